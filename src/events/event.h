@@ -1,0 +1,49 @@
+/* One event as the user named it, and what the kernel must be asked for. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/cpuset.h"
+#include "base/measure.h"
+
+enum event_source {
+    SOURCE_PERF,
+    SOURCE_USER_TIME, /* task-clock, split by the collector */
+    SOURCE_SYSTEM_TIME,
+    /* Counted from SWITCH records, where the kernel's own counters would read 0. */
+    SOURCE_SWITCH_RECORDS,
+    SOURCE_MIGRATION_RECORDS,
+};
+
+enum event_reach {
+    REACH_THREAD,    /* counts wherever a thread runs; on hybrid CPUs, through one part each */
+    REACH_SOME_CPUS, /* exists on some core types only, so time elsewhere must not scale it */
+    REACH_PACKAGE,   /* uncore: opened on each part's CPUs, never on a thread; the parts add up */
+};
+
+/* The event on one PMU. */
+struct event_part {
+    struct perf_event_attr attr; /* identity and privilege bits only; the opener adds the rest */
+    const struct cpuset *cpus;   /* NULL: all */
+};
+
+struct event {
+    uint32_t id; /* from 1, never reused */
+    char *name;
+    char *canonical;
+    char *unit;   /* empty for a plain count */
+    double scale; /* units for each raw count */
+    enum event_source source;
+    enum event_reach reach;
+    struct event_part *parts;
+    size_t part_count;
+
+    enum measure_status status; /* OK, or why it is not opened */
+    char *reason;               /* never NULL */
+    bool user_only;
+    bool hardware; /* competes for a core PMU's counters */
+    bool hidden;
+};

@@ -1,0 +1,15 @@
+/* Turns the stream into snapshots. No I/O and no clock: the same records give the same snapshots.
+ * Records may come from a damaged file, so unknown ids are ignored and every table is bounded. */
+#pragma once
+
+#include "model/snapshot.h"
+#include "stream/record.h"
+
+struct model;
+
+struct model *model_create(void);
+void model_destroy(struct model *model);
+
+/* Returns a new snapshot for a TICK or the END, which the caller releases; else NULL. Snapshots
+ * may outlive the model. */
+const struct snapshot *model_apply(struct model *model, const struct record *record);

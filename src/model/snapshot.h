@@ -1,0 +1,165 @@
+/* A snapshot: everything known at one tick. It is immutable and reference-counted, so any thread
+ * may read it. A figure that was not measured is NAN. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/measure.h"
+
+enum span {
+    SPAN_INTERVAL,
+    SPAN_TOTAL, /* since the start, or since the last zeroing */
+    SPAN_COUNT,
+};
+
+enum {
+    TREND_LENGTH = 120
+};
+
+/* Recent intervals, oldest first. */
+struct trend {
+    const float *values;
+    size_t count;
+};
+
+struct event_figures {
+    enum measure_status status;
+    double count; /* scaled for multiplexing */
+    double raw;
+    double enabled_ns;
+    double running_ns;
+    double coverage;
+    bool low_coverage; /* too little was measured to trust the estimate */
+};
+
+struct snapshot_event {
+    uint32_t id;
+    const char *name;
+    const char *canonical;
+    const char *unit; /* empty for a plain count */
+    const char *reason;
+    bool user_only;
+    bool hardware;
+    bool hidden;
+    bool fractional;
+    bool sampled;               /* functions have a count of it */
+    bool removed;               /* no longer counted; the summary keeps what it had */
+    double seconds[SPAN_COUNT]; /* how long it was counted: the divisor for its rate */
+    struct event_figures figures[SPAN_COUNT];
+    struct trend rates;
+};
+
+struct snapshot_metric {
+    const char *name;
+    const char *set;
+    const char *label;
+    const char *help;
+    enum metric_unit unit;
+    double value[SPAN_COUNT];
+    bool partial[SPAN_COUNT];
+    bool low_coverage[SPAN_COUNT];
+    bool measurable; /* every input is being counted, so it deserves a place on the screen */
+    bool user_only;
+    const char *reason; /* why it is not measurable */
+    struct trend values;
+};
+
+/* One interval of a thread's timeline, in percent; the rest of 100 is unknown. */
+struct timeline_slice {
+    uint8_t running;
+    uint8_t runqueue;
+    uint8_t blocked;
+};
+
+struct snapshot_thread {
+    uint32_t id; /* stable across snapshots */
+    int32_t pid;
+    int32_t tid;
+    const char *name;
+    char state;
+    bool exited;
+    bool in_interval;                 /* false once it had exited before this interval */
+    const double *counts[SPAN_COUNT]; /* one for each of the snapshot's events */
+    double blocked_ns[SPAN_COUNT];
+    double runqueue_ns[SPAN_COUNT];
+    const struct timeline_slice *timeline; /* oldest first; with off-CPU measurement */
+    size_t timeline_length;
+};
+
+struct snapshot_cpu {
+    uint32_t cpu;
+    bool online;
+    const double *counts[SPAN_COUNT];
+};
+
+struct sampling_figures {
+    uint64_t samples; /* of the leading event */
+    uint64_t lost;
+    uint64_t dropped;
+    uint64_t throttled;
+};
+
+struct snapshot_notice {
+    const char *key;
+    const char *text;
+};
+
+struct snapshot {
+    uint64_t sequence; /* 1 for the first tick */
+    uint64_t unix_ns;
+    double elapsed_s;
+    double seconds[SPAN_COUNT]; /* the time measured */
+    double delay_s;
+    bool paused;
+    bool ended; /* the last of the run, made at its END: the summary */
+
+    enum target_scope scope;
+    const char *command;
+    const char *tag; /* empty for none */
+    const char *cpu_model;
+    uint32_t machine_cpus;
+    const int32_t *pids;
+    size_t pid_count;
+    bool target_gone;
+    int32_t exit_code; /* -1 if there is none */
+    uint32_t threads_total[SPAN_COUNT];
+    uint32_t threads_covered[SPAN_COUNT];
+    uint64_t resident_bytes; /* 0 if unknown */
+
+    const struct snapshot_event *events;
+    size_t event_count;
+    const struct snapshot_metric *metrics;
+    size_t metric_count;
+    const struct snapshot_thread *threads; /* by rising id */
+    size_t thread_count;
+    const double *unattributed[SPAN_COUNT];
+    const struct snapshot_cpu *cpus;
+    size_t cpu_count;
+    const struct snapshot_notice *notices;
+    size_t notice_count;
+
+    const struct snapshot_event *leading; /* the sampled event, or NULL */
+    uint64_t sample_frequency;
+    uint64_t sample_period;
+    bool samples_user_only;
+    enum call_graph call_graph;
+    bool off_cpu;
+    const struct snapshot_event *data_event; /* or NULL */
+    struct sampling_figures sampling[SPAN_COUNT];
+};
+
+const struct snapshot *snapshot_retain(const struct snapshot *snapshot);
+void snapshot_release(const struct snapshot *snapshot); /* NULL is fine */
+
+/* The memory that only this snapshot holds. */
+size_t snapshot_size(const struct snapshot *snapshot);
+
+/* Indexes, or -1. An event is found by its name or its canonical name. */
+ptrdiff_t snapshot_find_event(const struct snapshot *snapshot, const char *name);
+ptrdiff_t snapshot_find_metric(const struct snapshot *snapshot, const char *name);
+
+/* A metric over one row's `counts`: a thread's, a process's, a CPU's or the unattributed. */
+double snapshot_evaluate(const struct snapshot *snapshot, size_t metric, const double *counts,
+                         enum span span);

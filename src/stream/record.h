@@ -1,0 +1,238 @@
+/* The stream: ordered, resolved records, from the collector or from a recording. The model is a
+ * pure function of it.
+ *
+ *   RUN, then any number of intervals, then END.
+ *   An interval is any records followed by a TICK. An id is defined before it is used.
+ *
+ * Pointers in a record are borrowed for the call that delivers it. Strings are never NULL, and
+ * may hold any bytes. A count that was not measured is NAN. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/measure.h"
+
+/* Recordings store these numbers: add new ones at the end. */
+enum record_type {
+    RECORD_RUN,
+    RECORD_EVENT,
+    RECORD_EVENT_REMOVED,
+    RECORD_METRIC,
+    RECORD_METRIC_REMOVED,
+    RECORD_SAMPLING,
+    RECORD_NOTICE,
+    RECORD_MODULE,
+    RECORD_FUNCTION,
+    RECORD_STACK,
+    RECORD_OBJECT,
+    RECORD_THREAD,
+    RECORD_SAMPLE,
+    RECORD_WAIT,
+    RECORD_ACCESS,
+    RECORD_THREAD_COUNTS,
+    RECORD_CPU_COUNTS,
+    RECORD_TOTAL,
+    RECORD_TICK,
+    RECORD_ZERO,
+    RECORD_END,
+};
+
+struct run_record {
+    uint64_t start_unix_ns;
+    enum target_scope scope;
+    const char *command; /* or a description, such as "all CPUs" */
+    const char *tag;     /* empty for none */
+    const char *cpu_model;
+    uint32_t cpu_count;
+    const int32_t *pids;
+    size_t pid_count;
+};
+
+/* Ids start at 1, rise, and are never reused. Sent again when the status changes. */
+struct event_record {
+    uint32_t id;
+    const char *name;
+    const char *canonical;
+    const char *unit; /* empty for a plain count */
+    enum measure_status status;
+    const char *reason; /* why the status is not ok, in a few words */
+    bool user_only;
+    bool hardware;
+    bool hidden;     /* feeds metrics or sampling, but is not listed */
+    bool fractional; /* its counts are not whole numbers, as with Joules */
+};
+
+/* Sent again, under the same name, when its inputs change. */
+struct metric_record {
+    const char *name;
+    const char *set;   /* "default", "cache"..., or empty for a user's own */
+    const char *label; /* short, for a column: "IPC", "L2 miss" */
+    const char *help;
+    enum metric_unit unit;
+    const char *formula;
+    /* For each of the formula's names, its event. 0: `elapsed_s`, an earlier metric, or missing. */
+    const uint32_t *inputs;
+    size_t input_count;
+};
+
+/* What is sampled from here on. */
+struct sampling_record {
+    const uint32_t *events; /* the first leads; none when sampling is off */
+    size_t event_count;
+    uint64_t frequency; /* of the leading event; 0 with a fixed period */
+    uint64_t period;
+    bool user_only;
+    enum call_graph call_graph; /* never AUTO */
+    bool off_cpu;
+    uint32_t data_event; /* the source of ACCESS records, or 0 */
+};
+
+/* "cause; what to do". It stands until a later one with its key replaces it, or, with empty text,
+ * withdraws it. The key "hardware" says why hardware figures are absent. */
+struct notice_record {
+    const char *key;
+    const char *text;
+};
+
+/* Modules, functions, stacks and objects are each numbered 1, 2, 3... in order of definition. */
+struct module_record {
+    uint32_t id;
+    const char *path;     /* or "[kernel]", "[vdso]"... */
+    const char *build_id; /* hexadecimal, or empty */
+    bool kernel;
+};
+
+struct function_record {
+    uint32_t id;
+    uint32_t module;
+    const char *name;
+    uint64_t start;
+    bool inlined;  /* a frame only: its self cost belongs to the function around it */
+    bool nameless; /* `name` was made up from an address */
+};
+
+struct stack_record {
+    uint32_t id;
+    uint32_t caller; /* a stack, or 0 at the outermost frame */
+    uint32_t function;
+};
+
+struct object_record {
+    uint32_t id;
+    enum data_kind kind;
+    const char *name;
+    const char *module;
+};
+
+/* Ids start at 1, rise, and are never reused, unlike tids. Sent again after any change. A thread
+ * that is marked exited is not mentioned after that interval. */
+struct thread_record {
+    uint32_t id;
+    int32_t pid;
+    int32_t tid;
+    const char *name;
+    char state;   /* as in /proc: R, S, D, T... */
+    bool counted; /* it has counters of its own, so no THREAD_COUNTS means that it slept */
+    bool exited;
+    bool transient; /* it never had counters and never will: it only names samples */
+};
+
+struct sample_record {
+    uint32_t thread;
+    uint32_t event;
+    uint32_t stack;   /* one frame deep without call graphs */
+    uint64_t address; /* in the innermost frame's module */
+    uint64_t period;  /* in the event's counts */
+};
+
+/* Time spent blocked within this interval. */
+struct wait_record {
+    uint32_t thread;
+    uint32_t stack;
+    const char *reason; /* "futex", "disk", "socket", "pipe", "sleep"... */
+    uint64_t ns;
+    uint32_t count; /* waits that began; 0 when one carries on from an earlier interval */
+};
+
+struct access_record {
+    uint32_t thread;
+    uint32_t stack;
+    uint32_t object;
+    uint64_t address;
+    uint64_t period;
+    uint64_t latency;   /* in cycles, or 0 */
+    const char *source; /* "L1", "RAM"..., or empty */
+};
+
+struct event_count {
+    uint32_t event;
+    double count; /* scaled, for this interval */
+};
+
+/* An event that is left out was not measured for this thread or CPU. */
+struct counts_record {
+    uint32_t owner; /* a thread id, or a CPU number */
+    const struct event_count *counts;
+    size_t count;
+    double blocked_ns; /* threads, with off-CPU measurement; else NAN */
+    double runqueue_ns;
+};
+
+/* One event over this interval, for the whole target. It is at least the sum of the threads; the
+ * rest is unattributed. An event with no TOTAL keeps the status of its definition, and no count. */
+struct total_record {
+    uint32_t event;
+    enum measure_status status;
+    double count;
+    double raw;
+    uint64_t enabled_ns;
+    uint64_t running_ns;
+};
+
+struct tick_record {
+    uint64_t elapsed_ns;  /* since the start */
+    uint64_t interval_ns; /* the time measured since the last tick, which leaves out pauses */
+    uint64_t delay_ns;
+    uint64_t lost;
+    uint64_t dropped;
+    uint64_t throttled;
+    uint32_t threads_total; /* alive at some time in the interval, transient ones aside */
+    uint32_t threads_covered;
+    uint64_t resident_bytes; /* 0 if unknown */
+    bool paused;
+};
+
+struct end_record {
+    bool target_gone;
+    int32_t exit_code; /* a launched command's own, or 128+signal; -1 if there is none */
+};
+
+struct record {
+    enum record_type type;
+    union {
+        struct run_record run;
+        struct event_record event;   /* EVENT; EVENT_REMOVED sets only `id` */
+        struct metric_record metric; /* METRIC; METRIC_REMOVED sets only `name` */
+        struct sampling_record sampling;
+        struct notice_record notice;
+        struct module_record module;
+        struct function_record function;
+        struct stack_record stack;
+        struct object_record object;
+        struct thread_record thread;
+        struct sample_record sample;
+        struct wait_record wait;
+        struct access_record access;
+        struct counts_record counts;
+        struct total_record total;
+        struct tick_record tick;
+        struct end_record end;
+    };
+};
+
+struct record_sink {
+    void (*take)(void *context, const struct record *record);
+    void *context;
+};

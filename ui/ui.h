@@ -1,0 +1,140 @@
+/* The dashboard. The application owns the loop, the signals and the data; this module owns the
+ * terminal. Main thread only. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/listing.h"
+#include "model/snapshot.h"
+
+enum ui_request {
+    UI_ADD_EVENTS,    /* text */
+    UI_REMOVE_EVENT,  /* text */
+    UI_METRIC_SETS,   /* text */
+    UI_LEADING_EVENT, /* text */
+    UI_TOGGLE_COLUMN, /* text */
+    UI_CALL_GRAPH,    /* number: on or off */
+    UI_OFF_CPU,       /* number: on or off */
+    UI_DATA,          /* number: on or off */
+    UI_DELAY,         /* number: nanoseconds */
+    UI_MEASURE,       /* number: 1 starts measuring, 0 pauses */
+    UI_ZERO,
+};
+
+/* An event or a metric set to pick. */
+struct ui_choice {
+    const char *name;
+    const char *kind; /* "hardware", "tracepoint"... */
+    const char *description;
+    const char *detail; /* unit masks, a line each; may be empty */
+};
+
+enum ui_choices {
+    UI_CHOICES_EVENTS,
+    UI_CHOICES_METRIC_SETS,
+};
+
+struct ui_process {
+    pid_t pid;
+    pid_t parent;
+    const char *user;
+    const char *command;
+    char state;
+    double cpu_percent;
+    uint64_t resident_bytes;
+    unsigned threads;
+    bool permitted; /* perftop may attach to it */
+};
+
+/* What `W` saves of the screen. NULL or empty means the default. */
+struct ui_preferences {
+    const char *theme;
+    const char *thread_sort; /* a column's name, with a leading '-' when reversed */
+    const char *symbol_sort;
+    const char *columns; /* the thread table's, separated by commas */
+    bool hide_idle;
+    bool by_process;
+};
+
+/* What the screen asks of the application. An operation is NULL where it does not apply, as in a
+ * replay. Lists stay valid until the same operation is called again. */
+struct ui_host {
+    void *context;
+    bool (*request)(void *context, enum ui_request request, const char *text, uint64_t number,
+                    struct error *err);
+    const struct ui_choice *(*choices)(void *context, enum ui_choices which, size_t *count);
+    /* Tries the event. If it does not open, `err` says why. */
+    bool (*event_opens)(void *context, const char *name, struct error *err);
+    /* Every process, or only `pid` if it is not 0. */
+    const struct ui_process *(*processes)(void *context, pid_t pid, size_t *count);
+    /* Starts the work in the background; ui_take_listing brings the result. */
+    void (*annotate)(void *context, uint32_t function);
+    /* These two write what they saved, and where, into `message`. */
+    bool (*save_snapshot)(void *context, const struct snapshot *snapshot, enum span span,
+                          const char *screen, struct buffer *message, struct error *err);
+    bool (*save_settings)(void *context, const struct snapshot *snapshot,
+                          const struct ui_preferences *preferences, struct buffer *message,
+                          struct error *err);
+    /* A launched program's terminal. */
+    void (*program_input)(void *context, const char *bytes, size_t size);
+    void (*program_resize)(void *context, unsigned rows, unsigned columns);
+};
+
+enum ui_color {
+    UI_COLOR_AUTO,
+    UI_COLOR_ALWAYS,
+    UI_COLOR_NEVER,
+};
+
+struct ui_options {
+    int input_fd; /* the terminal, which need not be standard input */
+    int output_fd;
+    enum ui_color color;
+    struct ui_preferences preferences;
+    const char *replay; /* the recording's name, or NULL when live */
+};
+
+enum ui_outcome {
+    UI_CONTINUE,
+    UI_QUIT,
+    UI_PICKED,  /* see ui_picked_process */
+    UI_HUNG_UP, /* the terminal is gone */
+};
+
+struct ui;
+
+/* Whether TERM names a terminal that can show the dashboard. */
+bool ui_terminal_usable(int fd, struct error *err);
+/* Checks a theme, sort and columns from a settings file. Needs no terminal. */
+bool ui_check_preferences(const struct ui_preferences *preferences, struct error *err);
+
+/* Installs no signal handlers; Ctrl-C and Ctrl-Z raise their signals as usual. */
+struct ui *ui_open(const struct ui_options *options, struct error *err);
+void ui_close(struct ui *ui);
+void ui_set_host(struct ui *ui, const struct ui_host *host);
+
+/* Shows the process picker until the first snapshot. `problem` is why the last pick failed. */
+void ui_pick_process(struct ui *ui, const struct error *problem);
+pid_t ui_picked_process(const struct ui *ui);
+
+/* Retains the snapshot. */
+void ui_take_snapshot(struct ui *ui, const struct snapshot *snapshot);
+/* Takes ownership of the listing. */
+void ui_take_listing(struct ui *ui, uint32_t function, struct listing *listing);
+void ui_take_program_output(struct ui *ui, const char *bytes, size_t size);
+void ui_take_message(struct ui *ui, const char *text);
+
+/* Handles whatever was typed, without blocking. Call it when the terminal is readable. */
+enum ui_outcome ui_read_input(struct ui *ui);
+/* Draws what changed, and returns the milliseconds until it wants another call, or -1. */
+int ui_draw(struct ui *ui);
+
+void ui_resize(struct ui *ui);
+/* Around a stop: gives the terminal back, and takes it again. */
+void ui_suspend(struct ui *ui);
+void ui_resume(struct ui *ui);

@@ -1,0 +1,33 @@
+/* Everything that can be named on this machine, for the event picker and --list. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/error.h"
+#include "events/machine.h"
+
+struct prober;
+
+/* No string is NULL. */
+struct catalog_entry {
+    const char *name; /* as -e or -M takes it */
+    const char *kind; /* "software", "hardware", "cache", "native", "pmu", "tracepoint"... */
+    const char *description;
+    const char *detail; /* unit masks, or a set's metrics: "NAME  description", a line each */
+};
+
+struct catalog;
+
+/* Reads libpfm4's tables and tracefs, so make it only when it is asked for. It opens no event. */
+struct catalog *catalog_events(const struct machine *machine);
+/* The built-in metric sets, with the metrics that this CPU has in each. */
+struct catalog *catalog_metric_sets(const struct machine *machine);
+void catalog_free(struct catalog *catalog);
+
+/* Valid for as long as the catalog. */
+const struct catalog_entry *catalog_entries(const struct catalog *catalog, size_t *count);
+
+/* Tries one event on the kernel; if it does not open, `err` says why. It touches no plan, so any
+ * thread may call it during a session. */
+bool catalog_event_opens(const struct machine *machine, const struct prober *prober,
+                         const char *name, struct error *err);

@@ -10,6 +10,9 @@ struct model;
 struct model *model_create(void);
 void model_destroy(struct model *model);
 
+/* From now on only the END gives a snapshot, which spares a run that prints totals alone. */
+void model_skip_intervals(struct model *model);
+
 /* Returns a new snapshot for a TICK or the END, which the caller releases; else NULL. Snapshots
  * may outlive the model. */
 const struct snapshot *model_apply(struct model *model, const struct record *record);

@@ -48,6 +48,8 @@ struct snapshot_event {
     bool removed;               /* no longer counted; the summary keeps what it had */
     double seconds[SPAN_COUNT]; /* how long it was counted: the divisor for its rate */
     struct event_figures figures[SPAN_COUNT];
+    double lifetime_count; /* since the start, whatever was zeroed: it never falls */
+    double stddev;         /* of the total count over repeated runs; else NAN */
     struct trend rates;
 };
 
@@ -63,7 +65,16 @@ struct snapshot_metric {
     bool measurable; /* every input is being counted, so it deserves a place on the screen */
     bool user_only;
     const char *reason; /* why it is not measurable */
+    double stddev;      /* of the total value over repeated runs; else NAN */
     struct trend values;
+};
+
+/* A metric that functions have, because each of its inputs is sampled. */
+struct function_metric {
+    const char *name;
+    const char *label;
+    const char *help;
+    enum metric_unit unit;
 };
 
 /* One interval of a thread's timeline, in percent; the rest of 100 is unknown. */
@@ -113,7 +124,9 @@ struct snapshot {
     double seconds[SPAN_COUNT]; /* the time measured */
     double delay_s;
     bool paused;
-    bool ended; /* the last of the run, made at its END: the summary */
+    bool ended;            /* the last of the run, made at its END: the summary */
+    uint32_t runs;         /* with repeated runs, how many the figures are the mean of; else 0 */
+    double seconds_stddev; /* of the time measured, over those runs */
 
     enum target_scope scope;
     const char *command;
@@ -148,6 +161,9 @@ struct snapshot {
     bool off_cpu;
     const struct snapshot_event *data_event; /* or NULL */
     struct sampling_figures sampling[SPAN_COUNT];
+    struct sampling_figures lifetime_sampling; /* whatever was zeroed, and whichever event led */
+    const struct function_metric *function_metrics;
+    size_t function_metric_count;
 };
 
 const struct snapshot *snapshot_retain(const struct snapshot *snapshot);
@@ -159,6 +175,17 @@ size_t snapshot_size(const struct snapshot *snapshot);
 /* Indexes, or -1. An event is found by its name or its canonical name. */
 ptrdiff_t snapshot_find_event(const struct snapshot *snapshot, const char *name);
 ptrdiff_t snapshot_find_metric(const struct snapshot *snapshot, const char *name);
+ptrdiff_t snapshot_find_thread(const struct snapshot *snapshot, uint32_t id);
+/* The event that counts CPU time in nanoseconds, which may be a hidden one. */
+ptrdiff_t snapshot_find_clock(const struct snapshot *snapshot);
+/* The text of the notice with this key, or NULL. */
+const char *snapshot_notice(const struct snapshot *snapshot, const char *key);
+
+/* Whether a table of this span lists the event: it is not hidden, nor removed and without figures.
+ */
+bool snapshot_lists_event(const struct snapshot_event *event, enum span span);
+/* An event's count per second. */
+double snapshot_rate(const struct snapshot_event *event, double count, enum span span);
 
 /* A metric over one row's `counts`: a thread's, a process's, a CPU's or the unattributed. */
 double snapshot_evaluate(const struct snapshot *snapshot, size_t metric, const double *counts,

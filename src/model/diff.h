@@ -1,0 +1,43 @@
+/* Two snapshots side by side, compared by absolute cost, so that an unchanged function reads as
+ * unchanged. They may come from different runs, of rebuilt or renamed binaries. */
+#pragma once
+
+#include "model/query.h"
+
+struct diff_row {
+    const char *name;
+    const char *module; /* symbols; else NULL */
+    const char *unit;   /* of the event behind the figures; empty for a metric */
+    enum metric_unit metric_unit;
+    uint32_t function; /* symbols: its id in the new snapshot, or 0 if it is gone */
+    double before;     /* NAN if it was not measured */
+    double after;
+    double change_percent; /* NAN if either is, or if `before` is 0 and `after` is not */
+    bool significant;      /* beyond what noise explains */
+    bool partial;          /* either side misses some threads */
+};
+
+struct diff_rows {
+    struct diff_row *rows;
+    size_t count;
+};
+
+struct diff {
+    const struct snapshot *before; /* both retained */
+    const struct snapshot *after;
+    struct diff_rows events;
+    struct diff_rows metrics;
+    struct diff_rows symbols; /* self cost, the largest change first */
+    const char *notice;       /* why symbols could not be compared, or NULL */
+};
+
+/* The totals of two runs, from their summaries. */
+struct diff *diff_runs(const struct snapshot *before, const struct snapshot *after);
+/* A baseline and a later snapshot: counts and costs are per second, in the query's window. */
+struct diff *diff_rates(const struct snapshot *before, const struct snapshot *after,
+                        const struct query *query);
+void diff_free(struct diff *diff); /* NULL is fine */
+
+/* NULL if there is no such row. */
+const struct diff_row *diff_find(const struct diff_rows *rows, const char *name);
+const struct diff_row *diff_find_function(const struct diff *diff, uint32_t function);

@@ -1,0 +1,16 @@
+/* Gates: formulas that fail a run when they are true, or cannot be measured in full. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "model/diff.h"
+
+struct gate;
+
+/* Over a diff every name must start with "old." or "new.", and over a summary none may. */
+struct gate *gate_parse(const char *formula, bool over_diff, struct error *err);
+void gate_free(struct gate *gate);
+
+/* True if it passes. Otherwise it adds one line to `why`, with the values and without a newline. */
+bool gate_passes(const struct gate *gate, const struct snapshot *summary, struct buffer *why);
+bool gate_passes_diff(const struct gate *gate, const struct diff *diff, struct buffer *why);

@@ -1,0 +1,80 @@
+/* The columns of the thread, CPU and symbol tables, for the screen and the text report alike. */
+#pragma once
+
+#include "model/symbols.h"
+#include "model/threads.h"
+#include "report/human.h"
+
+enum table_kind {
+    TABLE_THREADS,
+    TABLE_PROCESSES,
+    TABLE_CPUS,
+    TABLE_SYMBOLS,
+    TABLE_MODULES,
+};
+
+/* One row of any table. Set the member that goes with the table's kind. */
+struct row {
+    const struct snapshot *snapshot;
+    enum span span; /* counts are per second in an interval, and sums in the total */
+    const struct thread_row *thread;
+    const struct snapshot_cpu *cpu;
+    const struct symbol_row *symbol;
+};
+
+enum column_style {
+    COLUMN_NUMBER, /* to the right; sorts largest first */
+    COLUMN_SHARE,  /* the same, and a percentage that suits a bar */
+    COLUMN_ID,     /* to the right; sorts smallest first */
+    COLUMN_TEXT,   /* to the left; sorts by name */
+    COLUMN_SYMBOL, /* the same, and is shortened with human_fit_symbol */
+};
+
+enum {
+    COLUMN_HEADING_SIZE = 24,
+    COLUMNS_MAX = 96,
+};
+
+struct column {
+    /* Stable, for settings: "tid", "pid", "name", "state", "threads", "cpu", "blocked", "runqueue",
+     * "self", "total", "samples", "symbol", "module", or the name of an event or a metric. */
+    const char *name;
+    char heading[COLUMN_HEADING_SIZE];
+    const char *help;
+    enum column_style style;
+    unsigned width;    /* fits the heading and any figure; for text, the least that is of use */
+    bool stretches;    /* takes spare width */
+    unsigned priority; /* a narrow table drops the highest first; 0 always stays */
+    const struct column_source *source;
+    size_t index; /* of its event or metric */
+};
+
+/* In display order. They borrow from the snapshot, and suit only its own rows. */
+struct columns {
+    struct column items[COLUMNS_MAX];
+    size_t count;
+};
+
+/* The columns that can be measured, and no others. */
+void columns_of(struct columns *columns, const struct snapshot *snapshot, enum table_kind kind,
+                enum span span);
+/* Drops columns until they fit, one space apart, then shares out the spare width. */
+void columns_fit(struct columns *columns, size_t width);
+/* NULL if there is none of that name. */
+const struct column *columns_find(const struct columns *columns, const char *name);
+/* The name of the column that a table is sorted by at first. */
+const char *columns_default_sort(enum table_kind kind);
+/* Whether this is a column whatever the events and metrics are. */
+bool column_name_is_fixed(const char *name);
+
+/* NAN for text, and for what was not measured. */
+double column_value(const struct column *column, const struct row *row);
+/* A text column's text as the target gave it, or a figure, which is written into `figure`. */
+const char *column_text(const struct column *column, const struct row *row, struct figure *figure);
+/* Adds the cell, printable, aligned and exactly as wide as the column. */
+void column_render(struct buffer *out, const struct column *column, const struct row *row,
+                   bool ascii);
+/* Negative if `a` comes first in the column's natural order. Unmeasured rows come last. */
+int column_compare(const struct column *column, const struct row *a, const struct row *b);
+/* A stable sort that evaluates each row once. Unmeasured rows stay last when it is reversed. */
+void column_sort(const struct column *column, struct row *rows, size_t count, bool reversed);

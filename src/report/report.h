@@ -1,0 +1,55 @@
+/* The output formats. Each adds bytes to a buffer, as a pure function of its arguments.
+ *
+ *   report_begin, report_interval for each tick, report_summary;  or report_diff alone. */
+#pragma once
+
+#include "base/buffer.h"
+#include "model/diff.h"
+
+enum {
+    REPORT_DEFAULT_TOP = 20
+};
+
+struct report_options {
+    size_t top;      /* rows of symbols, waits and data in text, JSON and CSV; 0 is all */
+    bool header;     /* false when appending to a file that has one */
+    bool color;      /* text only */
+    const char *tag; /* replaces the run's own, unless it is NULL */
+};
+
+struct report_format {
+    const char *name;
+    const char *help;
+    const char *extension; /* for a file's name, without the dot */
+    bool binary;           /* not for a terminal */
+    bool appendable;       /* two reports in one file still make a valid file */
+    bool needs_samples;    /* it holds nothing but stacks */
+    /* Each is NULL where the format has no such part. */
+    void (*begin)(struct buffer *out, const struct report_options *options);
+    void (*span)(struct buffer *out, const struct snapshot *snapshot, enum span span,
+                 const struct report_options *options);
+    void (*whole_run)(struct buffer *out, const struct snapshot *snapshot,
+                      const struct report_options *options);
+    void (*diff)(struct buffer *out, const struct diff *diff, const struct report_options *options);
+};
+
+/* Text is the first. */
+const struct report_format *report_formats(size_t *count);
+const struct report_format *report_format_find(const char *name); /* or NULL */
+
+/* Whether report_interval ever adds anything. */
+static inline bool report_has_intervals(const struct report_format *format)
+{
+    return format->span != NULL;
+}
+
+void report_begin(const struct report_format *format, struct buffer *out,
+                  const struct report_options *options);
+void report_interval(const struct report_format *format, struct buffer *out,
+                     const struct snapshot *snapshot, const struct report_options *options);
+/* The totals so far; any snapshot will do. */
+void report_summary(const struct report_format *format, struct buffer *out,
+                    const struct snapshot *snapshot, const struct report_options *options);
+/* Only for a format with a `diff`. It adds its own header. */
+void report_diff(const struct report_format *format, struct buffer *out, const struct diff *diff,
+                 const struct report_options *options);

@@ -1,38 +1,94 @@
+# `make help` lists the targets. Needs GNU make.
+VERSION := 0.1.0
+
 BUILD ?= build
-CFLAGS ?= -O2 -g
+PREFIX ?= /usr/local
 PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+CPPFLAGS ?= -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3
 
-PACKAGES := ncursesw libproc2 libdw libelf libzstd zlib liblzma libtsm libevent_core libevent_extra
+# Libraries that pkg-config knows, then those that it does not, as NAME:HEADER.
+PACKAGES := ncursesw libproc2 libdw libelf libzstd zlib liblzma libtsm libevent_core \
+	libevent_extra jansson libprotobuf-c capstone
+PLAIN_LIBRARIES := pfm:perfmon/pfmlib.h iberty:libiberty/demangle.h
+
+name_of = $(firstword $(subst :, ,$1))
+header_of = $(lastword $(subst :, ,$1))
+pkg_config = $(shell $(PKG_CONFIG) $1 $(PACKAGES) 2>/dev/null)
+
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
-	-Wwrite-strings -Wformat=2 -Wvla -Wundef
-ALL_CPPFLAGS := -D_GNU_SOURCE -Isrc -I. $(shell $(PKG_CONFIG) --cflags $(PACKAGES)) $(CPPFLAGS)
-ALL_CFLAGS := -std=c17 -pthread $(WARNINGS) $(CFLAGS)
-LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lpfm -liberty -lm
+	-Wold-style-definition -Wpointer-arith -Wwrite-strings -Wformat=2 -Wvla -Wundef \
+	$(if $(WERROR),-Werror)
+SOURCE_FLAGS := -std=c17 -pthread -D_GNU_SOURCE -DPERFTOP_VERSION=\"$(VERSION)\" -Isrc -I. \
+	$(patsubst -I%,-isystem %,$(call pkg_config,--cflags)) $(WARNINGS)
+COMPILE := $(CC) $(SOURCE_FLAGS) -fPIE -fstack-protector-strong $(CPPFLAGS) $(CFLAGS)
+LINK := $(CC) -pthread -pie -Wl,-z,relro,-z,now,--as-needed $(CFLAGS) $(LDFLAGS)
+LIBS := $(call pkg_config,--libs) $(foreach l,$(PLAIN_LIBRARIES),-l$(call name_of,$l)) -lm $(LDLIBS)
 
-SOURCES := $(wildcard src/*/*.c ui/*.c)
+SOURCES := $(sort $(wildcard src/*/*.c src/*/*/*.c ui/*.c ui/*/*.c))
 OBJECTS := $(filter-out $(BUILD)/src/app/main.o,$(SOURCES:%.c=$(BUILD)/%.o))
-SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/*.c))
 
-all: $(BUILD)/perftop
+# For a sub-make: every CPU, unless the caller chose.
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc)) --no-print-directory
 
-$(BUILD)/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
-
-$(BUILD)/libperftop.a: $(OBJECTS)
-$(BUILD)/libsupport.a: $(SUPPORT)
-$(BUILD)/%.a:
-	rm -f $@ && $(AR) rcs $@ $^
+all: $(BUILD)/perftop ## build build/perftop; installs nothing
 
 $(BUILD)/perftop: $(BUILD)/src/app/main.o $(BUILD)/libperftop.a
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+	$(call brief,LD $@)$(LINK) $^ $(LIBS) -o $@
 
-$(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(BUILD)/libsupport.a $(BUILD)/libperftop.a
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(LIBS) -lcmocka -ljansson -o $@
+$(BUILD)/libperftop.a: $(OBJECTS)
 
-clean:
+$(BUILD)/%.a: $(BUILD)/sources
+	@rm -f $@
+	@$(AR) rcs $@ $(filter %.o,$^)
+
+$(BUILD)/%.o: %.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(call brief,CC $<)$(COMPILE) -MMD -MP -c $< -o $@
+
+# One short line for each step. V=1 shows the commands.
+brief = $(if $(V),,@$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,echo '$1';))
+
+# These two files change only with their text, so that new flags or a removed source rebuild.
+quote = '$(subst ','\'',$1)'
+remember = mkdir -p $(@D); echo $(call quote,$1) | cmp -s - $@ || echo $(call quote,$1) >$@
+
+$(BUILD)/flags: libraries
+	@$(call remember,$(filter-out ccache,$(COMPILE) $(LINK) $(LIBS)))
+
+$(BUILD)/sources: libraries
+	@$(call remember,$(SOURCES) $(SUPPORT))
+
+libraries:
+	@missing=$$(for tool in $(firstword $(CC)) $(PKG_CONFIG); do \
+		command -v $$tool >/dev/null || echo $$tool; done); \
+	[ -n "$$missing" ] || missing=$$( \
+		$(foreach p,$(PACKAGES),$(PKG_CONFIG) --exists $p || echo $p;) \
+		$(foreach l,$(PLAIN_LIBRARIES),$(CC) $(CPPFLAGS) -E -include $(call header_of,$l) \
+			-x c /dev/null >/dev/null 2>&1 || echo lib$(call name_of,$l);)); \
+	[ -z "$$missing" ] || { \
+		echo "Missing:" $$missing"; run contrib/install-deps to install them." >&2; exit 1; }
+
+# Light optimisation and frame pointers keep every function of the demo in its stacks.
+$(BUILD)/perftop-demo: $(wildcard contrib/demo/*.[ch]) $(BUILD)/flags
+	$(call brief,CC $@)$(COMPILE) -O1 -g -fno-omit-frame-pointer $(LDFLAGS) $(filter %.c,$^) -o $@
+
+# The sub-make finds the libraries that were just installed.
+demo: ## install missing packages, build, and open the dashboard on a sample program
+	@contrib/install-deps build
+	@$(MAKE) $(JOBS) $(BUILD)/perftop $(BUILD)/perftop-demo
+	@contrib/demo/run $(BUILD)/perftop $(BUILD)/perftop-demo $(DEMO_FLAGS)
+
+include contrib/packaging/packaging.mk
+include tests/tests.mk
+include tests/lint/lint.mk
+
+clean: ## remove all that was built
 	rm -rf $(BUILD)
 
-.PHONY: all clean
-.SECONDARY:
--include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)
+help:
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 12
+
+.PHONY: all libraries demo clean help
+.DELETE_ON_ERROR:
+-include $(wildcard $(patsubst %.c,$(BUILD)/%.d,$(C_SOURCES)))

@@ -29,7 +29,8 @@ def compile_workload(name, flags=(), compiler=None):
     compiler = compiler or ("g++" if source.suffix in (".cc", ".cpp") else "gcc")
     command = [str(word) for word in (compiler, *FLAGS, source, *flags)]
     digest = hashlib.sha256(repr(command).encode())
-    for path in (source, *sorted(SOURCES.glob("*.h"))):
+    more_sources = [flag for flag in flags if isinstance(flag, Path) and flag.is_file()]
+    for path in (source, *more_sources, *sorted(source.parent.glob("*.h"))):
         digest.update(path.read_bytes())
     built = CACHE / f"{source.stem}-{digest.hexdigest()[:16]}"
     if not built.exists():

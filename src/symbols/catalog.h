@@ -1,0 +1,75 @@
+/* Numbers modules and functions, and keeps them for good. */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/map.h"
+#include "symbols/owner.h"
+#include "symbols/symbolizer.h"
+
+enum {
+    CATALOG_MAX_MODULES = 1 << 16,
+    CATALOG_MAX_FUNCTIONS = 1 << 20,
+};
+
+enum module_kind {
+    MODULE_UNKNOWN,
+    MODULE_ELF,
+    MODULE_UNREADABLE, /* a file that could not be opened */
+    MODULE_OPAQUE,     /* a file that is not ELF, or a page of the kernel's */
+    MODULE_JIT,
+    MODULE_KERNEL,
+};
+
+struct module {
+    struct code_module public; /* first, so that either pointer leads to the other */
+    enum module_kind kind;
+    struct map functions;
+    size_t users;      /* mapped files */
+    uint64_t version;  /* of the file that `binary` reads */
+    struct map frames; /* what the unwinder has learnt of each address */
+    struct inline_index *inlines;
+    /* The catalog's lock guards changes to these, since annotation reads them. */
+    struct binary *binary; /* NULL unless it is ELF and loaded */
+    struct owner owner;
+};
+
+struct function {
+    struct code_function public;
+    /* Where its bytes are. JIT code moves, so the lock guards these too. */
+    uint64_t code_start;
+    uint64_t code_size;
+    pid_t pid;
+};
+
+struct catalog {
+    pthread_mutex_t lock; /* also held while `functions` grows */
+    VEC(struct module *) modules;
+    VEC(struct function *) functions;
+    struct map modules_by_key;
+};
+
+void catalog_init(struct catalog *catalog);
+/* The modules must have been unloaded. */
+void catalog_free(struct catalog *catalog);
+
+/* Finds or adds one. `variant` tells apart those of one path. Past the limit, it is "[unknown]". */
+struct module *catalog_module(struct catalog *catalog, enum module_kind kind, const char *path,
+                              const char *build_id, uint64_t variant);
+
+static inline struct function *module_function(const struct module *module, uint64_t key)
+{
+    return map_get_pointer(&module->functions, key);
+}
+
+/* Takes over `name`. Past the limit, it returns "[unknown]". */
+struct function *catalog_add_function(struct catalog *catalog, struct module *module, uint64_t key,
+                                      char *name, struct function description);
+/* Finds or adds one that stands for code of which only a label is known, such as "[kernel]". */
+struct function *catalog_placeholder(struct catalog *catalog, struct module *module,
+                                     const char *name, bool nameless);
+/* Finds or adds "module+0xSTART". */
+struct function *catalog_nameless(struct catalog *catalog, struct module *module, uint64_t start,
+                                  uint64_t size);
+struct function *catalog_unknown(struct catalog *catalog);
+struct function *catalog_truncated(struct catalog *catalog);

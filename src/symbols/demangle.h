@@ -1,0 +1,5 @@
+/* C++, Rust and D names, spelled as perf spells them: without parameters or hashes. */
+#pragma once
+
+/* The caller frees it. A name that is not mangled, or is malformed, comes back unchanged. */
+char *demangle(const char *name);

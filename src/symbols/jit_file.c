@@ -1,0 +1,132 @@
+#include "symbols/jit_file.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/map.h"
+#include "symbols/owner.h"
+
+enum {
+    CHECK_EVERY_MS = 20,
+    READ_SIZE = 1 << 20,
+    READ_LIMIT = 32 << 20, /* for one check; a longer file is caught up with later */
+    EDGE_SIZE = 512,
+    CLOCK_SLACK_S = 1,
+};
+
+struct jit_file {
+    struct owner owner;
+    int64_t start_time;
+    struct jit_map *map;
+    uint64_t next_check_ns;
+    bool refused;
+    struct stat seen;
+    off_t offset;
+    uint64_t edges; /* a digest of the first and last bytes before `offset` */
+};
+
+struct jit_file *jit_file_create(pid_t pid)
+{
+    struct jit_file *file = xcalloc(1, sizeof(*file));
+    owner_read(&file->owner, pid);
+    file->start_time = owner_start_time(pid);
+    file->map = jit_map_create();
+    return file;
+}
+
+void jit_file_free(struct jit_file *file)
+{
+    if (file)
+        jit_map_free(file->map);
+    free(file);
+}
+
+static bool is_plausible(struct jit_file *file, const struct stat *status)
+{
+    struct owner now; /* a server may have changed its user or root since it started */
+    if (status->st_uid != file->owner.uid && owner_read(&now, file->owner.pid))
+        file->owner = now;
+    return (status->st_uid == file->owner.uid || status->st_uid == 0) && status->st_nlink == 1 &&
+           status->st_mtim.tv_sec >= file->start_time - CLOCK_SLACK_S;
+}
+
+static uint64_t digest_edges(int fd, off_t end)
+{
+    char bytes[2 * EDGE_SIZE] = {0};
+    const size_t size = end < EDGE_SIZE ? (size_t)end : EDGE_SIZE;
+    if (pread(fd, bytes, size, 0) < 0 || pread(fd, bytes + size, size, end - (off_t)size) < 0)
+        return 0;
+    return hash_bytes(bytes, sizeof(bytes));
+}
+
+static void read_new_lines(struct jit_file *file, int fd, const struct stat *status)
+{
+    const bool grew = status->st_ino == file->seen.st_ino && status->st_size > file->offset &&
+                      digest_edges(fd, file->offset) == file->edges;
+    if (!grew) {
+        jit_map_free(file->map);
+        file->map = jit_map_create();
+        file->offset = 0;
+    }
+    char *text = xreallocarray(NULL, READ_SIZE, 1);
+    ssize_t length = READ_SIZE;
+    for (size_t total = 0; length == READ_SIZE && total < READ_LIMIT; total += READ_SIZE) {
+        length = pread(fd, text, READ_SIZE, file->offset);
+        const size_t used = length > 0 ? jit_map_add(file->map, text, (size_t)length) : 0;
+        file->offset += used || length < READ_SIZE ? (off_t)used : READ_SIZE;
+    }
+    free(text);
+    file->edges = digest_edges(fd, file->offset);
+    file->seen = *status;
+    if (length == READ_SIZE)
+        file->seen.st_size = file->offset;
+}
+
+static bool has_changed(const struct stat *seen, const struct stat *now)
+{
+    return seen->st_ino != now->st_ino || seen->st_size != now->st_size ||
+           seen->st_mtim.tv_sec != now->st_mtim.tv_sec ||
+           seen->st_mtim.tv_nsec != now->st_mtim.tv_nsec;
+}
+
+static void check_file(struct jit_file *file)
+{
+    char path[64];
+    snprintf(path, sizeof(path), "/tmp/perf-%d.map", file->owner.inner_pid);
+    int fd = owner_open(&file->owner, path, ACCESS_NO_LINK);
+    struct stat status;
+    if (fd >= 0 && fstat(fd, &status) == 0) {
+        file->refused = !is_plausible(file, &status);
+        if (!file->refused && has_changed(&file->seen, &status))
+            read_new_lines(file, fd, &status);
+    }
+    file_close(&fd);
+}
+
+void jit_file_expire(struct jit_file *file)
+{
+    file->next_check_ns = 0;
+}
+
+bool jit_file_find(struct jit_file *file, uint64_t address, struct jit_symbol *out)
+{
+    enum {
+        REST_FACTOR = 20 /* reading takes at most this fraction of the time */
+    };
+    const uint64_t now = clock_now();
+    if (now >= file->next_check_ns) {
+        check_file(file);
+        file->next_check_ns = now + CHECK_EVERY_MS * NS_PER_MS + (clock_now() - now) * REST_FACTOR;
+    }
+    return jit_map_find(file->map, address, out);
+}
+
+bool jit_file_was_refused(const struct jit_file *file)
+{
+    return file->refused;
+}

@@ -1,0 +1,29 @@
+/* The kernel's functions, with those of its modules and BPF programs. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+struct kallsyms;
+
+struct kernel_symbol {
+    const char *name;
+    const char *module; /* "[kernel]", "[ext4]", "[bpf]"... */
+    uint64_t start;
+    uint64_t size;
+};
+
+/* From the text of /proc/kallsyms and /proc/modules; either may be NULL. */
+struct kallsyms *kallsyms_parse(FILE *symbols, FILE *modules);
+struct kallsyms *kallsyms_load(void);
+void kallsyms_free(struct kallsyms *kallsyms);
+
+/* True if there were no addresses to read. */
+bool kallsyms_is_hidden(const struct kallsyms *kallsyms);
+/* Whether the address is in the kernel proper, whose symbols never change. */
+bool kallsyms_is_fixed(const struct kallsyms *kallsyms, uint64_t address);
+/* Whether modules or BPF programs have come or gone since the load. */
+bool kallsyms_is_stale(const struct kallsyms *kallsyms);
+/* The strings live as long as `kallsyms`. */
+bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *out);

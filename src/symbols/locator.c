@@ -1,0 +1,277 @@
+#include "symbols/locator.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "symbols/binary.h"
+#include "symbols/demangle.h"
+
+enum {
+    IDLE_MODULES_KEPT = 32, /* for programs that run again and again, and for annotation */
+    COMPARED_BYTES = 32,
+    KALLSYMS_CHECK_MS = 200,
+    KALLSYMS_REST_FACTOR = 50, /* reloading takes at most this fraction of the time */
+};
+
+void locator_init(struct locator *locator)
+{
+    *locator = (struct locator){0};
+    catalog_init(&locator->catalog);
+}
+
+/* Its functions keep their numbers. `binary` may be NULL. */
+static void replace_binary(struct locator *locator, struct module *module, struct binary *binary,
+                           const struct owner *owner)
+{
+    struct binary *old = module->binary;
+    pthread_mutex_lock(&locator->catalog.lock);
+    module->binary = binary;
+    module->owner = *owner;
+    pthread_mutex_unlock(&locator->catalog.lock);
+    binary_free(old);
+}
+
+void locator_free(struct locator *locator)
+{
+    vec_each (module, &locator->loaded)
+        replace_binary(locator, *module, NULL, &(struct owner){0});
+    vec_free(&locator->loaded);
+    processes_free(&locator->processes);
+    kallsyms_free(locator->kallsyms);
+    map_free(&locator->kernel_functions);
+    catalog_free(&locator->catalog);
+}
+
+static void drop_user(struct module *module)
+{
+    module->users--;
+}
+
+static void unload_idle_modules(struct locator *locator)
+{
+    size_t idle = 0;
+    vec_each (module, &locator->loaded)
+        idle += !(*module)->users;
+    size_t kept = 0;
+    vec_each (module, &locator->loaded) {
+        if (!(*module)->users && idle > IDLE_MODULES_KEPT) {
+            replace_binary(locator, *module, NULL, &(struct owner){0});
+            idle--;
+        } else {
+            locator->loaded.items[kept++] = *module;
+        }
+    }
+    locator->loaded.count = kept;
+}
+
+void locator_refresh(struct locator *locator)
+{
+    processes_refresh(&locator->processes);
+    mapped_files_sweep(&locator->processes.files, drop_user);
+    unload_idle_modules(locator);
+}
+
+/* Takes over `image`. */
+static struct module *load_module(struct locator *locator, const struct mapped_file *file,
+                                  struct elf_image *image)
+{
+    const uint64_t variant = *image->build_id ? image->file.size : file->version;
+    struct module *module = catalog_module(&locator->catalog, MODULE_ELF, file->path,
+                                           image->build_id, variant + file->image_offset);
+    if (module->kind != MODULE_ELF ||
+        (module->binary &&
+         (module->version == file->version || elf_image_is_intact(binary_image(module->binary))))) {
+        elf_image_close(image);
+        return module;
+    }
+    if (!module->binary)
+        vec_push(&locator->loaded, module);
+    module->version = file->version;
+    replace_binary(locator, module, binary_create(image, NULL), file->owner);
+    return module;
+}
+
+static struct module *module_of(struct locator *locator, struct mapped_file *file)
+{
+    if (file->module)
+        return file->module;
+    struct elf_image *image = elf_image_open(file->contents);
+    const enum module_kind kind = file->opened || !file->owner ? MODULE_OPAQUE : MODULE_UNREADABLE;
+    file->module = image ? load_module(locator, file, image)
+                         : catalog_module(&locator->catalog, kind, file->path, "", 0);
+    file->module->users++;
+    return file->module;
+}
+
+/* Where a suspected copy would lie in its file, going by the mapping that it extends. */
+static const Elf64_Phdr *segment_of_copy(const struct elf_image *image, const struct region *region)
+{
+    const uint64_t anchor = region->file->offset - region->file->image_offset;
+    const Elf64_Phdr *segment =
+        region->file->executable ? elf_segment_at_offset(image, anchor, PF_X) : NULL;
+    return segment ? segment : elf_segment_at_offset(image, anchor, 0);
+}
+
+static bool is_true_copy(pid_t pid, const struct region *region, uint64_t address,
+                         const struct elf_image *image, uint64_t own_address)
+{
+    const Elf64_Phdr *segment = elf_segment_at(image, own_address);
+    const struct extent stored = elf_extent_at(image, own_address);
+    const size_t size = stored.size < COMPARED_BYTES ? stored.size : COMPARED_BYTES;
+    uint8_t in_file[COMPARED_BYTES];
+    uint8_t in_memory[COMPARED_BYTES];
+    if (!segment || !(segment->p_flags & PF_X) || !extent_read(stored, 0, in_file, size))
+        return false;
+    if (!owner_read_memory(pid, address, in_memory, size))
+        return region->copy == COPY_LIKELY;
+    return memcmp(in_file, in_memory, size) == 0;
+}
+
+struct place locator_place(struct locator *locator, pid_t pid, struct region *region,
+                           uint64_t address)
+{
+    struct mapped_file *file = region->file;
+    if (!file || !file->contents.size)
+        return (struct place){0};
+    const struct module *module = module_of(locator, file);
+    if (!module->binary)
+        return (struct place){0};
+    const struct elf_image *image = binary_image(module->binary);
+    const uint64_t offset = address - region->start + region->offset - file->image_offset;
+    const Elf64_Phdr *segment =
+        region->copy ? segment_of_copy(image, region) : elf_segment_at_offset(image, offset, PF_X);
+    if (!segment && !region->copy)
+        segment = elf_segment_at_offset(image, offset, 0);
+    if (!segment)
+        return (struct place){0};
+    const struct place place = {file->module, offset - segment->p_offset + segment->p_vaddr};
+    if (region->copy == COPY_NO || region->copy == COPY_YES)
+        return place;
+    if (is_true_copy(pid, region, address, image, place.address)) {
+        region->copy = COPY_YES;
+        return place;
+    }
+    file->references--;
+    *region = (struct region){
+        .start = region->start, .end = region->end, .kind = MAPPING_ANONYMOUS, .executable = true};
+    return (struct place){0};
+}
+
+struct function *locator_function_at(struct locator *locator, struct place place)
+{
+    const struct span span = binary_function_at(place.module->binary, place.address);
+    struct function *function = span.table ? module_function(place.module, span.start) : NULL;
+    if (function)
+        return function;
+    char *name = binary_span_name(place.module->binary, &span);
+    if (name)
+        return catalog_add_function(
+            &locator->catalog, place.module, span.start, name,
+            (struct function){.public.start = span.start, .code_size = span.size});
+    return catalog_nameless(&locator->catalog, place.module, span.start, span.size);
+}
+
+static struct module *jit_module(struct locator *locator)
+{
+    return catalog_module(&locator->catalog, MODULE_JIT, "[jit]", "", 0);
+}
+
+/* A method keeps its row when it is compiled again, or runs in another process. */
+static struct function *find_jit_function(struct locator *locator, struct process *process,
+                                          uint64_t address)
+{
+    if (!process->jit)
+        process->jit = jit_file_create(process->pid);
+    struct jit_symbol symbol;
+    if (!jit_file_find(process->jit, address, &symbol)) {
+        locator->jit_map_refused = jit_file_was_refused(process->jit);
+        return NULL;
+    }
+    struct module *module = jit_module(locator);
+    const uint64_t key = hash_bytes(symbol.name, strlen(symbol.name));
+    struct function *function = module_function(module, key);
+    if (!function)
+        function = catalog_add_function(&locator->catalog, module, key, demangle(symbol.name),
+                                        (struct function){.public.start = symbol.start});
+    if (function->code_start != symbol.start || function->pid != process->pid) {
+        pthread_mutex_lock(&locator->catalog.lock);
+        function->code_start = symbol.start;
+        function->code_size = symbol.size;
+        function->pid = process->pid;
+        pthread_mutex_unlock(&locator->catalog.lock);
+    }
+    return function;
+}
+
+static struct code_location located(const struct function *function, uint64_t address)
+{
+    return (struct code_location){&function->public, address};
+}
+
+struct code_location locator_user(struct locator *locator, struct process *process,
+                                  uint64_t address)
+{
+    struct catalog *catalog = &locator->catalog;
+    struct region *region = process ? address_space_find(process->space, address) : NULL;
+    if (region && !region->executable)
+        region = NULL;
+    const struct place place =
+        region ? locator_place(locator, process->pid, region, address) : (struct place){0};
+    if (place.module)
+        return located(locator_function_at(locator, place), place.address);
+    /* Code that mremap has moved is in no known region. */
+    const struct function *function =
+        region || (process && process->jit) ? find_jit_function(locator, process, address) : NULL;
+    if (function)
+        return located(function, address);
+    if (!region)
+        return located(catalog_unknown(catalog), address);
+    if (!region->file)
+        return located(catalog_placeholder(catalog, jit_module(locator), "[jit]", true), address);
+    return located(
+        catalog_nameless(catalog, module_of(locator, region->file), region->file->offset, 0),
+        address - region->start + region->offset);
+}
+
+/* Modules and BPF programs come and go, and their addresses are used again. */
+static void update_kallsyms(struct locator *locator, uint64_t address)
+{
+    if (locator->kallsyms &&
+        (kallsyms_is_fixed(locator->kallsyms, address) || kallsyms_is_hidden(locator->kallsyms)))
+        return;
+    const uint64_t now = clock_now();
+    if (now < locator->kallsyms_check_ns)
+        return;
+    const bool stale = locator->kallsyms && kallsyms_is_stale(locator->kallsyms);
+    if (stale || !locator->kallsyms) {
+        kallsyms_free(locator->kallsyms);
+        map_free(&locator->kernel_functions);
+        locator->kallsyms = kallsyms_load();
+    }
+    locator->kallsyms_check_ns = stale ? now + (clock_now() - now) * KALLSYMS_REST_FACTOR
+                                       : now + KALLSYMS_CHECK_MS * NS_PER_MS;
+}
+
+struct code_location locator_kernel(struct locator *locator, uint64_t address)
+{
+    struct catalog *catalog = &locator->catalog;
+    update_kallsyms(locator, address);
+    struct kernel_symbol symbol;
+    if (!kallsyms_find(locator->kallsyms, address, &symbol)) {
+        struct module *kernel = catalog_module(catalog, MODULE_KERNEL, "[kernel]", "", 0);
+        return located(catalog_placeholder(catalog, kernel, "[kernel]", true),
+                       kallsyms_is_hidden(locator->kallsyms) ? 0 : address);
+    }
+    struct function *function = map_get_pointer(&locator->kernel_functions, symbol.start);
+    if (!function) {
+        struct module *module = catalog_module(catalog, MODULE_KERNEL, symbol.module, "", 0);
+        const uint64_t key = hash_bytes(symbol.name, strlen(symbol.name)) ^ symbol.start;
+        function = module_function(module, key);
+        if (!function)
+            function = catalog_add_function(
+                catalog, module, key, demangle(symbol.name),
+                (struct function){.public.start = symbol.start, .code_size = symbol.size});
+        map_put_pointer(&locator->kernel_functions, symbol.start, function);
+    }
+    return located(function, address);
+}

@@ -1,0 +1,39 @@
+/* Binary search over sorted vectors whose items begin with a uint64_t address. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "base/vec.h"
+
+/* How many items start at or before `address`. */
+#define vec_count_up_to(vec, address)                                                              \
+    search_count_up_to((vec)->items, (vec)->count, vec_item_size(vec), address)
+
+static inline uint64_t search_start_of(const void *item)
+{
+    uint64_t start;
+    memcpy(&start, item, sizeof(start));
+    return start;
+}
+
+static inline size_t search_count_up_to(const void *items, size_t count, size_t item_size,
+                                        uint64_t address)
+{
+    size_t low = 0;
+    while (low < count) {
+        const size_t middle = low + (count - low) / 2;
+        if (search_start_of((const char *)items + middle * item_size) <= address)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+/* For vec_sort. */
+static inline int search_compare_starts(const void *a, const void *b)
+{
+    return COMPARE(search_start_of(a), search_start_of(b));
+}

@@ -1,0 +1,140 @@
+#include "symbols/symbol_table.h"
+
+#include <string.h>
+
+#include "symbols/search.h"
+
+enum {
+    MAX_NESTING = 32, /* how far back an enclosing symbol is looked for */
+    MAX_ALIASES = 32,
+};
+
+bool symbol_table_add_source(struct symbol_table *table, struct extent names)
+{
+    if (!names.size || table->source_count == SYMBOL_TABLE_MAX_SOURCES)
+        return false;
+    table->sources[table->source_count++] = extent_retain(names);
+    return true;
+}
+
+void symbol_table_add(struct symbol_table *table, struct symbol symbol)
+{
+    symbol.source = (uint8_t)(table->source_count - 1);
+    if (symbol.size && symbol.start + symbol.size > symbol.start &&
+        table->symbols.count < SYMBOL_TABLE_LIMIT)
+        vec_push(&table->symbols, symbol);
+}
+
+/* Of aliases, the sized come first, and the best ranked last. */
+static int compare_symbols(const void *left, const void *right)
+{
+    const struct symbol *a = left;
+    const struct symbol *b = right;
+    if (a->start != b->start)
+        return COMPARE(a->start, b->start);
+    return a->unsized != b->unsized ? COMPARE(a->unsized, b->unsized) : COMPARE(a->rank, b->rank);
+}
+
+void symbol_table_sort(struct symbol_table *table)
+{
+    vec_sort(&table->symbols, compare_symbols);
+    struct symbol *symbols = table->symbols.items;
+    size_t kept = 0;
+    uint64_t covered = 0;
+    vec_each (symbol, &table->symbols) {
+        if (symbol->unsized && symbol->start < covered)
+            continue;
+        if (!symbol->unsized && symbol->start + symbol->size > covered)
+            covered = symbol->start + symbol->size;
+        symbols[kept++] = *symbol;
+    }
+    table->symbols.count = kept;
+    uint64_t next = UINT64_MAX;
+    for (size_t i = kept; i-- > 0;) {
+        if (i + 1 < kept && symbols[i + 1].start != symbols[i].start)
+            next = symbols[i + 1].start;
+        if (symbols[i].unsized && symbols[i].size > next - symbols[i].start)
+            symbols[i].size = next - symbols[i].start;
+    }
+}
+
+void symbol_table_free(struct symbol_table *table)
+{
+    vec_free(&table->symbols);
+    while (table->source_count)
+        extent_release(&table->sources[--table->source_count]);
+}
+
+const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address)
+{
+    size_t at = vec_count_up_to(&table->symbols, address);
+    for (int step = 0; at > 0 && step < MAX_NESTING; step++) {
+        const struct symbol *symbol = &table->symbols.items[--at];
+        if (address - symbol->start < symbol->size)
+            return symbol;
+    }
+    return NULL;
+}
+
+void symbol_table_gap(const struct symbol_table *table, uint64_t address, uint64_t *start,
+                      uint64_t *end)
+{
+    const size_t at = vec_count_up_to(&table->symbols, address);
+    if (at < table->symbols.count && table->symbols.items[at].start < *end)
+        *end = table->symbols.items[at].start;
+    if (at == 0)
+        return;
+    const struct symbol *before = &table->symbols.items[at - 1];
+    if (before->start + before->size > *start && before->start + before->size <= address)
+        *start = before->start + before->size;
+}
+
+/* Higher is better: `free` beats `cfree@GLIBC_2.2.5`, `__libc_free` and `__GI___libc_free`. */
+static int alias_score(const struct symbol *symbol, const char *name)
+{
+    enum {
+        GLOBAL = 1,
+        PER_UNDERSCORE = 2,
+        CURRENT_VERSION = 16,
+        EXPORTED = 32,
+        NOT_RESOLVER = 64,
+    };
+    const char *version = strchr(name, '@');
+    const size_t underscores = strspn(name, "_");
+    return (symbol->rank != RANK_RESOLVER) * NOT_RESOLVER + (symbol->rank > RANK_LOCAL) * EXPORTED +
+           (!version || version[1] == '@') * CURRENT_VERSION -
+           (underscores < 4 ? (int)underscores : 4) * PER_UNDERSCORE +
+           (symbol->rank == RANK_GLOBAL) * GLOBAL;
+}
+
+static bool is_plainer(const char *name, const char *other)
+{
+    return strlen(name) != strlen(other) ? strlen(name) < strlen(other) : strcmp(name, other) < 0;
+}
+
+char *symbol_table_name(const struct symbol_table *table, const struct symbol *symbol)
+{
+    char *best = NULL;
+    int best_score = 0;
+    size_t at = vec_count_up_to(&table->symbols, symbol->start);
+    for (int step = 0; at > 0 && step < MAX_ALIASES; step++) {
+        const struct symbol *alias = &table->symbols.items[--at];
+        if (alias->start != symbol->start)
+            break;
+        char *name = extent_string(table->sources[alias->source], alias->name);
+        if (!name)
+            continue;
+        const int score = alias_score(alias, name);
+        char *version = strchr(name + 1, '@');
+        if (version && strcmp(version, "@plt") != 0)
+            *version = '\0';
+        if (!best || score > best_score || (score == best_score && is_plainer(name, best))) {
+            free(best);
+            best = name;
+            best_score = score;
+        } else {
+            free(name);
+        }
+    }
+    return best;
+}

@@ -1,0 +1,120 @@
+#include "symbols/symbolizer.h"
+
+#include "symbols/locator.h"
+
+struct symbolizer {
+    struct locator locator;
+};
+
+struct symbolizer *symbolizer_create(void)
+{
+    struct symbolizer *symbolizer = xcalloc(1, sizeof(*symbolizer));
+    locator_init(&symbolizer->locator);
+    return symbolizer;
+}
+
+void symbolizer_destroy(struct symbolizer *symbolizer)
+{
+    if (!symbolizer)
+        return;
+    locator_free(&symbolizer->locator);
+    free(symbolizer);
+}
+
+void symbolizer_load_maps(struct symbolizer *symbolizer, pid_t pid, const char *maps)
+{
+    processes_load_maps(&symbolizer->locator.processes, pid, maps);
+}
+
+void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, const struct mapping *mapping)
+{
+    processes_map(&symbolizer->locator.processes, pid, mapping);
+}
+
+void symbolizer_fork(struct symbolizer *symbolizer, pid_t parent, pid_t child)
+{
+    processes_fork(&symbolizer->locator.processes, parent, child);
+}
+
+void symbolizer_exec(struct symbolizer *symbolizer, pid_t pid)
+{
+    processes_exec(&symbolizer->locator.processes, pid);
+}
+
+void symbolizer_exit(struct symbolizer *symbolizer, pid_t pid)
+{
+    processes_exit(&symbolizer->locator.processes, pid);
+}
+
+void symbolizer_refresh(struct symbolizer *symbolizer)
+{
+    locator_refresh(&symbolizer->locator);
+}
+
+struct code_location symbolizer_locate(struct symbolizer *symbolizer, pid_t pid, uint64_t address,
+                                       bool in_kernel)
+{
+    struct locator *locator = &symbolizer->locator;
+    return in_kernel ? locator_kernel(locator, address)
+                     : locator_user(locator, processes_find(&locator->processes, pid), address);
+}
+
+const struct code_module *symbolizer_module(const struct symbolizer *symbolizer, uint32_t id)
+{
+    const struct catalog *catalog = &symbolizer->locator.catalog;
+    return id && id <= catalog->modules.count ? &catalog->modules.items[id - 1]->public : NULL;
+}
+
+const struct code_function *symbolizer_function(const struct symbolizer *symbolizer, uint32_t id)
+{
+    const struct catalog *catalog = &symbolizer->locator.catalog;
+    return id && id <= catalog->functions.count ? &catalog->functions.items[id - 1]->public : NULL;
+}
+
+/* PENDING */
+size_t symbolizer_unwind(struct symbolizer *symbolizer, const struct stack_capture *capture,
+                         const struct code_function *frames[STACK_MAX_FRAMES])
+{
+    frames[0] =
+        symbolizer_locate(symbolizer, capture->pid, capture->ip, capture->in_kernel).function;
+    return 1;
+}
+
+uint64_t symbolizer_register_mask(void)
+{
+    return 0;
+}
+
+void symbolizer_note_stack(struct symbolizer *symbolizer, pid_t pid, uint64_t stack_pointer,
+                           const char *thread_name)
+{
+    (void)symbolizer, (void)pid, (void)stack_pointer, (void)thread_name;
+}
+
+const struct data_object *symbolizer_locate_data(struct symbolizer *symbolizer, pid_t pid,
+                                                 uint64_t address)
+{
+    static const struct data_object unknown = {1, DATA_UNKNOWN, "[unknown]", ""};
+    (void)symbolizer, (void)pid, (void)address;
+    return &unknown;
+}
+
+char *symbolizer_advice(struct symbolizer *symbolizer, const struct code_module *module)
+{
+    (void)symbolizer;
+    return xasprintf("%s has no symbols; install its debug package", module->path);
+}
+
+char *symbolizer_progress(struct symbolizer *symbolizer)
+{
+    (void)symbolizer;
+    return NULL;
+}
+
+struct listing *symbolizer_annotate(struct symbolizer *symbolizer, uint32_t function)
+{
+    (void)symbolizer, (void)function;
+    struct listing *listing = xcalloc(1, sizeof(*listing));
+    listing->note = xstrdup("the code cannot be read");
+    return listing;
+}

@@ -23,7 +23,8 @@ SOURCE_FLAGS := -std=c17 -pthread -D_GNU_SOURCE -DPERFTOP_VERSION=\"$(VERSION)\"
 	$(patsubst -I%,-isystem %,$(call pkg_config,--cflags)) $(WARNINGS)
 COMPILE := $(CC) $(SOURCE_FLAGS) -fPIE -fstack-protector-strong $(CPPFLAGS) $(CFLAGS)
 LINK := $(CC) -pthread -pie -Wl,-z,relro,-z,now,--as-needed $(CFLAGS) $(LDFLAGS)
-LIBS := $(call pkg_config,--libs) $(foreach l,$(PLAIN_LIBRARIES),-l$(call name_of,$l)) -lm $(LDLIBS)
+LIBS := $(call pkg_config,--libs) $(foreach l,$(PLAIN_LIBRARIES),-l$(call name_of,$l)) -lm -ldl \
+	$(LDLIBS)
 
 SOURCES := $(sort $(wildcard src/*/*.c src/*/*/*.c ui/*.c ui/*/*.c))
 OBJECTS := $(filter-out $(BUILD)/src/app/main.o,$(SOURCES:%.c=$(BUILD)/%.o))

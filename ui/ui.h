@@ -80,6 +80,8 @@ struct ui_host {
     bool (*save_settings)(void *context, const struct snapshot *snapshot,
                           const struct ui_preferences *preferences, struct buffer *message,
                           struct error *err);
+    /* A replay's snapshot of any tick, for the caller to release; NULL if there is none. */
+    const struct snapshot *(*recall)(void *context, uint64_t sequence);
     /* A launched program's terminal. */
     void (*program_input)(void *context, const char *bytes, size_t size);
     void (*program_resize)(void *context, unsigned rows, unsigned columns);

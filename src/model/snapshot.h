@@ -187,6 +187,8 @@ bool snapshot_lists_event(const struct snapshot_event *event, enum span span);
 /* An event's count per second. */
 double snapshot_rate(const struct snapshot_event *event, double count, enum span span);
 
+/* Whether a metric rests on an event, itself or through other metrics. */
+bool snapshot_metric_uses(const struct snapshot *snapshot, size_t metric, size_t event);
 /* A metric over one row's `counts`: a thread's, a process's, a CPU's or the unattributed. */
 double snapshot_evaluate(const struct snapshot *snapshot, size_t metric, const double *counts,
                          enum span span);

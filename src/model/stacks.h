@@ -5,7 +5,7 @@
 #include "model/query.h"
 
 enum {
-    STACK_MAX_DEPTH = 1024 /* deeper frames are charged to their caller at this depth */
+    STACK_MAX_DEPTH = 1024 /* a deeper stack keeps its outer frames and its innermost one */
 };
 
 enum stack_grouping {

@@ -17,6 +17,7 @@ struct symbol_row {
     double self_percent;
     double total_percent;
     const double *counts;  /* for each of the snapshot's events; NAN unless it is sampled */
+    const double *shares;  /* the same counts, in percent of all that the query selected */
     const double *metrics; /* for each of the snapshot's function_metrics */
 };
 

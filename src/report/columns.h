@@ -36,8 +36,9 @@ enum {
 };
 
 struct column {
-    /* Stable, for settings: "tid", "pid", "name", "state", "threads", "cpu", "blocked", "runqueue",
-     * "self", "total", "samples", "symbol", "module", or the name of an event or a metric. */
+    /* Stable, for settings: "tid", "pid", "name", "state", "threads", "core", "cpu", "time",
+     * "blocked", "runqueue", "self", "total", "samples", "symbol", "module", or the name of an
+     * event or a metric. */
     const char *name;
     char heading[COLUMN_HEADING_SIZE];
     const char *help;

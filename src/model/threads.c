@@ -1,0 +1,129 @@
+#include "model/threads.h"
+
+#include <string.h>
+
+#include "model/scan.h"
+
+static struct thread_row row_of_thread(const struct snapshot_thread *thread, enum span span)
+{
+    return (struct thread_row){
+        .kind = ROW_THREAD,
+        .id = thread->id,
+        .pid = thread->pid,
+        .tid = thread->tid,
+        .name = thread->name,
+        .state = thread->state,
+        .exited = thread->exited,
+        .thread_count = 1,
+        .counts = thread->counts[span],
+        .blocked_ns = thread->blocked_ns[span],
+        .runqueue_ns = thread->runqueue_ns[span],
+        .thread = thread,
+    };
+}
+
+static size_t activity(const struct thread_row *row)
+{
+    static const char least_first[] = "XZItTSDR";
+    const char *found = strchr(least_first, row->state);
+    return row->exited ? 0 : found ? (size_t)(found - least_first) + 2 : 1;
+}
+
+static void add_to_process(struct thread_row *process, double *sums, size_t events,
+                           const struct thread_row *thread)
+{
+    if (!process->thread_count) {
+        *process = *thread;
+        process->kind = ROW_PROCESS;
+        process->id = 0;
+        process->tid = thread->pid;
+        process->counts = memcpy(sums, thread->counts, events * sizeof(*sums));
+        return;
+    }
+    if (thread->tid == thread->pid) {
+        process->name = thread->name;
+        process->thread = thread->thread;
+    }
+    if (activity(thread) > activity(process))
+        process->state = thread->state;
+    process->exited &= thread->exited;
+    process->thread_count++;
+    add_measured(&process->blocked_ns, thread->blocked_ns);
+    add_measured(&process->runqueue_ns, thread->runqueue_ns);
+    for (size_t i = 0; i < events; i++)
+        add_measured(&sums[i], thread->counts[i]);
+}
+
+static void group_by_process(struct thread_table *table, size_t events)
+{
+    struct map index = {0};
+    for (size_t i = 0; i < table->count; i++)
+        index_of_key(&index, (uint32_t)table->rows[i].pid, index.count);
+    struct thread_row *processes = xcalloc(index.count + 1, sizeof(*processes));
+    table->sums = xcalloc(index.count * events, sizeof(*table->sums));
+    for (size_t i = 0; i < table->count; i++) {
+        const size_t at = index_of_key(&index, (uint32_t)table->rows[i].pid, 0);
+        add_to_process(&processes[at], table->sums + at * events, events, &table->rows[i]);
+    }
+    free(table->rows);
+    table->rows = processes;
+    table->count = index.count;
+    map_free(&index);
+}
+
+static int compare_busiest(const void *left, const void *right)
+{
+    const struct thread_row *a = left;
+    const struct thread_row *b = right;
+    const double a_ns = isnan(a->cpu_ns) ? -1 : a->cpu_ns;
+    const double b_ns = isnan(b->cpu_ns) ? -1 : b->cpu_ns;
+    return a_ns != b_ns ? COMPARE(b_ns, a_ns) : COMPARE(a->thread->id, b->thread->id);
+}
+
+static bool holds_anything(const struct snapshot *snapshot, const double *counts)
+{
+    for (size_t i = 0; i < snapshot->event_count; i++)
+        if (counts[i] > 0)
+            return true;
+    return false;
+}
+
+struct thread_table threads_of(const struct snapshot *snapshot, enum span span,
+                               enum thread_grouping grouping, int32_t pid)
+{
+    struct thread_table table = {.rows = xcalloc(snapshot->thread_count + 1, sizeof(*table.rows))};
+    for (size_t i = 0; i < snapshot->thread_count; i++) {
+        const struct snapshot_thread *thread = &snapshot->threads[i];
+        if ((thread->in_interval || span == SPAN_TOTAL) && (!pid || thread->pid == pid))
+            table.rows[table.count++] = row_of_thread(thread, span);
+    }
+    if (grouping == BY_PROCESS)
+        group_by_process(&table, snapshot->event_count);
+
+    const ptrdiff_t clock = snapshot_find_clock(snapshot);
+    for (struct thread_row *row = table.rows; row < table.rows + table.count; row++) {
+        row->cpu_ns = clock < 0 ? NAN : row->counts[clock];
+        row->idle = row->cpu_ns == 0;
+    }
+    qsort(table.rows, table.count, sizeof(*table.rows), compare_busiest);
+
+    const double *rest = snapshot->unattributed[span];
+    if (!pid && holds_anything(snapshot, rest))
+        table.rows[table.count++] = (struct thread_row){
+            .kind = ROW_UNATTRIBUTED,
+            .name = snapshot->cpu_count ? "unattributed" : "short-lived and starting threads",
+            .state = ' ',
+            .counts = rest,
+            .cpu_ns = clock < 0 ? NAN : rest[clock],
+            .blocked_ns = NAN,
+            .runqueue_ns = NAN,
+        };
+    return table;
+}
+
+void thread_table_free(struct thread_table *table)
+{
+    free(table->rows);
+    free(table->sums);
+    *table = (struct thread_table){0};
+}

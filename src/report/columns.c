@@ -1,0 +1,295 @@
+#include "report/columns.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/vec.h"
+#include "report/column_table.h"
+
+enum {
+    LESSER_PRIORITY = 3, /* added for a count that says little, or that a metric says better */
+    RATE_WIDTH = 7,
+    MODULE_MAX_WIDTH = 24,
+    KEPT_FOR_NAMES = 4, /* the last places, for the columns that follow the families */
+};
+
+static void add_column(struct columns *columns, const struct column_source *source,
+                       struct column column, const char *heading, const char *suffix)
+{
+    if (columns->count + (source->family == FAMILY_SINGLE ? 0 : KEPT_FOR_NAMES) >= COLUMNS_MAX)
+        return;
+    /* A heading is ASCII, so that its bytes are its width. */
+    text_copy(column.heading, sizeof(column.heading) - strlen(suffix), heading);
+    for (char *at = column.heading; *at; at++)
+        *at = (char)(*at >= ' ' && *at <= '~' ? *at : '?');
+    memcpy(column.heading + strlen(column.heading), suffix, strlen(suffix) + 1);
+    const unsigned length = (unsigned)strlen(column.heading);
+    column.width = column.width > source->width ? column.width : source->width;
+    column.width = column.width > length ? column.width : length;
+    column.help = column.help ? column.help : source->help;
+    column.style = source->style;
+    column.stretches = source->text && source->width > 1;
+    column.priority += source->priority;
+    column.source = source;
+    columns->items[columns->count++] = column;
+}
+
+static const char *short_name(const struct snapshot_event *event)
+{
+    static const char *const names[][2] = {
+        {"context-switches", "switches"},   {"cpu-migrations", "moves"},
+        {"page-faults", "faults"},          {"instructions", "instr"},
+        {"cache-references", "cache-refs"}, {"branch-misses", "br-misses"},
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(event->name, names[i][0]) == 0)
+            return names[i][1];
+    return event->name;
+}
+
+/* Some events belong to the whole machine, and with a whole machine, threads have only some. */
+static bool rows_have(const struct snapshot *snapshot, enum table_kind kind, size_t index)
+{
+    const struct snapshot_event *event = &snapshot->events[index];
+    if (isnan(event->figures[SPAN_TOTAL].count) && isnan(event->figures[SPAN_INTERVAL].count))
+        return false;
+    const ptrdiff_t clock = snapshot_find_clock(snapshot);
+    const size_t rows = kind == TABLE_CPUS ? snapshot->cpu_count : snapshot->thread_count;
+    bool any_ran = false;
+    for (size_t i = 0; i < rows; i++) {
+        const double *counts = kind == TABLE_CPUS ? snapshot->cpus[i].counts[SPAN_TOTAL]
+                                                  : snapshot->threads[i].counts[SPAN_TOTAL];
+        const bool ran = clock < 0 || counts[clock] > 0;
+        if (ran && !isnan(counts[index]))
+            return true;
+        any_ran |= ran;
+    }
+    return !any_ran;
+}
+
+static bool has_metric_column(const struct snapshot *snapshot, enum table_kind kind, size_t index)
+{
+    const struct snapshot_metric *metric = &snapshot->metrics[index];
+    if (!metric->measurable || strcmp(metric->name, "cpu_percent") == 0)
+        return false;
+    for (size_t event = 0; event < snapshot->event_count; event++)
+        if (snapshot_metric_uses(snapshot, index, event) && !rows_have(snapshot, kind, event))
+            return false;
+    return true;
+}
+
+static bool is_lesser(const struct snapshot *snapshot, size_t index)
+{
+    const struct snapshot_event *event = &snapshot->events[index];
+    for (size_t metric = 0; metric < snapshot->metric_count; metric++)
+        if (snapshot->metrics[metric].measurable && event->hardware &&
+            snapshot_metric_uses(snapshot, metric, index))
+            return true;
+    return strcmp(event->canonical, "cpu-migrations") == 0;
+}
+
+static void add_event_columns(struct columns *columns, const struct column_source *source,
+                              const struct snapshot *snapshot, enum table_kind kind, enum span span)
+{
+    for (size_t i = 0; i < snapshot->event_count; i++) {
+        const struct snapshot_event *event = &snapshot->events[i];
+        struct column column = {.name = event->name, .index = i};
+        if (source->family == FAMILY_SAMPLED_EVENTS) {
+            if (event->sampled && event != snapshot->leading)
+                add_column(columns, source, column, short_name(event), "");
+        } else if (!event->hidden && (!event->removed || (snapshot->ended && span == SPAN_TOTAL)) &&
+                   (ptrdiff_t)i != snapshot_find_clock(snapshot) && rows_have(snapshot, kind, i)) {
+            column.priority = is_lesser(snapshot, i) ? LESSER_PRIORITY : 0;
+            add_column(columns, source, column, short_name(event), span == SPAN_TOTAL ? "" : "/s");
+        }
+    }
+}
+
+static void add_metric_column(struct columns *columns, const struct column_source *source,
+                              const struct function_metric *metric, size_t index)
+{
+    const struct column column = {.name = metric->name,
+                                  .help = metric->help,
+                                  .width = metric->unit == METRIC_PER_SECOND ? RATE_WIDTH : 0,
+                                  .index = index};
+    add_column(columns, source, column, metric->label, "");
+}
+
+static void add_family(struct columns *columns, const struct column_source *source,
+                       const struct snapshot *snapshot, enum table_kind kind, enum span span)
+{
+    switch (source->family) {
+    case FAMILY_SINGLE:
+        add_column(columns, source, (struct column){.name = source->name}, source->heading, "");
+        break;
+    case FAMILY_EVENTS:
+    case FAMILY_SAMPLED_EVENTS:
+        add_event_columns(columns, source, snapshot, kind, span);
+        break;
+    case FAMILY_METRICS:
+        for (size_t i = 0; i < snapshot->metric_count; i++) {
+            const struct snapshot_metric *metric = &snapshot->metrics[i];
+            const struct function_metric words = {metric->name, metric->label, metric->help,
+                                                  metric->unit};
+            if (has_metric_column(snapshot, kind, i))
+                add_metric_column(columns, source, &words, i);
+        }
+        break;
+    case FAMILY_FUNCTION_METRICS:
+        for (size_t i = 0; i < snapshot->function_metric_count; i++)
+            add_metric_column(columns, source, &snapshot->function_metrics[i], i);
+        break;
+    }
+}
+
+void columns_of(struct columns *columns, const struct snapshot *snapshot, enum table_kind kind,
+                enum span span)
+{
+    size_t count = 0;
+    const struct column_source *sources = column_sources(&count);
+    columns->count = 0;
+    for (const struct column_source *source = sources; source < sources + count; source++)
+        if (source->tables & 1U << kind && (!source->applies || source->applies(snapshot, span)))
+            add_family(columns, source, snapshot, kind, span);
+}
+
+static size_t total_width(const struct columns *columns)
+{
+    size_t width = 0;
+    for (size_t i = 0; i < columns->count; i++)
+        width += columns->items[i].width + (i > 0);
+    return width;
+}
+
+static bool drop_least(struct columns *columns)
+{
+    struct column *least = columns->items;
+    for (size_t i = 0; i < columns->count; i++)
+        if (columns->items[i].priority >= least->priority)
+            least = &columns->items[i];
+    if (!least->priority)
+        return false;
+    columns->count--;
+    memmove(least, least + 1, (size_t)(columns->items + columns->count - least) * sizeof(*least));
+    return true;
+}
+
+void columns_fit(struct columns *columns, size_t width)
+{
+    while (total_width(columns) > width && drop_least(columns))
+        continue;
+    struct column *first = NULL;
+    for (struct column *column = columns->items; column < columns->items + columns->count;
+         column++) {
+        if (column->stretches && first && total_width(columns) < width) {
+            const size_t wanted = column->width + (width - total_width(columns)) / 4;
+            column->width = (unsigned)(wanted < MODULE_MAX_WIDTH ? wanted : MODULE_MAX_WIDTH);
+        } else if (column->stretches && !first) {
+            first = column;
+        }
+    }
+    if (first) {
+        const size_t others = total_width(columns) - first->width;
+        first->width = (unsigned)(width > others ? width - others : 1);
+    }
+}
+
+const struct column *columns_find(const struct columns *columns, const char *name)
+{
+    for (size_t i = 0; i < columns->count; i++)
+        if (strcmp(columns->items[i].name, name) == 0)
+            return &columns->items[i];
+    return NULL;
+}
+
+const char *columns_default_sort(enum table_kind kind)
+{
+    return kind == TABLE_CPUS ? "core" : kind < TABLE_CPUS ? "cpu" : "self";
+}
+
+bool column_name_is_fixed(const char *name)
+{
+    size_t count = 0;
+    const struct column_source *sources = column_sources(&count);
+    for (size_t i = 0; i < count; i++)
+        if (sources[i].name && strcmp(sources[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+double column_value(const struct column *column, const struct row *row)
+{
+    return column->source->value ? column->source->value(row, column->index) : NAN;
+}
+
+const char *column_text(const struct column *column, const struct row *row, struct figure *figure)
+{
+    if (column->source->text)
+        return column->source->text(row, figure);
+    *figure = column->source->format(row, column->index, column_value(column, row));
+    return figure->text;
+}
+
+void column_render(struct buffer *out, const struct column *column, const struct row *row,
+                   bool ascii)
+{
+    struct figure figure;
+    const char *text = column_text(column, row, &figure);
+    if (!column->source->text && strlen(text) <= column->width) {
+        buffer_printf(out, "%*s", (int)column->width, text);
+        return;
+    }
+    const size_t used = column->style == COLUMN_SYMBOL
+                            ? human_fit_symbol(out, text, column->width, ascii)
+                            : human_fit(out, text, column->width, ascii);
+    buffer_printf(out, "%*s", (int)(column->width - used), "");
+}
+
+struct sort_key {
+    struct row row;
+    double value;
+    size_t position;
+};
+
+struct sort_order {
+    const struct column *column;
+    int direction;
+};
+
+static int compare_keys(const void *left, const void *right, void *context)
+{
+    const struct sort_key *a = left;
+    const struct sort_key *b = right;
+    const struct sort_order *order = context;
+    int result = 0;
+    if (order->column->source->text) {
+        struct figure figures[2];
+        result = strverscmp(column_text(order->column, &a->row, &figures[0]),
+                            column_text(order->column, &b->row, &figures[1]));
+    } else if (!isnan(a->value) != !isnan(b->value)) {
+        return isnan(a->value) ? 1 : -1;
+    } else {
+        result = COMPARE(a->value, b->value) * (order->column->style == COLUMN_ID ? 1 : -1);
+    }
+    return result ? COMPARE(result, 0) * order->direction : COMPARE(a->position, b->position);
+}
+
+int column_compare(const struct column *column, const struct row *a, const struct row *b)
+{
+    return compare_keys(&(struct sort_key){*a, column_value(column, a), 0},
+                        &(struct sort_key){*b, column_value(column, b), 0},
+                        &(struct sort_order){column, 1});
+}
+
+void column_sort(const struct column *column, struct row *rows, size_t count, bool reversed)
+{
+    struct sort_key *keys = xcalloc(count, sizeof(*keys));
+    for (size_t i = 0; i < count; i++)
+        keys[i] = (struct sort_key){rows[i], column_value(column, &rows[i]), i};
+    qsort_r(keys, count, sizeof(*keys), compare_keys,
+            &(struct sort_order){column, reversed ? -1 : 1});
+    for (size_t i = 0; i < count; i++)
+        rows[i] = keys[i].row;
+    free(keys);
+}

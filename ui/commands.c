@@ -1,0 +1,252 @@
+#include "ui/commands.h"
+
+#include "ui/choices.h"
+#include "ui/help.h"
+#include "ui/prompts.h"
+#include "ui/thread_list.h"
+
+static void go_to_view(struct scene *scene, enum view_id view)
+{
+    scene->trail.count = 0;
+    scene->place = (struct place){.view = view};
+}
+
+/* Undoes one thing, the nearest first. */
+static void go_back(struct scene *scene, const struct pane *pane)
+{
+    const enum filter own = pane ? pane->kind->filter : FILTER_NONE;
+    enum filter other = FILTER_COUNT - 1;
+    while (other != FILTER_NONE && !scene->filters[other][0])
+        other--;
+    if (scene->filters[own][0] && (!scene->trail.count || own == FILTER_LINES))
+        scene->filters[own][0] = '\0';
+    else if (scene->trail.count)
+        scene->place = scene->trail.items[--scene->trail.count];
+    else if (scene->thread)
+        scene->thread = 0;
+    else if (scene->pid)
+        scene->pid = 0;
+    else if (other != FILTER_NONE)
+        scene->filters[other][0] = '\0';
+    else if (scene->rewound || scene->frozen)
+        scene_freeze(scene, false);
+    else
+        go_to_view(scene, VIEW_OVERVIEW);
+    scene_touch(scene);
+}
+
+/* The function that is selected in the focused pane, or else among the hot functions. */
+static void open_function(struct dashboard *dashboard, enum view_id view)
+{
+    struct scene *scene = &dashboard->scene;
+    struct pane *pane = stage_focused(&dashboard->stage);
+    const struct function *function = pane ? pane_selected_function(pane) : NULL;
+    if (scene->place.view == view && view == VIEW_ANNOTATE)
+        return;
+    if (!function && scene->place.view >= NUMBERED_VIEWS)
+        function = snapshot_function(scene->snapshot, scene->place.function);
+    if (!function)
+        function = pane_selected_function(stage_pane(&dashboard->stage, &functions_pane));
+    if (function)
+        scene_open(scene, view, function->id);
+    else
+        scene_say(scene, "Select a function first");
+}
+
+static pid_t selected_process(struct dashboard *dashboard)
+{
+    const struct scene *scene = &dashboard->scene;
+    struct pane *pane = stage_pane(&dashboard->stage, &threads_pane);
+    pane_refresh(pane);
+    const ptrdiff_t selected = table_selected(&pane->table);
+    if (selected >= 0 && thread_list_row(pane, (size_t)selected)->pid > 0)
+        return thread_list_row(pane, (size_t)selected)->pid;
+    return scene->snapshot->pid_count ? scene->snapshot->pids[0] : 0;
+}
+
+static struct dialog *dialog_for(struct dashboard *dashboard, enum action action)
+{
+    struct scene *scene = &dashboard->scene;
+    struct pane *pane = stage_focused(&dashboard->stage);
+    const char *event = pane ? pane_selected_event(pane) : NULL;
+    switch (action) {
+    case ACTION_FILTER:
+        return prompt_filter(scene,
+                             pane && pane->kind->filter ? pane->kind->filter : FILTER_FUNCTIONS);
+    case ACTION_COLUMNS:
+        if (!pane || pane->kind != &functions_pane)
+            return choose_thread_columns(scene);
+        return scene_require_live(scene) ? choose_function_columns(scene) : NULL;
+    case ACTION_DETAILS:
+        return details_open(scene, selected_process(dashboard));
+    case ACTION_NOTICES:
+        return notices_open(scene);
+    case ACTION_PICK_EVENT:
+        return choose_event(scene);
+    case ACTION_ADD_EVENT:
+        return prompt_event(scene);
+    case ACTION_REMOVE_EVENT:
+        return choose_event_to_remove(scene, event);
+    case ACTION_SAMPLED_EVENT:
+        return choose_sampled_event(scene, event);
+    case ACTION_METRIC_SETS:
+        return choose_metric_sets(scene);
+    case ACTION_DELAY:
+        return prompt_delay(scene);
+    default:
+        return NULL;
+    }
+}
+
+static void switch_measuring(struct scene *scene, enum ui_request request, bool is_on,
+                             const char *what)
+{
+    /* No snapshot shows an earlier press within this interval yet. */
+    const bool on = is_on == (scene->switched >> request & 1);
+    if (!scene_request(scene, request, "", on))
+        return;
+    scene->switched ^= 1U << request;
+    scene_say(scene, "%s %s from the next update", what, on ? "on" : "off");
+}
+
+static void change_measuring(struct scene *scene, enum action action)
+{
+    const struct snapshot *now = scene_newest(scene);
+    if (action == ACTION_CALL_GRAPH)
+        switch_measuring(scene, UI_CALL_GRAPH, now->call_graph != CALL_GRAPH_NONE, "Call graphs");
+    else if (action == ACTION_OFF_CPU)
+        switch_measuring(scene, UI_OFF_CPU, now->off_cpu, "Measuring of waits");
+    else if (action == ACTION_DATA)
+        switch_measuring(scene, UI_DATA, now->data_event != NULL, "Data sampling");
+    else if (action == ACTION_PAUSE)
+        switch_measuring(scene, UI_MEASURE, !now->paused, "Measuring");
+    else if (action == ACTION_ZERO && scene_request(scene, UI_ZERO, "", 0))
+        scene_say(scene, "Totals start again from zero");
+}
+
+static bool save_snapshot(struct dashboard *dashboard, struct buffer *message, struct error *err)
+{
+    const struct scene *scene = &dashboard->scene;
+    if (!scene->host.save_snapshot)
+        return error_set(err, "", "a snapshot cannot be saved here");
+    struct buffer screen = {0};
+    dashboard_draw(dashboard, dashboard->canvas.width, dashboard->canvas.height);
+    canvas_export(&dashboard->canvas, &screen);
+    const bool saved = scene->host.save_snapshot(scene->host.context, scene->snapshot, scene->span,
+                                                 buffer_text(&screen), message, err);
+    buffer_free(&screen);
+    return saved;
+}
+
+static bool save_settings(struct dashboard *dashboard, struct buffer *message, struct error *err)
+{
+    const struct scene *scene = &dashboard->scene;
+    if (!scene->host.save_settings)
+        return error_set(err, "", "settings cannot be saved here");
+    char *threads = table_sort_setting(&stage_pane(&dashboard->stage, &threads_pane)->table);
+    char *symbols = table_sort_setting(&stage_pane(&dashboard->stage, &functions_pane)->table);
+    const struct ui_preferences preferences = {
+        .theme = theme_name(dashboard->theme),
+        .thread_sort = threads,
+        .symbol_sort = symbols,
+        .columns = scene->thread_columns,
+        .hide_idle = scene->hide_idle,
+        .by_process = scene->by_process,
+    };
+    const bool saved = scene->host.save_settings(scene->host.context, scene_newest(scene),
+                                                 &preferences, message, err);
+    free(threads);
+    free(symbols);
+    return saved;
+}
+
+static void save(struct dashboard *dashboard, enum action action)
+{
+    struct buffer message = {0};
+    struct error err = {0};
+    if ((action == ACTION_SAVE_SNAPSHOT ? save_snapshot : save_settings)(dashboard, &message, &err))
+        scene_say(&dashboard->scene, "%s", buffer_text(&message));
+    else
+        scene_complain(&dashboard->scene, &err);
+    buffer_free(&message);
+}
+
+static void change_scene(struct scene *scene, enum action action)
+{
+    switch (action) {
+    case ACTION_PROCESSES:
+        scene->by_process = thread_list_grouping(scene) == BY_THREAD;
+        scene->thread = 0;
+        scene->pid = 0;
+        break;
+    case ACTION_HIDE_IDLE:
+        scene->hide_idle = !scene->hide_idle;
+        break;
+    case ACTION_MODULES:
+        scene->by_module = !scene->by_module;
+        break;
+    case ACTION_WEIGHT:
+        scene->source = scene->source == SOURCE_CPU ? SOURCE_WAITS : SOURCE_CPU;
+        break;
+    case ACTION_SPAN:
+        scene->span = scene->span == SPAN_TOTAL ? SPAN_INTERVAL : SPAN_TOTAL;
+        break;
+    case ACTION_FREEZE:
+        scene_freeze(scene, !scene->frozen && !scene->rewound);
+        break;
+    case ACTION_EARLIER:
+    case ACTION_LATER:
+        scene_step(scene, action == ACTION_EARLIER ? -1 : 1);
+        break;
+    case ACTION_BASELINE:
+        scene_set_baseline(scene, scene->snapshot);
+        scene_say(scene, "Baseline set: CHANGE compares cost per second with it. B clears it");
+        break;
+    case ACTION_CLEAR_BASELINE:
+        scene_set_baseline(scene, NULL);
+        break;
+    default:
+        return;
+    }
+    scene_touch(scene);
+}
+
+void command_run(struct dashboard *dashboard, const struct input *input)
+{
+    struct scene *scene = &dashboard->scene;
+    const enum action action = input->action;
+    if (action == ACTION_HELP) {
+        dashboard_set_dialog(dashboard, help_open(scene));
+        return;
+    }
+    if (!scene->snapshot || (keys_changes_measuring(action) && !scene_require_live(scene)))
+        return;
+    switch (action) {
+    case ACTION_VIEW:
+        go_to_view(scene, input->code - '1');
+        break;
+    case ACTION_BACK:
+        go_back(scene, stage_focused(&dashboard->stage));
+        break;
+    case ACTION_NEXT_PANE:
+    case ACTION_PREVIOUS_PANE:
+        stage_move_focus(&dashboard->stage, action == ACTION_NEXT_PANE ? 1 : -1);
+        break;
+    case ACTION_CALLERS:
+    case ACTION_ANNOTATE:
+        open_function(dashboard, action == ACTION_CALLERS ? VIEW_CALLERS : VIEW_ANNOTATE);
+        break;
+    case ACTION_THEME:
+        dashboard->theme = (dashboard->theme + 1) % THEME_COUNT;
+        scene_say(scene, "Theme: %s. W keeps it", theme_name(dashboard->theme));
+        break;
+    case ACTION_SAVE_SNAPSHOT:
+    case ACTION_SAVE_SETTINGS:
+        save(dashboard, action);
+        break;
+    default:
+        change_scene(scene, action);
+        change_measuring(scene, action);
+        dashboard_set_dialog(dashboard, dialog_for(dashboard, action));
+    }
+}

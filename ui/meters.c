@@ -1,0 +1,205 @@
+/* The leading figures, each with its history. What cannot be measured gives up its place. */
+#include <math.h>
+#include <string.h>
+
+#include "ui/draw.h"
+#include "ui/figures.h"
+#include "ui/header.h"
+
+enum {
+    MOST_METERS = 48,
+    CPU_WIDTH = 29,
+    PLAIN_WIDTH = 17,
+    BOXED_WIDTH = 25,
+    MOST_OVERFLOW_ROWS = 2,
+};
+
+static const char cpu_metric[] = "cpu_percent";
+static const char user_metric[] = "user_percent";
+static const char kernel_metric[] = "kernel_percent";
+
+struct meter {
+    const char *label;
+    struct figure figure;
+    const char *mark;
+    const char *suffix;
+    const struct diff_row *change; /* or NULL */
+    struct trend trend;
+    bool is_cpu;
+};
+
+struct meters {
+    struct meter items[MOST_METERS];
+    int count;
+};
+
+static void add_meter(struct meters *meters, struct meter meter)
+{
+    if (meters->count < MOST_METERS)
+        meters->items[meters->count++] = meter;
+}
+
+static void add_metric(struct meters *meters, struct scene *scene,
+                       const struct snapshot_metric *metric)
+{
+    const struct diff *diff = scene_diff(scene);
+    const bool is_cpu = strcmp(metric->name, cpu_metric) == 0;
+    add_meter(meters, (struct meter){
+                          .label = is_cpu ? "CPU" : metric->label,
+                          .figure = human_metric(metric->value[scene->span], metric->unit),
+                          .mark = metric_mark(metric, scene->span),
+                          .suffix = user_only_suffix("", metric->user_only),
+                          .change = diff ? diff_find(&diff->metrics, metric->name) : NULL,
+                          .trend = metric->values,
+                          .is_cpu = is_cpu,
+                      });
+}
+
+/* Event rates take the places that metrics leave free. */
+static void add_rates(struct meters *meters, struct scene *scene, int places)
+{
+    static const char *const rates[][2] = {
+        {"page-faults", "Faults"},
+        {"context-switches", "Switches"},
+        {"cpu-migrations", "Migrations"},
+    };
+    const struct diff *diff = scene_diff(scene);
+    for (size_t i = 0; i < COUNT_OF(rates) && meters->count < places; i++) {
+        const ptrdiff_t index = snapshot_find_event(scene->snapshot, rates[i][0]);
+        const struct snapshot_event *event = index < 0 ? NULL : &scene->snapshot->events[index];
+        if (!event || event->removed || !event_is_available(event))
+            continue;
+        const double rate = snapshot_rate(event, event->figures[scene->span].count, scene->span);
+        add_meter(meters, (struct meter){
+                              .label = rates[i][1],
+                              .figure = event_rate_figure(event, rate),
+                              .mark = event_mark(event, scene->span),
+                              .suffix = user_only_suffix("", event->user_only),
+                              .change = diff ? diff_find(&diff->events, event->name) : NULL,
+                              .trend = event->rates,
+                          });
+    }
+}
+
+static void gather(struct meters *meters, struct scene *scene, int places)
+{
+    const struct snapshot *snapshot = scene->snapshot;
+    meters->count = 0;
+    for (size_t i = 0; i < snapshot->metric_count; i++) {
+        const struct snapshot_metric *metric = &snapshot->metrics[i];
+        const bool elsewhere = strcmp(metric->set, "topdown") == 0 ||
+                               strcmp(metric->name, user_metric) == 0 ||
+                               strcmp(metric->name, kernel_metric) == 0;
+        if (metric->measurable && !elsewhere)
+            add_metric(meters, scene, metric);
+    }
+    add_rates(meters, scene, places);
+}
+
+static int caption_width(const struct canvas *canvas, const struct meter *meter)
+{
+    return canvas_measure(canvas, meter->label) + 1 + (meter->mark != NULL) +
+           (int)(strlen(meter->figure.text) + strlen(meter->suffix));
+}
+
+/* The figure keeps its room, and the label gives way. */
+static void draw_caption(struct canvas *canvas, struct rect *line, const struct meter *meter)
+{
+    const int shortfall = int_max(0, caption_width(canvas, meter) - line->width);
+    struct rect label = rect_take_left(line, canvas_measure(canvas, meter->label) - shortfall);
+    canvas_write(canvas, &label, ROLE_ACCENT, meter->label);
+    canvas_printf(canvas, line, meter->mark ? ROLE_WARNING : ROLE_STRONG, " %s%s",
+                  meter->mark ? meter->mark : "", meter->figure.text);
+    canvas_write(canvas, line, ROLE_WARNING, meter->suffix);
+}
+
+static const struct snapshot_metric *measurable(const struct snapshot *snapshot, const char *name)
+{
+    const ptrdiff_t index = snapshot_find_metric(snapshot, name);
+    return index >= 0 && snapshot->metrics[index].measurable ? &snapshot->metrics[index] : NULL;
+}
+
+static void draw_split(const struct scene *scene, struct canvas *canvas, struct rect *line)
+{
+    const struct snapshot_metric *user = measurable(scene->snapshot, user_metric);
+    const struct snapshot_metric *kernel = measurable(scene->snapshot, kernel_metric);
+    if (!user || !kernel || isnan(user->value[scene->span] + kernel->value[scene->span]))
+        return;
+    canvas_printf(canvas, line, ROLE_GOOD, " user %.0f", user->value[scene->span]);
+    canvas_printf(canvas, line, ROLE_KERNEL, " kernel %.0f", kernel->value[scene->span]);
+}
+
+static void draw_graph(const struct scene *scene, struct canvas *canvas, struct rect area,
+                       const struct meter *meter)
+{
+    static const double one_cpu = 100;
+    static const double jitter = 5;
+    const double peak = trend_peak(meter->trend, area.width);
+    if (!meter->is_cpu) {
+        draw_trend(canvas, area, meter->trend, TREND_HEADROOM * peak, ROLE_ACCENT);
+        return;
+    }
+    const double top = one_cpu * fmax(1, ceil((peak - jitter) / one_cpu));
+    draw_trend(canvas, area, meter->trend, top, ROLE_GOOD);
+    const struct snapshot_metric *kernel = measurable(scene->snapshot, kernel_metric);
+    if (kernel && canvas->colored)
+        draw_trend_part(canvas, area, kernel->values, top, ROLE_KERNEL);
+}
+
+static void draw_meter(const struct scene *scene, struct canvas *canvas, struct rect area,
+                       const struct meter *meter, bool boxed)
+{
+    struct rect graph = rect_inset(area, 1, 0);
+    struct rect line = rect_take_top(&graph, 1);
+    if (boxed) {
+        graph = draw_box(canvas, area, NULL, false);
+        line = rect_inset(line, 1, 0);
+        canvas_write(canvas, &line, ROLE_PLAIN, " ");
+    } else {
+        line.width++;
+    }
+    draw_caption(canvas, &line, meter);
+    if (meter->is_cpu)
+        draw_split(scene, canvas, &line);
+    if (boxed)
+        canvas_write(canvas, &line, ROLE_PLAIN, " ");
+    draw_graph(scene, canvas, graph, meter);
+    if (meter->change)
+        canvas_printf(canvas, &graph, meter->change->significant ? ROLE_WARNING : ROLE_FAINT, "%s ",
+                      human_change(meter->change->change_percent).text);
+}
+
+/* Metrics beyond the places for graphs still show their figures. */
+static void draw_overflow(struct canvas *canvas, struct rect *area, const struct meters *meters,
+                          int next)
+{
+    for (int row = 0; row < MOST_OVERFLOW_ROWS && next < meters->count; row++) {
+        struct rect line = rect_inset(rect_take_top(area, 1), 1, 0);
+        for (; next < meters->count && caption_width(canvas, &meters->items[next]) <= line.width;
+             next++) {
+            draw_caption(canvas, &line, &meters->items[next]);
+            rect_take_left(&line, 2);
+        }
+    }
+}
+
+void header_draw_meters(struct scene *scene, struct canvas *canvas, struct rect *area,
+                        int graph_height)
+{
+    const bool boxed = graph_height > 1;
+    const int least = boxed ? BOXED_WIDTH : PLAIN_WIDTH;
+    const int cpu_extra = CPU_WIDTH - PLAIN_WIDTH;
+    const int places = int_max(1, (area->width - cpu_extra) / least);
+    struct meters meters;
+    gather(&meters, scene, places);
+    const int shown = int_min(places, meters.count);
+    if (!shown)
+        return;
+    struct rect row = rect_take_top(area, graph_height + (boxed ? 2 : 1));
+    for (int i = 0; i < shown; i++) {
+        const int extra = meters.items[i].is_cpu ? cpu_extra : 0;
+        const int width = (row.width - extra) / (shown - i) + extra;
+        draw_meter(scene, canvas, rect_take_left(&row, width), &meters.items[i], boxed);
+    }
+    draw_overflow(canvas, area, &meters, shown);
+}

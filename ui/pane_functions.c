@@ -1,0 +1,197 @@
+/* The hot functions, or the hot modules, with their own counters. */
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/map.h"
+#include "ui/draw.h"
+#include "ui/pane.h"
+
+enum {
+    COLUMN_BAR,
+    COLUMN_CHANGE,
+};
+
+static const struct column_spec specs[] = {
+    [COLUMN_BAR] = {"bar", "", COLUMN_TEXT, 10, 1, false},
+    [COLUMN_CHANGE] = {"change", "CHANGE", COLUMN_NUMBER, 8, 0, false},
+};
+
+struct functions {
+    struct pane pane;
+    struct symbol_table symbols;
+    struct map changes; /* function id to its diff_row */
+    uint32_t module;    /* drilled into from the table of modules, or 0 */
+};
+
+static bool lists_modules(const struct functions *functions)
+{
+    return functions->pane.scene->by_module && !functions->module;
+}
+
+static void load_changes(struct functions *functions)
+{
+    const struct diff *diff = scene_diff(functions->pane.scene);
+    if (!diff || diff->notice || lists_modules(functions))
+        return;
+    table_insert_column(&functions->pane.table, 1, &specs[COLUMN_CHANGE], COLUMN_CHANGE);
+    for (size_t i = 0; i < diff->symbols.count; i++)
+        map_put_pointer(&functions->changes, diff->symbols.rows[i].function,
+                        &diff->symbols.rows[i]);
+}
+
+static void load_note(struct pane *pane, const struct query_totals *totals)
+{
+    const struct snapshot *snapshot = pane->scene->snapshot;
+    const struct sampling_figures *sampling = &snapshot->sampling[SPAN_TOTAL];
+    const struct diff *diff = scene_diff(pane->scene);
+    struct buffer note = {0};
+    if (sampling->lost || sampling->dropped)
+        buffer_printf(&note, "%s lost · ",
+                      human_count((double)(sampling->lost + sampling->dropped)).text);
+    if (diff && diff->notice)
+        buffer_printf(&note, "%s · ", diff->notice);
+    buffer_printf(&note, "%s%s", snapshot->leading->name,
+                  snapshot->samples_user_only ? ", user mode only" : "");
+    if (snapshot->sample_frequency)
+        buffer_printf(&note, " · %.0f Hz", (double)snapshot->sample_frequency);
+    else
+        buffer_printf(&note, " · every %s", human_count((double)snapshot->sample_period).text);
+    buffer_printf(&note, " · %s samples", human_count(round(totals->samples)).text);
+    pane_set_note(pane, "%s", buffer_text(&note));
+    buffer_free(&note);
+}
+
+static void load_rows(struct functions *functions)
+{
+    struct pane *pane = &functions->pane;
+    const char *module = NULL;
+    for (size_t i = 0; i < functions->symbols.count; i++) {
+        const struct symbol_row *row = &functions->symbols.rows[i];
+        if (functions->module && row->module->id != functions->module)
+            continue;
+        module = row->module->name;
+        table_add_row(&pane->table, row->function ? row->function->id : row->module->id, i, false);
+    }
+    char title[PANE_TEXT_SIZE];
+    snprintf(title, sizeof(title), "Functions of %s", module ? module : "a module");
+    if (functions->module)
+        pane_set_title(pane, title, true);
+    else
+        pane_set_title(pane, lists_modules(functions) ? "Modules" : "Functions", true);
+}
+
+static void load(struct pane *pane)
+{
+    struct functions *functions = (struct functions *)pane;
+    const struct scene *scene = pane->scene;
+    pane_set_title(pane, "Functions", true);
+    if (!pane_require_samples(pane))
+        return;
+    if (!scene->by_module)
+        functions->module = 0;
+    const bool modules = lists_modules(functions);
+    const struct query query = scene_query(scene, FILTER_FUNCTIONS);
+    functions->symbols =
+        (modules ? symbols_by_module : symbols_by_function)(scene->snapshot, &query);
+    columns_of(&pane->table.columns, scene->snapshot, modules ? TABLE_MODULES : TABLE_SYMBOLS,
+               scene->span);
+    load_changes(functions);
+    table_insert_column(&pane->table, 1, &specs[COLUMN_BAR], COLUMN_BAR);
+    if (!columns_find(&pane->table.columns, pane->table.sort))
+        table_set_sort(&pane->table, columns_default_sort(TABLE_SYMBOLS));
+    load_rows(functions);
+    load_note(pane, &functions->symbols.totals);
+    if (!pane->table.rows.count)
+        pane_explain_no_samples(pane, &functions->symbols.totals);
+}
+
+static void unload(struct pane *pane)
+{
+    struct functions *functions = (struct functions *)pane;
+    symbol_table_free(&functions->symbols);
+    map_free(&functions->changes);
+}
+
+static void read_cell(const void *owner, size_t index, const struct column *column,
+                      struct table_cell *cell)
+{
+    const struct functions *functions = owner;
+    const struct scene *scene = functions->pane.scene;
+    const struct symbol_row *symbol = &functions->symbols.rows[index];
+    const double share = symbol->self_percent / 100;
+    if (!column->source && column->index == COLUMN_BAR) {
+        cell_set_bar(cell, share, heat_role(share));
+        return;
+    }
+    if (!column->source) {
+        cell_set_diff(cell, map_get_pointer(&functions->changes, symbol->function->id));
+        return;
+    }
+    const struct row row = {.snapshot = scene->snapshot, .span = scene->span, .symbol = symbol};
+    cell_set_shared(cell, column, &row);
+    if (column->style == COLUMN_SYMBOL && symbol->function)
+        cell->role = function_role(symbol->function);
+    else if (strcmp(column->name, "module") == 0 && symbol->module->kernel)
+        cell->role = ROLE_KERNEL;
+    else if (strcmp(column->name, "module") == 0 && symbol->function)
+        cell->role = ROLE_FAINT;
+}
+
+static const struct function *function_at(const struct pane *pane, size_t index)
+{
+    return ((const struct functions *)pane)->symbols.rows[index].function;
+}
+
+static void describe(const struct pane *pane, size_t index, struct buffer *out)
+{
+    const struct symbol_row *row = &((const struct functions *)pane)->symbols.rows[index];
+    if (row->function)
+        buffer_printf(out, "%s\n", row->function->name);
+    buffer_add_text(out, row->module->path);
+}
+
+static void enter_module(struct functions *functions, uint32_t module)
+{
+    functions->module = module;
+    functions->pane.table.pinned = false;
+    pane_invalidate(&functions->pane);
+}
+
+static bool input(struct pane *pane, const struct input *input)
+{
+    struct functions *functions = (struct functions *)pane;
+    const ptrdiff_t selected = table_selected(&pane->table);
+    if (input->action == ACTION_BACK && functions->module) {
+        enter_module(functions, 0);
+        return true;
+    }
+    if (input->action != ACTION_ENTER || selected < 0)
+        return false;
+    const struct symbol_row *row = &functions->symbols.rows[selected];
+    const bool graphs = pane->scene->snapshot->call_graph != CALL_GRAPH_NONE;
+    if (row->function)
+        scene_open(pane->scene, graphs ? VIEW_CALLERS : VIEW_ANNOTATE, row->function->id);
+    else
+        enter_module(functions, row->module->id);
+    return true;
+}
+
+const struct pane_kind functions_pane = {
+    .size = sizeof(struct functions),
+    .filter = FILTER_FUNCTIONS,
+    .sort = "",
+    .hints = {{ACTION_ANNOTATE, "annotate"},
+              {ACTION_CALLERS, "callers"},
+              {ACTION_FILTER, "filter"},
+              {ACTION_SORT_RIGHT, "sort"},
+              {ACTION_MODULES, "modules"},
+              {ACTION_SAMPLED_EVENT, "sample"},
+              {ACTION_COLUMNS, "columns"}},
+    .load = load,
+    .unload = unload,
+    .read = read_cell,
+    .input = input,
+    .describe = describe,
+    .function = function_at,
+};

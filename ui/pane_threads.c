@@ -1,0 +1,116 @@
+/* The counters of each thread, or of each process. */
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "ui/figures.h"
+#include "ui/thread_list.h"
+
+enum {
+    COLUMN_LOAD,
+    COLUMN_CHANGE,
+};
+
+static const struct column_spec specs[] = {
+    [COLUMN_LOAD] = {"load", "", COLUMN_TEXT, 8, 50, true},
+    [COLUMN_CHANGE] = {"change", "CHANGE", COLUMN_NUMBER, 8, 1, false},
+};
+
+static void load_columns(struct pane *pane)
+{
+    const struct scene *scene = pane->scene;
+    struct columns *columns = &pane->table.columns;
+    thread_columns_of(columns, scene);
+    size_t kept = 0;
+    for (size_t i = 0; i < columns->count; i++) {
+        if (!thread_column_is_chosen(scene, columns->items[i].name))
+            continue;
+        columns->items[kept] = columns->items[i];
+        /* What the user asked for by name outlasts the bar. */
+        if (scene->thread_columns && columns->items[kept].priority)
+            columns->items[kept].priority = 1;
+        kept++;
+    }
+    columns->count = kept;
+    const struct column *cpu = columns_find(columns, columns_default_sort(TABLE_THREADS));
+    const size_t after_cpu = cpu ? (size_t)(cpu - columns->items) + 1 : COLUMNS_MAX;
+    if (scene->baseline && thread_list_grouping(scene) == BY_THREAD)
+        table_insert_column(&pane->table, after_cpu, &specs[COLUMN_CHANGE], COLUMN_CHANGE);
+    if (cpu)
+        table_insert_column(&pane->table, after_cpu, &specs[COLUMN_LOAD], COLUMN_LOAD);
+}
+
+static void load(struct pane *pane)
+{
+    const enum thread_grouping grouping = thread_list_grouping(pane->scene);
+    load_columns(pane);
+    if (!columns_find(&pane->table.columns, pane->table.sort))
+        table_set_sort(&pane->table, columns_default_sort(TABLE_THREADS));
+    thread_list_load(pane, grouping, grouping == BY_PROCESS ? "Processes" : "Threads");
+}
+
+/* The share of one CPU that a thread used, or NAN. */
+static double thread_load(const struct snapshot *snapshot, uint32_t id, enum span span)
+{
+    const ptrdiff_t thread = snapshot_find_thread(snapshot, id);
+    const ptrdiff_t clock = snapshot_find_clock(snapshot);
+    if (thread < 0 || clock < 0)
+        return NAN;
+    return snapshot->threads[thread].counts[span][clock] / NS_PER_S / snapshot->seconds[span];
+}
+
+static void read_change(const struct scene *scene, const struct thread_row *row,
+                        struct table_cell *cell)
+{
+    static const double noise = 0.03; /* of one CPU */
+    const double before = thread_load(scene->baseline, row->id, scene->span);
+    const double after = thread_load(scene->snapshot, row->id, scene->span);
+    cell_set_change(cell, before > 0 ? 100 * (after / before - 1) : NAN,
+                    fabs(after - before) > noise);
+}
+
+static void read_cell(const void *owner, size_t index, const struct column *column,
+                      struct table_cell *cell)
+{
+    const struct scene *scene = ((const struct pane *)owner)->scene;
+    const struct thread_row *thread = thread_list_row(owner, index);
+    const struct row row = {.snapshot = scene->snapshot, .span = scene->span, .thread = thread};
+    if (!column->source && column->index == COLUMN_LOAD) {
+        cell_set_bar(cell, thread->cpu_ns / NS_PER_S / scene->snapshot->seconds[scene->span],
+                     ROLE_GOOD);
+        return;
+    }
+    if (!column->source) {
+        read_change(scene, thread, cell);
+        return;
+    }
+    cell_set_shared(cell, column, &row);
+    if (cell->value_only)
+        return;
+    cell->mark = column_mark(scene->snapshot, column, scene->span);
+    if (strcmp(column->name, "name") == 0)
+        cell->role = thread_name_role(scene, thread);
+    else if (strcmp(column->name, "state") == 0)
+        cell->role = state_role(thread->state);
+    else if (column->style == COLUMN_ID)
+        cell->role = ROLE_FAINT;
+}
+
+const struct pane_kind threads_pane = {
+    .size = sizeof(struct thread_list),
+    .filter = FILTER_THREADS,
+    .sort = "",
+    .hints = {{ACTION_ENTER, "narrow"},
+              {ACTION_FILTER, "filter"},
+              {ACTION_SORT_RIGHT, "sort"},
+              {ACTION_PROCESSES, "processes"},
+              {ACTION_HIDE_IDLE, "idle"},
+              {ACTION_COLUMNS, "columns"},
+              {ACTION_DETAILS, "details"}},
+    .load = load,
+    .unload = thread_list_unload,
+    .read = read_cell,
+    .input = thread_list_input,
+    .moved = thread_list_moved,
+    .describe = thread_list_describe,
+};

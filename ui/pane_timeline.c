@@ -1,0 +1,124 @@
+/* Each thread's time as running, waiting for a CPU and blocked, and how that changed. */
+#include <math.h>
+
+#include "ui/draw.h"
+#include "ui/thread_list.h"
+
+enum {
+    COLUMN_TID,
+    COLUMN_NAME,
+    COLUMN_RUNNING,
+    COLUMN_QUEUED,
+    COLUMN_BLOCKED,
+    COLUMN_SPLIT,
+    COLUMN_TIMELINE,
+};
+
+static const struct column_spec specs[] = {
+    [COLUMN_TID] = {"tid", "TID", COLUMN_ID, 7, 2, false},
+    [COLUMN_NAME] = {"name", "THREAD", COLUMN_TEXT, 15, 0, false},
+    [COLUMN_RUNNING] = {"running", "RUN", COLUMN_NUMBER, 6, 0, false},
+    [COLUMN_QUEUED] = {"runqueue", "QUEUED", COLUMN_NUMBER, 6, 0, false},
+    [COLUMN_BLOCKED] = {"blocked", "BLOCKED", COLUMN_NUMBER, 7, 0, false},
+    [COLUMN_SPLIT] = {"split", "", COLUMN_TEXT, 20, 3, false},
+    [COLUMN_TIMELINE] = {"timeline", "", COLUMN_TEXT, 24, 1, true},
+};
+
+static const struct segment states[] = {
+    {0, "█", ROLE_GOOD},
+    {0, "▒", ROLE_WARNING},
+    {0, "░", ROLE_BLOCKED},
+};
+
+static void load(struct pane *pane)
+{
+    pane_set_title(pane, "Timeline", false);
+    if (!pane_require_stacks(pane, SOURCE_WAITS))
+        return;
+    table_add_columns(&pane->table, specs, COUNT_OF(specs), 0);
+    thread_list_load(pane, BY_THREAD, "Timeline");
+    pane_set_note(pane, "%s running  %s queued for a CPU  %s blocked · newest at right",
+                  states[0].glyph, states[1].glyph, states[2].glyph);
+}
+
+/* A column for each interval, showing the state that took most of it. */
+static void paint_timeline(struct canvas *canvas, struct rect area, const struct table_cell *cell)
+{
+    const struct snapshot_thread *thread = ((const struct thread_row *)cell->subject)->thread;
+    for (size_t i = thread ? thread->timeline_length : 0; i > 0 && area.width; i--) {
+        const struct timeline_slice *slice = &thread->timeline[i - 1];
+        const uint8_t shares[] = {slice->running, slice->runqueue, slice->blocked};
+        size_t most = 0;
+        for (size_t state = 1; state < COUNT_OF(shares); state++)
+            most = shares[state] > shares[most] ? state : most;
+        canvas_fill(canvas, rect_take_right(&area, 1), shares[most] ? states[most].glyph : "·",
+                    shares[most] ? states[most].role : ROLE_BORDER);
+    }
+    canvas_fill(canvas, area, "·", ROLE_BORDER);
+}
+
+static double state_ns(const struct thread_row *row, size_t state)
+{
+    const double times[] = {row->cpu_ns, row->runqueue_ns, row->blocked_ns};
+    return times[state];
+}
+
+/* Of the time that the thread's states were known, which may be less than the span. */
+static double state_share(const struct thread_row *row, size_t state)
+{
+    return state_ns(row, state) / (row->cpu_ns + fmax(row->runqueue_ns, 0) + row->blocked_ns);
+}
+
+static void paint_split(struct canvas *canvas, struct rect area, const struct table_cell *cell)
+{
+    struct segment segments[COUNT_OF(states)];
+    for (size_t state = 0; state < COUNT_OF(states); state++) {
+        segments[state] = states[state];
+        segments[state].fraction = state_share(cell->subject, state);
+    }
+    draw_stacked_bar(canvas, rect_inset(area, 1, 0), segments, COUNT_OF(segments));
+}
+
+static void read_state(const struct scene *scene, const struct thread_row *row, size_t state,
+                       struct table_cell *cell)
+{
+    const double percent = 100 * state_share(row, state);
+    if (scene->span == SPAN_TOTAL)
+        cell_set_figure(cell, state_ns(row, state), human_time(state_ns(row, state)));
+    else
+        cell_set_figure(cell, percent, human_percent(percent));
+    cell->role = cell->value > 0 ? states[state].role : ROLE_FAINT;
+}
+
+static void read_cell(const void *owner, size_t index, const struct column *column,
+                      struct table_cell *cell)
+{
+    const struct scene *scene = ((const struct pane *)owner)->scene;
+    const struct thread_row *row = thread_list_row(owner, index);
+    cell->subject = row;
+    if (column->index == COLUMN_TID)
+        cell_set_id(cell, row->kind == ROW_THREAD ? row->tid : -1);
+    else if (column->index == COLUMN_NAME)
+        cell_set_text(cell, row->name, thread_name_role(scene, row));
+    else if (column->index == COLUMN_SPLIT)
+        cell->paint = paint_split;
+    else if (column->index == COLUMN_TIMELINE)
+        cell->paint = paint_timeline;
+    else
+        read_state(scene, row, column->index - COLUMN_RUNNING, cell);
+}
+
+const struct pane_kind timeline_pane = {
+    .size = sizeof(struct thread_list),
+    .filter = FILTER_THREADS,
+    .sort = "tid",
+    .hints = {{ACTION_ENTER, "narrow"},
+              {ACTION_FILTER, "filter"},
+              {ACTION_SORT_RIGHT, "sort"},
+              {ACTION_OFF_CPU, "waits off"}},
+    .load = load,
+    .unload = thread_list_unload,
+    .read = read_cell,
+    .input = thread_list_input,
+    .moved = thread_list_moved,
+};

@@ -1,0 +1,241 @@
+/* Joins the dashboard to the terminal, and decides when to draw. */
+#include "ui/ui.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "ui/dashboard.h"
+#include "ui/processes.h"
+#include "ui/program.h"
+#include "ui/terminal.h"
+
+enum {
+    FRAME_MS = 40, /* the least time between two frames that no key asked for */
+};
+
+struct ui {
+    struct terminal *terminal;
+    struct dashboard dashboard;
+    pid_t picked;
+    bool picking;
+    bool suspended;
+    bool urgent;  /* the screen is out of date, and the user is waiting */
+    bool changed; /* the screen is out of date */
+    uint64_t drawn_at;
+};
+
+bool ui_terminal_usable(int fd, struct error *err)
+{
+    return terminal_usable(fd, err);
+}
+
+/* A column may be named for any event or metric, so only the form can be checked. */
+static bool check_columns(const char *what, const char *names, struct error *err)
+{
+    for (const char *rest = names; rest && *rest;)
+        if (!text_is_printable(text_next(&rest)))
+            return error_set(err, "use the names that W saves", "%s holds a control character",
+                             what);
+    return true;
+}
+
+bool ui_check_preferences(const struct ui_preferences *preferences, struct error *err)
+{
+    enum theme theme;
+    if (!theme_find(preferences->theme, &theme))
+        return error_set(err, "use auto, dark, light or mono", "there is no theme '%s'",
+                         preferences->theme);
+    return check_columns("the thread sort", preferences->thread_sort, err) &&
+           check_columns("the symbol sort", preferences->symbol_sort, err) &&
+           check_columns("the list of columns", preferences->columns, err);
+}
+
+static bool wants_color(enum ui_color color)
+{
+    const char *refusal = getenv("NO_COLOR");
+    return color == UI_COLOR_ALWAYS || (color == UI_COLOR_AUTO && !(refusal && *refusal));
+}
+
+struct ui *ui_open(const struct ui_options *options, struct error *err)
+{
+    struct terminal *terminal = terminal_open(options->input_fd, options->output_fd, err);
+    if (!terminal)
+        return NULL;
+    struct ui *ui = xcalloc(1, sizeof(*ui));
+    ui->terminal = terminal;
+    ui->changed = true;
+    dashboard_init(&ui->dashboard, options,
+                   wants_color(options->color) ? terminal_start_colors() : 0, terminal_has_utf8());
+    return ui;
+}
+
+void ui_close(struct ui *ui)
+{
+    if (!ui)
+        return;
+    terminal_close(ui->terminal);
+    dashboard_free(&ui->dashboard);
+    free(ui);
+}
+
+static void size_program(struct ui *ui)
+{
+    int width;
+    int height;
+    terminal_size(&width, &height);
+    if (ui->dashboard.scene.program)
+        program_resize(ui->dashboard.scene.program, width, height - DASHBOARD_CHROME_ROWS);
+}
+
+void ui_set_host(struct ui *ui, const struct ui_host *host)
+{
+    struct scene *scene = &ui->dashboard.scene;
+    scene->host = *host;
+    if (host->program_input && !scene->program)
+        scene->program = program_create(&scene->host);
+    size_program(ui);
+    scene_touch(scene);
+}
+
+void ui_pick_process(struct ui *ui, const struct error *problem)
+{
+    struct scene *scene = &ui->dashboard.scene;
+    ui->picked = 0;
+    ui->picking = ui->urgent = true;
+    dashboard_set_dialog(&ui->dashboard, processes_open(&scene->host, &ui->picked));
+    if (problem)
+        scene_complain(scene, problem);
+}
+
+pid_t ui_picked_process(const struct ui *ui)
+{
+    return ui->picked;
+}
+
+void ui_take_snapshot(struct ui *ui, const struct snapshot *snapshot)
+{
+    struct scene *scene = &ui->dashboard.scene;
+    if (ui->picking)
+        dashboard_set_dialog(&ui->dashboard, NULL);
+    ui->picking = false;
+    ui->urgent |= !scene->snapshot;
+    ui->changed |= scene_take_snapshot(scene, snapshot);
+    if (snapshot->ended && program_is_typing(scene->program)) {
+        program_set_typing(scene->program, false);
+        terminal_set_raw(ui->terminal, false);
+    }
+}
+
+void ui_take_listing(struct ui *ui, uint32_t function, struct listing *listing)
+{
+    scene_take_listing(&ui->dashboard.scene, function, listing);
+    ui->urgent = true;
+}
+
+void ui_take_program_output(struct ui *ui, const char *bytes, size_t size)
+{
+    struct scene *scene = &ui->dashboard.scene;
+    if (!scene->program)
+        return;
+    if (!program_has_output(scene->program))
+        scene_touch(scene);
+    ui->changed |= scene->place.view == VIEW_OUTPUT || !program_has_news(scene->program);
+    program_take_output(scene->program, bytes, size);
+}
+
+void ui_take_message(struct ui *ui, const char *text)
+{
+    scene_say(&ui->dashboard.scene, "%s", text);
+    ui->urgent = true;
+}
+
+static void lay_out(struct ui *ui)
+{
+    int width;
+    int height;
+    terminal_size(&width, &height);
+    dashboard_draw(&ui->dashboard, width, height);
+}
+
+enum ui_outcome ui_read_input(struct ui *ui)
+{
+    struct dashboard *dashboard = &ui->dashboard;
+    if (terminal_hung_up(ui->terminal))
+        return UI_HUNG_UP;
+    for (struct input input; !ui->suspended && terminal_read(ui->terminal, &input);) {
+        if (!input.code)
+            continue;
+        /* A key acts on what the keys before it have put on the screen, however fast they came. */
+        if ((ui->urgent || ui->changed) && !dashboard->dialog)
+            lay_out(ui);
+        ui->urgent = true;
+        if (input.action == ACTION_REDRAW && !program_is_typing(dashboard->scene.program))
+            terminal_resize(ui->terminal);
+        else if (!dashboard_input(dashboard, input))
+            return UI_QUIT;
+        terminal_set_raw(ui->terminal, program_is_typing(dashboard->scene.program));
+        if (ui->picking && ui->picked) {
+            ui->picking = false;
+            return UI_PICKED;
+        }
+    }
+    return UI_CONTINUE;
+}
+
+static int sooner(int a, int b)
+{
+    return a < 0 || b < 0 ? int_max(a, b) : int_min(a, b);
+}
+
+static int milliseconds_until(uint64_t due, uint64_t now)
+{
+    return due > now ? (int)((due - now) / NS_PER_MS) + 1 : 0;
+}
+
+int ui_draw(struct ui *ui)
+{
+    struct scene *scene = &ui->dashboard.scene;
+    struct dialog *dialog = ui->dashboard.dialog;
+    if (ui->suspended)
+        return -1;
+    /* Which rows a dialog works on depends on where they were last drawn. */
+    if (dialog && dialog->kind->work && ui->urgent)
+        lay_out(ui);
+    int wait = dialog && dialog->kind->work ? dialog->kind->work(dialog, &ui->urgent) : -1;
+    const uint64_t now = clock_now();
+    if (scene->message.text && now >= scene->message.expires) {
+        scene_clear_message(scene);
+        ui->urgent = true;
+    }
+    if (scene->message.text)
+        wait = sooner(wait, milliseconds_until(scene->message.expires, now));
+    const int until_frame = milliseconds_until(ui->drawn_at + FRAME_MS * NS_PER_MS, now);
+    if (!ui->urgent && (!ui->changed || until_frame))
+        return ui->changed ? sooner(wait, until_frame) : wait;
+    lay_out(ui);
+    terminal_show(ui->terminal, &ui->dashboard.canvas);
+    ui->urgent = ui->changed = false;
+    ui->drawn_at = now;
+    return wait;
+}
+
+void ui_resize(struct ui *ui)
+{
+    if (ui->suspended)
+        return;
+    terminal_resize(ui->terminal);
+    size_program(ui);
+    ui->urgent = true;
+}
+
+void ui_suspend(struct ui *ui)
+{
+    terminal_suspend();
+    ui->suspended = true;
+}
+
+void ui_resume(struct ui *ui)
+{
+    ui->suspended = false;
+    terminal_resume();
+    ui_resize(ui);
+}

@@ -1,0 +1,160 @@
+#include "stream/layout.h"
+
+#include "base/alloc.h"
+
+#define AT(member) offsetof(struct record, member)
+/* clang-format off */
+#define ONE(kind, member) {FIELD_##kind, 0, AT(member), 0}
+#define ENUM(member, last) {FIELD_ENUM, last, AT(member), 0}
+#define LIST(kind, member, count) {FIELD_##kind, 0, AT(member), AT(count)}
+#define LAYOUT(fields) {fields, COUNT_OF(fields)}
+/* clang-format on */
+
+_Static_assert(sizeof(enum measure_status) == sizeof(uint32_t), "enumerations are copied whole");
+
+static const struct field run[] = {
+    ONE(U64, run.start_unix_ns),
+    ENUM(run.scope, SCOPE_CGROUP),
+    ONE(TEXT, run.command),
+    ONE(TEXT, run.tag),
+    ONE(TEXT, run.cpu_model),
+    ONE(U32, run.cpu_count),
+    LIST(IDS, run.pids, run.pid_count),
+};
+
+static const struct field event[] = {
+    ONE(U32, event.id),
+    ONE(TEXT, event.name),
+    ONE(TEXT, event.canonical),
+    ONE(TEXT, event.unit),
+    ENUM(event.status, STATUS_NOT_COUNTED),
+    ONE(TEXT, event.reason),
+    ONE(BOOL, event.user_only),
+    ONE(BOOL, event.hardware),
+    ONE(BOOL, event.hidden),
+    ONE(BOOL, event.fractional),
+};
+
+static const struct field event_removed[] = {ONE(U32, event.id)};
+
+static const struct field metric[] = {
+    ONE(TEXT, metric.name),
+    ONE(TEXT, metric.set),
+    ONE(TEXT, metric.label),
+    ONE(TEXT, metric.help),
+    ENUM(metric.unit, METRIC_PER_SECOND),
+    ONE(TEXT, metric.formula),
+    LIST(IDS, metric.inputs, metric.input_count),
+};
+
+static const struct field metric_removed[] = {ONE(TEXT, metric.name)};
+
+static const struct field sampling[] = {
+    LIST(IDS, sampling.events, sampling.event_count),
+    ONE(U64, sampling.frequency),
+    ONE(U64, sampling.period),
+    ONE(BOOL, sampling.user_only),
+    ENUM(sampling.call_graph, CALL_GRAPH_DWARF),
+    ONE(BOOL, sampling.off_cpu),
+    ONE(U32, sampling.data_event),
+};
+
+static const struct field notice[] = {ONE(TEXT, notice.key), ONE(TEXT, notice.text)};
+
+static const struct field module[] = {
+    ONE(U32, module.id),
+    ONE(TEXT, module.path),
+    ONE(TEXT, module.build_id),
+    ONE(BOOL, module.kernel),
+};
+
+static const struct field function[] = {
+    ONE(U32, function.id),    ONE(U32, function.module),   ONE(TEXT, function.name),
+    ONE(U64, function.start), ONE(BOOL, function.inlined), ONE(BOOL, function.nameless),
+};
+
+static const struct field stack[] = {
+    ONE(U32, stack.id),
+    ONE(U32, stack.caller),
+    ONE(U32, stack.function),
+};
+
+static const struct field object[] = {
+    ONE(U32, object.id),
+    ENUM(object.kind, DATA_KERNEL),
+    ONE(TEXT, object.name),
+    ONE(TEXT, object.module),
+};
+
+static const struct field thread[] = {
+    ONE(U32, thread.id),      ONE(I32, thread.pid),        ONE(I32, thread.tid),
+    ONE(TEXT, thread.name),   ONE(CHAR, thread.state),     ONE(BOOL, thread.counted),
+    ONE(BOOL, thread.exited), ONE(BOOL, thread.transient),
+};
+
+static const struct field sample[] = {
+    ONE(U32, sample.thread),  ONE(U32, sample.event),  ONE(U32, sample.stack),
+    ONE(U64, sample.address), ONE(U64, sample.period),
+};
+
+static const struct field wait[] = {
+    ONE(U32, wait.thread), ONE(U32, wait.stack), ONE(TEXT, wait.reason),
+    ONE(U64, wait.ns),     ONE(U32, wait.count),
+};
+
+static const struct field data_access[] = {
+    ONE(U32, access.thread),  ONE(U32, access.stack),  ONE(U32, access.object),
+    ONE(U64, access.address), ONE(U64, access.period), ONE(U64, access.latency),
+    ONE(TEXT, access.source),
+};
+
+static const struct field counts[] = {
+    ONE(U32, counts.owner),
+    LIST(COUNTS, counts.counts, counts.count),
+    ONE(FIGURE, counts.blocked_ns),
+    ONE(FIGURE, counts.runqueue_ns),
+};
+
+static const struct field total[] = {
+    ONE(U32, total.event),      ENUM(total.status, STATUS_NOT_COUNTED),
+    ONE(FIGURE, total.count),   ONE(FIGURE, total.raw),
+    ONE(U64, total.enabled_ns), ONE(U64, total.running_ns),
+};
+
+static const struct field tick[] = {
+    ONE(U64, tick.elapsed_ns),    ONE(U64, tick.interval_ns),     ONE(U64, tick.delay_ns),
+    ONE(U64, tick.lost),          ONE(U64, tick.dropped),         ONE(U64, tick.throttled),
+    ONE(U32, tick.threads_total), ONE(U32, tick.threads_covered), ONE(U64, tick.resident_bytes),
+    ONE(BOOL, tick.paused),
+};
+
+static const struct field end[] = {ONE(BOOL, end.target_gone), ONE(I32, end.exit_code)};
+
+static const struct layout layouts[] = {
+    [RECORD_RUN] = LAYOUT(run),
+    [RECORD_EVENT] = LAYOUT(event),
+    [RECORD_EVENT_REMOVED] = LAYOUT(event_removed),
+    [RECORD_METRIC] = LAYOUT(metric),
+    [RECORD_METRIC_REMOVED] = LAYOUT(metric_removed),
+    [RECORD_SAMPLING] = LAYOUT(sampling),
+    [RECORD_NOTICE] = LAYOUT(notice),
+    [RECORD_MODULE] = LAYOUT(module),
+    [RECORD_FUNCTION] = LAYOUT(function),
+    [RECORD_STACK] = LAYOUT(stack),
+    [RECORD_OBJECT] = LAYOUT(object),
+    [RECORD_THREAD] = LAYOUT(thread),
+    [RECORD_SAMPLE] = LAYOUT(sample),
+    [RECORD_WAIT] = LAYOUT(wait),
+    [RECORD_ACCESS] = LAYOUT(data_access),
+    [RECORD_THREAD_COUNTS] = LAYOUT(counts),
+    [RECORD_CPU_COUNTS] = LAYOUT(counts),
+    [RECORD_TOTAL] = LAYOUT(total),
+    [RECORD_TICK] = LAYOUT(tick),
+    [RECORD_ZERO] = {NULL, 0},
+    [RECORD_END] = LAYOUT(end),
+};
+
+const struct layout *layout_find(uint64_t type)
+{
+    return type < COUNT_OF(layouts) ? &layouts[type] : NULL;
+}

@@ -1,0 +1,33 @@
+/* The fields of each record, in the order in which a recording stores them. The encoder and the
+ * decoder both walk this table. Fields and types are only ever added at the end. */
+#pragma once
+
+#include "stream/record.h"
+
+enum field_kind {
+    FIELD_BOOL,
+    FIELD_CHAR,
+    FIELD_ENUM,
+    FIELD_U32,
+    FIELD_I32,
+    FIELD_U64,
+    FIELD_FIGURE, /* a double */
+    FIELD_TEXT,
+    FIELD_IDS, /* 32-bit numbers */
+    FIELD_COUNTS,
+};
+
+struct field {
+    enum field_kind kind;
+    uint32_t last;       /* the highest value of an enumeration */
+    size_t offset;       /* within struct record */
+    size_t count_offset; /* of a list's length */
+};
+
+struct layout {
+    const struct field *fields;
+    size_t count;
+};
+
+/* NULL for a type that this version does not know. */
+const struct layout *layout_find(uint64_t type);

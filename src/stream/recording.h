@@ -1,0 +1,49 @@
+/* Recordings: a header, then the stream in checksummed zstd frames, one or more for each tick. A
+ * repeated command's recording holds one stream after another. See docs/recording.md. */
+#pragma once
+
+#include "stream/record.h"
+
+enum {
+    RECORDING_VERSION = 1,
+    RECORDING_MAX_FRAME = 4 * 1024 * 1024, /* before and after compression */
+};
+
+/* A zstd skippable frame, so that `zstd -d` and `zstd -t` work on a recording. */
+#define RECORDING_SIGNATURE "\x5e\x2a\x4d\x18\x10\0\0\0perftop\0"
+
+struct recording_header {
+    char signature[sizeof(RECORDING_SIGNATURE) - 1];
+    uint32_t version; /* little-endian, like `repeat` */
+    uint32_t repeat;  /* the runs that were asked for with -r, else 0 */
+};
+
+struct recording_writer;
+
+/* Borrows the descriptor, and writes nothing before the first record. */
+struct recording_writer *recording_writer_create(int fd, uint32_t repeat);
+void recording_writer_destroy(struct recording_writer *writer);
+/* Returns false, with errno set, when a write fails. The writer is then of no more use. */
+bool recording_write(struct recording_writer *writer, const struct record *record);
+
+enum recording_state {
+    RECORDING_EMPTY,    /* no run has begun */
+    RECORDING_UNDERWAY, /* a run has begun and not ended */
+    RECORDING_WHOLE,
+    /* After any of these, further input is ignored. */
+    RECORDING_DAMAGED,
+    RECORDING_FOREIGN,
+    RECORDING_NEWER,
+};
+
+struct recording_reader;
+
+/* The sink gets the records of whole, verified frames only, and always RUN first. */
+struct recording_reader *recording_reader_create(struct record_sink sink);
+void recording_reader_destroy(struct recording_reader *reader);
+/* Takes the next bytes of a recording, cut anywhere. */
+enum recording_state recording_read(struct recording_reader *reader, const void *bytes,
+                                    size_t size);
+/* Both are 0 until the header has been read. */
+uint32_t recording_version(const struct recording_reader *reader);
+uint32_t recording_repeat(const struct recording_reader *reader);

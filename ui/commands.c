@@ -36,27 +36,27 @@ static void go_back(struct scene *scene, const struct pane *pane)
 }
 
 /* The function that is selected in the focused pane, or else among the hot functions. */
-static void open_function(struct dashboard *dashboard, enum view_id view)
+static void open_function(struct display *display, enum view_id view)
 {
-    struct scene *scene = &dashboard->scene;
-    struct pane *pane = stage_focused(&dashboard->stage);
+    struct scene *scene = &display->scene;
+    struct pane *pane = stage_focused(&display->stage);
     const struct function *function = pane ? pane_selected_function(pane) : NULL;
     if (scene->place.view == view && view == VIEW_ANNOTATE)
         return;
     if (!function && scene->place.view >= NUMBERED_VIEWS)
         function = snapshot_function(scene->snapshot, scene->place.function);
     if (!function)
-        function = pane_selected_function(stage_pane(&dashboard->stage, &functions_pane));
+        function = pane_selected_function(stage_pane(&display->stage, &functions_pane));
     if (function)
         scene_open(scene, view, function->id);
     else
         scene_say(scene, "Select a function first");
 }
 
-static pid_t selected_process(struct dashboard *dashboard)
+static pid_t selected_process(struct display *display)
 {
-    const struct scene *scene = &dashboard->scene;
-    struct pane *pane = stage_pane(&dashboard->stage, &threads_pane);
+    const struct scene *scene = &display->scene;
+    struct pane *pane = stage_pane(&display->stage, &threads_pane);
     pane_refresh(pane);
     const ptrdiff_t selected = table_selected(&pane->table);
     if (selected >= 0 && thread_list_row(pane, (size_t)selected)->pid > 0)
@@ -64,10 +64,10 @@ static pid_t selected_process(struct dashboard *dashboard)
     return scene->snapshot->pid_count ? scene->snapshot->pids[0] : 0;
 }
 
-static struct dialog *dialog_for(struct dashboard *dashboard, enum action action)
+static struct dialog *dialog_for(struct display *display, enum action action)
 {
-    struct scene *scene = &dashboard->scene;
-    struct pane *pane = stage_focused(&dashboard->stage);
+    struct scene *scene = &display->scene;
+    struct pane *pane = stage_focused(&display->stage);
     const char *event = pane ? pane_selected_event(pane) : NULL;
     switch (action) {
     case ACTION_FILTER:
@@ -78,7 +78,7 @@ static struct dialog *dialog_for(struct dashboard *dashboard, enum action action
             return choose_thread_columns(scene);
         return scene_require_live(scene) ? choose_function_columns(scene) : NULL;
     case ACTION_DETAILS:
-        return details_open(scene, selected_process(dashboard));
+        return details_open(scene, selected_process(display));
     case ACTION_NOTICES:
         return notices_open(scene);
     case ACTION_PICK_EVENT:
@@ -124,29 +124,29 @@ static void change_measuring(struct scene *scene, enum action action)
         scene_say(scene, "Totals start again from zero");
 }
 
-static bool save_snapshot(struct dashboard *dashboard, struct buffer *message, struct error *err)
+static bool save_snapshot(struct display *display, struct buffer *message, struct error *err)
 {
-    const struct scene *scene = &dashboard->scene;
+    const struct scene *scene = &display->scene;
     if (!scene->host.save_snapshot)
         return error_set(err, "", "a snapshot cannot be saved here");
     struct buffer screen = {0};
-    dashboard_draw(dashboard, dashboard->canvas.width, dashboard->canvas.height);
-    canvas_export(&dashboard->canvas, &screen);
+    display_draw(display, display->canvas.width, display->canvas.height);
+    canvas_export(&display->canvas, &screen);
     const bool saved = scene->host.save_snapshot(scene->host.context, scene->snapshot, scene->span,
                                                  buffer_text(&screen), message, err);
     buffer_free(&screen);
     return saved;
 }
 
-static bool save_settings(struct dashboard *dashboard, struct buffer *message, struct error *err)
+static bool save_settings(struct display *display, struct buffer *message, struct error *err)
 {
-    const struct scene *scene = &dashboard->scene;
+    const struct scene *scene = &display->scene;
     if (!scene->host.save_settings)
         return error_set(err, "", "settings cannot be saved here");
-    char *threads = table_sort_setting(&stage_pane(&dashboard->stage, &threads_pane)->table);
-    char *symbols = table_sort_setting(&stage_pane(&dashboard->stage, &functions_pane)->table);
+    char *threads = table_sort_setting(&stage_pane(&display->stage, &threads_pane)->table);
+    char *symbols = table_sort_setting(&stage_pane(&display->stage, &functions_pane)->table);
     const struct ui_preferences preferences = {
-        .theme = theme_name(dashboard->theme),
+        .theme = theme_name(display->theme),
         .thread_sort = threads,
         .symbol_sort = symbols,
         .columns = scene->thread_columns,
@@ -160,14 +160,14 @@ static bool save_settings(struct dashboard *dashboard, struct buffer *message, s
     return saved;
 }
 
-static void save(struct dashboard *dashboard, enum action action)
+static void save(struct display *display, enum action action)
 {
     struct buffer message = {0};
     struct error err = {0};
-    if ((action == ACTION_SAVE_SNAPSHOT ? save_snapshot : save_settings)(dashboard, &message, &err))
-        scene_say(&dashboard->scene, "%s", buffer_text(&message));
+    if ((action == ACTION_SAVE_SNAPSHOT ? save_snapshot : save_settings)(display, &message, &err))
+        scene_say(&display->scene, "%s", buffer_text(&message));
     else
-        scene_complain(&dashboard->scene, &err);
+        scene_complain(&display->scene, &err);
     buffer_free(&message);
 }
 
@@ -211,12 +211,12 @@ static void change_scene(struct scene *scene, enum action action)
     scene_touch(scene);
 }
 
-void command_run(struct dashboard *dashboard, const struct input *input)
+void command_run(struct display *display, const struct input *input)
 {
-    struct scene *scene = &dashboard->scene;
+    struct scene *scene = &display->scene;
     const enum action action = input->action;
     if (action == ACTION_HELP) {
-        dashboard_set_dialog(dashboard, help_open(scene));
+        display_set_dialog(display, help_open(scene));
         return;
     }
     if (!scene->snapshot || (keys_changes_measuring(action) && !scene_require_live(scene)))
@@ -226,27 +226,27 @@ void command_run(struct dashboard *dashboard, const struct input *input)
         go_to_view(scene, input->code - '1');
         break;
     case ACTION_BACK:
-        go_back(scene, stage_focused(&dashboard->stage));
+        go_back(scene, stage_focused(&display->stage));
         break;
     case ACTION_NEXT_PANE:
     case ACTION_PREVIOUS_PANE:
-        stage_move_focus(&dashboard->stage, action == ACTION_NEXT_PANE ? 1 : -1);
+        stage_move_focus(&display->stage, action == ACTION_NEXT_PANE ? 1 : -1);
         break;
     case ACTION_CALLERS:
     case ACTION_ANNOTATE:
-        open_function(dashboard, action == ACTION_CALLERS ? VIEW_CALLERS : VIEW_ANNOTATE);
+        open_function(display, action == ACTION_CALLERS ? VIEW_CALLERS : VIEW_ANNOTATE);
         break;
     case ACTION_THEME:
-        dashboard->theme = (dashboard->theme + 1) % THEME_COUNT;
-        scene_say(scene, "Theme: %s. W keeps it", theme_name(dashboard->theme));
+        display->theme = (display->theme + 1) % THEME_COUNT;
+        scene_say(scene, "Theme: %s. W keeps it", theme_name(display->theme));
         break;
     case ACTION_SAVE_SNAPSHOT:
     case ACTION_SAVE_SETTINGS:
-        save(dashboard, action);
+        save(display, action);
         break;
     default:
         change_scene(scene, action);
         change_measuring(scene, action);
-        dashboard_set_dialog(dashboard, dialog_for(dashboard, action));
+        display_set_dialog(display, dialog_for(display, action));
     }
 }

@@ -1,6 +1,6 @@
 /* What the keys do that mean the same in every pane. */
 #pragma once
 
-#include "ui/dashboard.h"
+#include "ui/display.h"
 
-void command_run(struct dashboard *dashboard, const struct input *input);
+void command_run(struct display *display, const struct input *input);

@@ -3,27 +3,27 @@
 #include <string.h>
 
 #include "report/columns.h"
+#include "ui/document.h"
 #include "ui/header.h"
-#include "ui/sheet.h"
 
-static void add_keys(struct sheet *sheet)
+static void add_keys(struct document *document)
 {
     size_t count;
     const struct key *keys = keys_all(&count);
     for (size_t i = 0; i < count; i++) {
         if (keys[i].group)
-            sheet_add_heading(sheet, keys[i].group);
-        sheet_add(sheet, keys[i].names, "%s", keys[i].help);
+            document_add_heading(document, keys[i].group);
+        document_add(document, keys[i].names, "%s", keys[i].help);
     }
-    sheet_add_heading(sheet, "Mouse");
-    sheet_add(sheet, "Click",
-              "selects a row, and a second click drills in; sorts by a heading; "
-              "zooms to a frame; presses a tab or a key of the bottom row");
-    sheet_add(sheet, "Right click", "goes back");
-    sheet_add(sheet, "Wheel", "scrolls. Hold Shift to select text as usual.");
+    document_add_heading(document, "Mouse");
+    document_add(document, "Click",
+                 "selects a row, and a second click drills in; sorts by a heading; "
+                 "zooms to a frame; presses a tab or a key of the bottom row");
+    document_add(document, "Right click", "goes back");
+    document_add(document, "Wheel", "scrolls. Hold Shift to select text as usual.");
 }
 
-static void add_marks(struct sheet *sheet)
+static void add_marks(struct document *document)
 {
     static const char *const marks[][2] = {
         {"-", "Not measured, which is not the same as 0."},
@@ -35,84 +35,85 @@ static void add_marks(struct sheet *sheet)
         {"MUX", "The multiplex ratio: how much of the time the event had a counter. Below 100%, "
                 "more events are asked for than the CPU has counters; remove some with -."},
     };
-    sheet_add_heading(sheet, "Marks");
+    document_add_heading(document, "Marks");
     for (size_t i = 0; i < COUNT_OF(marks); i++)
-        sheet_add(sheet, marks[i][0], "%s", marks[i][1]);
+        document_add(document, marks[i][0], "%s", marks[i][1]);
 }
 
-static void add_figures(struct sheet *sheet, const struct scene *scene)
+static void add_figures(struct document *document, const struct scene *scene)
 {
     const struct snapshot *snapshot = scene->snapshot;
-    sheet_add_heading(sheet, "Metrics");
+    document_add_heading(document, "Metrics");
     for (size_t i = 0; i < snapshot->metric_count; i++) {
         const struct snapshot_metric *metric = &snapshot->metrics[i];
-        sheet_add(
-            sheet, metric->label, "%s%s%s", metric->help,
+        document_add(
+            document, metric->label, "%s%s%s", metric->help,
             metric->measurable ? "" : "\nUnavailable: ", metric->measurable ? "" : metric->reason);
     }
-    sheet_add_heading(sheet, "Functions");
+    document_add_heading(document, "Functions");
     struct columns columns;
     columns_of(&columns, snapshot, TABLE_SYMBOLS, scene->span);
     for (size_t i = 0; i < columns.count; i++)
-        sheet_add(sheet, columns.items[i].heading, "%s", columns.items[i].help);
-    sheet_add(sheet, "",
-              "Samples fade by half every %d s, so the list is steady yet current. With t, all "
-              "since the start count alike; going back in time shows one interval's alone.",
-              HALF_LIFE_S);
+        document_add(document, columns.items[i].heading, "%s", columns.items[i].help);
+    document_add(document, "",
+                 "Samples fade by half every %d s, so the list is steady yet current. With t, all "
+                 "since the start count alike; going back in time shows one interval's alone.",
+                 HALF_LIFE_S);
 }
 
 struct dialog *help_open(const struct scene *scene)
 {
-    struct sheet *sheet = sheet_create("Help");
-    add_keys(sheet);
+    struct document *document = document_create("Help");
+    add_keys(document);
     if (scene->snapshot)
-        add_figures(sheet, scene);
-    add_marks(sheet);
-    return sheet_open(sheet);
+        add_figures(document, scene);
+    add_marks(document);
+    return document_open(document);
 }
 
 struct dialog *notices_open(const struct scene *scene)
 {
-    struct sheet *sheet = sheet_create("Notices");
+    struct document *document = document_create("Notices");
     struct buffer notices = {0};
     header_list_notices(scene->snapshot, &notices);
     for (char *rest = notices.bytes; rest && *rest;)
-        sheet_add(sheet, "•", "%s", strsep(&rest, "\n"));
+        document_add(document, "•", "%s", strsep(&rest, "\n"));
     if (!notices.size)
-        sheet_add(sheet, "", "There are none: everything that was asked for is being measured.");
+        document_add(document, "",
+                     "There are none: everything that was asked for is being measured.");
     buffer_free(&notices);
-    return sheet_open(sheet);
+    return document_open(document);
 }
 
-static void add_process(struct sheet *sheet, const struct ui_process *process)
+static void add_process(struct document *document, const struct ui_process *process)
 {
-    sheet_add(sheet, "Command", "%s", process->command);
-    sheet_add(sheet, "PID", "%d, a child of %d", process->pid, process->parent);
-    sheet_add(sheet, "User", "%s", process->user);
-    sheet_add(sheet, "State", "%c", process->state);
-    sheet_add(sheet, "Threads", "%u", process->threads);
-    sheet_add(sheet, "Resident", "%s", human_bytes((double)process->resident_bytes).text);
+    document_add(document, "Command", "%s", process->command);
+    document_add(document, "PID", "%d, a child of %d", process->pid, process->parent);
+    document_add(document, "User", "%s", process->user);
+    document_add(document, "State", "%c", process->state);
+    document_add(document, "Threads", "%u", process->threads);
+    document_add(document, "Resident", "%s", human_bytes((double)process->resident_bytes).text);
 }
 
 struct dialog *details_open(const struct scene *scene, pid_t pid)
 {
     const struct snapshot *snapshot = scene->snapshot;
-    struct sheet *sheet = sheet_create("Details");
+    struct document *document = document_create("Details");
     size_t count = 0;
     const struct ui_process *process = NULL;
     /* Once the run is over, the number may be another process's. */
     if (pid && scene->host.processes && scene_is_live(scene))
         process = scene->host.processes(scene->host.context, pid, &count);
     if (count)
-        add_process(sheet, process);
+        add_process(document, process);
     else if (pid)
-        sheet_add(sheet, "PID", "%d, no longer running here", pid);
-    sheet_add_heading(sheet, "");
-    sheet_add(sheet, "Target", "%s", snapshot->command);
-    sheet_add(sheet, "Counted", "%u of %u threads", snapshot->threads_covered[scene->span],
-              snapshot->threads_total[scene->span]);
-    sheet_add(sheet, "Machine", "%s, %u CPUs", snapshot->cpu_model, snapshot->machine_cpus);
+        document_add(document, "PID", "%d, no longer running here", pid);
+    document_add_heading(document, "");
+    document_add(document, "Target", "%s", snapshot->command);
+    document_add(document, "Counted", "%u of %u threads", snapshot->threads_covered[scene->span],
+                 snapshot->threads_total[scene->span]);
+    document_add(document, "Machine", "%s, %u CPUs", snapshot->cpu_model, snapshot->machine_cpus);
     if (*snapshot->tag)
-        sheet_add(sheet, "Tag", "%s", snapshot->tag);
-    return sheet_open(sheet);
+        document_add(document, "Tag", "%s", snapshot->tag);
+    return document_open(document);
 }

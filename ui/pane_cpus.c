@@ -2,14 +2,14 @@
 #include "ui/figures.h"
 #include "ui/pane.h"
 
-static const struct column_spec load_spec = {"load", "", COLUMN_TEXT, 8, 50, true};
+static const struct column_spec load_spec = {"load", "", COLUMN_TEXT, 8, 3, true};
 
 static void load(struct pane *pane)
 {
     const struct scene *scene = pane->scene;
     struct columns *columns = &pane->table.columns;
     columns_of(columns, scene->snapshot, TABLE_CPUS, scene->span);
-    const struct column *busy = columns_find(columns, "cpu_percent");
+    const struct column *busy = columns_find(columns, "cpu");
     if (busy)
         table_insert_column(&pane->table, (size_t)(busy - columns->items) + 1, &load_spec, 0);
     size_t offline = 0;
@@ -32,7 +32,7 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
         cell_set_shared(cell, column, &row);
         cell->mark = column_mark(snapshot, column, row.span);
     } else if (row.cpu->online) {
-        const struct column *busy = columns_find(&pane->table.columns, "cpu_percent");
+        const struct column *busy = columns_find(&pane->table.columns, "cpu");
         cell_set_bar(cell, column_value(busy, &row) / 100, ROLE_GOOD);
     } else {
         cell_set_text(cell, "offline", ROLE_WARNING);
@@ -41,7 +41,7 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
 
 const struct pane_kind cpus_pane = {
     .size = sizeof(struct pane),
-    .sort = "cpu",
+    .sort = "core",
     .hints = {{ACTION_SORT_RIGHT, "sort"}},
     .load = load,
     .read = read_cell,

@@ -17,6 +17,10 @@ static const struct column_spec specs[] = {
     [COLUMN_CHANGE] = {"change", "CHANGE", COLUMN_NUMBER, 8, 0, false},
 };
 
+enum {
+    MOST_STRETCH = 100
+};
+
 struct functions {
     struct pane pane;
     struct symbol_table symbols;
@@ -96,6 +100,7 @@ static void load(struct pane *pane)
         (modules ? symbols_by_module : symbols_by_function)(scene->snapshot, &query);
     columns_of(&pane->table.columns, scene->snapshot, modules ? TABLE_MODULES : TABLE_SYMBOLS,
                scene->span);
+    pane->table.most_stretch = MOST_STRETCH;
     load_changes(functions);
     table_insert_column(&pane->table, 1, &specs[COLUMN_BAR], COLUMN_BAR);
     if (!columns_find(&pane->table.columns, pane->table.sort))

@@ -11,8 +11,12 @@ enum {
     COLUMN_CHANGE,
 };
 
+enum {
+    MOST_STRETCH = 32
+};
+
 static const struct column_spec specs[] = {
-    [COLUMN_LOAD] = {"load", "", COLUMN_TEXT, 8, 50, true},
+    [COLUMN_LOAD] = {"load", "", COLUMN_TEXT, 8, 4, true},
     [COLUMN_CHANGE] = {"change", "CHANGE", COLUMN_NUMBER, 8, 1, false},
 };
 
@@ -44,6 +48,7 @@ static void load(struct pane *pane)
 {
     const enum thread_grouping grouping = thread_list_grouping(pane->scene);
     load_columns(pane);
+    pane->table.most_stretch = MOST_STRETCH;
     if (!columns_find(&pane->table.columns, pane->table.sort))
         table_set_sort(&pane->table, columns_default_sort(TABLE_THREADS));
     thread_list_load(pane, grouping, grouping == BY_PROCESS ? "Processes" : "Threads");
@@ -69,6 +74,18 @@ static void read_change(const struct scene *scene, const struct thread_row *row,
                     fabs(after - before) > noise);
 }
 
+/* The row has no ids, so its long name may start in their columns. */
+static void paint_unattributed(struct canvas *canvas, struct rect area,
+                               const struct table_cell *cell)
+{
+    const struct pane *pane = cell->subject;
+    const int missing = canvas_measure(canvas, cell->text) - area.width;
+    const int borrowed = int_clamp(missing, 0, area.x - pane->table.area.x - 1);
+    area.x -= borrowed;
+    area.width += borrowed;
+    canvas_write(canvas, &area, ROLE_FAINT, cell->text);
+}
+
 static void read_cell(const void *owner, size_t index, const struct column *column,
                       struct table_cell *cell)
 {
@@ -88,7 +105,10 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
     if (cell->value_only)
         return;
     cell->mark = column_mark(scene->snapshot, column, scene->span);
-    if (strcmp(column->name, "name") == 0)
+    if (strcmp(column->name, "name") == 0 && thread->kind == ROW_UNATTRIBUTED)
+        *cell = (struct table_cell){
+            .text = thread->name, .paint = paint_unattributed, .subject = owner};
+    else if (strcmp(column->name, "name") == 0)
         cell->role = thread_name_role(scene, thread);
     else if (strcmp(column->name, "state") == 0)
         cell->role = state_role(thread->state);

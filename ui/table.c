@@ -180,6 +180,15 @@ static void fit_columns(const struct table *table, struct columns *fitted)
     if (sorted)
         fitted->items[sorted - table->columns.items].priority = 0;
     columns_fit(fitted, (size_t)int_max(1, lane_area(table, 0).width - 1));
+    unsigned surplus = 0;
+    for (size_t i = 0; table->most_stretch && i < fitted->count; i++) {
+        struct column *column = &fitted->items[i];
+        if (column->stretches) {
+            surplus += column->width;
+            column->width = (unsigned)int_min((int)surplus, table->most_stretch);
+            surplus -= column->width;
+        }
+    }
 }
 
 /* Cuts the next cell off a row, with the space before it. */

@@ -40,8 +40,9 @@ struct table {
     bool fixed_order;
     char sort[TABLE_SORT_SIZE]; /* a column's name; empty for the order that the rows came in */
     bool reversed;
-    int lanes;   /* the rows flow down so many columns, side by side */
-    bool pinned; /* the user chose a row; until then the first one is selected */
+    int most_stretch; /* the widest that a column may stretch to; 0 for no limit */
+    int lanes;        /* the rows flow down so many columns, side by side */
+    bool pinned;      /* the user chose a row; until then the first one is selected */
     uint64_t selected_id;
     int cursor;
     int top;

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "ui/dashboard.h"
+#include "ui/display.h"
 #include "ui/processes.h"
 #include "ui/program.h"
 #include "ui/terminal.h"
@@ -14,7 +14,7 @@ enum {
 
 struct ui {
     struct terminal *terminal;
-    struct dashboard dashboard;
+    struct display display;
     pid_t picked;
     bool picking;
     bool suspended;
@@ -63,8 +63,8 @@ struct ui *ui_open(const struct ui_options *options, struct error *err)
     struct ui *ui = xcalloc(1, sizeof(*ui));
     ui->terminal = terminal;
     ui->changed = true;
-    dashboard_init(&ui->dashboard, options,
-                   wants_color(options->color) ? terminal_start_colors() : 0, terminal_has_utf8());
+    display_init(&ui->display, options, wants_color(options->color) ? terminal_start_colors() : 0,
+                 terminal_has_utf8());
     return ui;
 }
 
@@ -73,7 +73,7 @@ void ui_close(struct ui *ui)
     if (!ui)
         return;
     terminal_close(ui->terminal);
-    dashboard_free(&ui->dashboard);
+    display_free(&ui->display);
     free(ui);
 }
 
@@ -82,13 +82,13 @@ static void size_program(struct ui *ui)
     int width;
     int height;
     terminal_size(&width, &height);
-    if (ui->dashboard.scene.program)
-        program_resize(ui->dashboard.scene.program, width, height - DASHBOARD_CHROME_ROWS);
+    if (ui->display.scene.program)
+        program_resize(ui->display.scene.program, width, height - DISPLAY_CHROME_ROWS);
 }
 
 void ui_set_host(struct ui *ui, const struct ui_host *host)
 {
-    struct scene *scene = &ui->dashboard.scene;
+    struct scene *scene = &ui->display.scene;
     scene->host = *host;
     if (host->program_input && !scene->program)
         scene->program = program_create(&scene->host);
@@ -98,10 +98,10 @@ void ui_set_host(struct ui *ui, const struct ui_host *host)
 
 void ui_pick_process(struct ui *ui, const struct error *problem)
 {
-    struct scene *scene = &ui->dashboard.scene;
+    struct scene *scene = &ui->display.scene;
     ui->picked = 0;
     ui->picking = ui->urgent = true;
-    dashboard_set_dialog(&ui->dashboard, processes_open(&scene->host, &ui->picked));
+    display_set_dialog(&ui->display, processes_open(&scene->host, &ui->picked));
     if (problem)
         scene_complain(scene, problem);
 }
@@ -113,9 +113,9 @@ pid_t ui_picked_process(const struct ui *ui)
 
 void ui_take_snapshot(struct ui *ui, const struct snapshot *snapshot)
 {
-    struct scene *scene = &ui->dashboard.scene;
+    struct scene *scene = &ui->display.scene;
     if (ui->picking)
-        dashboard_set_dialog(&ui->dashboard, NULL);
+        display_set_dialog(&ui->display, NULL);
     ui->picking = false;
     ui->urgent |= !scene->snapshot;
     ui->changed |= scene_take_snapshot(scene, snapshot);
@@ -127,13 +127,13 @@ void ui_take_snapshot(struct ui *ui, const struct snapshot *snapshot)
 
 void ui_take_listing(struct ui *ui, uint32_t function, struct listing *listing)
 {
-    scene_take_listing(&ui->dashboard.scene, function, listing);
+    scene_take_listing(&ui->display.scene, function, listing);
     ui->urgent = true;
 }
 
 void ui_take_program_output(struct ui *ui, const char *bytes, size_t size)
 {
-    struct scene *scene = &ui->dashboard.scene;
+    struct scene *scene = &ui->display.scene;
     if (!scene->program)
         return;
     if (!program_has_output(scene->program))
@@ -144,7 +144,7 @@ void ui_take_program_output(struct ui *ui, const char *bytes, size_t size)
 
 void ui_take_message(struct ui *ui, const char *text)
 {
-    scene_say(&ui->dashboard.scene, "%s", text);
+    scene_say(&ui->display.scene, "%s", text);
     ui->urgent = true;
 }
 
@@ -153,26 +153,26 @@ static void lay_out(struct ui *ui)
     int width;
     int height;
     terminal_size(&width, &height);
-    dashboard_draw(&ui->dashboard, width, height);
+    display_draw(&ui->display, width, height);
 }
 
 enum ui_outcome ui_read_input(struct ui *ui)
 {
-    struct dashboard *dashboard = &ui->dashboard;
+    struct display *display = &ui->display;
     if (terminal_hung_up(ui->terminal))
         return UI_HUNG_UP;
     for (struct input input; !ui->suspended && terminal_read(ui->terminal, &input);) {
         if (!input.code)
             continue;
         /* A key acts on what the keys before it have put on the screen, however fast they came. */
-        if ((ui->urgent || ui->changed) && !dashboard->dialog)
+        if ((ui->urgent || ui->changed) && !display->dialog)
             lay_out(ui);
         ui->urgent = true;
-        if (input.action == ACTION_REDRAW && !program_is_typing(dashboard->scene.program))
+        if (input.action == ACTION_REDRAW && !program_is_typing(display->scene.program))
             terminal_resize(ui->terminal);
-        else if (!dashboard_input(dashboard, input))
+        else if (!display_input(display, input))
             return UI_QUIT;
-        terminal_set_raw(ui->terminal, program_is_typing(dashboard->scene.program));
+        terminal_set_raw(ui->terminal, program_is_typing(display->scene.program));
         if (ui->picking && ui->picked) {
             ui->picking = false;
             return UI_PICKED;
@@ -193,8 +193,8 @@ static int milliseconds_until(uint64_t due, uint64_t now)
 
 int ui_draw(struct ui *ui)
 {
-    struct scene *scene = &ui->dashboard.scene;
-    struct dialog *dialog = ui->dashboard.dialog;
+    struct scene *scene = &ui->display.scene;
+    struct dialog *dialog = ui->display.dialog;
     if (ui->suspended)
         return -1;
     /* Which rows a dialog works on depends on where they were last drawn. */
@@ -212,7 +212,7 @@ int ui_draw(struct ui *ui)
     if (!ui->urgent && (!ui->changed || until_frame))
         return ui->changed ? sooner(wait, until_frame) : wait;
     lay_out(ui);
-    terminal_show(ui->terminal, &ui->dashboard.canvas);
+    terminal_show(ui->terminal, &ui->display.canvas);
     ui->urgent = ui->changed = false;
     ui->drawn_at = now;
     return wait;

@@ -1,4 +1,4 @@
-#include "ui/sheet.h"
+#include "ui/document.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -26,7 +26,7 @@ struct section {
     VEC(struct entry) entries;
 };
 
-struct sheet {
+struct document {
     struct dialog dialog;
     const char *title;
     VEC(struct section) sections;
@@ -34,21 +34,21 @@ struct sheet {
     int page;
 };
 
-void sheet_add_heading(struct sheet *sheet, const char *heading)
+void document_add_heading(struct document *document, const char *heading)
 {
-    vec_push(&sheet->sections, (struct section){.heading = xstrdup(heading)});
+    vec_push(&document->sections, (struct section){.heading = xstrdup(heading)});
 }
 
-void sheet_add(struct sheet *sheet, const char *term, const char *format, ...)
+void document_add(struct document *document, const char *term, const char *format, ...)
 {
     char text[TEXT_SIZE];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof(text), format, arguments);
     va_end(arguments);
-    if (!sheet->sections.count)
-        sheet_add_heading(sheet, "");
-    struct section *section = &sheet->sections.items[sheet->sections.count - 1];
+    if (!document->sections.count)
+        document_add_heading(document, "");
+    struct section *section = &document->sections.items[document->sections.count - 1];
     vec_push(&section->entries, (struct entry){xstrdup(term), xstrdup(text)});
 }
 
@@ -85,49 +85,50 @@ static int draw_section(const struct section *section, struct canvas *canvas, st
 }
 
 /* Draws on a canvas of the page's size, which clips what is scrolled away. */
-static int draw_sections(const struct sheet *sheet, struct canvas *page)
+static int draw_sections(const struct document *document, struct canvas *page)
 {
     int height = 0;
-    vec_each (section, &sheet->sections)
-        height +=
-            1 + draw_section(section, page, (struct rect){0, height - sheet->top, page->width, 1});
+    vec_each (section, &document->sections)
+        height += 1 + draw_section(section, page,
+                                   (struct rect){0, height - document->top, page->width, 1});
     return height - 1;
 }
 
 static void draw(struct dialog *dialog, struct canvas *canvas, struct rect body, struct rect keys)
 {
-    struct sheet *sheet = (struct sheet *)dialog;
-    const int width = int_min(body.width, sheet->sections.count > 2 ? MOST_WIDTH : PROSE_WIDTH);
+    struct document *document = (struct document *)dialog;
+    const int width = int_min(body.width, document->sections.count > 2 ? MOST_WIDTH : PROSE_WIDTH);
     struct canvas page = *canvas;
     page.cells = NULL;
     page.width = -1;
     canvas_reset(&page, int_max(0, width - 2 * GAP), 0);
-    const int height = draw_sections(sheet, &page);
-    struct rect area = draw_box(canvas, rect_centre(body, width, height + 2), sheet->title, true);
-    sheet->page = area.height;
-    sheet->top = int_clamp(sheet->top, 0, height - area.height);
+    const int height = draw_sections(document, &page);
+    struct rect area =
+        draw_box(canvas, rect_centre(body, width, height + 2), document->title, true);
+    document->page = area.height;
+    document->top = int_clamp(document->top, 0, height - area.height);
     canvas_reset(&page, page.width, area.height);
-    draw_sections(sheet, &page);
+    draw_sections(document, &page);
     canvas_paste(canvas, area.x + 1, area.y, &page);
     canvas_free(&page);
-    draw_scrollbar(canvas, rect_take_right(&area, 1), sheet->top, sheet->page, height);
-    if (height > sheet->page)
+    draw_scrollbar(canvas, rect_take_right(&area, 1), document->top, document->page, height);
+    if (height > document->page)
         bars_draw_key(canvas, &keys, "↑↓ PgUp PgDn", "scroll");
     bars_draw_key(canvas, &keys, "Esc", "close");
 }
 
 static enum dialog_outcome input(struct dialog *dialog, struct input *input)
 {
-    struct sheet *sheet = (struct sheet *)dialog;
-    const int rows = input_scroll_rows(input, sheet->page);
-    sheet->top = int_max(0, sheet->top + (input->code == ' ' ? sheet->page : rows));
+    struct document *document = (struct document *)dialog;
+    const int rows = input_scroll_rows(input, document->page);
+    document->top = int_max(0, document->top + (input->code == ' ' ? document->page : rows));
     return rows || input->code == ' ' ? DIALOG_OPEN : DIALOG_CLOSED;
 }
 
 static void destroy(struct dialog *dialog)
 {
-    struct sheet *sheet = (struct sheet *)dialog;
-    vec_each (section, &sheet->sections) {
+    struct document *document = (struct document *)dialog;
+    vec_each (section, &document->sections) {
         vec_each (entry, &section->entries) {
             free(entry->term);
             free(entry->text);
@@ -135,20 +136,20 @@ static void destroy(struct dialog *dialog)
         vec_free(&section->entries);
         free(section->heading);
     }
-    vec_free(&sheet->sections);
-    free(sheet);
+    vec_free(&document->sections);
+    free(document);
 }
 
-struct sheet *sheet_create(const char *title)
+struct document *document_create(const char *title)
 {
     static const struct dialog_kind kind = {.draw = draw, .input = input, .destroy = destroy};
-    struct sheet *sheet = xcalloc(1, sizeof(*sheet));
-    sheet->dialog.kind = &kind;
-    sheet->title = title;
-    return sheet;
+    struct document *document = xcalloc(1, sizeof(*document));
+    document->dialog.kind = &kind;
+    document->title = title;
+    return document;
 }
 
-struct dialog *sheet_open(struct sheet *sheet)
+struct dialog *document_open(struct document *document)
 {
-    return &sheet->dialog;
+    return &document->dialog;
 }

@@ -6,10 +6,10 @@
 #include "ui/stage.h"
 
 enum {
-    DASHBOARD_CHROME_ROWS = 4 /* that a launched program's terminal does not get */
+    DISPLAY_CHROME_ROWS = 4 /* that a launched program's terminal does not get */
 };
 
-struct dashboard {
+struct display {
     struct scene scene;
     struct stage stage;
     struct dialog *dialog; /* or NULL */
@@ -21,12 +21,11 @@ struct dashboard {
 };
 
 /* It must not move afterwards. */
-void dashboard_init(struct dashboard *dashboard, const struct ui_options *options, int colors,
-                    bool utf8);
-void dashboard_free(struct dashboard *dashboard);
+void display_init(struct display *display, const struct ui_options *options, int colors, bool utf8);
+void display_free(struct display *display);
 
-void dashboard_draw(struct dashboard *dashboard, int width, int height);
+void display_draw(struct display *display, int width, int height);
 /* False to quit. */
-bool dashboard_input(struct dashboard *dashboard, struct input input);
+bool display_input(struct display *display, struct input input);
 /* Closes the dialog that is open. The new one may be NULL. */
-void dashboard_set_dialog(struct dashboard *dashboard, struct dialog *dialog);
+void display_set_dialog(struct display *display, struct dialog *dialog);

@@ -1,0 +1,110 @@
+#include "ui/display.h"
+
+#include "ui/commands.h"
+#include "ui/draw.h"
+#include "ui/program.h"
+#include "ui/views.h"
+
+enum {
+    LEAST_HEIGHT_FOR_BARS = 8
+};
+
+void display_init(struct display *display, const struct ui_options *options, int colors, bool utf8)
+{
+    const struct ui_preferences *preferences = &options->preferences;
+    *display = (struct display){
+        .stage.scene = &display->scene,
+        .canvas.utf8 = utf8,
+        .colors = colors,
+        .replay = options->replay ? xstrdup(options->replay) : NULL,
+    };
+    scene_init(&display->scene, options);
+    theme_find(preferences->theme, &display->theme);
+    table_set_sort(&stage_pane(&display->stage, &threads_pane)->table, preferences->thread_sort);
+    table_set_sort(&stage_pane(&display->stage, &functions_pane)->table, preferences->symbol_sort);
+}
+
+void display_free(struct display *display)
+{
+    display_set_dialog(display, NULL);
+    stage_free(&display->stage);
+    scene_free(&display->scene);
+    canvas_free(&display->canvas);
+    free(display->replay);
+}
+
+void display_set_dialog(struct display *display, struct dialog *dialog)
+{
+    if (display->dialog)
+        display->dialog->kind->destroy(display->dialog);
+    display->dialog = dialog;
+}
+
+void display_draw(struct display *display, int width, int height)
+{
+    struct canvas *canvas = &display->canvas;
+    const struct scene *scene = &display->scene;
+    struct dialog *dialog = display->dialog;
+    canvas_set_theme(canvas, display->theme, display->colors);
+    struct rect body = canvas_reset(canvas, width, height);
+    const struct rect title = rect_take_top(&body, 1);
+    const struct rect keys = rect_take_bottom(&body, 1);
+    display->buttons.count = 0;
+    bars_draw_title(scene, canvas, title, display->replay);
+    if (scene->snapshot) {
+        const struct rect tabs = rect_take_top(&body, height >= LEAST_HEIGHT_FOR_BARS);
+        view_draw(&display->stage, canvas, body);
+        bars_draw_tabs(scene, canvas, tabs, &display->buttons);
+    } else if (!dialog) {
+        draw_placeholder(canvas, body, "Waiting for the first figures…", "");
+    }
+    if (dialog)
+        dialog->kind->draw(dialog, canvas, body, keys);
+    else
+        bars_draw_keys(scene, stage_focused(&display->stage), canvas, keys, &display->buttons);
+    bars_draw_message(&scene->message, canvas, body);
+}
+
+static bool is_mouse(const struct input *input)
+{
+    return input->code == CODE_CLICK || input->code == CODE_WHEEL_UP ||
+           input->code == CODE_WHEEL_DOWN;
+}
+
+/* Returns whether the launched program, or leaving it, used up the input. */
+static bool type_to_program(struct scene *scene, const struct input *input)
+{
+    if (!program_is_typing(scene->program) || (is_mouse(input) && input->code != CODE_CLICK))
+        return false;
+    if (input->action == ACTION_LEAVE_PROGRAM || input->code == CODE_CLICK) {
+        program_set_typing(scene->program, false);
+        scene_touch(scene);
+    } else {
+        program_type(scene->program, input->code);
+    }
+    return input->code != CODE_CLICK;
+}
+
+bool display_input(struct display *display, struct input input)
+{
+    struct dialog *dialog = display->dialog;
+    scene_clear_message(&display->scene);
+    if (dialog) {
+        const enum dialog_outcome outcome = dialog->kind->input(dialog, &input);
+        if (outcome == DIALOG_CLOSED)
+            display_set_dialog(display, NULL);
+        return outcome != DIALOG_QUIT;
+    }
+    if (type_to_program(&display->scene, &input))
+        return true;
+    const uint32_t pressed =
+        input.code == CODE_CLICK ? buttons_at(&display->buttons, input.x, input.y) : 0;
+    if (pressed)
+        input = (struct input){.code = pressed, .action = keys_action(pressed)};
+    if (is_mouse(&input) && !stage_focus_at(&display->stage, input.x, input.y))
+        return true;
+    struct pane *pane = stage_focused(&display->stage);
+    if (input.action != ACTION_QUIT && !(pane && pane_input(pane, &input)))
+        command_run(display, &input);
+    return input.action != ACTION_QUIT;
+}

@@ -3,8 +3,8 @@
  * file's own. One thread uses it. */
 #pragma once
 
+#include "symbols/cfi_rule.h"
 #include "symbols/elf_image.h"
-#include "symbols/owner.h"
 #include "symbols/symbol_table.h"
 
 struct binary;
@@ -29,6 +29,8 @@ const struct elf_image *binary_dwarf_image(const struct binary *binary);
 
 /* Always gives a span that holds the address: failing all else, the gap that it lies in. */
 struct span binary_function_at(struct binary *binary, uint64_t address);
+/* For the caller to free; NULL without unwind information. */
+struct cfi_rule *binary_rule_at(struct binary *binary, uint64_t address);
 bool binary_variable_at(struct binary *binary, uint64_t address, struct span *out);
 /* Demangled, for the caller to free. NULL if it has none. */
 char *binary_span_name(const struct binary *binary, const struct span *span);

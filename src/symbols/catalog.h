@@ -25,10 +25,11 @@ struct module {
     struct code_module public; /* first, so that either pointer leads to the other */
     enum module_kind kind;
     struct map functions;
-    size_t users;      /* mapped files */
-    uint64_t version;  /* of the file that `binary` reads */
-    struct map frames; /* what the unwinder has learnt of each address */
-    struct inline_index *inlines;
+    size_t users;     /* mapped files */
+    uint64_t version; /* of the file that `binary` reads */
+    struct map sites; /* what the unwinder has learnt of each address */
+    struct inlines *inlines;
+    bool download_requested;
     /* The catalog's lock guards changes to these, since annotation reads them. */
     struct binary *binary; /* NULL unless it is ELF and loaded */
     struct owner owner;

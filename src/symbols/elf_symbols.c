@@ -6,11 +6,6 @@ enum {
     SYMBOLS_PER_READ = 2048
 };
 
-struct stored_symbols {
-    struct extent entries;
-    struct extent names;
-};
-
 static struct stored_symbols find_by_section(const struct elf_image *image, uint32_t type)
 {
     vec_each (section, &image->sections)
@@ -55,7 +50,7 @@ static struct extent dynamic_table(const struct elf_image *image, int64_t tag)
     return address ? elf_extent_at(image, address) : (struct extent){0};
 }
 
-static struct stored_symbols find_dynamic(const struct elf_image *image)
+struct stored_symbols elf_symbols_find_dynamic(const struct elf_image *image)
 {
     const struct stored_symbols stored = find_by_section(image, SHT_DYNSYM);
     if (stored.entries.size)
@@ -158,12 +153,11 @@ bool elf_symbols_add_full(struct symbol_table *table, const struct elf_image *im
 void elf_symbols_add_dynamic(struct symbol_table *table, const struct elf_image *image,
                              enum symbol_kind kind)
 {
-    add_stored(table, image, find_dynamic(image), kind);
+    add_stored(table, image, elf_symbols_find_dynamic(image), kind);
 }
 
-char *elf_symbols_dynamic_name(const struct elf_image *image, uint64_t index)
+char *elf_symbols_name(const struct elf_image *image, struct stored_symbols stored, uint64_t index)
 {
-    const struct stored_symbols stored = find_dynamic(image);
     const size_t size = elf_symbol_size(image);
     char bytes[sizeof(Elf64_Sym)];
     if (!extent_read(stored.entries, index * size, bytes, size))

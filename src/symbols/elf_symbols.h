@@ -15,5 +15,13 @@ bool elf_symbols_add_full(struct symbol_table *table, const struct elf_image *im
 /* The exports, found through the dynamic segment if the section headers are gone. */
 void elf_symbols_add_dynamic(struct symbol_table *table, const struct elf_image *image,
                              enum symbol_kind kind);
-/* The name of a dynamic symbol, for the caller to free, or NULL. */
-char *elf_symbols_dynamic_name(const struct elf_image *image, uint64_t index);
+
+/* A table as it is in the file, borrowed. */
+struct stored_symbols {
+    struct extent entries;
+    struct extent names;
+};
+
+struct stored_symbols elf_symbols_find_dynamic(const struct elf_image *image);
+/* For the caller to free, or NULL. */
+char *elf_symbols_name(const struct elf_image *image, struct stored_symbols stored, uint64_t index);

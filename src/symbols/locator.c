@@ -3,8 +3,12 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "symbols/binary.h"
+#include "symbols/code_site.h"
+#include "symbols/debug_file.h"
 #include "symbols/demangle.h"
+#include "symbols/downloads.h"
 
 enum {
     IDLE_MODULES_KEPT = 32, /* for programs that run again and again, and for annotation */
@@ -15,7 +19,7 @@ enum {
 
 void locator_init(struct locator *locator)
 {
-    *locator = (struct locator){0};
+    *locator = (struct locator){.downloads = downloads_create()};
     catalog_init(&locator->catalog);
 }
 
@@ -29,6 +33,9 @@ static void replace_binary(struct locator *locator, struct module *module, struc
     module->owner = *owner;
     pthread_mutex_unlock(&locator->catalog.lock);
     binary_free(old);
+    code_sites_free(&module->sites);
+    inlines_free(module->inlines);
+    module->inlines = NULL;
 }
 
 void locator_free(struct locator *locator)
@@ -36,6 +43,7 @@ void locator_free(struct locator *locator)
     vec_each (module, &locator->loaded)
         replace_binary(locator, *module, NULL, &(struct owner){0});
     vec_free(&locator->loaded);
+    downloads_destroy(locator->downloads);
     processes_free(&locator->processes);
     kallsyms_free(locator->kallsyms);
     map_free(&locator->kernel_functions);
@@ -56,6 +64,7 @@ static void unload_idle_modules(struct locator *locator)
     vec_each (module, &locator->loaded) {
         if (!(*module)->users && idle > IDLE_MODULES_KEPT) {
             replace_binary(locator, *module, NULL, &(struct owner){0});
+            (*module)->download_requested = false;
             idle--;
         } else {
             locator->loaded.items[kept++] = *module;
@@ -64,8 +73,36 @@ static void unload_idle_modules(struct locator *locator)
     locator->loaded.count = kept;
 }
 
+static void take_downloads(struct locator *locator)
+{
+    uint32_t id = 0;
+    int fd = -1;
+    while (locator->downloads && downloads_take(locator->downloads, &id, &fd)) {
+        struct module *module = locator->catalog.modules.items[id - 1];
+        struct elf_image *debug = debug_file_open(fd, module->public.build_id);
+        struct elf_image *image =
+            debug && module->binary ? elf_image_open(binary_image(module->binary)->file) : NULL;
+        const struct owner owner = module->owner;
+        if (image)
+            replace_binary(locator, module, binary_create(image, debug), &owner);
+        else
+            elf_image_close(debug);
+    }
+}
+
+static void request_download(struct locator *locator, struct module *module)
+{
+    if (!locator->downloads || module->download_requested || !*module->public.build_id ||
+        binary_dwarf_image(module->binary))
+        return;
+    module->download_requested = true;
+    downloads_request(locator->downloads, module->public.id, module->public.build_id,
+                      text_base_name(module->public.path));
+}
+
 void locator_refresh(struct locator *locator)
 {
+    take_downloads(locator);
     processes_refresh(&locator->processes);
     mapped_files_sweep(&locator->processes.files, drop_user);
     unload_idle_modules(locator);
@@ -87,7 +124,12 @@ static struct module *load_module(struct locator *locator, const struct mapped_f
     if (!module->binary)
         vec_push(&locator->loaded, module);
     module->version = file->version;
-    replace_binary(locator, module, binary_create(image, NULL), file->owner);
+    struct elf_image *debug =
+        elf_section_named(image, ".debug_info") && elf_section_named(image, ".symtab")
+            ? NULL
+            : debug_file_find(image, file->path, file->owner);
+    replace_binary(locator, module, binary_create(image, debug), file->owner);
+    request_download(locator, module);
     return module;
 }
 

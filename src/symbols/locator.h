@@ -12,7 +12,8 @@ struct locator {
     uint64_t kallsyms_check_ns;
     struct map kernel_functions; /* by start, for the symbols now loaded */
     VEC(struct module *) loaded; /* those with a binary, oldest first */
-    struct downloads *downloads;
+    size_t site_count;           /* cached in all of them */
+    struct downloads *downloads; /* NULL unless the user asked for them */
     bool jit_map_refused;
 };
 

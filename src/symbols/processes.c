@@ -15,6 +15,8 @@ static void process_clear(struct process *process)
 {
     address_space_release(process->space);
     jit_file_free(process->jit);
+    map_each (slot, &process->stacks)
+        free(slot->pointer);
     map_free(&process->stacks);
     *process = (struct process){.pid = process->pid, .parent = process->parent};
 }
@@ -100,6 +102,10 @@ void processes_map(struct processes *processes, pid_t pid, const struct mapping 
                      old->file == process->program ? COPY_LIKELY : COPY_POSSIBLE);
         if (!process->jit && region.executable)
             process->jit = jit_file_create(pid);
+    }
+    if (region.kind != MAPPING_STACK) { /* a new mapping is no longer the old thread's stack */
+        free(map_get_pointer(&process->stacks, region.end));
+        map_remove(&process->stacks, region.end);
     }
     insert_region(process, region);
 }

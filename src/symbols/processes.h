@@ -15,7 +15,7 @@ struct process {
     struct address_space *space;
     const struct mapped_file *program; /* only for comparing: the first file mapped since exec */
     struct jit_file *jit;              /* once it has code that is not in an ELF file */
-    struct map stacks;                 /* the end of a stack's region, to its data object */
+    struct map stacks;                 /* the end of a stack's region, to its thread's name */
 };
 
 /* A zeroed one is empty. */

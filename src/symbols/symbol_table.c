@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "symbols/search.h"
 
 enum {
@@ -90,18 +91,19 @@ void symbol_table_gap(const struct symbol_table *table, uint64_t address, uint64
 }
 
 /* Higher is better: `free` beats `cfree@GLIBC_2.2.5`, `__libc_free` and `__GI___libc_free`. */
-static int alias_score(const struct symbol *symbol, const char *name)
+static int alias_score(const struct symbol *symbol, const char *name, enum symbol_rank lowest)
 {
     enum {
         GLOBAL = 1,
         PER_UNDERSCORE = 2,
         CURRENT_VERSION = 16,
         EXPORTED = 32,
-        NOT_RESOLVER = 64,
+        RANKED = 64,
     };
     const char *version = strchr(name, '@');
-    const size_t underscores = strspn(name, "_");
-    return (symbol->rank != RANK_RESOLVER) * NOT_RESOLVER + (symbol->rank > RANK_LOCAL) * EXPORTED +
+    /* The vdso's plain aliases would look like the C library's functions. */
+    const size_t underscores = text_starts_with(name, "__vdso_") ? 0 : strspn(name, "_");
+    return (symbol->rank >= lowest) * RANKED + (symbol->rank != RANK_LOCAL) * EXPORTED +
            (!version || version[1] == '@') * CURRENT_VERSION -
            (underscores < 4 ? (int)underscores : 4) * PER_UNDERSCORE +
            (symbol->rank == RANK_GLOBAL) * GLOBAL;
@@ -112,7 +114,8 @@ static bool is_plainer(const char *name, const char *other)
     return strlen(name) != strlen(other) ? strlen(name) < strlen(other) : strcmp(name, other) < 0;
 }
 
-char *symbol_table_name(const struct symbol_table *table, const struct symbol *symbol)
+char *symbol_table_name(const struct symbol_table *table, const struct symbol *symbol,
+                        enum symbol_rank lowest)
 {
     char *best = NULL;
     int best_score = 0;
@@ -124,7 +127,7 @@ char *symbol_table_name(const struct symbol_table *table, const struct symbol *s
         char *name = extent_string(table->sources[alias->source], alias->name);
         if (!name)
             continue;
-        const int score = alias_score(alias, name);
+        const int score = alias_score(alias, name, lowest);
         char *version = strchr(name + 1, '@');
         if (version && strcmp(version, "@plt") != 0)
             *version = '\0';

@@ -45,6 +45,7 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
 /* Narrows [*start, *end), which holds `address`, to the gap between the symbols around it. */
 void symbol_table_gap(const struct symbol_table *table, uint64_t address, uint64_t *start,
                       uint64_t *end);
-/* The alias that a programmer would have written, still mangled, without its version. The caller
- * frees it. NULL if none can be read. */
-char *symbol_table_name(const struct symbol_table *table, const struct symbol *symbol);
+/* The alias that a programmer would have written, still mangled, without its version. Aliases
+ * ranked below `lowest` are a last resort. The caller frees it. NULL if none can be read. */
+char *symbol_table_name(const struct symbol_table *table, const struct symbol *symbol,
+                        enum symbol_rank lowest);

@@ -1,9 +1,14 @@
 #include "symbols/symbolizer.h"
 
-#include "symbols/locator.h"
+#include "symbols/abi.h"
+#include "symbols/advice.h"
+#include "symbols/data_objects.h"
+#include "symbols/downloads.h"
+#include "symbols/unwind.h"
 
 struct symbolizer {
     struct locator locator;
+    struct data_objects data_objects;
 };
 
 struct symbolizer *symbolizer_create(void)
@@ -17,6 +22,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 {
     if (!symbolizer)
         return;
+    data_objects_free(&symbolizer->data_objects);
     locator_free(&symbolizer->locator);
     free(symbolizer);
 }
@@ -71,44 +77,41 @@ const struct code_function *symbolizer_function(const struct symbolizer *symboli
     return id && id <= catalog->functions.count ? &catalog->functions.items[id - 1]->public : NULL;
 }
 
-/* PENDING */
 size_t symbolizer_unwind(struct symbolizer *symbolizer, const struct stack_capture *capture,
                          const struct code_function *frames[STACK_MAX_FRAMES])
 {
-    frames[0] =
-        symbolizer_locate(symbolizer, capture->pid, capture->ip, capture->in_kernel).function;
-    return 1;
+    return unwind_stack(&symbolizer->locator, capture, frames);
 }
 
 uint64_t symbolizer_register_mask(void)
 {
-    return 0;
+    return abi_register_mask();
 }
 
 void symbolizer_note_stack(struct symbolizer *symbolizer, pid_t pid, uint64_t stack_pointer,
                            const char *thread_name)
 {
-    (void)symbolizer, (void)pid, (void)stack_pointer, (void)thread_name;
+    data_objects_note_stack(processes_find(&symbolizer->locator.processes, pid), stack_pointer,
+                            thread_name);
 }
 
 const struct data_object *symbolizer_locate_data(struct symbolizer *symbolizer, pid_t pid,
                                                  uint64_t address)
 {
-    static const struct data_object unknown = {1, DATA_UNKNOWN, "[unknown]", ""};
-    (void)symbolizer, (void)pid, (void)address;
-    return &unknown;
+    struct locator *locator = &symbolizer->locator;
+    return data_objects_locate(&symbolizer->data_objects, locator,
+                               processes_find(&locator->processes, pid), address);
 }
 
 char *symbolizer_advice(struct symbolizer *symbolizer, const struct code_module *module)
 {
-    (void)symbolizer;
-    return xasprintf("%s has no symbols; install its debug package", module->path);
+    return advice_for(&symbolizer->locator, (const struct module *)module);
 }
 
 char *symbolizer_progress(struct symbolizer *symbolizer)
 {
-    (void)symbolizer;
-    return NULL;
+    struct downloads *downloads = symbolizer->locator.downloads;
+    return downloads ? downloads_progress(downloads) : NULL;
 }
 
 struct listing *symbolizer_annotate(struct symbolizer *symbolizer, uint32_t function)

@@ -1,0 +1,117 @@
+#include "symbols/code_site.h"
+
+#include "symbols/binary.h"
+#include "symbols/demangle.h"
+#include "symbols/locator.h"
+
+enum {
+    MAX_SITES = 1 << 16 /* about 12 MB */
+};
+
+void code_sites_free(struct map *sites)
+{
+    map_each (slot, sites) {
+        struct code_site *site = slot->pointer;
+        free(site->rule);
+        free(site->inlined);
+        free(site);
+    }
+    map_free(sites);
+}
+
+/* Entry points whose unwind information does not say that they have no caller. */
+static bool is_entry_point(const char *name)
+{
+    static const char *const names[] = {
+        "_start",
+        "_dl_start_user",
+        "runtime.goexit",
+        "runtime.rt0_go",
+        "runtime.goexit.abi0",
+        "runtime.mstart",
+        "runtime.rt0_go.abi0",
+        "runtime.mstart.abi0",
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
+static const struct code_function *inlined_function(struct catalog *catalog, struct module *module,
+                                                    const char *stored)
+{
+    const uint64_t key = hash_bytes(stored, strlen(stored));
+    const struct function *function = module_function(module, key);
+    if (!function)
+        function = catalog_add_function(catalog, module, key, demangle(stored),
+                                        (struct function){.public.inlined = true});
+    return &function->public;
+}
+
+static void find_inlined(struct locator *locator, struct place place, struct code_site *site)
+{
+    struct module *module = place.module;
+    if (!module->inlines) {
+        uint64_t in_use = 0;
+        vec_each (other, &locator->loaded)
+            in_use += inlines_size((*other)->inlines);
+        module->inlines = inlines_open(binary_dwarf_image(module->binary), &module->owner,
+                                       module->public.path, in_use);
+    }
+    site->inlines_pending = !inlines_are_ready(module->inlines);
+    const char *names[INLINES_MAX_DEPTH];
+    const size_t count =
+        site->inlines_pending ? 0 : inlines_at(module->inlines, place.address, names);
+    if (count)
+        site->inlined = xcalloc(count, sizeof(const struct code_function *));
+    for (size_t i = count; i-- > 0;)
+        site->inlined[site->inlined_count++] =
+            inlined_function(&locator->catalog, module, names[i]);
+}
+
+static void inspect_code(struct place place, struct code_site *site)
+{
+    const struct elf_image *image = binary_image(place.module->binary);
+    const struct abi *abi = abi_of(!image->is_64);
+    uint8_t before[ABI_CALL_SIZE];
+    uint8_t after[ABI_SIGRETURN_SIZE];
+    site->follows_call = extent_read(elf_extent_at(image, place.address - sizeof(before)), 0,
+                                     before, sizeof(before)) &&
+                         abi_ends_in_call(before);
+    site->is_sigreturn =
+        abi && abi->sigreturn &&
+        extent_read(elf_extent_at(image, place.address), 0, after, abi->sigreturn_size) &&
+        memcmp(after, abi->sigreturn, abi->sigreturn_size) == 0;
+}
+
+static struct code_site *create_site(struct locator *locator, struct place place, bool is_return)
+{
+    struct code_site *site = xcalloc(1, sizeof(*site));
+    inspect_code(place, site);
+    place.address -= is_return && !site->is_sigreturn;
+    site->function = &locator_function_at(locator, place)->public;
+    site->rule = binary_rule_at(place.module->binary, place.address);
+    site->is_outermost = is_entry_point(site->function->name);
+    site->inlines_pending = true;
+    return site;
+}
+
+const struct code_site *code_site_at(struct locator *locator, struct place place, bool is_return)
+{
+    const uint64_t key = place.address << 1 | is_return;
+    struct code_site *site = map_get_pointer(&place.module->sites, key);
+    if (!site) {
+        if (++locator->site_count > MAX_SITES) {
+            vec_each (module, &locator->loaded)
+                code_sites_free(&(*module)->sites);
+            locator->site_count = 1;
+        }
+        site = create_site(locator, place, is_return);
+        map_put_pointer(&place.module->sites, key, site);
+    }
+    place.address -= is_return && !site->is_sigreturn;
+    if (site->inlines_pending)
+        find_inlined(locator, place, site);
+    return site;
+}

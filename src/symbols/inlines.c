@@ -1,0 +1,111 @@
+#include "symbols/inlines.h"
+
+#include <dwarf.h>
+#include <pthread.h>
+
+#include "base/clock.h"
+#include "symbols/dwarf_file.h"
+
+enum {
+    PATIENCE_MS = 150
+};
+
+struct inlines {
+    uint64_t size;
+    bool loading;
+    pthread_t loader; /* it owns the rest until it is joined */
+    struct elf_image *image;
+    struct owner owner;
+    char *path;
+    struct dwarf_file *dwarf;
+};
+
+static void *load(void *context)
+{
+    struct inlines *inlines = context;
+    inlines->dwarf =
+        dwarf_file_open(inlines->image, inlines->path, &inlines->owner, DWARF_FOR_INLINES);
+    return NULL;
+}
+
+struct inlines *inlines_open(const struct elf_image *image, const struct owner *owner,
+                             const char *path, uint64_t in_use)
+{
+    struct inlines *inlines = xcalloc(1, sizeof(*inlines));
+    const uint64_t size = image ? dwarf_file_size(image, DWARF_FOR_INLINES) : 0;
+    if (!size || in_use + size > INLINES_MEMORY_LIMIT)
+        return inlines;
+    *inlines = (struct inlines){
+        .size = size, .image = elf_image_open(image->file), .owner = *owner, .path = xstrdup(path)};
+    const struct timespec deadline =
+        clock_timespec(clock_read(CLOCK_REALTIME) + PATIENCE_MS * NS_PER_MS);
+    inlines->loading = inlines->image &&
+                       pthread_create(&inlines->loader, NULL, load, inlines) == 0 &&
+                       pthread_timedjoin_np(inlines->loader, NULL, &deadline) != 0;
+    return inlines;
+}
+
+void inlines_free(struct inlines *inlines)
+{
+    if (!inlines)
+        return;
+    if (inlines->loading)
+        pthread_join(inlines->loader, NULL);
+    dwarf_file_close(inlines->dwarf);
+    elf_image_close(inlines->image);
+    free(inlines->path);
+    free(inlines);
+}
+
+uint64_t inlines_size(const struct inlines *inlines)
+{
+    return inlines ? inlines->size : 0;
+}
+
+bool inlines_are_ready(struct inlines *inlines)
+{
+    inlines->loading = inlines->loading && pthread_tryjoin_np(inlines->loader, NULL) != 0;
+    return !inlines->loading;
+}
+
+/* A C function's linkage name is an internal alias, such as glibc's "__GI_memchr". */
+static const char *name_of(Dwarf_Die *die)
+{
+    Dwarf_Attribute attribute;
+    const char *linkage =
+        dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
+    if (!linkage)
+        linkage = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
+    const bool mangled = linkage && linkage[0] == '_' && linkage[1] != '_';
+    return mangled ? linkage : dwarf_formstring(dwarf_attr_integrate(die, DW_AT_name, &attribute));
+}
+
+/* Moves to the child that holds the address. */
+static bool enter_scope(Dwarf_Die *scope, uint64_t address)
+{
+    Dwarf_Die child;
+    for (int status = dwarf_child(scope, &child); status == 0;
+         status = dwarf_siblingof(&child, &child)) {
+        const int tag = dwarf_tag(&child);
+        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+            dwarf_haspc(&child, address) == 1) {
+            *scope = child;
+            return true;
+        }
+    }
+    return false;
+}
+
+size_t inlines_at(struct inlines *inlines, uint64_t address, const char *names[INLINES_MAX_DEPTH])
+{
+    Dwarf_Die scope;
+    size_t count = 0;
+    if (!inlines->dwarf || !dwarf_file_function_at(inlines->dwarf, address, &scope))
+        return 0;
+    while (count < INLINES_MAX_DEPTH && enter_scope(&scope, address)) {
+        const char *name = dwarf_tag(&scope) == DW_TAG_inlined_subroutine ? name_of(&scope) : NULL;
+        if (name && *name)
+            names[count++] = name;
+    }
+    return count;
+}

@@ -1,0 +1,229 @@
+#include "symbols/unwind.h"
+
+#include <linux/perf_event.h>
+
+#include "symbols/binary.h"
+#include "symbols/code_site.h"
+#include "symbols/frame_state.h"
+
+struct walk {
+    struct locator *locator;
+    struct process *process; /* may be NULL */
+    const struct code_function **frames;
+    size_t count;
+    bool truncated;
+};
+
+/* An address on the user stack. */
+struct stop {
+    bool is_code;
+    struct place place;
+    const struct code_site *site; /* NULL outside ELF code */
+};
+
+struct chain {
+    const uint64_t *addresses;
+    size_t length;
+};
+
+static void add_frame(struct walk *walk, const struct code_function *function)
+{
+    if (walk->count < STACK_MAX_FRAMES - 1)
+        walk->frames[walk->count++] = function;
+    else
+        walk->truncated = true;
+}
+
+static struct stop look_up(const struct walk *walk, uint64_t address, bool is_return)
+{
+    struct region *region =
+        walk->process ? address_space_find(walk->process->space, address - is_return) : NULL;
+    if (!region || !region->executable)
+        return (struct stop){0};
+    struct stop stop = {
+        .is_code = true,
+        .place = locator_place(walk->locator, walk->process->pid, region, address - is_return)};
+    stop.place.address += is_return;
+    if (stop.place.module)
+        stop.site = code_site_at(walk->locator, stop.place, is_return);
+    return stop;
+}
+
+static struct stop add_user_frames(struct walk *walk, uint64_t address, bool is_return)
+{
+    const struct stop stop = look_up(walk, address, is_return);
+    if (stop.site) {
+        for (size_t i = 0; i < stop.site->inlined_count; i++)
+            add_frame(walk, stop.site->inlined[i]);
+        add_frame(walk, stop.site->function);
+    } else if (stop.is_code || !walk->count) {
+        add_frame(walk, locator_user(walk->locator, walk->process, address - is_return).function);
+    }
+    walk->truncated |= !stop.is_code;
+    return stop;
+}
+
+/* The addresses that follow a context marker. */
+static struct chain chain_of(const struct stack_capture *capture, uint64_t context)
+{
+    size_t first = 0;
+    while (first < capture->chain_length && capture->chain[first++] != context)
+        continue;
+    size_t end = first;
+    while (end < capture->chain_length && capture->chain[end] < (uint64_t)PERF_CONTEXT_MAX)
+        end++;
+    return end > first ? (struct chain){capture->chain + first, end - first} : (struct chain){0};
+}
+
+static void add_kernel_frames(struct walk *walk, const struct stack_capture *capture)
+{
+    const struct chain chain = chain_of(capture, (uint64_t)PERF_CONTEXT_KERNEL);
+    if (!capture->in_kernel)
+        return;
+    add_frame(walk, locator_kernel(walk->locator, capture->ip).function);
+    for (size_t i = 1; i < chain.length; i++) {
+        const struct code_function *function =
+            locator_kernel(walk->locator, chain.addresses[i] - 1).function;
+        if (!function->nameless || function != walk->frames[walk->count - 1])
+            add_frame(walk, function);
+    }
+}
+
+static void follow_chain(struct walk *walk, const struct stack_capture *capture, struct chain chain)
+{
+    bool is_return = false;
+    for (size_t i = 0; i < chain.length && !walk->truncated; i++) {
+        const uint64_t address = walk->count ? abi_strip(chain.addresses[i]) : capture->ip;
+        const struct stop stop = add_user_frames(walk, address, is_return);
+        if (!address || (stop.site && stop.site->is_outermost)) {
+            walk->truncated &= address != 0;
+            return;
+        }
+        is_return = true;
+    }
+    const size_t depth = chain.length + chain_of(capture, (uint64_t)PERF_CONTEXT_KERNEL).length;
+    walk->truncated |= depth == PERF_MAX_STACK_DEPTH;
+}
+
+/* Takes a guessed step only if it leads to just after a call. */
+static enum step adopt_if_plausible(const struct walk *walk, struct frame_state *state,
+                                    const struct frame_state *guess, bool trust_jit)
+{
+    const struct stop stop = look_up(walk, frame_state_pc(guess), true);
+    const bool plausible =
+        stop.site ? stop.site->follows_call || stop.site->is_sigreturn || stop.site->is_outermost
+                  : stop.is_code && trust_jit;
+    if (plausible)
+        *state = *guess;
+    return plausible ? STEP_DONE : STEP_FAILED;
+}
+
+/* A blocked thread's frame pointer is not known, but its function's prologue tells how far it lies
+ * above the stack pointer. */
+static enum step step_by_prologue(const struct walk *walk, struct frame_state *state,
+                                  struct stop stop)
+{
+    const struct abi *abi = state->abi;
+    const struct cfi_rule *rule = stop.site->rule;
+    if (abi->link_register != NO_REGISTER || rule->cfa.kind != RECOVER_REGISTER ||
+        rule->cfa.source != abi->frame_pointer || frame_state_knows(state, abi->frame_pointer))
+        return STEP_FAILED;
+    int64_t lowest = 0;
+    for (size_t i = 0; i < rule->count; i++)
+        if (rule->registers[i].kind == RECOVER_AT_OFFSET && rule->registers[i].offset < lowest)
+            lowest = rule->registers[i].offset;
+    uint8_t prologue[ABI_PROLOGUE_SIZE];
+    const struct elf_image *image = binary_image(stop.place.module->binary);
+    if (!extent_read(elf_extent_at(image, stop.site->function->start), 0, prologue,
+                     sizeof(prologue)))
+        return STEP_FAILED;
+    /* A function without locals may be followed closely by one with them. */
+    const uint64_t local_sizes[] = {abi_local_size(prologue), 0};
+    struct frame_state guesses[COUNT_OF(local_sizes)];
+    enum step steps[COUNT_OF(local_sizes)];
+    for (size_t i = 0; i < COUNT_OF(local_sizes); i++) {
+        guesses[i] = *state;
+        frame_state_set(&guesses[i], abi->frame_pointer,
+                        state->registers[abi->stack_pointer] + local_sizes[i] -
+                            (uint64_t)(lowest + rule->cfa.offset));
+        steps[i] = frame_state_step_by_rule(&guesses[i], rule);
+    }
+    for (size_t i = 0; i < COUNT_OF(local_sizes); i++)
+        if (steps[i] == STEP_DONE && adopt_if_plausible(walk, state, &guesses[i], false))
+            return STEP_DONE;
+    return STEP_FAILED;
+}
+
+/* Hand-written assembly and arm64's PLT are mostly leaves; JIT code keeps frame pointers. */
+static enum step step_without_rule(const struct walk *walk, struct frame_state *state, bool is_elf)
+{
+    struct frame_state guess = *state;
+    if (is_elf && frame_state_step_from_leaf(&guess) == STEP_DONE &&
+        adopt_if_plausible(walk, state, &guess, false))
+        return STEP_DONE;
+    guess = *state;
+    if (frame_state_step_by_frame_pointer(&guess) == STEP_DONE &&
+        adopt_if_plausible(walk, state, &guess, true))
+        return STEP_DONE;
+    guess = *state;
+    return !is_elf && frame_state_step_from_leaf(&guess) == STEP_DONE
+               ? adopt_if_plausible(walk, state, &guess, false)
+               : STEP_FAILED;
+}
+
+static enum step step_out(const struct walk *walk, struct frame_state *state, struct stop stop)
+{
+    if (!stop.site)
+        return step_without_rule(walk, state, false);
+    if (stop.site->is_outermost)
+        return STEP_OUTERMOST;
+    if (stop.site->is_sigreturn)
+        return frame_state_step_from_signal(state);
+    if (!stop.site->rule)
+        return step_without_rule(walk, state, true);
+    const enum step step = frame_state_step_by_rule(state, stop.site->rule);
+    return step == STEP_FAILED ? step_by_prologue(walk, state, stop) : step;
+}
+
+static void unwind_copy(struct walk *walk, const struct stack_capture *capture,
+                        struct frame_state *state)
+{
+    /* A precise sample's address is a little behind the registers. */
+    if (!capture->in_kernel && capture->ip != frame_state_pc(state)) {
+        add_user_frames(walk, capture->ip, false);
+        const struct stop stop = look_up(walk, frame_state_pc(state), false);
+        const bool same_function =
+            !stop.site || stop.site->function == walk->frames[walk->count - 1];
+        if (same_function && step_out(walk, state, stop) != STEP_DONE)
+            walk->truncated = true;
+    }
+    while (!walk->truncated) {
+        const struct stop stop = add_user_frames(walk, frame_state_pc(state), !state->interrupted);
+        const enum step step = walk->truncated ? STEP_FAILED : step_out(walk, state, stop);
+        if (step == STEP_OUTERMOST)
+            return;
+        walk->truncated = step == STEP_FAILED;
+    }
+}
+
+size_t unwind_stack(struct locator *locator, const struct stack_capture *capture,
+                    const struct code_function *frames[STACK_MAX_FRAMES])
+{
+    struct walk walk = {.locator = locator,
+                        .process = processes_find(&locator->processes, capture->pid),
+                        .frames = frames};
+    add_kernel_frames(&walk, capture);
+    const struct chain chain = chain_of(capture, (uint64_t)PERF_CONTEXT_USER);
+    struct frame_state state;
+    if ((capture->memory_size || !chain.length) && frame_state_init(&state, capture)) {
+        unwind_copy(&walk, capture, &state);
+    } else if (chain.length) {
+        follow_chain(&walk, capture, chain);
+    } else if (!capture->in_kernel) {
+        add_user_frames(&walk, capture->ip, false);
+        walk.truncated = true;
+    }
+    if (walk.truncated)
+        frames[walk.count++] = &catalog_truncated(&locator->catalog)->public;
+    return walk.count;
+}

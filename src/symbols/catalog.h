@@ -26,13 +26,13 @@ struct module {
     enum module_kind kind;
     struct map functions;
     size_t users;     /* mapped files */
-    uint64_t version; /* of the file that `binary` reads */
     struct map sites; /* what the unwinder has learnt of each address */
     struct inlines *inlines;
     bool download_requested;
     /* The catalog's lock guards changes to these, since annotation reads them. */
     struct binary *binary; /* NULL unless it is ELF and loaded */
     struct owner owner;
+    int64_t built; /* when the file was written, in seconds since 1970, or 0 */
 };
 
 struct function {

@@ -23,14 +23,17 @@ void locator_init(struct locator *locator)
     catalog_init(&locator->catalog);
 }
 
-/* Its functions keep their numbers. `binary` may be NULL. */
+/* Its functions keep their numbers. `binary` may be NULL, and so may `file` if that is the same. */
 static void replace_binary(struct locator *locator, struct module *module, struct binary *binary,
-                           const struct owner *owner)
+                           const struct mapped_file *file)
 {
     struct binary *old = module->binary;
     pthread_mutex_lock(&locator->catalog.lock);
     module->binary = binary;
-    module->owner = *owner;
+    if (file) {
+        module->owner = *file->owner;
+        module->built = file->modified;
+    }
     pthread_mutex_unlock(&locator->catalog.lock);
     binary_free(old);
     code_sites_free(&module->sites);
@@ -41,7 +44,7 @@ static void replace_binary(struct locator *locator, struct module *module, struc
 void locator_free(struct locator *locator)
 {
     vec_each (module, &locator->loaded)
-        replace_binary(locator, *module, NULL, &(struct owner){0});
+        replace_binary(locator, *module, NULL, NULL);
     vec_free(&locator->loaded);
     downloads_destroy(locator->downloads);
     processes_free(&locator->processes);
@@ -63,7 +66,7 @@ static void unload_idle_modules(struct locator *locator)
     size_t kept = 0;
     vec_each (module, &locator->loaded) {
         if (!(*module)->users && idle > IDLE_MODULES_KEPT) {
-            replace_binary(locator, *module, NULL, &(struct owner){0});
+            replace_binary(locator, *module, NULL, NULL);
             (*module)->download_requested = false;
             idle--;
         } else {
@@ -82,9 +85,8 @@ static void take_downloads(struct locator *locator)
         struct elf_image *debug = debug_file_open(fd, module->public.build_id);
         struct elf_image *image =
             debug && module->binary ? elf_image_open(binary_image(module->binary)->file) : NULL;
-        const struct owner owner = module->owner;
         if (image)
-            replace_binary(locator, module, binary_create(image, debug), &owner);
+            replace_binary(locator, module, binary_create(image, debug), NULL);
         else
             elf_image_close(debug);
     }
@@ -116,19 +118,17 @@ static struct module *load_module(struct locator *locator, const struct mapped_f
     struct module *module = catalog_module(&locator->catalog, MODULE_ELF, file->path,
                                            image->build_id, variant + file->image_offset);
     if (module->kind != MODULE_ELF ||
-        (module->binary &&
-         (module->version == file->version || elf_image_is_intact(binary_image(module->binary))))) {
+        (module->binary && elf_image_is_intact(binary_image(module->binary)))) {
         elf_image_close(image);
         return module;
     }
     if (!module->binary)
         vec_push(&locator->loaded, module);
-    module->version = file->version;
     struct elf_image *debug =
         elf_section_named(image, ".debug_info") && elf_section_named(image, ".symtab")
             ? NULL
             : debug_file_find(image, file->path, file->owner);
-    replace_binary(locator, module, binary_create(image, debug), file->owner);
+    replace_binary(locator, module, binary_create(image, debug), file);
     request_download(locator, module);
     return module;
 }

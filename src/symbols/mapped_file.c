@@ -168,7 +168,7 @@ static void take_hold(struct mapped_file *file, pid_t pid, pid_t relative,
     if (!file->owner)
         file->owner = xcalloc(1, sizeof(*file->owner));
     if (!owner_read(file->owner, pid) && relative)
-        owner_read(file->owner, relative);
+        owner_read_root(file->owner, relative);
     if (mapping_kind_of(file->path) == MAPPING_VDSO) {
         file->contents = memory_image_vdso(pid, mapping);
         file->opened = file->contents.size != 0;
@@ -179,6 +179,7 @@ static void take_hold(struct mapped_file *file, pid_t pid, pid_t relative,
     if (fd >= 0 && fstat(fd, &status) == 0) {
         file->opened = true;
         file->version = version_of(&status);
+        file->modified = status.st_mtim.tv_sec;
         hold_image(file, fd);
     } else {
         file->contents = memory_image_rebuild(pid, mapping);

@@ -23,6 +23,7 @@ struct mapped_file {
     struct extent contents; /* the ELF image; empty if there is none */
     uint64_t image_offset;  /* where that begins, in an archive */
     uint64_t version;       /* a digest of the inode, size and time of change */
+    int64_t modified;       /* in seconds since 1970, or 0 */
     struct owner *owner;    /* the first process that mapped it as code, or NULL */
     struct module *module;  /* once an address has needed it */
 };

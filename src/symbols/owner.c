@@ -125,6 +125,13 @@ bool owner_read(struct owner *owner, pid_t pid)
     return owner->pid != 0;
 }
 
+void owner_read_root(struct owner *owner, pid_t relative)
+{
+    owner_read(owner, relative);
+    owner->uid = geteuid() ? geteuid() : NOBODY;
+    owner->group_count = 0;
+}
+
 int64_t owner_start_time(pid_t pid)
 {
     char text[1024];

@@ -31,6 +31,8 @@ enum owner_access {
 
 /* On failure `owner` is a user with no rights. */
 bool owner_read(struct owner *owner, pid_t pid);
+/* For a process that is gone: a relative's root, but none of its rights. */
+void owner_read_root(struct owner *owner, pid_t relative);
 /* When the process started, in seconds since 1970; 0 if unknown. */
 int64_t owner_start_time(pid_t pid);
 

@@ -2,6 +2,7 @@
 
 #include "symbols/abi.h"
 #include "symbols/advice.h"
+#include "symbols/annotate.h"
 #include "symbols/data_objects.h"
 #include "symbols/downloads.h"
 #include "symbols/unwind.h"
@@ -116,8 +117,5 @@ char *symbolizer_progress(struct symbolizer *symbolizer)
 
 struct listing *symbolizer_annotate(struct symbolizer *symbolizer, uint32_t function)
 {
-    (void)symbolizer, (void)function;
-    struct listing *listing = xcalloc(1, sizeof(*listing));
-    listing->note = xstrdup("the code cannot be read");
-    return listing;
+    return annotate_function(&symbolizer->locator.catalog, function);
 }

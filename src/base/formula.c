@@ -283,10 +283,10 @@ double formula_evaluate(const struct formula *formula, const double *values)
             below[count++] = top;
             top = step->operation == OP_NUMBER ? step->number : values[step->name];
         } else if (step->operation == OP_NEGATE) {
-            top = 0 - top; /* never a negative zero, which would print as "-0" */
+            top = -top;
         } else if (count) {
             top = apply(step->operation, below[--count], top);
         }
     }
-    return isfinite(top) ? top : NAN;
+    return isfinite(top) ? top + 0.0 : NAN; /* adding 0 turns -0 into 0 */
 }

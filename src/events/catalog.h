@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 #include "base/error.h"
+#include "base/nearest.h"
 #include "events/machine.h"
 
 struct prober;
@@ -31,3 +32,8 @@ const struct catalog_entry *catalog_entries(const struct catalog *catalog, size_
  * thread may call it during a session. */
 bool catalog_event_opens(const struct machine *machine, const struct prober *prober,
                          const char *name, struct error *err);
+
+/* Sets the error for `nearest->typed`, an unknown `what`, with the nearest event names beside any
+ * that were offered already. Returns false. */
+bool catalog_refuse_name(const struct machine *machine, const char *what, struct nearest *nearest,
+                         struct error *err);

@@ -28,6 +28,8 @@ enum event_reach {
 struct event_part {
     struct perf_event_attr attr; /* identity and privilege bits only; the opener adds the rest */
     const struct cpuset *cpus;   /* NULL: all */
+    bool bound;                  /* opened on the one CPU in `cpus`, even to follow a thread */
+    bool needs_slots;            /* an Intel top-down event: it opens only behind `slots` */
 };
 
 struct event {

@@ -14,3 +14,29 @@ const char *machine_cpu_model(const struct machine *machine);
 
 /* Read afresh on each call, since CPUs come and go. */
 void machine_online_cpus(const struct machine *machine, struct cpuset *out);
+
+enum cpu_vendor {
+    VENDOR_OTHER,
+    VENDOR_INTEL,
+    VENDOR_AMD,
+    VENDOR_ARM, /* any Arm core */
+};
+
+struct cpu_identity {
+    enum cpu_vendor vendor;
+    unsigned family;   /* Arm: the implementer */
+    unsigned model;    /* Arm: the part */
+    unsigned revision; /* Arm only: 0x12 for r1p2 */
+    bool is_virtual;   /* known on x86 only */
+};
+
+const struct cpu_identity *machine_cpu(const struct machine *machine);
+
+const char *machine_kernel_release(const struct machine *machine);
+bool machine_kernel_at_least(const struct machine *machine, unsigned major, unsigned minor);
+/* A number in /proc/sys/kernel, read afresh, or `otherwise`. */
+long long machine_setting(const struct machine *machine, const char *name, long long otherwise);
+
+/* See events/pmu.h and events/native.h. */
+const struct pmu_list *machine_pmus(const struct machine *machine);
+struct native *machine_native(const struct machine *machine);

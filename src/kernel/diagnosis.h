@@ -10,3 +10,20 @@
  * Returns false, like error_set. */
 bool diagnosis_explain(const struct machine *machine, struct perf_place place, int error_number,
                        struct error *err);
+
+/* What decides whether this process may use perf events. */
+struct privileges {
+    long long paranoid;
+    bool has_perf_events; /* the kernel was built with them */
+    unsigned uid;
+    /* Capabilities that the kernel honours for perf events: none in a user namespace. */
+    bool perfmon;
+    bool sys_admin;
+    bool sys_ptrace;
+    bool ipc_lock;
+    bool user_namespace;
+    bool seccomp; /* a filter is in force, which may or may not refuse perf events */
+    bool container;
+};
+
+struct privileges diagnosis_privileges(const struct machine *machine);

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "events/machine.h"
+#include "events/prober.h"
 #include "kernel/kernel.h"
-
-struct prober;
 
 /* Both must outlive the prober. */
 struct prober *probe_create(const struct kernel *kernel, const struct machine *machine);

@@ -1,0 +1,184 @@
+#include "events/catalog.h"
+
+#include <string.h>
+
+#include "base/buffer.h"
+#include "events/bench.h"
+#include "events/book.h"
+#include "events/generic.h"
+#include "events/metric_table.h"
+#include "events/pmu.h"
+#include "events/tracepoint.h"
+
+struct catalog {
+    VEC(struct catalog_entry) entries;
+    VEC(char *) strings;
+};
+
+static const char *keep(struct catalog *catalog, const char *text)
+{
+    if (!*text)
+        return "";
+    char *copy = xstrdup(text);
+    vec_push(&catalog->strings, copy);
+    return copy;
+}
+
+/* `kind` must be a literal. */
+static void add_entry(struct catalog *catalog, const char *name, const char *kind,
+                      const char *description, const char *detail)
+{
+    const struct catalog_entry entry = {keep(catalog, name), kind, keep(catalog, description),
+                                        keep(catalog, detail)};
+    vec_push(&catalog->entries, entry);
+}
+
+static void add_generic_events(struct catalog *catalog)
+{
+    struct generic_event event;
+    struct buffer text = {0};
+    for (size_t index = 0; generic_at(index, &event); index++) {
+        buffer_truncate(&text, 0);
+        buffer_add_text(&text, event.description);
+        for (size_t i = 0; i < GENERIC_ALIASES && event.aliases[i]; i++)
+            buffer_printf(&text, "%s%s", i ? ", " : " (also ", event.aliases[i]);
+        buffer_add_text(&text, event.aliases[0] ? ")" : "");
+        const char *kind = event.type == PERF_TYPE_SOFTWARE   ? "software"
+                           : event.type == PERF_TYPE_HARDWARE ? "hardware"
+                                                              : "cache";
+        add_entry(catalog, event.name, kind, buffer_text(&text), "");
+    }
+    buffer_free(&text);
+}
+
+static void add_pmu_events(struct catalog *catalog, const struct pmu *pmu)
+{
+    struct folder events;
+    pmu_read_events(pmu, &events);
+    vec_each (event, &events.names) {
+        char terms[EVENT_NAME_SIZE];
+        pmu_read_terms(pmu, *event, terms, sizeof(terms));
+        char *name = xasprintf("%.*s/%s/", (int)pmu_family_length(pmu), pmu->name, *event);
+        add_entry(catalog, name, pmu->kind == PMU_PACKAGE ? "uncore" : "pmu", terms, "");
+        free(name);
+    }
+    folder_free(&events);
+}
+
+static void add_sysfs_events(struct catalog *catalog, const struct pmu_list *pmus)
+{
+    const struct pmu *family = NULL;
+    vec_each (pmu, &pmus->all) {
+        if (family && pmu_are_siblings(family, pmu))
+            continue;
+        add_pmu_events(catalog, pmu);
+        family = pmu;
+    }
+}
+
+static void add_native_event(void *catalog, const struct native_event *event)
+{
+    add_entry(catalog, event->name, "native", event->description, event->masks);
+}
+
+struct catalog *catalog_events(const struct machine *machine)
+{
+    struct catalog *catalog = xcalloc(1, sizeof(*catalog));
+    add_generic_events(catalog);
+    add_sysfs_events(catalog, machine_pmus(machine));
+    native_each(machine_native(machine), add_native_event, catalog);
+    struct folder tracepoints;
+    tracepoint_match(machine, "*", &tracepoints);
+    vec_each (name, &tracepoints.names)
+        add_entry(catalog, *name, "tracepoint", "", "");
+    folder_free(&tracepoints);
+    return catalog;
+}
+
+struct catalog *catalog_metric_sets(const struct machine *machine)
+{
+    struct catalog *catalog = xcalloc(1, sizeof(*catalog));
+    struct book book;
+    struct error ignored; /* only the user's own definitions can be wrong */
+    book_open(&book, machine, &(struct plan_request){0}, &ignored);
+    struct buffer detail = {0};
+    for (size_t set = 0; metric_table_set(set); set++) {
+        buffer_truncate(&detail, 0);
+        vec_each (metric, &book.metrics)
+            if (metric->sets >> set & 1)
+                buffer_printf(&detail, "%s  %s\n", metric->name, metric->help);
+        add_entry(catalog, metric_table_set(set)->name, "metric set",
+                  metric_table_set(set)->description, buffer_text(&detail));
+    }
+    buffer_free(&detail);
+    book_free(&book);
+    return catalog;
+}
+
+void catalog_free(struct catalog *catalog)
+{
+    if (!catalog)
+        return;
+    vec_each (text, &catalog->strings)
+        free(*text);
+    vec_free(&catalog->strings);
+    vec_free(&catalog->entries);
+    free(catalog);
+}
+
+const struct catalog_entry *catalog_entries(const struct catalog *catalog, size_t *count)
+{
+    *count = catalog->entries.count;
+    return catalog->entries.items;
+}
+
+bool catalog_event_opens(const struct machine *machine, const struct prober *prober,
+                         const char *name, struct error *err)
+{
+    struct bench bench;
+    struct spec *spec = NULL;
+    if (!bench_open(&bench, machine, prober, false, err))
+        return false;
+    if (spec_resolve(machine, name, &spec, err) == LOOKUP_UNKNOWN)
+        return catalog_refuse_name(machine, "event", &(struct nearest){.typed = name}, err);
+    if (!spec)
+        return false;
+    if (spec->event.reach == REACH_PACKAGE)
+        bench.per_cpu = true;
+    bench_try(&bench, spec);
+    const bool opens = spec_is_available(spec) || spec_explain(spec, "count", err);
+    spec_free(spec);
+    return opens;
+}
+
+static void offer_event_names(const struct machine *machine, struct nearest *nearest)
+{
+    struct catalog *catalog = catalog_events(machine);
+    vec_each (entry, &catalog->entries)
+        nearest_offer(nearest, entry->name);
+    catalog_free(catalog);
+    struct generic_event event;
+    for (size_t index = 0; generic_at(index, &event); index++)
+        for (size_t i = 0; i < GENERIC_ALIASES && event.aliases[i]; i++)
+            nearest_offer(nearest, event.aliases[i]);
+}
+
+bool catalog_refuse_name(const struct machine *machine, const char *what, struct nearest *nearest,
+                         struct error *err)
+{
+    char base[EVENT_NAME_SIZE];
+    struct modifiers modifiers;
+    const char *typed = nearest->typed;
+    if (syntax_take_modifiers(typed, base, &modifiers, err))
+        nearest->typed = base;
+    offer_event_names(machine, nearest);
+    nearest->typed = typed;
+    char *close = nearest_text(nearest);
+    error_set(err, "perftop --list shows the names", "unknown %s '%.120s'", what, typed);
+    if (close)
+        error_remedy(err, "did you mean %s?", close);
+    else if (!native_available(machine_native(machine)))
+        error_remedy(err, "the CPU's own event names need libpfm4, which is not installed");
+    free(close);
+    return false;
+}

@@ -1,0 +1,92 @@
+#include "events/spec.h"
+
+#include <string.h>
+
+enum {
+    INTEL_SLOTS = 0x400
+};
+
+struct spec *spec_create(const char *name)
+{
+    struct spec *spec = xcalloc(1, sizeof(*spec));
+    spec->event = (struct event){.name = xstrdup(name),
+                                 .canonical = xstrdup(name),
+                                 .unit = xstrdup(""),
+                                 .scale = 1,
+                                 .reason = xstrdup("")};
+    spec->meaning = xstrdup(name);
+    spec->modifiers.cpu = -1;
+    spec->remedy = xstrdup("");
+    return spec;
+}
+
+void spec_free(struct spec *spec)
+{
+    if (!spec)
+        return;
+    free(spec->event.name);
+    free(spec->event.canonical);
+    free(spec->event.unit);
+    free(spec->event.parts);
+    free(spec->event.reason);
+    free(spec->meaning);
+    free(spec->remedy);
+    free(spec->bound_cpu);
+    free(spec);
+}
+
+void spec_refuse(struct spec *spec, enum measure_status status, const char *reason,
+                 const char *remedy)
+{
+    free(spec->event.reason);
+    free(spec->remedy);
+    spec->event.status = status;
+    spec->event.reason = xstrdup(reason);
+    spec->event.user_only = false;
+    spec->remedy = xstrdup(remedy);
+}
+
+bool spec_explain(const struct spec *spec, const char *verb, struct error *err)
+{
+    return error_set(err, spec->remedy, "cannot %s %s: %s", verb, spec->event.name,
+                     spec->event.reason);
+}
+
+bool spec_is_available(const struct spec *spec)
+{
+    return spec->event.status == STATUS_OK;
+}
+
+bool spec_is_clock(const struct spec *spec)
+{
+    return spec_means(spec, "task-clock") || spec_means(spec, "cpu-clock") ||
+           spec->event.source == SOURCE_USER_TIME || spec->event.source == SOURCE_SYSTEM_TIME;
+}
+
+bool spec_means(const struct spec *spec, const char *meaning)
+{
+    return strcmp(spec->meaning, meaning) == 0;
+}
+
+bool spec_same_scope(const struct spec *a, const struct spec *b)
+{
+    if (a->event.part_count != b->event.part_count || a->modifiers.cpu != b->modifiers.cpu ||
+        a->modifiers.guest != b->modifiers.guest || a->modifiers.host != b->modifiers.host)
+        return false;
+    for (size_t i = 0; i < a->event.part_count; i++) {
+        const struct event_part *x = &a->event.parts[i];
+        const struct event_part *y = &b->event.parts[i];
+        if ((!x->bound && x->cpus != y->cpus) || x->attr.exclude_user != y->attr.exclude_user ||
+            x->attr.exclude_kernel != y->attr.exclude_kernel)
+            return false;
+    }
+    return true;
+}
+
+struct event_part spec_slots_leader(const struct event_part *follower)
+{
+    struct event_part leader = *follower;
+    leader.attr.config = INTEL_SLOTS;
+    leader.needs_slots = false;
+    return leader;
+}

@@ -1,0 +1,176 @@
+#include "kernel/probe.h"
+
+#include <sched.h>
+#include <stdlib.h>
+
+#include "kernel/diagnosis.h"
+
+enum {
+    WORK_STEPS = 512,
+    CPU_SETS = CPUSET_LIMIT / CPU_SETSIZE,
+};
+
+struct probe {
+    struct prober prober;
+    const struct kernel *kernel;
+    const struct machine *machine;
+};
+
+static struct perf_place place_of(const struct probe *probe, const struct event_part *part,
+                                  bool per_cpu)
+{
+    if (!per_cpu)
+        return (struct perf_place){.tid = 0, .cpu = -1, .cgroup = -1};
+    struct cpuset online;
+    machine_online_cpus(probe->machine, &online);
+    int cpu = cpuset_next(&online, -1);
+    while (cpu >= 0 && part && part->cpus && !cpuset_has(part->cpus, cpu))
+        cpu = cpuset_next(&online, cpu);
+    return (struct perf_place){.tid = -1, .cpu = cpu, .cgroup = -1};
+}
+
+struct trial {
+    const struct kernel *kernel;
+    const struct probe_member *members;
+    int *fds;
+    size_t opened;
+};
+
+/* To `run` them is to count, with each group pinned: that gets it counters now, or never. */
+static int trial_open(struct trial *trial, size_t count, struct perf_place place, bool run)
+{
+    trial->fds = xcalloc(count, sizeof(*trial->fds));
+    int leader = -1;
+    for (; trial->opened < count; trial->opened++) {
+        const struct probe_member *member = &trial->members[trial->opened];
+        struct perf_event_attr attr = member->part.attr;
+        attr.disabled = member->leads && !run;
+        if (run) {
+            attr = (struct perf_event_attr){.type = attr.type,
+                                            .config = attr.config,
+                                            .config1 = attr.config1,
+                                            .config2 = attr.config2,
+                                            .exclude_user = attr.exclude_user,
+                                            .exclude_kernel = attr.exclude_kernel,
+                                            .exclude_hv = attr.exclude_hv,
+                                            .exclude_guest = attr.exclude_guest,
+                                            .pinned = member->leads,
+                                            .disabled = member->leads,
+                                            .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING};
+        }
+        const int fd =
+            trial->kernel->open(trial->kernel->context, &attr, place, member->leads ? -1 : leader);
+        if (fd < 0)
+            return -fd;
+        trial->fds[trial->opened] = fd;
+        leader = member->leads ? fd : leader;
+    }
+    return 0;
+}
+
+static void trial_close(struct trial *trial)
+{
+    while (trial->opened)
+        trial->kernel->close(trial->kernel->context, trial->fds[--trial->opened]);
+    free(trial->fds);
+}
+
+/* A few microseconds of instructions, and of branches that no predictor can learn. */
+static void do_work(void)
+{
+    volatile uint32_t taken = 0;
+    uint32_t random = 1;
+    for (int step = 0; step < WORK_STEPS; step++) {
+        random = random * 1664525 + 1013904223;
+        if (random >> 31)
+            taken = taken + 1;
+    }
+}
+
+/* Away from the PMU's cores nothing runs, so only the opens could be judged. */
+static enum probe_outcome trial_run(const struct trial *trial, bool on_its_cores)
+{
+    const struct kernel *kernel = trial->kernel;
+    for (size_t i = 0; i < trial->opened; i++)
+        if (trial->members[i].leads)
+            kernel->ioctl(kernel->context, trial->fds[i], PERF_EVENT_IOC_ENABLE, 0);
+    do_work();
+    enum probe_outcome outcome = PROBE_COUNTING;
+    for (size_t i = 0; i < trial->opened; i++) {
+        struct {
+            uint64_t count;
+            uint64_t running;
+        } reading = {0};
+        if (!trial->members[i].leads)
+            continue;
+        if (kernel->read(kernel->context, trial->fds[i], &reading, sizeof(reading)) <= 0 ||
+            (on_its_cores && !reading.running))
+            return PROBE_STARVED;
+        if (i == 0 && reading.running && !reading.count)
+            outcome = PROBE_SILENT;
+    }
+    return outcome;
+}
+
+static int probe_open(void *context, const struct probe_member *members, size_t count, bool per_cpu)
+{
+    const struct probe *probe = context;
+    struct trial trial = {.kernel = probe->kernel, .members = members};
+    const int error_number =
+        trial_open(&trial, count, place_of(probe, &members[0].part, per_cpu), false);
+    trial_close(&trial);
+    return error_number;
+}
+
+static bool move_to(const struct cpuset *cpus, cpu_set_t before[CPU_SETS])
+{
+    cpu_set_t wanted[CPU_SETS];
+    CPU_ZERO_S(sizeof(wanted), wanted);
+    for (int cpu = cpuset_next(cpus, -1); cpu >= 0; cpu = cpuset_next(cpus, cpu))
+        CPU_SET_S((size_t)cpu, sizeof(wanted), wanted);
+    return sched_getaffinity(0, sizeof(wanted), before) == 0 &&
+           sched_setaffinity(0, sizeof(wanted), wanted) == 0;
+}
+
+static enum probe_outcome probe_run(void *context, const struct probe_member *members, size_t count)
+{
+    const struct probe *probe = context;
+    /* One core type's events count only while this thread runs on such a core. */
+    const struct cpuset *cpus = members[0].part.cpus;
+    cpu_set_t before[CPU_SETS];
+    const bool moved = cpus && move_to(cpus, before);
+    struct trial trial = {.kernel = probe->kernel, .members = members};
+    const enum probe_outcome outcome = trial_open(&trial, count, place_of(probe, NULL, false), true)
+                                           ? PROBE_REFUSED
+                                           : trial_run(&trial, moved || !cpus);
+    trial_close(&trial);
+    if (moved)
+        sched_setaffinity(0, sizeof(before), before);
+    return outcome;
+}
+
+static void probe_explain(void *context, int error_number, bool per_cpu, struct error *err)
+{
+    const struct probe *probe = context;
+    diagnosis_explain(probe->machine, place_of(probe, NULL, per_cpu), error_number, err);
+}
+
+struct prober *probe_create(const struct kernel *kernel, const struct machine *machine)
+{
+    struct probe *probe = xcalloc(1, sizeof(*probe));
+    *probe = (struct probe){
+        .prober = {.context = probe,
+                   .open = probe_open,
+                   .run = probe_run,
+                   .explain = probe_explain},
+        .kernel = kernel,
+        .machine = machine,
+    };
+    return &probe->prober;
+}
+
+void probe_destroy(struct prober *prober)
+{
+    if (prober)
+        free(prober->context);
+}

@@ -132,21 +132,27 @@ const struct catalog_entry *catalog_entries(const struct catalog *catalog, size_
     return catalog->entries.items;
 }
 
+struct spec *catalog_try(const struct bench *bench, const char *name, struct error *err)
+{
+    const struct machine *machine = bench->machine;
+    struct spec *spec = NULL;
+    if (spec_resolve(machine, name, &spec, err) == LOOKUP_UNKNOWN)
+        catalog_refuse_name(machine, "event", &(struct nearest){.typed = name}, err);
+    if (!spec)
+        return NULL;
+    struct bench fitting = *bench;
+    fitting.per_cpu |= spec->event.reach == REACH_PACKAGE;
+    bench_try(&fitting, spec);
+    return spec;
+}
+
 bool catalog_event_opens(const struct machine *machine, const struct prober *prober,
                          const char *name, struct error *err)
 {
     struct bench bench;
-    struct spec *spec = NULL;
-    if (!bench_open(&bench, machine, prober, false, err))
-        return false;
-    if (spec_resolve(machine, name, &spec, err) == LOOKUP_UNKNOWN)
-        return catalog_refuse_name(machine, "event", &(struct nearest){.typed = name}, err);
-    if (!spec)
-        return false;
-    if (spec->event.reach == REACH_PACKAGE)
-        bench.per_cpu = true;
-    bench_try(&bench, spec);
-    const bool opens = spec_is_available(spec) || spec_explain(spec, "count", err);
+    struct spec *spec =
+        bench_open(&bench, machine, prober, false, err) ? catalog_try(&bench, name, err) : NULL;
+    const bool opens = spec && (spec_is_available(spec) || spec_explain(spec, "count", err));
     spec_free(spec);
     return opens;
 }

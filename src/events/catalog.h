@@ -7,6 +7,7 @@
 #include "base/nearest.h"
 #include "events/machine.h"
 
+struct bench;
 struct prober;
 
 /* No string is NULL. */
@@ -32,6 +33,9 @@ const struct catalog_entry *catalog_entries(const struct catalog *catalog, size_
  * thread may call it during a session. */
 bool catalog_event_opens(const struct machine *machine, const struct prober *prober,
                          const char *name, struct error *err);
+/* The same for many events, on one bench (see events/bench.h). Returns the event, available or
+ * not, for the caller to free; or NULL for a bad name. */
+struct spec *catalog_try(const struct bench *bench, const char *name, struct error *err);
 
 /* Sets the error for `nearest->typed`, an unknown `what`, with the nearest event names beside any
  * that were offered already. Returns false. */

@@ -328,6 +328,7 @@ void derived_publish(struct derived *derived, const struct tally *tally,
     bind(derived, tally);
     publish_metrics(derived, tally, dictionary, store);
     publish_function_metrics(derived, dictionary, store);
+    store->recipe_count = derived->recipes.count;
     store->recipes =
         store_copy(store, derived->recipes.items, derived->recipes.count, sizeof(struct recipe));
 }

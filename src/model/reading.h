@@ -16,7 +16,7 @@ enum reading_kind {
 };
 
 enum {
-    READING_TEXT_SIZE = 256,
+    READING_TEXT_SIZE = 320,
     READING_MAX_THREADS = 16,
 };
 

@@ -1,6 +1,8 @@
 /* Walks the cells that a query selects. Private to the model. */
 #pragma once
 
+#include <string.h>
+
 #include "base/map.h"
 #include "model/store.h"
 
@@ -48,6 +50,11 @@ bool query_matches_stack(const struct query *query, const struct dictionary *dic
 
 /* Numbers keys in order of first use: the result is `next` for a new one. */
 size_t index_of_key(struct map *index, uint64_t key, size_t next);
+
+static inline uint64_t hash_text(const char *text)
+{
+    return hash_bytes(text, strlen(text));
+}
 
 static inline double percent_of(double part, double whole)
 {

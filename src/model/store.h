@@ -76,7 +76,8 @@ struct store {
     double recent_seconds;
     const struct event_sampling *samplings; /* for each event */
     const struct recipe *recipes;           /* for each metric, then each MPKI of functions */
-    const size_t *function_recipes;         /* for each function metric */
+    size_t recipe_count;
+    const size_t *function_recipes; /* for each function metric */
 };
 
 static inline const struct store *store_of(const struct snapshot *snapshot)

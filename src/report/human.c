@@ -142,11 +142,12 @@ static size_t walk(struct buffer *out, const char *text, size_t limit)
     while (*text) {
         uint32_t character = text_next(&text);
         character = text_is_printable(character) ? character : '?';
-        if (character >= 0x80 && !utf8) {
+        const bool narrow = character < 0x80 || character == L'\u2026';
+        if (!narrow && !utf8) {
             utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
             previous = uselocale(utf8);
         }
-        const int width = character < 0x80 ? 1 : wcwidth((wchar_t)character);
+        const int width = narrow ? 1 : wcwidth((wchar_t)character);
         const size_t columns = width < 0 ? 1 : (size_t)width;
         if (used + columns > limit)
             break;

@@ -1,0 +1,246 @@
+#include "model/evidence.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "model/scan.h"
+#include "model/stacks.h"
+
+#define LEAST_SAMPLES 30
+#define LEAST_CPU_NS 30e6
+#define LEAST_SECONDS 0.05
+
+/* Sums weights by key, and follows which is heaviest. */
+struct poll {
+    struct map index;
+    VEC(double) weights;
+    double best_weight;
+    const void *best;
+    const char *best_detail;
+};
+
+static void poll_vote(struct poll *poll, const void *candidate, const char *detail, double weight)
+{
+    const uint64_t key = hash_number((uintptr_t)candidate) ^ (uintptr_t)detail;
+    const size_t at = index_of_key(&poll->index, key, poll->weights.count);
+    if (at == poll->weights.count)
+        vec_push(&poll->weights, 0);
+    poll->weights.items[at] += weight;
+    if (poll->weights.items[at] > poll->best_weight) {
+        poll->best_weight = poll->weights.items[at];
+        poll->best = candidate;
+        poll->best_detail = detail;
+    }
+}
+
+/* The winner, if it has at least this weight. */
+static const void *poll_close(struct poll *poll, double least)
+{
+    map_free(&poll->index);
+    vec_free(&poll->weights);
+    return poll->best_weight >= least ? poll->best : NULL;
+}
+
+static double percent_of_time(const struct snapshot *snapshot, enum span span, double ns)
+{
+    const double seconds = snapshot->seconds[span];
+    return seconds >= LEAST_SECONDS ? 100 * ns / NS_PER_S / seconds : NAN;
+}
+
+/* NAN unless the event was counted well for the whole span. */
+static double count_of(const struct snapshot *snapshot, enum span span,
+                       const struct snapshot_thread *thread, const char *name)
+{
+    const ptrdiff_t index = snapshot_find_event(snapshot, name);
+    if (index < 0)
+        return NAN;
+    const struct snapshot_event *event = &snapshot->events[index];
+    if (event->figures[span].low_coverage || event->seconds[span] < 0.99 * snapshot->seconds[span])
+        return NAN;
+    return thread ? thread->counts[span][index] : event->figures[span].count;
+}
+
+double evidence_activity(const struct snapshot *snapshot, enum window window,
+                         const struct snapshot_thread *thread)
+{
+    const enum span span = window_span(window);
+    const ptrdiff_t clock = snapshot_find_clock(snapshot);
+    double ns = 0;
+    add_measured(&ns, clock < 0 ? NAN : thread->counts[span][clock]);
+    add_measured(&ns, thread->runqueue_ns[span]);
+    return fmax(percent_of_time(snapshot, span, ns), 0);
+}
+
+static bool names_any(const char *name, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strstr(name, words[i]))
+            return true;
+    return false;
+}
+
+bool evidence_is_stall(const struct snapshot *snapshot, uint32_t stack, const char *reason)
+{
+    /* A futex is also how a thread waits for work, so only the code around it tells. */
+    static const char *const locks[] = {
+        "mutex_lock",       "mutex_timedlock", "mutex_clocklock", "lll_lock_wait",
+        "rwlock_",          "take_gil",        "::lock",          "ObjectMonitor::E",
+        "ObjectMonitor::e", "_contended",      "_lock",           "Lock"};
+    static const char *const idling[] = {"cond_wait", "cond_timedwait", "cond_clockwait",
+                                         "_join",     "clockjoin",      "sem_"};
+    if (strcmp(reason, "disk") == 0 || strcmp(reason, "lock") == 0)
+        return true;
+    if (strcmp(reason, "futex") != 0)
+        return false;
+    enum {
+        PLAIN_LOCKS = 10 /* the rest are words that a caller of a condition may hold as well */
+    };
+    const struct function *frames[STACK_MAX_DEPTH];
+    bool idle = false;
+    for (size_t i = stack_frames(snapshot, stack, frames); i-- > 0;) {
+        if (frames[i]->module->kernel)
+            continue;
+        idle |= names_any(frames[i]->name, idling, COUNT_OF(idling));
+        if (names_any(frames[i]->name, locks, idle ? PLAIN_LOCKS : COUNT_OF(locks)))
+            return true;
+    }
+    return false;
+}
+
+static void gather_waits(struct evidence *evidence, const struct snapshot *snapshot,
+                         struct query query)
+{
+    query.source = SOURCE_WAITS;
+    struct stack_table table = stacks_of(snapshot, &query, STACKS_MERGED);
+    /* What a lone thread waits for again and again is what the target waits for. */
+    const bool alone = snapshot->thread_count == 1;
+    struct poll sites = {0};
+    for (size_t i = 0; i < table.count; i++) {
+        const struct stack_row *row = &table.rows[i];
+        if ((alone && row->samples >= LEAST_SAMPLES && strcmp(row->reason, "poll") != 0) ||
+            evidence_is_stall(snapshot, row->stack, row->reason))
+            poll_vote(&sites, stack_culprit(snapshot, row->stack), row->reason, row->weight);
+    }
+    evidence->stall_site = poll_close(&sites, 0);
+    evidence->stall_reason = sites.best_detail;
+    if (table.totals.seconds >= LEAST_SECONDS)
+        evidence->stalled = fmin(100 * sites.best_weight / NS_PER_S / table.totals.seconds, 100);
+    stack_table_free(&table);
+}
+
+/* "write" for a stack that passes through __x64_sys_write, else NULL. */
+static const char *system_call_of(const struct dictionary *dictionary, uint32_t stack)
+{
+    static const char *const prefixes[] = {"__x64_sys_", "__arm64_sys_", "__ia32_sys_",
+                                           "__do_sys_",  "__se_sys_",    "ksys_"};
+    const char *call = NULL;
+    for (; stack; stack = dictionary_frame(dictionary, stack)->caller) {
+        const struct function *function =
+            dictionary_function(dictionary, dictionary_frame(dictionary, stack)->function);
+        for (size_t i = 0; i < COUNT_OF(prefixes) && function->module->kernel; i++)
+            if (text_starts_with(function->name, prefixes[i]))
+                call = function->name + strlen(prefixes[i]);
+    }
+    return call;
+}
+
+static void gather_samples(struct evidence *evidence, const struct snapshot *snapshot,
+                           const struct query *query)
+{
+    const struct dictionary *dictionary = store_of(snapshot)->dictionary;
+    struct stack_sums sums = scan_stacks(snapshot, query);
+    struct poll functions = {0};
+    struct poll users = {0};
+    struct poll kernel_functions = {0};
+    struct poll calls = {0};
+    double kernel = 0;
+    vec_each (sum, &sums.stacks) {
+        const struct function *owner =
+            dictionary_function(dictionary, dictionary_frame(dictionary, sum->stack)->owner);
+        const struct function *culprit = stack_culprit(snapshot, sum->stack);
+        poll_vote(&functions, owner, NULL, sum->weight);
+        if (culprit && !culprit->module->kernel)
+            poll_vote(&users, culprit, NULL, sum->weight);
+        if (!owner->module->kernel)
+            continue;
+        kernel += sum->weight;
+        if (!owner->nameless)
+            poll_vote(&kernel_functions, owner, NULL, sum->weight);
+        poll_vote(&calls, system_call_of(dictionary, sum->stack), NULL, sum->weight);
+    }
+    const double whole = sums.totals.samples >= LEAST_SAMPLES ? sums.totals.weight : INFINITY;
+    evidence->hottest = poll_close(&functions, isinf(whole) ? whole : 0);
+    evidence->hottest_user = poll_close(&users, whole / 2);
+    evidence->hottest_kernel = poll_close(&kernel_functions, whole / 10);
+    evidence->system_call = poll_close(&calls, kernel / 2);
+    if (evidence->hottest) {
+        evidence->hottest_share = percent_of(functions.best_weight, whole);
+        evidence->kernel = snapshot->samples_user_only ? NAN : percent_of(kernel, whole);
+    }
+    vec_free(&sums.stacks);
+}
+
+/* A clock that may not sample the kernel still counts it: the time without samples was there. */
+static double infer_kernel(const struct snapshot *snapshot, struct query query, double cpu_ns)
+{
+    const enum span span = window_span(query.window);
+    const struct sampling_figures *figures = &snapshot->sampling[span];
+    query.window = span == SPAN_TOTAL ? WINDOW_TOTAL : WINDOW_INTERVAL;
+    struct scan scan = scan_source(snapshot, &query);
+    while (scan_next(&scan))
+        continue;
+    const double period_ns = snapshot->sample_frequency
+                                 ? NS_PER_S / (double)snapshot->sample_frequency
+                                 : (double)snapshot->sample_period;
+    /* Each thread leaves part of a period unsampled, which adds up when many are short. */
+    const double leftovers = query.thread ? 0 : snapshot->threads_total[span];
+    const bool sound = strcmp(snapshot->leading->unit, "ns") == 0 && !figures->lost &&
+                       !figures->dropped && !figures->throttled &&
+                       cpu_ns >= (LEAST_SAMPLES + 10 * leftovers) * period_ns &&
+                       scan.totals.seconds >= 0.99 * snapshot->seconds[span];
+    return sound ? fmax(100 - percent_of(scan.totals.weight, cpu_ns), 0) : NAN;
+}
+
+static bool samples_time(const struct snapshot *snapshot)
+{
+    return snapshot->leading && (strcmp(snapshot->leading->unit, "ns") == 0 ||
+                                 text_starts_with(snapshot->leading->canonical, "cycles") ||
+                                 text_starts_with(snapshot->leading->canonical, "cpu-cycles"));
+}
+
+static double ratio(double part, double whole)
+{
+    return whole > 0 ? part / whole : NAN;
+}
+
+struct evidence evidence_gather(const struct snapshot *snapshot, enum window window,
+                                const struct snapshot_thread *thread)
+{
+    const enum span span = window_span(window);
+    const struct query query = {.window = window, .thread = thread ? thread->id : 0};
+    double cpu_ns = count_of(snapshot, span, thread, "task-clock");
+    cpu_ns = cpu_ns >= LEAST_CPU_NS ? cpu_ns : NAN;
+    const double instructions = count_of(snapshot, span, thread, "instructions");
+    struct evidence evidence = {
+        .thread = thread,
+        .cpu = percent_of_time(snapshot, span, cpu_ns),
+        .runqueue = thread ? percent_of_time(snapshot, span, thread->runqueue_ns[span]) : NAN,
+        .stalled = NAN,
+        .user_only = snapshot->samples_user_only,
+        .hottest_share = NAN,
+        .kernel = NAN,
+        .faults_per_s =
+            ratio(count_of(snapshot, span, thread, "page-faults"), snapshot->seconds[span]),
+        .ipc = ratio(instructions, count_of(snapshot, span, thread, "cycles")),
+        .cache_mpki = 1000 * ratio(count_of(snapshot, span, thread, "cache-misses"), instructions),
+        .branch_mpki =
+            1000 * ratio(count_of(snapshot, span, thread, "branch-misses"), instructions),
+    };
+    if (thread && snapshot->off_cpu)
+        gather_waits(&evidence, snapshot, query);
+    if (!isnan(cpu_ns) && samples_time(snapshot)) {
+        gather_samples(&evidence, snapshot, &query);
+        if (snapshot->samples_user_only)
+            evidence.kernel = infer_kernel(snapshot, query, cpu_ns);
+    }
+    return evidence;
+}

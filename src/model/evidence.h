@@ -1,0 +1,39 @@
+/* The figures that the plain reading rests on. Private to the model. Whatever was not measured, or
+ * rests on too little, is NAN or NULL, so that no rule fires on it. */
+#pragma once
+
+#include "model/query.h"
+
+struct evidence {
+    const struct snapshot_thread *thread; /* NULL for the whole target */
+
+    /* In percent of the time. */
+    double cpu;
+    double runqueue;
+    double stalled; /* blocked on a lock or a device, at one place */
+    const struct function *stall_site;
+    const char *stall_reason;
+
+    /* In percent of the CPU time, or of its user part if `user_only` is set. */
+    bool user_only;
+    double hottest_share;
+    const struct function *hottest;
+    const struct function *hottest_user; /* outside the kernel, by what it calls too */
+    const struct function *hottest_kernel;
+    double kernel;
+    const char *system_call; /* that most of the kernel's time is under */
+
+    double faults_per_s;
+    double ipc;
+    double cache_mpki;
+    double branch_mpki;
+};
+
+struct evidence evidence_gather(const struct snapshot *snapshot, enum window window,
+                                const struct snapshot_thread *thread);
+
+/* A thread's time on a CPU or ready for one, in percent; 0 if it is not known. */
+double evidence_activity(const struct snapshot *snapshot, enum window window,
+                         const struct snapshot_thread *thread);
+/* Whether a wait holds its thread up, and is not just how it idles. */
+bool evidence_is_stall(const struct snapshot *snapshot, uint32_t stack, const char *reason);

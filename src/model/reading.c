@@ -1,0 +1,310 @@
+#include "model/reading.h"
+
+#include "base/text.h"
+#include "model/evidence.h"
+#include "model/scan.h"
+
+enum {
+    NAME_CHARACTERS = 48,
+    MAX_CANDIDATES = 2 * READING_MAX_THREADS,
+};
+
+/* Percentages of the time, or of the CPU time. */
+#define LEAST_THREAD_CPU 5
+#define LEAST_TARGET_CPU 10
+#define LEAST_WAITING 30
+#define LEAST_KERNEL 50
+#define LEAST_FAULT_KERNEL 30
+#define LEAST_HOTTEST 25
+#define CPU_BOUND 80
+
+#define MANY_FAULTS_PER_CPU_S 50e3 /* a fault takes a microsecond or more */
+#define MANY_CACHE_MPKI 10
+#define MANY_BRANCH_MPKI 10
+#define CACHE_BOUND_IPC 1.0
+#define LOW_IPC 0.6
+
+/* Adds a name without its arguments, and not too long. */
+static void add_name(struct buffer *out, const char *name)
+{
+    struct buffer plain = {0};
+    size_t depth = 0;
+    for (const char *at = name; *at; at++) {
+        const bool nests = at > name && at[-1] != ':' && !strstr(name, "operator");
+        if (strchr("<(", *at) && (depth || nests))
+            depth++;
+        else if (depth)
+            depth -= strchr(">)", *at) != NULL;
+        else
+            buffer_add(&plain, at, 1);
+    }
+    const char *rest = buffer_text(&plain);
+    while (strlen(rest) > NAME_CHARACTERS && strstr(rest, "::"))
+        rest = strstr(rest, "::") + 2;
+    char cut[NAME_CHARACTERS + 1];
+    text_copy(cut, sizeof(cut), rest);
+    text_add_printable(out, cut);
+    buffer_free(&plain);
+}
+
+static void add_subject(struct buffer *out, const struct evidence *evidence)
+{
+    char cut[NAME_CHARACTERS + 1];
+    text_copy(cut, sizeof(cut), evidence->thread ? evidence->thread->name : "the target");
+    text_add_printable(out, cut);
+}
+
+static void add_place(struct buffer *out, const char *lead, const struct function *function)
+{
+    if (function && function->id) {
+        buffer_add_text(out, lead);
+        add_name(out, function->name);
+    }
+}
+
+static void add_hottest(struct buffer *out, const struct evidence *evidence)
+{
+    if (evidence->hottest_share >= LEAST_HOTTEST) {
+        buffer_printf(out, "; %.0f%% of its samples are", evidence->hottest_share);
+        add_place(out, " in ", evidence->hottest);
+    }
+}
+
+/* Each rule that applies completes the sentence that its subject starts. */
+
+static bool read_runqueue(const struct evidence *evidence, struct buffer *out)
+{
+    if (!(evidence->runqueue >= LEAST_WAITING) || evidence->stalled > evidence->runqueue)
+        return false;
+    buffer_printf(out, " waits for a CPU %.0f%% of the time", evidence->runqueue);
+    return true;
+}
+
+static bool read_blocked(const struct evidence *evidence, struct buffer *out)
+{
+    if (!(evidence->stalled >= LEAST_WAITING))
+        return false;
+    buffer_printf(out, " is blocked %.0f%% of the time", evidence->stalled);
+    add_place(out, " in ", evidence->stall_site);
+    buffer_add_text(out, " (");
+    add_name(out, evidence->stall_reason);
+    buffer_add_text(out, ")");
+    return true;
+}
+
+static bool read_faults(const struct evidence *evidence, struct buffer *out)
+{
+    if (!(100 * evidence->faults_per_s / evidence->cpu >= MANY_FAULTS_PER_CPU_S) ||
+        evidence->kernel < LEAST_FAULT_KERNEL || evidence->system_call)
+        return false;
+    buffer_printf(out, " takes %.0fk page faults a second", evidence->faults_per_s / 1000);
+    add_place(out, " in ", evidence->hottest_user);
+    if (!isnan(evidence->kernel))
+        buffer_printf(out, "; %.0f%% of its CPU time is in the kernel", evidence->kernel);
+    return true;
+}
+
+static bool read_kernel(const struct evidence *evidence, struct buffer *out)
+{
+    if (!(evidence->kernel >= LEAST_KERNEL))
+        return false;
+    buffer_printf(out, " spends %s%.0f%% of its CPU time in the kernel",
+                  evidence->user_only ? "about " : "", evidence->kernel);
+    if (evidence->system_call) {
+        buffer_add_text(out, ", under ");
+        add_name(out, evidence->system_call);
+    } else if (evidence->user_only) {
+        add_place(out, ", and most of the rest in ", evidence->hottest_user);
+    } else {
+        add_place(out, ", where the hottest function is ", evidence->hottest_kernel);
+    }
+    return true;
+}
+
+static bool read_cache(const struct evidence *evidence, struct buffer *out)
+{
+    if (!(evidence->cache_mpki >= MANY_CACHE_MPKI && evidence->ipc < CACHE_BOUND_IPC))
+        return false;
+    buffer_printf(out, " waits for memory: %.0f cache misses per 1000 instructions, IPC %.2f",
+                  evidence->cache_mpki, evidence->ipc);
+    add_hottest(out, evidence);
+    return true;
+}
+
+static bool read_branches(const struct evidence *evidence, struct buffer *out)
+{
+    if (!(evidence->branch_mpki >= MANY_BRANCH_MPKI))
+        return false;
+    buffer_printf(out, " mispredicts %.0f branches per 1000 instructions", evidence->branch_mpki);
+    add_hottest(out, evidence);
+    return true;
+}
+
+static bool read_low_ipc(const struct evidence *evidence, struct buffer *out)
+{
+    if (!(evidence->ipc < LOW_IPC))
+        return false;
+    buffer_printf(out, " has a low IPC of %.2f", evidence->ipc);
+    add_hottest(out, evidence);
+    return true;
+}
+
+static bool read_cpu(const struct evidence *evidence, struct buffer *out)
+{
+    const bool bound = evidence->thread && evidence->cpu >= CPU_BOUND;
+    const bool hot = evidence->hottest_share >= LEAST_HOTTEST && evidence->hottest->id;
+    if (bound)
+        buffer_printf(out, " is CPU-bound (%.0f%% of a CPU)%s", evidence->cpu, hot ? " and" : "");
+    if (hot) {
+        buffer_printf(out, " spends %.0f%% of its %s time", evidence->hottest_share,
+                      evidence->user_only ? "user" : "CPU");
+        add_place(out, " in ", evidence->hottest);
+    } else if (bound && evidence->hottest) {
+        buffer_printf(out, ", with no function above %.0f%%", ceil(evidence->hottest_share));
+    }
+    return bound || hot;
+}
+
+/* The first that applies is the reading. */
+static const struct rule {
+    enum reading_kind kind;
+    bool on_cpu; /* it explains CPU time, and so needs enough of it */
+    const char *name;
+    bool (*read)(const struct evidence *evidence, struct buffer *out);
+} rules[] = {
+    {READING_RUNQUEUE, false, "runqueue", read_runqueue},
+    {READING_BLOCKED, false, "blocked", read_blocked},
+    {READING_FAULTS, true, "page_faults", read_faults},
+    {READING_KERNEL, true, "kernel", read_kernel},
+    {READING_CACHE, true, "cache_misses", read_cache},
+    {READING_BRANCHES, true, "branch_misses", read_branches},
+    {READING_LOW_IPC, true, "low_ipc", read_low_ipc},
+    {READING_CPU, true, "cpu", read_cpu},
+};
+
+/* A reading, and the percentage of one thread's time that it explains. */
+struct finding {
+    struct reading reading;
+    double weight;
+};
+
+static struct finding examine(const struct snapshot *snapshot, enum window window,
+                              const struct snapshot_thread *thread)
+{
+    const struct evidence evidence = evidence_gather(snapshot, window, thread);
+    const bool busy = evidence.cpu >= (thread ? LEAST_THREAD_CPU : LEAST_TARGET_CPU);
+    struct finding finding = {0};
+    struct buffer text = {0};
+    add_subject(&text, &evidence);
+    for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
+        if ((rule->on_cpu && !busy) || !rule->read(&evidence, &text))
+            continue;
+        finding.reading.kind = rule->kind;
+        finding.reading.thread = thread ? thread->id : 0;
+        text_copy(finding.reading.text, sizeof(finding.reading.text), buffer_text(&text));
+        finding.weight = rule->on_cpu ? evidence.cpu : fmax(evidence.runqueue, evidence.stalled);
+        break;
+    }
+    buffer_free(&text);
+    return finding;
+}
+
+struct candidate {
+    const struct snapshot_thread *thread;
+    double weight;
+};
+
+static int compare_candidates(const void *left, const void *right)
+{
+    const struct candidate *a = left;
+    const struct candidate *b = right;
+    return a->weight != b->weight ? COMPARE(b->weight, a->weight)
+                                  : COMPARE(a->thread->id, b->thread->id);
+}
+
+/* Adds each thread's stalls to its weight, in one pass over the waits. */
+static void weigh_stalls(const struct snapshot *snapshot, enum window window,
+                         struct candidate *candidates)
+{
+    const struct query query = {.window = window, .source = SOURCE_WAITS};
+    struct map verdicts = {0};
+    for (struct scan scan = scan_source(snapshot, &query); scan_next(&scan);) {
+        const struct cell_key *key = &scan.cell->key;
+        const uint64_t site = map_pair(key->stack, key->subject);
+        if (!map_get(&verdicts, site)) {
+            const char *reason = dictionary_label(scan.dictionary, key->subject);
+            map_put(&verdicts, site, 1 + evidence_is_stall(snapshot, key->stack, reason));
+        }
+        const ptrdiff_t thread =
+            map_get(&verdicts, site) > 1 ? snapshot_find_thread(snapshot, key->thread) : -1;
+        if (thread >= 0)
+            candidates[thread].weight += percent_of(scan.weight / 1e9, scan.totals.seconds);
+    }
+    map_free(&verdicts);
+}
+
+/* Examines only the threads with the most at stake, since there may be thousands. */
+static size_t examine_threads(const struct snapshot *snapshot, enum window window,
+                              struct finding *findings, size_t limit)
+{
+    struct candidate *candidates = xcalloc(snapshot->thread_count, sizeof(*candidates));
+    if (snapshot->off_cpu)
+        weigh_stalls(snapshot, window, candidates);
+    size_t count = 0;
+    for (size_t i = 0; i < snapshot->thread_count; i++) {
+        const struct snapshot_thread *thread = &snapshot->threads[i];
+        const double weight =
+            fmax(candidates[i].weight, evidence_activity(snapshot, window, thread));
+        if ((weight >= LEAST_THREAD_CPU || snapshot->thread_count == 1) &&
+            (thread->in_interval || window == WINDOW_TOTAL))
+            candidates[count++] = (struct candidate){thread, weight};
+    }
+    qsort(candidates, count, sizeof(*candidates), compare_candidates);
+    size_t found = 0;
+    for (size_t i = 0; i < count && i < MAX_CANDIDATES && found < limit; i++) {
+        findings[found] = examine(snapshot, window, candidates[i].thread);
+        found += findings[found].reading.kind != READING_NONE;
+    }
+    free(candidates);
+    return found;
+}
+
+struct reading reading_of_target(const struct snapshot *snapshot, enum window window)
+{
+    struct finding worst = {0};
+    examine_threads(snapshot, window, &worst, 1);
+    const bool waits =
+        worst.reading.kind == READING_RUNQUEUE || worst.reading.kind == READING_BLOCKED;
+    /* A thread that is held up, or that is flat out while the others are not, is the limit. */
+    const struct finding whole = waits ? worst : examine(snapshot, window, NULL);
+    const bool dominant = worst.weight >= CPU_BOUND * whole.weight / 100;
+    if (whole.reading.kind != READING_NONE && !dominant)
+        return whole.reading;
+    return worst.weight >= LEAST_TARGET_CPU ? worst.reading : whole.reading;
+}
+
+struct reading reading_of_thread(const struct snapshot *snapshot, enum window window,
+                                 uint32_t thread)
+{
+    const ptrdiff_t index = snapshot_find_thread(snapshot, thread);
+    return index < 0 ? (struct reading){0}
+                     : examine(snapshot, window, &snapshot->threads[index]).reading;
+}
+
+size_t reading_of_threads(const struct snapshot *snapshot, enum window window,
+                          struct reading readings[static READING_MAX_THREADS])
+{
+    struct finding findings[READING_MAX_THREADS];
+    const size_t count = examine_threads(snapshot, window, findings, READING_MAX_THREADS);
+    for (size_t i = 0; i < count; i++)
+        readings[i] = findings[i].reading;
+    return count;
+}
+
+const char *reading_kind_name(enum reading_kind kind)
+{
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (rules[i].kind == kind)
+            return rules[i].name;
+    return "none";
+}

@@ -1,0 +1,166 @@
+/* --format text: the sections about samples. */
+#include <math.h>
+#include <string.h>
+
+#include "model/calltree.h"
+#include "model/data.h"
+#include "report/page.h"
+
+enum {
+    MAX_TREE_INDENT = 24,
+    MAX_CALLERS = 3,
+    USERS_SHOWN = 3,
+    SHORT_NAME_WIDTH = 32,
+};
+
+/* A branch of the call tree is left out below this share; `--top 0` shows finer ones. */
+#define TREE_LEAST_PERCENT 2.0
+#define FULL_TREE_LEAST_PERCENT 0.1
+
+static void write_rest(const struct page *page, size_t count, const char *noun)
+{
+    const size_t rest = count - report_top(count, page->options);
+    if (rest)
+        page_line(page, PAGE_FAINT, "more %s: %zu (--top 0 shows all)", noun, rest);
+}
+
+void page_symbols(const struct page *page)
+{
+    const struct snapshot *snapshot = page->snapshot;
+    const struct sampling_figures *figures = &snapshot->sampling[page->span];
+    page_heading(page, "Hot functions: %s samples of %s%s",
+                 human_exact((double)figures->samples).text, snapshot->leading->name,
+                 snapshot->samples_user_only ? ", user only" : "");
+    if (figures->lost || figures->dropped || figures->throttled)
+        page_line(page, PAGE_WARNING, "lost by the kernel: %s, dropped: %s, times throttled: %s",
+                  human_exact((double)figures->lost).text,
+                  human_exact((double)figures->dropped).text,
+                  human_exact((double)figures->throttled).text);
+    const struct query query = report_query(page->span, SOURCE_CPU);
+    struct symbol_table table = symbols_by_function(snapshot, &query);
+    const size_t count = report_top(table.count, page->options);
+    struct row *rows = xcalloc(count, sizeof(*rows));
+    for (size_t i = 0; i < count; i++)
+        rows[i] = (struct row){snapshot, page->span, .symbol = &table.rows[i]};
+    page_table(page, TABLE_SYMBOLS, rows, count);
+    write_rest(page, table.count, "functions");
+    free(rows);
+    symbol_table_free(&table);
+}
+
+static void add_node(struct grid *grid, const struct call_tree *tree, const struct tree_node *node,
+                     const char *prefix)
+{
+    grid_add(grid, human_percent(100 * node->total / tree->totals.weight).text);
+    grid_add(grid,
+             node->self > 0 ? human_percent(100 * node->self / tree->totals.weight).text : "");
+    grid_add_symbol(grid, prefix, node->function->name);
+    grid_add(grid, node->function->inlined ? "(inlined)" : node->function->module->name);
+}
+
+void page_call_tree(const struct page *page)
+{
+    const struct query query = report_query(page->span, SOURCE_CPU);
+    struct call_tree tree =
+        call_tree_build(page->snapshot, &query, TREE_TOP_DOWN, TREE_HEAVIEST_FIRST);
+    const double percent = page->options->top ? TREE_LEAST_PERCENT : FULL_TREE_LEAST_PERCENT;
+    const double least = tree.totals.weight * percent / 100;
+    static const char *const headings[] = {"TOTAL", "SELF", "FUNCTION", "MODULE"};
+    struct grid grid = {.alignment = "rrll"};
+    for (size_t i = 0; i < COUNT_OF(headings); i++)
+        grid_add(&grid, headings[i]);
+
+    /* A sole callee goes straight under its caller, so that only a fork costs width. */
+    unsigned levels[STACK_MAX_DEPTH + 1] = {0};
+    for (size_t at = 1; at < tree.count && least > 0;) {
+        const struct tree_node *node = &tree.nodes[at];
+        const struct tree_node *parent = &tree.nodes[node->parent];
+        at = node->total < least ? parent->end : at + 1;
+        if (node->total < least)
+            continue;
+        const size_t second = parent[1].end;
+        const bool forks =
+            !node->parent || (second < parent->end && tree.nodes[second].total >= least);
+        const unsigned level = levels[node->depth] = levels[parent->depth] + forks;
+        const int indent = 2 * (int)(level < MAX_TREE_INDENT ? level - 1 : MAX_TREE_INDENT - 1);
+        char *prefix = xasprintf("%*s%s", indent, "", forks ? "+ " : "  ");
+        add_node(&grid, &tree, node, prefix);
+        free(prefix);
+    }
+    if (least > 0)
+        page_heading(page, "Call tree: each function calls the one below it, and + marks a branch");
+    page_grid(page, &grid);
+    call_tree_free(&tree);
+}
+
+/* The culprit and its nearest callers, as "take_lock < update < worker". */
+static void add_wait_site(struct grid *grid, const struct snapshot *snapshot, uint32_t stack)
+{
+    const struct function *frames[STACK_MAX_DEPTH];
+    size_t depth = stack_frames(snapshot, stack, frames);
+    const struct function *culprit = stack_culprit(snapshot, stack);
+    while (depth && frames[depth - 1] != culprit)
+        depth--;
+    struct buffer site = {0};
+    for (size_t shown = 0; depth && shown <= MAX_CALLERS; shown++) {
+        buffer_add_text(&site, shown ? " < " : "");
+        human_fit_symbol(&site, frames[--depth]->name, SHORT_NAME_WIDTH, true);
+    }
+    grid_add(grid, site.size ? site.bytes : "[no stack]");
+    buffer_free(&site);
+}
+
+void page_waits(const struct page *page)
+{
+    const struct query query = report_query(page->span, SOURCE_WAITS);
+    struct stack_table table = stacks_of(page->snapshot, &query, STACKS_MERGED);
+    page_heading(page, "Waits: %s blocked, over all threads", human_time(table.totals.weight).text);
+    static const char *const headings[] = {"SHARE", "TIME", "WAITS", "REASON", "WHERE"};
+    struct grid grid = {.alignment = "rrrll"};
+    for (size_t i = 0; i < COUNT_OF(headings); i++)
+        grid_add(&grid, headings[i]);
+    for (size_t i = 0; i < report_top(table.count, page->options); i++) {
+        const struct stack_row *row = &table.rows[i];
+        grid_add(&grid, human_percent(row->percent).text);
+        grid_add(&grid, human_time(row->weight).text);
+        grid_add(&grid, human_count(row->samples).text);
+        grid_add(&grid, row->reason);
+        add_wait_site(&grid, page->snapshot, row->stack);
+    }
+    page_grid(page, &grid);
+    write_rest(page, table.count, "stacks");
+    stack_table_free(&table);
+}
+
+void page_data(const struct page *page)
+{
+    const struct query query = report_query(page->span, SOURCE_CPU);
+    struct data_table table = data_of(page->snapshot, &query, DATA_BY_OBJECT, 0);
+    page_heading(page, "Data: %s samples of %s", human_exact(table.totals.samples).text,
+                 page->snapshot->data_event->name);
+    static const char *const headings[] = {"SHARE", "SAMPLES", "LATENCY",   "FROM",
+                                           "KIND",  "OBJECT",  "TOUCHED BY"};
+    struct grid grid = {.alignment = "rrrllll"};
+    for (size_t i = 0; i < COUNT_OF(headings); i++)
+        grid_add(&grid, headings[i]);
+    for (size_t i = 0; i < report_top(table.count, page->options); i++) {
+        const struct data_row *row = &table.rows[i];
+        grid_add(&grid, human_percent(row->percent).text);
+        grid_add(&grid, human_count(row->samples).text);
+        grid_add(&grid, isnan(row->latency) ? "" : human_count(row->latency).text);
+        grid_add(&grid, row->source);
+        grid_add(&grid, data_kind_name(row->kind));
+        grid_add_symbol(&grid, "", row->name);
+        struct buffer users = {0};
+        for (size_t user = 0; user < row->user_count && user < USERS_SHOWN; user++) {
+            buffer_add_text(&users, user ? ", " : "");
+            human_fit_symbol(&users, row->users[user].function->name, SHORT_NAME_WIDTH, true);
+            buffer_printf(&users, " %.0f%%", row->users[user].percent);
+        }
+        grid_add(&grid, buffer_text(&users));
+        buffer_free(&users);
+    }
+    page_grid(page, &grid);
+    write_rest(page, table.count, "objects");
+    data_table_free(&table);
+}

@@ -113,7 +113,7 @@ static void add_entries(struct lister *lister, struct catalog *catalog, bool are
         buffer_add_text(lister->out, "\n");
         add_detail(lister->out, entry->detail, are_events ? ":" : "");
     }
-    catalog_free(catalog);
+    catalog_destroy(catalog);
 }
 
 static void add_footnotes(const struct lister *lister)
@@ -154,7 +154,7 @@ static void add_names(struct catalog *catalog, struct buffer *out)
     const struct catalog_entry *entries = catalog_entries(catalog, &count);
     for (size_t i = 0; i < count; i++)
         buffer_printf(out, "%s\n", entries[i].name);
-    catalog_free(catalog);
+    catalog_destroy(catalog);
 }
 
 void list_event_names(const struct machine *machine, struct buffer *out)

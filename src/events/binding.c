@@ -59,7 +59,7 @@ static const char *set_of(const struct book *book, const struct metric *metric, 
 /* In a user's formula, a name means exactly that event. */
 static struct spec *open_as_typed(const struct drafting *drafting, const char *name)
 {
-    struct spec *spec = roster_get(drafting->roster, name, drafting->book, NULL, drafting->err);
+    struct spec *spec = pool_get(drafting->pool, name, drafting->book, NULL, drafting->err);
     const bool is_time =
         spec && (spec == drafting->draft->clock || spec->event.source == SOURCE_USER_TIME ||
                  spec->event.source == SOURCE_SYSTEM_TIME);
@@ -91,7 +91,7 @@ static bool open_for_gate(const struct drafting *drafting, const struct formula 
             return false;
         if (strcmp(spec->event.name, name) == 0 || strcmp(spec->event.canonical, name) == 0)
             continue;
-        const struct use twin = {roster_get_spelled(drafting->roster, spec, name), false, true};
+        const struct use twin = {pool_get_spelled(drafting->pool, spec, name), false, true};
         if (!draft_use(drafting->draft, twin, drafting->err))
             return false;
     }
@@ -177,7 +177,7 @@ static void keep_to_common_cores(const struct drafting *drafting, struct bound_m
         if (!bound->inputs[i] || strchr(formula_name(formula, i), '/'))
             continue;
         char *name = xasprintf("%s/%s/", common->name, formula_name(formula, i));
-        bound->inputs[i] = roster_get_builtin(drafting->roster, name);
+        bound->inputs[i] = pool_get_builtin(drafting->pool, name);
         free(name);
     }
     if (common)
@@ -193,7 +193,7 @@ static bool open_builtin(const struct drafting *drafting, struct bound_metric *b
     for (size_t i = 0; i < count; i++) {
         const char *name = formula_name(metric->formula, i);
         if (names_event(drafting->book, metric, name))
-            bound->inputs[i] = roster_get_builtin(drafting->roster, name);
+            bound->inputs[i] = pool_get_builtin(drafting->pool, name);
     }
     keep_to_common_cores(drafting, bound);
     struct spec *missing = NULL;
@@ -249,10 +249,10 @@ static bool use_listed_and_times(const struct drafting *drafting)
     for (size_t i = 0; good && i < wishes->listed_count; i++)
         good = draft_use(draft, (struct use){wishes->listed[i].spec, true, true}, drafting->err);
     for (size_t i = 0; good && i < COUNT_OF(times); i++) {
-        struct spec *spec = roster_get_builtin(drafting->roster, times[i]);
+        struct spec *spec = pool_get_builtin(drafting->pool, times[i]);
         good = draft_use(draft, (struct use){spec, false, true}, drafting->err);
     }
-    draft->clock = roster_get_builtin(drafting->roster, times[0]);
+    draft->clock = pool_get_builtin(drafting->pool, times[0]);
     return good &&
            (spec_is_available(draft->clock) || spec_explain(draft->clock, "count", drafting->err));
 }

@@ -115,7 +115,7 @@ struct catalog *catalog_metric_sets(const struct machine *machine)
     return catalog;
 }
 
-void catalog_free(struct catalog *catalog)
+void catalog_destroy(struct catalog *catalog)
 {
     if (!catalog)
         return;
@@ -162,7 +162,7 @@ static void offer_event_names(const struct machine *machine, struct nearest *nea
     struct catalog *catalog = catalog_events(machine);
     vec_each (entry, &catalog->entries)
         nearest_offer(nearest, entry->name);
-    catalog_free(catalog);
+    catalog_destroy(catalog);
     struct generic_event event;
     for (size_t index = 0; generic_at(index, &event); index++)
         for (size_t i = 0; i < GENERIC_ALIASES && event.aliases[i]; i++)

@@ -24,7 +24,7 @@ struct catalog;
 struct catalog *catalog_events(const struct machine *machine);
 /* The built-in metric sets, with the metrics that this CPU has in each. */
 struct catalog *catalog_metric_sets(const struct machine *machine);
-void catalog_free(struct catalog *catalog);
+void catalog_destroy(struct catalog *catalog);
 
 /* Valid for as long as the catalog. */
 const struct catalog_entry *catalog_entries(const struct catalog *catalog, size_t *count);

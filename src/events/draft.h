@@ -4,7 +4,7 @@
  * spends the counters that are left, and notices.c says what the user should know. */
 #pragma once
 
-#include "events/roster.h"
+#include "events/pool.h"
 
 enum {
     MOST_CORE_PMUS = 8,
@@ -83,7 +83,7 @@ struct drafting {
     const struct wishes *wishes;
     const struct book *book;
     const struct bench *bench;
-    struct roster *roster;
+    struct pool *pool;
     struct error *err;
 };
 

@@ -14,7 +14,7 @@
 struct plan {
     struct bench bench;
     struct book book;
-    struct roster roster;
+    struct pool pool;
     VEC(struct formula *) gates;
     struct wishes wishes;
     struct draft draft;
@@ -24,7 +24,7 @@ struct plan {
 /* Ends every change, made or not, by dropping the events that it only looked at. */
 static bool finish(struct plan *plan, bool result)
 {
-    roster_keep(&plan->roster, plan->publication.view.events, plan->publication.view.event_count);
+    pool_keep(&plan->pool, plan->publication.view.events, plan->publication.view.event_count);
     return result;
 }
 
@@ -49,7 +49,7 @@ static bool grant(struct plan *plan, const struct wishes *wishes, const struct s
                                       .wishes = wishes,
                                       .book = &plan->book,
                                       .bench = &plan->bench,
-                                      .roster = &plan->roster,
+                                      .pool = &plan->pool,
                                       .err = err};
     bool good = binding_run(&drafting) && samplers_choose(&drafting);
     const struct use *lingering = draft_find(&draft, unwanted);
@@ -63,7 +63,7 @@ static bool grant(struct plan *plan, const struct wishes *wishes, const struct s
         return finish(plan, false);
     }
     for (size_t i = 0; i < draft.use_count; i++)
-        roster_enlist(&plan->roster, draft.uses[i].spec);
+        pool_enlist(&plan->pool, draft.uses[i].spec);
     notices_add(&drafting);
     publication_update(&plan->publication, &draft, &plan->draft);
     draft_free(&plan->draft);
@@ -87,7 +87,7 @@ static bool list_event(struct lister *lister, const char *name, unsigned brace)
 {
     struct wishes *wishes = lister->wishes;
     struct modifiers typed;
-    struct spec *spec = roster_get(&lister->plan->roster, name, NULL, &typed, lister->err);
+    struct spec *spec = pool_get(&lister->plan->pool, name, NULL, &typed, lister->err);
     if (!spec)
         return false;
     const struct listed_event *known = wishes_find(wishes, spec);
@@ -207,7 +207,7 @@ struct plan *plan_create(const struct plan_request *request, const struct machin
                          const struct prober *prober, struct error *err)
 {
     struct plan *plan = xcalloc(1, sizeof(*plan));
-    plan->roster.bench = &plan->bench;
+    plan->pool.bench = &plan->bench;
     struct wishes wishes;
     if (book_open(&plan->book, machine, request, err) &&
         bench_open(&plan->bench, machine, prober, request->per_cpu, err) &&
@@ -228,7 +228,7 @@ void plan_destroy(struct plan *plan)
     vec_each (gate, &plan->gates)
         formula_free(*gate);
     vec_free(&plan->gates);
-    roster_free(&plan->roster);
+    pool_free(&plan->pool);
     book_free(&plan->book);
     free(plan);
 }
@@ -255,7 +255,7 @@ static const struct use *find_counted(struct plan *plan, const char *name, struc
         if (strcmp(plan->draft.uses[i].spec->event.name, name) == 0)
             use = &plan->draft.uses[i];
     if (!use) {
-        const struct spec *spec = roster_get(&plan->roster, name, NULL, NULL, err);
+        const struct spec *spec = pool_get(&plan->pool, name, NULL, NULL, err);
         if (!spec)
             return NULL;
         use = draft_find(&plan->draft, spec);

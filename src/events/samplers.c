@@ -14,7 +14,7 @@ enum {
     LOADS_HZ = 1999,
     /* Faults, switches and tracepoints come in bursts. The kernel's search for a frequency lags
      * behind them and charges one function's burst to the next; a fixed period cannot. */
-    SOFTWARE_PERIOD = 13,
+    SOFTWARE_PERIOD = 23,
     SHORTEST_TIMER_NS = 10000, /* the kernel stretches a shorter period without saying so */
     DEFAULT_HARDWARE_EVENTS = 6,
 };
@@ -163,7 +163,7 @@ static bool lead_as_asked(const struct drafting *drafting)
 {
     struct modifiers typed;
     struct spec *spec =
-        roster_get(drafting->roster, drafting->wishes->leading, NULL, &typed, drafting->err);
+        pool_get(drafting->pool, drafting->wishes->leading, NULL, &typed, drafting->err);
     if (!spec)
         return false;
     struct sampling sampling =
@@ -185,7 +185,7 @@ static struct spec *listed_or_plain(const struct drafting *drafting, const char 
             (!best || (best->modifiers.modes && !spec->modifiers.modes)))
             best = spec;
     }
-    return best ? best : roster_get_builtin(drafting->roster, name);
+    return best ? best : pool_get_builtin(drafting->pool, name);
 }
 
 static bool lead_with(const struct drafting *drafting, struct spec *spec, struct error *err)
@@ -221,7 +221,7 @@ static bool sample_loads(const struct drafting *drafting, const char *name, unsi
 {
     const struct sampling sampling = {
         .role = SAMPLER_DATA,
-        .spec = roster_get_builtin(drafting->roster, name),
+        .spec = pool_get_builtin(drafting->pool, name),
         .rate = {LOADS_HZ, true},
         .precise = least_precise ? MOST_PRECISE : 0,
         .least_precise = least_precise,

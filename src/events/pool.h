@@ -4,7 +4,7 @@
 #include "events/bench.h"
 #include "events/book.h"
 
-struct roster {
+struct pool {
     const struct bench *bench;
     VEC(struct spec *) current;
     VEC(struct spec *) retired; /* kept, since the plan promises that addresses stay valid */
@@ -14,16 +14,16 @@ struct roster {
 /* The event for a name that the user typed, available or not; NULL for a bad name. An unknown one
  * gets the nearest names, among them `book`'s if that is given. `as_typed`, unless NULL, receives
  * this spelling's modifiers. */
-struct spec *roster_get(struct roster *roster, const char *name, const struct book *book,
-                        struct modifiers *as_typed, struct error *err);
+struct spec *pool_get(struct pool *pool, const char *name, const struct book *book,
+                      struct modifiers *as_typed, struct error *err);
 /* The same for a name in perftop's own tables, where an unknown one is just unavailable. */
-NEVER_NULL struct spec *roster_get_builtin(struct roster *roster, const char *name);
+NEVER_NULL struct spec *pool_get_builtin(struct pool *pool, const char *name);
 /* A second event like `original`, for whatever will look it up by this very name. */
-NEVER_NULL struct spec *roster_get_spelled(struct roster *roster, const struct spec *original,
-                                           const char *name);
+NEVER_NULL struct spec *pool_get_spelled(struct pool *pool, const struct spec *original,
+                                         const char *name);
 
 /* Gives the event an id, if it has none. */
-void roster_enlist(struct roster *roster, struct spec *spec);
+void pool_enlist(struct pool *pool, struct spec *spec);
 /* Drops every event but these. */
-void roster_keep(struct roster *roster, const struct event *const *events, size_t count);
-void roster_free(struct roster *roster);
+void pool_keep(struct pool *pool, const struct event *const *events, size_t count);
+void pool_free(struct pool *pool);

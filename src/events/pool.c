@@ -1,0 +1,98 @@
+#include "events/pool.h"
+
+#include <string.h>
+
+#include "base/nearest.h"
+#include "events/catalog.h"
+
+/* Takes ownership of `fresh`. */
+static struct spec *admit(struct pool *pool, struct spec *fresh)
+{
+    vec_each (spec, &pool->current) {
+        if (strcmp((*spec)->event.canonical, fresh->event.canonical) == 0) {
+            spec_free(fresh);
+            return *spec;
+        }
+    }
+    bench_try(pool->bench, fresh);
+    vec_push(&pool->current, fresh);
+    return fresh;
+}
+
+struct spec *pool_get(struct pool *pool, const char *name, const struct book *book,
+                      struct modifiers *as_typed, struct error *err)
+{
+    struct spec *spec = NULL;
+    if (spec_resolve(pool->bench->machine, name, &spec, err) == LOOKUP_UNKNOWN) {
+        struct nearest nearest = {.typed = name};
+        if (book) {
+            nearest_offer(&nearest, "elapsed_s");
+            vec_each (metric, &book->metrics)
+                nearest_offer(&nearest, metric->name);
+        }
+        catalog_refuse_name(pool->bench->machine, book ? "event or metric" : "event", &nearest,
+                            err);
+    }
+    if (!spec)
+        return NULL;
+    if (as_typed)
+        *as_typed = spec->modifiers;
+    return admit(pool, spec);
+}
+
+struct spec *pool_get_builtin(struct pool *pool, const char *name)
+{
+    struct spec *spec = NULL;
+    struct error ignored;
+    if (spec_resolve(pool->bench->machine, name, &spec, &ignored) != LOOKUP_FOUND) {
+        spec = spec_create(name);
+        spec->event.hardware = true; /* with no parts, the bench finds it unavailable */
+    }
+    return admit(pool, spec);
+}
+
+struct spec *pool_get_spelled(struct pool *pool, const struct spec *original, const char *name)
+{
+    vec_each (spec, &pool->current)
+        if (strcmp((*spec)->event.name, name) == 0)
+            return *spec;
+    struct spec *twin = NULL;
+    struct error ignored;
+    if (spec_resolve(pool->bench->machine, name, &twin, &ignored) != LOOKUP_FOUND)
+        return pool_get_builtin(pool, original->event.canonical);
+    bench_try(pool->bench, twin);
+    vec_push(&pool->current, twin);
+    return twin;
+}
+
+void pool_enlist(struct pool *pool, struct spec *spec)
+{
+    if (!spec->event.id)
+        spec->event.id = ++pool->last_id;
+}
+
+void pool_keep(struct pool *pool, const struct event *const *events, size_t count)
+{
+    size_t kept = 0;
+    vec_each (spec, &pool->current) {
+        size_t index = 0;
+        while (index < count && events[index] != &(*spec)->event)
+            index++;
+        if (index < count)
+            pool->current.items[kept++] = *spec;
+        else if ((*spec)->event.id)
+            vec_push(&pool->retired, *spec);
+        else
+            spec_free(*spec);
+    }
+    pool->current.count = kept;
+}
+
+void pool_free(struct pool *pool)
+{
+    pool_keep(pool, NULL, 0);
+    vec_each (spec, &pool->retired)
+        spec_free(*spec);
+    vec_free(&pool->current);
+    vec_free(&pool->retired);
+}

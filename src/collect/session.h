@@ -57,7 +57,7 @@ enum session_request {
 struct session;
 
 /* Attaches, and raises the soft descriptor limit: fork a command first. The session's threads
- * block every signal. Nothing reaches the sink before session_start. */
+ * take no signals. Nothing reaches the sink before session_start. */
 struct session *session_open(const struct session_config *config, struct error *err);
 /* Starts the clock. Let a launched command exec right after this. */
 void session_start(struct session *session);

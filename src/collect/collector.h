@@ -1,0 +1,29 @@
+/* Measures one target: keeps the open layers in step with the plan, and closes intervals. It has
+ * no thread and no timer of its own; the session drives it. */
+#pragma once
+
+#include "collect/feed.h"
+#include "collect/rings.h"
+#include "collect/session.h"
+
+struct collector;
+
+struct collector *collector_open(const struct session_config *config, struct feed *feed,
+                                 struct error *err);
+void collector_destroy(struct collector *collector);
+
+/* Discards what was counted while attaching. Returns the moment from which time is counted. */
+uint64_t collector_start(struct collector *collector);
+
+struct rings *collector_rings(struct collector *collector);
+/* Reads the rings, and serves new threads. Returns when to call again at the latest, or 0. */
+uint64_t collector_work(struct collector *collector);
+/* Looks for tasks that came or went without a record, between ticks that are far apart. */
+void collector_sweep(struct collector *collector);
+void collector_tick(struct collector *collector);
+
+/* `ticked` tells whether the request closed the interval that was under way. */
+bool collector_request(struct collector *collector, enum session_request request, const char *text,
+                       uint64_t number, bool *ticked, struct error *err);
+
+bool collector_target_gone(const struct collector *collector);

@@ -1,0 +1,24 @@
+/* Closes an interval for a target made of threads: each thread's counts, and the totals. */
+#pragma once
+
+#include "collect/declare.h"
+#include "collect/sweep.h"
+
+struct thread_counting {
+    struct mode_split accounted; /* the scheduler's figures for the target, when last read */
+    struct mode_split split;     /* the latest that had anything in it */
+    uint64_t ticks;
+};
+
+/* What the interval showed of how well the threads are served. */
+struct thread_service {
+    bool unexplained; /* CPU time that no row accounts for */
+    bool unsampled;   /* a thread ran without a sampler */
+};
+
+/* Starts afresh from now, and discards what was counted so far. */
+void count_threads_start(struct thread_counting *counting, struct watch *watch);
+
+/* Fills in the tick's thread and memory figures. */
+struct thread_service count_threads(struct thread_counting *counting, struct watch *watch,
+                                    struct declared *declared, struct tick_record *tick);

@@ -1,0 +1,301 @@
+#include "collect/session.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <sys/timerfd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/thread.h"
+#include "collect/analyser.h"
+#include "collect/collector.h"
+#include "collect/schedule.h"
+
+enum {
+    /* In a storm of forks or mappings, the task rings are read on a timer instead. */
+    WAKE_BURST = 128,
+    WAKE_PERIOD_MS = 4,
+    SWEEP_PERIOD_S = 2,
+};
+
+struct request {
+    enum session_request kind;
+    const char *text;
+    uint64_t number;
+    struct error *err;
+    bool answered;
+    bool granted;
+};
+
+struct session {
+    struct collector *collector; /* the collector thread's, once it runs; NULL when it is done */
+    struct schedule schedule;
+    struct feed *feed;
+    struct symbolizer *symbolizer;
+    struct record_sink sink;
+    int timer;
+    int wake;
+    int done;
+
+    pthread_t threads[2];
+    size_t thread_count;
+    pthread_mutex_t lock; /* guards the rest */
+    pthread_cond_t changed;
+    struct request *request;
+    bool started;
+    bool measuring;
+    bool finishing;
+    int exit_code;
+};
+
+static void set_timer(const struct session *session)
+{
+    const struct itimerspec when = {.it_value = clock_timespec(schedule_next(&session->schedule))};
+    timerfd_settime(session->timer, TFD_TIMER_ABSTIME, &when, NULL);
+}
+
+/* Returns false once the front end wants the end. */
+static bool answer_request(struct session *session)
+{
+    eventfd_t wakes = 0;
+    eventfd_read(session->wake, &wakes);
+    pthread_mutex_lock(&session->lock);
+    struct request *request = session->request;
+    const bool finishing = session->finishing;
+    pthread_mutex_unlock(&session->lock);
+    if (!request)
+        return !finishing;
+
+    bool ticked = false;
+    const bool granted = collector_request(session->collector, request->kind, request->text,
+                                           request->number, &ticked, request->err);
+    if (request->kind == REQUEST_DELAY)
+        session->schedule.delay_ns = request->number;
+    if (ticked || request->kind == REQUEST_DELAY) {
+        schedule_restart(&session->schedule, clock_now());
+        set_timer(session);
+    }
+    pthread_mutex_lock(&session->lock);
+    request->granted = granted;
+    request->answered = true;
+    session->request = NULL;
+    pthread_cond_broadcast(&session->changed);
+    pthread_mutex_unlock(&session->lock);
+    return !finishing;
+}
+
+/* Returns false after the last tick. */
+static bool tick_if_due(struct session *session, uint64_t now)
+{
+    if (now < schedule_next(&session->schedule))
+        return true;
+    bool last = false;
+    if (feed_pressure(session->feed) < FEED_SHED || !schedule_skip(&session->schedule, now)) {
+        collector_tick(session->collector);
+        last = schedule_take(&session->schedule, now) || collector_target_gone(session->collector);
+    }
+    set_timer(session);
+    return !last;
+}
+
+/* Returns whether the front end called. */
+static bool wait_for_work(struct session *session, struct poll_list *list, uint64_t until,
+                          bool with_tasks)
+{
+    struct rings *rings = collector_rings(session->collector);
+    list->fds.count = 0;
+    vec_push(&list->fds, (struct pollfd){.fd = session->wake, .events = POLLIN});
+    vec_push(&list->fds, (struct pollfd){.fd = session->timer, .events = POLLIN});
+    rings_prepare_poll(rings, with_tasks, list);
+    const uint64_t now = clock_now();
+    const struct timespec timeout = clock_timespec(until - MIN(now, until));
+    if (ppoll(list->fds.items, list->fds.count, &timeout, NULL) <= 0)
+        return false;
+    rings_finish_poll(rings, list);
+    return list->fds.items[0].revents;
+}
+
+static void measure(struct session *session)
+{
+    const uint64_t wake_period = WAKE_PERIOD_MS * NS_PER_MS;
+    struct poll_list list = {0};
+    uint64_t wakes_paid_until = 0;
+    uint64_t swept_ns = clock_now();
+    set_timer(session);
+    feed_flush(session->feed);
+    for (bool wanted = true; tick_if_due(session, clock_now());) {
+        const uint64_t again = collector_work(session->collector);
+        if (!wanted || collector_target_gone(session->collector)) {
+            collector_tick(session->collector);
+            break;
+        }
+        const uint64_t now = clock_now();
+        const uint64_t sweep_period = SWEEP_PERIOD_S * NS_PER_S;
+        if (now >= swept_ns + sweep_period) {
+            swept_ns = now;
+            if (session->schedule.delay_ns > sweep_period)
+                collector_sweep(session->collector);
+            continue;
+        }
+        const bool storm = wakes_paid_until > now + WAKE_BURST * wake_period;
+        wakes_paid_until = MAX(wakes_paid_until, now) + (storm ? 0 : wake_period);
+        const uint64_t until = now + (storm ? wake_period : sweep_period);
+        if (wait_for_work(session, &list, again ? MIN(again, until) : until, !storm))
+            wanted = answer_request(session);
+    }
+    vec_free(&list.fds);
+}
+
+/* False if the session is destroyed first. */
+static bool await_start(struct session *session)
+{
+    pthread_mutex_lock(&session->lock);
+    while (!session->started && !session->finishing)
+        pthread_cond_wait(&session->changed, &session->lock);
+    const bool started = session->started;
+    pthread_mutex_unlock(&session->lock);
+    return started;
+}
+
+static void *run_collector(void *argument)
+{
+    struct session *session = argument;
+    if (!await_start(session))
+        return NULL;
+    measure(session);
+    const bool target_gone = collector_target_gone(session->collector);
+
+    pthread_mutex_lock(&session->lock);
+    session->measuring = false;
+    pthread_cond_broadcast(&session->changed);
+    eventfd_write(session->done, 1);
+    while (!session->finishing)
+        pthread_cond_wait(&session->changed, &session->lock);
+    const int exit_code = session->exit_code;
+    pthread_mutex_unlock(&session->lock);
+
+    feed_add_record(session->feed, RECORD_END)->end =
+        (struct end_record){.target_gone = target_gone || exit_code >= 0, .exit_code = exit_code};
+    feed_close(session->feed);
+    collector_destroy(session->collector);
+    session->collector = NULL;
+    return NULL;
+}
+
+static void *run_analyser(void *argument)
+{
+    struct session *session = argument;
+    if (await_start(session))
+        analyser_run(session->feed, session->symbolizer, session->sink);
+    return NULL;
+}
+
+static bool start_threads(struct session *session, struct error *err)
+{
+    session->thread_count +=
+        thread_start(&session->threads[0], "collector", run_collector, session, err);
+    if (session->thread_count)
+        session->thread_count +=
+            thread_start(&session->threads[1], "analyser", run_analyser, session, err);
+    return session->thread_count == COUNT_OF(session->threads);
+}
+
+struct session *session_open(const struct session_config *config, struct error *err)
+{
+    struct session *session = xcalloc(1, sizeof(*session));
+    *session = (struct session){
+        .schedule = {.delay_ns = config->delay_ns,
+                     .iterations = config->iterations,
+                     .duration_ns = config->duration_ns,
+                     .early_ticks = config->early_ticks},
+        .feed = feed_create(),
+        .symbolizer = symbolizer_create(),
+        .sink = config->sink,
+        .timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
+        .wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+        .done = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .changed = PTHREAD_COND_INITIALIZER,
+    };
+    if (session->timer < 0 || session->wake < 0 || session->done < 0)
+        error_set(err, "raise the limit on open files (ulimit -n)", "cannot create a timer: %s",
+                  strerror(errno));
+    else
+        session->collector = collector_open(config, session->feed, err);
+    if (session->collector && start_threads(session, err))
+        return session;
+    session_destroy(session);
+    return NULL;
+}
+
+void session_start(struct session *session)
+{
+    schedule_start(&session->schedule, collector_start(session->collector));
+    pthread_mutex_lock(&session->lock);
+    session->started = session->measuring = true;
+    pthread_cond_broadcast(&session->changed);
+    pthread_mutex_unlock(&session->lock);
+}
+
+bool session_request(struct session *session, enum session_request kind, const char *text,
+                     uint64_t number, struct error *err)
+{
+    if (!session->started) {
+        bool ticked = false;
+        return collector_request(session->collector, kind, text, number, &ticked, err);
+    }
+    struct request request = {.kind = kind, .text = text, .number = number, .err = err};
+    pthread_mutex_lock(&session->lock);
+    while (session->measuring && session->request)
+        pthread_cond_wait(&session->changed, &session->lock);
+    session->request = &request;
+    eventfd_write(session->wake, 1);
+    while (session->measuring && !request.answered)
+        pthread_cond_wait(&session->changed, &session->lock);
+    if (session->request == &request)
+        session->request = NULL;
+    pthread_mutex_unlock(&session->lock);
+    if (!request.answered)
+        return error_set(err, "start perftop again to measure more", "the measurement has ended");
+    return request.granted;
+}
+
+int session_done_fd(const struct session *session)
+{
+    return session->done;
+}
+
+void session_finish(struct session *session, int exit_code)
+{
+    pthread_mutex_lock(&session->lock);
+    if (!session->finishing)
+        session->exit_code = exit_code;
+    session->finishing = true;
+    pthread_cond_broadcast(&session->changed);
+    pthread_mutex_unlock(&session->lock);
+    eventfd_write(session->wake, 1);
+}
+
+struct listing *session_annotate(struct session *session, uint32_t function)
+{
+    return symbolizer_annotate(session->symbolizer, function);
+}
+
+void session_destroy(struct session *session)
+{
+    if (!session)
+        return;
+    session_finish(session, -1);
+    for (size_t i = 0; i < session->thread_count; i++)
+        pthread_join(session->threads[i], NULL);
+    collector_destroy(session->collector);
+    feed_destroy(session->feed);
+    symbolizer_destroy(session->symbolizer);
+    file_close(&session->timer);
+    file_close(&session->wake);
+    file_close(&session->done);
+    free(session);
+}

@@ -1,0 +1,57 @@
+#include "target/proc_blocked.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/uio.h>
+
+#include "base/file.h"
+
+enum {
+    CALL_SIZE = 256
+};
+
+static bool read_call(pid_t pid, pid_t tid, char call[CALL_SIZE])
+{
+    return file_read_start(call, CALL_SIZE, "/proc/%d/task/%d/syscall", pid, tid);
+}
+
+static void read_channel(pid_t pid, pid_t tid, struct proc_blocked *out)
+{
+    file_read_start(out->channel, sizeof(out->channel), "/proc/%d/task/%d/wchan", pid, tid);
+    if (strcmp(out->channel, "0") == 0)
+        out->channel[0] = '\0';
+}
+
+/* The line ends in the stack pointer and the program counter. */
+static bool parse_call(const char *call, struct proc_blocked *out)
+{
+    const char *last = strrchr(call, ' ');
+    const char *before = last ? memrchr(call, ' ', (size_t)(last - call)) : NULL;
+    if (!before)
+        return false;
+    out->stack_pointer = strtoull(before, NULL, 16);
+    out->program_counter = strtoull(last, NULL, 16);
+    return true;
+}
+
+bool proc_blocked_read(pid_t pid, pid_t tid, struct proc_blocked *out)
+{
+    char call[CALL_SIZE];
+    out->program_counter = out->stack_pointer = out->stack_size = 0;
+    const bool readable = read_call(pid, tid, call);
+    out->denied = !readable && (errno == EPERM || errno == EACCES);
+    if (!out->denied && (!readable || !parse_call(call, out)))
+        return false;
+    read_channel(pid, tid, out);
+    if (out->denied)
+        return true;
+
+    const struct iovec here = {out->stack, sizeof(out->stack)};
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process
+    const struct iovec there = {(void *)(uintptr_t)out->stack_pointer, sizeof(out->stack)};
+    const ssize_t copied = process_vm_readv(tid, &here, 1, &there, 1, 0);
+    out->stack_size = copied > 0 ? (size_t)copied : 0;
+    char again[CALL_SIZE];
+    return read_call(pid, tid, again) && strcmp(call, again) == 0;
+}

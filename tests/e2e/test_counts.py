@@ -1,0 +1,166 @@
+"""Totals, rows and samples on the real kernel, against known values and perf stat."""
+
+import shlex
+
+import pytest
+
+from watching import (assert_rows_add_up, attach, milliseconds, run_to_done, start_gated, stop,
+                      watch_gated)
+
+pytestmark = pytest.mark.both_users
+
+
+def cpu_ms(row):
+    return milliseconds(row["counts"]["task-clock"])
+
+
+def about_ms(expected):
+    """task-clock also runs while a hypervisor has taken the CPU, so it can only be longer."""
+    return pytest.approx(expected * 1.1, abs=expected * 0.2)
+
+
+def test_a_known_split_reads_true(perftop, workload):
+    summary = perftop.json("--summary", "--", workload("split"), 2000).summary
+    assert summary.symbol("heavy")["self_percent"] == pytest.approx(75, abs=4)
+    assert summary.symbol("light")["self_percent"] == pytest.approx(25, abs=4)
+    assert milliseconds(summary.count("task-clock")) == about_ms(2000)
+    assert summary["sampling"]["samples"] == pytest.approx(2000, rel=0.2)
+    assert summary["metrics"]["user_percent"] > 9 * summary["metrics"]["kernel_percent"]
+    assert [thread["name"] for thread in summary["threads"]] == ["split"]
+
+
+def test_a_thread_born_after_attaching_has_its_own_row(perftop, spawn, workload):
+    summary = watch_gated(perftop, spawn, [workload("late_thread"), 600]).summary
+    assert cpu_ms(summary.thread("late")) == about_ms(600)
+    assert cpu_ms(summary.thread("late_thread")) < 10
+    assert summary["symbols"][0]["name"] == "late_work"
+
+
+def test_a_sleeping_thread_is_ok_with_zero(perftop, spawn, workload):
+    target = spawn(workload("many_threads"), 3, 1)
+    target.wait_for("started")
+    interval = perftop.json("-d", 0.2, "-n", 2, "-p", target.pid).intervals[-1]
+    assert interval.event("task-clock")["status"] == "ok"
+    assert interval.thread("idle")["counts"]["task-clock"] == 0
+    assert interval.thread("idle")["counts"]["context-switches"] == 0
+    assert interval["target"]["threads_covered"] == interval["target"]["threads_total"] == 5
+
+
+@pytest.mark.parametrize("how", ["launched", "attached"])
+def test_short_threads_are_all_in_the_total(perftop, spawn, workload, how):
+    command = [workload("short_threads"), 2000, 50]
+    result = (perftop.json("-d", 0.1, "--", *command) if how == "launched"
+              else watch_gated(perftop, spawn, command))
+    for report in result.reports:
+        assert_rows_add_up(report)
+    assert result.summary.event("page-faults")["status"] == "ok"
+    assert 100_000 <= result.summary.count("page-faults") <= 100_150
+    assert result.summary.thread("short_threads")["counts"]["page-faults"] < 150
+
+
+def test_sleeps_are_context_switches(perftop, workload):
+    result = perftop.json("--summary", "--", workload("sleeps"), 500, 1000)
+    truth = int(result.stderr.split("switches ")[-1].split()[0])
+    assert truth >= 500
+    assert result.summary.count("context-switches") == pytest.approx(truth, abs=15)
+    assert result.summary.event("context-switches")["status"] == "ok"
+
+
+def test_moves_between_cpus_are_migrations(perftop):
+    hop = ("import os\ncpus = sorted(os.sched_getaffinity(0))\nprint(len(cpus))\n"
+           "for i in range(200): os.sched_setaffinity(0, [cpus[i % len(cpus)]])")
+    result = perftop.json("--summary", "--", "/usr/bin/python3", "-c", hop)
+    if "1" in result.stderr.split():
+        pytest.skip("needs two CPUs")
+    assert 199 <= result.summary.count("cpu-migrations") <= 230
+
+
+def test_totals_agree_with_perf_stat(perftop, spawn, workload):
+    script = f"{workload('short_threads')} 500 50; {workload('split')} 500"
+    target = spawn("sh", "-c", f"read go; exec perf stat -x, -e task-clock,page-faults "
+                   f"sh -c {shlex.quote('echo $$; read go; ' + script)}")
+    target.send()
+    watcher = attach(perftop, "--no-sample", "-p", target.read_line())
+    target.send()
+    summary = watcher.finish().summary
+    lines = [line.split(",") for line in target.finish().stderr.splitlines()]
+    perf = {fields[2].split(":")[0]: float(fields[0]) for fields in lines if len(fields) > 2}
+    assert milliseconds(summary.count("task-clock")) == pytest.approx(perf["task-clock"], rel=0.02)
+    assert summary.count("page-faults") == pytest.approx(perf["page-faults"], rel=0.02)
+
+
+def test_children_old_and_new_are_followed(perftop, spawn, workload):
+    script = f"{workload('late_thread')} 300; {workload('split')} 300"
+    target = start_gated(spawn, "sh", "-c", script)
+    watcher = attach(perftop, "-p", target.pid)
+    run_to_done(target, watcher)
+    target.stdin.close()
+    summary = watcher.finish().summary
+    assert cpu_ms(summary.thread("late")) == about_ms(300)
+    assert cpu_ms(summary.thread("split")) == about_ms(300)
+    assert summary.symbol("late_work")["self_percent"] == pytest.approx(50, abs=8)
+    assert summary.symbol("heavy")["self_percent"] == pytest.approx(37.5, abs=8)
+
+
+def test_several_pids_are_each_counted_once(perftop, spawn, workload):
+    first, second = (start_gated(spawn, workload("late_thread"), ms) for ms in (200, 400))
+    watcher = attach(perftop, "-p", f"{first.pid},{second.pid},{first.pid}")
+    run_to_done(first, watcher)
+    run_to_done(second, watcher)
+    summary = stop(watcher).summary
+    assert summary["target"]["pids"] == [first.pid, second.pid]
+    assert milliseconds(summary.count("task-clock")) == about_ms(600)
+
+
+def test_no_inherit_leaves_out_what_is_born_later(perftop, spawn, workload):
+    summary = watch_gated(perftop, spawn, [workload("late_thread"), 300], "--no-inherit").summary
+    assert milliseconds(summary.count("task-clock")) < 10
+    assert [thread["name"] for thread in summary["threads"]] == ["late_thread"]
+
+
+def test_one_thread_of_a_process(perftop, spawn, workload):
+    target = spawn(workload("many_threads"), 1, 2)
+    target.wait_for("started")
+    threads = perftop.json("-d", 0.2, "-n", 1, "-p", target.pid).summary["threads"]
+    tid = next(thread["tid"] for thread in threads if thread["name"] == "busy")
+    summary = perftop.json("-d", 0.3, "-n", 1, "-t", tid).summary
+    assert [thread["tid"] for thread in summary["threads"]] == [tid]
+    assert summary["threads"][0]["counts"]["task-clock"] == pytest.approx(
+        summary.count("task-clock"), rel=0.02)
+    assert summary["symbols"][0]["name"] == "busy_work"
+    assert f"-t {tid}" in perftop.run("-b", "-p", tid, status=125).stderr
+
+
+def test_the_main_thread_has_exited(perftop, spawn, workload):
+    summary = watch_gated(perftop, spawn, [workload("lifecycle"), "orphan", 300]).summary
+    assert cpu_ms(summary.thread("heir")) == about_ms(300)
+    assert summary["symbols"][0]["name"] == "heir_work"
+
+
+def test_another_thread_execs(perftop, spawn, workload):
+    command = [workload("lifecycle"), "exec", "env", "-u", "WORKLOAD_GATED", workload("split"), 400]
+    target = start_gated(spawn, *command)
+    watcher = attach(perftop, "-p", target.pid)
+    target.send()
+    summary = watcher.finish().summary
+    assert summary.thread("split")["tid"] == target.pid
+    assert cpu_ms(summary.thread("split")) == about_ms(400)
+    assert summary["symbols"][0]["name"] == "heavy"
+
+
+def test_attaching_amid_births_counts_each_thread_once(perftop, spawn, workload):
+    for _ in range(5):
+        target = spawn(workload("lifecycle"), "pool", 300, env={"WORKLOAD_GATED": 1})
+        target.wait_for("started")
+        watcher = attach(perftop, "-p", target.pid, "-s", "page-faults", "-c", 10)
+        target.wait_for("ready")
+        target.send()
+        target.wait_for("done")
+        summary = stop(watcher).summary
+        target.end()
+        # Starting a thread takes a few faults, and some of those come after the attach.
+        assert 30_000 <= summary.count("page-faults") <= 31_500
+        members = [row for row in summary["threads"] if row["tid"] != target.pid]
+        assert len(members) == 300
+        assert all(100 <= row["counts"]["page-faults"] <= 105 for row in members)
+        assert summary["unattributed"]["counts"]["page-faults"] < 300

@@ -28,12 +28,12 @@ struct subject {
     size_t size;
 };
 
-static bool copy_subject(struct catalog *catalog, uint32_t id, struct subject *subject)
+static bool copy_subject(struct registry *registry, uint32_t id, struct subject *subject)
 {
-    pthread_mutex_lock(&catalog->lock);
-    const bool exists = id && id <= catalog->functions.count;
+    pthread_mutex_lock(&registry->lock);
+    const bool exists = id && id <= registry->functions.count;
     if (exists) {
-        const struct function *function = catalog->functions.items[id - 1];
+        const struct function *function = registry->functions.items[id - 1];
         const struct module *module = (const struct module *)function->public.module;
         *subject = (struct subject){.function = *function,
                                     .kind = module->kind,
@@ -44,7 +44,7 @@ static bool copy_subject(struct catalog *catalog, uint32_t id, struct subject *s
                                                 ? function->code_size
                                                 : ANNOTATE_SIZE_LIMIT};
     }
-    pthread_mutex_unlock(&catalog->lock);
+    pthread_mutex_unlock(&registry->lock);
     return exists;
 }
 
@@ -162,11 +162,11 @@ static void list_code(struct listing *listing, const struct subject *subject, co
     disassembler_close(disassembler);
 }
 
-struct listing *annotate_function(struct catalog *catalog, uint32_t id)
+struct listing *annotate_function(struct registry *registry, uint32_t id)
 {
     struct listing *listing = xcalloc(1, sizeof(*listing));
     struct subject subject;
-    if (!copy_subject(catalog, id, &subject)) {
+    if (!copy_subject(registry, id, &subject)) {
         listing->note = xstrdup("there is no such function");
         return listing;
     }

@@ -10,7 +10,7 @@
 
 struct lazy_table {
     bool loaded;
-    struct symbol_table table;
+    struct symbol_index table;
 };
 
 struct binary {
@@ -44,9 +44,9 @@ void binary_free(struct binary *binary)
 {
     if (!binary)
         return;
-    symbol_table_free(&binary->functions.table);
-    symbol_table_free(&binary->stubs.table);
-    symbol_table_free(&binary->variables.table);
+    symbol_index_free(&binary->functions.table);
+    symbol_index_free(&binary->stubs.table);
+    symbol_index_free(&binary->variables.table);
     cfi_free(binary->eh_frame);
     cfi_free(binary->debug_frame);
     elf_image_close(binary->image);
@@ -104,7 +104,7 @@ static bool is_vdso(const struct elf_image *image)
 }
 
 /* A vdso's entry points may be bare jumps to static functions, which then deserve their names. */
-static void name_jump_targets(struct symbol_table *table, struct binary *binary)
+static void name_jump_targets(struct symbol_index *table, struct binary *binary)
 {
     enum {
         JUMP = 0xe9,
@@ -124,12 +124,12 @@ static void name_jump_targets(struct symbol_table *table, struct binary *binary)
         symbol.start = 0;
         if (jump[0] == JUMP && frame_bounds(binary, target, &symbol.start, &end)) {
             symbol.size = end - symbol.start;
-            symbol_table_add(table, symbol);
+            symbol_index_add(table, symbol);
         }
     }
 }
 
-static void load_stripped(struct symbol_table *table, struct binary *binary, enum symbol_kind kind)
+static void load_stripped(struct symbol_index *table, struct binary *binary, enum symbol_kind kind)
 {
     elf_symbols_add_dynamic(table, binary->image, kind);
     if (kind != SYMBOLS_CODE)
@@ -139,10 +139,10 @@ static void load_stripped(struct symbol_table *table, struct binary *binary, enu
     go_symbols_add(table, binary->image);
 }
 
-static const struct symbol_table *symbols_of(struct binary *binary, enum symbol_kind kind)
+static const struct symbol_index *symbols_of(struct binary *binary, enum symbol_kind kind)
 {
     struct lazy_table *lazy = kind == SYMBOLS_CODE ? &binary->functions : &binary->variables;
-    struct symbol_table *table = &lazy->table;
+    struct symbol_index *table = &lazy->table;
     if (lazy->loaded)
         return table;
     lazy->loaded = true;
@@ -157,11 +157,11 @@ static const struct symbol_table *symbols_of(struct binary *binary, enum symbol_
             elf_symbols_add_full(table, embedded, kind);
         elf_image_close(embedded);
     }
-    symbol_table_sort(table);
+    symbol_index_sort(table);
     return table;
 }
 
-static struct span span_of(const struct symbol_table *table, const struct symbol *symbol)
+static struct span span_of(const struct symbol_index *table, const struct symbol *symbol)
 {
     return (struct span){symbol->start, symbol->size, table, symbol};
 }
@@ -177,31 +177,31 @@ static bool reaches(struct binary *binary, const struct symbol *symbol, uint64_t
 
 struct span binary_function_at(struct binary *binary, uint64_t address)
 {
-    const struct symbol_table *functions = symbols_of(binary, SYMBOLS_CODE);
-    const struct symbol *symbol = symbol_table_find(functions, address);
+    const struct symbol_index *functions = symbols_of(binary, SYMBOLS_CODE);
+    const struct symbol *symbol = symbol_index_find(functions, address);
     if (symbol && reaches(binary, symbol, address))
         return span_of(functions, symbol);
-    struct symbol_table *stubs = &binary->stubs.table;
+    struct symbol_index *stubs = &binary->stubs.table;
     if (!binary->stubs.loaded && plt_holds(binary->image, address)) {
         binary->stubs.loaded = true;
         plt_read(stubs, binary->image, functions);
     }
-    symbol = symbol_table_find(stubs, address);
+    symbol = symbol_index_find(stubs, address);
     if (symbol)
         return span_of(stubs, symbol);
     const Elf64_Phdr *segment = elf_segment_at(binary->image, address);
     uint64_t start = segment ? segment->p_vaddr : 0;
     uint64_t end = segment ? segment->p_vaddr + segment->p_memsz : 0;
     frame_bounds(binary, address, &start, &end);
-    symbol_table_gap(functions, address, &start, &end);
-    symbol_table_gap(stubs, address, &start, &end);
+    symbol_index_gap(functions, address, &start, &end);
+    symbol_index_gap(stubs, address, &start, &end);
     return (struct span){.start = start, .size = end > start ? end - start : 0};
 }
 
 bool binary_variable_at(struct binary *binary, uint64_t address, struct span *out)
 {
-    const struct symbol_table *variables = symbols_of(binary, SYMBOLS_DATA);
-    const struct symbol *symbol = symbol_table_find(variables, address);
+    const struct symbol_index *variables = symbols_of(binary, SYMBOLS_DATA);
+    const struct symbol *symbol = symbol_index_find(variables, address);
     if (symbol)
         *out = span_of(variables, symbol);
     return symbol != NULL;
@@ -210,7 +210,7 @@ bool binary_variable_at(struct binary *binary, uint64_t address, struct span *ou
 char *binary_span_name(const struct binary *binary, const struct span *span)
 {
     char *stored = span->table && elf_image_is_intact(binary->image)
-                       ? symbol_table_name(span->table, span->symbol, RANK_LOCAL)
+                       ? symbol_index_name(span->table, span->symbol, RANK_LOCAL)
                        : NULL;
     if (!stored)
         return NULL;

@@ -5,7 +5,7 @@
 
 #include "symbols/cfi_rule.h"
 #include "symbols/elf_image.h"
-#include "symbols/symbol_table.h"
+#include "symbols/symbol_index.h"
 
 struct binary;
 
@@ -13,7 +13,7 @@ struct binary;
 struct span {
     uint64_t start;
     uint64_t size;
-    const struct symbol_table *table; /* NULL when it has no name */
+    const struct symbol_index *table; /* NULL when it has no name */
     const struct symbol *symbol;
 };
 

@@ -38,14 +38,14 @@ static bool is_entry_point(const char *name)
     return false;
 }
 
-static const struct code_function *inlined_function(struct catalog *catalog, struct module *module,
-                                                    const char *stored)
+static const struct code_function *inlined_function(struct registry *registry,
+                                                    struct module *module, const char *stored)
 {
     const uint64_t key = hash_bytes(stored, strlen(stored));
     const struct function *function = module_function(module, key);
     if (!function)
-        function = catalog_add_function(catalog, module, key, demangle(stored),
-                                        (struct function){.public.inlined = true});
+        function = registry_add_function(registry, module, key, demangle(stored),
+                                         (struct function){.public.inlined = true});
     return &function->public;
 }
 
@@ -67,7 +67,7 @@ static void find_inlined(struct locator *locator, struct place place, struct cod
         site->inlined = xcalloc(count, sizeof(const struct code_function *));
     for (size_t i = count; i-- > 0;)
         site->inlined[site->inlined_count++] =
-            inlined_function(&locator->catalog, module, names[i]);
+            inlined_function(&locator->registry, module, names[i]);
 }
 
 static void inspect_code(struct place place, struct code_site *site)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/thread.h"
 #include "base/vec.h"
 #include "symbols/library.h"
 
@@ -137,7 +138,8 @@ void downloads_request(struct downloads *downloads, uint32_t tag, const char *bu
     pthread_cond_signal(&downloads->wake);
     pthread_mutex_unlock(&downloads->lock);
     if (!downloads->started)
-        downloads->started = pthread_create(&downloads->worker, NULL, serve, downloads) == 0;
+        downloads->started =
+            thread_start(&downloads->worker, "perftop-fetch", serve, downloads, &(struct error){0});
 }
 
 bool downloads_take(struct downloads *downloads, uint32_t *tag, int *fd)

@@ -29,7 +29,7 @@ static uint64_t count_by_gnu_hash(const struct elf_image *image, struct extent t
         return 0;
     const uint64_t buckets = sizeof(header) + (uint64_t)header.bloom_words * (image->is_64 ? 8 : 4);
     const uint64_t size = header.buckets * sizeof(uint32_t);
-    uint32_t *starts = extent_load(extent_part(table, buckets, size), SYMBOL_TABLE_LIMIT);
+    uint32_t *starts = extent_load(extent_part(table, buckets, size), SYMBOL_INDEX_LIMIT);
     uint64_t last = 0;
     for (size_t i = 0; starts && i < header.buckets; i++)
         last = starts[i] > last ? starts[i] : last;
@@ -96,7 +96,7 @@ static enum symbol_rank rank_of(const Elf64_Sym *symbol)
     return ELF64_ST_BIND(symbol->st_info) == STB_WEAK ? RANK_WEAK : RANK_GLOBAL;
 }
 
-static void add_symbol(struct symbol_table *table, const struct elf_image *image,
+static void add_symbol(struct symbol_index *table, const struct elf_image *image,
                        struct extent names, Elf64_Sym stored, enum symbol_kind kind)
 {
     if (!stored.st_name || stored.st_shndx == SHN_UNDEF || stored.st_shndx == SHN_ABS)
@@ -110,7 +110,7 @@ static void add_symbol(struct symbol_table *table, const struct elf_image *image
                             .rank = (uint8_t)rank_of(&stored)};
     if (kind == SYMBOLS_DATA) {
         if (type == STT_OBJECT)
-            symbol_table_add(table, symbol);
+            symbol_index_add(table, symbol);
         return;
     }
     const bool is_code = type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
@@ -120,16 +120,16 @@ static void add_symbol(struct symbol_table *table, const struct elf_image *image
     symbol.unsized = !symbol.size;
     if (symbol.unsized || symbol.size > end - symbol.start)
         symbol.size = end - symbol.start;
-    symbol_table_add(table, symbol);
+    symbol_index_add(table, symbol);
 }
 
-static bool add_stored(struct symbol_table *table, const struct elf_image *image,
+static bool add_stored(struct symbol_index *table, const struct elf_image *image,
                        struct stored_symbols stored, enum symbol_kind kind)
 {
     const size_t size = elf_symbol_size(image);
     const size_t count = stored.entries.size / size;
-    if (!count || count > (size_t)4 * SYMBOL_TABLE_LIMIT ||
-        !symbol_table_add_source(table, stored.names))
+    if (!count || count > (size_t)4 * SYMBOL_INDEX_LIMIT ||
+        !symbol_index_add_source(table, stored.names))
         return false;
     char *chunk = xcalloc(SYMBOLS_PER_READ, size);
     for (size_t first = 0; first < count; first += SYMBOLS_PER_READ) {
@@ -144,13 +144,13 @@ static bool add_stored(struct symbol_table *table, const struct elf_image *image
     return true;
 }
 
-bool elf_symbols_add_full(struct symbol_table *table, const struct elf_image *image,
+bool elf_symbols_add_full(struct symbol_index *table, const struct elf_image *image,
                           enum symbol_kind kind)
 {
     return add_stored(table, image, find_by_section(image, SHT_SYMTAB), kind);
 }
 
-void elf_symbols_add_dynamic(struct symbol_table *table, const struct elf_image *image,
+void elf_symbols_add_dynamic(struct symbol_index *table, const struct elf_image *image,
                              enum symbol_kind kind)
 {
     add_stored(table, image, elf_symbols_find_dynamic(image), kind);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symbols/elf_image.h"
-#include "symbols/symbol_table.h"
+#include "symbols/symbol_index.h"
 
 enum symbol_kind {
     SYMBOLS_CODE,
@@ -10,10 +10,10 @@ enum symbol_kind {
 };
 
 /* From .symtab. False if there is none. */
-bool elf_symbols_add_full(struct symbol_table *table, const struct elf_image *image,
+bool elf_symbols_add_full(struct symbol_index *table, const struct elf_image *image,
                           enum symbol_kind kind);
 /* The exports, found through the dynamic segment if the section headers are gone. */
-void elf_symbols_add_dynamic(struct symbol_table *table, const struct elf_image *image,
+void elf_symbols_add_dynamic(struct symbol_index *table, const struct elf_image *image,
                              enum symbol_kind kind);
 
 /* A table as it is in the file, borrowed. */

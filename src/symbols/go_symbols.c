@@ -31,7 +31,7 @@ static bool read_header(struct extent section, size_t word_size, uint64_t words[
     return magic == MAGIC_GO_1_18 || magic == MAGIC_GO_1_20;
 }
 
-void go_symbols_add(struct symbol_table *table, const struct elf_image *image)
+void go_symbols_add(struct symbol_index *table, const struct elf_image *image)
 {
     const Elf64_Shdr *found = elf_section_named(image, ".gopclntab");
     const struct extent section = elf_section_extent(
@@ -39,7 +39,7 @@ void go_symbols_add(struct symbol_table *table, const struct elf_image *image)
     const Elf64_Shdr *text = elf_section_named(image, ".text");
     uint64_t words[HEADER_WORDS];
     if (!text || !read_header(section, image->is_64 ? 8 : 4, words) ||
-        !symbol_table_add_source(table, extent_from(section, words[NAMES_OFFSET])))
+        !symbol_index_add_source(table, extent_from(section, words[NAMES_OFFSET])))
         return;
     /* A C linker puts its own start-up code first, and then only the header can tell. */
     if (!words[TEXT_START] && elf_section_named(image, ".init"))
@@ -60,7 +60,7 @@ void go_symbols_add(struct symbol_table *table, const struct elf_image *image)
         const uint64_t end = cursor_unsigned(&pairs, 4);
         if (pairs.failed || record.failed || end < start)
             break;
-        symbol_table_add(table,
+        symbol_index_add(table,
                          (struct symbol){.start = base + start, .size = end - start, .name = name});
         start = end;
     }

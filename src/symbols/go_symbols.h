@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symbols/elf_image.h"
-#include "symbols/symbol_table.h"
+#include "symbols/symbol_index.h"
 
 /* Reads the layout of Go 1.18 and later. */
-void go_symbols_add(struct symbol_table *table, const struct elf_image *image);
+void go_symbols_add(struct symbol_index *table, const struct elf_image *image);

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "symbols/dwarf_file.h"
 
 enum {
@@ -39,9 +40,10 @@ struct inlines *inlines_open(const struct elf_image *image, const struct owner *
         .size = size, .image = elf_image_open(image->file), .owner = *owner, .path = xstrdup(path)};
     const struct timespec deadline =
         clock_timespec(clock_read(CLOCK_REALTIME) + PATIENCE_MS * NS_PER_MS);
-    inlines->loading = inlines->image &&
-                       pthread_create(&inlines->loader, NULL, load, inlines) == 0 &&
-                       pthread_timedjoin_np(inlines->loader, NULL, &deadline) != 0;
+    inlines->loading =
+        inlines->image &&
+        thread_start(&inlines->loader, "perftop-dwarf", load, inlines, &(struct error){0}) &&
+        pthread_timedjoin_np(inlines->loader, NULL, &deadline) != 0;
     return inlines;
 }
 

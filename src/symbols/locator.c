@@ -20,7 +20,7 @@ enum {
 void locator_init(struct locator *locator)
 {
     *locator = (struct locator){.downloads = downloads_create()};
-    catalog_init(&locator->catalog);
+    registry_init(&locator->registry);
 }
 
 /* Its functions keep their numbers. `binary` may be NULL, and so may `file` if that is the same. */
@@ -28,13 +28,13 @@ static void replace_binary(struct locator *locator, struct module *module, struc
                            const struct mapped_file *file)
 {
     struct binary *old = module->binary;
-    pthread_mutex_lock(&locator->catalog.lock);
+    pthread_mutex_lock(&locator->registry.lock);
     module->binary = binary;
     if (file) {
         module->owner = *file->owner;
         module->built = file->modified;
     }
-    pthread_mutex_unlock(&locator->catalog.lock);
+    pthread_mutex_unlock(&locator->registry.lock);
     binary_free(old);
     code_sites_free(&module->sites);
     inlines_free(module->inlines);
@@ -50,7 +50,7 @@ void locator_free(struct locator *locator)
     processes_free(&locator->processes);
     kallsyms_free(locator->kallsyms);
     map_free(&locator->kernel_functions);
-    catalog_free(&locator->catalog);
+    registry_free(&locator->registry);
 }
 
 static void drop_user(struct module *module)
@@ -81,7 +81,7 @@ static void take_downloads(struct locator *locator)
     uint32_t id = 0;
     int fd = -1;
     while (locator->downloads && downloads_take(locator->downloads, &id, &fd)) {
-        struct module *module = locator->catalog.modules.items[id - 1];
+        struct module *module = locator->registry.modules.items[id - 1];
         struct elf_image *debug = debug_file_open(fd, module->public.build_id);
         struct elf_image *image =
             debug && module->binary ? elf_image_open(binary_image(module->binary)->file) : NULL;
@@ -115,8 +115,8 @@ static struct module *load_module(struct locator *locator, const struct mapped_f
                                   struct elf_image *image)
 {
     const uint64_t variant = *image->build_id ? image->file.size : file->version;
-    struct module *module = catalog_module(&locator->catalog, MODULE_ELF, file->path,
-                                           image->build_id, variant + file->image_offset);
+    struct module *module = registry_module(&locator->registry, MODULE_ELF, file->path,
+                                            image->build_id, variant + file->image_offset);
     if (module->kind != MODULE_ELF ||
         (module->binary && elf_image_is_intact(binary_image(module->binary)))) {
         elf_image_close(image);
@@ -140,7 +140,7 @@ static struct module *module_of(struct locator *locator, struct mapped_file *fil
     struct elf_image *image = elf_image_open(file->contents);
     const enum module_kind kind = file->opened || !file->owner ? MODULE_OPAQUE : MODULE_UNREADABLE;
     file->module = image ? load_module(locator, file, image)
-                         : catalog_module(&locator->catalog, kind, file->path, "", 0);
+                         : registry_module(&locator->registry, kind, file->path, "", 0);
     file->module->users++;
     return file->module;
 }
@@ -207,15 +207,15 @@ struct function *locator_function_at(struct locator *locator, struct place place
         return function;
     char *name = binary_span_name(place.module->binary, &span);
     if (name)
-        return catalog_add_function(
-            &locator->catalog, place.module, span.start, name,
+        return registry_add_function(
+            &locator->registry, place.module, span.start, name,
             (struct function){.public.start = span.start, .code_size = span.size});
-    return catalog_nameless(&locator->catalog, place.module, span.start, span.size);
+    return registry_nameless(&locator->registry, place.module, span.start, span.size);
 }
 
 static struct module *jit_module(struct locator *locator)
 {
-    return catalog_module(&locator->catalog, MODULE_JIT, "[jit]", "", 0);
+    return registry_module(&locator->registry, MODULE_JIT, "[jit]", "", 0);
 }
 
 /* A method keeps its row when it is compiled again, or runs in another process. */
@@ -233,14 +233,14 @@ static struct function *find_jit_function(struct locator *locator, struct proces
     const uint64_t key = hash_bytes(symbol.name, strlen(symbol.name));
     struct function *function = module_function(module, key);
     if (!function)
-        function = catalog_add_function(&locator->catalog, module, key, demangle(symbol.name),
-                                        (struct function){.public.start = symbol.start});
+        function = registry_add_function(&locator->registry, module, key, demangle(symbol.name),
+                                         (struct function){.public.start = symbol.start});
     if (function->code_start != symbol.start || function->pid != process->pid) {
-        pthread_mutex_lock(&locator->catalog.lock);
+        pthread_mutex_lock(&locator->registry.lock);
         function->code_start = symbol.start;
         function->code_size = symbol.size;
         function->pid = process->pid;
-        pthread_mutex_unlock(&locator->catalog.lock);
+        pthread_mutex_unlock(&locator->registry.lock);
     }
     return function;
 }
@@ -253,7 +253,7 @@ static struct code_location located(const struct function *function, uint64_t ad
 struct code_location locator_user(struct locator *locator, struct process *process,
                                   uint64_t address)
 {
-    struct catalog *catalog = &locator->catalog;
+    struct registry *registry = &locator->registry;
     struct region *region = process ? address_space_find(process->space, address) : NULL;
     if (region && !region->executable)
         region = NULL;
@@ -267,11 +267,11 @@ struct code_location locator_user(struct locator *locator, struct process *proce
     if (function)
         return located(function, address);
     if (!region)
-        return located(catalog_unknown(catalog), address);
+        return located(registry_unknown(registry), address);
     if (!region->file)
-        return located(catalog_placeholder(catalog, jit_module(locator), "[jit]", true), address);
+        return located(registry_placeholder(registry, jit_module(locator), "[jit]", true), address);
     return located(
-        catalog_nameless(catalog, module_of(locator, region->file), region->file->offset, 0),
+        registry_nameless(registry, module_of(locator, region->file), region->file->offset, 0),
         address - region->start + region->offset);
 }
 
@@ -296,22 +296,22 @@ static void update_kallsyms(struct locator *locator, uint64_t address)
 
 struct code_location locator_kernel(struct locator *locator, uint64_t address)
 {
-    struct catalog *catalog = &locator->catalog;
+    struct registry *registry = &locator->registry;
     update_kallsyms(locator, address);
     struct kernel_symbol symbol;
     if (!kallsyms_find(locator->kallsyms, address, &symbol)) {
-        struct module *kernel = catalog_module(catalog, MODULE_KERNEL, "[kernel]", "", 0);
-        return located(catalog_placeholder(catalog, kernel, "[kernel]", true),
+        struct module *kernel = registry_module(registry, MODULE_KERNEL, "[kernel]", "", 0);
+        return located(registry_placeholder(registry, kernel, "[kernel]", true),
                        kallsyms_is_hidden(locator->kallsyms) ? 0 : address);
     }
     struct function *function = map_get_pointer(&locator->kernel_functions, symbol.start);
     if (!function) {
-        struct module *module = catalog_module(catalog, MODULE_KERNEL, symbol.module, "", 0);
+        struct module *module = registry_module(registry, MODULE_KERNEL, symbol.module, "", 0);
         const uint64_t key = hash_bytes(symbol.name, strlen(symbol.name)) ^ symbol.start;
         function = module_function(module, key);
         if (!function)
-            function = catalog_add_function(
-                catalog, module, key, demangle(symbol.name),
+            function = registry_add_function(
+                registry, module, key, demangle(symbol.name),
                 (struct function){.public.start = symbol.start, .code_size = symbol.size});
         map_put_pointer(&locator->kernel_functions, symbol.start, function);
     }

@@ -1,12 +1,12 @@
 /* From an address in a process, or in the kernel, to a module and a function. */
 #pragma once
 
-#include "symbols/catalog.h"
 #include "symbols/kallsyms.h"
 #include "symbols/processes.h"
+#include "symbols/registry.h"
 
 struct locator {
-    struct catalog catalog;
+    struct registry registry;
     struct processes processes;
     struct kallsyms *kallsyms; /* NULL until the first kernel address */
     uint64_t kallsyms_check_ns;

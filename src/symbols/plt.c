@@ -23,7 +23,7 @@ struct stub {
 
 struct plt_reader {
     const struct elf_image *image;
-    const struct symbol_table *functions;
+    const struct symbol_index *functions;
     struct stored_symbols dynamic;
     VEC(struct stub) stubs;
     struct map by_slot;
@@ -114,9 +114,9 @@ static void find_arm64_stubs(struct plt_reader *reader, const Elf64_Shdr *sectio
 
 static char *ifunc_name(const struct plt_reader *reader, uint64_t resolver)
 {
-    const struct symbol *symbol = symbol_table_find(reader->functions, resolver);
+    const struct symbol *symbol = symbol_index_find(reader->functions, resolver);
     return symbol && symbol->start == resolver
-               ? symbol_table_name(reader->functions, symbol, RANK_RESOLVER)
+               ? symbol_index_name(reader->functions, symbol, RANK_RESOLVER)
                : NULL;
 }
 
@@ -159,8 +159,8 @@ static void read_relocations(struct plt_reader *reader, const Elf64_Shdr *sectio
     }
 }
 
-void plt_read(struct symbol_table *table, const struct elf_image *image,
-              const struct symbol_table *functions)
+void plt_read(struct symbol_index *table, const struct elf_image *image,
+              const struct symbol_index *functions)
 {
     struct plt_reader reader = {
         .image = image, .functions = functions, .dynamic = elf_symbols_find_dynamic(image)};
@@ -179,10 +179,10 @@ void plt_read(struct symbol_table *table, const struct elf_image *image,
             read_relocations(&reader, section);
     const size_t names_size = reader.names.size;
     struct extent names = extent_of_memory(buffer_take(&reader.names), names_size);
-    if (symbol_table_add_source(table, names))
+    if (symbol_index_add_source(table, names))
         vec_each (symbol, &reader.symbols)
-            symbol_table_add(table, *symbol);
-    symbol_table_sort(table);
+            symbol_index_add(table, *symbol);
+    symbol_index_sort(table);
     extent_release(&names);
     vec_free(&reader.stubs);
     vec_free(&reader.symbols);

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "symbols/elf_image.h"
-#include "symbols/symbol_table.h"
+#include "symbols/symbol_index.h"
 
 bool plt_holds(const struct elf_image *image, uint64_t address);
 /* Fills and sorts `table`. `functions` names the ifuncs, whose relocations have only an address. */
-void plt_read(struct symbol_table *table, const struct elf_image *image,
-              const struct symbol_table *functions);
+void plt_read(struct symbol_index *table, const struct elf_image *image,
+              const struct symbol_index *functions);

@@ -68,14 +68,15 @@ struct code_location symbolizer_locate(struct symbolizer *symbolizer, pid_t pid,
 
 const struct code_module *symbolizer_module(const struct symbolizer *symbolizer, uint32_t id)
 {
-    const struct catalog *catalog = &symbolizer->locator.catalog;
-    return id && id <= catalog->modules.count ? &catalog->modules.items[id - 1]->public : NULL;
+    const struct registry *registry = &symbolizer->locator.registry;
+    return id && id <= registry->modules.count ? &registry->modules.items[id - 1]->public : NULL;
 }
 
 const struct code_function *symbolizer_function(const struct symbolizer *symbolizer, uint32_t id)
 {
-    const struct catalog *catalog = &symbolizer->locator.catalog;
-    return id && id <= catalog->functions.count ? &catalog->functions.items[id - 1]->public : NULL;
+    const struct registry *registry = &symbolizer->locator.registry;
+    return id && id <= registry->functions.count ? &registry->functions.items[id - 1]->public
+                                                 : NULL;
 }
 
 size_t symbolizer_unwind(struct symbolizer *symbolizer, const struct stack_capture *capture,
@@ -117,5 +118,5 @@ char *symbolizer_progress(struct symbolizer *symbolizer)
 
 struct listing *symbolizer_annotate(struct symbolizer *symbolizer, uint32_t function)
 {
-    return annotate_function(&symbolizer->locator.catalog, function);
+    return annotate_function(&symbolizer->locator.registry, function);
 }

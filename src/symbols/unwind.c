@@ -224,6 +224,6 @@ size_t unwind_stack(struct locator *locator, const struct stack_capture *capture
         walk.truncated = true;
     }
     if (walk.truncated)
-        frames[walk.count++] = &catalog_truncated(&locator->catalog)->public;
+        frames[walk.count++] = &registry_truncated(&locator->registry)->public;
     return walk.count;
 }

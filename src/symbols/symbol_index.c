@@ -1,4 +1,4 @@
-#include "symbols/symbol_table.h"
+#include "symbols/symbol_index.h"
 
 #include <string.h>
 
@@ -10,19 +10,19 @@ enum {
     MAX_ALIASES = 32,
 };
 
-bool symbol_table_add_source(struct symbol_table *table, struct extent names)
+bool symbol_index_add_source(struct symbol_index *table, struct extent names)
 {
-    if (!names.size || table->source_count == SYMBOL_TABLE_MAX_SOURCES)
+    if (!names.size || table->source_count == SYMBOL_INDEX_MAX_SOURCES)
         return false;
     table->sources[table->source_count++] = extent_retain(names);
     return true;
 }
 
-void symbol_table_add(struct symbol_table *table, struct symbol symbol)
+void symbol_index_add(struct symbol_index *table, struct symbol symbol)
 {
     symbol.source = (uint8_t)(table->source_count - 1);
     if (symbol.size && symbol.start + symbol.size > symbol.start &&
-        table->symbols.count < SYMBOL_TABLE_LIMIT)
+        table->symbols.count < SYMBOL_INDEX_LIMIT)
         vec_push(&table->symbols, symbol);
 }
 
@@ -36,7 +36,7 @@ static int compare_symbols(const void *left, const void *right)
     return a->unsized != b->unsized ? COMPARE(a->unsized, b->unsized) : COMPARE(a->rank, b->rank);
 }
 
-void symbol_table_sort(struct symbol_table *table)
+void symbol_index_sort(struct symbol_index *table)
 {
     vec_sort(&table->symbols, compare_symbols);
     struct symbol *symbols = table->symbols.items;
@@ -59,14 +59,14 @@ void symbol_table_sort(struct symbol_table *table)
     }
 }
 
-void symbol_table_free(struct symbol_table *table)
+void symbol_index_free(struct symbol_index *table)
 {
     vec_free(&table->symbols);
     while (table->source_count)
         extent_release(&table->sources[--table->source_count]);
 }
 
-const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address)
+const struct symbol *symbol_index_find(const struct symbol_index *table, uint64_t address)
 {
     size_t at = vec_count_up_to(&table->symbols, address);
     for (int step = 0; at > 0 && step < MAX_NESTING; step++) {
@@ -77,7 +77,7 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
     return NULL;
 }
 
-void symbol_table_gap(const struct symbol_table *table, uint64_t address, uint64_t *start,
+void symbol_index_gap(const struct symbol_index *table, uint64_t address, uint64_t *start,
                       uint64_t *end)
 {
     const size_t at = vec_count_up_to(&table->symbols, address);
@@ -114,7 +114,7 @@ static bool is_plainer(const char *name, const char *other)
     return strlen(name) != strlen(other) ? strlen(name) < strlen(other) : strcmp(name, other) < 0;
 }
 
-char *symbol_table_name(const struct symbol_table *table, const struct symbol *symbol,
+char *symbol_index_name(const struct symbol_index *table, const struct symbol *symbol,
                         enum symbol_rank lowest)
 {
     char *best = NULL;

@@ -8,8 +8,8 @@
 #include "symbols/symbolizer.h"
 
 enum {
-    CATALOG_MAX_MODULES = 1 << 16,
-    CATALOG_MAX_FUNCTIONS = 1 << 20,
+    REGISTRY_MAX_MODULES = 1 << 16,
+    REGISTRY_MAX_FUNCTIONS = 1 << 20,
 };
 
 enum module_kind {
@@ -29,7 +29,7 @@ struct module {
     struct map sites; /* what the unwinder has learnt of each address */
     struct inlines *inlines;
     bool download_requested;
-    /* The catalog's lock guards changes to these, since annotation reads them. */
+    /* The registry's lock guards changes to these, since annotation reads them. */
     struct binary *binary; /* NULL unless it is ELF and loaded */
     struct owner owner;
     int64_t built; /* when the file was written, in seconds since 1970, or 0 */
@@ -43,20 +43,20 @@ struct function {
     pid_t pid;
 };
 
-struct catalog {
+struct registry {
     pthread_mutex_t lock; /* also held while `functions` grows */
     VEC(struct module *) modules;
     VEC(struct function *) functions;
     struct map modules_by_key;
 };
 
-void catalog_init(struct catalog *catalog);
+void registry_init(struct registry *registry);
 /* The modules must have been unloaded. */
-void catalog_free(struct catalog *catalog);
+void registry_free(struct registry *registry);
 
 /* Finds or adds one. `variant` tells apart those of one path. Past the limit, it is "[unknown]". */
-struct module *catalog_module(struct catalog *catalog, enum module_kind kind, const char *path,
-                              const char *build_id, uint64_t variant);
+struct module *registry_module(struct registry *registry, enum module_kind kind, const char *path,
+                               const char *build_id, uint64_t variant);
 
 static inline struct function *module_function(const struct module *module, uint64_t key)
 {
@@ -64,13 +64,13 @@ static inline struct function *module_function(const struct module *module, uint
 }
 
 /* Takes over `name`. Past the limit, it returns "[unknown]". */
-struct function *catalog_add_function(struct catalog *catalog, struct module *module, uint64_t key,
-                                      char *name, struct function description);
+struct function *registry_add_function(struct registry *registry, struct module *module,
+                                       uint64_t key, char *name, struct function description);
 /* Finds or adds one that stands for code of which only a label is known, such as "[kernel]". */
-struct function *catalog_placeholder(struct catalog *catalog, struct module *module,
-                                     const char *name, bool nameless);
+struct function *registry_placeholder(struct registry *registry, struct module *module,
+                                      const char *name, bool nameless);
 /* Finds or adds "module+0xSTART". */
-struct function *catalog_nameless(struct catalog *catalog, struct module *module, uint64_t start,
-                                  uint64_t size);
-struct function *catalog_unknown(struct catalog *catalog);
-struct function *catalog_truncated(struct catalog *catalog);
+struct function *registry_nameless(struct registry *registry, struct module *module, uint64_t start,
+                                   uint64_t size);
+struct function *registry_unknown(struct registry *registry);
+struct function *registry_truncated(struct registry *registry);

@@ -5,8 +5,8 @@
 #include "symbols/extent.h"
 
 enum {
-    SYMBOL_TABLE_LIMIT = 4 << 20,
-    SYMBOL_TABLE_MAX_SOURCES = 8,
+    SYMBOL_INDEX_LIMIT = 4 << 20,
+    SYMBOL_INDEX_MAX_SOURCES = 8,
 };
 
 /* Among aliases, a later one is a better name. */
@@ -27,25 +27,25 @@ struct symbol {
 };
 
 /* A zeroed one is empty. Add sources and symbols, then sort, then look up. */
-struct symbol_table {
+struct symbol_index {
     VEC(struct symbol) symbols;
-    struct extent sources[SYMBOL_TABLE_MAX_SOURCES];
+    struct extent sources[SYMBOL_INDEX_MAX_SOURCES];
     unsigned source_count;
 };
 
 /* The names of the symbols that are added next. False when the table is full. */
-bool symbol_table_add_source(struct symbol_table *table, struct extent names);
-void symbol_table_add(struct symbol_table *table, struct symbol symbol);
+bool symbol_index_add_source(struct symbol_index *table, struct extent names);
+void symbol_index_add(struct symbol_index *table, struct symbol symbol);
 /* An unsized symbol ends at the next symbol, and is dropped if it lies within a sized one. */
-void symbol_table_sort(struct symbol_table *table);
-void symbol_table_free(struct symbol_table *table);
+void symbol_index_sort(struct symbol_index *table);
+void symbol_index_free(struct symbol_index *table);
 
 /* The innermost symbol that holds the address, or NULL. */
-const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
+const struct symbol *symbol_index_find(const struct symbol_index *table, uint64_t address);
 /* Narrows [*start, *end), which holds `address`, to the gap between the symbols around it. */
-void symbol_table_gap(const struct symbol_table *table, uint64_t address, uint64_t *start,
+void symbol_index_gap(const struct symbol_index *table, uint64_t address, uint64_t *start,
                       uint64_t *end);
 /* The alias that a programmer would have written, still mangled, without its version. Aliases
  * ranked below `lowest` are a last resort. The caller frees it. NULL if none can be read. */
-char *symbol_table_name(const struct symbol_table *table, const struct symbol *symbol,
+char *symbol_index_name(const struct symbol_index *table, const struct symbol *symbol,
                         enum symbol_rank lowest);

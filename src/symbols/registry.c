@@ -1,0 +1,127 @@
+#include "symbols/registry.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+
+static const char unknown_name[] = "[unknown]";
+
+void registry_init(struct registry *registry)
+{
+    *registry = (struct registry){0};
+    pthread_mutex_init(&registry->lock, NULL);
+}
+
+void registry_free(struct registry *registry)
+{
+    vec_each (function, &registry->functions)
+        free(*function);
+    vec_each (module, &registry->modules) {
+        map_free(&(*module)->functions);
+        free(*module);
+    }
+    vec_free(&registry->functions);
+    vec_free(&registry->modules);
+    map_free(&registry->modules_by_key);
+    pthread_mutex_destroy(&registry->lock);
+}
+
+static struct module *intern_module(struct registry *registry, enum module_kind kind,
+                                    const char *path, const char *build_id, uint64_t variant)
+{
+    const size_t path_size = strlen(path) + 1;
+    const size_t build_id_size = strlen(build_id) + 1;
+    const uint64_t parts[] = {kind, hash_bytes(path, path_size),
+                              hash_bytes(build_id, build_id_size), variant};
+    const uint64_t key = hash_bytes(parts, sizeof(parts));
+    struct module *module = map_get_pointer(&registry->modules_by_key, key);
+    if (module || (registry->modules.count >= REGISTRY_MAX_MODULES && kind != MODULE_UNKNOWN))
+        return module;
+    module = xcalloc(1, sizeof(*module) + path_size + build_id_size);
+    char *strings = (char *)(module + 1);
+    module->kind = kind;
+    module->public =
+        (struct code_module){.id = (uint32_t)registry->modules.count + 1,
+                             .path = memcpy(strings, path, path_size),
+                             .build_id = memcpy(strings + path_size, build_id, build_id_size),
+                             .kernel = kind == MODULE_KERNEL};
+    vec_push(&registry->modules, module);
+    map_put_pointer(&registry->modules_by_key, key, module);
+    return module;
+}
+
+struct module *registry_module(struct registry *registry, enum module_kind kind, const char *path,
+                               const char *build_id, uint64_t variant)
+{
+    struct module *module = intern_module(registry, kind, path, build_id, variant);
+    return module ? module : intern_module(registry, MODULE_UNKNOWN, unknown_name, "", 0);
+}
+
+static struct function *append_function(struct registry *registry, struct module *module,
+                                        uint64_t key, const char *name, struct function description)
+{
+    const size_t size = strlen(name) + 1;
+    struct function *function = xcalloc(1, sizeof(*function) + size);
+    *function = description;
+    function->public.id = (uint32_t)registry->functions.count + 1;
+    function->public.module = &module->public;
+    function->public.name = memcpy(function + 1, name, size);
+    function->code_start = description.public.start;
+    pthread_mutex_lock(&registry->lock);
+    vec_push(&registry->functions, function);
+    pthread_mutex_unlock(&registry->lock);
+    map_put_pointer(&module->functions, key, function);
+    return function;
+}
+
+struct function *registry_placeholder(struct registry *registry, struct module *module,
+                                      const char *name, bool nameless)
+{
+    const uint64_t key = hash_bytes(name, strlen(name));
+    struct function *function = module_function(module, key);
+    return function ? function
+                    : append_function(registry, module, key, name,
+                                      (struct function){.public.nameless = nameless});
+}
+
+static struct function *unknown_placeholder(struct registry *registry, const char *name,
+                                            bool nameless)
+{
+    return registry_placeholder(
+        registry, registry_module(registry, MODULE_UNKNOWN, unknown_name, "", 0), name, nameless);
+}
+
+struct function *registry_unknown(struct registry *registry)
+{
+    return unknown_placeholder(registry, unknown_name, true);
+}
+
+struct function *registry_truncated(struct registry *registry)
+{
+    return unknown_placeholder(registry, "[truncated]", false);
+}
+
+struct function *registry_add_function(struct registry *registry, struct module *module,
+                                       uint64_t key, char *name, struct function description)
+{
+    struct function *function = registry->functions.count < REGISTRY_MAX_FUNCTIONS
+                                    ? append_function(registry, module, key, name, description)
+                                    : registry_unknown(registry);
+    free(name);
+    return function;
+}
+
+struct function *registry_nameless(struct registry *registry, struct module *module, uint64_t start,
+                                   uint64_t size)
+{
+    /* Apart from the named function that debug information may later reveal at this address. */
+    const uint64_t key = ~start;
+    struct function *function = module_function(module, key);
+    if (function)
+        return function;
+    return registry_add_function(
+        registry, module, key,
+        xasprintf("%s+0x%" PRIx64, text_base_name(module->public.path), start),
+        (struct function){.public = {.start = start, .nameless = true}, .code_size = size});
+}

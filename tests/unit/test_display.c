@@ -1,0 +1,339 @@
+/* The screen without a terminal, over a scripted run: keys in, text out. */
+#include <locale.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "base/map.h"
+#include "base/text.h"
+#include "tests/support/showcase.h"
+#include "ui/display.h"
+
+struct fixture {
+    struct showcase *showcase;
+    struct display display;
+    int width;
+    int height;
+    struct buffer text;
+    struct buffer requests;
+};
+
+static bool note_request(void *context, enum ui_request request, const char *text, uint64_t number,
+                         struct error *err)
+{
+    struct fixture *fixture = context;
+    buffer_printf(&fixture->requests, "%d:%s:%u ", request, text, (unsigned)number);
+    return strcmp(text, "nonsense") != 0 || error_set(err, "try another", "no such event");
+}
+
+static void tick(struct fixture *fixture, double writer_load)
+{
+    scene_take_snapshot(&fixture->display.scene, showcase_tick(fixture->showcase, writer_load));
+}
+
+static int set_up(void **state, bool everything, bool utf8)
+{
+    struct fixture *fixture = *state = xcalloc(1, sizeof(*fixture));
+    fixture->showcase = showcase_create(everything);
+    fixture->width = 80;
+    fixture->height = 24;
+    display_init(&fixture->display, &(struct ui_options){0}, 256, utf8);
+    fixture->display.scene.host = (struct ui_host){.context = fixture, .request = note_request};
+    tick(fixture, 0.5);
+    return 0;
+}
+
+static int with_counters(void **state)
+{
+    return set_up(state, false, true);
+}
+
+static int with_everything(void **state)
+{
+    return set_up(state, true, true);
+}
+
+static int in_ascii(void **state)
+{
+    return set_up(state, true, false);
+}
+
+static int tear_down(void **state)
+{
+    struct fixture *fixture = *state;
+    display_free(&fixture->display);
+    showcase_destroy(fixture->showcase);
+    buffer_free(&fixture->text);
+    buffer_free(&fixture->requests);
+    free(fixture);
+    return 0;
+}
+
+static const char *screen(struct fixture *fixture)
+{
+    display_draw(&fixture->display, fixture->width, fixture->height);
+    buffer_truncate(&fixture->text, 0);
+    canvas_export(&fixture->display.canvas, &fixture->text);
+    return buffer_text(&fixture->text);
+}
+
+static void press(struct fixture *fixture, uint32_t code, int x, int y)
+{
+    display_draw(&fixture->display, fixture->width, fixture->height);
+    display_input(&fixture->display, (struct input){code, keys_action(code), x, y});
+}
+
+static void type(struct fixture *fixture, const char *keys)
+{
+    while (*keys)
+        press(fixture, text_next(&keys), 0, 0);
+}
+
+/* The first row that holds all the parts, which are separated by '|', in that order; or -1. */
+static int row_with(struct fixture *fixture, const char *parts)
+{
+    int row = 0;
+    for (const char *line = screen(fixture); *line; line = strchr(line, '\n') + 1, row++) {
+        const char *end = strchr(line, '\n');
+        const char *at = line;
+        for (const char *part = parts; at && *part; part += *part == '|') {
+            const size_t length = strcspn(part, "|");
+            at = memmem(at, (size_t)(end - at), part, length);
+            at = at ? at + length : NULL;
+            part += length;
+        }
+        if (at)
+            return row;
+    }
+    return -1;
+}
+
+static void expect(struct fixture *fixture, const char *parts)
+{
+    if (row_with(fixture, parts) < 0)
+        fail_msg("no line with %s in\n%s", parts, screen(fixture));
+}
+
+static void expect_no(struct fixture *fixture, const char *parts)
+{
+    if (row_with(fixture, parts) >= 0)
+        fail_msg("a line with %s in\n%s", parts, screen(fixture));
+}
+
+static int column_of_percent_sign(struct fixture *fixture, const char *parts)
+{
+    const int row = row_with(fixture, parts);
+    for (int x = 0; row >= 0 && x < fixture->width; x++)
+        if (fixture->display.canvas.cells[row * fixture->width + x].character == '%')
+            return x;
+    return -1;
+}
+
+static void test_everything_fits_in_80_by_24(void **state)
+{
+    expect(*state, "CPU 152.0%|user 100|kernel 50|IPC 1.50|LLC miss|13.7%|Branch miss|2.0%");
+    expect(*state, "parser|100.0%|2.00|1.0%");
+    expect(*state, "writer|50.0%|0.50|20.0%");
+    expect(*state, "short-lived and starting|2.0%");
+    expect(*state, "50.0%|parse_row|app");
+    expect(*state, "page-faults|2.50k/s");
+    expect(*state, "task-clock|1.52s/s");
+}
+
+static void test_estimates_are_marked(void **state)
+{
+    type(*state, "8");
+    expect(*state, "cache-misses|~4.10M/s|50%");
+    expect(*state, "branch-misses|?22.0M/s|1%");
+    expect(*state, "cycles| 4.50G/s|100%");
+    expect(*state, "branch_miss_percent|?2.0%");
+}
+
+static void test_what_is_missing_is_not_zero(void **state)
+{
+    struct fixture *fixture = *state;
+    stream_missing_event(showcase_stream(fixture->showcase), "LLC-loads", "this CPU lacks it");
+    tick(fixture, 0.5);
+    type(fixture, "8/LLC\r");
+    expect(fixture, "LLC-loads|not supported");
+    expect(fixture, "this CPU lacks it");
+    expect_no(fixture, "LLC-loads|0");
+}
+
+static void test_names_stay_text_and_columns_aligned(void **state)
+{
+    expect(*state, "漢字?[31m\xef\xbf\xbd");
+    assert_in_range(column_of_percent_sign(*state, "101|writer"), 1, 79);
+    assert_int_equal(column_of_percent_sign(*state, "漢字"),
+                     column_of_percent_sign(*state, "101|writer"));
+    expect(*state, "16.7%|<…>::rehash");
+}
+
+static void test_selection_follows_its_row(void **state)
+{
+    type(*state, "j");
+    tick(*state, 1.5);
+    type(*state, "\r");
+    expect(*state, "Functions in writer");
+    expect(*state, "100.0%|vfs_write");
+    expect_no(*state, "parse_row|app");
+    type(*state, "\033");
+    expect(*state, "parse_row|app");
+}
+
+static void test_history_and_baseline(void **state)
+{
+    type(*state, "b");
+    tick(*state, 1);
+    type(*state, "2");
+    expect(*state, "writer|100.0%|+100");
+    type(*state, "[");
+    expect(*state, "0:01 ago");
+    expect(*state, "writer|50.0%");
+    tick(*state, 0.25);
+    expect(*state, "writer|50.0%");
+    type(*state, "]]B");
+    expect(*state, "writer|25.0%");
+    expect_no(*state, "CHANGE");
+}
+
+static void test_requests_reach_the_application(void **state)
+{
+    struct fixture *fixture = *state;
+    type(fixture, "gg+nonsense\r");
+    expect(fixture, "no such event; try another");
+    type(fixture, "d0\r");
+    expect(fixture, "'0' is not a delay");
+    type(fixture, "d.5\r-branches\r");
+    char *expected =
+        xasprintf("%d::1 %d::0 %d:nonsense:0 %d::500000000 %d:branches:0 ", UI_CALL_GRAPH,
+                  UI_CALL_GRAPH, UI_ADD_EVENTS, UI_DELAY, UI_REMOVE_EVENT);
+    assert_string_equal(buffer_text(&fixture->requests), expected);
+    free(expected);
+}
+
+static void test_topdown_bar_is_to_scale(void **state)
+{
+    struct fixture *fixture = *state;
+    fixture->width = 111; /* leaves the bar 100 columns */
+    expect(fixture, "retiring 40%|bad speculation 10%|front end 20%|back end 30%");
+    int cells = 0;
+    for (const char *at = strstr(screen(fixture), "Top-down"); *at != '\n'; at++)
+        cells += text_starts_with(at, "▒");
+    assert_int_equal(cells, 20);
+}
+
+static void test_tree_and_callers(void **state)
+{
+    type(*state, "4");
+    expect(*state, "66.7%|▾ load");
+    expect(*state, "50.0%|50.0%|parse_row");
+    type(*state, "j\r");
+    expect_no(*state, "parse_row");
+    type(*state, "c");
+    expect(*state, "Callers of load");
+    expect(*state, "75.0%|50.0%|parse_row");
+    type(*state, "\033x");
+    expect(*state, "33.3%|take_lock");
+    type(*state, "xv");
+    expect(*state, "50.0%|▸ parse_row");
+}
+
+static void test_flame_graph_zooms_and_searches(void **state)
+{
+    type(*state, "5");
+    expect(*state, "50.0% total, 50.0% self|parse_row");
+    type(*state, "/write\r");
+    expect(*state, "33.3% matches");
+    press(*state, CODE_CLICK, 2, row_with(*state, "flush"));
+    expect(*state, "33.3% total|flush|zoomed");
+    expect_no(*state, "parse_row");
+    type(*state, "\033");
+    expect(*state, "parse_row");
+}
+
+static void test_waits_and_data(void **state)
+{
+    type(*state, "6");
+    expect(*state, "writer|50.0%|0.0%|50.0%");
+    expect(*state, "500ms|futex|writer|take_lock");
+    type(*state, "7");
+    expect(*state, "100.0%|200|RAM|row_table|flush");
+    type(*state, "\r");
+    expect(*state, "50.0%|602000|row_table");
+}
+
+static void test_ascii_terminals_get_ascii(void **state)
+{
+    for (const char *key = "12345678?"; *key; key++) {
+        press(*state, (uint32_t)*key, 0, 0);
+        for (const char *at = screen(*state); *at; at++)
+            assert_true((*at >= ' ' && *at <= '~') || *at == '\n');
+    }
+}
+
+static void test_any_keys_at_any_size(void **state)
+{
+    static const int sides[] = {1, 2, 3, 5, 9, 17, 24, 31, 50, 80, 120, 170};
+    struct fixture *fixture = *state;
+    size_t count;
+    const struct key *keys = keys_all(&count);
+    for (uint64_t step = 0; step < 6000; step++) {
+        const uint64_t random = hash_number(step);
+        uint32_t code = keys[random % count].codes[0];
+        if (step % 5 == 0)
+            code = step % 10 ? CODE_CLICK : '1' + (uint32_t)(random >> 8) % NUMBERED_VIEWS;
+        if (step % 23 == 0) {
+            fixture->width = sides[(random >> 16) % COUNT_OF(sides)];
+            fixture->height = sides[(random >> 24) % (COUNT_OF(sides) - 3)];
+            press(fixture, CODE_ESCAPE, 0, 0);
+        }
+        if (step % 400 == 0)
+            tick(fixture, (double)(random % 3) / 2);
+        press(fixture, code, (int)(random >> 40) % fixture->width,
+              (int)(random >> 50) % fixture->height);
+    }
+    fixture->width = 80;
+    fixture->height = 24;
+    type(fixture, "\0331");
+    expect(fixture, "IPC");
+}
+
+static void test_no_key_is_bound_twice(void **state)
+{
+    (void)state;
+    size_t count;
+    const struct key *keys = keys_all(&count);
+    for (size_t row = 0; row < count; row++) {
+        assert_ptr_equal(keys_find(keys[row].action), &keys[row]);
+        for (size_t i = 0; i < KEY_MOST_CODES && keys[row].codes[i]; i++)
+            assert_int_equal(keys_action(keys[row].codes[i]), keys[row].action);
+    }
+}
+
+#define TEST(name, with) cmocka_unit_test_setup_teardown(name, with, tear_down)
+
+int main(void)
+{
+    setlocale(LC_CTYPE, "C.UTF-8");
+    const struct CMUnitTest tests[] = {
+        TEST(test_everything_fits_in_80_by_24, with_counters),
+        TEST(test_estimates_are_marked, with_counters),
+        TEST(test_what_is_missing_is_not_zero, with_counters),
+        TEST(test_names_stay_text_and_columns_aligned, with_counters),
+        TEST(test_selection_follows_its_row, with_counters),
+        TEST(test_history_and_baseline, with_counters),
+        TEST(test_requests_reach_the_application, with_counters),
+        TEST(test_topdown_bar_is_to_scale, with_everything),
+        TEST(test_tree_and_callers, with_everything),
+        TEST(test_flame_graph_zooms_and_searches, with_everything),
+        TEST(test_waits_and_data, with_everything),
+        TEST(test_ascii_terminals_get_ascii, in_ascii),
+        TEST(test_any_keys_at_any_size, with_everything),
+        cmocka_unit_test(test_no_key_is_bound_twice),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -158,14 +158,17 @@ struct rect bars_draw_key(struct canvas *canvas, struct rect *line, const char *
     return used;
 }
 
-static void draw_hint(struct canvas *canvas, struct rect *line, struct hint hint,
+/* Returns whether it fitted. */
+static bool draw_hint(struct canvas *canvas, struct rect *line, struct hint hint,
                       struct buttons *buttons)
 {
     const struct key *key = keys_find(hint.action);
     char name[WORDS_SIZE];
     snprintf(name, sizeof(name), "%.*s", (int)strcspn(key->names, " "), key->names);
     const char *shown = hint.action == ACTION_SORT_RIGHT ? "<>" : name;
-    add_button(buttons, bars_draw_key(canvas, line, shown, hint.label), key->codes[0]);
+    const struct rect area = bars_draw_key(canvas, line, shown, hint.label);
+    add_button(buttons, area, key->codes[0]);
+    return area.width > 0;
 }
 
 /* What Esc would do, or NULL. */
@@ -240,8 +243,10 @@ void bars_draw_keys(const struct scene *scene, const struct pane *pane, struct c
         hints[count++] = general[i];
     bool drawn[ACTION_COUNT] = {false};
     for (size_t i = 0; i < count; i++) {
-        if (!drawn[hints[i].action] && (i < pressing || applies(scene, hints[i].action)))
-            draw_hint(canvas, &line, hints[i], buttons);
+        const bool wanted =
+            !drawn[hints[i].action] && (i < pressing || applies(scene, hints[i].action));
+        if (wanted && !draw_hint(canvas, &line, hints[i], buttons))
+            break;
         drawn[hints[i].action] = true;
     }
 }

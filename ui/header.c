@@ -42,8 +42,9 @@ void header_draw_topdown(const struct scene *scene, struct canvas *canvas, struc
         const double percent = snapshot->metrics[index].value[scene->span];
         const char *mark = metric_mark(&snapshot->metrics[index], scene->span);
         segments[count] = slots[i].look;
-        segments[count++].fraction = percent / 100;
-        canvas_write(canvas, &legend, slots[i].look.role, slots[i].look.glyph);
+        segments[count].glyph = canvas->colored && canvas->utf8 ? "▆" : slots[i].look.glyph;
+        segments[count].fraction = percent / 100;
+        canvas_write(canvas, &legend, slots[i].look.role, segments[count++].glyph);
         canvas_printf(canvas, &legend, ROLE_PLAIN, " %s ", slots[i].label);
         if (isnan(percent))
             canvas_write(canvas, &legend, ROLE_FAINT, "- ");

@@ -8,9 +8,12 @@
 
 enum {
     MOST_METERS = 48,
-    CPU_WIDTH = 29,
-    PLAIN_WIDTH = 17,
-    BOXED_WIDTH = 25,
+    FIGURE_WIDTH = 6,
+    RATE_WIDTH = 7,
+    SPLIT_WIDTH = 19,
+    MARGINS = 2,
+    BOX_MARGINS = 6,
+    MANY_METERS_WIDTH = 150,
     MOST_OVERFLOW_ROWS = 2,
 };
 
@@ -26,6 +29,7 @@ struct meter {
     const struct diff_row *change; /* or NULL */
     struct trend trend;
     bool is_cpu;
+    bool optional; /* it only fills a free place */
 };
 
 struct meters {
@@ -55,6 +59,14 @@ static void add_metric(struct meters *meters, struct scene *scene,
                       });
 }
 
+static bool has_meter(const struct meters *meters, const char *label)
+{
+    for (int i = 0; i < meters->count; i++)
+        if (strcmp(meters->items[i].label, label) == 0)
+            return true;
+    return false;
+}
+
 /* Event rates take the places that metrics leave free. */
 static void add_rates(struct meters *meters, struct scene *scene, int places)
 {
@@ -67,7 +79,8 @@ static void add_rates(struct meters *meters, struct scene *scene, int places)
     for (size_t i = 0; i < COUNT_OF(rates) && meters->count < places; i++) {
         const ptrdiff_t index = snapshot_find_event(scene->snapshot, rates[i][0]);
         const struct snapshot_event *event = index < 0 ? NULL : &scene->snapshot->events[index];
-        if (!event || event->removed || !event_is_available(event))
+        if (!event || event->removed || !event_is_available(event) ||
+            has_meter(meters, rates[i][1]))
             continue;
         const double rate = snapshot_rate(event, event->figures[scene->span].count, scene->span);
         add_meter(meters, (struct meter){
@@ -77,6 +90,7 @@ static void add_rates(struct meters *meters, struct scene *scene, int places)
                               .suffix = user_only_suffix("", event->user_only),
                               .change = diff ? diff_find(&diff->events, event->name) : NULL,
                               .trend = event->rates,
+                              .optional = true,
                           });
     }
 }
@@ -173,32 +187,41 @@ static void draw_meter(const struct scene *scene, struct canvas *canvas, struct 
 static void draw_overflow(struct canvas *canvas, struct rect *area, const struct meters *meters,
                           int next)
 {
-    for (int row = 0; row < MOST_OVERFLOW_ROWS && next < meters->count; row++) {
+    int end = next;
+    while (end < meters->count && !meters->items[end].optional)
+        end++;
+    for (int row = 0; row < MOST_OVERFLOW_ROWS && next < end; row++) {
         struct rect line = rect_inset(rect_take_top(area, 1), 1, 0);
-        for (; next < meters->count && caption_width(canvas, &meters->items[next]) <= line.width;
-             next++) {
+        for (; next < end && caption_width(canvas, &meters->items[next]) <= line.width; next++) {
             draw_caption(canvas, &line, &meters->items[next]);
             rect_take_left(&line, 2);
         }
     }
 }
 
+/* It allows for any usual figure, so that the meters stay put as their figures change. */
+static int needed_width(const struct canvas *canvas, const struct meter *meter, bool boxed)
+{
+    const int figure = strchr(meter->figure.text, '/') ? RATE_WIDTH : FIGURE_WIDTH;
+    return canvas_measure(canvas, meter->label) + 1 + figure + (int)strlen(meter->suffix) +
+           (meter->is_cpu ? SPLIT_WIDTH : 0) + (boxed ? BOX_MARGINS : MARGINS);
+}
+
 void header_draw_meters(struct scene *scene, struct canvas *canvas, struct rect *area,
                         int graph_height)
 {
     const bool boxed = graph_height > 1;
-    const int least = boxed ? BOXED_WIDTH : PLAIN_WIDTH;
-    const int cpu_extra = CPU_WIDTH - PLAIN_WIDTH;
-    const int places = int_max(1, (area->width - cpu_extra) / least);
     struct meters meters;
-    gather(&meters, scene, places);
-    const int shown = int_min(places, meters.count);
-    if (!shown)
-        return;
-    struct rect row = rect_take_top(area, graph_height + (boxed ? 2 : 1));
+    gather(&meters, scene, area->width >= MANY_METERS_WIDTH ? 6 : 4);
+    int spare = area->width;
+    int shown = 0;
+    while (shown < meters.count && needed_width(canvas, &meters.items[shown], boxed) <= spare)
+        spare -= needed_width(canvas, &meters.items[shown++], boxed);
+    struct rect row = rect_take_top(area, shown ? graph_height + (boxed ? 2 : 1) : 0);
     for (int i = 0; i < shown; i++) {
-        const int extra = meters.items[i].is_cpu ? cpu_extra : 0;
-        const int width = (row.width - extra) / (shown - i) + extra;
+        const int share = spare / (shown - i);
+        const int width = needed_width(canvas, &meters.items[i], boxed) + share;
+        spare -= share;
         draw_meter(scene, canvas, rect_take_left(&row, width), &meters.items[i], boxed);
     }
     draw_overflow(canvas, area, &meters, shown);

@@ -8,7 +8,7 @@
 
 enum {
     FOOTER_ROWS = 2,
-    LEAST_HEIGHT_FOR_FOOTER = 9,
+    LEAST_HEIGHT_FOR_FOOTER = 16,
     VACANCY_ROWS = 3,
 };
 

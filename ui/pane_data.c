@@ -88,7 +88,7 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
         cell_set_bar(cell, row->percent / 100, heat_role(row->percent / 100));
         break;
     case COLUMN_SAMPLES:
-        cell_set_figure(cell, row->samples, human_count(ceil(row->samples)));
+        cell_set_figure(cell, row->samples, human_count(round(row->samples)));
         break;
     case COLUMN_LATENCY:
         cell_set_figure(cell, row->latency, human_count(round(row->latency)));

@@ -12,13 +12,31 @@ enum {
 };
 
 enum {
-    MOST_STRETCH = 32
+    MOST_STRETCH = 32,
+    IPC_WIDTH = 4,
 };
 
 static const struct column_spec specs[] = {
-    [COLUMN_LOAD] = {"load", "", COLUMN_TEXT, 8, 4, true},
+    [COLUMN_LOAD] = {"load", "", COLUMN_TEXT, 8, THREAD_EXTRA_PRIORITY, true},
     [COLUMN_CHANGE] = {"change", "CHANGE", COLUMN_NUMBER, 8, 1, false},
 };
+
+static void adjust_column(const struct scene *scene, struct column *column)
+{
+    const ptrdiff_t index = snapshot_find_metric(scene->snapshot, column->name);
+    const struct snapshot_metric *metric = index < 0 ? NULL : &scene->snapshot->metrics[index];
+    if (strcmp(column->name, "ipc") == 0)
+        column->width = IPC_WIDTH;
+    /* The header has the split of CPU time, and faults and switches say more about a thread. */
+    if (metric && strcmp(metric->name, "user_percent") == 0)
+        column->priority = THREAD_EXTRA_PRIORITY + 1;
+    if (metric &&
+        (strcmp(metric->name, "kernel_percent") == 0 || strcmp(metric->set, "topdown") == 0))
+        column->priority = THREAD_EXTRA_PRIORITY;
+    /* What the user asked for by name outlasts the bar. */
+    if (scene->thread_columns && column->priority >= THREAD_EXTRA_PRIORITY)
+        column->priority = THREAD_EXTRA_PRIORITY - 1;
+}
 
 static void load_columns(struct pane *pane)
 {
@@ -30,10 +48,7 @@ static void load_columns(struct pane *pane)
         if (!thread_column_is_chosen(scene, columns->items[i].name))
             continue;
         columns->items[kept] = columns->items[i];
-        /* What the user asked for by name outlasts the bar. */
-        if (scene->thread_columns && columns->items[kept].priority)
-            columns->items[kept].priority = 1;
-        kept++;
+        adjust_column(scene, &columns->items[kept++]);
     }
     columns->count = kept;
     const struct column *cpu = columns_find(columns, columns_default_sort(TABLE_THREADS));
@@ -123,6 +138,8 @@ const struct pane_kind threads_pane = {
     .hints = {{ACTION_ENTER, "narrow"},
               {ACTION_FILTER, "filter"},
               {ACTION_SORT_RIGHT, "sort"},
+              {ACTION_PICK_EVENT, "events"},
+              {ACTION_ANNOTATE, "annotate"},
               {ACTION_PROCESSES, "processes"},
               {ACTION_HIDE_IDLE, "idle"},
               {ACTION_COLUMNS, "columns"},

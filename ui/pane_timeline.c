@@ -25,9 +25,9 @@ static const struct column_spec specs[] = {
 };
 
 static const struct segment states[] = {
-    {0, "█", ROLE_GOOD},
-    {0, "▒", ROLE_WARNING},
-    {0, "░", ROLE_BLOCKED},
+    {0, "▇", ROLE_GOOD},
+    {0, "▄", ROLE_WARNING},
+    {0, "▁", ROLE_BLOCKED},
 };
 
 static void load(struct pane *pane)

@@ -29,7 +29,8 @@ enum fold {
 };
 
 enum {
-    NAME_ROOM = 28 /* what indentation leaves to the selected row */
+    NAME_ROOM = 28, /* what indentation leaves to a name */
+    WIDE_INDENT_ROOM = 40,
 };
 
 struct tree {
@@ -102,7 +103,9 @@ static void paint_name(struct canvas *canvas, struct rect area, const struct tab
     const struct tree_node *node = &tree->calls.nodes[index];
     const int selected_depth = (int)tree->calls.nodes[table_selected(&tree->pane.table)].depth;
     const int most = int_max(0, area.width - NAME_ROOM);
-    const int indent = (int)node->depth - 1 - int_max(0, selected_depth - most * 2 / 3);
+    const int step = most >= WIDE_INDENT_ROOM ? 2 : 1;
+    const int indent =
+        step * ((int)node->depth - 1) - int_max(0, step * selected_depth - most * 2 / 3);
     rect_take_left(&area, int_min(indent, most));
     const char *fold = is_open(tree, index) ? "▾ " : "▸ ";
     if (indent < 0 || indent > most)

@@ -1,11 +1,16 @@
 #include "ui/table.h"
 
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/text.h"
 #include "ui/draw.h"
+
+enum {
+    SPARE_FOR_AIR = 12
+};
 
 void table_free(struct table *table)
 {
@@ -171,15 +176,28 @@ static struct rect lane_area(const struct table *table, int lane)
                          table->area.height};
 }
 
-/* The column that is sorted by stays, however narrow the table. */
-static void fit_columns(const struct table *table, struct columns *fitted)
+int table_natural_width(const struct table *table, unsigned priority)
+{
+    int width = -1;
+    for (size_t i = 0; i < table->columns.count; i++)
+        if (table->columns.items[i].priority <= priority)
+            width += (int)table->columns.items[i].width + 1;
+    return width;
+}
+
+/* The column that is sorted by stays, however narrow the table. Returns the gap between columns,
+ * which is wider if that costs nothing. */
+static int fit_columns(const struct table *table, struct columns *fitted)
 {
     fitted->count = table->columns.count;
     memcpy(fitted->items, table->columns.items, fitted->count * sizeof(struct column));
     const struct column *sorted = sort_column(table);
     if (sorted)
         fitted->items[sorted - table->columns.items].priority = 0;
-    columns_fit(fitted, (size_t)int_max(1, lane_area(table, 0).width - 1));
+    const int width = lane_area(table, 0).width - 1;
+    const int gaps = (int)fitted->count - 1;
+    const bool airy = table_natural_width(table, UINT_MAX) + gaps + SPARE_FOR_AIR <= width;
+    columns_fit(fitted, (size_t)int_max(1, width - (airy ? gaps : 0)));
     unsigned surplus = 0;
     for (size_t i = 0; table->most_stretch && i < fitted->count; i++) {
         struct column *column = &fitted->items[i];
@@ -189,13 +207,19 @@ static void fit_columns(const struct table *table, struct columns *fitted)
             surplus -= column->width;
         }
     }
+    return airy ? 2 : 1;
 }
 
-/* Cuts the next cell off a row, with the space before it. */
-static struct rect take_cell(struct rect *line, const struct column *column)
+struct layout {
+    struct columns columns;
+    int gap;
+};
+
+/* Cuts a cell off a row, with the space before it. */
+static struct rect take_cell(struct rect *line, const struct layout *layout, size_t position)
 {
-    rect_take_left(line, 1);
-    return rect_take_left(line, (int)column->width);
+    rect_take_left(line, position ? layout->gap : 1);
+    return rect_take_left(line, (int)layout->columns.items[position].width);
 }
 
 static void draw_text(struct canvas *canvas, struct rect *area, const struct column *column,
@@ -209,30 +233,31 @@ static void draw_text(struct canvas *canvas, struct rect *area, const struct col
         canvas_write_right(canvas, area, role, text);
 }
 
-static void draw_heading(const struct table *table, const struct columns *columns,
+static void draw_heading(const struct table *table, const struct layout *layout,
                          struct canvas *canvas, struct rect line, bool focused)
 {
     const enum role plain = focused ? ROLE_HEADING_FOCUSED : ROLE_HEADING;
     const struct column *sorted = sort_column(table);
-    for (size_t i = 0; i < columns->count; i++) {
-        const struct column *column = &columns->items[i];
-        struct rect area = take_cell(&line, column);
+    for (size_t i = 0; i < layout->columns.count; i++) {
+        const struct column *column = &layout->columns.items[i];
+        struct rect area = take_cell(&line, layout, i);
         const bool leads = sorted && column->name == sorted->name;
         const enum role role = leads && focused ? ROLE_HEADING_SORTED : plain;
         const int end = area.x + area.width;
         draw_text(canvas, &area, column, role, column->heading);
+        const int beside = area.width ? area.x + area.width - 1 : end;
         if (leads)
-            canvas_fill(canvas, (struct rect){is_text(column) ? area.x : end, line.y, 1, 1},
+            canvas_fill(canvas, (struct rect){is_text(column) ? area.x : beside, line.y, 1, 1},
                         sorts_rising(table, column) ? "▴" : "▾", role);
     }
 }
 
-static void draw_row(const struct table *table, const struct columns *columns,
-                     struct canvas *canvas, struct rect line, size_t index)
+static void draw_row(const struct table *table, const struct layout *layout, struct canvas *canvas,
+                     struct rect line, size_t index)
 {
-    for (size_t i = 0; i < columns->count; i++) {
-        const struct column *column = &columns->items[i];
-        struct rect area = take_cell(&line, column);
+    for (size_t i = 0; i < layout->columns.count; i++) {
+        const struct column *column = &layout->columns.items[i];
+        struct rect area = take_cell(&line, layout, i);
         struct table_cell cell = {.value = NAN};
         table->read(table->owner, index, column, &cell);
         if (cell.paint) {
@@ -278,17 +303,17 @@ void table_draw(struct table *table, struct canvas *canvas, struct rect area, bo
     table->top = int_clamp(table->top, table->cursor - page + 1, table->cursor);
     table->top = int_clamp(table->top, 0, count - page);
 
-    struct columns columns;
-    fit_columns(table, &columns);
+    struct layout layout;
+    layout.gap = fit_columns(table, &layout.columns);
     canvas_fill(canvas, rect_take_top(&area, 1), " ",
                 focused ? ROLE_HEADING_FOCUSED : ROLE_HEADING);
     int position = table->top;
     for (int lane = 0; lane < lane_count(table); lane++) {
         struct rect rest = lane_area(table, lane);
-        draw_heading(table, &columns, canvas, rect_take_top(&rest, 1), focused);
+        draw_heading(table, &layout, canvas, rect_take_top(&rest, 1), focused);
         for (int i = 0; i < lane_height(table) && rest.height && position < count; i++) {
             struct rect line = rect_take_top(&rest, 1);
-            draw_row(table, &columns, canvas, line, table->rows.items[position].index);
+            draw_row(table, &layout, canvas, line, table->rows.items[position].index);
             line.width += count <= page;
             if (position++ == table->cursor && (focused || table->pinned))
                 draw_selection(canvas, line, focused ? ROLE_SELECTED : ROLE_MARKED);
@@ -323,11 +348,11 @@ static void step_sort(struct table *table, int step)
 
 static void click_heading(struct table *table, struct rect line, int x)
 {
-    struct columns columns;
-    fit_columns(table, &columns);
-    for (size_t i = 0; i < columns.count; i++) {
-        const struct column *column = &columns.items[i];
-        const struct rect area = take_cell(&line, column);
+    struct layout layout;
+    layout.gap = fit_columns(table, &layout.columns);
+    for (size_t i = 0; i < layout.columns.count; i++) {
+        const struct column *column = &layout.columns.items[i];
+        const struct rect area = take_cell(&line, &layout, i);
         if (x >= area.x - 1 && x < area.x + area.width)
             sort_by(table, column, strcmp(column->name, table->sort) == 0 && !table->reversed);
     }

@@ -72,6 +72,8 @@ void table_select(struct table *table, int position);
 /* Also scrolls the row to the middle. */
 void table_jump(struct table *table, int position);
 int table_page_size(const struct table *table);
+/* What the columns need whose priority is at most this. */
+int table_natural_width(const struct table *table, unsigned priority);
 
 void table_draw(struct table *table, struct canvas *canvas, struct rect area, bool focused);
 /* Moves and sorts. A click on the selected row is not taken, and turns `input` into Enter. */

@@ -69,7 +69,7 @@ void thread_list_load(struct pane *pane, enum thread_grouping grouping, const ch
         const struct thread_row *row = &threads->rows[i];
         const bool real = row->kind != ROW_UNATTRIBUTED;
         all += real;
-        if (!is_listed(scene, row))
+        if (!is_listed(scene, row) || (!real && pane->kind == &timeline_pane))
             continue;
         listed += real;
         const uint32_t id = row->kind == ROW_PROCESS ? (uint32_t)row->pid : row->id;

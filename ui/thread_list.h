@@ -3,6 +3,10 @@
 
 #include "ui/pane.h"
 
+enum {
+    THREAD_EXTRA_PRIORITY = 4 /* columns from here on are a luxury */
+};
+
 struct thread_list {
     struct pane pane;
     struct thread_table threads;

@@ -1,6 +1,7 @@
 #include "ui/views.h"
 
 #include "ui/header.h"
+#include "ui/thread_list.h"
 
 enum {
     TWO_LANES_WIDTH = 78,
@@ -11,6 +12,10 @@ enum {
     TALL = 48,
     LEAST_PANE_HEIGHT = 4,
     CPUS_WIDTH = 50,
+    LEAST_EVENTS_WIDTH = 48,
+    MOST_EVENTS_WIDTH = 72,
+    BOX_COLUMNS = 4,
+    FOOTER_HEIGHT = 3,
 };
 
 static enum frame frame_for(const struct canvas *canvas)
@@ -34,6 +39,20 @@ static void draw_summary(struct scene *scene, struct canvas *canvas, struct rect
     header_draw_notices(scene, canvas, area, roomy ? 3 : 1);
 }
 
+static int events_width(struct rect area)
+{
+    return int_clamp(area.width * 2 / 5, LEAST_EVENTS_WIDTH, MOST_EVENTS_WIDTH);
+}
+
+static bool threads_fit_beside_events(struct stage *stage, struct rect area)
+{
+    struct pane *threads = stage_pane(stage, &threads_pane);
+    pane_refresh(threads);
+    return area.width >= VERY_WIDE ||
+           table_natural_width(&threads->table, THREAD_EXTRA_PRIORITY - 1) + BOX_COLUMNS <=
+               area.width - events_width(area);
+}
+
 /* Events beside threads, above the functions, with a flame graph or readings if there is room. */
 static void arrange_wide_overview(struct stage *stage, const struct canvas *canvas,
                                   struct rect area)
@@ -45,7 +64,7 @@ static void arrange_wide_overview(struct stage *stage, const struct canvas *canv
     const int wanted =
         int_max(wanted_height(stage, events, frame), wanted_height(stage, &threads_pane, frame));
     struct rect top = rect_take_top(&area, int_clamp(wanted, area.height / 3, area.height / 2));
-    const struct rect side = rect_take_left(&top, int_clamp(top.width * 2 / 5, 48, 72));
+    const struct rect side = rect_take_left(&top, events_width(top));
     stage_place(stage, &threads_pane, top, frame);
     const bool graphs = snapshot->call_graph != CALL_GRAPH_NONE && snapshot->leading;
     const struct pane_kind *extra = graphs ? &flame_pane : &readings_pane;
@@ -63,7 +82,7 @@ static void arrange_wide_overview(struct stage *stage, const struct canvas *canv
 static void arrange_overview(struct stage *stage, struct canvas *canvas, struct rect area)
 {
     draw_summary(stage->scene, canvas, &area);
-    if (area.width >= WIDE) {
+    if (area.width >= WIDE && threads_fit_beside_events(stage, area)) {
         arrange_wide_overview(stage, canvas, area);
         return;
     }
@@ -85,7 +104,7 @@ static void arrange_threads(struct stage *stage, struct canvas *canvas, struct r
 {
     const enum frame frame = frame_for(canvas);
     const struct pane_kind *lower = stage->scene->snapshot->cpu_count ? &cpus_pane : &readings_pane;
-    const int spare = area.height - wanted_height(stage, &threads_pane, frame) - 3;
+    const int spare = area.height - wanted_height(stage, &threads_pane, frame) - FOOTER_HEIGHT;
     const int height = lower == &cpus_pane
                            ? int_min(wanted_height(stage, lower, frame), area.height / 2)
                            : int_clamp(spare, area.height / 4, area.height / 2);
@@ -140,9 +159,10 @@ static void arrange_events(struct stage *stage, struct canvas *canvas, struct re
     const enum frame frame = frame_for(canvas);
     header_draw_topdown(stage->scene, canvas, &area);
     header_draw_notices(stage->scene, canvas, &area, 1);
-    const int events = wanted_height(stage, &events_pane, frame) + 3;
+    const int events = wanted_height(stage, &events_pane, frame) + FOOTER_HEIGHT;
     const int metrics = wanted_height(stage, &metrics_pane, frame);
-    const int height = int_max(int_min(events, area.height * 3 / 5), area.height - metrics - 3);
+    const int spare = area.height - events - metrics - FOOTER_HEIGHT;
+    const int height = spare > 0 ? events + spare / 2 : int_min(events, area.height * 3 / 5);
     stage_place(stage, &events_pane, rect_take_top(&area, height), frame);
     stage_place(stage, &metrics_pane, area, frame);
 }

@@ -168,7 +168,7 @@ def test_waits_turn_on_with_one_key(watch, tmux):
     tmux.wait_for("Press w")
     tmux.keys("w")
     tmux.wait_for(row("sleep", "toucher", "nap"))
-    tmux.wait_for(row("toucher", "░░░"))
+    tmux.wait_for(row("toucher", "▁▁▁"))
     tmux.keys("4", "x")
     tmux.wait_for(above("blocked time", "nap"))
 
@@ -243,7 +243,7 @@ def test_snapshot_and_settings_are_saved(watch, tmux, workdir):
     tmux.keys("q")
     tmux.wait_for_exit()
     watch(until="idle hidden")
-    assert " TID " not in tmux.wait_for(row("CPU%▴"))
+    assert " TID " not in tmux.wait_for(row("▴CPU%"))
 
 
 def test_replay_shows_a_recording_and_refuses_changes(tmux, perftop, spawn, workload):

@@ -137,7 +137,7 @@ static void test_everything_fits_in_80_by_24(void **state)
     expect(*state, "CPU 152.0%|user 100|kernel 50|IPC 1.50|LLC miss|13.7%|Branch miss|2.0%");
     expect(*state, "parser|100.0%|2.00|1.0%");
     expect(*state, "writer|50.0%|0.50|20.0%|2.0%|1.00k|2.50k");
-    expect(*state, "short-lived and starting|2.0%");
+    expect(*state, "short-lived and|2.0%");
     expect(*state, "50.0%|parse_row|app");
     expect(*state, "page-faults|2.50k/s");
     expect(*state, "task-clock|1.52s/s");

@@ -34,7 +34,7 @@ const struct map_slot *map_next(const struct map *map, const struct map_slot *pr
 
 static inline uint64_t map_pair(uint32_t high, uint32_t low)
 {
-    return (uint64_t)high << 32 | low;
+    return high * (UINT64_C(1) << 32) + low;
 }
 
 /* The same in every run, so that nothing derived from a table's order varies. */

@@ -98,7 +98,7 @@ struct input {
 };
 
 enum {
-    KEY_MOST_CODES = 9
+    KEY_MOST_CODES = 10
 };
 
 struct key {

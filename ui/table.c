@@ -76,10 +76,10 @@ static int compare_rows(const void *left, const void *right, void *direction)
     int order = COMPARE(a->stays_last, b->stays_last);
     if (!order)
         order = COMPARE(!!isnan(a->value), !!isnan(b->value));
-    if (!order)
-        order = *(const int *)direction *
-                (a->text && b->text ? strcasecmp(a->text, b->text) : COMPARE(a->value, b->value));
-    return order ? order : COMPARE(a->index, b->index);
+    if (order)
+        return order;
+    order = a->text && b->text ? strcasecmp(a->text, b->text) : COMPARE(a->value, b->value);
+    return order ? order * *(const int *)direction : COMPARE(a->index, b->index);
 }
 
 static void sort_rows(struct table *table)

@@ -247,7 +247,8 @@ def test_snapshot_and_settings_are_saved(watch, tmux, workdir):
 
 
 def test_replay_shows_a_recording_and_refuses_changes(tmux, perftop, spawn, workload):
-    spawn.run(perftop.path, "--record", "run.perftop", "-g", "-d", "0.1", "--", workload("split"), 600)
+    spawn.run(perftop.path, "--record", "run.perftop", "-g", "-d", "0.1",
+              "--", workload("split"), 600)
     tmux.start(perftop.path, "--replay", "run.perftop")
     tmux.wait_for("exited with status 0")
     tmux.wait_for(near("heavy", 75))

@@ -1,0 +1,8 @@
+/* Lines for standard error: "perftop: cause; what to do", made safe for a terminal. */
+#pragma once
+
+#include "base/error.h"
+
+void complain(const char *format, ...) PRINTF_LIKE(1, 2);
+/* Returns EXIT_PERFTOP_FAILED. */
+int complain_of(const struct error *err);

@@ -1,0 +1,108 @@
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "app/batch.h"
+#include "app/compare.h"
+#include "app/complain.h"
+#include "app/complete.h"
+#include "app/dashboard.h"
+#include "app/doctor.h"
+#include "app/help.h"
+#include "app/list.h"
+#include "base/file.h"
+
+/* A file must not take a closed stream's number. The stand-ins fail when used, as the closed ones
+ * would, and a launched command does not get them. */
+static void hold_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+}
+
+static int print_and_free(struct buffer *text)
+{
+    const int status = outfile_print(text->bytes, text->size);
+    buffer_free(text);
+    return status;
+}
+
+static int describe_machine(const struct options *options)
+{
+    struct machine *machine = machine_open("");
+    struct buffer text = {0};
+    struct error err;
+    int status = EXIT_SUCCESS;
+    if (options->mode == MODE_DOCTOR)
+        doctor_report(machine, kernel_linux(), &text);
+    else if (!list_events(machine, kernel_linux(), options->pattern, &text, &err))
+        status = complain_of(&err);
+    machine_close(machine);
+    const int printed = print_and_free(&text);
+    return status ? status : printed;
+}
+
+static int measure_or_replay(const struct options *options, struct signals *signals)
+{
+    struct error err;
+    const bool wants_dashboard = !options->output.batch && isatty(STDOUT_FILENO);
+    int keyboard = wants_dashboard ? dashboard_open_keyboard(&err) : -1;
+    if (keyboard < 0 && !options_have_target(options)) {
+        complain("there is nothing to measure, and %s; give -p PID, -a or -- COMMAND",
+                 wants_dashboard ? err.cause : "the process picker needs the dashboard");
+        return EXIT_PERFTOP_FAILED;
+    }
+    if (keyboard < 0 && wants_dashboard)
+        complain("%s; printing text reports instead, as --batch does", err.cause);
+
+    struct run run;
+    int status = EXIT_SUCCESS;
+    if (!run_open(&run, options, signals, keyboard >= 0, &err))
+        status = complain_of(&err);
+    else
+        status = keyboard >= 0 ? dashboard_run(&run, keyboard) : batch_run(&run);
+    run_close(&run);
+    file_close(&keyboard);
+    return status;
+}
+
+static int perform(const struct options *options, struct signals *signals)
+{
+    struct buffer text = {0};
+    switch (options->mode) {
+    case MODE_MEASURE:
+    case MODE_REPLAY:
+        return measure_or_replay(options, signals);
+    case MODE_DIFF:
+        return compare_run(options);
+    case MODE_LIST:
+    case MODE_DOCTOR:
+        return describe_machine(options);
+    case MODE_HELP:
+        help_write(&text);
+        break;
+    case MODE_VERSION:
+        buffer_add_text(&text, "perftop " PERFTOP_VERSION "\n");
+        break;
+    }
+    return print_and_free(&text);
+}
+
+int main(int argc, char **argv)
+{
+    struct signals signals;
+    hold_closed_streams();
+    signals_init(&signals);
+    if (argc > 1 && strcmp(argv[1], COMPLETE_OPTION) == 0) {
+        struct buffer answer = {0};
+        complete_words(&answer, argv + 2, (size_t)argc - 2);
+        return print_and_free(&answer);
+    }
+    struct options options;
+    struct error err;
+    const int status =
+        options_parse(&options, argc, argv, &err) ? perform(&options, &signals) : complain_of(&err);
+    options_free(&options);
+    return status;
+}

@@ -1,0 +1,66 @@
+#include "app/terminal_guard.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "app/program_tty.h"
+#include "base/file.h"
+
+/* Signal handlers and atexit take no context. */
+static struct {
+    atomic_bool armed;
+    bool installed;
+    int terminal;
+    int spool;
+    struct termios modes;
+} guard;
+
+/* ncurses cannot be called from a handler. A terminal ignores the modes that it does not have. */
+static void restore(void)
+{
+    static const char reset[] = "\033[?1000l\033[?1002l\033[?1003l\033[?1006l" /* the mouse */
+                                "\033[?1l\033>"                                /* the keypad */
+                                "\033[0m\033[?25h\033[?1049l";
+    if (!atomic_exchange(&guard.armed, false))
+        return;
+    file_write_all(guard.terminal, reset, sizeof(reset) - 1);
+    tcsetattr(guard.terminal, TCSANOW, &guard.modes);
+    program_tty_play_spool(guard.spool, guard.terminal);
+}
+
+static void restore_and_die(int number)
+{
+    restore();
+    raise(number);
+}
+
+static void install(void)
+{
+    static const int fatal[] = {SIGQUIT, SIGILL,  SIGTRAP,   SIGABRT, SIGBUS, SIGFPE, SIGSEGV,
+                                SIGALRM, SIGXCPU, SIGVTALRM, SIGPROF, SIGIO,  SIGPWR, SIGSYS};
+    const struct sigaction action = {.sa_handler = restore_and_die, .sa_flags = (int)SA_RESETHAND};
+    for (size_t i = 0; i < COUNT_OF(fatal); i++) {
+        struct sigaction before;
+        if (sigaction(fatal[i], NULL, &before) == 0 && before.sa_handler == SIG_DFL)
+            sigaction(fatal[i], &action, NULL);
+    }
+    atexit(restore);
+    guard.installed = true;
+}
+
+void terminal_guard_arm(int terminal, int spool)
+{
+    if (!guard.installed)
+        install();
+    guard.terminal = terminal;
+    guard.spool = spool;
+    guard.armed = tcgetattr(terminal, &guard.modes) == 0;
+}
+
+void terminal_guard_disarm(void)
+{
+    guard.armed = false;
+}

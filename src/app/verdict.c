@@ -1,0 +1,40 @@
+#include "app/verdict.h"
+
+#include "app/complain.h"
+
+bool verdict_init(struct verdict *verdict, const struct options *options, struct error *err)
+{
+    vec_each (formula, &options->gates) {
+        struct gate *gate = gate_parse(*formula, options->mode == MODE_DIFF, err);
+        if (!gate)
+            return false;
+        vec_push(&verdict->gates, gate);
+    }
+    return true;
+}
+
+void verdict_free(struct verdict *verdict)
+{
+    vec_each (gate, &verdict->gates)
+        gate_free(*gate);
+    vec_free(&verdict->gates);
+}
+
+int verdict_reach(const struct verdict *verdict, const struct snapshot *summary,
+                  const struct diff *diff, bool incomplete)
+{
+    if (verdict->gates.count && (incomplete || (!summary && !diff))) {
+        complain("--fail-if rests on a run that is missing or cut short; measure it again");
+        return EXIT_GATE_FAILED;
+    }
+    int status = 0;
+    vec_each (gate, &verdict->gates) {
+        struct buffer why = {0};
+        if (!(diff ? gate_passes_diff(*gate, diff, &why) : gate_passes(*gate, summary, &why))) {
+            complain("%s", buffer_text(&why));
+            status = EXIT_GATE_FAILED;
+        }
+        buffer_free(&why);
+    }
+    return status;
+}

@@ -1,0 +1,89 @@
+"""What the tests of names and of call graphs share."""
+
+import os
+import platform
+import shutil
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from harness.workloads import SOURCES
+
+x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
+
+QUERY = """with recursive n(i) as (select 1 union all select i + 1 from n where i < 700000)
+           select count(distinct printf('%x', i * 7919 % 100003)), sum(i) from n"""
+
+
+def needs(*programs):
+    missing = [program for program in programs if not shutil.which(program)]
+    return pytest.mark.skipif(bool(missing), reason=f"needs {' and '.join(missing)}")
+
+
+def tool(*words, **options):
+    """Runs a build tool as the caller, and returns its output."""
+    return subprocess.run([str(word) for word in words], check=True, stdout=subprocess.PIPE,
+                          text=True, **options).stdout
+
+
+def symbols_of(path):
+    """nm's view of a file: each defined name's address."""
+    rows = (line.split() for line in tool("nm", "--defined-only", path).splitlines())
+    return {name: int(address, 16) for address, _, name in rows}
+
+
+def plugin(workload, name="hot_static", *flags):
+    return workload("plugin", "-shared", "-fPIC", f"-DHOT={name}", *flags, output=f"{name}.so")
+
+
+def build_rust(directory, *flags):
+    tool("rustc", "-O", *flags, SOURCES / "mill.rs", "-o", directory / "mill")
+    return directory / "mill"
+
+
+def build_go(directory, *flags):
+    tool("go", "build", *flags, "-o", directory / "mill", SOURCES / "mill.go",
+         env={**os.environ, "GOPROXY": "off", "GOTOOLCHAIN": "local", "GOFLAGS": ""})
+    return directory / "mill"
+
+
+def profile(perftop, *command, **options):
+    """The summary of a launched command, with every symbol."""
+    return perftop.json("--summary", "--top", 0, "--", *command, **options).summary
+
+
+def user_shares(report):
+    """Each name's percentage of the samples outside the kernel."""
+    rows = [row for row in report["symbols"] if not row["kernel"]]
+    total = sum(row["self_percent"] for row in rows)
+    shares = Counter()
+    for row in rows:
+        shares[row["name"]] += 100 * row["self_percent"] / total
+    return shares
+
+
+def jit_map_of(pid):
+    return Path(f"/tmp/perf-{pid}.map")
+
+
+class Stacks:
+    """Folded stacks. Each is written "outer;...;leaf", without its thread."""
+
+    def __init__(self, text):
+        self.weights = Counter()
+        for line in text.splitlines():
+            stack, _, weight = line.rpartition(" ")
+            if weight.isdigit() and ";" in stack:
+                self.weights[stack.partition(";")[2]] += int(weight)
+
+    def percent(self, *parts, of=""):
+        """Of the stacks that hold `of`, the share that holds all the parts."""
+        whole = {stack: weight for stack, weight in self.weights.items() if of in stack}
+        assert whole, self
+        return 100 * sum(weight for stack, weight in whole.items()
+                         if all(part in stack for part in parts)) / sum(whole.values())
+
+    def __repr__(self):
+        return "\n".join(f"{weight} {stack}" for stack, weight in self.weights.most_common(8))

@@ -1,0 +1,46 @@
+/* ELF files: headers, symbols, PLT stubs and unwind rules. Any program makes a good seed. */
+#include "symbols/binary.h"
+#include "symbols/frame_state.h"
+
+enum {
+    PROBES = 48,
+    PROBE_STEP = 12,
+    MAX_SEGMENTS = 8
+};
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void probe(struct binary *binary, uint64_t address, const struct stack_capture *capture)
+{
+    struct span span = binary_function_at(binary, address);
+    if (span.start > address)
+        abort();
+    free(binary_span_name(binary, &span));
+    if (binary_variable_at(binary, address, &span))
+        free(binary_span_name(binary, &span));
+    struct cfi_rule *rule = binary_rule_at(binary, address);
+    struct frame_state state;
+    if (rule && frame_state_init(&state, capture))
+        frame_state_step_by_rule(&state, rule);
+    free(rule);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct extent file = extent_of_memory(xmemdup(data, size), size);
+    struct elf_image *image = elf_image_open(file);
+    extent_release(&file);
+    if (!image)
+        return 0;
+    const uint64_t registers[CFI_REGISTERS + 1] = {0};
+    const struct stack_capture capture = {.registers = registers,
+                                          .register_mask = abi_register_mask(),
+                                          .memory = data,
+                                          .memory_size = size};
+    struct binary *binary = binary_create(image, NULL);
+    for (size_t i = 0; i < image->segments.count && i < MAX_SEGMENTS; i++)
+        for (uint64_t step = 0; image->segments.items[i].p_flags & PF_X && step < PROBES; step++)
+            probe(binary, image->segments.items[i].p_vaddr + step * PROBE_STEP, &capture);
+    binary_free(binary);
+    return 0;
+}

@@ -1,0 +1,283 @@
+/* The symbolizer on this very process, and on copies of this program that are then mistreated. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "symbols/maps.h"
+#include "symbols/owner.h"
+#include "symbols/symbolizer.h"
+
+enum {
+    OTHER_PID = 0x7ffffff0, /* above any real one */
+    READ_LIMIT = 256 << 20,
+    STRANGER = 12345,
+};
+
+struct fixture {
+    struct symbolizer *symbolizer;
+    char directory[32];
+    int previous_directory;
+};
+
+static char zeroed_array[1 << 20];
+static volatile int sink;
+
+static __attribute__((noinline)) void probed_callee(void)
+{
+    sink++;
+}
+
+static __attribute__((noinline)) void probed_function(void)
+{
+    probed_callee();
+    sink = 4242;
+}
+
+static void load_own_maps(struct symbolizer *symbolizer)
+{
+    struct buffer maps = {0};
+    assert_true(file_read(&maps, READ_LIMIT, "/proc/self/maps"));
+    symbolizer_load_maps(symbolizer, getpid(), maps.bytes);
+    buffer_free(&maps);
+}
+
+static int set_up(void **state)
+{
+    struct fixture *fixture = *state = xcalloc(1, sizeof(*fixture));
+    unsetenv("DEBUGINFOD_URLS");
+    *fixture = (struct fixture){symbolizer_create(), "/tmp/perftop-XXXXXX", open(".", O_PATH)};
+    load_own_maps(fixture->symbolizer);
+    return mkdtemp(fixture->directory) ? chdir(fixture->directory) : -1;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status, (void)type, (void)walk;
+    return remove(path);
+}
+
+static int tear_down(void **state)
+{
+    struct fixture *fixture = *state;
+    symbolizer_destroy(fixture->symbolizer);
+    const int status = fchdir(fixture->previous_directory) |
+                       nftw(fixture->directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    close(fixture->previous_directory);
+    free(fixture);
+    return status;
+}
+
+static const struct code_function *probed_in(struct symbolizer *symbolizer, pid_t pid)
+{
+    return symbolizer_locate(symbolizer, pid, (uintptr_t)probed_function + 1, false).function;
+}
+
+static void code_follows_fork_exec_and_exit(void **state)
+{
+    struct symbolizer *symbolizer = ((struct fixture *)*state)->symbolizer;
+    const struct code_function *function = probed_in(symbolizer, getpid());
+    assert_string_equal(function->name, "probed_function");
+    assert_ptr_equal(symbolizer_function(symbolizer, function->id), function);
+    symbolizer_fork(symbolizer, getpid(), OTHER_PID);
+    symbolizer_exec(symbolizer, getpid());
+    assert_string_equal(probed_in(symbolizer, getpid())->name, "[unknown]");
+    symbolizer_exit(symbolizer, OTHER_PID);
+    assert_ptr_equal(probed_in(symbolizer, OTHER_PID), function);
+    symbolizer_refresh(symbolizer);
+    assert_string_equal(probed_in(symbolizer, OTHER_PID)->name, "[unknown]");
+    load_own_maps(symbolizer);
+    assert_ptr_equal(probed_in(symbolizer, getpid()), function);
+}
+
+static void write_file(const char *path, const void *bytes, size_t size, mode_t mode)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, mode);
+    assert_true(file_write_all(fd, bytes, size));
+    assert_int_equal(fchmod(fd, mode), 0);
+    file_close(&fd);
+}
+
+/* Writes the file "copy", and tells the symbolizer that it has taken this program's place. */
+static void map_copy(const struct fixture *fixture, const struct buffer *bytes)
+{
+    unlink("copy");
+    write_file("copy", bytes->bytes, bytes->size, 0700);
+    struct stat status;
+    assert_int_equal(stat("copy", &status), 0);
+    struct buffer maps = {0};
+    struct buffer path = {0};
+    struct mapping mapping = {0};
+    assert_true(file_read(&maps, READ_LIMIT, "/proc/self/maps"));
+    for (const char *text = maps.bytes; (uintptr_t)probed_function - mapping.start >= mapping.size;)
+        assert_true(maps_next(&text, &mapping, &path));
+    buffer_truncate(&path, 0);
+    buffer_printf(&path, "%s/copy", fixture->directory);
+    mapping.path = path.bytes;
+    mapping.inode = status.st_ino;
+    mapping.device_major = major(status.st_dev);
+    mapping.device_minor = minor(status.st_dev);
+    symbolizer_map(fixture->symbolizer, getpid(), &mapping);
+    buffer_free(&maps);
+    buffer_free(&path);
+}
+
+static void a_file_truncated_under_us_costs_only_its_names(void **state)
+{
+    const struct fixture *fixture = *state;
+    struct buffer program = {0};
+    assert_true(file_read(&program, READ_LIMIT, "/proc/self/exe"));
+    map_copy(fixture, &program);
+    buffer_free(&program);
+    const struct code_function *function = probed_in(fixture->symbolizer, getpid());
+    assert_string_equal(function->name, "probed_function");
+    assert_int_equal(truncate("copy", 0), 0);
+    const struct code_location other =
+        symbolizer_locate(fixture->symbolizer, getpid(), (uintptr_t)probed_callee, false);
+    assert_true(text_starts_with(other.function->name, "copy+0x"));
+    struct listing *listing = symbolizer_annotate(fixture->symbolizer, function->id);
+    assert_true(listing->note && !listing->lines.count);
+    listing_free(listing);
+}
+
+static void a_function_is_listed_with_its_source_and_callees(void **state)
+{
+    struct symbolizer *symbolizer = ((struct fixture *)*state)->symbolizer;
+    const struct code_function *function = probed_in(symbolizer, getpid());
+    struct listing *listing = symbolizer_annotate(symbolizer, function->id);
+    uint64_t next = function->start;
+    bool names_callee = false;
+    bool quotes_source = false;
+    vec_each (line, &listing->lines) {
+        if (line->kind == LISTING_INSTRUCTION) {
+            assert_int_equal(line->address, next);
+            next += line->size;
+        }
+        names_callee |= text_ends_with(line->text, " <probed_callee>");
+        quotes_source |= strcmp(line->text, "    sink = 4242;") == 0;
+    }
+    assert_true(names_callee);
+    /* The build may have left out or remapped the debug information. */
+    assert_true(quotes_source || listing->note);
+    listing_free(listing);
+}
+
+static void data_is_named(void **state)
+{
+    struct symbolizer *symbolizer = ((struct fixture *)*state)->symbolizer;
+    const uintptr_t stack = (uintptr_t)__builtin_frame_address(0);
+    symbolizer_note_stack(symbolizer, getpid(), stack, "worker");
+    const struct {
+        uint64_t address;
+        enum data_kind kind;
+        const char *name;
+    } cases[] = {
+        {(uintptr_t)zeroed_array, DATA_GLOBAL, "zeroed_array"},
+        {(uintptr_t)zeroed_array + sizeof(zeroed_array) - 1, DATA_GLOBAL, "zeroed_array"},
+        {stack, DATA_STACK, "[stack of worker]"},
+        {8, DATA_UNKNOWN, "[unknown]"},
+        {UINT64_MAX - 8, DATA_KERNEL, "[kernel]"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const struct data_object *object =
+            symbolizer_locate_data(symbolizer, getpid(), cases[i].address);
+        assert_string_equal(object->name, cases[i].name);
+        assert_int_equal(object->kind, cases[i].kind);
+    }
+}
+
+static bool can_open(const struct owner *owner, const char *directory, const char *name,
+                     enum owner_access access)
+{
+    char *path = xasprintf("%s/%s", directory, name);
+    int fd = owner_open(owner, path, access);
+    const bool opened = fd >= 0;
+    file_close(&fd);
+    free(path);
+    return opened;
+}
+
+static void paths_reach_only_regular_files_that_the_owner_may_read(void **state)
+{
+    const char *directory = ((struct fixture *)*state)->directory;
+    struct owner owner;
+    assert_true(owner_read(&owner, getpid()));
+    assert_int_equal(chmod(".", 0755) | mkdir("closed", 0700) | mkfifo("fifo", 0666), 0);
+    assert_int_equal(symlink("closed/../open", "link") | symlink("loop", "loop"), 0);
+    write_file("open", "x", 1, 0644);
+    write_file("secret", "x", 1, 0600);
+    write_file("closed/open", "x", 1, 0644);
+    assert_true(can_open(&owner, directory, "link", ACCESS_OURS));
+    assert_true(can_open(&owner, directory, "closed/./../closed//../secret", ACCESS_OWNERS));
+    assert_false(can_open(&owner, directory, "link", ACCESS_NO_LINK));
+    assert_false(can_open(&owner, directory, "loop", ACCESS_OURS));
+    assert_false(can_open(&owner, directory, "fifo", ACCESS_OURS));
+    assert_false(can_open(&owner, "/dev", "zero", ACCESS_OURS));
+    owner.uid = STRANGER;
+    owner.group_count = 0;
+    assert_true(can_open(&owner, directory, "open", ACCESS_OWNERS));
+    assert_false(can_open(&owner, directory, "secret", ACCESS_OWNERS));
+    assert_false(can_open(&owner, directory, "closed/open", ACCESS_OWNERS));
+}
+
+static void no_link_leads_out_of_the_owners_root(void **state)
+{
+    const char *directory = ((struct fixture *)*state)->directory;
+    if (geteuid() != 0) {
+        print_message("chroot needs root\n");
+        skip();
+    }
+    char *outside = xasprintf("%s/outside", directory);
+    write_file(outside, "x", 1, 0644);
+    assert_int_equal(mkdir("root", 0755) | symlink(outside, "root/absolute") |
+                         symlink("../outside", "root/relative") |
+                         symlink("/../../inside", "root/fair"),
+                     0);
+    free(outside);
+    write_file("root/inside", "x", 1, 0644);
+    int ends[2];
+    char confined = 0;
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+    const pid_t child = fork();
+    if (child == 0) {
+        close(ends[0]);
+        confined = (char)(chroot("root") == 0 && chdir("/") == 0);
+        _exit(write(ends[1], &confined, 1) != 1 || read(ends[1], &confined, 1) != 0);
+    }
+    struct owner owner;
+    assert_int_equal(read(ends[0], &confined, 1), 1);
+    assert_true(owner_read(&owner, child));
+    assert_int_equal(can_open(&owner, "", "fair", ACCESS_OURS), confined);
+    assert_false(can_open(&owner, "", "absolute", ACCESS_OURS));
+    assert_false(can_open(&owner, "", "relative", ACCESS_OURS));
+    close(ends[0]);
+    close(ends[1]);
+    waitpid(child, NULL, 0);
+}
+
+int main(void)
+{
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+    const struct CMUnitTest tests[] = {
+        TEST(code_follows_fork_exec_and_exit),
+        TEST(a_file_truncated_under_us_costs_only_its_names),
+        TEST(a_function_is_listed_with_its_source_and_callees),
+        TEST(data_is_named),
+        TEST(paths_reach_only_regular_files_that_the_owner_may_read),
+        TEST(no_link_leads_out_of_the_owners_root),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

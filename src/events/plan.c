@@ -97,10 +97,8 @@ static bool list_event(struct lister *lister, const char *name, unsigned brace)
         &wishes->listed[known ? (size_t)(known - wishes->listed) : wishes->listed_count++];
     if (!known)
         *listed = (struct listed_event){.spec = spec};
-    if (!known && spec->event.hidden) {
-        free(spec->event.name);
-        spec->event.name = xstrdup(name);
-    }
+    if (!known && spec->event.hidden)
+        spec_propose_name(spec, name);
     listed->named |= lister->named;
     listed->brace = listed->brace ? listed->brace : brace;
     listed->rate = typed.rate.value ? typed.rate : listed->rate;

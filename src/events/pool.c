@@ -69,12 +69,17 @@ void pool_enlist(struct pool *pool, struct spec *spec)
 {
     if (!spec->event.id)
         spec->event.id = ++pool->last_id;
+    if (spec->proposed_name) {
+        free(spec->event.name);
+        spec->event.name = xstrdup(spec->proposed_name);
+    }
 }
 
 void pool_keep(struct pool *pool, const struct event *const *events, size_t count)
 {
     size_t kept = 0;
     vec_each (spec, &pool->current) {
+        spec_propose_name(*spec, NULL);
         size_t index = 0;
         while (index < count && events[index] != &(*spec)->event)
             index++;

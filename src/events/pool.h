@@ -22,7 +22,7 @@ NEVER_NULL struct spec *pool_get_builtin(struct pool *pool, const char *name);
 NEVER_NULL struct spec *pool_get_spelled(struct pool *pool, const struct spec *original,
                                          const char *name);
 
-/* Gives the event an id, if it has none. */
+/* Gives the event an id if it has none, and any name that was proposed for it. */
 void pool_enlist(struct pool *pool, struct spec *spec);
 /* Drops every event but these. */
 void pool_keep(struct pool *pool, const struct event *const *events, size_t count);

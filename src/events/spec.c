@@ -31,8 +31,15 @@ void spec_free(struct spec *spec)
     free(spec->event.reason);
     free(spec->meaning);
     free(spec->remedy);
+    free(spec->proposed_name);
     free(spec->bound_cpu);
     free(spec);
+}
+
+void spec_propose_name(struct spec *spec, const char *name)
+{
+    free(spec->proposed_name);
+    spec->proposed_name = name ? xstrdup(name) : NULL;
 }
 
 void spec_refuse(struct spec *spec, enum measure_status status, const char *reason,

@@ -12,7 +12,8 @@ struct spec {
      * INST_RETIRED:u too. */
     char *meaning;
     struct modifiers modifiers;
-    char *remedy;             /* for an event that is unavailable; never NULL */
+    char *remedy;        /* for an event that is unavailable; never NULL */
+    char *proposed_name; /* the user's for a hidden event, until the change is made or refused */
     struct cpuset *bound_cpu; /* owned, for cpu=N */
 };
 
@@ -23,6 +24,9 @@ enum lookup spec_resolve(const struct machine *machine, const char *name, struct
 /* An event with a name and nothing else. */
 struct spec *spec_create(const char *name);
 void spec_free(struct spec *spec);
+
+/* NULL withdraws the proposal. */
+void spec_propose_name(struct spec *spec, const char *name);
 
 /* Makes it unavailable. */
 void spec_refuse(struct spec *spec, enum measure_status status, const char *reason,

@@ -7,9 +7,10 @@ PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 CPPFLAGS ?= -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3
 
-# Libraries that pkg-config knows, then those that it does not, as NAME:HEADER.
+# Libraries that pkg-config knows, then those that it does not, as NAME:HEADER. Those that are
+# loaded at run time are here for their headers, and --as-needed keeps them out of the link.
 PACKAGES := ncursesw libproc2 libdw libelf libzstd zlib liblzma libtsm libevent_core \
-	libevent_extra jansson libprotobuf-c capstone
+	libevent_extra capstone libdebuginfod
 PLAIN_LIBRARIES := pfm:perfmon/pfmlib.h iberty:libiberty/demangle.h
 
 name_of = $(firstword $(subst :, ,$1))

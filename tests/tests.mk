@@ -9,7 +9,7 @@ $(BUILD)/libsupport.a: $(SUPPORT)
 
 $(FUZZERS): TEST_LDFLAGS := -fsanitize=fuzzer
 $(UNIT_TESTS) $(FUZZERS): %: %.o $(TEST_ARCHIVES)
-	$(call brief,LD $@)$(LINK) $(TEST_LDFLAGS) $^ $(LIBS) -lcmocka -o $@
+	$(call brief,LD $@)$(LINK) $(TEST_LDFLAGS) $^ $(LIBS) -lcmocka -ljansson -o $@
 
 unit-tests: $(UNIT_TESTS)
 fuzzers: $(FUZZERS)
@@ -33,6 +33,7 @@ libfuzzer:
 SUITES ?= plain
 test: ## install what the tests need and run them; tests/run lists other SUITES
 	@contrib/install-deps build test lab $(if $(filter-out plain,$(SUITES)),sanitize)
+	@tests/unpack-prometheus
 	@+tests/run $(SUITES)
 
 FUZZ_SECONDS ?= 60

@@ -36,6 +36,12 @@ from harness.terminal import Tmux
 from harness.workloads import Workloads
 
 
+def pytest_configure():
+    os.environ["PATH"] += f"{os.pathsep}{ROOT}/build/tools"
+    # No tool that a test runs may fetch debug files.
+    os.environ.pop("DEBUGINFOD_URLS", None)
+
+
 def pytest_generate_tests(metafunc):
     for marker, kinds in (("both_users", ["root", "unprivileged"]), ("root", ["root"]),
                           ("unprivileged", ["unprivileged"])):

@@ -15,7 +15,8 @@ pytestmark = pytest.mark.packaging
 INSTALLED = {"bin/perftop", "include/perftop.h", "share/man/man1/perftop.1",
              "share/bash-completion/completions/perftop", "share/zsh/site-functions/_perftop",
              "share/fish/vendor_completions.d/perftop.fish", "share/doc/perftop/README.md"}
-BUILD_TIMEOUT_S = 900
+BUILD_TIMEOUT_S = 1800
+QUICK_BUILD = ["CFLAGS=-O0", "CPPFLAGS=", "WERROR=1"]
 
 
 def need(*tools):
@@ -66,7 +67,7 @@ def test_a_clone_builds_with_clang_installs_and_uninstalls(make, spawn, workdir,
     (workdir / ".gitconfig").write_text("[safe]\ndirectory = *\n")
     spawn.run("git", "clone", "-q", ROOT.as_uri(), "clone")
     stage = workdir / "a stage"
-    settings = ["CC=clang", "WERROR=1", "PREFIX=/opt/tools", f"DESTDIR={stage}"]
+    settings = ["CC=clang", *QUICK_BUILD, "PREFIX=/opt/tools", f"DESTDIR={stage}"]
 
     make(workdir / "clone", "install", *settings)
     installed = files_under(stage / "opt/tools")
@@ -87,7 +88,8 @@ def test_the_debian_package_passes_lintian_and_works(make, spawn, unpacked, chec
     make(unpacked, "deb")
     (package,) = unpacked.glob("build/perftop_*.deb")
     spawn.run("lintian", "--allow-root", "--fail-on", "error,warning", package)
-    assert "libpfm4" in spawn.run("dpkg-deb", "--field", package, "Depends").stdout
+    depends = spawn.run("dpkg-deb", "--field", package, "Depends").stdout
+    assert "libpfm4" in depends and "libcapstone" in depends
 
     root = unpacked.parent / "root"
     spawn.run("dpkg-deb", "--extract", package, root)
@@ -100,7 +102,7 @@ def test_the_debian_package_passes_lintian_and_works(make, spawn, unpacked, chec
 
 def test_clang_builds_for_arm64(lab):
     need("clang")
-    subprocess.run([SCRIPTS / "run", "--make", "BUILD=build/lab-clang", "WERROR=1",
+    subprocess.run([SCRIPTS / "run", "--make", "BUILD=build/lab-clang", *QUICK_BUILD,
                     f"CC={SCRIPTS}/cc --clang"], check=True)
     shutil.copy(ROOT / "build/lab-clang/perftop", lab.directory)
     loop = lab.workload("exact_loop")

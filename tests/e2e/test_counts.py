@@ -4,8 +4,8 @@ import shlex
 
 import pytest
 
-from watching import (assert_rows_add_up, attach, milliseconds, run_to_done, start_gated, stop,
-                      watch_gated)
+from watching import (GATED, assert_rows_add_up, attach, has_output, milliseconds, run_to_done,
+                      start_gated, stop, watch_gated)
 
 pytestmark = pytest.mark.both_users
 
@@ -150,17 +150,20 @@ def test_another_thread_execs(perftop, spawn, workload):
 
 def test_attaching_amid_births_counts_each_thread_once(perftop, spawn, workload):
     for _ in range(5):
-        target = spawn(workload("lifecycle"), "pool", 300, env={"WORKLOAD_GATED": 1})
+        target = spawn(workload("lifecycle"), "pool", 300, env=GATED)
         target.wait_for("started")
-        watcher = attach(perftop, "-p", target.pid, "-s", "page-faults", "-c", 10)
+        watcher = attach(perftop, "-p", target.pid, "-s", "page-faults", "-c", 1)
+        while not has_output(target):
+            watcher.read_report()
         target.wait_for("ready")
-        target.send()
-        target.wait_for("done")
-        summary = stop(watcher).summary
+        while (quiet := watcher.read_report()).count("task-clock"):
+            pass
+        run_to_done(target, watcher)
+        work = [report for report in stop(watcher).intervals
+                if report["elapsed_s"] > quiet["elapsed_s"]]
         target.end()
-        # Starting a thread takes a few faults, and some of those come after the attach.
-        assert 30_000 <= summary.count("page-faults") <= 31_500
-        members = [row for row in summary["threads"] if row["tid"] != target.pid]
-        assert len(members) == 300
-        assert all(100 <= row["counts"]["page-faults"] <= 105 for row in members)
-        assert summary["unattributed"]["counts"]["page-faults"] < 300
+        faults = sum(report.count("page-faults") for report in work)
+        assert 30_000 <= faults < 30_020
+        assert sum(report["sampling"][fate] for report in work
+                   for fate in ("samples", "lost", "dropped")) == faults
+        assert sum(report["unattributed"]["counts"]["page-faults"] for report in work) < 100

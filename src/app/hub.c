@@ -124,11 +124,7 @@ static void begin_run(struct hub *hub)
         pthread_cond_wait(&hub->changed, &hub->lock);
     const bool refused = hub->admission == ADMISSION_REFUSED;
     pthread_mutex_unlock(&hub->lock);
-    if (refused)
-        return;
-    hub->model = model_create();
-    if (hub->config.delivery >= HUB_SUMMARIES && !hub->config.listener)
-        model_skip_intervals(hub->model);
+    hub->model = refused ? NULL : model_create();
 }
 
 /* A repetition that the user interrupted would drag the means down. */
@@ -168,8 +164,10 @@ static const struct snapshot *apply(struct hub *hub, const struct record *record
         return NULL;
     if (hub->config.listener)
         listener_publish(hub->config.listener, snapshot);
+    else if (hub->config.delivery >= HUB_SUMMARIES)
+        model_skip_intervals(hub->model);
     if (hub->config.delivery < HUB_SUMMARIES ||
-        (hub->config.delivery == HUB_SUMMARIES && snapshot->ended))
+        (hub->config.delivery == HUB_SUMMARIES && (snapshot->sequence == 1 || snapshot->ended)))
         queue_push(hub, snapshot);
     return snapshot;
 }

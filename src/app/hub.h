@@ -10,7 +10,7 @@
 enum hub_delivery {
     HUB_NEWEST,    /* a full queue loses its oldest snapshot */
     HUB_EVERY,     /* a full queue holds the producer up */
-    HUB_SUMMARIES, /* like HUB_EVERY, but only each run's last */
+    HUB_SUMMARIES, /* the same, but only a run's first, for its notices, and its last */
     HUB_NOTHING,   /* only hub_summary is wanted */
 };
 

@@ -18,6 +18,7 @@ struct printer {
     struct report_options report;
     struct outfile *output;
     struct hub *hub;
+    bool intervals;
     uint32_t repeat;
     uint32_t runs;
     struct map noticed;
@@ -86,12 +87,12 @@ static void flush(struct printer *printer)
     buffer_truncate(&printer->text, 0);
 }
 
-static void print_snapshot(struct printer *printer, const struct snapshot *snapshot, bool intervals)
+static void print_snapshot(struct printer *printer, const struct snapshot *snapshot)
 {
     print_new_notices(printer, snapshot);
     if (snapshot->ended && printer->repeat)
         complain("run %u of %u: %.3f s", ++printer->runs, printer->repeat, snapshot->elapsed_s);
-    if (!snapshot->ended && intervals) {
+    if (!snapshot->ended && printer->intervals) {
         report_interval(printer->format, &printer->text, snapshot, &printer->report);
         flush(printer);
     }
@@ -104,7 +105,7 @@ static void *print_all(void *context)
         report_begin(printer->format, &printer->text, &printer->report);
     const struct snapshot *snapshot = NULL;
     while (!printer->failure && (snapshot = hub_await(printer->hub))) {
-        print_snapshot(printer, snapshot, printer->output != NULL);
+        print_snapshot(printer, snapshot);
         snapshot_release(snapshot);
     }
     snapshot = printer->output && !printer->failure ? hub_summary(printer->hub) : NULL;
@@ -132,6 +133,7 @@ struct printer *printer_start(const struct output_options *options, struct outfi
     struct printer *printer = xcalloc(1, sizeof(*printer));
     *printer =
         (struct printer){.format = options->format, .output = output, .hub = hub, .repeat = repeat};
+    printer->intervals = output && !options->summary && !repeat;
     if (output)
         printer->report = printer_report_options(options, output);
     if (bell_open(&printer->bell, err) &&

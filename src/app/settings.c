@@ -168,15 +168,20 @@ static char *read_version(const char *value, struct error *err)
     return NULL;
 }
 
-static char *read_definition(enum setting_key key, const char *name, char *value, struct error *err)
+static char *read_definition(enum setting_key key, char *name, char *value, struct error *err)
 {
     if (!*name || strpbrk(name, "," BLANKS) || !*value) {
         error_set(err, "write metric NAME = FORMULA, or set NAME = METRIC,METRIC",
                   "a %s needs a one-word name and a value", setting_name(key));
         return NULL;
     }
-    if (key == SETTING_SET)
-        return xasprintf("%s=%s", name, unquote(value, "\"'"));
+    if (key == SETTING_SET) {
+        char *members = tidy_list(unquote(value, "\"'"));
+        lower_case(name);
+        char *definition = xasprintf("%s=%s", name, members);
+        free(members);
+        return definition;
+    }
     /* In a formula double quotes hold one name, so with blanks inside they can only wrap it. */
     value = unquote(value, strpbrk(value, BLANKS) ? "\"'" : "'");
     struct formula *formula = formula_parse(value, err);
@@ -240,7 +245,7 @@ static bool parse_line(struct settings *settings, char *line, unsigned number, s
     line = text_trim(line);
 
     struct setting entry = {.line = number};
-    const char *name = take_defined_name(line, &entry.key);
+    char *name = take_defined_name(line, &entry.key);
     if (name)
         entry.value = read_definition(entry.key, name, value, err);
     else if (find_key(line, &entry.key, err))
@@ -252,6 +257,19 @@ static bool parse_line(struct settings *settings, char *line, unsigned number, s
     set_preference(&preference, &entry);
     return check_unique(settings, &settings->entries.items[settings->entries.count - 1], err) &&
            ui_check_preferences(&preference, err);
+}
+
+/* Sets were read in lower case, but a metric of the user's keeps the spelling that defined it. */
+static void respell_members(const struct settings *settings, char *set)
+{
+    for (char *member = strchr(set, '='); member; member = strchr(member, ',')) {
+        member++;
+        const size_t length = strcspn(member, ",");
+        vec_each (entry, &settings->entries)
+            if (entry->key == SETTING_METRIC && strcspn(entry->value, "=") == length &&
+                strncasecmp(entry->value, member, length) == 0)
+                memcpy(member, entry->value, length);
+    }
 }
 
 static int compare_entries(const void *a, const void *b)
@@ -272,6 +290,9 @@ bool settings_parse(struct settings *settings, const char *bytes, size_t size, s
         good = parse_line(settings, strsep(&rest, "\n"), number, err) ||
                settings_blame(settings, number, err);
     buffer_free(&text);
+    vec_each (entry, &settings->entries)
+        if (entry->key == SETTING_SET)
+            respell_members(settings, entry->value);
     vec_sort(&settings->entries, compare_entries);
     return good;
 }

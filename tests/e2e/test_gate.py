@@ -1,0 +1,71 @@
+"""--fail-if, --diff and -r."""
+
+import json
+
+import pytest
+
+
+@pytest.mark.parametrize("formulas, status", [
+    (["page-faults > 1000"], 0), (["page-faults > 1"], 3),
+    (["page-faults < 0", "elapsed_s > 0"], 3), (["1 / 0 > 1"], 3), (["major-faults > 1e9"], 0)])
+def test_gates_over_a_summary(perftop, formulas, status):
+    gates = [word for formula in formulas for word in ("--fail-if", formula)]
+    result = perftop.json(*gates, "true", status=status)
+    assert result.summary
+    assert (formulas[-1] in result.stderr) == bool(status)
+
+
+def test_a_gate_that_cannot_be_measured_fails(perftop):
+    if perftop.json("true").summary.count("instructions") is not None:
+        pytest.skip("this machine counts instructions")
+    assert "instructions" in perftop.run("--fail-if", "instructions < 0", "true", status=3).stderr
+
+
+def test_the_commands_failure_comes_first_but_not_in_a_replay(perftop, workdir):
+    perftop.run("--record", "rec", "--fail-if", "1", "sh", "-c", "exit 7", status=7)
+    assert perftop.json("--replay", "rec").summary["target"]["exit_code"] == 7
+    perftop.run("--replay", "rec", "--fail-if", "page-faults > 1", status=3)
+    perftop.run("--replay", "rec", "--fail-if", "page-faults < 1")
+    (workdir / "cut").write_bytes((workdir / "rec").read_bytes()[:-1])
+    perftop.run("--replay", "cut", "--fail-if", "page-faults < 1", status=3)
+
+
+def test_a_diff_finds_the_function_that_became_slower(perftop, workload):
+    perftop.run("--record", "old", workload("two_costs"), 600)
+    perftop.run("--record", "new", workload("two_costs", "-DFACTOR=2", output="renamed"), 600)
+    [diff] = perftop.json("--diff", "old", "new").reports
+    assert diff.symbol("changed")["change_percent"] == pytest.approx(100, abs=15)
+    assert [row["name"] for row in diff["symbols"] if row["significant"]] == ["changed"]
+    assert "changed" in perftop.run("--diff", "old", "new").stdout
+
+    gate = ["--fail-if", "new.task-clock > 1.2 * old.task-clock"]
+    perftop.run("--diff", "old", "new", *gate, status=3)
+    perftop.run("--diff", "new", "old", *gate)
+    perftop.run("--diff", "old", "new", "--fail-if", "task-clock > 1", status=125)
+    perftop.run("--diff", "old", "absent", status=125)
+
+
+def test_repeating_gives_mean_and_spread(perftop, workload):
+    script = f"echo >>runs; exec {workload('region')} $(($(wc -l <runs) * 1000))"
+    live = perftop.json("-r", 3, "--record", "rec", "sh", "-c", script)
+    [summary] = live.reports
+    assert summary["runs"] == 3 and "run 3 of 3" in live.stderr
+    assert summary.count("page-faults") == pytest.approx(6000, abs=600)
+    assert summary.event("page-faults")["stddev"] == pytest.approx(3000, abs=60)
+    assert perftop.json("--replay", "rec").raw == live.raw
+    [diff] = perftop.json("--diff", "rec", "rec").reports
+    assert not any(row["significant"] for row in diff["events"])
+
+
+def test_repeating_stops_at_a_failure(perftop, workdir):
+    perftop.run("-r", 5, "sh", "-c", "echo >>runs; test $(wc -l <runs) -lt 2 || exit 7", status=7)
+    assert (workdir / "runs").read_text() == "\n\n"
+
+
+def test_an_interrupted_repetition_is_left_out(perftop, workdir):
+    script = "test -e again && echo second && exec sleep 600; touch again"
+    watcher = perftop.start("--format", "json", "-o", "out", "-r", 5, "sh", "-c", script)
+    watcher.wait_for("second")
+    watcher.terminate()
+    watcher.finish()
+    assert json.loads((workdir / "out").read_text())["runs"] == 1

@@ -1,0 +1,93 @@
+"""The settings file, and what the W and P keys save."""
+
+import json
+import os
+
+import pytest
+
+from harness import ROOT, wait_until
+
+FIXTURE = (ROOT / "tests/fixtures/settings-v1").read_text()
+
+
+@pytest.fixture
+def settings(workdir):
+    path = workdir / ".config/perftop/settings"
+    path.parent.mkdir(parents=True)
+    path.write_text(FIXTURE)
+    return path
+
+
+def event_names(result):
+    return [event["name"] for event in result.summary["events"]]
+
+
+@pytest.mark.parametrize("encode", [
+    str.encode, lambda text: text.upper().replace("\n", "\r\n").encode("utf-8-sig"),
+    lambda text: text.encode("utf-16")], ids=["plain", "windows", "utf-16"])
+def test_version_1_is_read(perftop, settings, encode):
+    settings.write_bytes(encode(FIXTURE))
+    result = perftop.json("--config", settings, "true")
+    assert [name.lower() for name in event_names(result)] == [
+        "task-clock", "page-faults", "context-switches"]
+    metrics = {name.lower(): value for name, value in result.summary["metrics"].items()}
+    assert metrics["faults_twice"] == 2 * result.summary["events"][1]["count"]
+    assert metrics["seven"] == 7
+
+
+def test_batch_reads_it_only_when_told_and_it_comes_last(perftop, settings):
+    assert "cpu-migrations" in event_names(perftop.json("true"))
+    options = ["--config", settings, "-M", "default", "--metric", "seven=8"]
+    result = perftop.json(*options, "true", env={"PERF_EVENTS": "minor-faults"})
+    assert event_names(result) == ["minor-faults"]
+    assert result.summary["metrics"]["seven"] == 8
+    assert "faults_twice" not in result.summary["metrics"]
+
+
+@pytest.mark.parametrize("old, new, line", [
+    ("theme", "thme", 5), ("context-switches", "context-swtches", 3), ("= mine", "= yours", 4),
+    ("3 + 4", "3 +", 10), ("3 + 4", "no-such-event", 10), ("version = 1", "version = 2", 2)])
+def test_a_mistake_names_its_line(perftop, settings, old, new, line):
+    settings.write_text(FIXTURE.replace(old, new))
+    assert f"settings, line {line}: " in perftop.run("--config", settings, "true", status=125).stderr
+
+
+def test_a_missing_or_endless_file_is_refused(perftop):
+    assert "absent" in perftop.run("--config", "absent", "true", status=125).stderr
+    assert "larger" in perftop.run("--config", "/dev/zero", "true", status=125).stderr
+
+
+def test_w_saves_and_the_next_dashboard_reads(perftop, tmux, workdir):
+    saved = workdir / "xdg/perftop/settings"
+    env = {"XDG_CONFIG_HOME": workdir / "xdg"}
+    tmux.start(perftop.path, "-e", "+major-faults", "--metric", "two=1 + 1", "-M", "os", "sleep",
+               600, env=env, size=(140, 50))
+    tmux.wait_for("major-faults")
+    tmux.keys("i", "W")
+    lines = wait_until(lambda: saved.exists() and saved.read_text()).splitlines()
+    assert {"version = 1", "events = +major-faults", "metrics = os", "metric two = 1 + 1",
+            "hide-idle = yes"} <= set(lines)
+    assert os.listdir(saved.parent) == ["settings"]
+    tmux.start(perftop.path, "sleep", 600, env=env, size=(140, 50))
+    tmux.wait_for("major-faults")
+
+
+def test_w_keeps_the_users_lines_and_links(perftop, tmux, settings, workdir):
+    dotfile = settings.rename(workdir / "dotfile")
+    settings.symlink_to(dotfile)
+    tmux.start(perftop.path, "sleep", 600)
+    tmux.wait_for("task-clock")
+    tmux.keys("i", "W")
+    wait_until(lambda: "hide-idle = no" in dotfile.read_text())
+    assert dotfile.read_text().startswith(FIXTURE.replace("hide-idle = yes", "hide-idle = no"))
+    assert settings.is_symlink()
+
+
+def test_p_saves_the_screen_and_its_figures(perftop, tmux, workload, workdir):
+    tmux.start(perftop.path, workload("split"), 0)
+    tmux.wait_for("heavy")
+    tmux.keys("Space", "P", "P", "q")
+    assert tmux.wait_for_exit() == 0
+    screens = sorted(workdir.glob("perftop-*.txt"))
+    assert len(screens) == 2 and "heavy" in screens[0].read_text()
+    assert json.loads(screens[0].with_suffix(".json").read_text())["symbols"]

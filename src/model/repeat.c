@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-#include "model/scan.h"
-#include "model/stacks.h"
+#include "model/pool.h"
 
 enum {
     MAX_THREADS = 1 << 14 /* those beyond it stay unattributed */
@@ -45,11 +44,7 @@ struct repeat {
     VEC(struct thread_sums) threads;
     struct map thread_index; /* by name and rank among namesakes */
     VEC(double *) cpus;      /* as in the first run */
-
-    /* Each run numbers its names anew, so they are entered again, by their text. */
-    struct dictionary *dictionary;
-    struct map ids[DICTIONARY_TABLES];
-    struct cell_table cells;
+    struct pool pool;
 };
 
 static void spread_add(struct spread *spread, double value)
@@ -67,7 +62,7 @@ static double spread_stddev(const struct spread *spread)
 struct repeat *repeat_create(void)
 {
     struct repeat *repeat = xcalloc(1, sizeof(*repeat));
-    repeat->dictionary = dictionary_create();
+    repeat->pool.dictionary = dictionary_create();
     return repeat;
 }
 
@@ -83,10 +78,7 @@ void repeat_destroy(struct repeat *repeat)
         free(*counts);
     vec_free(&repeat->cpus);
     map_free(&repeat->thread_index);
-    shared_release(repeat->dictionary);
-    for (size_t i = 0; i < DICTIONARY_TABLES; i++)
-        map_free(&repeat->ids[i]);
-    cell_table_free(&repeat->cells);
+    pool_free(&repeat->pool);
     free(repeat);
 }
 
@@ -169,7 +161,7 @@ static void add_threads(struct repeat *repeat, const struct snapshot *run,
                                     .tid = thread->tid,
                                     .state = thread->state,
                                     .exited = thread->exited,
-                                    .name = dictionary_keep(repeat->dictionary, thread->name),
+                                    .name = dictionary_keep(repeat->pool.dictionary, thread->name),
                                     .blocked_ns = {NAN, NAN},
                                     .runqueue_ns = {NAN, NAN}},
                          .counts = unmeasured_row(repeat)});
@@ -189,88 +181,6 @@ static void add_cpus(struct repeat *repeat, const struct snapshot *run, const pt
     for (size_t i = 0; i < repeat->cpus.count && i < run->cpu_count; i++)
         if (run->cpus[i].cpu == repeat->first->cpus[i].cpu)
             add_row(repeat, repeat->cpus.items[i], run->cpus[i].counts[SPAN_TOTAL], positions);
-}
-
-/* Whether the key is new, and so needs defining under `id`. */
-static bool claim_id(struct repeat *repeat, enum dictionary_table table, uint64_t key, uint32_t *id)
-{
-    const uint32_t next = dictionary_size(repeat->dictionary, table);
-    *id = (uint32_t)index_of_key(&repeat->ids[table], key, next);
-    return *id == next;
-}
-
-static uint32_t enter_function(struct repeat *repeat, const struct function *function)
-{
-    const struct module *module = function->module;
-    struct module_record module_record = {0, module->path, module->build_id, module->kernel};
-    if (claim_id(repeat, DICTIONARY_MODULES, hash_text(module->path), &module_record.id))
-        dictionary_add_module(repeat->dictionary, &module_record);
-    struct function_record record = {0,
-                                     module_record.id,
-                                     function->name,
-                                     function->start,
-                                     function->inlined,
-                                     function->nameless};
-    /* Code without a build-id, such as a JIT's, lies somewhere else in each run. */
-    const uint64_t place = *module->build_id ? function->start : 0;
-    const uint64_t key = hash_text(function->name) ^
-                         hash_number(hash_number(map_pair(record.module, record.inlined)) ^ place);
-    if (claim_id(repeat, DICTIONARY_FUNCTIONS, key, &record.id))
-        dictionary_add_function(repeat->dictionary, &record);
-    return record.id;
-}
-
-static uint32_t enter_stack(struct repeat *repeat, const struct snapshot *run, uint32_t stack)
-{
-    const struct function *frames[STACK_MAX_DEPTH];
-    const size_t depth = stack_frames(run, stack, frames);
-    struct stack_record record = {0};
-    for (size_t i = 0; i < depth; i++) {
-        record.caller = record.id;
-        record.function = enter_function(repeat, frames[i]);
-        if (claim_id(repeat, DICTIONARY_STACKS, map_pair(record.caller, record.function),
-                     &record.id))
-            dictionary_add_stack(repeat->dictionary, &record);
-    }
-    return dictionary_check(repeat->dictionary, DICTIONARY_STACKS, record.id);
-}
-
-static uint32_t enter_object(struct repeat *repeat, const struct data_object *object)
-{
-    struct object_record record = {0, object->kind, object->name, object->module};
-    const uint64_t key = hash_number(hash_text(object->name)) ^ hash_text(object->module);
-    if (claim_id(repeat, DICTIONARY_OBJECTS, key, &record.id))
-        dictionary_add_object(repeat->dictionary, &record);
-    return dictionary_check(repeat->dictionary, DICTIONARY_OBJECTS, record.id);
-}
-
-static uint16_t enter_label(struct repeat *repeat, const struct scan *scan, uint32_t label)
-{
-    return (uint16_t)dictionary_add_label(repeat->dictionary,
-                                          dictionary_label(scan->dictionary, label));
-}
-
-/* A sample's subject becomes `serial`. Addresses differ from run to run, and are let go. */
-static void add_cells(struct repeat *repeat, const struct snapshot *run, struct scan scan,
-                      uint32_t serial, const struct map *thread_ids)
-{
-    while (scan_next(&scan)) {
-        struct cell cell = *scan.cell;
-        struct cell_key *key = &cell.key;
-        key->address = 0;
-        key->pid = 0;
-        key->thread = (uint32_t)map_get(thread_ids, key->thread);
-        key->stack = enter_stack(repeat, run, key->stack);
-        key->name = enter_label(repeat, &scan, key->name);
-        key->source = enter_label(repeat, &scan, key->source);
-        if (key->kind == CELL_SAMPLE)
-            key->subject = serial;
-        else if (key->kind == CELL_WAIT)
-            key->subject = enter_label(repeat, &scan, key->subject);
-        else
-            key->subject = enter_object(repeat, dictionary_object(scan.dictionary, key->subject));
-        cell_table_add(&repeat->cells, &cell);
-    }
 }
 
 void repeat_add(struct repeat *repeat, const struct snapshot *summary)
@@ -294,13 +204,13 @@ void repeat_add(struct repeat *repeat, const struct snapshot *summary)
     struct map thread_ids = {0};
     add_threads(repeat, summary, positions, &thread_ids);
     const struct query query = {.window = WINDOW_TOTAL, .source = SOURCE_WAITS};
-    add_cells(repeat, summary, scan_source(summary, &query), 0, &thread_ids);
-    add_cells(repeat, summary, scan_accesses(summary, &query), 0, &thread_ids);
+    pool_add(&repeat->pool, summary, scan_source(summary, &query), 0, &thread_ids);
+    pool_add(&repeat->pool, summary, scan_accesses(summary, &query), 0, &thread_ids);
     for (size_t i = 0; i < repeat->first->event_count; i++) {
         add_event(&repeat->events[i], summary, positions[i]);
         if (positions[i] >= 0)
-            add_cells(repeat, summary, scan_event(summary, &query, (size_t)positions[i]),
-                      store_of(repeat->first)->samplings[i].serial, &thread_ids);
+            pool_add(&repeat->pool, summary, scan_event(summary, &query, (size_t)positions[i]),
+                     store_of(repeat->first)->samplings[i].serial, &thread_ids);
     }
     map_free(&thread_ids);
 }
@@ -386,23 +296,6 @@ static void publish_rows(const struct repeat *repeat, struct store *store)
     store_settle_unattributed(store);
 }
 
-static void publish_cells(const struct repeat *repeat, struct store *store)
-{
-    struct cell_table means = {0};
-    vec_each (sum, &repeat->cells.cells) {
-        struct cell cell = *sum;
-        cell.weight /= repeat->runs;
-        cell.count /= repeat->runs;
-        cell_table_add(&means, &cell);
-    }
-    store->cells = cell_block_create(&means, NULL, 1);
-    store_hold(store, store->cells);
-    shared_release(store->cells);
-    store->dictionary = repeat->dictionary;
-    store_hold(store, repeat->dictionary);
-    store->function_count = dictionary_size(repeat->dictionary, DICTIONARY_FUNCTIONS);
-}
-
 /* Rounded up, so that a loss in one run is not averaged away. */
 static uint64_t mean_of(uint64_t sum, uint32_t runs)
 {
@@ -431,6 +324,6 @@ const struct snapshot *repeat_summary(const struct repeat *repeat)
     publish_events(repeat, store);
     publish_metrics(repeat, store);
     publish_rows(repeat, store);
-    publish_cells(repeat, store);
+    pool_publish(&repeat->pool, repeat->runs, store);
     return snapshot;
 }

@@ -1,0 +1,198 @@
+/* Diffs, repeated runs and gates. */
+#include "tests/support/stream_test.h"
+
+#include "model/gate.h"
+#include "model/repeat.h"
+#include "model/symbols.h"
+
+struct cost {
+    const char *frames;
+    unsigned ms;
+};
+
+/* The summary of a run with these costs, which end at an empty one. The caller releases it. */
+static const struct snapshot *run(const struct cost *costs, double instructions, int exit_code)
+{
+    struct stream *stream = stream_create();
+    const uint32_t thread = stream_thread(stream, 100, 100, "main");
+    stream_count(stream, thread, stream_event(stream, "instructions"), instructions);
+    stream_missing_event(stream, "cycles", "no PMU");
+    for (; costs->frames; costs++)
+        stream_work(stream, thread, costs->frames, costs->ms);
+    stream_tick(stream);
+    const struct snapshot *summary = snapshot_retain(stream_end(stream, exit_code));
+    stream_destroy(stream);
+    return summary;
+}
+
+/* Takes both snapshots. */
+static struct diff *diff_of(const struct snapshot *before, const struct snapshot *after)
+{
+    struct diff *diff = diff_runs(before, after);
+    snapshot_release(before);
+    snapshot_release(after);
+    return diff;
+}
+
+static struct diff *slower_build(void)
+{
+    const struct cost before[] = {{"/old/app-1!parse", 400},
+                                  {"/old/app-1!hash.isra.0", 400},
+                                  {"/old/app-1!gone", 100},
+                                  {"/lib/libc.so.6!init", 50},
+                                  {0}};
+    const struct cost after[] = {{"/new/app-2!hash.isra.3", 412}, {"/new/app-2!parse", 800},
+                                 {"/new/app-2!rare", 3},          {"/new/app-2!init", 60},
+                                 {"/usr/lib/libc.so.6!init", 50}, {0}};
+    return diff_of(run(before, 1e9, 0), run(after, 1.03e9, 0));
+}
+
+static void functions_are_compared_by_cost_across_a_renamed_binary(void **state)
+{
+    (void)state;
+    struct diff *diff = slower_build();
+    const struct diff_row *rows = diff->symbols.rows;
+    assert_int_equal(diff->symbols.count, 6);
+    assert_string_equal(rows[0].name, "parse");
+    assert_figure(rows[0].change_percent, 100);
+    assert_true(rows[0].significant);
+    assert_figure(diff_find(&diff->symbols, "hash.isra.3")->change_percent, 3);
+    assert_false(diff_find(&diff->symbols, "hash.isra.3")->significant);
+    assert_figure(diff_find(&diff->symbols, "gone")->change_percent, -100);
+    assert_false(diff_find(&diff->symbols, "rare")->significant);
+    assert_true(isnan(diff_find(&diff->symbols, "init")->change_percent));
+    assert_figure(rows[5].change_percent, 0);
+    assert_true(diff_find(&diff->events, "instructions")->significant);
+    assert_false(diff_find(&diff->events, "cycles")->significant);
+    diff_free(diff);
+}
+
+static void a_baseline_compares_rates(void **state)
+{
+    stream_work(*state, 0, "steady", 500);
+    const struct snapshot *baseline = stream_tick(*state);
+    stream_work(*state, 0, "steady", 500);
+    const struct snapshot *later = stream_tick(*state);
+    for (enum window window = 0; window < WINDOW_COUNT; window++) {
+        struct diff *diff = diff_rates(baseline, later, &(struct query){.window = window});
+        assert_figure(diff_find_function(diff, stream_function(*state, "steady"))->after, 5e8);
+        assert_figure(diff->events.rows[0].change_percent, 0);
+        diff_free(diff);
+    }
+}
+
+static void different_sampled_events_are_not_compared(void **state)
+{
+    stream_samples(*state, 0, "work", 10);
+    const struct snapshot *before = stream_tick(*state);
+    const uint32_t faults = stream_event(*state, "page-faults");
+    stream_sampling(*state, (struct sampling_record){.events = &faults, .event_count = 1});
+    struct diff *diff = diff_runs(before, stream_tick(*state));
+    assert_int_equal(diff->symbols.count, 0);
+    assert_holds(diff->notice, "different events");
+    diff_free(diff);
+}
+
+static const struct snapshot *three_runs(unsigned first_ms, unsigned step_ms)
+{
+    struct repeat *repeat = repeat_create();
+    for (unsigned i = 0; i < 3; i++) {
+        /* The order of definition, and so each function's id, differs between the runs. */
+        const struct cost costs[] = {{"odd", 30}, {"work", first_ms + i * step_ms}, {0}};
+        const struct snapshot *summary = run(costs + (i != 1), 1000, (int)i);
+        repeat_add(repeat, summary);
+        snapshot_release(summary);
+    }
+    const struct snapshot *mean = repeat_summary(repeat);
+    repeat_destroy(repeat);
+    return mean;
+}
+
+static void repeated_runs_give_means_and_spreads(void **state)
+{
+    (void)state;
+    const struct snapshot *mean = three_runs(100, 100);
+    assert_int_equal(mean->runs, 3);
+    assert_int_equal(mean->exit_code, 1);
+    assert_figure(mean->events[0].figures[SPAN_TOTAL].count, 210e6);
+    assert_figure(mean->events[0].stddev, 1e6 * sqrt((110 * 110 + 20 * 20 + 90 * 90) / 2.0));
+    assert_figure(mean->events[1].stddev, 0);
+    assert_true(isnan(mean->events[2].figures[SPAN_TOTAL].count));
+    assert_figure(mean->metrics[0].value[SPAN_TOTAL], 21);
+    assert_int_equal(mean->thread_count, 1);
+    assert_figure(mean->threads[0].counts[SPAN_TOTAL][0], 210e6);
+    struct symbol_table table =
+        symbols_by_function(mean, &(struct query){.window = WINDOW_TOTAL, .thread = 1});
+    assert_figure(table.rows[0].samples, 200);
+    assert_figure(table.rows[1].samples, 10);
+    symbol_table_free(&table);
+    snapshot_release(mean);
+}
+
+static void the_measured_spread_decides_what_is_noise(void **state)
+{
+    (void)state;
+    struct diff *noisy = diff_of(three_runs(1000, 1000), three_runs(2000, 1000));
+    assert_false(noisy->events.rows[0].significant);
+    struct diff *steady = diff_of(three_runs(2000, 1), three_runs(2150, 1));
+    assert_true(steady->events.rows[0].significant);
+    diff_free(noisy);
+    diff_free(steady);
+}
+
+/* `complaint` is part of why it fails, or NULL if it passes. */
+static void check_gate(const char *formula, const struct snapshot *summary, const struct diff *diff,
+                       const char *complaint)
+{
+    struct error err;
+    struct gate *gate = gate_parse(formula, diff != NULL, &err);
+    assert_non_null(gate);
+    struct buffer why = {0};
+    assert_int_equal(diff ? gate_passes_diff(gate, diff, &why) : gate_passes(gate, summary, &why),
+                     !complaint);
+    assert_holds(buffer_text(&why), complaint ? complaint : "");
+    buffer_free(&why);
+    gate_free(gate);
+}
+
+static void a_gate_fails_when_true_missing_or_partial(void **state)
+{
+    stream_missing_event(*state, "cycles", "no PMU");
+    const uint32_t faults = stream_event(*state, "page-faults");
+    stream_total(*state, (struct total_record){faults, STATUS_PARTIAL, 5, 5, 9, 9});
+    stream_count(*state, 0, STREAM_CLOCK, 5e8);
+    const struct snapshot *summary = stream_tick(*state);
+    check_gate("cpu_percent > 60 || elapsed_s > 2", summary, NULL, NULL);
+    check_gate("task-clock > 1e8", summary, NULL, "is true: task-clock is 500000000");
+    check_gate("0 && cycles > 1", summary, NULL, "cycles was not measured (no PMU)");
+    check_gate("page-faults > 99", summary, NULL, "page-faults is partial");
+    check_gate("typo > 1", summary, NULL, "no such event");
+    check_gate("task-clock / 0 > 1", summary, NULL, "has no value");
+}
+
+static void a_gate_over_a_diff_names_the_side(void **state)
+{
+    (void)state;
+    struct diff *diff = slower_build();
+    check_gate("new.instructions > 1.02 * old.instructions", NULL, diff, "is true");
+    check_gate("new.instructions > 1.04 * old.instructions", NULL, diff, NULL);
+    diff_free(diff);
+    struct error err;
+    assert_null(gate_parse("instructions > 1", true, &err));
+    assert_string_equal(err.remedy, "write old.instructions or new.instructions");
+    assert_null(gate_parse("old.instructions > 1", false, &err));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(functions_are_compared_by_cost_across_a_renamed_binary),
+        STREAM_TEST(a_baseline_compares_rates),
+        STREAM_TEST(different_sampled_events_are_not_compared),
+        cmocka_unit_test(repeated_runs_give_means_and_spreads),
+        cmocka_unit_test(the_measured_spread_decides_what_is_noise),
+        STREAM_TEST(a_gate_fails_when_true_missing_or_partial),
+        cmocka_unit_test(a_gate_over_a_diff_names_the_side),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,132 @@
+/* The plain reading names each kind of trouble, and keeps quiet without evidence. */
+#include "tests/support/stream_test.h"
+
+#include "model/reading.h"
+
+static const char lock_wait[] = "run;take_lock;libc.so.6!pthread_mutex_lock;[kernel]!futex_wait";
+static const char idle_wait[] =
+    "run;next_job_locked;libc.so.6!pthread_cond_wait;[kernel]!futex_wait";
+
+static uint32_t add_thread(struct stream *stream, const char *name)
+{
+    return stream_thread(stream, STREAM_PID, STREAM_PID, name);
+}
+
+static void assert_reading(struct reading reading, enum reading_kind kind, const char *text)
+{
+    assert_string_equal(reading.text, text);
+    assert_int_equal(reading.kind, kind);
+}
+
+static void each_thread_is_named_for_its_own_trouble(void **state)
+{
+    stream_use_call_graphs(*state, true);
+    const uint32_t faults = stream_event(*state, "page-faults");
+    const uint32_t parser = add_thread(*state, "parser");
+    stream_work(*state, parser, "run;ns::Parser<int>::checksum(char const*)", 450);
+    const uint32_t logger = add_thread(*state, "logger");
+    stream_work(*state, logger, "run;libc.so.6!write;[kernel]!__x64_sys_write;[kernel]!copy", 80);
+    stream_work(*state, logger, "run", 20);
+    const uint32_t renderer = add_thread(*state, "renderer");
+    stream_work(*state, renderer, "render;[kernel]!clear_page", 90);
+    stream_count(*state, renderer, faults, 60000);
+    const uint32_t worker = add_thread(*state, "worker-2");
+    stream_wait(*state, worker, lock_wait, "futex", 710000000);
+    const uint32_t starved = add_thread(*state, "starved");
+    stream_off_cpu(*state, starved, 0, 6e8);
+    stream_wait(*state, add_thread(*state, "pool"), idle_wait, "futex", 1000000000);
+    stream_wait(*state, add_thread(*state, "timer"), "run;nap", "sleep", 1000000000);
+
+    const struct snapshot *snapshot = stream_tick(*state);
+    struct reading readings[READING_MAX_THREADS];
+    assert_int_equal(reading_of_threads(snapshot, WINDOW_RECENT, readings), 5);
+    assert_reading(readings[0], READING_BLOCKED,
+                   "worker-2 is blocked 71% of the time in take_lock (futex)");
+    assert_reading(readings[1], READING_RUNQUEUE, "starved waits for a CPU 60% of the time");
+    assert_reading(readings[2], READING_CPU,
+                   "parser spends 100% of its CPU time in ns::Parser::checksum");
+    assert_reading(readings[3], READING_KERNEL,
+                   "logger spends 80% of its CPU time in the kernel, under write");
+    assert_reading(readings[4], READING_FAULTS,
+                   "renderer takes 60k page faults a second in render; "
+                   "100% of its CPU time is in the kernel");
+    assert_int_equal(reading_of_target(snapshot, WINDOW_TOTAL).thread, worker);
+}
+
+static void counters_tell_memory_from_branches(void **state)
+{
+    static const char *const events[] = {"cycles", "instructions", "cache-misses", "branch-misses"};
+    static const struct {
+        double counts[4];
+        enum reading_kind kind;
+    } cases[] = {
+        {{3e9, 3e8, 3e7, 1e4}, READING_CACHE},
+        {{3e9, 2e9, 1e4, 8e7}, READING_BRANCHES},
+        {{3e9, 9e8, 1e4, 1e4}, READING_LOW_IPC},
+        {{3e9, 9e9, 1e4, 1e4}, READING_CPU},
+    };
+    const uint32_t thread = add_thread(*state, "main");
+    for (size_t i = 0; i < COUNT_OF(events); i++)
+        stream_event(*state, events[i]);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        stream_work(*state, thread, "work", 1000);
+        for (uint32_t event = 0; event < COUNT_OF(events); event++)
+            stream_count(*state, thread, STREAM_CLOCK + 1 + event, cases[i].counts[event]);
+        assert_int_equal(reading_of_target(stream_tick(*state), WINDOW_INTERVAL).kind,
+                         cases[i].kind);
+    }
+}
+
+static void an_idle_thread_is_not_the_bottleneck(void **state)
+{
+    stream_use_call_graphs(*state, true);
+    stream_wait(*state, add_thread(*state, "main"), "main;libc.so.6!__pthread_clockjoin_ex",
+                "futex", 1000000000);
+    stream_work(*state, add_thread(*state, "worker"), "run;crunch", 900);
+    assert_reading(reading_of_target(stream_tick(*state), WINDOW_INTERVAL), READING_CPU,
+                   "worker is CPU-bound (90% of a CPU) and spends 100% of its CPU time in crunch");
+}
+
+static void threads_alike_are_read_as_a_whole(void **state)
+{
+    for (int i = 0; i < 4; i++)
+        stream_work(*state, add_thread(*state, "worker"), "crunch", 400);
+    assert_reading(reading_of_target(stream_tick(*state), WINDOW_INTERVAL), READING_CPU,
+                   "the target spends 100% of its CPU time in crunch");
+}
+
+static void time_without_user_samples_was_in_the_kernel(void **state)
+{
+    const uint32_t clock = STREAM_CLOCK;
+    stream_sampling(*state,
+                    (struct sampling_record){&clock, 1, .frequency = 1000, .user_only = true});
+    const uint32_t thread = add_thread(*state, "logger");
+    stream_work(*state, thread, "libc.so.6!write", 100);
+    stream_count(*state, thread, STREAM_CLOCK, 9e8);
+    assert_reading(reading_of_thread(stream_tick(*state), WINDOW_TOTAL, thread), READING_KERNEL,
+                   "logger spends about 90% of its CPU time in the kernel, "
+                   "and most of the rest in write");
+}
+
+static void thin_evidence_says_nothing(void **state)
+{
+    const uint32_t thread = add_thread(*state, "main");
+    stream_work(*state, thread, "work", 20);
+    assert_reading(reading_of_target(stream_tick(*state), WINDOW_INTERVAL), READING_NONE, "");
+    stream_count(*state, thread, STREAM_CLOCK, 5e8);
+    stream_samples(*state, thread, "work", 5);
+    assert_reading(reading_of_target(stream_tick(*state), WINDOW_INTERVAL), READING_NONE, "");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        STREAM_TEST(each_thread_is_named_for_its_own_trouble),
+        STREAM_TEST(counters_tell_memory_from_branches),
+        STREAM_TEST(an_idle_thread_is_not_the_bottleneck),
+        STREAM_TEST(threads_alike_are_read_as_a_whole),
+        STREAM_TEST(time_without_user_samples_was_in_the_kernel),
+        STREAM_TEST(thin_evidence_says_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -104,7 +104,7 @@ static void arrange(struct call_tree *tree, const struct draft *draft, enum tree
 struct call_tree call_tree_build(const struct snapshot *snapshot, const struct query *query,
                                  enum tree_direction direction, enum tree_order order)
 {
-    struct stack_sums sums = scan_stacks(snapshot, query);
+    struct stack_sums sums = scan_call_stacks(snapshot, query);
     struct draft draft = {0};
     struct map verdicts = {0};
     vec_push(&draft.nodes, (struct tree_node){0});

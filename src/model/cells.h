@@ -25,7 +25,8 @@ struct cell_key {
     uint32_t subject; /* a sample's event, by serial number; a wait's reason; an access's object */
     uint16_t name;    /* the thread's, as a label */
     uint16_t source;  /* an access's, as a label */
-    uint32_t kind;
+    uint16_t kind;
+    uint16_t shallow; /* a sample that was taken without its callers */
 };
 
 struct cell {

@@ -40,9 +40,8 @@ static const void *poll_close(struct poll *poll, double least)
     return poll->best_weight >= least ? poll->best : NULL;
 }
 
-static double percent_of_time(const struct snapshot *snapshot, enum span span, double ns)
+static double percent_of_time(double ns, double seconds)
 {
-    const double seconds = snapshot->seconds[span];
     return seconds >= LEAST_SECONDS ? 100 * ns / NS_PER_S / seconds : NAN;
 }
 
@@ -64,10 +63,9 @@ double evidence_activity(const struct snapshot *snapshot, enum window window,
 {
     const enum span span = window_span(window);
     const ptrdiff_t clock = snapshot_find_clock(snapshot);
-    double ns = 0;
-    add_measured(&ns, clock < 0 ? NAN : thread->counts[span][clock]);
-    add_measured(&ns, thread->runqueue_ns[span]);
-    return fmax(percent_of_time(snapshot, span, ns), 0);
+    const double cpu_ns = clock < 0 ? NAN : thread->counts[span][clock];
+    return fmax(percent_of_time(cpu_ns, snapshot->seconds[span]), 0) +
+           fmax(percent_of_time(thread->runqueue_ns[span], snapshot->off_cpu_seconds[span]), 0);
 }
 
 static bool names_any(const char *name, const char *const *words, size_t count)
@@ -222,8 +220,10 @@ struct evidence evidence_gather(const struct snapshot *snapshot, enum window win
     const double instructions = count_of(snapshot, span, thread, "instructions");
     struct evidence evidence = {
         .thread = thread,
-        .cpu = percent_of_time(snapshot, span, cpu_ns),
-        .runqueue = thread ? percent_of_time(snapshot, span, thread->runqueue_ns[span]) : NAN,
+        .cpu = percent_of_time(cpu_ns, snapshot->seconds[span]),
+        .runqueue =
+            thread ? percent_of_time(thread->runqueue_ns[span], snapshot->off_cpu_seconds[span])
+                   : NAN,
         .stalled = NAN,
         .user_only = snapshot->samples_user_only,
         .hottest_share = NAN,

@@ -47,7 +47,7 @@ struct neighbors neighbors_of(const struct snapshot *snapshot, const struct quer
                               uint32_t function)
 {
     const struct dictionary *dictionary = store_of(snapshot)->dictionary;
-    struct stack_sums sums = scan_stacks(snapshot, query);
+    struct stack_sums sums = scan_call_stacks(snapshot, query);
     struct neighbors result = {.totals = sums.totals};
     struct side callers = {0};
     struct side callees = {0};

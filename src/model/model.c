@@ -36,6 +36,7 @@ struct model {
     const struct cell_block *cells;
     size_t new_cell_bytes; /* made for the last interval */
     double recent_seconds;
+    double recent_off_cpu_seconds;
 };
 
 struct model *model_create(void)
@@ -158,7 +159,7 @@ static struct cell make_cell(struct model *model, enum cell_kind kind, uint32_t 
         .recent_weight = (float)weight,
         .recent_count = (float)count,
     };
-    cell.key.kind = kind;
+    cell.key.kind = (uint16_t)kind;
     cell.key.stack = dictionary_check(model->dictionary, DICTIONARY_STACKS, stack);
     return cell;
 }
@@ -175,6 +176,8 @@ static void take_sample(struct model *model, const struct sample_record *sample)
         make_cell(model, CELL_SAMPLE, sample->thread, sample->stack, sample->period, 1);
     cell.key.subject = event->serial;
     cell.key.address = sample->address;
+    cell.key.shallow =
+        model->shown.call_graph == CALL_GRAPH_NONE || sample->event != model->leading_event;
     cell_table_add(&model->open_cells, &cell);
 }
 
@@ -210,6 +213,8 @@ static void close_cells(struct model *model, const struct interval *interval)
     model->cells = cell_block_create(&model->open_cells, model->cells, interval->decay);
     model->new_cell_bytes = sizeof(struct cell_block) + new_cells * sizeof(struct cell);
     model->recent_seconds = model->recent_seconds * interval->decay + interval->seconds;
+    model->recent_off_cpu_seconds = model->recent_off_cpu_seconds * interval->decay +
+                                    model->shown.off_cpu_seconds[SPAN_INTERVAL];
 }
 
 static void add_losses(struct sampling_figures *figures, const struct tick_record *tick)
@@ -237,6 +242,8 @@ static void take_tick(struct model *model, const struct tick_record *tick)
     const double seconds = (double)tick->interval_ns / NS_PER_S;
     shown->seconds[SPAN_INTERVAL] = seconds;
     shown->seconds[SPAN_TOTAL] += seconds;
+    shown->off_cpu_seconds[SPAN_INTERVAL] = shown->off_cpu ? seconds : 0;
+    shown->off_cpu_seconds[SPAN_TOTAL] += shown->off_cpu_seconds[SPAN_INTERVAL];
     const struct interval interval = {
         .sequence = ++shown->sequence,
         .seconds = seconds,
@@ -255,8 +262,8 @@ static void zero(struct model *model)
     roster_zero(&model->roster);
     shared_release(model->cells);
     model->cells = NULL;
-    model->recent_seconds = 0;
-    model->shown.seconds[SPAN_TOTAL] = 0;
+    model->recent_seconds = model->recent_off_cpu_seconds = 0;
+    model->shown.seconds[SPAN_TOTAL] = model->shown.off_cpu_seconds[SPAN_TOTAL] = 0;
     model->shown.sampling[SPAN_TOTAL] = (struct sampling_figures){0};
 }
 
@@ -279,6 +286,7 @@ static void publish_sampling(const struct model *model, struct store *store)
     store->cells = model->cells;
     store->size += model->new_cell_bytes;
     store->recent_seconds = model->recent_seconds;
+    store->recent_off_cpu_seconds = model->recent_off_cpu_seconds;
 }
 
 static const struct snapshot *publish(struct model *model)

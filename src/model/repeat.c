@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "model/pool.h"
+#include "model/blend.h"
 
 enum {
     MAX_THREADS = 1 << 14 /* those beyond it stay unattributed */
@@ -44,7 +44,7 @@ struct repeat {
     VEC(struct thread_sums) threads;
     struct map thread_index; /* by name and rank among namesakes */
     VEC(double *) cpus;      /* as in the first run */
-    struct pool pool;
+    struct blend blend;
 };
 
 static void spread_add(struct spread *spread, double value)
@@ -62,7 +62,7 @@ static double spread_stddev(const struct spread *spread)
 struct repeat *repeat_create(void)
 {
     struct repeat *repeat = xcalloc(1, sizeof(*repeat));
-    repeat->pool.dictionary = dictionary_create();
+    repeat->blend.dictionary = dictionary_create();
     return repeat;
 }
 
@@ -78,7 +78,7 @@ void repeat_destroy(struct repeat *repeat)
         free(*counts);
     vec_free(&repeat->cpus);
     map_free(&repeat->thread_index);
-    pool_free(&repeat->pool);
+    blend_free(&repeat->blend);
     free(repeat);
 }
 
@@ -161,7 +161,7 @@ static void add_threads(struct repeat *repeat, const struct snapshot *run,
                                     .tid = thread->tid,
                                     .state = thread->state,
                                     .exited = thread->exited,
-                                    .name = dictionary_keep(repeat->pool.dictionary, thread->name),
+                                    .name = dictionary_keep(repeat->blend.dictionary, thread->name),
                                     .blocked_ns = {NAN, NAN},
                                     .runqueue_ns = {NAN, NAN}},
                          .counts = unmeasured_row(repeat)});
@@ -204,13 +204,13 @@ void repeat_add(struct repeat *repeat, const struct snapshot *summary)
     struct map thread_ids = {0};
     add_threads(repeat, summary, positions, &thread_ids);
     const struct query query = {.window = WINDOW_TOTAL, .source = SOURCE_WAITS};
-    pool_add(&repeat->pool, summary, scan_source(summary, &query), 0, &thread_ids);
-    pool_add(&repeat->pool, summary, scan_accesses(summary, &query), 0, &thread_ids);
+    blend_add(&repeat->blend, summary, scan_source(summary, &query), 0, &thread_ids);
+    blend_add(&repeat->blend, summary, scan_accesses(summary, &query), 0, &thread_ids);
     for (size_t i = 0; i < repeat->first->event_count; i++) {
         add_event(&repeat->events[i], summary, positions[i]);
         if (positions[i] >= 0)
-            pool_add(&repeat->pool, summary, scan_event(summary, &query, (size_t)positions[i]),
-                     store_of(repeat->first)->samplings[i].serial, &thread_ids);
+            blend_add(&repeat->blend, summary, scan_event(summary, &query, (size_t)positions[i]),
+                      store_of(repeat->first)->samplings[i].serial, &thread_ids);
     }
     map_free(&thread_ids);
 }
@@ -315,6 +315,7 @@ const struct snapshot *repeat_summary(const struct repeat *repeat)
     snapshot->exit_code = repeat->exit_code;
     snapshot->elapsed_s = repeat->elapsed_s / repeat->runs;
     snapshot->seconds[SPAN_TOTAL] = repeat->seconds.mean;
+    snapshot->off_cpu_seconds[SPAN_TOTAL] = snapshot->off_cpu ? repeat->seconds.mean : 0;
     snapshot->seconds_stddev = spread_stddev(&repeat->seconds);
     snapshot->sampling[SPAN_TOTAL] =
         (struct sampling_figures){mean_of(repeat->sampling.samples, repeat->runs),
@@ -324,6 +325,6 @@ const struct snapshot *repeat_summary(const struct repeat *repeat)
     publish_events(repeat, store);
     publish_metrics(repeat, store);
     publish_rows(repeat, store);
-    pool_publish(&repeat->pool, repeat->runs, store);
+    blend_publish(&repeat->blend, repeat->runs, store);
     return snapshot;
 }

@@ -37,8 +37,13 @@ struct scan scan_event(const struct snapshot *snapshot, const struct query *quer
 
 struct scan scan_source(const struct snapshot *snapshot, const struct query *query)
 {
-    if (query->source == SOURCE_WAITS)
-        return scan_kind(snapshot, query, CELL_WAIT);
+    if (query->source == SOURCE_WAITS) {
+        struct scan scan = scan_kind(snapshot, query, CELL_WAIT);
+        scan.totals.seconds = query->window == WINDOW_RECENT
+                                  ? store_of(snapshot)->recent_off_cpu_seconds
+                                  : snapshot->off_cpu_seconds[window_span(query->window)];
+        return scan;
+    }
     if (snapshot->leading)
         return scan_event(snapshot, query, (size_t)(snapshot->leading - snapshot->events));
     return scan_kind(snapshot, query, CELL_SAMPLE); /* no event has the serial number 0 */
@@ -54,7 +59,7 @@ static bool selects(const struct scan *scan, const struct cell_key *key)
     const struct query *query = scan->query;
     return key->kind == scan->kind && (key->kind != CELL_SAMPLE || key->subject == scan->serial) &&
            (!query->thread || key->thread == query->thread) &&
-           (!query->pid || key->pid == query->pid);
+           (!query->pid || key->pid == query->pid) && !(scan->deep_only && key->shallow);
 }
 
 bool scan_next(struct scan *scan)
@@ -92,11 +97,10 @@ size_t index_of_key(struct map *index, uint64_t key, size_t next)
     return next;
 }
 
-struct stack_sums scan_stacks(const struct snapshot *snapshot, const struct query *query)
+static struct stack_sums sum_by_stack(struct scan scan)
 {
     struct stack_sums sums = {0};
     struct map index = {0};
-    struct scan scan = scan_source(snapshot, query);
     while (scan_next(&scan)) {
         const size_t at = index_of_key(&index, scan.cell->key.stack, sums.stacks.count);
         if (at == sums.stacks.count)
@@ -107,6 +111,18 @@ struct stack_sums scan_stacks(const struct snapshot *snapshot, const struct quer
     map_free(&index);
     sums.totals = scan.totals;
     return sums;
+}
+
+struct stack_sums scan_stacks(const struct snapshot *snapshot, const struct query *query)
+{
+    return sum_by_stack(scan_source(snapshot, query));
+}
+
+struct stack_sums scan_call_stacks(const struct snapshot *snapshot, const struct query *query)
+{
+    struct scan scan = scan_source(snapshot, query);
+    scan.deep_only = snapshot->call_graph != CALL_GRAPH_NONE;
+    return sum_by_stack(scan);
 }
 
 bool query_matches(const struct query *query, const char *name)

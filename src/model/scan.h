@@ -17,6 +17,7 @@ struct scan {
     const struct query *query;
     enum cell_kind kind;
     uint32_t serial; /* of the event, for samples */
+    bool deep_only;
     const struct cell_block *block;
     size_t next;
     double factor;
@@ -41,6 +42,8 @@ struct stack_sums {
 };
 
 struct stack_sums scan_stacks(const struct snapshot *snapshot, const struct query *query);
+/* The same, but with call graphs on, it leaves out the samples from before they were. */
+struct stack_sums scan_call_stacks(const struct snapshot *snapshot, const struct query *query);
 
 /* Whether the filter accepts the function's name or its module's. */
 bool query_matches_function(const struct query *query, const struct function *function);

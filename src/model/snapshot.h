@@ -159,6 +159,8 @@ struct snapshot {
     bool samples_user_only;
     enum call_graph call_graph;
     bool off_cpu;
+    double
+        off_cpu_seconds[SPAN_COUNT]; /* how long waiting was measured: the divisor for its shares */
     const struct snapshot_event *data_event; /* or NULL */
     struct sampling_figures sampling[SPAN_COUNT];
     struct sampling_figures lifetime_sampling; /* whatever was zeroed, and whichever event led */

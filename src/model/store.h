@@ -74,6 +74,7 @@ struct store {
     uint32_t function_count;
     const struct cell_block *cells; /* the newest block is the interval's; NULL if there is none */
     double recent_seconds;
+    double recent_off_cpu_seconds;
     const struct event_sampling *samplings; /* for each event */
     const struct recipe *recipes;           /* for each metric, then each MPKI of functions */
     size_t recipe_count;

@@ -40,12 +40,11 @@ static void add_total(struct builder *builder, uint32_t function, double weight,
     builder->visitors.items[at] = visitor;
 }
 
-static void add_stacks(struct builder *builder, struct symbol_table *table, bool call_graphs)
+static void add_selves(struct builder *builder, struct symbol_table *table)
 {
     struct stack_sums sums = scan_stacks(builder->snapshot, builder->query);
     double kernel = 0;
     double nameless = 0;
-    size_t visitor = 0;
     vec_each (sum, &sums.stacks) {
         const struct frame *frame = dictionary_frame(builder->dictionary, sum->stack);
         const struct function *owner = dictionary_function(builder->dictionary, frame->owner);
@@ -54,14 +53,25 @@ static void add_stacks(struct builder *builder, struct symbol_table *table, bool
         builder->rows.items[at].samples += sum->count;
         kernel += owner->module->kernel ? sum->weight : 0;
         nameless += owner->nameless ? sum->weight : 0;
-        add_total(builder, frame->owner, sum->weight, ++visitor);
-        for (; call_graphs && frame->depth;
-             frame = dictionary_frame(builder->dictionary, frame->caller))
-            add_total(builder, frame->function, sum->weight, visitor);
     }
     table->totals = sums.totals;
     table->kernel_percent = percent_of(kernel, sums.totals.weight);
     table->nameless_percent = percent_of(nameless, sums.totals.weight);
+    vec_free(&sums.stacks);
+}
+
+/* Samples from before call graphs were turned on are taken to have had the same callers. */
+static void add_totals(struct builder *builder, double whole)
+{
+    struct stack_sums sums = scan_call_stacks(builder->snapshot, builder->query);
+    const double scale = sums.totals.weight > 0 ? whole / sums.totals.weight : 0;
+    size_t visitor = 0;
+    vec_each (sum, &sums.stacks) {
+        visitor++;
+        for (const struct frame *frame = dictionary_frame(builder->dictionary, sum->stack);
+             frame->depth; frame = dictionary_frame(builder->dictionary, frame->caller))
+            add_total(builder, frame->function, sum->weight * scale, visitor);
+    }
     vec_free(&sums.stacks);
 }
 
@@ -170,12 +180,14 @@ static struct symbol_table build(const struct snapshot *snapshot, const struct q
     struct symbol_table table = {0};
     const bool call_graphs =
         snapshot->call_graph != CALL_GRAPH_NONE || query->source == SOURCE_WAITS;
-    add_stacks(&builder, &table, call_graphs);
+    add_selves(&builder, &table);
+    if (call_graphs)
+        add_totals(&builder, table.totals.weight);
     add_other_rows(&builder);
     fill_figures(&builder, &table);
     table.rows = builder.rows.items;
     vec_each (row, &builder.rows) {
-        row->total = call_graphs ? row->total : NAN;
+        row->total = call_graphs ? fmax(row->total, row->self) : NAN;
         row->self_percent = percent_of(row->self, table.totals.weight);
         row->total_percent = call_graphs ? percent_of(row->total, table.totals.weight) : NAN;
         if (by_module ? query_matches(query, row->module->path)

@@ -53,9 +53,9 @@ static const double *counts_of(const struct row *row)
     return row->thread ? row->thread->counts : row->cpu->counts[row->span];
 }
 
-static double percent_of_span(const struct row *row, double ns)
+static double percent_of_span(const struct row *row, double ns, const double spans[SPAN_COUNT])
 {
-    const double seconds = row->snapshot->seconds[row->span];
+    const double seconds = spans[row->span];
     return seconds > 0 ? 100 * ns / NS_PER_S / seconds : NAN;
 }
 
@@ -77,9 +77,11 @@ SINGLE_VALUE(pid_value, unless_unattributed(row, row->thread->pid))
 SINGLE_VALUE(thread_count_value, unless_unattributed(row, row->thread->thread_count))
 SINGLE_VALUE(cpu_number_value, row->cpu->cpu)
 SINGLE_VALUE(time_value, counts_of(row)[snapshot_find_clock(row->snapshot)])
-SINGLE_VALUE(busy_value, percent_of_span(row, time_value(row, 0)))
-SINGLE_VALUE(runqueue_value, percent_of_span(row, row->thread->runqueue_ns))
-SINGLE_VALUE(blocked_value, percent_of_span(row, row->thread->blocked_ns))
+SINGLE_VALUE(busy_value, percent_of_span(row, time_value(row, 0), row->snapshot->seconds))
+SINGLE_VALUE(runqueue_value,
+             percent_of_span(row, row->thread->runqueue_ns, row->snapshot->off_cpu_seconds))
+SINGLE_VALUE(blocked_value,
+             percent_of_span(row, row->thread->blocked_ns, row->snapshot->off_cpu_seconds))
 SINGLE_VALUE(self_value, row->symbol->self_percent)
 SINGLE_VALUE(total_value, row->symbol->total_percent)
 SINGLE_VALUE(samples_value, rint(row->symbol->samples))

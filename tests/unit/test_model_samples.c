@@ -107,6 +107,21 @@ static void callers_share_a_function_three_to_one(void **state)
     neighbors_free(&walk);
 }
 
+static void turning_call_graphs_on_leaves_no_callerless_roots(void **state)
+{
+    stream_samples(*state, 0, "leaf", 900);
+    stream_tick(*state);
+    stream_use_call_graphs(*state, true);
+    stream_samples(*state, 0, "main;leaf", 100);
+    const struct snapshot *snapshot = stream_tick(*state);
+    assert_figure(row_named(snapshot, total, "leaf").samples, 1000);
+    assert_figure(row_named(snapshot, total, "main").total_percent, 100);
+    struct call_tree tree = call_tree_build(snapshot, &total, TREE_TOP_DOWN, TREE_BY_NAME);
+    assert_int_equal(tree.count, 3);
+    call_tree_free(&tree);
+    assert_figure(snapshot->off_cpu_seconds[SPAN_TOTAL], 1);
+}
+
 static void recent_weights_halve_whether_or_not_blocks_were_merged(void **state)
 {
     for (int round = 0; round < 100; round++) {
@@ -268,6 +283,7 @@ int main(void)
         STREAM_TEST(a_query_selects_and_filters),
         STREAM_TEST(trees_go_down_and_up),
         STREAM_TEST(callers_share_a_function_three_to_one),
+        STREAM_TEST(turning_call_graphs_on_leaves_no_callerless_roots),
         STREAM_TEST(recent_weights_halve_whether_or_not_blocks_were_merged),
         STREAM_TEST(functions_get_ratios_only_from_enough_samples),
         STREAM_TEST(weights_of_different_events_never_mix),

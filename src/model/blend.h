@@ -5,7 +5,7 @@
 #include "model/scan.h"
 
 /* Set `dictionary`, which it then owns, and leave the rest zeroed. */
-struct pool {
+struct blend {
     struct dictionary *dictionary;
     struct map ids[DICTIONARY_TABLES];
     struct cell_table cells;
@@ -13,8 +13,8 @@ struct pool {
 
 /* Samples become those of the event with this serial number, and `thread_ids` renumbers threads.
  * Addresses differ from run to run, and are let go. */
-void pool_add(struct pool *pool, const struct snapshot *run, struct scan scan, uint32_t serial,
-              const struct map *thread_ids);
+void blend_add(struct blend *blend, const struct snapshot *run, struct scan scan, uint32_t serial,
+               const struct map *thread_ids);
 /* Gives the store the means. */
-void pool_publish(const struct pool *pool, uint32_t runs, struct store *store);
-void pool_free(struct pool *pool);
+void blend_publish(const struct blend *blend, uint32_t runs, struct store *store);
+void blend_free(struct blend *blend);

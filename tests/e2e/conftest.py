@@ -23,7 +23,9 @@ fails the test that caused it.
 
 import os
 import shutil
+import signal
 import tempfile
+import threading
 from pathlib import Path
 
 import pytest
@@ -40,6 +42,9 @@ def pytest_configure():
     os.environ["PATH"] += f"{os.pathsep}{ROOT}/build/tools"
     # No tool that a test runs may fetch debug files.
     os.environ.pop("DEBUGINFOD_URLS", None)
+    # A run that is terminated still ends the processes that it started.
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def pytest_generate_tests(metafunc):

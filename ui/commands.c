@@ -40,17 +40,22 @@ static void open_function(struct display *display, enum view_id view)
 {
     struct scene *scene = &display->scene;
     struct pane *pane = stage_focused(&display->stage);
-    const struct function *function = pane ? pane_selected_function(pane) : NULL;
     if (scene->place.view == view && view == VIEW_ANNOTATE)
         return;
-    if (!function && scene->place.view >= NUMBERED_VIEWS)
-        function = snapshot_function(scene->snapshot, scene->place.function);
+    const bool has_own = pane && pane_selected_function(pane);
+    if (!has_own && scene->place.view >= NUMBERED_VIEWS) {
+        scene_open(scene, view, scene->place.function);
+        return;
+    }
+    if (!has_own)
+        pane = stage_pane(&display->stage, &functions_pane);
+    const struct function *function = pane_selected_function(pane);
     if (!function)
-        function = pane_selected_function(stage_pane(&display->stage, &functions_pane));
-    if (function)
-        scene_open(scene, view, function->id);
-    else
         scene_say(scene, "Select a function first");
+    else if (view == VIEW_ANNOTATE)
+        pane_annotate(pane);
+    else
+        scene_open(scene, view, function->id);
 }
 
 static pid_t selected_process(struct display *display)

@@ -56,6 +56,8 @@ void pane_refresh(struct pane *pane)
     pane_set_vacancy(pane, NULL, "");
     pane->kind->load(pane);
     table_finish(&pane->table);
+    if (pane->table.rows.count > pane->most_rows)
+        pane->most_rows = pane->table.rows.count;
 }
 
 void pane_invalidate(struct pane *pane)
@@ -73,8 +75,9 @@ int pane_height(struct pane *pane, enum frame frame)
     static const int frame_rows[] = {[FRAME_NONE] = 0, [FRAME_RULE] = 1, [FRAME_BOX] = 2};
     pane_refresh(pane);
     const int lanes = int_max(1, pane->table.lanes);
-    const int rows = 1 + ((int)pane->table.rows.count + lanes - 1) / lanes;
-    return frame_rows[effective_frame(pane, frame)] + (pane->vacancy ? VACANCY_ROWS : rows);
+    const int rows = 1 + ((int)pane->most_rows + lanes - 1) / lanes;
+    return frame_rows[effective_frame(pane, frame)] +
+           int_max(rows, pane->vacancy ? VACANCY_ROWS : 0);
 }
 
 static struct rect draw_frame(const struct pane *pane, struct canvas *canvas, struct rect area,
@@ -158,6 +161,17 @@ const char *pane_selected_event(struct pane *pane)
     pane_refresh(pane);
     const ptrdiff_t row = table_selected(&pane->table);
     return row >= 0 && pane->kind->event_name ? pane->kind->event_name(pane, (size_t)row) : NULL;
+}
+
+void pane_annotate(struct pane *pane)
+{
+    const struct function *function = pane_selected_function(pane);
+    if (function && function->inlined && pane->kind->container)
+        function = pane->kind->container(pane, (size_t)table_selected(&pane->table));
+    if (function && !function->inlined)
+        scene_open(pane->scene, VIEW_ANNOTATE, function->id);
+    else
+        scene_say(pane->scene, "Inlined code has no listing of its own: annotate its caller");
 }
 
 void pane_set_title(struct pane *pane, const char *title, bool follows_subject)
@@ -258,6 +272,14 @@ void pane_explain_no_samples(struct pane *pane, const struct query_totals *total
                          "6 shows what threads are waiting for.");
     else
         pane_set_vacancy(pane, "No samples yet", "");
+}
+
+const struct function *tree_container(const struct call_tree *tree, enum tree_direction direction,
+                                      size_t index)
+{
+    while (direction == TREE_TOP_DOWN && index && tree->nodes[index].function->inlined)
+        index = tree->nodes[index].parent;
+    return tree->nodes[index].function;
 }
 
 enum role function_role(const struct function *function)

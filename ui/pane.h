@@ -2,6 +2,7 @@
  * a `pane_kind`; views.c arranges them. A pane loads only when it is visible and out of date. */
 #pragma once
 
+#include "model/calltree.h"
 #include "ui/scene.h"
 #include "ui/table.h"
 
@@ -23,6 +24,7 @@ struct pane {
     struct table table;
     uint64_t generation; /* of the scene, when it loaded */
     uint32_t function;   /* likewise */
+    size_t most_rows;    /* that it has ever had */
     /* `load` sets these, which start empty each time. */
     char title[PANE_TEXT_SIZE];
     char note[PANE_TEXT_SIZE]; /* at the other end of the title's line */
@@ -55,6 +57,8 @@ struct pane_kind {
     void (*describe)(const struct pane *pane, size_t index, struct buffer *out);
     /* What a row stands for, or NULL. */
     const struct function *(*function)(const struct pane *pane, size_t index);
+    /* Of an inlined function's row, the function whose code holds it. */
+    const struct function *(*container)(const struct pane *pane, size_t index);
     const char *(*event_name)(const struct pane *pane, size_t index);
 };
 
@@ -69,7 +73,7 @@ void pane_destroy(struct pane *pane);
 /* Loads the pane if the scene has changed. */
 void pane_refresh(struct pane *pane);
 void pane_invalidate(struct pane *pane);
-/* The height that shows every row. */
+/* The height that shows every row. It never shrinks, or the panes below would jump about. */
 int pane_height(struct pane *pane, enum frame frame);
 void pane_draw(struct pane *pane, struct canvas *canvas, struct rect area, enum frame frame,
                bool focused);
@@ -78,6 +82,8 @@ bool pane_input(struct pane *pane, struct input *input);
 /* NULL if the selected row is no such thing. */
 const struct function *pane_selected_function(struct pane *pane);
 const char *pane_selected_event(struct pane *pane);
+/* Opens the code of the selected function, or of the one that it is inlined in. */
+void pane_annotate(struct pane *pane);
 
 /* For `load`. The title gains the filter, and with `follows_subject` the thread or process. */
 void pane_set_title(struct pane *pane, const char *title, bool follows_subject);
@@ -92,6 +98,9 @@ void pane_note_weight(struct pane *pane, enum source source, const struct query_
 /* Explains a table of samples that has no rows. */
 void pane_explain_no_samples(struct pane *pane, const struct query_totals *totals);
 
+/* For `container`. */
+const struct function *tree_container(const struct call_tree *tree, enum tree_direction direction,
+                                      size_t index);
 enum role function_role(const struct function *function);
 
 extern const struct pane_kind threads_pane, timeline_pane, cpus_pane, events_pane,

@@ -203,7 +203,9 @@ static void paint_code(struct canvas *canvas, struct rect area, const struct tab
     if (line && line->kind == LISTING_SOURCE) {
         canvas_printf(canvas, &area, ROLE_ACCENT, "%s:%-4u ",
                       line->file ? text_base_name(line->file) : "?", line->line);
-        write_code(canvas, &area, cell->role, line->text);
+        /* Among instructions, indentation says nothing, and costs the end of the line. */
+        write_code(canvas, &area, cell->role,
+                   line->text + (cell->value > 0 ? 0 : strspn(line->text, " \t")));
         return;
     }
     canvas_printf(canvas, &area, ROLE_FAINT, "%10" PRIx64 "  ", row->address);
@@ -226,6 +228,7 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
         cell->role = source ? ROLE_STRONG : role;
         cell->role = found ? ROLE_FLAME_MATCH : cell->role;
         cell->subject = row;
+        cell->value = annotation->source_only;
         cell->paint = paint_code;
     } else if (column->index == COLUMN_BAR) {
         cell_set_bar(cell, row->percent / 100, heat);

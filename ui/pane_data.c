@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "model/data.h"
 #include "ui/draw.h"
 #include "ui/pane.h"
@@ -118,7 +119,10 @@ static void describe(const struct pane *pane, size_t index, struct buffer *out)
         NAME_WIDTH = 40
     };
     const struct data_row *row = &((const struct data *)pane)->accesses.rows[index];
-    buffer_printf(out, "%s  %s\n", row->name, row->module);
+    text_add_printable(out, row->name);
+    buffer_add_text(out, "  ");
+    text_add_printable(out, row->module);
+    buffer_add_text(out, "\n");
     for (size_t i = 0; i < row->user_count; i++) {
         buffer_add_text(out, i ? ", " : "Touched by ");
         human_fit_symbol(out, row->users[i].function->name, NAME_WIDTH, false);

@@ -1,6 +1,5 @@
 /* The target's totals: each event's rate, count, and how much of the time it had a counter. */
 #include <math.h>
-#include <stdio.h>
 
 #include "ui/draw.h"
 #include "ui/figures.h"
@@ -133,6 +132,13 @@ static void paint_absence(struct canvas *canvas, struct rect area, const struct 
     canvas_write(canvas, &area, ROLE_FAINT, cell->text);
 }
 
+static void paint_folded(struct canvas *canvas, struct rect area, const struct table_cell *cell)
+{
+    area.width += FIGURES_WIDTH - 2;
+    canvas_printf(canvas, &area, ROLE_FAINT, "%.0f hardware event%s unavailable", cell->value,
+                  cell->value > 1 ? "s" : "");
+}
+
 static void read_coverage(const struct event_figures *figures, const char *mark,
                           struct table_cell *cell)
 {
@@ -179,13 +185,12 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
         cell->subject = event;
         cell->paint = paint_name;
     } else if (column->index == COLUMN_NAME) {
-        snprintf(cell->figure.text, sizeof(cell->figure.text), "%zu hardware",
-                 ((const struct events *)pane)->folded);
-        cell->role = ROLE_FAINT;
+        cell->value = (double)((const struct events *)pane)->folded;
+        cell->paint = paint_folded;
     } else if (!absent) {
         read_figure(scene, event, column->index, cell);
-    } else if (column->index == COLUMN_RATE) {
-        cell->text = event ? event_absence(event, scene->span) : "unavailable";
+    } else if (column->index == COLUMN_RATE && event) {
+        cell->text = event_absence(event, scene->span);
         cell->paint = paint_absence;
     }
 }

@@ -55,6 +55,8 @@ static size_t hottest_tip(const struct flame *flame)
             break;
         tip = child;
     }
+    while (tip != flame->zoom && nodes[tip].function->inlined)
+        tip = nodes[tip].parent;
     return tip;
 }
 
@@ -312,6 +314,12 @@ static const struct function *function_at(const struct pane *pane, size_t index)
     return ((const struct flame *)pane)->calls.nodes[index].function;
 }
 
+static const struct function *container_at(const struct pane *pane, size_t index)
+{
+    const struct flame *flame = (const struct flame *)pane;
+    return tree_container(&flame->calls, flame->direction, index);
+}
+
 const struct pane_kind flame_pane = {
     .size = sizeof(struct flame),
     .filter = FILTER_FUNCTIONS,
@@ -326,4 +334,5 @@ const struct pane_kind flame_pane = {
     .draw = draw,
     .input = input,
     .function = function_at,
+    .container = container_at,
 };

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "base/text.h"
 #include "ui/draw.h"
 #include "ui/pane.h"
 
@@ -13,7 +14,7 @@ enum {
 };
 
 static const struct column_spec specs[] = {
-    [COLUMN_BAR] = {"bar", "", COLUMN_TEXT, 10, 1, false},
+    [COLUMN_BAR] = {"bar", "", COLUMN_TEXT, 12, 1, false},
     [COLUMN_CHANGE] = {"change", "CHANGE", COLUMN_NUMBER, 8, 0, false},
 };
 
@@ -126,7 +127,7 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
     const struct symbol_row *symbol = &functions->symbols.rows[index];
     const double share = symbol->self_percent / 100;
     if (!column->source && column->index == COLUMN_BAR) {
-        cell_set_bar(cell, share, heat_role(share));
+        cell_set_bar(cell, symbol->self / functions->symbols.rows[0].self, heat_role(share));
         return;
     }
     if (!column->source) {
@@ -151,9 +152,11 @@ static const struct function *function_at(const struct pane *pane, size_t index)
 static void describe(const struct pane *pane, size_t index, struct buffer *out)
 {
     const struct symbol_row *row = &((const struct functions *)pane)->symbols.rows[index];
-    if (row->function)
-        buffer_printf(out, "%s\n", row->function->name);
-    buffer_add_text(out, row->module->path);
+    if (row->function) {
+        text_add_printable(out, row->function->name);
+        buffer_add_text(out, "\n");
+    }
+    text_add_printable(out, row->module->path);
 }
 
 static void enter_module(struct functions *functions, uint32_t module)

@@ -176,13 +176,19 @@ static bool input(struct pane *pane, const struct input *input)
     else if (input->action == ACTION_RIGHT && open)
         table_select(&pane->table, pane->table.cursor + 1);
     else if (input->action == ACTION_ENTER && !has_children(tree, index))
-        scene_open(pane->scene, VIEW_ANNOTATE, function_at(pane, index)->id);
+        pane_annotate(pane);
     else if (input->action == ACTION_LEFT || input->action == ACTION_RIGHT ||
              input->action == ACTION_ENTER)
         fold(tree, index, !open);
     else
         return false;
     return true;
+}
+
+static const struct function *container_at(const struct pane *pane, size_t index)
+{
+    const struct tree *tree = (const struct tree *)pane;
+    return tree_container(&tree->calls, tree->direction, index);
 }
 
 const struct pane_kind tree_pane = {
@@ -200,4 +206,5 @@ const struct pane_kind tree_pane = {
     .read = read_cell,
     .input = input,
     .function = function_at,
+    .container = container_at,
 };

@@ -83,7 +83,8 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
         cell_set_figure(cell, row->weight, human_time(row->weight));
         break;
     case COLUMN_BAR:
-        cell_set_bar(cell, row->percent / 100, ROLE_BLOCKED);
+        cell_set_bar(cell, row->weight / ((const struct waits *)owner)->stacks.rows[0].weight,
+                     ROLE_BLOCKED);
         break;
     case COLUMN_PERCENT:
         cell_set_figure(cell, row->percent, human_percent(row->percent));

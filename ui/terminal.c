@@ -235,18 +235,19 @@ void terminal_show(struct terminal *terminal, const struct canvas *canvas)
 
 static uint32_t read_mouse(struct input *input)
 {
-    MEVENT event;
-    if (getmouse(&event) != OK)
-        return 0;
-    input->x = event.x;
-    input->y = event.y;
-    if (event.bstate & BUTTON4_PRESSED)
-        return CODE_WHEEL_UP;
-    if (event.bstate & BUTTON5_PRESSED)
-        return CODE_WHEEL_DOWN;
-    if (event.bstate & BUTTON3_PRESSED)
-        return CODE_RIGHT_CLICK;
-    return event.bstate & BUTTON1_PRESSED ? CODE_CLICK : 0;
+    static const uint32_t codes[][2] = {{BUTTON1_PRESSED, CODE_CLICK},
+                                        {BUTTON3_PRESSED, CODE_RIGHT_CLICK},
+                                        {BUTTON4_PRESSED, CODE_WHEEL_UP},
+                                        {BUTTON5_PRESSED, CODE_WHEEL_DOWN}};
+    /* A press and its release that arrive together are reported once, the release first. */
+    for (MEVENT event; getmouse(&event) == OK;) {
+        input->x = event.x;
+        input->y = event.y;
+        for (size_t i = 0; i < COUNT_OF(codes); i++)
+            if (event.bstate & codes[i][0])
+                return codes[i][1];
+    }
+    return 0;
 }
 
 static uint32_t function_key(int key)

@@ -22,10 +22,21 @@ static bool is_subject(const struct scene *scene, const struct thread_row *row)
     return row->kind == ROW_THREAD && row->id == scene->thread;
 }
 
+/* Totals and rows are read microseconds apart, which leaves a remainder that means nothing. */
+static bool is_negligible(const struct scene *scene, const struct thread_row *row)
+{
+    static const double least_share = 0.002;
+    const ptrdiff_t clock = snapshot_find_clock(scene->snapshot);
+    return clock >= 0 &&
+           row->cpu_ns < least_share * scene->snapshot->events[clock].figures[scene->span].count;
+}
+
 static bool is_listed(const struct scene *scene, const struct thread_row *row)
 {
     const char *filter = scene->filters[FILTER_THREADS];
     if (scene->hide_idle && row->idle && !is_subject(scene, row))
+        return false;
+    if (row->kind == ROW_UNATTRIBUTED && is_negligible(scene, row))
         return false;
     if (!*filter || scene_accepts(scene, FILTER_THREADS, row->name))
         return true;
@@ -138,7 +149,8 @@ void thread_list_describe(const struct pane *pane, size_t index, struct buffer *
                         "before they had counters of their own, and each one's first moments.");
         return;
     }
-    buffer_printf(out, "%s, pid %d", row->name, row->pid);
+    text_add_printable(out, row->name);
+    buffer_printf(out, ", pid %d", row->pid);
     if (row->kind == ROW_PROCESS) {
         buffer_printf(out, ". Enter shows its threads alone.");
         return;

@@ -10,7 +10,7 @@ import pytest
 from harness import wait_until
 from harness.screen import near, row
 
-COLOUR = re.compile(r"\x1b\[(\d+;)*[349][0-8]\b")
+COLOUR = re.compile(r"\x1b\[(\d+;)*[349][0-8][;m]")
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def test_exits_when_the_terminal_closes_with_sighup_ignored(perftop, spawn, targ
     while b"heavy" not in shown:
         shown += os.read(near_end, 1 << 16)
     os.close(near_end)
-    assert viewer.finish().status == 0
+    viewer.finish(status=0)
 
 
 def test_terminal_is_restored_around_a_stop_and_after_quitting(tmux, perftop, target):

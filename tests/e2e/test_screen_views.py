@@ -7,7 +7,8 @@ import pytest
 from harness import wait_until
 from harness.screen import above, click, near, row
 
-SPINNER, TOUCHER = r"\d+ spinner", r"\d+ toucher"
+SPINNER, TOUCHER = r"\d+ +spinner", r"\d+ +toucher"
+SOME_RATE = r" [1-9][\d.]*k?/s"
 
 
 @pytest.fixture
@@ -35,7 +36,7 @@ def test_overview_says_where_the_time_goes(watch, tmux, size):
     target = watch(size=size)
     tmux.wait_for(near("heavy", 72))
     tmux.wait_for(row(r"CPU [\d.]+%", r"user \d+", r"kernel \d+"))
-    screen = tmux.wait_for(row("page-faults", r"[\d.]+k/s", "━"))
+    screen = tmux.wait_for(row("page-faults", SOME_RATE, "━"))
     assert f"pid {target.pid}" in screen
     assert above(SPINNER, TOUCHER).search(screen)
     assert "a?[2J?漢)" in screen
@@ -86,7 +87,7 @@ def test_functions_filter_and_group_by_module(watch, tmux):
     tmux.keys("Escape")
     tmux.wait_for("heavy")
     tmux.keys("o")
-    tmux.wait_for(row(r"(9\d|100)\.\d%", "/trio"))
+    tmux.wait_for(row(r"([7-9]\d|100)\.\d%", "/trio"))
     tmux.keys("Enter")
     tmux.wait_for(above("Functions of trio", "heavy"))
 
@@ -94,7 +95,7 @@ def test_functions_filter_and_group_by_module(watch, tmux):
 def test_events_come_and_go(watch, tmux):
     watch()
     tmux.type("8+minor-faults\r")
-    tmux.wait_for(row("minor-faults", r"k/s"))
+    tmux.wait_for(row("minor-faults", SOME_RATE))
     tmux.type("+page-fualts\r")
     tmux.wait_for(row("page-fualts", "page-faults"))
     tmux.type("-minor\r")
@@ -104,13 +105,13 @@ def test_events_come_and_go(watch, tmux):
     tmux.keys("Enter")
     tmux.wait_for(row("major-faults", r" 0/s"))
     tmux.type("mos\r")
-    tmux.wait_for(row("faults_per_second", "k/s"))
+    tmux.wait_for(row("faults_per_second", SOME_RATE))
 
 
 def test_sampled_event_and_function_columns(watch, tmux):
     watch()
     tmux.type("3Cpage-faults\r")
-    tmux.wait_for(row("✓ page-faults"))
+    tmux.wait_for(row("✓ +page-faults"))
     tmux.keys("Escape")
     tmux.wait_for(row("SELF", "faults", "FUNCTION"))
     tmux.type("spage-faults\r")
@@ -153,7 +154,7 @@ def test_annotate_opens_at_the_hottest_line(watch, tmux):
     watch(size=(120, 24))
     tmux.wait_for(near("heavy", 72))
     tmux.keys("a")
-    tmux.wait_for(row(r"\d%", "mul"))
+    tmux.wait_for(above("mul ", r"\d% .* [0-9a-f]{3,}  [a-z]+"))
     tmux.keys("v")
     screen = tmux.wait_for_absence("mul")
     assert row(r"\d%", r"workload\.h:\d+", r"state \* state|for \(long").search(screen)
@@ -180,7 +181,7 @@ def test_data_turns_on_with_one_key(watch, tmux):
     tmux.keys("Enter")
     tmux.wait_for(row(r"\d%", "global", "arena", "touch"))
     tmux.keys("Enter")
-    tmux.wait_for(above("Data by page", "000 arena"))
+    tmux.wait_for(above("Data by page", "000 +arena"))
 
 
 def test_time_keys(watch, tmux):

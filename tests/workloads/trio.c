@@ -10,7 +10,7 @@
 
 enum {
     PAGE_BYTES = 4096,
-    ARENA_BYTES = 1024 * 1024,
+    ARENA_BYTES = 128 * 1024,
     ALIGNMENT = 64 * 1024,
 };
 

@@ -42,9 +42,11 @@ def pytest_configure():
     os.environ["PATH"] += f"{os.pathsep}{ROOT}/build/tools"
     # No tool that a test runs may fetch debug files.
     os.environ.pop("DEBUGINFOD_URLS", None)
-    # A run that is terminated still ends the processes that it started.
+    # A run that is terminated still ends the processes that it started. And those must not
+    # inherit an ignored SIGINT from a run in the background.
     if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.default_int_handler)
 
 
 def pytest_generate_tests(metafunc):

@@ -91,7 +91,11 @@ class Tmux:
 
     def wait_for_exit(self):
         """Returns the program's exit status, or 128 plus the signal that killed it."""
+        server = int(self.property("pid"))
+
         def ending():
+            # tmux 3.3 can miss the signal that a child has ended, and then never reaps it.
+            os.kill(server, signal.SIGCHLD)
             return self.command("display-message", "-p",
                                 "#{pane_dead_status} #{pane_dead_signal}").rstrip()
 

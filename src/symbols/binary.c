@@ -66,14 +66,14 @@ const struct elf_image *binary_dwarf_image(const struct binary *binary)
     return elf_section_named(binary->image, ".debug_info") ? binary->image : NULL;
 }
 
-static const struct cfi *eh_frame_of(struct binary *binary)
+static struct cfi *eh_frame_of(struct binary *binary)
 {
     if (!binary->eh_frame)
         binary->eh_frame = cfi_open_eh_frame(binary->image);
     return binary->eh_frame;
 }
 
-static const struct cfi *debug_frame_of(struct binary *binary)
+static struct cfi *debug_frame_of(struct binary *binary)
 {
     if (!binary->debug_frame)
         binary->debug_frame = cfi_open_debug_frame(

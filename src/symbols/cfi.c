@@ -5,7 +5,8 @@
 #include "symbols/search.h"
 
 enum {
-    ENTRY_LIMIT = 1 << 20,
+    WINDOW_SIZE = 1 << 10,
+ ENTRY_LIMIT = 1 << 20,
     MAX_FUNCTIONS = 4 << 20,
     MAX_AUGMENTATION = 16,
     FORMAT_MASK = 0x0f, /* of a pointer's encoding */
@@ -18,19 +19,21 @@ struct indexed_function {
     uint32_t entry; /* its offset in the section */
 };
 
+/* Bytes of the section, and where they came from. */
+struct window {
+    uint8_t *bytes;
+    uint64_t offset;
+    size_t size;
+};
+
 struct cfi {
     struct extent section;
     uint64_t address;
     bool is_eh;
     size_t word_size;
     VEC(struct indexed_function) functions;
-};
-
-/* Bytes of the section, and where they came from. */
-struct window {
-    const uint8_t *bytes;
-    uint64_t offset;
-    size_t size;
+ struct window last_function;
+ struct window last_common;
 };
 
 /* A CIE, which holds what is common to many functions, or an FDE, which describes one. */
@@ -221,6 +224,8 @@ void cfi_free(struct cfi *cfi)
         return;
     extent_release(&cfi->section);
     vec_free(&cfi->functions);
+ free(cfi->last_function.bytes);
+ free(cfi->last_common.bytes);
     free(cfi);
 }
 
@@ -241,44 +246,39 @@ bool cfi_bounds(const struct cfi *cfi, uint64_t address, uint64_t *start, uint64
     return inside;
 }
 
-/* The caller frees the bytes, which are NULL on failure. */
-static uint8_t *load_entry(const struct cfi *cfi, uint64_t offset, struct window *window)
+/* Reading costs microseconds, and neighbouring addresses need the same entries, so the window
+ * moves only if it does not hold this one. */
+static bool load_entry(const struct cfi *cfi, struct window *window, uint64_t offset,
+                       struct entry *entry)
 {
-    enum {
-        WIDE_HEADER = 12
-    };
-    uint32_t words[2] = {0};
-    if (!extent_read(cfi->section, offset, words, sizeof(words)))
-        return NULL;
-    const size_t size =
-        words[0] == UINT32_MAX ? WIDE_HEADER + (size_t)words[1] : sizeof(words[0]) + words[0];
-    uint8_t *bytes = extent_load(extent_part(cfi->section, offset, size), ENTRY_LIMIT);
-    *window = (struct window){bytes, offset, size};
-    return bytes;
+    if (window->bytes && parse_entry(cfi, *window, offset, entry))
+        return true;
+    const struct extent rest = extent_from(cfi->section, offset);
+    for (size_t wanted = WINDOW_SIZE; wanted <= ENTRY_LIMIT; wanted *= 32) {
+        const size_t size = wanted < rest.size ? wanted : rest.size;
+        free(window->bytes);
+        *window = (struct window){extent_load(extent_part(rest, 0, size), size), offset, size};
+        if (window->bytes && parse_entry(cfi, *window, offset, entry))
+            return true;
+    }
+    return false;
 }
 
-struct cfi_rule *cfi_rule_at(const struct cfi *cfi, uint64_t address)
+struct cfi_rule *cfi_rule_at(struct cfi *cfi, uint64_t address)
 {
     const size_t after = vec_count_up_to(&cfi->functions, address);
     if (!after)
         return NULL;
     struct indexed_function function = cfi->functions.items[after - 1];
-    struct window own;
-    struct window shared;
     struct entry entry;
+    struct entry shared;
     struct common common;
-    uint8_t *own_bytes =
-        address - function.start < function.size ? load_entry(cfi, function.entry, &own) : NULL;
-    uint8_t *shared_bytes = own_bytes && parse_entry(cfi, own, function.entry, &entry)
-                                ? load_entry(cfi, entry.common, &shared)
-                                : NULL;
-    struct cfi_rule *rule = NULL;
-    if (shared_bytes && parse_common(cfi, shared, entry.common, &common) &&
-        parse_function(cfi, own, &common, &entry, &function)) {
-        common.program.instructions = entry.body;
-        rule = cfi_rule_compute(&common.program, address - function.start);
-    }
-    free(own_bytes);
-    free(shared_bytes);
-    return rule;
+    if (address - function.start >= function.size ||
+        !load_entry(cfi, &cfi->last_function, function.entry, &entry) ||
+        !load_entry(cfi, &cfi->last_common, entry.common, &shared) ||
+        !parse_common(cfi, cfi->last_common, entry.common, &common) ||
+        !parse_function(cfi, cfi->last_function, &common, &entry, &function))
+        return NULL;
+    common.program.instructions = entry.body;
+    return cfi_rule_compute(&common.program, address - function.start);
 }

@@ -19,4 +19,4 @@ void cfi_free(struct cfi *cfi);
  * between functions. */
 bool cfi_bounds(const struct cfi *cfi, uint64_t address, uint64_t *start, uint64_t *end);
 /* For the caller to free, or NULL. */
-struct cfi_rule *cfi_rule_at(const struct cfi *cfi, uint64_t address);
+struct cfi_rule *cfi_rule_at(struct cfi *cfi, uint64_t address);

@@ -74,21 +74,18 @@ static void inspect_code(struct place place, struct code_site *site)
 {
     const struct elf_image *image = binary_image(place.module->binary);
     const struct abi *abi = abi_of(!image->is_64);
-    uint8_t before[ABI_CALL_SIZE];
-    uint8_t after[ABI_SIGRETURN_SIZE];
-    site->follows_call = extent_read(elf_extent_at(image, place.address - sizeof(before)), 0,
-                                     before, sizeof(before)) &&
-                         abi_ends_in_call(before);
-    site->is_sigreturn =
-        abi && abi->sigreturn &&
-        extent_read(elf_extent_at(image, place.address), 0, after, abi->sigreturn_size) &&
-        memcmp(after, abi->sigreturn, abi->sigreturn_size) == 0;
+    uint8_t code[ABI_CALL_SIZE + ABI_SIGRETURN_SIZE] = {0};
+    const struct extent stored = elf_extent_at(image, place.address - ABI_CALL_SIZE);
+    extent_read(stored, 0, code, stored.size < sizeof(code) ? stored.size : sizeof(code));
+    site->follows_call = abi_ends_in_call(code);
+    site->is_sigreturn = abi && abi->sigreturn && memcmp(code + ABI_CALL_SIZE, abi->sigreturn, abi->sigreturn_size) == 0;
 }
 
 static struct code_site *create_site(struct locator *locator, struct place place, bool is_return)
 {
     struct code_site *site = xcalloc(1, sizeof(*site));
-    inspect_code(place, site);
+    if (is_return)
+ inspect_code(place, site);
     place.address -= is_return && !site->is_sigreturn;
     site->function = &locator_function_at(locator, place)->public;
     site->rule = binary_rule_at(place.module->binary, place.address);

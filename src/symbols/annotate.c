@@ -175,7 +175,7 @@ struct listing *annotate_function(struct registry *registry, uint32_t id)
     if (obstacle) {
         listing->note = xstrdup(obstacle);
     } else {
-        subject.kallsyms = subject.kind == MODULE_KERNEL ? kallsyms_load() : NULL;
+        subject.kallsyms = subject.kind == MODULE_KERNEL ? kallsyms_load(KALLSYMS_ALL) : NULL;
         list_code(listing, &subject, code);
     }
     free(code);

@@ -6,7 +6,7 @@
 
 enum {
     WINDOW_SIZE = 1 << 10,
- ENTRY_LIMIT = 1 << 20,
+    ENTRY_LIMIT = 1 << 20,
     MAX_FUNCTIONS = 4 << 20,
     MAX_AUGMENTATION = 16,
     FORMAT_MASK = 0x0f, /* of a pointer's encoding */
@@ -32,8 +32,8 @@ struct cfi {
     bool is_eh;
     size_t word_size;
     VEC(struct indexed_function) functions;
- struct window last_function;
- struct window last_common;
+    struct window last_function;
+    struct window last_common;
 };
 
 /* A CIE, which holds what is common to many functions, or an FDE, which describes one. */
@@ -224,8 +224,8 @@ void cfi_free(struct cfi *cfi)
         return;
     extent_release(&cfi->section);
     vec_free(&cfi->functions);
- free(cfi->last_function.bytes);
- free(cfi->last_common.bytes);
+    free(cfi->last_function.bytes);
+    free(cfi->last_common.bytes);
     free(cfi);
 }
 

@@ -78,14 +78,15 @@ static void inspect_code(struct place place, struct code_site *site)
     const struct extent stored = elf_extent_at(image, place.address - ABI_CALL_SIZE);
     extent_read(stored, 0, code, stored.size < sizeof(code) ? stored.size : sizeof(code));
     site->follows_call = abi_ends_in_call(code);
-    site->is_sigreturn = abi && abi->sigreturn && memcmp(code + ABI_CALL_SIZE, abi->sigreturn, abi->sigreturn_size) == 0;
+    site->is_sigreturn = abi && abi->sigreturn &&
+                         memcmp(code + ABI_CALL_SIZE, abi->sigreturn, abi->sigreturn_size) == 0;
 }
 
 static struct code_site *create_site(struct locator *locator, struct place place, bool is_return)
 {
     struct code_site *site = xcalloc(1, sizeof(*site));
     if (is_return)
- inspect_code(place, site);
+        inspect_code(place, site);
     place.address -= is_return && !site->is_sigreturn;
     site->function = &locator_function_at(locator, place)->public;
     site->rule = binary_rule_at(place.module->binary, place.address);

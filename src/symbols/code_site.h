@@ -10,8 +10,8 @@ struct place;
 struct code_site {
     const struct code_function *function;
     struct cfi_rule *rule; /* NULL without unwind information */
-    bool follows_call; /* these two are set only for return addresses */
- bool is_sigreturn;
+    bool follows_call;     /* these two are set only for return addresses */
+    bool is_sigreturn;
     bool is_outermost;
     bool inlines_pending; /* the debug information is still loading */
     uint8_t inlined_count;

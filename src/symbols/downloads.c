@@ -7,9 +7,15 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "base/thread.h"
 #include "base/vec.h"
 #include "symbols/library.h"
+
+enum {
+    PATIENCE_MS = 250,
+    TOTAL_PATIENCE_MS = 1000,
+};
 
 struct request {
     uint32_t tag;
@@ -35,7 +41,8 @@ struct downloads {
     VEC(struct request) requests;
     size_t finished; /* the first so many requests */
     size_t taken;
-    long bytes_done;
+    uint64_t waited_ns;
+ long bytes_done;
     long bytes_total;
 };
 
@@ -122,11 +129,25 @@ static void *serve(void *context)
         pthread_mutex_lock(&downloads->lock);
         downloads->requests.items[downloads->finished++].path = fd >= 0 ? path : NULL;
         downloads->bytes_done = downloads->bytes_total = 0;
+ pthread_cond_broadcast(&downloads->wake);
     }
     pthread_mutex_unlock(&downloads->lock);
     if (client)
         library.end(client);
     return NULL;
+}
+
+/* With the lock held. Behind another request, there is no hope of a quick answer. */
+static void wait_briefly(struct downloads *downloads)
+{
+    if (downloads->waited_ns > TOTAL_PATIENCE_MS * NS_PER_MS)
+        return;
+    const uint64_t start = clock_now();
+    const struct timespec deadline = clock_timespec(start + PATIENCE_MS * NS_PER_MS);
+    while (downloads->finished + 1 == downloads->requests.count && !downloads->lacks_library)
+        if (pthread_cond_clockwait(&downloads->wake, &downloads->lock, CLOCK_MONOTONIC, &deadline))
+            break;
+    downloads->waited_ns += clock_now() - start;
 }
 
 void downloads_request(struct downloads *downloads, uint32_t tag, const char *build_id,
@@ -135,11 +156,11 @@ void downloads_request(struct downloads *downloads, uint32_t tag, const char *bu
     pthread_mutex_lock(&downloads->lock);
     vec_push(&downloads->requests,
              (struct request){.tag = tag, .build_id = xstrdup(build_id), .name = xstrdup(name)});
-    pthread_cond_signal(&downloads->wake);
-    pthread_mutex_unlock(&downloads->lock);
+    pthread_cond_broadcast(&downloads->wake);
     if (!downloads->started)
-        downloads->started =
-            thread_start(&downloads->worker, "perftop-fetch", serve, downloads, &(struct error){0});
+        downloads->started = thread_start(&downloads->worker, "perftop-fetch", serve, downloads, &(struct error){0});
+    wait_briefly(downloads);
+    pthread_mutex_unlock(&downloads->lock);
 }
 
 bool downloads_take(struct downloads *downloads, uint32_t *tag, int *fd)

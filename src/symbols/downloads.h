@@ -12,7 +12,8 @@ struct downloads *downloads_create(void);
 /* Cancels what is under way. Accepts NULL. */
 void downloads_destroy(struct downloads *downloads);
 
-/* `tag` comes back with the result, and is not 0. `name` is for the progress text. */
+/* `tag` comes back with the result, and is not 0. `name` is for the progress text. It waits a
+ * moment, so that a file from the cache or a near server names even the first samples. */
 void downloads_request(struct downloads *downloads, uint32_t tag, const char *build_id,
                        const char *name);
 /* Takes one file that has arrived: its tag, and a descriptor for the caller to close. */

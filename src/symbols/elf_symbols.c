@@ -78,15 +78,6 @@ static uint64_t code_end(const struct elf_image *image, const Elf64_Sym *symbol)
     return segment && segment->p_flags & PF_X ? segment->p_vaddr + segment->p_memsz : 0;
 }
 
-/* Arm marks the starts of code and data with "$x" and "$d". */
-static bool is_marker(const struct elf_image *image, struct extent names, const Elf64_Sym *symbol)
-{
-    char first = 0;
-    return (image->machine == EM_AARCH64 || image->machine == EM_ARM) &&
-           symbol->st_info == ELF64_ST_INFO(STB_LOCAL, STT_NOTYPE) &&
-           (!extent_read(names, symbol->st_name, &first, 1) || first == '$');
-}
-
 static enum symbol_rank rank_of(const Elf64_Sym *symbol)
 {
     if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
@@ -97,7 +88,7 @@ static enum symbol_rank rank_of(const Elf64_Sym *symbol)
 }
 
 static void add_symbol(struct symbol_index *table, const struct elf_image *image,
-                       struct extent names, Elf64_Sym stored, enum symbol_kind kind)
+                       Elf64_Sym stored, enum symbol_kind kind)
 {
     if (!stored.st_name || stored.st_shndx == SHN_UNDEF || stored.st_shndx == SHN_ABS)
         return;
@@ -115,7 +106,7 @@ static void add_symbol(struct symbol_index *table, const struct elf_image *image
     }
     const bool is_code = type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
     const uint64_t end = is_code ? code_end(image, &stored) : 0;
-    if (!end || is_marker(image, names, &stored))
+    if (!end)
         return;
     symbol.unsized = !symbol.size;
     if (symbol.unsized || symbol.size > end - symbol.start)
@@ -137,7 +128,7 @@ static bool add_stored(struct symbol_index *table, const struct elf_image *image
         if (!extent_read(stored.entries, first * size, chunk, wanted * size))
             break;
         for (size_t i = 0; i < wanted; i++)
-            add_symbol(table, image, stored.names, elf_symbol_decode(image, chunk + i * size),
+            add_symbol(table, image, elf_symbol_decode(image, chunk + i * size),
                        kind);
     }
     free(chunk);

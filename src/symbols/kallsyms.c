@@ -29,7 +29,8 @@ struct entry {
 struct kallsyms {
     VEC(struct entry) entries;
     struct buffer strings;
-    uint32_t last_module;
+    enum kallsyms_scope scope;
+ uint32_t last_module;
     uint64_t text_start;
     uint64_t text_end;
     uint64_t loaded_code;
@@ -133,17 +134,20 @@ static void sort_entries(struct kallsyms *kallsyms)
         }
 }
 
-struct kallsyms *kallsyms_parse(FILE *symbols, FILE *modules)
+struct kallsyms *kallsyms_parse(FILE *symbols, FILE *modules, enum kallsyms_scope scope)
 {
     struct kallsyms *kallsyms = xcalloc(1, sizeof(*kallsyms));
-    add_string(kallsyms, "");
+    kallsyms->scope = scope;
+ add_string(kallsyms, "");
     char line[LINE_SIZE];
     size_t zeros = 0;
     while (symbols && zeros < HIDDEN_AFTER_LINES && kallsyms->entries.count < MAX_SYMBOLS &&
            fgets_unlocked(line, sizeof(line), symbols)) {
         zeros += line[strspn(line, "0")] == ' ';
         parse_symbol(kallsyms, line);
-    }
+ if (scope == KALLSYMS_FIXED && kallsyms->text_end)
+ break;
+}
     sort_entries(kallsyms);
     if (modules && kallsyms->entries.count) {
         mark_module_ends(kallsyms, modules);
@@ -177,15 +181,15 @@ static uint64_t digest_loaded_code(void)
     return digest;
 }
 
-struct kallsyms *kallsyms_load(void)
+struct kallsyms *kallsyms_load(enum kallsyms_scope scope)
 {
-    const uint64_t loaded_code = digest_loaded_code();
+    const uint64_t loaded_code = scope == KALLSYMS_ALL ? digest_loaded_code() : 0;
     FILE *symbols = fopen("/proc/kallsyms", "re");
     FILE *modules = fopen("/proc/modules", "re");
     char *buffer = xcalloc(1, READ_SIZE);
     if (symbols)
         setvbuf(symbols, buffer, _IOFBF, READ_SIZE);
-    struct kallsyms *kallsyms = kallsyms_parse(symbols, modules);
+    struct kallsyms *kallsyms = kallsyms_parse(symbols, modules, scope);
     kallsyms->loaded_code = loaded_code;
     if (symbols)
         fclose(symbols);
@@ -216,7 +220,7 @@ bool kallsyms_is_fixed(const struct kallsyms *kallsyms, uint64_t address)
 
 bool kallsyms_is_stale(const struct kallsyms *kallsyms)
 {
-    return kallsyms->loaded_code != digest_loaded_code();
+    return kallsyms->scope != KALLSYMS_ALL || kallsyms->loaded_code != digest_loaded_code();
 }
 
 bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *out)

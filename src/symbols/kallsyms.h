@@ -14,16 +14,21 @@ struct kernel_symbol {
     uint64_t size;
 };
 
+enum kallsyms_scope {
+    KALLSYMS_FIXED, /* the kernel proper, which comes first and is about half of the lines */
+    KALLSYMS_ALL,
+};
+
 /* From the text of /proc/kallsyms and /proc/modules; either may be NULL. */
-struct kallsyms *kallsyms_parse(FILE *symbols, FILE *modules);
-struct kallsyms *kallsyms_load(void);
+struct kallsyms *kallsyms_parse(FILE *symbols, FILE *modules, enum kallsyms_scope scope);
+struct kallsyms *kallsyms_load(enum kallsyms_scope scope);
 void kallsyms_free(struct kallsyms *kallsyms);
 
 /* True if there were no addresses to read. */
 bool kallsyms_is_hidden(const struct kallsyms *kallsyms);
 /* Whether the address is in the kernel proper, whose symbols never change. */
 bool kallsyms_is_fixed(const struct kallsyms *kallsyms, uint64_t address);
-/* Whether modules or BPF programs have come or gone since the load. */
+/* Whether modules and BPF programs were left out, or have come or gone since the load. */
 bool kallsyms_is_stale(const struct kallsyms *kallsyms);
 /* The strings live as long as `kallsyms`. */
 bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *out);

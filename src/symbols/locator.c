@@ -100,6 +100,7 @@ static void request_download(struct locator *locator, struct module *module)
     module->download_requested = true;
     downloads_request(locator->downloads, module->public.id, module->public.build_id,
                       text_base_name(module->public.path));
+ take_downloads(locator);
 }
 
 void locator_refresh(struct locator *locator)
@@ -278,20 +279,21 @@ struct code_location locator_user(struct locator *locator, struct process *proce
 /* Modules and BPF programs come and go, and their addresses are used again. */
 static void update_kallsyms(struct locator *locator, uint64_t address)
 {
-    if (locator->kallsyms &&
-        (kallsyms_is_fixed(locator->kallsyms, address) || kallsyms_is_hidden(locator->kallsyms)))
+    if (!locator->kallsyms)
+        locator->kallsyms = kallsyms_load(KALLSYMS_FIXED);
+    if (kallsyms_is_fixed(locator->kallsyms, address) || kallsyms_is_hidden(locator->kallsyms))
         return;
     const uint64_t now = clock_now();
     if (now < locator->kallsyms_check_ns)
         return;
-    const bool stale = locator->kallsyms && kallsyms_is_stale(locator->kallsyms);
-    if (stale || !locator->kallsyms) {
-        kallsyms_free(locator->kallsyms);
-        map_free(&locator->kernel_functions);
-        locator->kallsyms = kallsyms_load();
-    }
-    locator->kallsyms_check_ns = stale ? now + (clock_now() - now) * KALLSYMS_REST_FACTOR
-                                       : now + KALLSYMS_CHECK_MS * NS_PER_MS;
+    locator->kallsyms_check_ns = now + KALLSYMS_CHECK_MS * NS_PER_MS;
+    if (!kallsyms_is_stale(locator->kallsyms))
+        return;
+    const uint64_t cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    kallsyms_free(locator->kallsyms);
+    map_free(&locator->kernel_functions);
+    locator->kallsyms = kallsyms_load(KALLSYMS_ALL);
+    locator->kallsyms_check_ns += (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before) * KALLSYMS_REST_FACTOR;
 }
 
 struct code_location locator_kernel(struct locator *locator, uint64_t address)

@@ -8,6 +8,7 @@
 enum {
     MAX_NESTING = 32, /* how far back an enclosing symbol is looked for */
     MAX_ALIASES = 32,
+ MAX_MARKERS = 1 << 16, /* each costs a read */
 };
 
 bool symbol_index_add_source(struct symbol_index *table, struct extent names)
@@ -36,14 +37,23 @@ static int compare_symbols(const void *left, const void *right)
     return a->unsized != b->unsized ? COMPARE(a->unsized, b->unsized) : COMPARE(a->rank, b->rank);
 }
 
+/* Arm marks the starts of code and data with "$x" and "$d". */
+static bool is_marker(const struct symbol_index *table, const struct symbol *symbol)
+{
+    char first = 0;
+    return symbol->rank == RANK_LOCAL &&
+           (!extent_read(table->sources[symbol->source], symbol->name, &first, 1) || first == '$');
+}
+
 void symbol_index_sort(struct symbol_index *table)
 {
     vec_sort(&table->symbols, compare_symbols);
     struct symbol *symbols = table->symbols.items;
     size_t kept = 0;
-    uint64_t covered = 0;
+    size_t checked = 0;
+ uint64_t covered = 0;
     vec_each (symbol, &table->symbols) {
-        if (symbol->unsized && symbol->start < covered)
+        if (symbol->unsized && (symbol->start < covered || (checked++ < MAX_MARKERS && is_marker(table, symbol))))
             continue;
         if (!symbol->unsized && symbol->start + symbol->size > covered)
             covered = symbol->start + symbol->size;

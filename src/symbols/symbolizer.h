@@ -52,7 +52,8 @@ struct mapping {
     size_t build_id_size;
 };
 
-/* What the kernel captured of one stack. */
+/* What the kernel captured of one stack. A user chain is followed if there is one; registers and a
+ * few hundred bytes of memory then restore the callers that it skips. */
 struct stack_capture {
     pid_t pid;
     uint64_t ip;

@@ -89,17 +89,31 @@ static void add_kernel_frames(struct walk *walk, const struct stack_capture *cap
     }
 }
 
+/* A frame-pointer chain skips the caller of a function that has set up no frame, as most leaves
+ * have not. The unwind rules and the top of the stack give it back. */
+static void add_frameless_callers(struct walk *walk, const struct stack_capture *capture, struct stop stop)
+{
+    struct frame_state state;
+    if (!frame_state_init(&state, capture))
+        return;
+    const uint8_t pointer = state.abi->frame_pointer;
+    const uint64_t chain_start = state.registers[pointer];
+    if (!capture->in_kernel && frame_state_pc(&state) != capture->ip)
+        stop = look_up(walk, frame_state_pc(&state), false);
+    while (!walk->truncated && stop.site && stop.site->rule &&
+           frame_state_step_by_rule(&state, stop.site->rule) == STEP_DONE &&
+           frame_state_knows(&state, pointer) && state.registers[pointer] == chain_start)
+        stop = add_user_frames(walk, frame_state_pc(&state), !state.interrupted);
+}
+
 static void follow_chain(struct walk *walk, const struct stack_capture *capture, struct chain chain)
 {
-    bool is_return = false;
-    for (size_t i = 0; i < chain.length && !walk->truncated; i++) {
-        const uint64_t address = walk->count ? abi_strip(chain.addresses[i]) : capture->ip;
-        const struct stop stop = add_user_frames(walk, address, is_return);
-        if (!address || (stop.site && stop.site->is_outermost)) {
-            walk->truncated &= address != 0;
+    const uint64_t first = capture->in_kernel ? chain.addresses[0] : capture->ip;
+    add_frameless_callers(walk, capture, add_user_frames(walk, first, false));
+    for (size_t i = 1; i < chain.length && chain.addresses[i] && !walk->truncated; i++) {
+        const struct stop stop = add_user_frames(walk, abi_strip(chain.addresses[i]), true);
+        if (stop.site && stop.site->is_outermost)
             return;
-        }
-        is_return = true;
     }
     const size_t depth = chain.length + chain_of(capture, (uint64_t)PERF_CONTEXT_KERNEL).length;
     walk->truncated |= depth == PERF_MAX_STACK_DEPTH;
@@ -215,10 +229,10 @@ size_t unwind_stack(struct locator *locator, const struct stack_capture *capture
     add_kernel_frames(&walk, capture);
     const struct chain chain = chain_of(capture, (uint64_t)PERF_CONTEXT_USER);
     struct frame_state state;
-    if ((capture->memory_size || !chain.length) && frame_state_init(&state, capture)) {
-        unwind_copy(&walk, capture, &state);
-    } else if (chain.length) {
+    if (chain.length) {
         follow_chain(&walk, capture, chain);
+    } else if (frame_state_init(&state, capture)) {
+        unwind_copy(&walk, capture, &state);
     } else if (!capture->in_kernel) {
         add_user_frames(&walk, capture->ip, false);
         walk.truncated = true;

@@ -107,7 +107,7 @@ def test_through_jit_code(perftop, workdir):
                 function drive() { for (let n = 0; n < 500; n++) globalThis.sink = grind(n) }
                 require('fs').writeFileSync('pid', String(process.pid)); drive()"""
     result = perftop.run("-g", "--format", "folded", "--", "node", "--perf-basic-prof",
-                         "--no-turbo-inlining", "-e", script)
+                         "--no-turbo-inlining", "--interpreted-frames-native-stack", "-e", script)
     jit_map_of((workdir / "pid").read_text()).unlink()
     assert Stacks(result.stdout).percent("drive", "v8::Function::Call", of="grind") > 90
 

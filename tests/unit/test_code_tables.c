@@ -115,7 +115,7 @@ static struct kallsyms *parse_kallsyms(const char *symbols, const char *modules)
 {
     FILE *files[] = {fmemopen((void *)symbols, strlen(symbols), "r"),
                      fmemopen((void *)modules, strlen(modules), "r")};
-    struct kallsyms *kallsyms = kallsyms_parse(files[0], files[1]);
+    struct kallsyms *kallsyms = kallsyms_parse(files[0], files[1], KALLSYMS_ALL);
     fclose(files[0]);
     fclose(files[1]);
     return kallsyms;

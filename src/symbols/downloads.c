@@ -42,7 +42,7 @@ struct downloads {
     size_t finished; /* the first so many requests */
     size_t taken;
     uint64_t waited_ns;
- long bytes_done;
+    long bytes_done;
     long bytes_total;
 };
 
@@ -129,7 +129,7 @@ static void *serve(void *context)
         pthread_mutex_lock(&downloads->lock);
         downloads->requests.items[downloads->finished++].path = fd >= 0 ? path : NULL;
         downloads->bytes_done = downloads->bytes_total = 0;
- pthread_cond_broadcast(&downloads->wake);
+        pthread_cond_broadcast(&downloads->wake);
     }
     pthread_mutex_unlock(&downloads->lock);
     if (client)
@@ -158,7 +158,8 @@ void downloads_request(struct downloads *downloads, uint32_t tag, const char *bu
              (struct request){.tag = tag, .build_id = xstrdup(build_id), .name = xstrdup(name)});
     pthread_cond_broadcast(&downloads->wake);
     if (!downloads->started)
-        downloads->started = thread_start(&downloads->worker, "perftop-fetch", serve, downloads, &(struct error){0});
+        downloads->started =
+            thread_start(&downloads->worker, "perftop-fetch", serve, downloads, &(struct error){0});
     wait_briefly(downloads);
     pthread_mutex_unlock(&downloads->lock);
 }

@@ -87,8 +87,8 @@ static enum symbol_rank rank_of(const Elf64_Sym *symbol)
     return ELF64_ST_BIND(symbol->st_info) == STB_WEAK ? RANK_WEAK : RANK_GLOBAL;
 }
 
-static void add_symbol(struct symbol_index *table, const struct elf_image *image,
-                       Elf64_Sym stored, enum symbol_kind kind)
+static void add_symbol(struct symbol_index *table, const struct elf_image *image, Elf64_Sym stored,
+                       enum symbol_kind kind)
 {
     if (!stored.st_name || stored.st_shndx == SHN_UNDEF || stored.st_shndx == SHN_ABS)
         return;
@@ -128,8 +128,7 @@ static bool add_stored(struct symbol_index *table, const struct elf_image *image
         if (!extent_read(stored.entries, first * size, chunk, wanted * size))
             break;
         for (size_t i = 0; i < wanted; i++)
-            add_symbol(table, image, elf_symbol_decode(image, chunk + i * size),
-                       kind);
+            add_symbol(table, image, elf_symbol_decode(image, chunk + i * size), kind);
     }
     free(chunk);
     return true;

@@ -30,7 +30,7 @@ struct kallsyms {
     VEC(struct entry) entries;
     struct buffer strings;
     enum kallsyms_scope scope;
- uint32_t last_module;
+    uint32_t last_module;
     uint64_t text_start;
     uint64_t text_end;
     uint64_t loaded_code;
@@ -138,16 +138,16 @@ struct kallsyms *kallsyms_parse(FILE *symbols, FILE *modules, enum kallsyms_scop
 {
     struct kallsyms *kallsyms = xcalloc(1, sizeof(*kallsyms));
     kallsyms->scope = scope;
- add_string(kallsyms, "");
+    add_string(kallsyms, "");
     char line[LINE_SIZE];
     size_t zeros = 0;
     while (symbols && zeros < HIDDEN_AFTER_LINES && kallsyms->entries.count < MAX_SYMBOLS &&
            fgets_unlocked(line, sizeof(line), symbols)) {
         zeros += line[strspn(line, "0")] == ' ';
         parse_symbol(kallsyms, line);
- if (scope == KALLSYMS_FIXED && kallsyms->text_end)
- break;
-}
+        if (scope == KALLSYMS_FIXED && kallsyms->text_end)
+            break;
+    }
     sort_entries(kallsyms);
     if (modules && kallsyms->entries.count) {
         mark_module_ends(kallsyms, modules);

@@ -15,7 +15,7 @@ struct kernel_symbol {
 };
 
 enum kallsyms_scope {
-    KALLSYMS_FIXED, /* the kernel proper, which comes first and is about half of the lines */
+    KALLSYMS_FIXED, /* the text of the kernel proper, which comes before data and modules */
     KALLSYMS_ALL,
 };
 

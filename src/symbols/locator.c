@@ -100,7 +100,7 @@ static void request_download(struct locator *locator, struct module *module)
     module->download_requested = true;
     downloads_request(locator->downloads, module->public.id, module->public.build_id,
                       text_base_name(module->public.path));
- take_downloads(locator);
+    take_downloads(locator);
 }
 
 void locator_refresh(struct locator *locator)
@@ -293,7 +293,8 @@ static void update_kallsyms(struct locator *locator, uint64_t address)
     kallsyms_free(locator->kallsyms);
     map_free(&locator->kernel_functions);
     locator->kallsyms = kallsyms_load(KALLSYMS_ALL);
-    locator->kallsyms_check_ns += (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before) * KALLSYMS_REST_FACTOR;
+    locator->kallsyms_check_ns +=
+        (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before) * KALLSYMS_REST_FACTOR;
 }
 
 struct code_location locator_kernel(struct locator *locator, uint64_t address)

@@ -22,7 +22,7 @@ enum {
     ARCHIVE_SEARCH = 64 << 20,   /* how far before its code an embedded library may begin */
     ARCHIVE_ALIGNMENT = 4 << 10, /* it is mapped in place, so it begins on a page */
     MAX_DESCRIPTORS_TRIED = 256,
- MAX_REBUILDS = 64, /* between sweeps; each reads the whole of the maps */
+    MAX_REBUILDS = 64, /* between sweeps; each reads the whole of the maps */
     OWN_MAPS_LIMIT = 8 << 20,
 };
 
@@ -150,7 +150,8 @@ static void hold_image(struct mapped_file *file, int fd)
     struct extent whole = extent_of_file(fd);
     uint64_t begin = 0;
     bool found = image_holds(fd, whole, 0, file->offset);
-    const uint64_t reach = !file->executable || text_starts_with(file->path, "/memfd:") ? 0 : ARCHIVE_SEARCH;
+    const uint64_t reach =
+        !file->executable || text_starts_with(file->path, "/memfd:") ? 0 : ARCHIVE_SEARCH;
     for (uint64_t back = 0; !found && back < file->offset && back < reach && whole.size;
          back += ARCHIVE_ALIGNMENT) {
         begin = file->offset - back;
@@ -163,8 +164,8 @@ static void hold_image(struct mapped_file *file, int fd)
     extent_release(&whole);
 }
 
-static void take_hold(struct mapped_files *files, struct mapped_file *file, pid_t pid, pid_t relative,
-                      const struct mapping *mapping)
+static void take_hold(struct mapped_files *files, struct mapped_file *file, pid_t pid,
+                      pid_t relative, const struct mapping *mapping)
 {
     if (!file->owner)
         file->owner = xcalloc(1, sizeof(*file->owner));
@@ -183,7 +184,7 @@ static void take_hold(struct mapped_files *files, struct mapped_file *file, pid_
         file->modified = status.st_mtim.tv_sec;
         hold_image(file, fd);
     } else if (files->rebuilds++ < MAX_REBUILDS) {
- file->contents = memory_image_rebuild(pid, mapping);
+        file->contents = memory_image_rebuild(pid, mapping);
         file->opened = file->contents.size != 0;
         file->version = file->key;
     }
@@ -228,7 +229,7 @@ struct mapped_file *mapped_files_get(struct mapped_files *files, pid_t pid, pid_
         vec_push(&files->all, file);
     }
     file->executable |= mapping->executable;
- if (as_code && !file->opened && files->held_count < MAX_HELD_FILES) {
+    if (as_code && !file->opened && files->held_count < MAX_HELD_FILES) {
         take_hold(files, file, pid, relative, mapping);
         files->held_count += file->contents.size != 0;
     }
@@ -247,7 +248,7 @@ static void mapped_file_free(struct mapped_file *file)
 void mapped_files_sweep(struct mapped_files *files, void (*forget)(struct module *module))
 {
     files->rebuilds = 0;
- size_t kept = 0;
+    size_t kept = 0;
     vec_each (slot, &files->all) {
         struct mapped_file *file = *slot;
         if (file->references) {

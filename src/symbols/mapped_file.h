@@ -33,7 +33,7 @@ struct mapped_files {
     struct map by_key;
     VEC(struct mapped_file *) all;
     size_t held_count;
- size_t rebuilds;
+    size_t rebuilds;
 };
 
 /* Returns a reference, which is given back by lowering `references`. `relative` is a process that

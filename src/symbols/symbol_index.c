@@ -8,7 +8,7 @@
 enum {
     MAX_NESTING = 32, /* how far back an enclosing symbol is looked for */
     MAX_ALIASES = 32,
- MAX_MARKERS = 1 << 16, /* each costs a read */
+    MAX_MARKERS = 1 << 16, /* each costs a read */
 };
 
 bool symbol_index_add_source(struct symbol_index *table, struct extent names)
@@ -51,9 +51,10 @@ void symbol_index_sort(struct symbol_index *table)
     struct symbol *symbols = table->symbols.items;
     size_t kept = 0;
     size_t checked = 0;
- uint64_t covered = 0;
+    uint64_t covered = 0;
     vec_each (symbol, &table->symbols) {
-        if (symbol->unsized && (symbol->start < covered || (checked++ < MAX_MARKERS && is_marker(table, symbol))))
+        if (symbol->unsized &&
+            (symbol->start < covered || (checked++ < MAX_MARKERS && is_marker(table, symbol))))
             continue;
         if (!symbol->unsized && symbol->start + symbol->size > covered)
             covered = symbol->start + symbol->size;

@@ -91,7 +91,8 @@ static void add_kernel_frames(struct walk *walk, const struct stack_capture *cap
 
 /* A frame-pointer chain skips the caller of a function that has set up no frame, as most leaves
  * have not. The unwind rules and the top of the stack give it back. */
-static void add_frameless_callers(struct walk *walk, const struct stack_capture *capture, struct stop stop)
+static void add_frameless_callers(struct walk *walk, const struct stack_capture *capture,
+                                  struct stop stop)
 {
     struct frame_state state;
     if (!frame_state_init(&state, capture))

@@ -114,7 +114,7 @@ static struct spec *find_counted(const struct draft *draft, const char *meaning,
     int best_score = -1;
     for (size_t i = 0; i < draft->use_count; i++) {
         struct spec *spec = draft->uses[i].spec;
-        if (!draft->uses[i].counted || !spec_means(spec, meaning) ||
+        if (!draft->uses[i].counted || spec->owner || !spec_means(spec, meaning) ||
             (beside && !comparable(spec, beside)))
             continue;
         const int score = 4 * spec_is_available(spec) + 2 * !spec->modifiers.modes +
@@ -160,7 +160,8 @@ static bool bind_to_counted(const struct drafting *drafting, struct bound_metric
     return bind_beside(drafting, bound, NULL);
 }
 
-/* If an input exists on one core type only, the others must be counted there only. */
+/* If an input exists on one core type only, the others must be counted there only. Such counts
+ * cannot be scaled, so the metric gets copies of its own, which are sure to share a group. */
 static void keep_to_common_cores(const struct drafting *drafting, struct bound_metric *bound)
 {
     const struct formula *formula = bound->metric->formula;
@@ -174,16 +175,13 @@ static void keep_to_common_cores(const struct drafting *drafting, struct bound_m
                 common = &pmus->all.items[core];
     }
     for (size_t i = 0; common && i < formula_name_count(formula); i++) {
-        if (!bound->inputs[i] || strchr(formula_name(formula, i), '/'))
+        const char *plain = formula_name(formula, i);
+        if (!bound->inputs[i])
             continue;
-        char *name = xasprintf("%s/%s/", common->name, formula_name(formula, i));
-        bound->inputs[i] = pool_get_builtin(drafting->pool, name);
+        char *name = strchr(plain, '/') ? xstrdup(plain) : xasprintf("%s/%s/", common->name, plain);
+        bound->inputs[i] = pool_get_private(drafting->pool, name, bound->metric->name);
         free(name);
     }
-    if (common)
-        draft_notice(drafting->draft, bound->metric->name,
-                     "%s covers only the time on %s; the other cores lack its events",
-                     bound->metric->name, common->name);
 }
 
 static bool open_builtin(const struct drafting *drafting, struct bound_metric *bound)

@@ -1,7 +1,9 @@
 /* Says where a plan falls short of what was asked. */
 #include <stdio.h>
 
+#include "base/buffer.h"
 #include "events/draft.h"
+#include "events/pmu.h"
 
 static void note_hardware(const struct drafting *drafting)
 {
@@ -27,6 +29,22 @@ static void note_user_only(const struct drafting *drafting)
         return;
     bench_explain_user_only(drafting->bench, &why);
     draft_notice(drafting->draft, "user-only", "user mode only: %s; %s", why.cause, why.remedy);
+}
+
+static void note_core_types(const struct drafting *drafting)
+{
+    struct draft *draft = drafting->draft;
+    struct buffer names = {0};
+    vec_each (bound, &draft->metrics)
+        if (bound->inputs[0] && bound->inputs[0]->owner && spec_is_available(bound->inputs[0]))
+            buffer_printf(&names, "%s%s", names.size ? ", " : "", bound->metric->name);
+    if (names.size)
+        draft_notice(draft, "some cores", "only one core type has the events for %s", names.bytes);
+    buffer_free(&names);
+    if (!draft->fits && machine_pmus(drafting->bench->machine)->core_count > 1)
+        draft_notice(draft, "core types",
+                     "events take turns, so estimates lean to the core type with more counters; "
+                     "count fewer events, or keep the target on one type with taskset");
 }
 
 static void note_listed(const struct drafting *drafting, const struct listed_event *listed)
@@ -74,6 +92,7 @@ void notices_add(const struct drafting *drafting)
     const struct wishes *wishes = drafting->wishes;
     note_hardware(drafting);
     note_user_only(drafting);
+    note_core_types(drafting);
     for (size_t i = 0; i < wishes->listed_count; i++) {
         const struct listed_event *listed = &wishes->listed[i];
         note_listed(drafting, listed);

@@ -250,7 +250,8 @@ static const struct use *find_counted(struct plan *plan, const char *name, struc
 {
     const struct use *use = NULL;
     for (size_t i = 0; !use && i < plan->draft.use_count; i++)
-        if (strcmp(plan->draft.uses[i].spec->event.name, name) == 0)
+        if (!plan->draft.uses[i].spec->owner &&
+            strcmp(plan->draft.uses[i].spec->event.name, name) == 0)
             use = &plan->draft.uses[i];
     if (!use) {
         const struct spec *spec = pool_get(&plan->pool, name, NULL, NULL, err);

@@ -9,7 +9,8 @@
 static struct spec *admit(struct pool *pool, struct spec *fresh)
 {
     vec_each (spec, &pool->current) {
-        if (strcmp((*spec)->event.canonical, fresh->event.canonical) == 0) {
+        if ((*spec)->owner == fresh->owner &&
+            strcmp((*spec)->event.canonical, fresh->event.canonical) == 0) {
             spec_free(fresh);
             return *spec;
         }
@@ -40,7 +41,7 @@ struct spec *pool_get(struct pool *pool, const char *name, const struct book *bo
     return admit(pool, spec);
 }
 
-struct spec *pool_get_builtin(struct pool *pool, const char *name)
+struct spec *pool_get_private(struct pool *pool, const char *name, const char *owner)
 {
     struct spec *spec = NULL;
     struct error ignored;
@@ -48,13 +49,19 @@ struct spec *pool_get_builtin(struct pool *pool, const char *name)
         spec = spec_create(name);
         spec->event.hardware = true; /* with no parts, the bench finds it unavailable */
     }
+    spec->owner = owner;
     return admit(pool, spec);
+}
+
+struct spec *pool_get_builtin(struct pool *pool, const char *name)
+{
+    return pool_get_private(pool, name, NULL);
 }
 
 struct spec *pool_get_spelled(struct pool *pool, const struct spec *original, const char *name)
 {
     vec_each (spec, &pool->current)
-        if (strcmp((*spec)->event.name, name) == 0)
+        if (!(*spec)->owner && strcmp((*spec)->event.name, name) == 0)
             return *spec;
     struct spec *twin = NULL;
     struct error ignored;

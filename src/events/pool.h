@@ -18,6 +18,8 @@ struct spec *pool_get(struct pool *pool, const char *name, const struct book *bo
                       struct modifiers *as_typed, struct error *err);
 /* The same for a name in perftop's own tables, where an unknown one is just unavailable. */
 NEVER_NULL struct spec *pool_get_builtin(struct pool *pool, const char *name);
+/* The same, but a copy that only this metric uses. Its name must outlive the pool. */
+NEVER_NULL struct spec *pool_get_private(struct pool *pool, const char *name, const char *owner);
 /* A second event like `original`, for whatever will look it up by this very name. */
 NEVER_NULL struct spec *pool_get_spelled(struct pool *pool, const struct spec *original,
                                          const char *name);

@@ -152,7 +152,7 @@ static struct spec *counted_twin(const struct draft *draft, struct spec *spec)
 {
     for (size_t i = 0; !draft_find(draft, spec) && i < draft->use_count; i++) {
         struct spec *other = draft->uses[i].spec;
-        if (spec_is_available(spec) && spec_is_available(other) &&
+        if (!other->owner && spec_is_available(spec) && spec_is_available(other) &&
             spec_means(other, spec->meaning) && spec_same_scope(other, spec))
             return other;
     }

@@ -14,6 +14,7 @@ struct spec {
     struct modifiers modifiers;
     char *remedy;        /* for an event that is unavailable; never NULL */
     char *proposed_name; /* the user's for a hidden event, until the change is made or refused */
+    const char *owner;   /* the metric whose private copy this is, or NULL */
     struct cpuset *bound_cpu; /* owned, for cpu=N */
 };
 

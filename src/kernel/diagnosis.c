@@ -3,12 +3,10 @@
 #include <errno.h>
 #include <limits.h>
 #include <linux/capability.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/file.h"
 
@@ -19,8 +17,6 @@ enum {
     /* Above this, only patched kernels (Debian's, Ubuntu's) give the level a meaning. */
     STRICTEST_STANDARD_LEVEL = 2,
 };
-
-#define CONTAINER_REMEDY "start the container with --cap-add PERFMON (SYS_ADMIN before Linux 5.8)"
 
 enum id_kind {
     ID_REAL,
@@ -67,13 +63,6 @@ static bool read_credentials(const struct machine *machine, pid_t tid, struct cr
     return found;
 }
 
-static bool exists(const struct machine *machine, const char *path)
-{
-    char whole[PATH_MAX];
-    snprintf(whole, sizeof(whole), "%s%s", machine_root(machine), path);
-    return access(whole, F_OK) == 0;
-}
-
 struct privileges diagnosis_privileges(const struct machine *machine)
 {
     struct credentials own;
@@ -85,7 +74,7 @@ struct privileges diagnosis_privileges(const struct machine *machine)
     const unsigned long long honoured = nested ? 0 : own.effective;
     return (struct privileges){
         .paranoid = machine_setting(machine, "perf_event_paranoid", STRICTEST_STANDARD_LEVEL),
-        .has_perf_events = exists(machine, "/proc/sys/kernel/perf_event_paranoid"),
+        .has_perf_events = machine_setting(machine, "perf_event_paranoid", LLONG_MIN) != LLONG_MIN,
         .uid = (unsigned)own.uids[ID_EFFECTIVE],
         .perfmon = honoured >> CAPABILITY_PERFMON & 1,
         .sys_admin = honoured >> CAP_SYS_ADMIN & 1,
@@ -93,7 +82,6 @@ struct privileges diagnosis_privileges(const struct machine *machine)
         .ipc_lock = honoured >> CAP_IPC_LOCK & 1,
         .user_namespace = nested,
         .seccomp = own.seccomp == SECCOMP_FILTERING,
-        .container = exists(machine, "/.dockerenv") || exists(machine, "/run/.containerenv"),
     };
 }
 
@@ -132,18 +120,25 @@ static bool blame_paranoid(const struct privileges *privileges, const char *effe
 {
     error_set(err, NULL, "kernel.perf_event_paranoid is %lld, which %s", privileges->paranoid,
               effect);
-    if (privileges->container || privileges->user_namespace || !privileges->uid)
+    /* Where sudo cannot help, this is a container, or a service that was stripped of powers. */
+    if (privileges->user_namespace)
+        return error_remedy(err, "run on the host: sudo sysctl kernel.perf_event_paranoid=%d",
+                            needed);
+    if (!privileges->uid)
         return error_remedy(err,
-                            "%s, or run on the host: sudo sysctl kernel.perf_event_paranoid=%d",
-                            CONTAINER_REMEDY, needed);
+                            "give perftop %s (in a container: --cap-add), or run on the host: "
+                            "sudo sysctl kernel.perf_event_paranoid=%d",
+                            privileges->paranoid > STRICTEST_STANDARD_LEVEL ? "CAP_SYS_ADMIN"
+                                                                            : "CAP_PERFMON",
+                            needed);
     return error_remedy(err, "use sudo, or run: sudo sysctl kernel.perf_event_paranoid=%d", needed);
 }
 
 static bool blame_seccomp(struct error *err)
 {
     return error_set(err,
-                     CONTAINER_REMEDY ", or allow the call in its seccomp profile or the "
-                                      "service's SystemCallFilter",
+                     "start the container with --cap-add PERFMON or SYS_ADMIN, or allow the call "
+                     "in its seccomp profile or the service's SystemCallFilter",
                      "a seccomp filter blocks perf_event_open");
 }
 

@@ -23,7 +23,6 @@ struct privileges {
     bool ipc_lock;
     bool user_namespace;
     bool seccomp; /* a filter is in force, which may or may not refuse perf events */
-    bool container;
 };
 
 struct privileges diagnosis_privileges(const struct machine *machine);

@@ -1,0 +1,213 @@
+/* Known raw counts on each scripted CPU, through the session and the model, give known metrics. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include <math.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "collect/session.h"
+#include "model/model.h"
+#include "tests/support/planned.h"
+
+struct expectation {
+    const char *metric;
+    double value; /* NAN: unavailable */
+};
+
+struct outcome {
+    struct model *model;
+    const struct snapshot *last;
+};
+
+static void take_record(void *context, const struct record *record)
+{
+    struct outcome *outcome = context;
+    const struct snapshot *snapshot = model_apply(outcome->model, record);
+    if (!snapshot)
+        return;
+    snapshot_release(outcome->last);
+    outcome->last = snapshot;
+}
+
+/* The collector finds threads in the real /proc. */
+static pid_t start_target(void)
+{
+    const pid_t pid = fork();
+    assert_true(pid >= 0);
+    if (pid == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        for (;;)
+            pause();
+    }
+    return pid;
+}
+
+/* The summary of one scripted second. */
+static const struct snapshot *measure(struct planned *planned)
+{
+    const pid_t pid = start_target();
+    struct outcome outcome = {.model = model_create()};
+    const struct session_config config = {
+        .target = {.scope = SCOPE_PROCESSES, .ids = &pid, .id_count = 1, .inherit = true},
+        .kernel = scripted_kernel(planned->scripted),
+        .machine = scripted_machine(planned->scripted),
+        .plan = planned->plan,
+        .delay_ns = 3600 * NS_PER_S,
+        .sink = {take_record, &outcome},
+    };
+    struct session *session = session_open(&config, &planned->err);
+    if (session) {
+        session_start(session);
+        session_request(session, REQUEST_MEASURE, NULL, 1, &planned->err); /* wait for the start */
+        scripted_advance(planned->scripted, NS_PER_S);
+        session_finish(session, -1);
+        session_destroy(session);
+    }
+    kill(pid, SIGKILL);
+    waitpid(pid, NULL, 0);
+    model_destroy(outcome.model);
+    if (!outcome.last)
+        fail_msg("%s", planned_error(planned));
+    return outcome.last;
+}
+
+static void check(const struct snapshot *summary, struct expectation expected)
+{
+    const ptrdiff_t index = snapshot_find_metric(summary, expected.metric);
+    assert_true(index >= 0);
+    const struct snapshot_metric *metric = &summary->metrics[index];
+    const double value = metric->value[SPAN_TOTAL];
+    if (isnan(expected.value) ? !isnan(value) || !*metric->reason
+                              : !(fabs(value - expected.value) <= expected.value / 1000))
+        fail_msg("%s is %g, not %g", expected.metric, value, expected.value);
+}
+
+/* Sampled and not, since the samplers' counters change the groups. */
+static void assert_run(enum scripted_model model, struct plan_request request,
+                       const struct expectation *expectations, size_t most)
+{
+    for (int sampled = 0; sampled < 2; sampled++) {
+        struct planned planned = planned_on((struct scripted_options){.model = model});
+        request.no_sample = !sampled;
+        assert_true(planned_make(&planned, request));
+        const struct snapshot *summary = measure(&planned);
+        for (size_t i = 0; expectations[i].metric && i < most; i++)
+            check(summary, expectations[i]);
+        snapshot_release(summary);
+        planned_free(&planned);
+    }
+}
+
+#define ALL_SETS WITH_SETS("cache,branch,tlb,topdown,os")
+
+/* The default metrics, which come first, alone; then everything, with the events taking turns. */
+static void assert_metrics(enum scripted_model model, const struct expectation *expectations)
+{
+    assert_run(model, (struct plan_request){0}, expectations, 3);
+    assert_run(model, (struct plan_request){ALL_SETS}, expectations, SIZE_MAX);
+}
+
+/* clang-format off */
+#define METRICS(...) (const struct expectation[]){__VA_ARGS__, {0}}
+#define DEFAULT(ipc, cache, branch) \
+    {"ipc", ipc}, {"cache_miss_percent", cache}, {"branch_miss_percent", branch}
+#define CACHES(l1d, l1d_mpki, l2, l2_mpki, llc, llc_mpki) \
+    {"l1d_miss_percent", l1d}, {"l1d_mpki", l1d_mpki}, {"l2_miss_percent", l2}, \
+    {"l2_mpki", l2_mpki}, {"llc_miss_percent", llc}, {"llc_mpki", llc_mpki}
+#define TLBS(dtlb, dtlb_mpki, itlb_mpki) \
+    {"dtlb_miss_percent", dtlb}, {"dtlb_mpki", dtlb_mpki}, {"itlb_mpki", itlb_mpki}
+#define TOP_DOWN(retiring, bad_speculation, frontend, backend) \
+    {"topdown_retiring", retiring}, {"topdown_bad_speculation", bad_speculation}, \
+    {"topdown_frontend", frontend}, {"topdown_backend", backend}
+/* clang-format on */
+
+#define INTEL_BIG                                                                                  \
+    CACHES(8, 32, 30, 12, 25, 1), TLBS(0.4, 1.6, 0.2),                                             \
+    {                                                                                              \
+        "l1i_mpki", 3                                                                              \
+    }
+#define ZEN DEFAULT(2, 12, 1), CACHES(5, 25, 12, 6, NAN, NAN), TLBS(0.2, 1, 0.5)
+
+static void skylake_with_the_watchdog_on(void **state)
+{
+    (void)state;
+    assert_metrics(SCRIPTED_SKYLAKE, METRICS(DEFAULT(1.25, 20, 3), INTEL_BIG, {"branch_mpki", 6},
+                                             {"branch_percent", 20}, TOP_DOWN(40, 10, 20, 30)));
+}
+
+static void skylake_on_linux_4_18(void **state)
+{
+    (void)state;
+    assert_metrics(SCRIPTED_LINUX_4_18, METRICS(DEFAULT(1.25, 20, 3), TOP_DOWN(40, 10, 20, 30)));
+}
+
+static void ice_lake(void **state)
+{
+    (void)state;
+    assert_metrics(SCRIPTED_ICE_LAKE,
+                   METRICS(DEFAULT(1.25, 20, 3), INTEL_BIG, TOP_DOWN(35, 5, 15, 45)));
+}
+
+/* Three quarters of the large cores' counts and a quarter of the small ones', where both have them.
+ */
+static void alder_lake(void **state)
+{
+    (void)state;
+    assert_run(SCRIPTED_ALDER_LAKE, (struct plan_request){0}, METRICS(DEFAULT(1, 30, 4)), SIZE_MAX);
+    assert_run(SCRIPTED_ALDER_LAKE, (struct plan_request){WITH_EVENTS("cs"), WITH_SETS("topdown")},
+               METRICS(TOP_DOWN(30, 10, 20, 40)), SIZE_MAX);
+    assert_run(SCRIPTED_ALDER_LAKE, (struct plan_request){ALL_SETS}, METRICS(INTEL_BIG), SIZE_MAX);
+}
+
+static void zen_3(void **state)
+{
+    (void)state;
+    assert_metrics(SCRIPTED_ZEN_3,
+                   METRICS(ZEN, TOP_DOWN(NAN, NAN, NAN, NAN), {"us_per_switch", 500}));
+}
+
+static void zen_4(void **state)
+{
+    (void)state;
+    assert_metrics(SCRIPTED_ZEN_4, METRICS(ZEN, TOP_DOWN(35, 5, 20, 30), {"topdown_smt", 10}));
+}
+
+static void neoverse(void **state)
+{
+    (void)state;
+    assert_metrics(SCRIPTED_NEOVERSE, METRICS(DEFAULT(1.6, 4, 2.5), CACHES(4, 15, 36, 9, 48, 3),
+                                              TOP_DOWN(30, 10, 15, 45)));
+}
+
+static void a_dead_virtual_pmu(void **state)
+{
+    (void)state;
+    assert_metrics(SCRIPTED_DEAD_PMU,
+                   METRICS(DEFAULT(NAN, NAN, NAN), CACHES(NAN, NAN, NAN, NAN, NAN, NAN),
+                           TOP_DOWN(NAN, NAN, NAN, NAN)));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(skylake_with_the_watchdog_on),
+        cmocka_unit_test(skylake_on_linux_4_18),
+        cmocka_unit_test(ice_lake),
+        cmocka_unit_test(alder_lake),
+        cmocka_unit_test(zen_3),
+        cmocka_unit_test(zen_4),
+        cmocka_unit_test(neoverse),
+        cmocka_unit_test(a_dead_virtual_pmu),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

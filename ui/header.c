@@ -102,7 +102,7 @@ void header_draw_notices(const struct scene *scene, struct canvas *canvas, struc
     for (int row = 1; row <= most_rows && left > 0; row++) {
         struct rect line = rect_inset(rect_take_top(area, 1), 1, 0);
         if (--left && row == most_rows) {
-            char *more = xasprintf(" (! %d more)", left);
+            char *more = xasprintf(" %d more: press !", left);
             canvas_write_right(canvas, &line, ROLE_WARNING, more);
             free(more);
         }

@@ -108,7 +108,8 @@ struct dialog *details_open(const struct scene *scene, pid_t pid)
         add_process(document, process);
     else if (pid)
         document_add(document, "PID", "%d, no longer running here", pid);
-    document_add_heading(document, "");
+    if (pid)
+        document_add(document, "", " ");
     document_add(document, "Target", "%s", snapshot->command);
     document_add(document, "Counted", "%u of %u threads", snapshot->threads_covered[scene->span],
                  snapshot->threads_total[scene->span]);

@@ -37,7 +37,7 @@ static void load(struct pane *pane)
         return;
     table_add_columns(&pane->table, specs, COUNT_OF(specs), 0);
     thread_list_load(pane, BY_THREAD, "Timeline");
-    pane_set_note(pane, "%s running  %s queued for a CPU  %s blocked · newest at right",
+    pane_set_note(pane, "%s running  %s queued for a CPU  %s blocked; newest at right",
                   states[0].glyph, states[1].glyph, states[2].glyph);
 }
 

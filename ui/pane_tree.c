@@ -63,6 +63,40 @@ static bool is_open(const struct tree *tree, size_t index)
     return node->total >= heavy * tree->calls.nodes[whole].total;
 }
 
+/* Whether this node and the lighter ones after it hide behind one row, until that is opened. */
+static bool starts_remainder(const struct tree *tree, size_t index)
+{
+    static const double light = 0.01;
+    const struct tree_node *node = &tree->calls.nodes[index];
+    const struct tree_node *parent = &tree->calls.nodes[node->parent];
+    return node->parent && node->end < parent->end && index > node->parent + 1 &&
+           node->total < light * tree->calls.nodes[0].total &&
+           map_get(&tree->folds[tree->direction], parent->key) != FOLD_OPEN;
+}
+
+static void load_rows(struct tree *tree)
+{
+    const struct tree_node *nodes = tree->calls.nodes;
+    for (size_t i = 1; i < tree->calls.count;) {
+        table_add_row(&tree->pane.table, nodes[i].key, i, false);
+        if (starts_remainder(tree, i))
+            i = nodes[nodes[i].parent].end;
+        else
+            i = is_open(tree, i) ? i + 1 : nodes[i].end;
+    }
+}
+
+/* The weight of a node and of the siblings after it. */
+static double remainder_weight(const struct tree *tree, size_t index, size_t *count)
+{
+    const struct tree_node *nodes = tree->calls.nodes;
+    double weight = 0;
+    *count = 0;
+    for (size_t i = index; i < nodes[nodes[index].parent].end; i = nodes[i].end, ++*count)
+        weight += nodes[i].total;
+    return weight;
+}
+
 static void load(struct pane *pane)
 {
     struct tree *tree = (struct tree *)pane;
@@ -75,9 +109,7 @@ static void load(struct pane *pane)
         return;
     tree->calls = call_tree_build(scene->snapshot, &query, tree->direction, TREE_HEAVIEST_FIRST);
     table_add_columns(&pane->table, specs, COUNT_OF(specs), 0);
-    for (size_t i = 1; i < tree->calls.count;
-         i = is_open(tree, i) ? i + 1 : tree->calls.nodes[i].end)
-        table_add_row(&pane->table, tree->calls.nodes[i].key, i, false);
+    load_rows(tree);
     pane_note_weight(pane, query.source, &tree->calls.totals);
     if (!pane->table.rows.count)
         pane_explain_no_samples(pane, &tree->calls.totals);
@@ -110,6 +142,12 @@ static void paint_name(struct canvas *canvas, struct rect area, const struct tab
     const char *fold = is_open(tree, index) ? "▾ " : "▸ ";
     if (indent < 0 || indent > most)
         canvas_printf(canvas, &area, ROLE_FAINT, "%u", node->depth);
+    if (starts_remainder(tree, index)) {
+        size_t count;
+        remainder_weight(tree, index, &count);
+        canvas_printf(canvas, &area, ROLE_FAINT, "▸ %zu more, each under 1%%", count);
+        return;
+    }
     canvas_write(canvas, &area, ROLE_ACCENT, has_children(tree, index) ? fold : "  ");
     draw_name(canvas, &area, function_role(node->function), node->function->name);
     if (node->function->inlined)
@@ -121,7 +159,12 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
 {
     const struct tree *tree = owner;
     const struct tree_node *node = &tree->calls.nodes[index];
-    const double weight = column->index == COLUMN_SELF ? node->self : node->total;
+    const bool remainder = starts_remainder(tree, index);
+    if (remainder && (column->index == COLUMN_SELF || column->index == COLUMN_MODULE))
+        return;
+    size_t count;
+    const double total = remainder ? remainder_weight(tree, index, &count) : node->total;
+    const double weight = column->index == COLUMN_SELF ? node->self : total;
     const double share = weight / tree->calls.totals.weight;
     if (column->index == COLUMN_BAR) {
         cell_set_bar(cell, share, heat_role(share));
@@ -138,7 +181,8 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
 
 static const struct function *function_at(const struct pane *pane, size_t index)
 {
-    return ((const struct tree *)pane)->calls.nodes[index].function;
+    const struct tree *tree = (const struct tree *)pane;
+    return starts_remainder(tree, index) ? NULL : tree->calls.nodes[index].function;
 }
 
 static void fold(struct tree *tree, size_t index, bool open)
@@ -170,8 +214,11 @@ static bool input(struct pane *pane, const struct input *input)
     if (selected < 0)
         return false;
     const size_t index = (size_t)selected;
-    const bool open = has_children(tree, index) && is_open(tree, index);
-    if (input->action == ACTION_LEFT && !open)
+    const bool remainder = starts_remainder(tree, index);
+    const bool open = !remainder && has_children(tree, index) && is_open(tree, index);
+    if (remainder && (input->action == ACTION_RIGHT || input->action == ACTION_ENTER))
+        fold(tree, tree->calls.nodes[index].parent, true);
+    else if (input->action == ACTION_LEFT && !open)
         select_parent(tree, index);
     else if (input->action == ACTION_RIGHT && open)
         table_select(&pane->table, pane->table.cursor + 1);

@@ -84,6 +84,12 @@ static int work(struct dialog *dialog, bool *changed)
     return picker->due > now ? (int)((picker->due - now) / NS_PER_MS) + 1 : -1;
 }
 
+static const char *without_directory(const char *command)
+{
+    const char *slash = memrchr(command, '/', strcspn(command, " "));
+    return slash && command[0] == '/' ? slash + 1 : command;
+}
+
 static void read_cell(const void *owner, size_t index, const struct column *column,
                       struct table_cell *cell)
 {
@@ -114,7 +120,7 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
         cell_set_figure(cell, process->threads, human_count(process->threads));
         break;
     default:
-        cell->text = process->command;
+        cell->text = without_directory(process->command);
     }
 }
 

@@ -236,6 +236,7 @@ static void draw_text(struct canvas *canvas, struct rect *area, const struct col
 static void draw_heading(const struct table *table, const struct layout *layout,
                          struct canvas *canvas, struct rect line, bool focused)
 {
+    static const char *const arrows[2][2] = {{"-", "+"}, {"▾", "▴"}};
     const enum role plain = focused ? ROLE_HEADING_FOCUSED : ROLE_HEADING;
     const struct column *sorted = sort_column(table);
     for (size_t i = 0; i < layout->columns.count; i++) {
@@ -248,7 +249,7 @@ static void draw_heading(const struct table *table, const struct layout *layout,
         const int beside = area.width ? area.x + area.width - 1 : end;
         if (leads)
             canvas_fill(canvas, (struct rect){is_text(column) ? area.x : beside, line.y, 1, 1},
-                        sorts_rising(table, column) ? "▴" : "▾", role);
+                        arrows[canvas->utf8][sorts_rising(table, column)], role);
     }
 }
 
@@ -279,6 +280,7 @@ static void draw_selection(struct canvas *canvas, struct rect line, enum role ro
 {
     enum {
         FIRST_SHAPE = 0x2500,
+        FIRST_BLOCK = 0x2580,
         LAST_SHAPE = 0x259f
     };
     const struct cell *cells = &canvas->cells[(ptrdiff_t)line.y * canvas->width];
@@ -289,7 +291,9 @@ static void draw_selection(struct canvas *canvas, struct rect line, enum role ro
         struct style own = style;
         if (keeps_ink && cells[x].style.ink != style.paper && cells[x].style.ink != DEFAULT_COLOR)
             own.ink = cells[x].style.ink;
-        canvas_restyle(canvas, x, line.y, own);
+        /* Reversed, a graph would show its opposite. */
+        if (cells[x].character < FIRST_BLOCK || !shape || !(style.attributes & STYLE_REVERSE))
+            canvas_restyle(canvas, x, line.y, own);
     }
 }
 

@@ -94,8 +94,8 @@ static void arrange_overview(struct stage *stage, struct canvas *canvas, struct 
     const struct rect top =
         rect_take_top(&area, int_min(wanted_height(stage, events, small), most));
     const int threads = int_max(wanted_height(stage, &threads_pane, small), LEAST_PANE_HEIGHT);
-    stage_place(stage, &threads_pane, rect_take_top(&area, int_min(threads, area.height / 2)),
-                small);
+    stage_place(stage, &threads_pane,
+                rect_take_top(&area, int_min(threads, (area.height * 2 + 2) / 5)), small);
     stage_place(stage, &functions_pane, area, frame);
     stage_place(stage, events, top, small);
 }

@@ -243,6 +243,22 @@ static void test_tree_and_callers(void **state)
     expect(*state, "50.0%|▸ parse_row");
 }
 
+static void test_light_branches_share_a_row(void **state)
+{
+    struct fixture *fixture = *state;
+    struct stream *stream = showcase_stream(fixture->showcase);
+    const uint32_t thread = stream_thread(stream, STREAM_PID, STREAM_PID + 3, "extra");
+    stream_samples(stream, thread, "main;seldom", 10);
+    stream_samples(stream, thread, "main;rarely", 5);
+    tick(fixture, 0.5);
+    type(fixture, "t4");
+    expect(fixture, "0.5%|2 more");
+    expect_no(fixture, "rarely");
+    press(fixture, CODE_END, 0, 0);
+    type(fixture, "\r");
+    expect(fixture, "0.2%|rarely");
+}
+
 static void test_flame_graph_zooms_and_searches(void **state)
 {
     type(*state, "5");
@@ -330,6 +346,7 @@ int main(void)
         TEST(test_requests_reach_the_application, with_counters),
         TEST(test_topdown_bar_is_to_scale, with_everything),
         TEST(test_tree_and_callers, with_everything),
+        TEST(test_light_branches_share_a_row, with_everything),
         TEST(test_flame_graph_zooms_and_searches, with_everything),
         TEST(test_waits_and_data, with_everything),
         TEST(test_ascii_terminals_get_ascii, in_ascii),

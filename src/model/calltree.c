@@ -15,7 +15,7 @@ static uint32_t child_of(struct draft *draft, uint32_t parent, const struct func
 {
     const size_t at =
         index_of_key(&draft->children, map_pair(parent, function->id), draft->nodes.count);
-    if (at == draft->nodes.count) {
+    if (at >= draft->nodes.count) {
         const struct tree_node above = draft->nodes.items[parent];
         vec_push(&draft->nodes, (struct tree_node){
                                     .function = function,

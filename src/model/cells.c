@@ -53,11 +53,11 @@ void cell_table_add(struct cell_table *table, const struct cell *cell)
         key = (struct cell_key){.kind = key.kind, .subject = key.subject};
         slot = find_slot(table, &key);
     }
-    if (!*slot) {
+    const size_t at = *slot ? *slot - 1 : table->cells.count;
+    if (at >= table->cells.count)
         vec_push(&table->cells, (struct cell){.key = key});
-        *slot = (uint32_t)table->cells.count;
-    }
-    struct cell *sum = &table->cells.items[*slot - 1];
+    *slot = (uint32_t)at + 1;
+    struct cell *sum = &table->cells.items[at];
     sum->weight += cell->weight;
     sum->count += cell->count;
     sum->recent_weight += cell->recent_weight;

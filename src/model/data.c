@@ -25,7 +25,7 @@ struct builder {
 static void add_part(struct parts *parts, uint32_t row, uint32_t id, double weight)
 {
     const size_t at = index_of_key(&parts->index, map_pair(row, id), parts->all.count);
-    if (at == parts->all.count)
+    if (at >= parts->all.count)
         vec_push(&parts->all, (struct part){.row = row, .id = id});
     parts->all.items[at].weight += weight;
 }
@@ -42,7 +42,7 @@ static void add_access(struct builder *builder, const struct scan *scan, uint64_
     const struct cell_key *cell = &scan->cell->key;
     const uint64_t key = hash_number(address) ^ cell->subject;
     const uint32_t at = (uint32_t)index_of_key(&builder->index, key, builder->rows.count);
-    if (at == builder->rows.count) {
+    if (at >= builder->rows.count) {
         const struct data_object *object = dictionary_object(scan->dictionary, cell->subject);
         vec_push(&builder->rows, (struct data_row){.key = key,
                                                    .object = cell->subject,

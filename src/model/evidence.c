@@ -7,6 +7,7 @@
 
 #define LEAST_SAMPLES 30
 #define LEAST_CPU_NS 30e6
+#define LEAST_ACCOUNTED_NS 80e6
 #define LEAST_SECONDS 0.05
 
 /* Sums weights by key, and follows which is heaviest. */
@@ -22,7 +23,7 @@ static void poll_vote(struct poll *poll, const void *candidate, const char *deta
 {
     const uint64_t key = hash_number((uintptr_t)candidate) ^ (uintptr_t)detail;
     const size_t at = index_of_key(&poll->index, key, poll->weights.count);
-    if (at == poll->weights.count)
+    if (at >= poll->weights.count)
         vec_push(&poll->weights, 0);
     poll->weights.items[at] += weight;
     if (poll->weights.items[at] > poll->best_weight) {
@@ -79,26 +80,31 @@ static bool names_any(const char *name, const char *const *words, size_t count)
 bool evidence_is_stall(const struct snapshot *snapshot, uint32_t stack, const char *reason)
 {
     /* A futex is also how a thread waits for work, so only the code around it tells. */
-    static const char *const locks[] = {
-        "mutex_lock",       "mutex_timedlock", "mutex_clocklock", "lll_lock_wait",
-        "rwlock_",          "take_gil",        "::lock",          "ObjectMonitor::E",
-        "ObjectMonitor::e", "_contended",      "_lock",           "Lock"};
+    static const char *const locks[] = {"mutex_lock",
+                                        "mutex_timedlock",
+                                        "mutex_clocklock",
+                                        "lll_lock_wait",
+                                        "rwlock_",
+                                        "take_gil",
+                                        "::lock",
+                                        "_contended",
+                                        "ObjectMonitor::Enter",
+                                        "ObjectMonitor::enter"};
+    static const char *const hints[] = {"_lock", "Lock"}; /* unless the thread idles under them */
     static const char *const idling[] = {"cond_wait", "cond_timedwait", "cond_clockwait",
                                          "_join",     "clockjoin",      "sem_"};
-    if (strcmp(reason, "disk") == 0 || strcmp(reason, "lock") == 0)
+    if (strcmp(reason, "disk") == 0 || text_ends_with(reason, " lock"))
         return true;
     if (strcmp(reason, "futex") != 0)
         return false;
-    enum {
-        PLAIN_LOCKS = 10 /* the rest are words that a caller of a condition may hold as well */
-    };
     const struct function *frames[STACK_MAX_DEPTH];
     bool idle = false;
     for (size_t i = stack_frames(snapshot, stack, frames); i-- > 0;) {
         if (frames[i]->module->kernel)
             continue;
         idle |= names_any(frames[i]->name, idling, COUNT_OF(idling));
-        if (names_any(frames[i]->name, locks, idle ? PLAIN_LOCKS : COUNT_OF(locks)))
+        if (names_any(frames[i]->name, locks, COUNT_OF(locks)) ||
+            (!idle && names_any(frames[i]->name, hints, COUNT_OF(hints))))
             return true;
     }
     return false;
@@ -177,27 +183,6 @@ static void gather_samples(struct evidence *evidence, const struct snapshot *sna
     vec_free(&sums.stacks);
 }
 
-/* A clock that may not sample the kernel still counts it: the time without samples was there. */
-static double infer_kernel(const struct snapshot *snapshot, struct query query, double cpu_ns)
-{
-    const enum span span = window_span(query.window);
-    const struct sampling_figures *figures = &snapshot->sampling[span];
-    query.window = span == SPAN_TOTAL ? WINDOW_TOTAL : WINDOW_INTERVAL;
-    struct scan scan = scan_source(snapshot, &query);
-    while (scan_next(&scan))
-        continue;
-    const double period_ns = snapshot->sample_frequency
-                                 ? NS_PER_S / (double)snapshot->sample_frequency
-                                 : (double)snapshot->sample_period;
-    /* Each thread leaves part of a period unsampled, which adds up when many are short. */
-    const double leftovers = query.thread ? 0 : snapshot->threads_total[span];
-    const bool sound = strcmp(snapshot->leading->unit, "ns") == 0 && !figures->lost &&
-                       !figures->dropped && !figures->throttled &&
-                       cpu_ns >= (LEAST_SAMPLES + 10 * leftovers) * period_ns &&
-                       scan.totals.seconds >= 0.99 * snapshot->seconds[span];
-    return sound ? fmax(100 - percent_of(scan.totals.weight, cpu_ns), 0) : NAN;
-}
-
 static bool samples_time(const struct snapshot *snapshot)
 {
     return snapshot->leading && (strcmp(snapshot->leading->unit, "ns") == 0 ||
@@ -237,10 +222,11 @@ struct evidence evidence_gather(const struct snapshot *snapshot, enum window win
     };
     if (thread && snapshot->off_cpu)
         gather_waits(&evidence, snapshot, query);
-    if (!isnan(cpu_ns) && samples_time(snapshot)) {
+    if (!isnan(cpu_ns) && samples_time(snapshot))
         gather_samples(&evidence, snapshot, &query);
-        if (snapshot->samples_user_only)
-            evidence.kernel = infer_kernel(snapshot, query, cpu_ns);
-    }
+    /* The kernel's own accounting is coarser than samples, but needs no privileges. */
+    if (isnan(evidence.kernel) && cpu_ns >= LEAST_ACCOUNTED_NS)
+        evidence.kernel = 100 * count_of(snapshot, span, thread, "system_time") / cpu_ns;
+    evidence.kernel = evidence.kernel > 100 ? 100 : evidence.kernel;
     return evidence;
 }

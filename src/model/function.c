@@ -12,7 +12,7 @@ static void add_neighbor(struct side *side, const struct function *function, dou
                          size_t visitor)
 {
     const size_t at = index_of_key(&side->index, function->id, side->rows.count);
-    if (at == side->rows.count) {
+    if (at >= side->rows.count) {
         vec_push(&side->rows, (struct neighbor){.function = function});
         vec_push(&side->visitors, 0);
     }
@@ -103,7 +103,7 @@ struct address_table addresses_of(const struct snapshot *snapshot, const struct 
         if (!key->address)
             continue;
         const size_t at = index_of_key(&index, key->address, rows.count);
-        if (at == rows.count)
+        if (at >= rows.count)
             vec_push(&rows, (struct address_row){.address = key->address});
         rows.items[at].weight += scan.weight;
         rows.items[at].samples += scan.count;

@@ -10,11 +10,10 @@ enum {
 };
 
 /* Percentages of the time, or of the CPU time. */
-#define LEAST_THREAD_CPU 5
+#define LEAST_THREAD_CPU 2
 #define LEAST_TARGET_CPU 10
 #define LEAST_WAITING 30
 #define LEAST_KERNEL 50
-#define LEAST_FAULT_KERNEL 30
 #define LEAST_HOTTEST 25
 #define CPU_BOUND 80
 
@@ -95,7 +94,7 @@ static bool read_blocked(const struct evidence *evidence, struct buffer *out)
 static bool read_faults(const struct evidence *evidence, struct buffer *out)
 {
     if (!(100 * evidence->faults_per_s / evidence->cpu >= MANY_FAULTS_PER_CPU_S) ||
-        evidence->kernel < LEAST_FAULT_KERNEL || evidence->system_call)
+        evidence->kernel < LEAST_KERNEL || evidence->system_call)
         return false;
     buffer_printf(out, " takes %.0fk page faults a second", evidence->faults_per_s / 1000);
     add_place(out, " in ", evidence->hottest_user);

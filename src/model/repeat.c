@@ -153,7 +153,7 @@ static void add_threads(struct repeat *repeat, const struct snapshot *run,
         if (repeat->threads.count == MAX_THREADS && !map_get(&repeat->thread_index, key))
             continue;
         const size_t at = index_of_key(&repeat->thread_index, key, repeat->threads.count);
-        if (at == repeat->threads.count)
+        if (at >= repeat->threads.count)
             vec_push(&repeat->threads,
                      (struct thread_sums){
                          .thread = {.id = (uint32_t)at + 1,

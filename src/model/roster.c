@@ -299,7 +299,7 @@ void roster_close(struct roster *roster, struct tally *tally, const struct inter
     drop_excess(roster);
 
     /* The CPUs' rows divide the same totals a second time. */
-    double thread_sums[MAX_EVENTS];
+    double thread_sums[MAX_EVENTS] = {0};
     for (size_t i = 0; i < tally->events.count; i++)
         thread_sums[i] = tally->events.items[i].row_sum;
     vec_each (cpu, &roster->cpus)

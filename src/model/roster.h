@@ -25,7 +25,7 @@ void roster_forget_event(struct roster *roster, size_t event);
 void roster_free(struct roster *roster);
 
 /* A key with the thread, its process and its name filled in. */
-struct cell_key roster_key(struct roster *roster, struct dictionary *dictionary, uint32_t thread);
+struct cell_key roster_key(struct roster *roster, struct dictionary *dictionary, uint32_t id);
 /* Merges the chain, leaving only their names to the cells of threads that lost their rows. */
 const struct cell_block *roster_merge_cells(struct roster *roster, const struct cell_block *newest);
 

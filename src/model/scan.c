@@ -103,7 +103,7 @@ static struct stack_sums sum_by_stack(struct scan scan)
     struct map index = {0};
     while (scan_next(&scan)) {
         const size_t at = index_of_key(&index, scan.cell->key.stack, sums.stacks.count);
-        if (at == sums.stacks.count)
+        if (at >= sums.stacks.count)
             vec_push(&sums.stacks, (struct stack_sum){.stack = scan.cell->key.stack});
         sums.stacks.items[at].weight += scan.weight;
         sums.stacks.items[at].count += scan.count;

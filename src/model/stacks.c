@@ -29,7 +29,7 @@ struct stack_table stacks_of(const struct snapshot *snapshot, const struct query
         const uint32_t reason = key->kind == CELL_WAIT ? key->subject : 0;
         const size_t at =
             index_of_key(&index, map_pair(key->stack, name << 16 | reason), rows.count);
-        if (at == rows.count)
+        if (at >= rows.count)
             vec_push(&rows,
                      (struct stack_row){.stack = key->stack,
                                         .thread = dictionary_label(scan.dictionary, name),

@@ -22,7 +22,7 @@ static size_t row_of(struct builder *builder, uint32_t id)
     const struct function *function = dictionary_function(builder->dictionary, id);
     const size_t at = index_of_key(&builder->index, builder->by_module ? function->module->id : id,
                                    builder->rows.count);
-    if (at == builder->rows.count) {
+    if (at >= builder->rows.count) {
         vec_push(&builder->rows, (struct symbol_row){
                                      .function = builder->by_module ? NULL : function,
                                      .module = function->module,

@@ -57,6 +57,7 @@ struct profile {
     struct buffer bytes;
     struct map strings; /* positions, by the text's address */
     struct map mappings;
+    struct map functions;
     struct map locations;
 };
 
@@ -122,25 +123,38 @@ static uint64_t mapping_id(struct profile *profile, const struct module *module)
     return map_get(&profile->mappings, module->id);
 }
 
-/* A function has one location, with the same id. */
-static uint64_t location_id(struct profile *profile, const struct function *function)
+static uint64_t function_id(struct profile *profile, const struct function *function)
 {
-    uint64_t id = map_get(&profile->locations, function->id);
-    if (id)
-        return id;
-    id = profile->locations.count + 1;
-    map_put(&profile->locations, function->id, id);
-    struct buffer message = {0};
-    add_number(&message, ENTRY_ID, id);
-    add_number(&message, FUNCTION_NAME, string_index(profile, function->name));
-    add_nested(&profile->bytes, PROFILE_FUNCTION, &message);
-    struct buffer line = {0};
-    add_number(&line, LINE_FUNCTION, id);
-    add_number(&message, ENTRY_ID, id);
-    add_number(&message, LOCATION_MAPPING, mapping_id(profile, function->module));
-    add_nested(&message, LOCATION_LINE, &line);
-    add_nested(&profile->bytes, PROFILE_LOCATION, &message);
-    return id;
+    if (!map_get(&profile->functions, function->id)) {
+        map_put(&profile->functions, function->id, profile->functions.count + 1);
+        struct buffer message = {0};
+        add_number(&message, ENTRY_ID, profile->functions.count);
+        add_number(&message, FUNCTION_NAME, string_index(profile, function->name));
+        add_nested(&profile->bytes, PROFILE_FUNCTION, &message);
+    }
+    return map_get(&profile->functions, function->id);
+}
+
+/* A location is a function, followed in `frames` by those inlined into it at that point. */
+static uint64_t location_id(struct profile *profile, const struct function *const *frames,
+                            size_t count)
+{
+    uint64_t key = 0;
+    for (size_t i = 0; i < count; i++)
+        key = hash_number(key + 1) ^ frames[i]->id;
+    if (!map_get(&profile->locations, key)) {
+        map_put(&profile->locations, key, profile->locations.count + 1);
+        struct buffer location = {0};
+        add_number(&location, ENTRY_ID, profile->locations.count);
+        add_number(&location, LOCATION_MAPPING, mapping_id(profile, frames[0]->module));
+        while (count--) {
+            struct buffer line = {0};
+            add_number(&line, LINE_FUNCTION, function_id(profile, frames[count]));
+            add_nested(&location, LOCATION_LINE, &line);
+        }
+        add_nested(&profile->bytes, PROFILE_LOCATION, &location);
+    }
+    return map_get(&profile->locations, key);
 }
 
 static void add_label(struct profile *profile, struct buffer *sample, const char *key,
@@ -159,8 +173,13 @@ static void add_sample(struct profile *profile, const struct snapshot *snapshot,
 {
     const struct function *frames[STACK_MAX_DEPTH];
     struct buffer locations = {0};
-    for (size_t i = stack_frames(snapshot, row->stack, frames); i-- > 0;)
-        add_varint(&locations, location_id(profile, frames[i]));
+    size_t end = stack_frames(snapshot, row->stack, frames);
+    for (size_t i = end; i-- > 0;) {
+        if (i && frames[i]->inlined)
+            continue;
+        add_varint(&locations, location_id(profile, frames + i, end - i));
+        end = i;
+    }
     struct buffer sample = {0};
     add_nested(&sample, SAMPLE_LOCATIONS, &locations);
     add_amount(&sample, SAMPLE_VALUE, row->samples);
@@ -239,5 +258,6 @@ void pprof_write(struct buffer *out, const struct snapshot *snapshot,
     buffer_free(&profile.bytes);
     map_free(&profile.strings);
     map_free(&profile.mappings);
+    map_free(&profile.functions);
     map_free(&profile.locations);
 }

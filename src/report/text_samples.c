@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "model/calltree.h"
 #include "model/data.h"
 #include "report/page.h"
@@ -103,6 +104,9 @@ static void add_wait_site(struct grid *grid, const struct snapshot *snapshot, ui
         depth--;
     struct buffer site = {0};
     for (size_t shown = 0; depth && shown <= MAX_CALLERS; shown++) {
+        if (shown && (text_starts_with(frames[depth - 1]->name, "__libc_start") ||
+                      strcmp(frames[depth - 1]->name, "start_thread") == 0))
+            break;
         buffer_add_text(&site, shown ? " < " : "");
         human_fit_symbol(&site, frames[--depth]->name, SHORT_NAME_WIDTH, true);
     }

@@ -95,7 +95,7 @@ static void threads_alike_are_read_as_a_whole(void **state)
                    "the target spends 100% of its CPU time in crunch");
 }
 
-static void time_without_user_samples_was_in_the_kernel(void **state)
+static void without_kernel_samples_the_accounted_time_serves(void **state)
 {
     const uint32_t clock = STREAM_CLOCK;
     stream_sampling(*state,
@@ -103,6 +103,7 @@ static void time_without_user_samples_was_in_the_kernel(void **state)
     const uint32_t thread = add_thread(*state, "logger");
     stream_work(*state, thread, "libc.so.6!write", 100);
     stream_count(*state, thread, STREAM_CLOCK, 9e8);
+    stream_count(*state, thread, stream_event(*state, "system_time"), 9e8);
     assert_reading(reading_of_thread(stream_tick(*state), WINDOW_TOTAL, thread), READING_KERNEL,
                    "logger spends about 90% of its CPU time in the kernel, "
                    "and most of the rest in write");
@@ -125,7 +126,7 @@ int main(void)
         STREAM_TEST(counters_tell_memory_from_branches),
         STREAM_TEST(an_idle_thread_is_not_the_bottleneck),
         STREAM_TEST(threads_alike_are_read_as_a_whole),
-        STREAM_TEST(time_without_user_samples_was_in_the_kernel),
+        STREAM_TEST(without_kernel_samples_the_accounted_time_serves),
         STREAM_TEST(thin_evidence_says_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,22 @@
+"""Holds JSON output to docs/report.schema.json."""
+
+import json
+
+import jsonschema
+
+from harness import ROOT
+
+
+def _closed(node):
+    """Readers must allow new fields, but here an undocumented one is a mistake."""
+    if "properties" in node:
+        node["additionalProperties"] = False
+    return node
+
+
+def validate(reports):
+    schema = json.loads((ROOT / "docs/report.schema.json").read_text(), object_hook=_closed)
+    jsonschema.Draft202012Validator.check_schema(schema)
+    assert reports
+    for report in reports:
+        jsonschema.Draft202012Validator(schema).validate(report)

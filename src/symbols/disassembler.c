@@ -1,7 +1,7 @@
 #include "symbols/disassembler.h"
 
 #include <capstone/capstone.h>
-#include <ctype.h>
+
 #include <elf.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,58 +27,66 @@ struct disassembler {
     __typeof__(cs_free) *capstone_free;
     __typeof__(cs_close) *capstone_close;
 #if HAVE_ZYDIS
-    __typeof__(ZydisDisassembleATT) *zydis_decode;
+    ZydisDecoder decoder;
+    ZydisFormatter formatter;
+    __typeof__(ZydisDecoderDecodeFull) *zydis_decode;
+    __typeof__(ZydisFormatterFormatInstruction) *zydis_format;
 #endif
 };
 
 #if HAVE_ZYDIS
-static uint64_t zydis_target(const ZydisDisassembledInstruction *decoded, uint64_t next)
-{
-    for (size_t i = 0; i < decoded->info.operand_count_visible; i++) {
-        const ZydisDecodedOperand *operand = &decoded->operands[i];
-        if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand->imm.is_relative)
-            return next + operand->imm.value.u;
-        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.base == ZYDIS_REGISTER_RIP)
-            return next + (uint64_t)operand->mem.disp.value;
-    }
-    return 0;
-}
-
-/* Zydis writes "0x00000000000011A0" where every other tool writes "0x11a0". */
-static void copy_tidily(char *out, const char *text)
-{
-    for (size_t used = 0; *text && used + 1 < INSTRUCTION_TEXT_SIZE; text++) {
-        const bool is_leading_zero =
-            used && out[used - 1] == 'x' && *text == '0' && isxdigit((unsigned char)text[1]);
-        if (!is_leading_zero)
-            out[used++] = (char)tolower((unsigned char)*text);
-        out[used] = '\0';
-    }
-}
-
 static bool decode_with_zydis(struct disassembler *disassembler, const uint8_t *code, size_t size,
                               uint64_t address, struct instruction *out)
 {
-    const ZydisMachineMode mode =
-        disassembler->machine == EM_386 ? ZYDIS_MACHINE_MODE_LEGACY_32 : ZYDIS_MACHINE_MODE_LONG_64;
-    ZydisDisassembledInstruction decoded;
-    if (!ZYAN_SUCCESS(disassembler->zydis_decode(mode, address, code, size, &decoded)))
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    if (!ZYAN_SUCCESS(disassembler->zydis_decode(&disassembler->decoder, code, size, &decoded, operands)) ||
+        !ZYAN_SUCCESS(disassembler->zydis_format(&disassembler->formatter, &decoded, operands,
+                                                 decoded.operand_count_visible, out->text,
+                                                 sizeof(out->text), address, NULL)))
         return false;
-    out->size = decoded.info.length;
-    out->target = zydis_target(&decoded, address + out->size);
-    copy_tidily(out->text, decoded.text);
+    out->size = decoded.length;
+    for (size_t i = 0; i < decoded.operand_count_visible; i++) {
+        const ZydisDecodedOperand *operand = &operands[i];
+        if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand->imm.is_relative)
+            out->target = address + out->size + operand->imm.value.u;
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.base == ZYDIS_REGISTER_RIP)
+            out->target = address + out->size + (uint64_t)operand->mem.disp.value;
+    }
     return true;
 }
 
 static bool open_zydis(struct disassembler *disassembler)
 {
+    __typeof__(ZydisDecoderInit) *init_decoder = NULL;
+    __typeof__(ZydisFormatterInit) *init_formatter = NULL;
+    __typeof__(ZydisFormatterSetProperty) *set = NULL;
     const struct library_function functions[] = {
-        {"ZydisDisassembleATT", &disassembler->zydis_decode}};
+        {"ZydisDecoderInit", &init_decoder},
+        {"ZydisFormatterInit", &init_formatter},
+        {"ZydisFormatterSetProperty", &set},
+        {"ZydisDecoderDecodeFull", &disassembler->zydis_decode},
+        {"ZydisFormatterFormatInstruction", &disassembler->zydis_format},
+    };
     char name[32];
     snprintf(name, sizeof(name), "libZydis.so.%u.%u", ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
              ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
+    if (!library_load(name, functions, COUNT_OF(functions)))
+        return false;
+    if (disassembler->machine == EM_386)
+        init_decoder(&disassembler->decoder, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
+    else
+        init_decoder(&disassembler->decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    /* As objdump writes it. */
+    ZydisFormatter *formatter = &disassembler->formatter;
+    init_formatter(formatter, ZYDIS_FORMATTER_STYLE_ATT);
+    set(formatter, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE);
+    set(formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+    set(formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_PADDING_DISABLED);
+    set(formatter, ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_PADDING_DISABLED);
+    set(formatter, ZYDIS_FORMATTER_PROP_IMM_PADDING, ZYDIS_PADDING_DISABLED);
     disassembler->decode = decode_with_zydis;
-    return library_load(name, functions, COUNT_OF(functions));
+    return true;
 }
 #else
 static bool open_zydis(struct disassembler *disassembler)

@@ -147,26 +147,18 @@ static enum step step_by_prologue(const struct walk *walk, struct frame_state *s
     for (size_t i = 0; i < rule->count; i++)
         if (rule->registers[i].kind == RECOVER_AT_OFFSET && rule->registers[i].offset < lowest)
             lowest = rule->registers[i].offset;
-    uint8_t prologue[ABI_PROLOGUE_SIZE];
-    const struct elf_image *image = binary_image(stop.place.module->binary);
-    if (!extent_read(elf_extent_at(image, stop.site->function->start), 0, prologue,
-                     sizeof(prologue)))
-        return STEP_FAILED;
-    /* A function without locals may be followed closely by one with them. */
-    const uint64_t local_sizes[] = {abi_local_size(prologue), 0};
-    struct frame_state guesses[COUNT_OF(local_sizes)];
-    enum step steps[COUNT_OF(local_sizes)];
-    for (size_t i = 0; i < COUNT_OF(local_sizes); i++) {
-        guesses[i] = *state;
-        frame_state_set(&guesses[i], abi->frame_pointer,
-                        state->registers[abi->stack_pointer] + local_sizes[i] -
-                            (uint64_t)(lowest + rule->cfa.offset));
-        steps[i] = frame_state_step_by_rule(&guesses[i], rule);
-    }
-    for (size_t i = 0; i < COUNT_OF(local_sizes); i++)
-        if (steps[i] == STEP_DONE && adopt_if_plausible(walk, state, &guesses[i], false))
-            return STEP_DONE;
-    return STEP_FAILED;
+    uint8_t prologue[ABI_PROLOGUE_SIZE] = {0};
+    const uint64_t start = stop.site->function->start;
+    const uint64_t size = stop.place.address - start;
+    extent_read(elf_extent_at(binary_image(stop.place.module->binary), start), 0, prologue,
+                size < sizeof(prologue) ? size : sizeof(prologue));
+    struct frame_state guess = *state;
+    frame_state_set(&guess, abi->frame_pointer,
+                    state->registers[abi->stack_pointer] + abi_local_size(prologue) -
+                        (uint64_t)(lowest + rule->cfa.offset));
+    return frame_state_step_by_rule(&guess, rule) == STEP_DONE
+               ? adopt_if_plausible(walk, state, &guess, false)
+               : STEP_FAILED;
 }
 
 /* Hand-written assembly and arm64's PLT are mostly leaves; JIT code keeps frame pointers. */

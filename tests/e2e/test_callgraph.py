@@ -1,8 +1,11 @@
 """Call graphs are right without frame pointers, and say so when they are cut short."""
 
+from pathlib import Path
+
 import pytest
 
-from naming import QUERY, Stacks, build_go, jit_map_of, needs, plugin
+from harness import wait_until
+from naming import QUERY, Stacks, build_go, jit_map_of, needs, plugin, x86_only
 
 OPTIMISED = ["-O2", "-fomit-frame-pointer", "-fno-ipa-cp", "-fno-ipa-sra"]
 
@@ -118,3 +121,15 @@ def test_go(stacks_of, test_dir, flags):
     stacks = stacks_of(build_go(test_dir, *flags))
     assert stacks.percent("runtime.main;main.main;main.grind", of="main.grind") > 95, stacks
     assert stacks.percent("[truncated]", of="main.grind") < 5, stacks
+
+
+@x86_only
+@pytest.mark.root
+@pytest.mark.parametrize("flags", [["-O0"], ["-O2"], OPTIMISED], ids=str)
+def test_a_thread_that_was_already_blocked(perftop, workload, spawn, flags):
+    """Only its pc and stack pointer are known, so frame pointers must be worked out."""
+    target = spawn(workload("loader", *flags), "clock", 1, env={"WORKLOAD_GATED": 1})
+    target.wait_for("ready")
+    wait_until(lambda: Path(f"/proc/{target.pid}/syscall").read_text().startswith("0 "))
+    result = perftop.run("--off-cpu", "--format", "folded", "--duration", 0.2, "-p", target.pid)
+    assert Stacks(result.stdout).percent("__libc_start_main", "gate_before_work") > 99

@@ -1,5 +1,7 @@
 // Mill: says "ready" once grind() is surely compiled, and spins in it for ever.
 public class Mill {
+    static volatile long sink;
+
     static long grind(long state) {
         for (int i = 0; i < 10000; i++)
             state = state * state + 1;
@@ -7,9 +9,8 @@ public class Mill {
     }
 
     public static void main(String[] arguments) {
-        long state = 1;
-        for (long turn = 0; state != 0; turn++) {
-            state += grind(turn);
+        for (long turn = 0;; turn++) {
+            sink = grind(turn);
             if (turn == 30000)
                 System.out.println("ready");
         }

@@ -78,7 +78,11 @@ static struct place find_in_image(struct locator *locator, const struct process 
         const uint64_t middle = code->start + (code->end - code->start) / 2;
         struct place place = locator_place(locator, process->pid, code, middle);
         place.address += address - middle;
-        if (place.module && elf_segment_at(binary_image(place.module->binary), place.address))
+        const Elf64_Phdr *segment =
+            place.module ? elf_segment_at(binary_image(place.module->binary), place.address) : NULL;
+        /* Anonymous memory anywhere but in .bss has replaced a library that was unloaded. */
+        if (segment && (!own || own->kind == MAPPING_FILE ||
+                        place.address - segment->p_vaddr >= segment->p_filesz))
             return place;
     }
     return (struct place){0};
@@ -126,7 +130,7 @@ const struct data_object *data_objects_locate(struct data_objects *objects, stru
         if (!region || region->kind != MAPPING_STACK || region->start - address > STACK_GROWTH)
             return intern(objects, DATA_UNKNOWN, "[unknown]", "");
     }
-    if (region->file)
+    if (region->file && !region->copy)
         return intern(objects, DATA_FILE, text_base_name(region->file->path), region->file->path);
     const char *thread_name = map_get_pointer(&process->stacks, region->end);
     if (thread_name || region->kind == MAPPING_STACK)

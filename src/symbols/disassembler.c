@@ -40,7 +40,8 @@ static bool decode_with_zydis(struct disassembler *disassembler, const uint8_t *
 {
     ZydisDecodedInstruction decoded;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-    if (!ZYAN_SUCCESS(disassembler->zydis_decode(&disassembler->decoder, code, size, &decoded, operands)) ||
+    if (!ZYAN_SUCCESS(
+            disassembler->zydis_decode(&disassembler->decoder, code, size, &decoded, operands)) ||
         !ZYAN_SUCCESS(disassembler->zydis_format(&disassembler->formatter, &decoded, operands,
                                                  decoded.operand_count_visible, out->text,
                                                  sizeof(out->text), address, NULL)))

@@ -34,7 +34,8 @@ def test_two_callers_by_frame_pointers(stacks_of, workload):
     check_split(stacks_of(program, "split", 1500, method="fp"))
 
 
-@pytest.mark.parametrize("flags", [["-static"], ["-fno-asynchronous-unwind-tables", "-gz"]], ids=str)
+@pytest.mark.parametrize("flags", [["-static"], ["-fno-asynchronous-unwind-tables", "-gz"]],
+                         ids=str)
 def test_other_unwind_tables(stacks_of, workload, flags):
     stacks = stacks_of(workload("callers", *OPTIMISED, *flags), "split", 300)
     assert stacks.percent("__libc_start_main", "main;split;", of="leaf") > 98, stacks

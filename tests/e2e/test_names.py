@@ -13,7 +13,7 @@ import pytest
 from harness import wait_until
 from harness.workloads import SOURCES
 from naming import (QUERY, build_go, build_rust, jit_map_of, needs, plugin, profile, symbols_of,
-                    tool, user_shares, x86_only)
+                    user_shares, x86_only)
 
 GATED = {"WORKLOAD_GATED": 1}
 
@@ -293,6 +293,17 @@ def test_kernel_functions_are_in_kallsyms(perftop, workload):
     assert sum(row["self_percent"] for row in rows if row["name"] in known) > 80
 
 
+@pytest.mark.root
+def test_a_bpf_program(perftop, workload, spawn):
+    exported = Path("/proc/sys/net/core/bpf_jit_kallsyms")
+    if spawn.run(workload("bpf_filter"), 0, status=None).returncode or not exported.exists() \
+            or exported.read_text() != "1\n":
+        pytest.skip("BPF programs cannot be loaded, or are not in kallsyms")
+    summary = watch_to_the_end(perftop, start_gated(spawn, workload("bpf_filter"), 300))
+    assert summary["symbols"][0]["name"].endswith("_busy_filter")
+    assert summary["symbols"][0]["module"] == "[bpf]"
+
+
 def test_a_hidden_kernel_is_one_row_with_a_reason(lab):
     program = lab.workload("callers")
     summary = lab.run("echo 2 >/proc/sys/kernel/kptr_restrict\n"
@@ -346,4 +357,4 @@ def test_the_top_ten_agree_with_perf(perftop, workload, spawn, test_dir, name):
             continue
         aliases = {symbol, symbol.lstrip("_"), {"cfree": "free"}.get(symbol)}
         share = sum(ours[alias] for alias in aliases)
-        assert share == pytest.approx(percent, abs=2.5 + percent / 5), (symbol, ours.most_common(15))
+        assert share == pytest.approx(percent, abs=2.5 + percent / 5), (symbol, ours)

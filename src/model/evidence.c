@@ -6,6 +6,7 @@
 #include "model/stacks.h"
 
 #define LEAST_SAMPLES 30
+#define LEAST_HOTTEST_SAMPLES 20
 #define LEAST_CPU_NS 30e6
 #define LEAST_ACCOUNTED_NS 80e6
 #define LEAST_SECONDS 0.05
@@ -176,10 +177,10 @@ static void gather_samples(struct evidence *evidence, const struct snapshot *sna
     evidence->hottest_user = poll_close(&users, whole / 2);
     evidence->hottest_kernel = poll_close(&kernel_functions, whole / 10);
     evidence->system_call = poll_close(&calls, kernel / 2);
-    if (evidence->hottest) {
+    if (evidence->hottest && !snapshot->samples_user_only)
+        evidence->kernel = percent_of(kernel, whole);
+    if (sums.totals.samples * functions.best_weight / whole >= LEAST_HOTTEST_SAMPLES)
         evidence->hottest_share = percent_of(functions.best_weight, whole);
-        evidence->kernel = snapshot->samples_user_only ? NAN : percent_of(kernel, whole);
-    }
     vec_free(&sums.stacks);
 }
 

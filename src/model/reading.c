@@ -64,8 +64,8 @@ static void add_place(struct buffer *out, const char *lead, const struct functio
 static void add_hottest(struct buffer *out, const struct evidence *evidence)
 {
     if (evidence->hottest_share >= LEAST_HOTTEST) {
-        buffer_printf(out, "; %.0f%% of its samples are", evidence->hottest_share);
-        add_place(out, " in ", evidence->hottest);
+        buffer_printf(out, "; %.0f%% of its samples are in ", evidence->hottest_share);
+        add_name(out, evidence->hottest->name);
     }
 }
 
@@ -158,7 +158,7 @@ static bool read_cpu(const struct evidence *evidence, struct buffer *out)
         buffer_printf(out, " spends %.0f%% of its %s time", evidence->hottest_share,
                       evidence->user_only ? "user" : "CPU");
         add_place(out, " in ", evidence->hottest);
-    } else if (bound && evidence->hottest) {
+    } else if (bound && !isnan(evidence->hottest_share)) {
         buffer_printf(out, ", with no function above %.0f%%", ceil(evidence->hottest_share));
     }
     return bound || hot;
@@ -192,7 +192,7 @@ static struct finding examine(const struct snapshot *snapshot, enum window windo
 {
     const struct evidence evidence = evidence_gather(snapshot, window, thread);
     const bool busy = evidence.cpu >= (thread ? LEAST_THREAD_CPU : LEAST_TARGET_CPU);
-    struct finding finding = {0};
+    struct finding finding = {.weight = busy ? evidence.cpu : 0};
     struct buffer text = {0};
     add_subject(&text, &evidence);
     for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
@@ -271,7 +271,8 @@ static size_t examine_threads(const struct snapshot *snapshot, enum window windo
 struct reading reading_of_target(const struct snapshot *snapshot, enum window window)
 {
     struct finding worst = {0};
-    examine_threads(snapshot, window, &worst, 1);
+    if (!examine_threads(snapshot, window, &worst, 1))
+        return examine(snapshot, window, NULL).reading;
     const bool waits =
         worst.reading.kind == READING_RUNQUEUE || worst.reading.kind == READING_BLOCKED;
     /* A thread that is held up, or that is flat out while the others are not, is the limit. */
@@ -279,7 +280,8 @@ struct reading reading_of_target(const struct snapshot *snapshot, enum window wi
     const bool dominant = worst.weight >= CPU_BOUND * whole.weight / 100;
     if (whole.reading.kind != READING_NONE && !dominant)
         return whole.reading;
-    return worst.weight >= LEAST_TARGET_CPU ? worst.reading : whole.reading;
+    return fmax(worst.weight, whole.weight) >= LEAST_TARGET_CPU ? worst.reading
+                                                                : (struct reading){0};
 }
 
 struct reading reading_of_thread(const struct snapshot *snapshot, enum window window,

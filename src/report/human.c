@@ -225,13 +225,14 @@ size_t human_fit_symbol(struct buffer *out, const char *name, size_t width, bool
         return walk(out, name, width);
     struct buffer shorter = {0};
     buffer_add_text(&shorter, name);
-    for (size_t depth = MAX_FOLDED_DEPTH; depth && human_width(shorter.bytes) > width; depth--)
+    for (size_t depth = MAX_FOLDED_DEPTH; depth && human_width(buffer_text(&shorter)) > width;
+         depth--)
         fold(&shorter, "<>", depth, ascii);
-    if (human_width(shorter.bytes) > width)
+    if (human_width(buffer_text(&shorter)) > width)
         fold(&shorter, "()", 1, ascii);
 
     const size_t mark = ascii ? 2 : 1;
-    const char *rest = shorter.bytes;
+    const char *rest = buffer_text(&shorter);
     size_t used = 0;
     if (human_width(rest) > width && width > 2 * mark) {
         /* The last part of a Rust name may be a closure's marker, which says nothing alone. */
@@ -241,7 +242,7 @@ size_t human_fit_symbol(struct buffer *out, const char *name, size_t width, bool
             if (human_width(rest) + mark <= width)
                 break;
         }
-        if (rest != shorter.bytes)
+        if (rest != buffer_text(&shorter))
             used = walk(out, ellipsis(ascii), mark);
     }
     used += human_fit(out, rest, width - used, ascii);

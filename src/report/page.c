@@ -87,14 +87,13 @@ static size_t grid_width(const struct grid *grid, size_t column)
     return widest && heading > widest ? heading : widest;
 }
 
-void page_grid(const struct page *page, struct grid *grid)
+static void write_grid(const struct page *page, const struct grid *grid, size_t columns)
 {
-    const size_t columns = strlen(grid->alignment);
     size_t *widths = xcalloc(columns, sizeof(*widths));
     for (size_t column = 0; column < columns; column++)
         widths[column] = grid_width(grid, column);
     struct buffer line = {0};
-    for (size_t at = 0; at < grid->cells.count && grid->cells.count > columns; at++) {
+    for (size_t at = 0; at < grid->cells.count; at++) {
         const size_t column = at % columns;
         const char *cell = grid->cells.items[at];
         if (widths[column]) {
@@ -110,6 +109,13 @@ void page_grid(const struct page *page, struct grid *grid)
     }
     buffer_free(&line);
     free(widths);
+}
+
+void page_grid(const struct page *page, struct grid *grid)
+{
+    const size_t columns = strlen(grid->alignment);
+    if (columns && grid->cells.items && grid->cells.count > columns)
+        write_grid(page, grid, columns);
     vec_each (cell, &grid->cells)
         free(*cell);
     vec_free(&grid->cells);

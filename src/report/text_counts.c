@@ -88,6 +88,8 @@ static void add_event(const struct page *page, struct grid *grid,
         buffer_printf(&text, "%.2f ms", figures->count / 1e6);
     else if (event->fractional)
         buffer_printf(&text, "%.3f", figures->count);
+    else if (figures->count < 1000) /* a mean may have a fraction */
+        buffer_add_text(&text, human_count(figures->count).text);
     else
         buffer_add_text(&text, human_exact(figures->count).text);
     if (*event->unit && !clock)

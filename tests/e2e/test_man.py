@@ -77,7 +77,8 @@ def test_each_shell_completes(perftop, tmux, workdir, shell, setup):
     tmux.wait_for("settled")
     tmux.type("perftop")
     line = "perftop"
-    for typed, completed in ((" --durat", "--duration"), ("1 -e cs:u,minor-f", "1 -e cs:u,minor-faults"),
+    for typed, completed in ((" --durat", "--duration"),
+                             ("1 -e cs:u,minor-f", "1 -e cs:u,minor-faults"),
                              ("--record yest", "--record yesterday.rec"),
                              ("-- sha256s", "-- sha256sum")):
         tmux.type(typed)

@@ -49,7 +49,8 @@ def test_batch_reads_it_only_when_told_and_it_comes_last(perftop, settings):
     ("3 + 4", "3 +", 10), ("3 + 4", "no-such-event", 10), ("version = 1", "version = 2", 2)])
 def test_a_mistake_names_its_line(perftop, settings, old, new, line):
     settings.write_text(FIXTURE.replace(old, new))
-    assert f"settings, line {line}: " in perftop.run("--config", settings, "true", status=125).stderr
+    result = perftop.run("--config", settings, "true", status=125)
+    assert f"settings, line {line}: " in result.stderr
 
 
 def test_a_missing_or_endless_file_is_refused(perftop):

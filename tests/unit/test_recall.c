@@ -1,0 +1,67 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "app/recall.h"
+#include "stream/recording.h"
+#include "tests/support/stream.h"
+
+enum {
+    TICKS = 100
+};
+
+static void record_it(void *writer, const struct record *record)
+{
+    assert_true(recording_write(writer, record));
+}
+
+/* Tick N counts N nanoseconds. */
+static int record_run(void)
+{
+    const int fd = memfd_create("recording", 0);
+    struct recording_writer *writer = recording_writer_create(fd, 0);
+    struct stream *stream = stream_create_with_sink((struct record_sink){record_it, writer});
+    for (int tick = 1; tick <= TICKS; tick++) {
+        stream_count(stream, 0, STREAM_CLOCK, tick);
+        stream_tick(stream);
+    }
+    stream_end(stream, 0);
+    stream_destroy(stream);
+    recording_writer_destroy(writer);
+    return fd;
+}
+
+static void expect_tick(struct recall *recall, uint64_t tick)
+{
+    const struct snapshot *snapshot = recall_tick(recall, tick);
+    assert_non_null(snapshot);
+    assert_int_equal(snapshot->events[0].figures[SPAN_INTERVAL].count, tick);
+    assert_int_equal(snapshot->events[0].figures[SPAN_TOTAL].count, tick * (tick + 1) / 2);
+    snapshot_release(snapshot);
+}
+
+static void test_every_tick_in_both_directions(void **state)
+{
+    (void)state;
+    const int fd = record_run();
+    struct recall *recall = recall_create(fd);
+    for (uint64_t tick = TICKS; tick > 0; tick--)
+        expect_tick(recall, tick);
+    assert_null(recall_tick(recall, 0));
+    assert_null(recall_tick(recall, TICKS + 1));
+    for (uint64_t tick = 1; tick <= TICKS; tick++)
+        expect_tick(recall, tick);
+    recall_destroy(recall);
+    close(fd);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_every_tick_in_both_directions)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

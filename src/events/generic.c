@@ -5,9 +5,9 @@
 
 #include "base/alloc.h"
 
-#define HARDWARE(id) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id, SOURCE_PERF
-#define SOFTWARE(id) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id, SOURCE_PERF
-#define TIME(source) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK, source
+#define HARDWARE(id) PERF_TYPE_HARDWARE, SOURCE_PERF, PERF_COUNT_HW_##id
+#define SOFTWARE(id) PERF_TYPE_SOFTWARE, SOURCE_PERF, PERF_COUNT_SW_##id
+#define TIME(source) PERF_TYPE_SOFTWARE, source, PERF_COUNT_SW_TASK_CLOCK
 
 enum {
     SW_BPF_OUTPUT = 10, /* these two are newer than some supported kernel headers */
@@ -31,9 +31,9 @@ static const struct generic_event named[] = {
     {"alignment-faults", SOFTWARE(ALIGNMENT_FAULTS), "Unaligned accesses that the kernel mended",
      {0}},
     {"emulation-faults", SOFTWARE(EMULATION_FAULTS), "Instructions that the kernel emulated", {0}},
-    {"cgroup-switches", PERF_TYPE_SOFTWARE, SW_CGROUP_SWITCHES, SOURCE_PERF,
+    {"cgroup-switches", PERF_TYPE_SOFTWARE, SOURCE_PERF, SW_CGROUP_SWITCHES,
      "Context switches to a thread of another cgroup", {0}},
-    {"bpf-output", PERF_TYPE_SOFTWARE, SW_BPF_OUTPUT, SOURCE_PERF,
+    {"bpf-output", PERF_TYPE_SOFTWARE, SOURCE_PERF, SW_BPF_OUTPUT,
      "A channel for BPF programs; counts nothing by itself", {0}},
     {"dummy", SOFTWARE(DUMMY), "Counts nothing", {0}},
 

@@ -12,8 +12,8 @@ enum {
 struct generic_event {
     char name[GENERIC_NAME_SIZE];
     uint32_t type;
-    uint64_t config;
     enum event_source source;
+    uint64_t config;
     const char *description;
     const char *aliases[GENERIC_ALIASES]; /* padded with NULL */
 };

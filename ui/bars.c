@@ -134,8 +134,8 @@ void bars_draw_tabs(const struct scene *scene, struct canvas *canvas, struct rec
         const bool news = view == VIEW_OUTPUT && program_has_news(scene->program);
         const enum role role = news ? ROLE_WARNING : ROLE_FAINT;
         struct rect tab = line;
-        canvas_printf(canvas, &line, current ? ROLE_SELECTED : ROLE_KEY, "%s%u ", padding,
-                      view + 1);
+        canvas_printf(canvas, &line, current ? ROLE_SELECTED : ROLE_KEY, "%s%u%s", padding,
+                      view + 1, news ? "•" : " ");
         canvas_printf(canvas, &line, current ? ROLE_SELECTED : role, "%s%s", view_title(view),
                       padding);
         tab.width -= line.width;

@@ -9,6 +9,7 @@ static void go_to_view(struct scene *scene, enum view_id view)
 {
     scene->trail.count = 0;
     scene->place = (struct place){.view = view};
+    scene_touch(scene);
 }
 
 /* Undoes one thing, the nearest first. */

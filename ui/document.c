@@ -103,8 +103,7 @@ static void draw(struct dialog *dialog, struct canvas *canvas, struct rect body,
     page.width = -1;
     canvas_reset(&page, int_max(0, width - 2 * GAP), 0);
     const int height = draw_sections(document, &page);
-    struct rect area =
-        draw_box(canvas, rect_centre(body, width, height + 2), document->title, true);
+    struct rect area = draw_dialog_box(canvas, body, width, height + 2, document->title);
     document->page = area.height;
     document->top = int_clamp(document->top, 0, height - area.height);
     canvas_reset(&page, page.width, area.height);

@@ -33,6 +33,15 @@ struct rect draw_box(struct canvas *canvas, struct rect area, const char *title,
     return inside;
 }
 
+struct rect draw_dialog_box(struct canvas *canvas, struct rect body, int width, int height,
+                            const char *title)
+{
+    for (int y = body.y; y < body.y + body.height; y++)
+        for (int x = body.x; x < body.x + body.width; x++)
+            canvas_restyle(canvas, x, y, canvas->styles[ROLE_BORDER]);
+    return draw_box(canvas, rect_centre(body, width, height), title, true);
+}
+
 /* How many of `steps` a fraction fills. Anything above zero shows. */
 static int steps_filled(double fraction, int steps)
 {

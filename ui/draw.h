@@ -6,6 +6,9 @@
 
 /* A rounded frame around a blank area, which it returns. The title may be NULL. */
 struct rect draw_box(struct canvas *canvas, struct rect area, const char *title, bool focused);
+/* A box in the middle of `body`, over which the rest fades. */
+struct rect draw_dialog_box(struct canvas *canvas, struct rect body, int width, int height,
+                            const char *title);
 /* A bar over `fraction` of the line. */
 void draw_bar(struct canvas *canvas, struct rect line, double fraction, enum role role);
 

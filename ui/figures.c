@@ -70,6 +70,14 @@ struct figure event_rate_figure(const struct snapshot_event *event, double rate)
     return figure;
 }
 
+struct figure change_figure(double percent, bool significant)
+{
+    struct figure figure = human_change(percent);
+    if (!significant && !isnan(percent))
+        snprintf(figure.text, sizeof(figure.text), "(%+.0f%%)", percent);
+    return figure;
+}
+
 struct figure elapsed_figure(double seconds)
 {
     enum {

@@ -19,6 +19,8 @@ bool event_is_available(const struct snapshot_event *event);
 const char *event_absence(const struct snapshot_event *event, enum span span);
 /* An event's count per second, in its unit. */
 struct figure event_rate_figure(const struct snapshot_event *event, double rate);
+/* In parentheses if noise can explain it. */
+struct figure change_figure(double percent, bool significant);
 /* "0:07", "1:02:03" */
 struct figure elapsed_figure(double seconds);
 

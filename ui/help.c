@@ -28,7 +28,8 @@ static void add_marks(struct document *document)
     static const char *const marks[][2] = {
         {"-", "Not measured, which is not the same as 0."},
         {"~", "An estimate: the event shared a counter and was scaled up, or some threads are "
-              "missing from a metric. Before a change, it means that noise can explain it."},
+              "missing from a metric."},
+        {"(+3%)", "A change from the baseline that noise can explain."},
         {"?", "The event had a counter for too little of the time to trust the figure."},
         {">", "At least this much: some threads are not counted."},
         {":u", "User mode only, since perftop may not measure the kernel."},

@@ -179,8 +179,9 @@ static void draw_meter(const struct scene *scene, struct canvas *canvas, struct 
         canvas_write(canvas, &line, ROLE_PLAIN, " ");
     draw_graph(scene, canvas, graph, meter);
     if (meter->change)
-        canvas_printf(canvas, &graph, meter->change->significant ? ROLE_WARNING : ROLE_FAINT, "%s ",
-                      human_change(meter->change->change_percent).text);
+        canvas_printf(
+            canvas, &graph, meter->change->significant ? ROLE_WARNING : ROLE_FAINT, "%s ",
+            change_figure(meter->change->change_percent, meter->change->significant).text);
 }
 
 /* Metrics beyond the places for graphs still show their figures. */

@@ -18,9 +18,12 @@ enum {
 };
 
 enum {
-    MOST_WIDTH = 140,
+    WIDE_WIDTH = 140,
+    USUAL_WIDTH = 100,
     MOST_NAME_WIDTH = 38,
-    CHROME_ROWS = 7,   /* the box, the search, the heading and the least of details */
+    CHROME_ROWS = 4, /* the box, the search and the heading */
+    LEAST_DETAIL_ROWS = 3,
+    MOST_DETAIL_ROWS = 16,
     TRY_AFTER_MS = 80, /* without a key: trying a tracepoint takes tens of milliseconds */
     TRY_FOR_MS = 10,
 };
@@ -40,6 +43,7 @@ struct picker {
     VEC(void *) owned;
     struct editor search;
     struct table table;
+    bool has_details;
     uint64_t last_key;
 };
 
@@ -52,6 +56,7 @@ static void *own(struct picker *picker, void *memory)
 void picker_add(struct picker *picker, const struct ui_choice *choice, bool checked)
 {
     vec_push(&picker->items, (struct item){.choice = choice, .checked = checked});
+    picker->has_details |= picker->kind->tries_events || *choice->detail;
 }
 
 void picker_add_copy(struct picker *picker, struct ui_choice choice, bool checked)
@@ -103,14 +108,13 @@ static void load_columns(struct picker *picker)
         [COLUMN_OPENS] = {"opens", "OPENS", COLUMN_TEXT, 5, 0, false},
         [COLUMN_DESCRIPTION] = {"description", "DESCRIPTION", COLUMN_TEXT, 20, 1, true},
     };
-    unsigned left_out = 1U << COLUMN_KIND | (picker->kind->tries_events ? 0 : 1U << COLUMN_OPENS);
+    const unsigned left_out =
+        picker->kind->tries_events ? 0 : 1U << COLUMN_KIND | 1U << COLUMN_OPENS;
     for (size_t i = 0; i < picker->table.rows.count; i++) {
         const struct ui_choice *choice =
             picker->items.items[picker->table.rows.items[i].index].choice;
         specs[COLUMN_NAME].width = (unsigned)int_clamp(
             (int)strlen(choice->name), (int)specs[COLUMN_NAME].width, MOST_NAME_WIDTH);
-        if (*choice->kind)
-            left_out &= ~(1U << COLUMN_KIND);
     }
     table_add_columns(&picker->table, specs, COUNT_OF(specs), left_out);
 }
@@ -173,14 +177,16 @@ static void draw(struct dialog *dialog, struct canvas *canvas, struct rect body,
 {
     struct picker *picker = (struct picker *)dialog;
     const struct picker_kind *kind = picker->kind;
-    const int height = kind->tries_events ? body.height : (int)picker->items.count + CHROME_ROWS;
-    struct rect area = draw_box(canvas, rect_centre(body, MOST_WIDTH, height), kind->title, true);
+    const int details =
+        picker->has_details ? int_min(body.height / 3, MOST_DETAIL_ROWS) : LEAST_DETAIL_ROWS;
+    const int height = int_max(1, (int)picker->items.count) + CHROME_ROWS + details;
+    struct rect area = draw_dialog_box(canvas, body, kind->tries_events ? WIDE_WIDTH : USUAL_WIDTH,
+                                       height, kind->title);
     struct rect search = rect_inset(rect_take_top(&area, 1), 1, 0);
     canvas_write(canvas, &search, ROLE_ACCENT, "Search: ");
     editor_draw(&picker->search, canvas, &search);
     canvas_printf(canvas, &search, ROLE_FAINT, " %zu of %zu", picker->table.rows.count,
                   picker->items.count);
-    const int details = kind->tries_events ? area.height / 3 : 3;
     draw_details(picker, canvas, rect_inset(rect_take_bottom(&area, details), 1, 0));
     table_draw(&picker->table, canvas, area, true);
     if (kind->pick)

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "ui/draw.h"
+#include "ui/figures.h"
 
 void cell_set_figure(struct table_cell *cell, double value, struct figure figure)
 {
@@ -32,12 +33,10 @@ void cell_set_bar(struct table_cell *cell, double fraction, enum role role)
 
 void cell_set_change(struct table_cell *cell, double percent, bool significant)
 {
-    cell_set_figure(cell, percent, human_change(percent));
+    cell_set_figure(cell, percent, change_figure(percent, significant));
     cell->role = percent > 0 ? ROLE_BAD : ROLE_GOOD;
-    if (!significant || isnan(percent)) {
+    if (!significant || isnan(percent))
         cell->role = ROLE_FAINT;
-        cell->mark = "~";
-    }
 }
 
 void cell_set_diff(struct table_cell *cell, const struct diff_row *row)
@@ -45,8 +44,8 @@ void cell_set_diff(struct table_cell *cell, const struct diff_row *row)
     cell_set_change(cell, row ? row->change_percent : NAN, row && row->significant);
     if (row && row->before == 0 && row->after > 0) {
         cell->value = INFINITY;
-        cell->mark = NULL;
-        cell_set_text(cell, "new", row->significant ? ROLE_BAD : ROLE_FAINT);
+        cell_set_text(cell, row->significant ? "new" : "(new)",
+                      row->significant ? ROLE_BAD : ROLE_FAINT);
     }
 }
 

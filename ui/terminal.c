@@ -16,6 +16,7 @@
 enum {
     ESCAPE_WAIT_MS = 20,
     LARGEST_SIDE = 1000,
+    MOST_EMPTY_READS = 10000,
 };
 
 struct terminal {
@@ -23,6 +24,7 @@ struct terminal {
     FILE *input;
     FILE *output;
     bool keys_only;
+    unsigned empty_reads; /* since the last key */
     struct canvas shown;
 };
 
@@ -142,14 +144,14 @@ int terminal_start_colors(void)
     return COLORS > PALETTE ? BASIC : COLORS;
 }
 
-bool terminal_hung_up(const struct terminal *terminal)
+bool terminal_hung_up(struct terminal *terminal)
 {
     struct pollfd input = {.fd = fileno(terminal->input), .events = POLLIN};
     if (poll(&input, 1, 0) <= 0)
         return false;
-    int waiting = 0;
+    /* A job whose shell has gone finds the terminal readable, yet every read fails. */
     return input.revents & (POLLHUP | POLLERR | POLLNVAL) ||
-           ioctl(input.fd, FIONREAD, &waiting) != 0 || waiting == 0;
+           ++terminal->empty_reads > MOST_EMPTY_READS;
 }
 
 void terminal_resize(struct terminal *terminal)
@@ -276,6 +278,7 @@ bool terminal_read(struct terminal *terminal, struct input *input)
     const int kind = get_wch(&key);
     if (kind == ERR)
         return false;
+    terminal->empty_reads = 0;
     *input = (struct input){.code = key};
     if (kind == KEY_CODE_YES)
         input->code = key == KEY_MOUSE ? read_mouse(input) : function_key((int)key);

@@ -17,7 +17,7 @@ void terminal_close(struct terminal *terminal);
 bool terminal_has_utf8(void);
 /* Returns how many there are. */
 int terminal_start_colors(void);
-bool terminal_hung_up(const struct terminal *terminal);
+bool terminal_hung_up(struct terminal *terminal);
 
 /* Asks for the terminal's size anew, and has the next canvas drawn in full. */
 void terminal_resize(struct terminal *terminal);

@@ -29,6 +29,12 @@ static bool note_request(void *context, enum ui_request request, const char *tex
     return strcmp(text, "nonsense") != 0 || error_set(err, "try another", "no such event");
 }
 
+static void ignore_annotation(void *context, uint32_t function)
+{
+    (void)context;
+    (void)function;
+}
+
 static void tick(struct fixture *fixture, double writer_load)
 {
     scene_take_snapshot(&fixture->display.scene, showcase_tick(fixture->showcase, writer_load));
@@ -283,6 +289,61 @@ static void test_waits_and_data(void **state)
     expect(*state, "50.0%|602000|row_table");
 }
 
+static void test_cpus_and_processes_have_rows(void **state)
+{
+    struct fixture *fixture = *state;
+    struct stream *stream = showcase_stream(fixture->showcase);
+    const uint32_t other = stream_thread(stream, 7, 7, "neighbour");
+    stream_count(stream, other, STREAM_CLOCK, 1e8);
+    stream_samples(stream, other, "main;idle_chatter", 100);
+    stream_send(stream,
+                (struct record){RECORD_CPU_COUNTS,
+                                .counts = {3, &(struct event_count){STREAM_CLOCK, 4e8}, 1}});
+    tick(fixture, 0.5);
+    type(fixture, "2H");
+    expect(fixture, "CPUs");
+    expect(fixture, " 3 |40.0%");
+    expect(fixture, "100|parser|150.0%");
+    type(fixture, "j\r3");
+    expect(fixture, "Functions in neighbour");
+    expect(fixture, "100.0%|idle_chatter");
+}
+
+static void test_annotation_adds_up_instructions_by_line(void **state)
+{
+    static const struct listing_line lines[] = {
+        {LISTING_SOURCE, .line = 7}, {LISTING_INSTRUCTION, .address = 0x10, .size = 4},
+        {LISTING_SOURCE, .line = 8}, {LISTING_INSTRUCTION, .address = 0x14, .size = 4},
+        {LISTING_SOURCE, .line = 7}, {LISTING_INSTRUCTION, .address = 0x18, .size = 4},
+    };
+    struct fixture *fixture = *state;
+    struct stream *stream = showcase_stream(fixture->showcase);
+    const uint32_t thread = stream_thread(stream, STREAM_PID, STREAM_PID + 3, "extra");
+    const uint32_t stack = stream_stack(stream, "main;sum");
+    struct listing *listing = xcalloc(1, sizeof(*listing));
+    vec_push(&listing->files, xstrdup("/src/sum.c"));
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        struct listing_line line = lines[i];
+        line.text = xstrdup(line.size ? "nop" : "\tsum++;");
+        line.file = listing->files.items[0];
+        vec_push(&listing->lines, line);
+        if (line.size)
+            stream_send(stream,
+                        (struct record){RECORD_SAMPLE, .sample = {thread, STREAM_CLOCK, stack,
+                                                                  line.address, 1000000 * i}});
+    }
+    tick(fixture, 0.5);
+    fixture->display.scene.host.annotate = ignore_annotation;
+    type(fixture, "3/sum\ra");
+    expect(fixture, "Reading the code");
+    scene_take_listing(&fixture->display.scene, stream_function(stream, "sum"), listing);
+    expect(fixture, "55.6%|18  nop");
+    assert_int_equal(stage_focused(&fixture->display.stage)->table.cursor, 4);
+    type(fixture, "v");
+    expect(fixture, "66.7%|sum.c:7|sum++;");
+    expect(fixture, "33.3%|sum.c:8");
+}
+
 static void test_ascii_terminals_get_ascii(void **state)
 {
     for (const char *key = "12345678?"; *key; key++) {
@@ -349,6 +410,8 @@ int main(void)
         TEST(test_light_branches_share_a_row, with_everything),
         TEST(test_flame_graph_zooms_and_searches, with_everything),
         TEST(test_waits_and_data, with_everything),
+        TEST(test_cpus_and_processes_have_rows, with_counters),
+        TEST(test_annotation_adds_up_instructions_by_line, with_counters),
         TEST(test_ascii_terminals_get_ascii, in_ascii),
         TEST(test_any_keys_at_any_size, with_everything),
         cmocka_unit_test(test_no_key_is_bound_twice),

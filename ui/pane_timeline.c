@@ -1,6 +1,7 @@
 /* Each thread's time as running, waiting for a CPU and blocked, and how that changed. */
 #include <math.h>
 
+#include "base/clock.h"
 #include "ui/draw.h"
 #include "ui/thread_list.h"
 
@@ -57,24 +58,33 @@ static void paint_timeline(struct canvas *canvas, struct rect area, const struct
     canvas_fill(canvas, area, "·", ROLE_BORDER);
 }
 
-static double state_ns(const struct thread_row *row, size_t state)
+/* Running time from before waits were measured is left out, so that the three can be compared. */
+static double state_ns(const struct scene *scene, const struct thread_row *row, size_t state)
 {
-    const double times[] = {row->cpu_ns, row->runqueue_ns, row->blocked_ns};
+    const struct snapshot *snapshot = scene->snapshot;
+    const double measured = snapshot->off_cpu_seconds[scene->span];
+    const double rest = measured * NS_PER_S - fmax(row->runqueue_ns, 0) - row->blocked_ns;
+    const bool began_late = measured < snapshot->seconds[scene->span] && rest < row->cpu_ns;
+    const double times[] = {began_late ? fmax(rest, 0) : row->cpu_ns, row->runqueue_ns,
+                            row->blocked_ns};
     return times[state];
 }
 
 /* Of the time that the thread's states were known, which may be less than the span. */
-static double state_share(const struct thread_row *row, size_t state)
+static double state_share(const struct scene *scene, const struct thread_row *row, size_t state)
 {
-    return state_ns(row, state) / (row->cpu_ns + fmax(row->runqueue_ns, 0) + row->blocked_ns);
+    return state_ns(scene, row, state) /
+           (state_ns(scene, row, 0) + fmax(row->runqueue_ns, 0) + row->blocked_ns);
 }
 
 static void paint_split(struct canvas *canvas, struct rect area, const struct table_cell *cell)
 {
+    const struct pane *pane = cell->subject;
+    const struct thread_row *row = thread_list_row(pane, (size_t)cell->value);
     struct segment segments[COUNT_OF(states)];
     for (size_t state = 0; state < COUNT_OF(states); state++) {
         segments[state] = states[state];
-        segments[state].fraction = state_share(cell->subject, state);
+        segments[state].fraction = state_share(pane->scene, row, state);
     }
     draw_stacked_bar(canvas, rect_inset(area, 1, 0), segments, COUNT_OF(segments));
 }
@@ -82,9 +92,10 @@ static void paint_split(struct canvas *canvas, struct rect area, const struct ta
 static void read_state(const struct scene *scene, const struct thread_row *row, size_t state,
                        struct table_cell *cell)
 {
-    const double percent = 100 * state_share(row, state);
+    const double percent = 100 * state_share(scene, row, state);
+    const double ns = state_ns(scene, row, state);
     if (scene->span == SPAN_TOTAL)
-        cell_set_figure(cell, state_ns(row, state), human_time(state_ns(row, state)));
+        cell_set_figure(cell, ns, human_time(ns));
     else
         cell_set_figure(cell, percent, human_percent(percent));
     cell->role = cell->value > 0 ? states[state].role : ROLE_FAINT;
@@ -101,7 +112,7 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
     else if (column->index == COLUMN_NAME)
         cell_set_text(cell, row->name, thread_name_role(scene, row));
     else if (column->index == COLUMN_SPLIT)
-        cell->paint = paint_split;
+        *cell = (struct table_cell){.value = (double)index, .subject = owner, .paint = paint_split};
     else if (column->index == COLUMN_TIMELINE)
         cell->paint = paint_timeline;
     else

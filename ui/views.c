@@ -106,7 +106,7 @@ static void arrange_threads(struct stage *stage, struct canvas *canvas, struct r
     const struct pane_kind *lower = stage->scene->snapshot->cpu_count ? &cpus_pane : &readings_pane;
     const int spare = area.height - wanted_height(stage, &threads_pane, frame) - FOOTER_HEIGHT;
     const int height = lower == &cpus_pane
-                           ? int_min(wanted_height(stage, lower, frame), area.height / 2)
+                           ? int_min(wanted_height(stage, lower, frame) + 1, area.height / 2)
                            : int_clamp(spare, area.height / 4, area.height / 2);
     const struct rect bottom = rect_take_bottom(&area, height >= LEAST_PANE_HEIGHT ? height : 0);
     stage_place(stage, &threads_pane, area, frame);

@@ -30,7 +30,7 @@ struct address_space *address_space_share(struct address_space *space);
 void address_space_release(struct address_space *space);
 
 /* Replaces whatever the region overlaps, and takes over its reference to its file. */
-void address_space_insert(struct address_space **space, struct region region);
+void address_space_insert(struct address_space **shared, struct region region);
 
 /* Regions are valid until the next insertion. NULL if there is none. */
 struct region *address_space_find(const struct address_space *space, uint64_t address);

@@ -1,6 +1,6 @@
 #include "symbols/jit_file.h"
 
-#include <stdio.h>
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/map.h"
+#include "symbols/jit_dump.h"
 #include "symbols/owner.h"
 
 enum {
@@ -19,31 +20,53 @@ enum {
     CLOCK_SLACK_S = 1,
 };
 
-struct jit_file {
-    struct owner owner;
-    int64_t start_time;
+struct followed {
+    char *path; /* NULL if there is none */
     struct jit_map *map;
-    uint64_t next_check_ns;
-    bool refused;
     struct stat seen;
     off_t offset;
     uint64_t edges; /* a digest of the first and last bytes before `offset` */
 };
+
+struct jit_file {
+    struct owner owner;
+    int64_t start_time;
+    uint64_t next_check_ns;
+    bool refused;
+    struct followed text;
+    struct followed dump;
+};
+
+/* Takes over `path`, which may be NULL. */
+static void follow(struct followed *followed, char *path)
+{
+    free(followed->path);
+    jit_map_free(followed->map);
+    *followed = (struct followed){.path = path, .map = path ? jit_map_create() : NULL};
+}
 
 struct jit_file *jit_file_create(pid_t pid)
 {
     struct jit_file *file = xcalloc(1, sizeof(*file));
     owner_read(&file->owner, pid);
     file->start_time = owner_start_time(pid);
-    file->map = jit_map_create();
+    follow(&file->text, xasprintf("/tmp/perf-%d.map", file->owner.inner_pid));
     return file;
 }
 
 void jit_file_free(struct jit_file *file)
 {
-    if (file)
-        jit_map_free(file->map);
+    if (!file)
+        return;
+    follow(&file->text, NULL);
+    follow(&file->dump, NULL);
     free(file);
+}
+
+void jit_file_add_dump(struct jit_file *file, const char *path)
+{
+    follow(&file->dump, xstrdup(path));
+    jit_file_expire(file);
 }
 
 static bool is_plausible(struct jit_file *file, const struct stat *status)
@@ -64,27 +87,33 @@ static uint64_t digest_edges(int fd, off_t end)
     return hash_bytes(bytes, sizeof(bytes));
 }
 
-static void read_new_lines(struct jit_file *file, int fd, const struct stat *status)
+/* Returns where it stopped. */
+static off_t read_lines(struct jit_map *map, int fd, off_t offset)
 {
-    const bool grew = status->st_ino == file->seen.st_ino && status->st_size > file->offset &&
-                      digest_edges(fd, file->offset) == file->edges;
-    if (!grew) {
-        jit_map_free(file->map);
-        file->map = jit_map_create();
-        file->offset = 0;
-    }
     char *text = xreallocarray(NULL, READ_SIZE, 1);
     ssize_t length = READ_SIZE;
     for (size_t total = 0; length == READ_SIZE && total < READ_LIMIT; total += READ_SIZE) {
-        length = pread(fd, text, READ_SIZE, file->offset);
-        const size_t used = length > 0 ? jit_map_add(file->map, text, (size_t)length) : 0;
-        file->offset += used || length < READ_SIZE ? (off_t)used : READ_SIZE;
+        length = pread(fd, text, READ_SIZE, offset);
+        const size_t used = length > 0 ? jit_map_add(map, text, (size_t)length) : 0;
+        offset += used || length < READ_SIZE ? (off_t)used : READ_SIZE;
     }
     free(text);
-    file->edges = digest_edges(fd, file->offset);
-    file->seen = *status;
-    if (length == READ_SIZE)
-        file->seen.st_size = file->offset;
+    return offset;
+}
+
+static void catch_up(struct followed *followed, int fd, const struct stat *status, bool is_dump)
+{
+    const bool grew = status->st_ino == followed->seen.st_ino && status->st_size > followed->offset &&
+                      digest_edges(fd, followed->offset) == followed->edges;
+    if (!grew)
+        follow(followed, xstrdup(followed->path));
+    const off_t before = followed->offset;
+    followed->offset = is_dump ? jit_dump_read(followed->map, fd, before, status->st_size)
+                               : read_lines(followed->map, fd, before);
+    followed->edges = digest_edges(fd, followed->offset);
+    followed->seen = *status;
+    if (followed->offset > before) /* if there is more, the next check goes on */
+        followed->seen.st_size = followed->offset;
 }
 
 static bool has_changed(const struct stat *seen, const struct stat *now)
@@ -94,16 +123,14 @@ static bool has_changed(const struct stat *seen, const struct stat *now)
            seen->st_mtim.tv_nsec != now->st_mtim.tv_nsec;
 }
 
-static void check_file(struct jit_file *file)
+static void check_file(struct jit_file *file, struct followed *followed)
 {
-    char path[64];
-    snprintf(path, sizeof(path), "/tmp/perf-%d.map", file->owner.inner_pid);
-    int fd = owner_open(&file->owner, path, ACCESS_NO_LINK);
+    int fd = followed->path ? owner_open(&file->owner, followed->path, ACCESS_NO_LINK) : -1;
     struct stat status;
     if (fd >= 0 && fstat(fd, &status) == 0) {
         file->refused = !is_plausible(file, &status);
-        if (!file->refused && has_changed(&file->seen, &status))
-            read_new_lines(file, fd, &status);
+        if (!file->refused && has_changed(&followed->seen, &status))
+            catch_up(followed, fd, &status, followed == &file->dump);
     }
     file_close(&fd);
 }
@@ -120,10 +147,11 @@ bool jit_file_find(struct jit_file *file, uint64_t address, struct jit_symbol *o
     };
     const uint64_t now = clock_now();
     if (now >= file->next_check_ns) {
-        check_file(file);
-        file->next_check_ns = now + CHECK_EVERY_MS * NS_PER_MS + (clock_now() - now) * REST_FACTOR;
+        check_file(file, &file->text);
+ check_file(file, &file->dump);
+ file->next_check_ns = now + CHECK_EVERY_MS * NS_PER_MS + (clock_now() - now) * REST_FACTOR;
     }
-    return jit_map_find(file->map, address, out);
+    return (file->dump.map && jit_map_find(file->dump.map, address, out)) || jit_map_find(file->text.map, address, out);
 }
 
 bool jit_file_was_refused(const struct jit_file *file)

@@ -13,6 +13,9 @@ struct jit_file;
 struct jit_file *jit_file_create(pid_t pid);
 void jit_file_free(struct jit_file *file);
 
+/* The process has mapped a jitdump, which is followed too. */
+void jit_file_add_dump(struct jit_file *file, const char *path);
+
 /* Makes the next lookup check the file, however recently that was done. */
 void jit_file_expire(struct jit_file *file);
 bool jit_file_find(struct jit_file *file, uint64_t address, struct jit_symbol *out);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "symbols/jit_dump.h"
+
 enum {
     HUGE_PAGE = 2 << 20
 };
@@ -42,6 +44,13 @@ void processes_free(struct processes *processes)
     mapped_files_free(&processes->files);
 }
 
+/* Code that no ELF file accounts for. */
+static bool is_foreign_code(const struct region *region)
+{
+    return region->executable && region->kind != MAPPING_SPECIAL && region->kind != MAPPING_VDSO &&
+           (!region->file || !region->file->contents.size);
+}
+
 static struct region region_for(struct processes *processes, struct process *process,
                                 const struct mapping *mapping)
 {
@@ -58,13 +67,11 @@ static struct region region_for(struct processes *processes, struct process *pro
                                        region.executable && region.kind != MAPPING_SPECIAL);
     if (region.executable && region.kind == MAPPING_FILE && !process->program)
         process->program = region.file;
+    if (is_foreign_code(&region) && !process->jit)
+        process->jit = jit_file_create(process->pid);
+    if (is_foreign_code(&region) && jit_dump_is_named(mapping->path))
+        jit_file_add_dump(process->jit, mapping->path);
     return region;
-}
-
-static bool is_foreign_code(const struct region *region)
-{
-    return region->executable && region->kind != MAPPING_SPECIAL && region->kind != MAPPING_VDSO &&
-           (!region->file || !region->file->contents.size);
 }
 
 /* Takes over a reference to `file`. */
@@ -76,13 +83,6 @@ static void suspect_copy(struct region *region, struct mapped_file *file, uint64
     region->file = file;
     region->offset = offset;
     region->copy = copy;
-}
-
-static void insert_region(struct process *process, struct region region)
-{
-    if (is_foreign_code(&region) && !process->jit)
-        process->jit = jit_file_create(process->pid);
-    address_space_insert(&process->space, region);
 }
 
 void processes_map(struct processes *processes, pid_t pid, const struct mapping *mapping)
@@ -100,14 +100,12 @@ void processes_map(struct processes *processes, pid_t pid, const struct mapping 
         old->file->references++;
         suspect_copy(&region, old->file, old->offset + (region.start - old->start),
                      old->file == process->program ? COPY_LIKELY : COPY_POSSIBLE);
-        if (!process->jit && region.executable)
-            process->jit = jit_file_create(pid);
-    }
+        }
     if (region.kind != MAPPING_STACK) { /* a new mapping is no longer the old thread's stack */
         free(map_get_pointer(&process->stacks, region.end));
         map_remove(&process->stacks, region.end);
     }
-    insert_region(process, region);
+    address_space_insert(&process->space, region);
 }
 
 void processes_load_maps(struct processes *processes, pid_t pid, const char *maps)
@@ -123,8 +121,6 @@ void processes_load_maps(struct processes *processes, pid_t pid, const char *map
     struct mapping previous = {0};
     while (maps_next(&maps, &mapping, &path)) {
         struct region region = region_for(processes, process, &mapping);
-        if (is_foreign_code(&region) && !process->jit)
-            process->jit = jit_file_create(pid);
         if (is_foreign_code(&region) && previous.size &&
             mapping.start - (previous.start + previous.size) <= HUGE_PAGE &&
             strcmp(mapping.path, previous.path) != 0) {
@@ -140,7 +136,7 @@ void processes_load_maps(struct processes *processes, pid_t pid, const char *map
             previous = mapping;
             previous.path = buffer_text(&previous_path);
         }
-        insert_region(process, region);
+        address_space_insert(&process->space, region);
     }
     buffer_free(&path);
     buffer_free(&previous_path);

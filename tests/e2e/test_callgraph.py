@@ -108,7 +108,7 @@ def test_the_stacks_of_sqlite3_are_whole(stacks_of):
 @needs("node")
 def test_through_jit_code(perftop, workdir):
     script = """function grind(s) { for (let i = 0; i < 1e6; i++) s = (s * 31 + i) | 0; return s }
-                function drive() { for (let n = 0; n < 500; n++) globalThis.sink = grind(n) }
+                function drive() { for (let n = 0; n < 200; n++) globalThis.sink = grind(n) }
                 require('fs').writeFileSync('pid', String(process.pid)); drive()"""
     result = perftop.run("-g", "--format", "folded", "--", "node", "--perf-basic-prof",
                          "--no-turbo-inlining", "--interpreted-frames-native-stack", "-e", script)

@@ -210,11 +210,12 @@ def test_a_doubtful_jit_map_is_ignored(perftop, workload, spawn, workdir, flaw):
 
 
 @needs("node")
-def test_node(perftop, spawn):
+@pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
+def test_node(perftop, flag):
     script = """function grind(s) { for (let i = 0; i < 1e6; i++) s = (s * 31 + i) | 0; return s }
-                for (let turn = 0; turn < 600; turn++) globalThis.sink = grind(turn)"""
-    summary = profile(perftop, "node", "--perf-basic-prof", "-e", script)
-    jit_map_of(summary["target"]["pids"][0]).unlink()
+                for (let turn = 0; turn < 200; turn++) globalThis.sink = grind(turn)"""
+    summary = profile(perftop, "node", flag, "-e", script)
+    jit_map_of(summary["target"]["pids"][0]).unlink(missing_ok=True)
     assert "grind" in user_shares(summary).most_common(1)[0][0]
 
 

@@ -1,4 +1,4 @@
-/* The binary jitdump format, which `node --perf-prof` and LLVM's JITs write. A process announces
+/* The binary jitdump format, which LLVM's JITs and `node --perf-prof` write. A process announces
  * its file by mapping it as code. Only the names are taken from it. */
 #pragma once
 

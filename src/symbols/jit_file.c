@@ -1,6 +1,5 @@
 #include "symbols/jit_file.h"
 
-
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -103,7 +102,8 @@ static off_t read_lines(struct jit_map *map, int fd, off_t offset)
 
 static void catch_up(struct followed *followed, int fd, const struct stat *status, bool is_dump)
 {
-    const bool grew = status->st_ino == followed->seen.st_ino && status->st_size > followed->offset &&
+    const bool grew = status->st_ino == followed->seen.st_ino &&
+                      status->st_size > followed->offset &&
                       digest_edges(fd, followed->offset) == followed->edges;
     if (!grew)
         follow(followed, xstrdup(followed->path));
@@ -148,10 +148,11 @@ bool jit_file_find(struct jit_file *file, uint64_t address, struct jit_symbol *o
     const uint64_t now = clock_now();
     if (now >= file->next_check_ns) {
         check_file(file, &file->text);
- check_file(file, &file->dump);
- file->next_check_ns = now + CHECK_EVERY_MS * NS_PER_MS + (clock_now() - now) * REST_FACTOR;
+        check_file(file, &file->dump);
+        file->next_check_ns = now + CHECK_EVERY_MS * NS_PER_MS + (clock_now() - now) * REST_FACTOR;
     }
-    return (file->dump.map && jit_map_find(file->dump.map, address, out)) || jit_map_find(file->text.map, address, out);
+    return (file->dump.map && jit_map_find(file->dump.map, address, out)) ||
+           jit_map_find(file->text.map, address, out);
 }
 
 bool jit_file_was_refused(const struct jit_file *file)

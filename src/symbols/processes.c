@@ -100,7 +100,7 @@ void processes_map(struct processes *processes, pid_t pid, const struct mapping 
         old->file->references++;
         suspect_copy(&region, old->file, old->offset + (region.start - old->start),
                      old->file == process->program ? COPY_LIKELY : COPY_POSSIBLE);
-        }
+    }
     if (region.kind != MAPPING_STACK) { /* a new mapping is no longer the old thread's stack */
         free(map_get_pointer(&process->stacks, region.end));
         map_remove(&process->stacks, region.end);

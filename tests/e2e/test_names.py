@@ -212,9 +212,13 @@ def test_a_doubtful_jit_map_is_ignored(perftop, workload, spawn, workdir, flaw):
 @needs("node")
 @pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
 def test_node(perftop, flag):
-    script = """function grind(s) { for (let i = 0; i < 1e6; i++) s = (s * 31 + i) | 0; return s }
-                for (let turn = 0; turn < 200; turn++) globalThis.sink = grind(turn)"""
-    summary = profile(perftop, "node", flag, "-e", script)
+    """node buffers 2 MB of its jitdump, so the script compiles more than that before its work."""
+    script = """function grind(s) { for (let i = 0; i < 1e5; i++) s = (s * 31 + i) | 0; return s }
+                for (let turn = 0; turn < 500; turn++) globalThis.sink = grind(turn)
+                for (let n = 0; n < 4000; n++) eval(`(function ${'f'.repeat(500)}${n}() {})()`)
+                for (let turn = 0; turn < 2000; turn++) globalThis.sink = grind(turn)"""
+    summary = profile(perftop, "node", flag, "--interpreted-frames-native-stack",
+                      "--no-turbo-inlining", "-e", script)
     jit_map_of(summary["target"]["pids"][0]).unlink(missing_ok=True)
     assert "grind" in user_shares(summary).most_common(1)[0][0]
 

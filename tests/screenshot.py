@@ -46,6 +46,9 @@ def draw_cell(draw, left, top, cell, palette, fonts):
         # As terminals do, so that blocks meet without seams.
         eighths = ord(cell.data[0]) - ord("▁") + 1
         draw.rectangle((left, bottom + 1 - eighths * CELL_HEIGHT // 8, right, bottom), fill=ink)
+    elif cell.data in ("│", "┃"):
+        middle = left + CELL_WIDTH // 2
+        draw.rectangle((middle - 1, top, middle - (cell.data == "│"), bottom), fill=ink)
     elif cell.data.strip():
         draw.text((left, top), cell.data, font=fonts[cell.bold], fill=ink)
     if cell.underscore:

@@ -19,7 +19,8 @@ static const struct column_spec specs[] = {
 };
 
 enum {
-    MOST_STRETCH = 100
+    MOST_STRETCH = 100,
+    MOST_COLUMNS_WITH_FULL_BAR = 6,
 };
 
 struct functions {
@@ -103,7 +104,10 @@ static void load(struct pane *pane)
                scene->span);
     pane->table.most_stretch = MOST_STRETCH;
     load_changes(functions);
-    table_insert_column(&pane->table, 1, &specs[COLUMN_BAR], COLUMN_BAR);
+    struct column_spec bar = specs[COLUMN_BAR];
+    if (pane->table.columns.count > MOST_COLUMNS_WITH_FULL_BAR)
+        bar.width /= 2;
+    table_insert_column(&pane->table, 1, &bar, COLUMN_BAR);
     if (!columns_find(&pane->table.columns, pane->table.sort))
         table_set_sort(&pane->table, columns_default_sort(TABLE_SYMBOLS));
     load_rows(functions);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -14,7 +15,8 @@
 
 enum {
     CHUNK = 16384,
-    FLUSH_MAX_READS = 64, /* what a pty can hold; a child left behind may write for ever */
+    ALWAYS_PLAYED = 1 << 20, /* an impatient second Ctrl-C must not cost a modest output */
+    FLUSH_MAX_READS = 64,    /* what a pty can hold; a child left behind may write for ever */
 };
 
 struct program_tty {
@@ -123,12 +125,19 @@ void program_tty_resize(struct program_tty *tty, unsigned rows, unsigned columns
           &(struct winsize){.ws_row = (unsigned short)rows, .ws_col = (unsigned short)columns});
 }
 
+static bool is_interrupted(void)
+{
+    sigset_t pending;
+    return sigpending(&pending) == 0 &&
+           (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM));
+}
+
 void program_tty_play_spool(int spool, int real)
 {
     char bytes[CHUNK];
     ssize_t size = 0;
     for (off_t at = 0; (size = pread(spool, bytes, sizeof(bytes), at)) > 0; at += size)
-        if (!file_write_all(real, bytes, (size_t)size))
+        if (!file_write_all(real, bytes, (size_t)size) || (at >= ALWAYS_PLAYED && is_interrupted()))
             return;
 }
 

@@ -146,7 +146,7 @@ pid_t launch_pid(const struct launch *launch)
 static void explain_not_found(const char *name, struct error *err)
 {
     const bool here = access(name, F_OK) == 0;
-    error_set(err, "check its name, and PATH", "command not found: %s", name);
+    error_set(err, "check its name, and PATH", "command not found: %s", *name ? name : "''");
     if (here && strchr(name, '/'))
         error_set(err, "check its #! line, or the loader that it asks for",
                   "cannot run %s: its interpreter is missing", name);

@@ -138,7 +138,7 @@ static struct module *module_of(struct locator *locator, struct mapped_file *fil
 {
     if (file->module)
         return file->module;
-    struct elf_image *image = elf_image_open(file->contents);
+    struct elf_image *image = file->owner ? elf_image_open(file->contents) : NULL;
     const enum module_kind kind = file->opened || !file->owner ? MODULE_OPAQUE : MODULE_UNREADABLE;
     file->module = image ? load_module(locator, file, image)
                          : registry_module(&locator->registry, kind, file->path, "", 0);

@@ -45,10 +45,14 @@ typecheck-python:
 TIDY_STAMPS := $(C_SOURCES:%.c=$(BUILD)/tidy/%.ok)
 tidy: $(TIDY_STAMPS) ## clang-tidy
 
+# A few functions use up any budget of the analyser's. Its default, 225000, takes five times as long.
+ANALYZER_NODES ?= 30000
+
 $(BUILD)/tidy/%.ok: %.c $(wildcard .clang-tidy tests/*/.clang-tidy)
 	@mkdir -p $(@D)
 	@$(CC) $(SOURCE_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
-	@clang-tidy --quiet $< -- $(SOURCE_FLAGS) -fno-caret-diagnostics
+	@clang-tidy --quiet $< -- $(SOURCE_FLAGS) -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 	@touch $@
 
 .PHONY: lint format $(LINT_CHECKS) typecheck-gcc typecheck-clang typecheck-python

@@ -181,7 +181,9 @@ bool catalog_refuse_name(const struct machine *machine, const char *what, struct
     nearest->typed = typed;
     char *close = nearest_text(nearest);
     error_set(err, "perftop --list shows the names", "unknown %s '%.120s'", what, typed);
-    if (close)
+    if (strcasecmp(typed, "duration_time") == 0) /* perf stat's name */
+        error_remedy(err, "the time is in every report, and is elapsed_s in formulas");
+    else if (close)
         error_remedy(err, "did you mean %s?", close);
     else if (!native_available(machine_native(machine)))
         error_remedy(err, "the CPU's own event names need libpfm4, which is not installed");

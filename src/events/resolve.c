@@ -255,10 +255,16 @@ static bool gather(const struct resolver *resolver, const struct pmu *pmu, const
 static enum lookup take_gathered(const struct resolver *resolver, struct gathering *gathering)
 {
     struct spec *spec = resolver->spec;
-    spec->event.scale = gathering->encoding.scale;
-    replace(&spec->event.unit, xstrdup(gathering->encoding.unit));
+    const struct perf_event_attr *attr = &gathering->encoding.attr;
+    struct generic_event generic;
     if (gathering->encoding.rate.value)
         spec->modifiers.rate = gathering->encoding.rate;
+    if (generic_by_config(attr->type, attr->config, &generic)) { /* as in software/config=3/ */
+        spec->event.part_count = 0;
+        return take_generic(resolver, &generic);
+    }
+    spec->event.scale = gathering->encoding.scale;
+    replace(&spec->event.unit, xstrdup(gathering->encoding.unit));
     return identify_encoded(resolver, gathering->first, &gathering->encoding);
 }
 
@@ -380,59 +386,6 @@ static enum lookup (*const kinds[])(const struct resolver *) = {
     resolve_sysfs_name, resolve_tracepoint, resolve_native,  resolve_unseen_tracepoint,
 };
 
-static void bind_to_cpu(struct spec *spec)
-{
-    struct event *event = &spec->event;
-    const int cpu = spec->modifiers.cpu;
-    spec->bound_cpu = xcalloc(1, sizeof(*spec->bound_cpu));
-    cpuset_add(spec->bound_cpu, cpu);
-    size_t kept = 0;
-    for (size_t i = 0; i < event->part_count; i++) {
-        struct event_part part = event->parts[i];
-        if (event->hardware && part.cpus && !cpuset_has(part.cpus, cpu))
-            continue;
-        part.cpus = spec->bound_cpu;
-        part.bound = true;
-        event->parts[kept++] = part;
-    }
-    event->part_count = kept;
-    if (event->reach == REACH_THREAD)
-        event->reach = REACH_SOME_CPUS;
-}
-
-static void apply_modifiers(struct spec *spec)
-{
-    const struct modifiers *modifiers = &spec->modifiers;
-    const unsigned modes = modifiers->modes ? modifiers->modes : MODE_ALL;
-    for (size_t i = 0; i < spec->event.part_count; i++) {
-        struct perf_event_attr *attr = &spec->event.parts[i].attr;
-        attr->exclude_user = !(modes & MODE_USER);
-        attr->exclude_kernel = !(modes & MODE_KERNEL);
-        attr->exclude_hv = !(modes & MODE_HYPERVISOR);
-        attr->exclude_host = modifiers->guest;
-        attr->exclude_guest = modifiers->host;
-        attr->pinned = modifiers->pinned;
-    }
-    if (modifiers->cpu >= 0)
-        bind_to_cpu(spec);
-}
-
-static void spell_modifiers(struct spec *spec)
-{
-    const struct modifiers *modifiers = &spec->modifiers;
-    char *letters = xasprintf("%s%s%s%s%s%.*s%s", modifiers->modes & MODE_USER ? "u" : "",
-                              modifiers->modes & MODE_KERNEL ? "k" : "",
-                              modifiers->modes & MODE_HYPERVISOR ? "h" : "",
-                              modifiers->guest ? "G" : "", modifiers->host ? "H" : "",
-                              (int)modifiers->precise, "ppp", modifiers->pinned ? "D" : "");
-    if (*letters)
-        replace(&spec->event.canonical, xasprintf("%s:%s", spec->event.canonical, letters));
-    if (modifiers->cpu >= 0)
-        replace(&spec->event.canonical,
-                xasprintf("%s:cpu=%d", spec->event.canonical, modifiers->cpu));
-    free(letters);
-}
-
 enum lookup spec_resolve(const struct machine *machine, const char *name, struct spec **out,
                          struct error *err)
 {
@@ -456,8 +409,7 @@ enum lookup spec_resolve(const struct machine *machine, const char *name, struct
         spec_free(spec);
         return lookup;
     }
-    apply_modifiers(spec);
-    spell_modifiers(spec);
+    spec_apply_modifiers(spec);
     *out = spec;
     return LOOKUP_FOUND;
 }

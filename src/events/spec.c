@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 enum {
     INTEL_SLOTS = 0x400
 };
@@ -34,6 +36,61 @@ void spec_free(struct spec *spec)
     free(spec->proposed_name);
     free(spec->bound_cpu);
     free(spec);
+}
+
+static void bind_to_cpu(struct spec *spec)
+{
+    struct event *event = &spec->event;
+    const int cpu = spec->modifiers.cpu;
+    spec->bound_cpu = xcalloc(1, sizeof(*spec->bound_cpu));
+    cpuset_add(spec->bound_cpu, cpu);
+    size_t kept = 0;
+    for (size_t i = 0; i < event->part_count; i++) {
+        struct event_part part = event->parts[i];
+        if (event->hardware && part.cpus && !cpuset_has(part.cpus, cpu))
+            continue;
+        part.cpus = spec->bound_cpu;
+        part.bound = true;
+        event->parts[kept++] = part;
+    }
+    event->part_count = kept;
+    if (event->reach == REACH_THREAD)
+        event->reach = REACH_SOME_CPUS;
+}
+
+static void spell_modifiers(struct spec *spec)
+{
+    const struct modifiers *modifiers = &spec->modifiers;
+    struct buffer name = {0};
+    buffer_printf(
+        &name, "%s:%s%s%s%s%s%.*s%s", spec->event.canonical,
+        modifiers->modes & MODE_USER ? "u" : "", modifiers->modes & MODE_KERNEL ? "k" : "",
+        modifiers->modes & MODE_HYPERVISOR ? "h" : "", modifiers->guest ? "G" : "",
+        modifiers->host ? "H" : "", (int)modifiers->precise, "ppp", modifiers->pinned ? "D" : "");
+    if (text_ends_with(buffer_text(&name), ":"))
+        buffer_truncate(&name, name.size - 1);
+    if (modifiers->cpu >= 0)
+        buffer_printf(&name, ":cpu=%d", modifiers->cpu);
+    free(spec->event.canonical);
+    spec->event.canonical = buffer_take(&name);
+}
+
+void spec_apply_modifiers(struct spec *spec)
+{
+    const struct modifiers *modifiers = &spec->modifiers;
+    const unsigned modes = modifiers->modes ? modifiers->modes : MODE_ALL;
+    for (size_t i = 0; i < spec->event.part_count; i++) {
+        struct perf_event_attr *attr = &spec->event.parts[i].attr;
+        attr->exclude_user = !(modes & MODE_USER);
+        attr->exclude_kernel = !(modes & MODE_KERNEL);
+        attr->exclude_hv = !(modes & MODE_HYPERVISOR);
+        attr->exclude_host = modifiers->guest;
+        attr->exclude_guest = modifiers->host;
+        attr->pinned = modifiers->pinned;
+    }
+    if (modifiers->cpu >= 0)
+        bind_to_cpu(spec);
+    spell_modifiers(spec);
 }
 
 void spec_propose_name(struct spec *spec, const char *name)

@@ -26,6 +26,8 @@ enum lookup spec_resolve(const struct machine *machine, const char *name, struct
 struct spec *spec_create(const char *name);
 void spec_free(struct spec *spec);
 
+/* Writes `modifiers` into the parts and the canonical name. */
+void spec_apply_modifiers(struct spec *spec);
 /* NULL withdraws the proposal. */
 void spec_propose_name(struct spec *spec, const char *name);
 

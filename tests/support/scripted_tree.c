@@ -130,6 +130,7 @@ char *scripted_tree_create(const struct scripted_description *description,
     put(root, "/sys/kernel/tracing/events/sched", "sched_switch/id", "301");
     put(root, "/sys/kernel/tracing/events/sched", "sched_wakeup/id", "302");
     put(root, "/sys/kernel/tracing/events/sched", "enable", "0");
+    put(root, DEVICES "/software", "type", "%d", PERF_TYPE_SOFTWARE);
     write_other_pmu(root, DEVICES "/msr", SCRIPTED_MSR_TYPE, "events/tsc");
     for (size_t i = 0; i < SCRIPTED_MOST_CORES && description->cores[i].name; i++)
         write_core(root, description, i, options->cpus);

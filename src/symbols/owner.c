@@ -181,6 +181,13 @@ static bool splice_path(struct walk *walk, size_t first, const char *middle, con
     return true;
 }
 
+static bool splice_link(struct walk *walk, int handle, size_t first, const char *rest)
+{
+    char link[PATH_MAX] = "";
+    return readlinkat(handle, "", link, sizeof(link) - 1) > 0 &&
+           splice_path(walk, link[0] == '/' ? 0 : first, link, rest);
+}
+
 /* Returns a handle on the file, or -1. A link or ".." rewrites the path and sets `again`, so the
  * kernel never resolves either, and a directory moved meanwhile cannot lead out of the root. */
 static int walk_once(struct walk *walk, bool *again)
@@ -199,17 +206,13 @@ static int walk_once(struct walk *walk, bool *again)
         else
             next = openat(at, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
         file_close(&at);
-        if (next < 0 || fstat(next, &status) != 0) {
+        const bool exists = next >= 0 && fstat(next, &status) == 0;
+        const bool is_link = exists && S_ISLNK(status.st_mode);
+        if (is_link && (*rest || walk->follow_last))
+            *again = splice_link(walk, next, first, rest);
+        if (!exists || is_link ||
+            !may_access(walk->checked, next, &status, *rest ? S_IXOTH : S_IROTH))
             file_close(&next);
-        } else if (S_ISLNK(status.st_mode)) {
-            char link[PATH_MAX] = "";
-            *again = (*rest || walk->follow_last) &&
-                     readlinkat(next, "", link, sizeof(link) - 1) > 0 &&
-                     splice_path(walk, link[0] == '/' ? 0 : first, link, rest);
-            file_close(&next);
-        } else if (!may_access(walk->checked, next, &status, *rest ? S_IXOTH : S_IROTH)) {
-            file_close(&next);
-        }
         at = next;
         parent = strcmp(name, ".") == 0 ? parent : first;
         first += length + strspn(rest, "/");

@@ -5,10 +5,12 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <elf.h>
 
 #include "symbols/address_space.h"
 #include "symbols/cfi_expression.h"
 #include "symbols/demangle.h"
+#include "symbols/disassembler.h"
 #include "symbols/jit_map.h"
 #include "symbols/kallsyms.h"
 #include "symbols/symbol_index.h"
@@ -254,6 +256,36 @@ static void the_rule_of_a_plt_entry_depends_on_the_pc(void **state)
     }
 }
 
+static void instructions_are_decoded_with_their_targets(void **state)
+{
+    (void)state;
+    static const struct {
+        uint16_t machine;
+        const char *code;
+        const char *mnemonic;
+        uint32_t size;
+        uint64_t target;
+    } cases[] = {
+        {EM_X86_64, "\xe8\x0b\0\0\0", "call", 5, 0x1010},
+        {EM_X86_64, "\x06", ".byte", 1, 0},
+        {EM_386, "\x75\xfc", "jn", 2, 0xffe},
+        {EM_AARCH64, "\x04\0\0\x94", "bl", 4, 0x1010},
+        {EM_AARCH64, "\x40\0\x08\x36", "tbz", 4, 0x1008},
+        {EM_AARCH64, "\xc0\x03\x5f\xd6", "ret", 4, 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct disassembler *disassembler = disassembler_open(cases[i].machine);
+        struct instruction instruction;
+        assert_non_null(disassembler);
+        disassembler_decode(disassembler, (const uint8_t *)cases[i].code, cases[i].size, 0x1000,
+                            &instruction);
+        assert_memory_equal(instruction.text, cases[i].mnemonic, strlen(cases[i].mnemonic));
+        assert_int_equal(instruction.size, cases[i].size);
+        assert_int_equal(instruction.target, cases[i].target);
+        disassembler_close(disassembler);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -264,6 +296,7 @@ int main(void)
         cmocka_unit_test(kernel_modules_and_bpf_programs_are_named),
         cmocka_unit_test(the_expected_alias_and_the_innermost_symbol_are_chosen),
         cmocka_unit_test(names_are_demangled),
+        cmocka_unit_test(instructions_are_decoded_with_their_targets),
         cmocka_unit_test(a_deeply_nested_name_is_demangled),
         cmocka_unit_test(the_rule_of_a_plt_entry_depends_on_the_pc),
     };

@@ -10,9 +10,11 @@
 #include "kernel/diagnosis.h"
 
 enum {
-    ROUNDS_MOST = 12,
+    REOPENS_MOST = 12, /* after that, a child in doubt is taken to be covered */
+    ROUNDS_MOST = 16,
     SETTLE_STEP_US = 300,
-    SETTLE_STEPS_MOST = 40,
+    SETTLE_STEPS_MOST = 300,
+    FORK_CPU_US = 1000, /* CPU time in which a fork under way surely ends */
     OUTLIVE_STEPS_MOST = 30,
     RING_DESCRIPTORS_MOST = 24576, /* bounds the attach time on a machine with many CPUs */
     EAGER_ROWS = 64,
@@ -176,8 +178,7 @@ static void pause_and_drain(struct watch *watch)
     intake_drain(watch);
 }
 
-/* True once the thread has slept or had CPU time since the last call: any fork that it was in the
- * middle of is then about to end. */
+/* True once the thread has slept, or has run for long enough since the first look. */
 static bool has_moved_on(struct thread *thread, bool first_look)
 {
     struct proc_stat stat;
@@ -185,9 +186,9 @@ static bool has_moved_on(struct thread *thread, bool first_look)
     if (thread->exited || !proc_thread_stat(thread->process->pid, thread->tid, &stat) ||
         !strchr("RD", stat.state) || !proc_schedule(thread->process->pid, thread->tid, &schedule))
         return true;
-    const bool ran = !first_look && schedule.running_ns != thread->running_ns;
-    thread->running_ns = schedule.running_ns;
-    return ran;
+    if (first_look)
+        thread->running_ns = schedule.running_ns;
+    return schedule.running_ns > thread->running_ns + FORK_CPU_US * NS_PER_US;
 }
 
 static void wait_for_forks(struct attach *attach)
@@ -220,15 +221,15 @@ static struct thread *doubtful_child(const struct watch *watch)
     return NULL;
 }
 
-static void settle_doubts(struct attach *attach, bool last_round)
+static void settle_doubts(struct attach *attach, bool may_reopen)
 {
     struct watch *watch = attach->watch;
-    for (int step = 0; doubtful_child(watch) && step < OUTLIVE_STEPS_MOST; step++)
+    for (int step = 0; may_reopen && doubtful_child(watch) && step < OUTLIVE_STEPS_MOST; step++)
         pause_and_drain(watch);
     for (struct thread *child; (child = doubtful_child(watch));) {
         struct thread *root = map_get_pointer(&watch->tasks.by_serial, child->root);
         child->doubtful = false;
-        if (root && !last_round)
+        if (root && may_reopen)
             reopen_later(attach, root);
     }
 }
@@ -260,7 +261,7 @@ static void run_rounds(struct attach *attach)
     const bool can_spawn = watch->inherit && !watch->layers.before_exec;
     for (int round = 0; round < ROUNDS_MOST; round++) {
         struct process_sums sums;
-        if (can_spawn && sweep_tasks(watch, true, &sums) && round > 0)
+        if (can_spawn && sweep_tasks(watch, true, &sums) && round > 0 && round <= REOPENS_MOST)
             reopen_untracked(attach);
         struct thread_list pending = pending_threads(watch);
         if (round == 0)
@@ -277,7 +278,7 @@ static void run_rounds(struct attach *attach)
         if (!can_spawn || !attach->opened.threads.count)
             return;
         wait_for_forks(attach);
-        settle_doubts(attach, round == ROUNDS_MOST - 1);
+        settle_doubts(attach, round < REOPENS_MOST);
     }
 }
 

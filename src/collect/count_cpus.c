@@ -61,7 +61,7 @@ static void count_perf_event(struct interval *interval, size_t column, const str
             const struct tap *tap = layer_own(site->layer, (uint32_t)cpu->cpu);
             if (!tap)
                 continue;
-            struct reading reading = tap->slots[site->slot].delta;
+            struct reading reading = sheet_reading(*site, tap);
             if (includes_idle(interval, event))
                 reading.raw -= reading.raw < cpu->gain.idle_ns ? reading.raw : cpu->gain.idle_ns;
             const double count = tap->broken ? NAN : reading_scaled(reading);
@@ -108,10 +108,9 @@ static void count_mode_time(struct interval *interval, size_t column, const stru
     sheet_set_derived_total(sheet, column, total, interval->partial);
 }
 
-/* Shares out a column's total by the samples of `source`. Unless `whole`, the samples are counts
- * in themselves, and only ever scaled down. */
-static void estimate_threads(struct interval *interval, size_t column, const struct event *source,
-                             bool whole)
+/* Shares out a column's total by the samples of `source`. A hardware sampler can miss whole
+ * periods, so only its shares are used. Other samples are counts in themselves. */
+static void estimate_threads(struct interval *interval, size_t column, const struct event *source)
 {
     const struct map *estimates = &interval->watch->estimates;
     const struct total_record *total = &interval->sheet.totals[column];
@@ -121,7 +120,7 @@ static void estimate_threads(struct interval *interval, size_t column, const str
     if (!total->event)
         return;
     const double count = total->count / interval->sheet.declared->events.items[column].event->scale;
-    const double factor = sum > 0 && (whole || sum > count) ? count / sum : 1;
+    const double factor = sum > 0 && (source->hardware || sum > count) ? count / sum : 1;
     for (size_t i = 0; i < interval->threads.count; i++) {
         const uint64_t key = map_pair(interval->threads.items[i]->serial, source->id);
         *sheet_cell(&interval->sheet, interval->cpus->open.count + i, column) =
@@ -149,9 +148,9 @@ static void fill_sheet(struct interval *interval)
             continue;
         count_perf_event(interval, column, event);
         if (is_sampled(interval->watch, event))
-            estimate_threads(interval, column, event, false);
+            estimate_threads(interval, column, event);
         else if (event == declared->clock && declared->samples_all_time)
-            estimate_threads(interval, column, declared->leading, declared->leading->hardware);
+            estimate_threads(interval, column, declared->leading);
     }
     for (size_t column = 0; column < declared->events.count; column++) {
         const struct event *event = declared->events.items[column].event;

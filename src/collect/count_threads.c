@@ -123,7 +123,7 @@ static struct reading read_families(struct event_site site, bool *broken)
         const struct tap *family = *entry;
         *broken |= family->broken;
         if (family->advanced && layer_row(site.layer, family->owner) != family)
-            reading_add(&sum, family->slots[site.slot].delta);
+            reading_add(&sum, sheet_reading(site, family));
     }
     return sum;
 }
@@ -140,7 +140,7 @@ static bool read_row(const struct event_sites *where, const struct thread *threa
             return thread->counted && !thread->activity.ran;
         }
         row->in_family = family && family != tap;
-        reading_join_part(&row->reading, tap->slots[site->slot].delta);
+        reading_join_part(&row->reading, sheet_reading(*site, tap));
     }
     return true;
 }

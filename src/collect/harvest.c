@@ -8,24 +8,41 @@ static bool may_have_run(const struct watch *watch, uint32_t serial)
     return !clock || clock == watch->layers.clock->unknown_family || clock->advanced;
 }
 
-/* Rows before families, so that a family's count includes all that its rows hold. */
-static void harvest_layer(struct watch *watch, const struct layer *layer)
+/* A family can be older than its owner's row, so its own clock has a say too. */
+static bool may_have_moved(const struct watch *watch, const struct tap *family)
 {
-    const bool all = layer == watch->layers.clock;
-    map_each (own, &layer->own)
-        if (all || may_have_run(watch, (uint32_t)own->key))
-            tap_harvest(own->pointer, &watch->layers.descriptors);
-    vec_each (family, &layer->family_taps)
-        if (all || (*family)->shared || may_have_run(watch, (*family)->owner))
-            tap_harvest(*family, &watch->layers.descriptors);
+    const struct tap *clock = layer_family(watch->layers.clock, family->owner);
+    return may_have_run(watch, family->owner) || (clock && clock->advanced);
 }
 
+static void harvest_families(struct watch *watch, const struct layer *layer, bool unconditional)
+{
+    vec_each (entry, &layer->family_taps) {
+        struct tap *family = *entry;
+        const bool always = family->shared || layer == watch->layers.clock;
+        if (unconditional ? always : !always && may_have_moved(watch, family))
+            tap_harvest(family, &watch->layers.descriptors);
+    }
+}
+
+/* Each family is read before its rows. The other way round, what a thread did between the two
+ * reads would count as unattributed now, and again in its row later. */
 void harvest_threads(struct watch *watch)
 {
-    harvest_layer(watch, watch->layers.clock);
-    vec_each (layer, &watch->layers.all)
-        if (layer_counts(&(*layer)->spec) && *layer != watch->layers.clock)
-            harvest_layer(watch, *layer);
+    const struct layers *layers = &watch->layers;
+    vec_each (layer, &layers->all)
+        if (layer_counts(&(*layer)->spec))
+            harvest_families(watch, *layer, true);
+    map_each (own, &layers->clock->own)
+        tap_harvest(own->pointer, &layers->descriptors);
+    vec_each (layer, &layers->all) {
+        if (!layer_counts(&(*layer)->spec) || *layer == layers->clock)
+            continue;
+        harvest_families(watch, *layer, false);
+        map_each (own, &(*layer)->own)
+            if (may_have_run(watch, (uint32_t)own->key))
+                tap_harvest(own->pointer, &layers->descriptors);
+    }
     harvest_classify(watch);
 }
 

@@ -20,6 +20,7 @@ enum {
     SAMPLE_STACK = 32 << 10,
     BLOCK_STACK = 8 << 10, /* switches can be a hundred times as frequent as samples */
     LEAST_STACK = 4 << 10,
+    LEAF_STACK = 256, /* finds the caller of a leaf with no frame, which the chain skips */
     STACKS_IN_A_RING = 32,
 
     USUAL_FREQUENCY = 1000,
@@ -40,11 +41,11 @@ static void ask_for_callers(struct perf_event_attr *attr, enum call_graph method
         return;
     attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
     attr->exclude_callchain_kernel = attr->exclude_kernel;
-    if (method == CALL_GRAPH_DWARF) {
+    if (symbolizer_register_mask()) {
         attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-        attr->exclude_callchain_user = 1;
+        attr->exclude_callchain_user = method == CALL_GRAPH_DWARF;
         attr->sample_regs_user = symbolizer_register_mask();
-        attr->sample_stack_user = stack_size;
+        attr->sample_stack_user = method == CALL_GRAPH_DWARF ? stack_size : LEAF_STACK;
     }
 }
 
@@ -106,7 +107,7 @@ static void add_ring_layer(struct recipe *recipe, struct layer_spec spec,
         attr->read_format = plan->abilities.lost_counts ? FORMAT_LOST : 0;
         const bool usual =
             !attr->sample_period || (attr->freq && attr->sample_freq <= USUAL_FREQUENCY);
-        if (attr->sample_stack_user)
+        if (attr->sample_stack_user > LEAF_STACK)
             size = STACK_RING;
         else if (!usual || attr->sample_type & PERF_SAMPLE_CALLCHAIN || attr->context_switch)
             size = BUSY_RING;

@@ -38,6 +38,16 @@ void sheet_find_sites(const struct layers *layers, const struct event *event,
     }
 }
 
+struct reading sheet_reading(struct event_site site, const struct tap *tap)
+{
+    struct reading reading = tap->slots[site.slot].delta;
+    /* The kernel reads the two times apart, which must not scale what never waits for a counter. */
+    const struct event *event = site.layer->spec.group.members[site.slot].event;
+    if (!event->hardware && event->reach == REACH_THREAD && reading.running)
+        reading.running = reading.enabled;
+    return reading;
+}
+
 void sheet_set_total(struct sheet *sheet, size_t column, double count, struct reading reading,
                      bool partial)
 {

@@ -32,6 +32,9 @@ static inline double *sheet_cell(const struct sheet *sheet, size_t row, size_t c
 void sheet_find_sites(const struct layers *layers, const struct event *event,
                       struct event_sites *out);
 
+/* What a tap counted there in this interval. */
+struct reading sheet_reading(struct event_site site, const struct tap *tap);
+
 void sheet_set_total(struct sheet *sheet, size_t column, double count, struct reading reading,
                      bool partial);
 /* For a count that comes from elsewhere, but covers the same time as the clock. */

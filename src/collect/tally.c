@@ -30,18 +30,18 @@ void reading_join_part(struct reading *whole, struct reading part)
     whole->running = MIN(whole->running + part.running, whole->enabled);
 }
 
+static bool ran_throughout(struct reading reading)
+{
+    return reading.running + reading.enabled / WHOLE_TOLERANCE >= reading.enabled;
+}
+
 double reading_scaled(struct reading reading)
 {
-    if (reading.running >= reading.enabled)
+    if (ran_throughout(reading))
         return (double)reading.raw;
     if (!reading.running)
         return NAN;
     return round((double)reading.raw * (double)reading.enabled / (double)reading.running);
-}
-
-static bool ran_throughout(struct reading reading)
-{
-    return reading.running + reading.enabled / WHOLE_TOLERANCE >= reading.enabled;
 }
 
 static double rate(struct reading reading)
@@ -119,15 +119,16 @@ struct tally_total tally_event(const struct tally *tally, double *carry)
     const struct row_sum outside = scale_rows(tally, false);
     struct tally_total total = tally_families(tally, &inside);
 
-    const double repaid = fmin(*carry, fmax(total.count - inside.count, 0));
-    *carry = fmax(inside.count - total.count, 0);
-    total.count += *carry - repaid + outside.count;
+    const double surplus = total.count - inside.count - *carry;
+    *carry = fmax(-surplus, 0);
+    total.count = inside.count + fmax(surplus, 0) + outside.count;
 
     /* Time that no counter saw is filled in at the rate of the rest. */
     const uint64_t blind_ns = outside.reading.enabled - outside.counted_ns +
                               (total.reading.running ? 0 : total.reading.enabled);
     reading_add(&total.reading, outside.reading);
-    total.reading.running = MIN(total.reading.running, total.reading.enabled);
+    if (ran_throughout(total.reading))
+        total.reading.running = total.reading.enabled;
     if (tally->unscaled || total.reading.running == total.reading.enabled)
         total.reading.raw = (uint64_t)total.count;
     else if (!total.reading.running)

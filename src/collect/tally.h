@@ -42,6 +42,6 @@ void reading_join_part(struct reading *whole, struct reading part);
 /* NAN if it was enabled and never ran. */
 double reading_scaled(struct reading reading);
 
-/* `carry` belongs to the event and starts at 0. Rows are read before families, so a row can run
+/* `carry` belongs to the event and starts at 0. Rows are read after families, so a row can run
  * ahead in one interval; the carry takes that back in the next. */
 struct tally_total tally_event(const struct tally *tally, double *carry);

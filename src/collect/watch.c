@@ -50,14 +50,18 @@ static void inherit_lineage(struct watch *watch, struct thread *parent, struct t
     const bool too_early = parent->root == parent->serial && time < parent->attached_ns;
     vec_each (entry, &watch->layers.all) {
         struct layer *layer = *entry;
-        if (layer->attaching && (too_early || child->wave == watch->wave))
-            continue;
         struct tap *family = layer_family(layer, parent->serial);
-        const struct tap *present = layer_family(layer, child->serial);
-        if (!present || present == layer->unknown_family)
+        struct tap *present = layer_family(layer, child->serial);
+        if (layer->attaching && (too_early || !family))
+            continue;
+        /* Found in /proc before its FORK came, it was opened needlessly. */
+        const bool covered_twice = layer->attaching && present && present->owner == child->serial;
+        if (covered_twice)
+            layers_drop_family(&watch->layers, layer, present);
+        if (!present || covered_twice || present == layer->unknown_family)
             layer_join_family(layer, child->serial, family && family->inherited ? family : NULL);
     }
-    if (parent->wave == watch->wave && !too_early && child->wave != watch->wave) {
+    if (parent->wave == watch->wave && !too_early) {
         child->wave = watch->wave;
         child->root = parent->root;
         /* A thread forks once at a time, so only a fork that was under way can be in doubt. */

@@ -1,6 +1,8 @@
 """Totals, rows and samples on the real kernel, against known values and perf stat."""
 
 import shlex
+import time
+from datetime import datetime
 
 import pytest
 
@@ -148,6 +150,17 @@ def test_another_thread_execs(perftop, spawn, workload):
     assert summary["symbols"][0]["name"] == "heavy"
 
 
+def next_quiet_interval(watcher):
+    """One that began after this call, in which the target neither ran nor wanted to."""
+    now = time.time()
+    while True:
+        report = watcher.read_report()
+        began = datetime.fromisoformat(report["time"]).timestamp() - report["interval_s"]
+        asleep = all(thread["state"] == "S" for thread in report["threads"])
+        if began > now and asleep and not report.count("task-clock"):
+            return report
+
+
 def test_attaching_amid_births_counts_each_thread_once(perftop, spawn, workload):
     for _ in range(5):
         target = spawn(workload("lifecycle"), "pool", 300, env=GATED)
@@ -156,8 +169,7 @@ def test_attaching_amid_births_counts_each_thread_once(perftop, spawn, workload)
         while not has_output(target):
             watcher.read_report()
         target.wait_for("ready")
-        while (quiet := watcher.read_report()).count("task-clock"):
-            pass
+        quiet = next_quiet_interval(watcher)
         run_to_done(target, watcher)
         work = [report for report in stop(watcher).intervals
                 if report["elapsed_s"] > quiet["elapsed_s"]]

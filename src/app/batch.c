@@ -8,7 +8,8 @@
 #include "base/clock.h"
 
 enum {
-    STALL_CHECK_MS = 100
+    STALL_CHECK_MS = 100,
+    LAST_WAIT_S = 2,
 };
 
 enum watched {
@@ -45,12 +46,17 @@ static bool outputs_have_room(const struct batch *batch)
     return poll(outputs, COUNT_OF(outputs), 0) == (int)COUNT_OF(outputs);
 }
 
-/* A thread is stuck in a write, and cannot be joined: perftop leaves without the summary. */
+/* A thread is stuck in a write, and cannot be joined: perftop leaves without the summary. First the
+ * run is let go of the report, so that a recording still gets its end. */
 static void leave_if_stalled(struct batch *batch)
 {
     if (!batch->writable_ns || outputs_have_room(batch))
         batch->writable_ns = clock_now();
-    if (clock_now() - batch->writable_ns < BATCH_STALL_LIMIT_S * NS_PER_S)
+    const uint64_t stalled_ns = clock_now() - batch->writable_ns;
+    if (stalled_ns < BATCH_STALL_LIMIT_S * NS_PER_S)
+        return;
+    hub_close(batch->run->hub);
+    if (batch->live && stalled_ns < (BATCH_STALL_LIMIT_S + LAST_WAIT_S) * NS_PER_S)
         return;
     if (batch->live) {
         live_stop(batch->live, NULL, NULL);

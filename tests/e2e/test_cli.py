@@ -6,7 +6,6 @@ import io
 import json
 import os
 import resource
-import select
 import signal
 
 import pytest
@@ -144,19 +143,26 @@ def small_pipe():
         yield reader, writer
 
 
-def wait_until_full(writer):
-    wait_until(lambda: not select.select([], [writer], [], 0)[1], "a full pipe")
-
-
-@pytest.mark.parametrize("output", [["--format", "json"], ["--record", "-"]])
-def test_sigterm_works_with_a_stalled_reader(perftop, workload, small_pipe, output):
-    _, writer = small_pipe
-    watcher = perftop.start(*output, "-d", 0.005, "--", workload("split"), 0, stdout=writer)
-    wait_until_full(writer)
+def terminate_while_stalled(perftop, workload, workdir, writer, *options):
+    os.write(writer.fileno(), bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+    script = f"{workload('split')} 100; touch started; exec sleep 600"
+    watcher = perftop.start(*options, "-d", 0.005, "sh", "-c", script, stdout=writer)
+    wait_until((workdir / "started").exists)
     watcher.terminate()
     watcher.finish()
     with pytest.raises(ProcessLookupError):
         os.killpg(watcher.pid, 0)
+
+
+def test_sigterm_works_with_a_stalled_reader(perftop, workload, workdir, small_pipe):
+    terminate_while_stalled(perftop, workload, workdir, small_pipe[1], "--record", "rec")
+    replayed = perftop.json("--summary", "--replay", "rec")
+    assert replayed.summary.count("task-clock") >= 100e6 and "cut short" not in replayed.stderr
+
+
+@pytest.mark.no_sanitizer("perftop has to leave its threads unjoined")
+def test_sigterm_works_with_a_stalled_recording(perftop, workload, workdir, small_pipe):
+    terminate_while_stalled(perftop, workload, workdir, small_pipe[1], "--record", "-")
 
 
 def test_a_stalled_reader_loses_no_counts(perftop, workload, workdir, small_pipe):

@@ -261,17 +261,17 @@ static void instructions_are_decoded_with_their_targets(void **state)
     (void)state;
     static const struct {
         uint16_t machine;
+        uint32_t size;
         const char *code;
         const char *mnemonic;
-        uint32_t size;
         uint64_t target;
     } cases[] = {
-        {EM_X86_64, "\xe8\x0b\0\0\0", "call", 5, 0x1010},
-        {EM_X86_64, "\x06", ".byte", 1, 0},
-        {EM_386, "\x75\xfc", "jn", 2, 0xffe},
-        {EM_AARCH64, "\x04\0\0\x94", "bl", 4, 0x1010},
-        {EM_AARCH64, "\x40\0\x08\x36", "tbz", 4, 0x1008},
-        {EM_AARCH64, "\xc0\x03\x5f\xd6", "ret", 4, 0},
+        {EM_X86_64, 5, "\xe8\x0b\0\0\0", "call", 0x1010},
+        {EM_X86_64, 1, "\x06", ".byte", 0},
+        {EM_386, 2, "\x75\xfc", "jn", 0xffe},
+        {EM_AARCH64, 4, "\x04\0\0\x94", "bl", 0x1010},
+        {EM_AARCH64, 4, "\x40\0\x08\x36", "tbz", 0x1008},
+        {EM_AARCH64, 4, "\xc0\x03\x5f\xd6", "ret", 0},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct disassembler *disassembler = disassembler_open(cases[i].machine);

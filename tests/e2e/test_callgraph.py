@@ -29,8 +29,10 @@ def test_two_callers_without_frame_pointers(stacks_of, workload):
     check_split(stacks_of(workload("callers", *OPTIMISED), "split", 1500))
 
 
-def test_two_callers_by_frame_pointers(stacks_of, workload):
-    program = workload("callers", "-O0")
+@pytest.mark.parametrize("level", ["-O0", "-O1"])
+def test_two_callers_by_frame_pointers(stacks_of, workload, level):
+    """At -O1 the leaf has no frame, so the kernel's chain skips its caller."""
+    program = workload("callers", level)
     check_split(stacks_of(program, "split", 1500, method="fp"))
 
 

@@ -153,6 +153,7 @@ static void count_perf_event(struct interval *interval, size_t column, struct de
     struct tally tally = {
         .rows = xcalloc(interval->rows.count, sizeof(*tally.rows)),
         .skew_ns = watch->layers.pin_rows ? interval->skew_ns : 0,
+        .software = !entry->event->hardware,
         .unscaled = entry->event->reach == REACH_SOME_CPUS,
     };
     size_t *places = xcalloc(interval->rows.count, sizeof(*places));

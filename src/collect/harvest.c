@@ -19,7 +19,8 @@ static void harvest_families(struct watch *watch, const struct layer *layer, boo
 {
     vec_each (entry, &layer->family_taps) {
         struct tap *family = *entry;
-        const bool always = family->shared || layer == watch->layers.clock;
+        const bool always =
+            family->shared || layer == watch->layers.clock || layer->warming || !watch->measuring;
         if (unconditional ? always : !always && may_have_moved(watch, family))
             tap_harvest(family, &watch->layers.descriptors);
     }

@@ -91,7 +91,7 @@ static struct tally_total tally_families(const struct tally *tally, struct row_s
     const double rowless = (double)rowless_ns * rate(families.running ? families : rows->reading);
 
     struct tally_total total = {.reading = pooled};
-    if (ran_throughout(families) ||
+    if (tally->software || ran_throughout(families) ||
         (tally->unscaled && families.running >= rows->reading.running)) {
         total.reading = families;
         total.count = tally->unscaled ? (double)families.raw : reading_scaled(families);

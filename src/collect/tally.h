@@ -28,6 +28,7 @@ struct tally {
     struct tally_row *rows;
     size_t row_count;
     uint64_t skew_ns; /* how far apart in time the readings were taken */
+    bool software;    /* its copies never displace each other */
     bool unscaled;    /* time off the counter is time where the event does not exist */
 };
 

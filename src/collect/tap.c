@@ -48,7 +48,7 @@ static void take_reading(struct tap *tap, struct tap_slot *slot, uint64_t raw,
     slot->delta.raw += advance(&slot->last.raw, raw);
     slot->delta.enabled += advance(&slot->last.enabled, words[READ_ENABLED]);
     slot->delta.running += advance(&slot->last.running, words[READ_RUNNING]);
-    tap->advanced |= slot->delta.enabled > 0;
+    tap->advanced |= slot->delta.enabled || slot->delta.raw;
 }
 
 void tap_harvest(struct tap *tap, const struct descriptors *descriptors)

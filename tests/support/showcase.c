@@ -54,9 +54,9 @@ static void add_topdown(struct stream *stream)
                                            {"topdown_frontend", "20"},
                                            {"topdown_backend", "30"}};
     for (size_t i = 0; i < COUNT_OF(slots); i++)
-        stream_send(stream,
-                    (struct record){RECORD_METRIC, .metric = {slots[i][0], "topdown", "Slots", "",
-                                                              METRIC_PERCENT, slots[i][1]}});
+        stream_send(stream, (struct record){RECORD_METRIC,
+                                            .metric = {slots[i][0], "topdown", "Slots", "",
+                                                       METRIC_PERCENT, .formula = slots[i][1]}});
 }
 
 struct showcase *showcase_create(bool everything)

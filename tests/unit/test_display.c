@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "tests/support/showcase.h"
 #include "ui/display.h"
+#include "ui/program.h"
 
 struct fixture {
     struct showcase *showcase;
@@ -296,9 +297,9 @@ static void test_cpus_and_processes_have_rows(void **state)
     const uint32_t other = stream_thread(stream, 7, 7, "neighbour");
     stream_count(stream, other, STREAM_CLOCK, 1e8);
     stream_samples(stream, other, "main;idle_chatter", 100);
-    stream_send(stream,
-                (struct record){RECORD_CPU_COUNTS,
-                                .counts = {3, &(struct event_count){STREAM_CLOCK, 4e8}, 1}});
+    stream_send(stream, (struct record){
+                            RECORD_CPU_COUNTS,
+                            .counts = {3, &(struct event_count){STREAM_CLOCK, 4e8}, .count = 1}});
     tick(fixture, 0.5);
     type(fixture, "2H");
     expect(fixture, "CPUs");
@@ -380,6 +381,31 @@ static void test_any_keys_at_any_size(void **state)
     expect(fixture, "IPC");
 }
 
+static void test_a_program_cannot_write_outside_its_pane(void **state)
+{
+    static const char *const pieces[] = {
+        "\033[", "\033]0;", "\033[?1049h", "\033[?1049l", "\033M",    "\033[2J", "999", "5",  ";",
+        "H",     "r",       "m",           "L",           "P",        "@",       "\a",  "\n", "\t",
+        "\b",    "漢",      "e\xcc\x81",   "\xff",        "\xc2\x9b", "text",
+    };
+    struct fixture *fixture = *state;
+    struct scene *scene = &fixture->display.scene;
+    scene->program = program_create(&scene->host);
+    type(fixture, "9");
+    for (uint64_t step = 0; step < 20000; step++) {
+        const uint64_t random = hash_number(step);
+        const char *piece = pieces[random % COUNT_OF(pieces)];
+        program_take_output(scene->program, piece, strlen(piece));
+        if (step % 100)
+            continue;
+        program_resize(scene->program, (int)(random >> 40) % 120, (int)(random >> 50) % 40);
+        press(fixture, step % 300 ? CODE_PAGE_UP : CODE_END, 0, 0);
+        assert_int_equal(row_with(fixture, "perftop|./app"), 0);
+        assert_int_equal(row_with(fixture, "q quit"), fixture->height - 1);
+        assert_null(strpbrk(screen(fixture), "\033\a\b\t"));
+    }
+}
+
 static void test_no_key_is_bound_twice(void **state)
 {
     (void)state;
@@ -414,6 +440,7 @@ int main(void)
         TEST(test_annotation_adds_up_instructions_by_line, with_counters),
         TEST(test_ascii_terminals_get_ascii, in_ascii),
         TEST(test_any_keys_at_any_size, with_everything),
+        TEST(test_a_program_cannot_write_outside_its_pane, with_counters),
         cmocka_unit_test(test_no_key_is_bound_twice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

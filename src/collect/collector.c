@@ -161,17 +161,16 @@ static void clear_activity(struct watch *watch)
 uint64_t collector_start(struct collector *collector)
 {
     struct watch *watch = &collector->watch;
+    intake_drain(watch);
+    clear_activity(watch);
+    collector->start_ns = collector->resumed_ns = clock_now();
+    collector->run->start_unix_ns = clock_read(CLOCK_REALTIME);
+    collector->run = NULL;
+    collector->lost_reported = watch->lost;
     if (cpus_of(collector))
         count_cpus_start(&collector->cpus, watch);
     else
         count_threads_start(&collector->counting, watch);
-    collector->start_ns = collector->resumed_ns = clock_now();
-    collector->run->start_unix_ns = clock_read(CLOCK_REALTIME);
-    collector->run = NULL;
-    intake_drain(watch);
-    clear_activity(watch);
-    collector->lost_reported = watch->lost;
-    watch->measuring = true;
     if (watch->scope != SCOPE_COMMAND && !watch->layers.paused)
         waits_start(watch);
     return collector->start_ns;

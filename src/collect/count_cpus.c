@@ -37,6 +37,7 @@ void count_cpus_start(struct cpus *cpus, struct watch *watch)
     harvest(cpus, watch);
     clear_gains(cpus);
     layers_end_interval(&watch->layers);
+    watch->measuring = true;
 }
 
 /* On a CPU, the kernel's task-clock runs while nothing else does too. */
@@ -117,6 +118,8 @@ static void estimate_threads(struct interval *interval, size_t column, const str
     double sum = 0;
     map_each (entry, estimates)
         sum += (uint32_t)entry->key == source->id ? (double)entry->number : 0;
+    if (column == interval->sheet.clock)
+        sum -= (double)map_get(estimates, map_pair(0, source->id));
     if (!total->event)
         return;
     const double count = total->count / interval->sheet.declared->events.items[column].event->scale;

@@ -5,7 +5,7 @@
 #include "collect/cpus.h"
 #include "collect/declare.h"
 
-/* Starts afresh from now, and discards what was counted so far. */
+/* Starts measuring, and discards what was counted so far. */
 void count_cpus_start(struct cpus *cpus, struct watch *watch);
 
 /* Fills in the tick's thread figures. */

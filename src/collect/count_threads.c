@@ -52,12 +52,13 @@ static struct process_sums sweep_and_sum(struct watch *watch)
 
 void count_threads_start(struct thread_counting *counting, struct watch *watch)
 {
-    counting->accounted = sweep_and_sum(watch).accounted;
-    if (watch->scope != SCOPE_COMMAND)
-        counting->split = counting->accounted;
     harvest_threads(watch);
     layers_end_interval(&watch->layers);
     watch_bury(watch, true);
+    watch->measuring = true;
+    counting->accounted = sweep_and_sum(watch).accounted;
+    if (watch->scope != SCOPE_COMMAND)
+        counting->split = counting->accounted;
 }
 
 /* A thread that has not run has not changed its state, except to become runnable. */

@@ -16,7 +16,7 @@ struct thread_service {
     bool unsampled;   /* a thread ran without a sampler */
 };
 
-/* Starts afresh from now, and discards what was counted so far. */
+/* Starts measuring, and discards what was counted so far. */
 void count_threads_start(struct thread_counting *counting, struct watch *watch);
 
 /* Fills in the tick's thread and memory figures. */

@@ -31,8 +31,9 @@ static void harvest_families(struct watch *watch, const struct layer *layer, boo
 void harvest_threads(struct watch *watch)
 {
     const struct layers *layers = &watch->layers;
+    harvest_families(watch, layers->clock, true);
     vec_each (layer, &layers->all)
-        if (layer_counts(&(*layer)->spec))
+        if (layer_counts(&(*layer)->spec) && *layer != layers->clock)
             harvest_families(watch, *layer, true);
     map_each (own, &layers->clock->own)
         tap_harvest(own->pointer, &layers->descriptors);

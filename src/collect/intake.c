@@ -186,13 +186,14 @@ static void feed_sample(struct watch *watch, const struct layer_spec *spec, stru
 static void weigh_sample(struct watch *watch, const struct layer_spec *spec, struct thread *thread,
                          const struct kernel_sample *sample)
 {
-    thread->activity.ran = true;
-    if (spec->role == SAMPLER_LEADING) {
+    const bool idle = thread->tid == 0 && sample->in_kernel;
+    thread->activity.ran = thread->tid != 0;
+    if (spec->role == SAMPLER_LEADING && !idle) {
         (*(sample->in_kernel ? &thread->activity.split.kernel : &thread->activity.split.user))++;
         (*(sample->in_kernel ? &watch->activity.split.kernel : &watch->activity.split.user))++;
     }
     if (watch_is_per_cpu(watch) && spec->role != SAMPLER_DATA) {
-        const uint64_t key = map_pair(thread->serial, spec->group.members[0].event->id);
+        const uint64_t key = map_pair(idle ? 0 : thread->serial, spec->group.members[0].event->id);
         map_put(&watch->estimates, key, map_get(&watch->estimates, key) + sample->period);
     }
 }
@@ -201,11 +202,8 @@ static void take_sample(struct watch *watch, const struct layer *layer,
                         const struct kernel_record *record)
 {
     const struct layer_spec *spec = &layer->spec;
-    /* A clock also fires on an idle CPU, where nothing runs. */
-    const bool idle =
-        record->tid == 0 && spec->group.members[0].part.attr.type == PERF_TYPE_SOFTWARE;
     const bool no_access = spec->role == SAMPLER_DATA && !record->sample.address;
-    if (!watch->measuring || layer->warming || idle || no_access)
+    if (!watch->measuring || layer->warming || no_access)
         return;
     struct thread *thread = thread_of(watch, record);
     if (spec->kind == LAYER_SAMPLER)

@@ -84,6 +84,8 @@ static struct layer_spec sampler_layer(const struct plan_sampler *sampler, enum 
     for (size_t i = 0; i < spec.group.member_count; i++) {
         spec.group.members[i] = (struct plan_member){sampler->event, sampler->parts[i]};
         struct perf_event_attr *attr = &spec.group.members[i].part.attr;
+        /* A clock also fires on an idle CPU, where nothing runs. */
+        attr->exclude_idle |= attr->type == PERF_TYPE_SOFTWARE;
         if (sampler->role == SAMPLER_LEADING)
             ask_for_callers(attr, method, SAMPLE_STACK);
         if (sampler->role == SAMPLER_DATA) {

@@ -36,7 +36,7 @@ struct watch {
     bool loss_unreported;   /* a ring was full at some time in this interval */
     uint64_t lost;          /* over the run, from LOST records */
     struct ring_activity activity;
-    struct map estimates; /* CPUs as the target: thread serial and event → summed periods */
+    struct map estimates; /* CPUs as the target: thread (0: idle) and event → summed periods */
 };
 
 void watch_init(struct watch *watch, const struct kernel *kernel, struct feed *feed);

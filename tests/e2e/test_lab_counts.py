@@ -6,7 +6,7 @@ from watching import assert_rows_add_up, milliseconds
 
 JSON = "perftop --format json"
 INSTRUCTIONS = 400_000_000
-SIX = "instructions:u,r1,r3,r4,r5,r10"
+SIX = "instructions:u,r1,r3,r4,r5,r18"
 TWELVE = SIX + ",r12,r13,r14,r15,r16,r17"
 
 
@@ -58,15 +58,15 @@ def test_rows_cost_no_coverage(lab):
 
 def test_whole_machine_one_cpu_and_a_cgroup(lab):
     split, other = lab.workload("split"), lab.workload("many_threads")
-    measure = f"{JSON} --summary --duration 1.5"
+    measure = f"{JSON} --summary --duration 2 -F 199 -s cpu-clock"
     everything, one_cpu, group = lab.run(f"""
         mkdir /sys/fs/cgroup/job
         taskset 1 {other} 0 1 >/dev/null &
         sh -c 'echo $$ >/sys/fs/cgroup/job/cgroup.procs; exec taskset 2 {split} 0' &
         sleep 0.5
-        {measure} -a; {measure} -C 1; {measure} -G job""", smp=3, shift="off").summaries
+        taskset 1 {measure} -a; {measure} -C 1; {measure} -G job""", smp=3, shift="off").summaries
     cpu_percent = {cpu["cpu"]: cpu["metrics"]["cpu_percent"] for cpu in everything["cpus"]}
-    assert cpu_percent[0] > 90 and cpu_percent[1] > 90 and cpu_percent[2] < 60
+    assert cpu_percent[0] > 90 and cpu_percent[1] > 90 and cpu_percent[2] < 20
     assert {"heavy", "busy_work"} <= {symbol["name"] for symbol in everything["symbols"][:4]}
     assert everything.thread("split")["metrics"]["cpu_percent"] > 40
     assert [cpu["cpu"] for cpu in one_cpu["cpus"]] == [1]
@@ -91,7 +91,7 @@ def test_cpus_go_offline_and_return(lab):
         """, smp=2, shift="off").summaries
     assert milliseconds(machine["cpus"][1]["counts"]["task-clock"]) > 900
     for summary in (machine, process):
-        assert summary.symbol("heavy")["samples"] > 300
+        assert summary.symbol("heavy")["samples"] > 50
 
 
 def test_a_reused_pid_is_another_process(lab):

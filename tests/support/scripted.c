@@ -106,8 +106,8 @@ static void format_reading(const struct scripted_event *event, struct buffer *ou
     const uint64_t format = event->attr.read_format;
     const bool group = format & PERF_FORMAT_GROUP;
     const struct scripted_event *first = group ? event->leader : event;
-    uint64_t members = 0;
-    for (const struct scripted_event *member = first; member; member = member->next)
+    uint64_t members = 1;
+    for (const struct scripted_event *member = first->next; member; member = member->next)
         members++;
     add_number(out, true, group ? members : count_of(event));
     add_number(out, format & PERF_FORMAT_TOTAL_TIME_ENABLED, first->enabled_ns);

@@ -124,11 +124,11 @@ static const struct scripted_code neoverse[] = {
 
 static const struct scripted_description descriptions[SCRIPTED_MODEL_COUNT] = {
     [SCRIPTED_NO_PMU] = {VIRTUAL, "6.1.0", VENDOR_INTEL, .cores = {{0}}},
-    [SCRIPTED_DEAD_PMU] = {VIRTUAL, "6.1.0", VENDOR_INTEL, {SKYLAKE_CORE}, .dead = true},
-    [SCRIPTED_SKYLAKE] = {INTEL(94, "Skylake"), "6.1.0", VENDOR_INTEL, {SKYLAKE_CORE},
+    [SCRIPTED_DEAD_PMU] = {VIRTUAL, "6.1.0", VENDOR_INTEL, .cores = {SKYLAKE_CORE}, .dead = true},
+    [SCRIPTED_SKYLAKE] = {INTEL(94, "Skylake"), "6.1.0", VENDOR_INTEL, .cores = {SKYLAKE_CORE},
                           .watchdog = true},
-    [SCRIPTED_ICE_LAKE] = {INTEL(106, "Ice Lake"), "6.1.0", VENDOR_INTEL, {SLOTS_CORE("cpu")},
-                           .uncore = true},
+    [SCRIPTED_ICE_LAKE] = {INTEL(106, "Ice Lake"), "6.1.0", VENDOR_INTEL,
+                           .cores = {SLOTS_CORE("cpu")}, .uncore = true},
     [SCRIPTED_ALDER_LAKE] = {INTEL(151, "Alder Lake"), "6.1.0", VENDOR_INTEL,
                              .cores = {SLOTS_CORE("cpu_core"),
                                        {"cpu_atom", 10, 6, {0x3c, 0xc0}, {intel_small}, 3}}},

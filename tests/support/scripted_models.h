@@ -37,10 +37,10 @@ struct scripted_description {
     const char *cpuinfo;
     const char *release;
     enum cpu_vendor vendor;
-    struct scripted_core cores[SCRIPTED_MOST_CORES];
     bool watchdog;
     bool dead;
     bool uncore;
+    struct scripted_core cores[SCRIPTED_MOST_CORES];
 };
 
 const struct scripted_description *scripted_describe(enum scripted_model model);

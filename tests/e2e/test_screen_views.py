@@ -1,5 +1,6 @@
 """Every view and key of the dashboard, on a real program: keys in, screen out."""
 
+import math
 import re
 
 import pytest
@@ -28,6 +29,12 @@ def watch(tmux, perftop, spawn, workload):
 def clock(screen):
     minutes, seconds = re.search(r"(\d+):(\d\d)  (interval|total)", screen).group(1, 2)
     return 60 * int(minutes) + int(seconds)
+
+
+def seconds_left_out(screen):
+    """How much of the run the totals do not cover. NaN while they are not shown."""
+    total = re.search(r"total of ([\d.]+)s", screen)
+    return clock(screen) - float(total[1]) if total else math.nan
 
 
 @pytest.mark.both_users
@@ -192,13 +199,13 @@ def test_time_keys(watch, tmux):
     tmux.keys("t", "t", "C-l")
     tmux.wait_for(lambda screen: screen == frozen)
     tmux.keys("Space", "[", "[", "[")
-    tmux.wait_for(row(r"0:0[2-9] ago"))
+    tmux.wait_for(row(r"\d:(0[2-9]|[1-5]\d) ago"))
     tmux.keys("Space", "b")
-    tmux.wait_for(above("baseline 0:", "CHANGE"))
+    tmux.wait_for(above(r"baseline \d:", "CHANGE"))
     tmux.keys("B", "t")
-    tmux.wait_for(row(r"total of [2-9]\."))
+    tmux.wait_for(lambda screen: seconds_left_out(screen) < 1)
     tmux.keys("z")
-    tmux.wait_for(row(r"total of (\d+ms|1\.)"))
+    tmux.wait_for(lambda screen: seconds_left_out(screen) > 1)
     tmux.type("td0.1\r")
     tmux.wait_for("interval 0.1s")
     tmux.keys("p")

@@ -153,7 +153,8 @@ enum cpu_trait {
 #define ZEN_SLOTS(slots) PERCENT(slots, "($W * r76)")
 #define ARM_SHARE(slots) slots " / ($W * cpu_cycles)"
 #define ARM_RETIRING(stalls) "100 * op_retired / op_spec * (1 - " ARM_SHARE(stalls) ")"
-#define ARM_WASTED(stalls) AT_LEAST_0("100 * (1 - op_retired / op_spec) * (1 - " ARM_SHARE(stalls) ")")
+#define ARM_WASTED(stalls) \
+    AT_LEAST_0("100 * (1 - op_retired / op_spec) * (1 - " ARM_SHARE(stalls) ")")
 
 /* The first that fits the CPU replaces the metric's label, its formula, or both. */
 static const struct {

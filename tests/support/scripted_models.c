@@ -118,7 +118,8 @@ static const struct scripted_code neoverse[] = {
 #define INTEL(model, name) X86("GenuineIntel", 6, model, name, "")
 #define AMD(model, name) X86("AuthenticAMD", 25, model, name, "")
 #define VIRTUAL X86("GenuineIntel", 6, 85, "Virtual CPU", " hypervisor")
-#define SKYLAKE_CORE {"cpu", PERF_TYPE_RAW, 4, {0x3c, 0xc0, 0x300}, {intel_big, skylake_top_down}, 2}
+#define SKYLAKE_CORE \
+    {"cpu", PERF_TYPE_RAW, 4, {0x3c, 0xc0, 0x300}, {intel_big, skylake_top_down}, 2}
 #define SLOTS_CORE(name)                                                                           \
     {name, PERF_TYPE_RAW, 8, {0x3c, 0xc0, 0x300, 0x400}, {intel_big, slots_top_down}, 3}
 

@@ -7,9 +7,10 @@
 
 import argparse
 import sys
+from typing import Any
 
-import pyte
-from PIL import Image, ImageDraw, ImageFont
+import pyte  # type: ignore[import]
+from PIL import Image, ImageDraw, ImageFont  # type: ignore[import]
 
 CELL_WIDTH, CELL_HEIGHT, FONT_SIZE, MARGIN = 8, 16, 13, 8
 DARK, LIGHT = ("#d8d8d8", "#16181d"), ("#202020", "#ffffff")
@@ -22,7 +23,7 @@ NAMED = {
 }
 
 
-def parse(capture):
+def parse(capture: str) -> list[list[Any]]:
     """The cells of a capture, a list for each line."""
     lines = capture.removesuffix("\n").split("\n")
     screen = pyte.Screen(512, len(lines))
@@ -31,11 +32,12 @@ def parse(capture):
     return [[screen.buffer[y][x] for x in range(width)] for y in range(len(lines))]
 
 
-def colour(name, default):
+def colour(name: str, default: str) -> str:
     return default if name == "default" else NAMED.get(name, "#" + name)
 
 
-def draw_cell(draw, left, top, cell, palette, fonts):
+def draw_cell(draw: Any, left: int, top: int, cell: Any, palette: tuple[str, str],
+              fonts: list[Any]) -> None:
     ink, paper = colour(cell.fg, palette[0]), colour(cell.bg, palette[1])
     if cell.reverse:
         ink, paper = paper, ink
@@ -55,7 +57,7 @@ def draw_cell(draw, left, top, cell, palette, fonts):
         draw.line((left, bottom, right, bottom), fill=ink)
 
 
-def render(captures, palette, across):
+def render(captures: list[str], palette: tuple[str, str], across: int) -> Any:
     fonts = [ImageFont.truetype(f"DejaVuSansMono{face}.ttf", FONT_SIZE) for face in ("", "-Bold")]
     panes = [parse(capture) for capture in captures]
     width = max(len(pane[0]) for pane in panes) * CELL_WIDTH + 2 * MARGIN
@@ -70,7 +72,7 @@ def render(captures, palette, across):
     return image.quantize(128, method=Image.Quantize.FASTOCTREE)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--light", action="store_true", help="a light background")

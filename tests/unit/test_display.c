@@ -312,11 +312,7 @@ static void test_cpus_and_processes_have_rows(void **state)
 
 static void test_annotation_adds_up_instructions_by_line(void **state)
 {
-    static const struct listing_line lines[] = {
-        {LISTING_SOURCE, .line = 7}, {LISTING_INSTRUCTION, .address = 0x10, .size = 4},
-        {LISTING_SOURCE, .line = 8}, {LISTING_INSTRUCTION, .address = 0x14, .size = 4},
-        {LISTING_SOURCE, .line = 7}, {LISTING_INSTRUCTION, .address = 0x18, .size = 4},
-    };
+    static const uint32_t lines[] = {7, 8, 7}; /* an instruction each, with weights 1, 3 and 5 */
     struct fixture *fixture = *state;
     struct stream *stream = showcase_stream(fixture->showcase);
     const uint32_t thread = stream_thread(stream, STREAM_PID, STREAM_PID + 3, "extra");
@@ -324,14 +320,18 @@ static void test_annotation_adds_up_instructions_by_line(void **state)
     struct listing *listing = xcalloc(1, sizeof(*listing));
     vec_push(&listing->files, xstrdup("/src/sum.c"));
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
-        struct listing_line line = lines[i];
-        line.text = xstrdup(line.size ? "nop" : "\tsum++;");
-        line.file = listing->files.items[0];
-        vec_push(&listing->lines, line);
-        if (line.size)
-            stream_send(stream,
-                        (struct record){RECORD_SAMPLE, .sample = {thread, STREAM_CLOCK, stack,
-                                                                  line.address, 1000000 * i}});
+        const uint64_t address = 0x10 + 4 * i;
+        vec_push(&listing->lines, (struct listing_line){.kind = LISTING_SOURCE,
+                                                        .text = xstrdup("\tsum++;"),
+                                                        .file = listing->files.items[0],
+                                                        .line = lines[i]});
+        vec_push(&listing->lines, (struct listing_line){.kind = LISTING_INSTRUCTION,
+                                                        .text = xstrdup("nop"),
+                                                        .address = address,
+                                                        .size = 4});
+        stream_send(stream,
+                    (struct record){RECORD_SAMPLE, .sample = {thread, STREAM_CLOCK, stack, address,
+                                                              1000000 * (2 * i + 1)}});
     }
     tick(fixture, 0.5);
     fixture->display.scene.host.annotate = ignore_annotation;

@@ -225,7 +225,9 @@ void command_run(struct display *display, const struct input *input)
         display_set_dialog(display, help_open(scene));
         return;
     }
-    if (!scene->snapshot || (keys_changes_measuring(action) && !scene_require_live(scene)))
+    if (!scene->snapshot && action != ACTION_VIEW)
+        return;
+    if (keys_changes_measuring(action) && !scene_require_live(scene))
         return;
     switch (action) {
     case ACTION_VIEW:

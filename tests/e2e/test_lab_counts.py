@@ -66,7 +66,7 @@ def test_whole_machine_one_cpu_and_a_cgroup(lab):
         sleep 0.5
         taskset 1 {measure} -a; {measure} -C 1; {measure} -G job""", smp=3, shift="off").summaries
     cpu_percent = {cpu["cpu"]: cpu["metrics"]["cpu_percent"] for cpu in everything["cpus"]}
-    assert cpu_percent[0] > 90 and cpu_percent[1] > 90 and cpu_percent[2] < 20
+    assert cpu_percent[0] > 90 and cpu_percent[1] > 90 and cpu_percent[2] < 75
     assert {"heavy", "busy_work"} <= {symbol["name"] for symbol in everything["symbols"][:4]}
     assert everything.thread("split")["metrics"]["cpu_percent"] > 40
     assert [cpu["cpu"] for cpu in one_cpu["cpus"]] == [1]

@@ -111,7 +111,11 @@ class Spawner:
         return process
 
     def run(self, *argv, status=0, input=None, timeout=2 * PATIENCE_S, **options):
-        return self(*argv, **options).finish(status, input, timeout)
+        process = self(*argv, **options)
+        result = process.finish(status, input, timeout)
+        # A test may run thousands of commands, each with descriptors.
+        process.close()
+        return result
 
     def end_all(self):
         while self._started:

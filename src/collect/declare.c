@@ -98,7 +98,9 @@ static void declare_sampling(struct declared *declared, struct feed *feed,
                              const struct plan_view *plan, struct sampling_choice choice)
 {
     uint32_t events[PLAN_MAX_SAMPLERS];
-    struct sampling_record sampling = {.off_cpu = choice.off_cpu};
+    struct sampling_record sampling = {.off_cpu = choice.off_cpu,
+                                       .waits_estimated =
+                                           choice.off_cpu && !plan->abilities.kernel_mode};
     declared->leading = NULL;
     declared->samples_all_time = false;
     for (size_t i = 0; i < plan->sampler_count; i++) {

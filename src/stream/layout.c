@@ -57,6 +57,7 @@ static const struct field sampling[] = {
     ENUM(sampling.call_graph, CALL_GRAPH_DWARF),
     ONE(BOOL, sampling.off_cpu),
     ONE(U32, sampling.data_event),
+    ONE(BOOL, sampling.waits_estimated),
 };
 
 static const struct field notice[] = {ONE(TEXT, notice.key), ONE(TEXT, notice.text)};

@@ -86,7 +86,8 @@ struct sampling_record {
     bool user_only;
     enum call_graph call_graph; /* never AUTO */
     bool off_cpu;
-    uint32_t data_event; /* the source of ACCESS records, or 0 */
+    uint32_t data_event;  /* the source of ACCESS records, or 0 */
+    bool waits_estimated; /* WAIT records come from periodic looks, and their counts mean nothing */
 };
 
 /* "cause; what to do". It stands until a later one with its key replaces it, or, with empty text,

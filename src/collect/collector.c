@@ -25,6 +25,7 @@ struct collector {
     struct declared declared;
     struct server server;
     struct thread_counting counting;
+    struct sample_yield yield;
     struct cpus cpus;
     bool arranging;
 
@@ -262,7 +263,7 @@ void collector_tick(struct collector *collector)
     tick.lost = newly_lost(collector);
     tick.dropped = watch->activity.dropped;
     tick.throttled = watch->activity.throttled;
-    describe_service(watch, &tick, service.unsampled);
+    describe_service(watch, &tick, service, &collector->yield);
     feed_add_record(watch->feed, RECORD_TICK)->tick = tick;
     feed_flush(watch->feed);
 

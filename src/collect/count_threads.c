@@ -1,6 +1,7 @@
 #include "collect/count_threads.h"
 
 #include <math.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 
@@ -171,8 +172,13 @@ static void count_perf_event(struct interval *interval, size_t column, struct de
             places[tally.row_count++] = i;
 
     const struct tally_total total = tally_event(&tally, &entry->carry);
-    for (size_t i = 0; i < tally.row_count; i++)
+    const bool counts_switches = strcmp(entry->event->canonical, "context-switches") == 0;
+    for (size_t i = 0; i < tally.row_count; i++) {
         *sheet_cell(&interval->sheet, places[i], column) = tally.rows[i].count;
+        if (counts_switches)
+            interval->rows.items[places[i]]->activity.switches =
+                (uint32_t)tally.rows[i].reading.raw;
+    }
     /* With threads left out and none that ran, 0 would say nothing true. */
     const bool blind =
         !open || (partial && !total.reading.enabled && watch->activity.uncovered_exit);
@@ -251,14 +257,11 @@ static void fill_sheet(struct interval *interval, struct declared *declared)
     }
 }
 
-static struct thread_service feed_rows(struct interval *interval, struct mode_split accounted)
+static void feed_rows(struct interval *interval)
 {
     struct watch *watch = interval->watch;
-    const struct layer *sampler = layers_find(&watch->layers, LAYER_SAMPLER);
     const struct layer *switches = layers_find(&watch->layers, LAYER_SWITCHES);
     const uint64_t now = clock_now();
-    struct thread_service service = {0};
-    double explained_ns = UNEXPLAINED_MS * NS_PER_MS;
     for (size_t row = 0; row < interval->rows.count; row++) {
         struct thread *thread = interval->rows.items[row];
         struct counts_record *counts =
@@ -266,10 +269,37 @@ static struct thread_service feed_rows(struct interval *interval, struct mode_sp
         if (watch->off_cpu && switches &&
             (!thread->activity.ran || layer_covers(switches, thread->serial)))
             waits_end_interval(watch, thread, now, counts);
+    }
+}
+
+static double due_samples(const struct interval *interval)
+{
+    const struct declared *declared = interval->sheet.declared;
+    const struct mode_split split = interval->split;
+    const double ns = interval->sheet.totals[interval->sheet.clock].count;
+    if (!declared->sample_period_ns || !split_known(split))
+        return 0;
+    const double share =
+        declared->samples_all_time ? 1 : (double)split.user / (double)(split.user + split.kernel);
+    return ns * share / (double)declared->sample_period_ns;
+}
+
+static struct thread_service judge_service(const struct interval *interval,
+                                           struct mode_split accounted)
+{
+    const struct watch *watch = interval->watch;
+    const struct layer *sampler = layers_find(&watch->layers, LAYER_SAMPLER);
+    struct thread_service service = {.due_samples = due_samples(interval)};
+    double explained_ns = UNEXPLAINED_MS * NS_PER_MS;
+    for (size_t row = 0; row < interval->rows.count; row++) {
+        const struct thread *thread = interval->rows.items[row];
         explained_ns += fmax(*sheet_cell(&interval->sheet, row, interval->sheet.clock), 0);
         service.unsampled |=
             sampler && thread->activity.ran && !layer_covers(sampler, thread->serial);
     }
+    vec_each (thread, &watch->tasks.threads)
+        service.rowless |= !(*thread)->counted && !(*thread)->exited && !(*thread)->wants_row &&
+                           !(*thread)->denied;
     service.unexplained = (double)(accounted.user + accounted.kernel) > explained_ns;
     service.unsampled |= service.unexplained && sampler && !sampler->complete;
     return service;
@@ -297,7 +327,8 @@ struct thread_service count_threads(struct thread_counting *counting, struct wat
     interval.skew_ns = 2 * read_ns * MIN(interval.rows.count, cpuset_count(&watch->layers.cpus));
     interval.sheet = sheet_create(declared, interval.rows.count);
     fill_sheet(&interval, declared);
-    const struct thread_service service = feed_rows(&interval, accounted);
+    const struct thread_service service = judge_service(&interval, accounted);
+    feed_rows(&interval);
     sheet_feed_totals(&interval.sheet, watch->feed);
     sheet_free(&interval.sheet);
     vec_free(&interval.rows);

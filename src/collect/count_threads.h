@@ -2,18 +2,13 @@
 #pragma once
 
 #include "collect/declare.h"
+#include "collect/describe.h"
 #include "collect/sweep.h"
 
 struct thread_counting {
     struct mode_split accounted; /* the scheduler's figures for the target, when last read */
     struct mode_split split;     /* the latest that had anything in it */
     uint64_t ticks;
-};
-
-/* What the interval showed of how well the threads are served. */
-struct thread_service {
-    bool unexplained; /* CPU time that no row accounts for */
-    bool unsampled;   /* a thread ran without a sampler */
 };
 
 /* Starts measuring, and discards what was counted so far. */

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/clock.h"
+
 static bool plan_has_event(const struct plan_view *plan, const struct event *event)
 {
     for (size_t i = 0; i < plan->event_count; i++)
@@ -103,6 +105,7 @@ static void declare_sampling(struct declared *declared, struct feed *feed,
                                            choice.off_cpu && !plan->abilities.kernel_mode};
     declared->leading = NULL;
     declared->samples_all_time = false;
+    declared->sample_period_ns = 0;
     for (size_t i = 0; i < plan->sampler_count; i++) {
         const struct plan_sampler *sampler = &plan->samplers[i];
         const struct perf_event_attr *attr = &sampler->parts[0].attr;
@@ -116,6 +119,10 @@ static void declare_sampling(struct declared *declared, struct feed *feed,
         sampling.user_only = sampler->user_only;
         sampling.call_graph = choice.call_graph;
         declared->leading = sampler->event;
+        if (measures_time(attr) && !attr->exclude_user)
+            declared->sample_period_ns = attr->freq                 ? NS_PER_S / attr->sample_freq
+                                         : sampler->event->hardware ? 0
+                                                                    : attr->sample_period;
         declared->samples_all_time =
             measures_time(attr) && !attr->exclude_kernel && !attr->exclude_user;
     }

@@ -15,7 +15,9 @@ struct declared {
     VEC(char *) notice_keys;
     const struct event *clock;
     const struct event *leading; /* or NULL */
-    bool samples_all_time;       /* the leading samples fall evenly on user and kernel time */
+    uint64_t
+        sample_period_ns; /* of CPU time between leading samples, or 0 if they do not follow time */
+    bool samples_all_time; /* the leading samples fall evenly on user and kernel time */
 };
 
 void declare_plan(struct declared *declared, struct watch *watch, const struct plan_view *plan,

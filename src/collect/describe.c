@@ -2,6 +2,12 @@
 
 #include <inttypes.h>
 
+/* Fewer missing samples than these do not mislead. */
+enum {
+    MISSING_SAMPLES = 30,
+    MISSING_PERCENT = 20
+};
+
 static void describe_cpus(struct buffer *out, const struct cpuset *cpus)
 {
     buffer_add_text(out, !cpus ? "all CPUs" : cpuset_count(cpus) == 1 ? "CPU " : "CPUs ");
@@ -71,9 +77,11 @@ void describe_method(struct watch *watch)
                           : NULL);
 }
 
-static void describe_coverage(struct watch *watch, const struct tick_record *tick, bool unsampled)
+static void describe_coverage(struct watch *watch, const struct tick_record *tick,
+                              struct thread_service service)
 {
     const struct descriptors *descriptors = &watch->layers.descriptors;
+    const bool few_descriptors = descriptors_spare(descriptors) < descriptors->allowed / 2;
     uint32_t denied = 0;
     for (size_t i = 0;
          tick->threads_covered < tick->threads_total && i < watch->tasks.threads.count; i++)
@@ -83,11 +91,15 @@ static void describe_coverage(struct watch *watch, const struct tick_record *tic
                        "only the busiest %" PRIu32 " of %" PRIu32 " threads are counted, for want "
                        "of file descriptors; raise the hard limit of %zu (ulimit -Hn)",
                        tick->threads_covered, tick->threads_total, descriptors->hard_limit);
+    else if (service.rowless && few_descriptors)
+        notices_printf(&watch->notices, "coverage",
+                       "the totals are whole, but only the busiest threads have rows, for want of "
+                       "file descriptors; raise the hard limit of %zu (ulimit -Hn)",
+                       descriptors->hard_limit);
     else
         notices_set(&watch->notices, "coverage", NULL);
 
-    const bool few_descriptors = descriptors_spare(descriptors) < descriptors->allowed / 2;
-    if (!unsampled)
+    if (!service.unsampled)
         notices_set(&watch->notices, "sampled", NULL);
     else if (few_descriptors)
         notices_printf(&watch->notices, "sampled",
@@ -100,10 +112,30 @@ static void describe_coverage(struct watch *watch, const struct tick_record *tic
                     "threads, or allow more locked memory (ulimit -l)");
 }
 
-void describe_service(struct watch *watch, const struct tick_record *tick, bool unsampled)
+/* A new thread's sampler starts with a whole period to go, so its last part is never sampled. */
+static void describe_short_threads(struct watch *watch, const struct sample_yield *yield)
 {
+    const double missing = yield->due - yield->taken;
+    const bool misleading = missing >= MISSING_SAMPLES &&
+                            missing * 100 >= yield->due * MISSING_PERCENT &&
+                            2 * yield->exits >= missing;
+    notices_set(&watch->notices, "short-threads",
+                misleading ? "much of the time is in threads that end before they are sampled, so "
+                             "their functions are missing; sample more often, as with -F 9999"
+                           : NULL);
+}
+
+void describe_service(struct watch *watch, const struct tick_record *tick,
+                      struct thread_service service, struct sample_yield *yield)
+{
+    if (service.due_samples > 0 && !tick->lost && !tick->throttled) {
+        yield->due += service.due_samples;
+        yield->taken += (double)(watch->activity.split.user + watch->activity.split.kernel);
+        yield->exits += (double)watch->activity.exits;
+    }
+    describe_short_threads(watch, yield);
     if (!watch_is_per_cpu(watch))
-        describe_coverage(watch, tick, unsampled);
+        describe_coverage(watch, tick, service);
     if (tick->lost)
         notices_set(&watch->notices, "lost",
                     "the kernel lost records because perftop could not read them in time; "

@@ -55,7 +55,12 @@ static bool may_feed_mappings(struct watch *watch)
 
 static void take_fork(struct watch *watch, const struct kernel_record *record)
 {
-    if ((!watch->inherit && !watch_is_per_cpu(watch)) || record->tid <= 0)
+    const bool followed = watch->inherit || watch_is_per_cpu(watch);
+    if (!followed && record->pid == record->parent.pid)
+        notices_set(&watch->notices, "no-inherit",
+                    "the target has started threads, which --no-inherit leaves out; "
+                    "drop the option to count them");
+    if (!followed || record->tid <= 0)
         return;
     struct thread *parent = tasks_find_live(&watch->tasks, record->parent.tid);
     if (!parent && watch_is_per_cpu(watch) && record->parent.tid > 0)

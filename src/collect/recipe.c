@@ -18,7 +18,7 @@ enum {
     THREAD_STACK_RING = 1 << 20,
 
     SAMPLE_STACK = 32 << 10,
-    BLOCK_STACK = 8 << 10, /* switches can be a hundred times as frequent as samples */
+    BLOCK_STACK = 16 << 10, /* switches can be a hundred times as frequent as samples */
     LEAST_STACK = 4 << 10,
     LEAF_STACK = 256, /* finds the caller of a leaf with no frame, which the chain skips */
     STACKS_IN_A_RING = 32,

@@ -13,6 +13,8 @@ enum {
     UNREPORTED_EXITS_MOST = 8192,
     ROUTINE_SEARCH = 256,
     SWAPS_MOST = 256,
+    STORM_SWITCHES = 2000, /* in one interval, */
+    STORM_STINT_US = 50,   /* with less than this on the CPU between them */
 };
 
 struct claim {
@@ -201,8 +203,26 @@ static bool evict(struct watch *watch, struct claims *holders, int shortage, uin
     return false;
 }
 
+/* Every open counter adds to the cost of a context switch. A thread that does little else, and has
+ * no children, can do without its second copies until it has one. */
+static void lighten_switchers(struct watch *watch)
+{
+    vec_each (entry, &watch->tasks.threads) {
+        const struct thread *thread = *entry;
+        if (thread->activity.switches < STORM_SWITCHES ||
+            row_running(watch, thread) > thread->activity.switches * STORM_STINT_US * NS_PER_US)
+            continue;
+        vec_each (layer, &watch->layers.all) {
+            const struct tap *family = layer_family(*layer, thread->serial);
+            if (layer_counts(&(*layer)->spec) && family && !family->shared)
+                layers_drop_own(&watch->layers, *layer, thread->serial);
+        }
+    }
+}
+
 void serve_rebalance(struct server *server, struct watch *watch, bool unexplained)
 {
+    lighten_switchers(watch);
     struct claims wanting = find_wanting(server, watch, unexplained);
     struct claims holders = {0};
     int swaps = 0;

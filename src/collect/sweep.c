@@ -39,6 +39,12 @@ static bool started_by(const struct proc_stat *stat, uint64_t monotonic_ns)
     return stat->start_ns <= monotonic_ns + (clock_read(CLOCK_BOOTTIME) - clock_now()) + NS_PER_MS;
 }
 
+static void add_accounted(struct mode_split *sum, const struct proc_stat *stat)
+{
+    sum->user += stat->user_ns + stat->reaped_user_ns;
+    sum->kernel += stat->system_ns + stat->reaped_system_ns;
+}
+
 static void list_threads(struct survey *survey, pid_t pid, bool wanted, bool outside)
 {
     map_put(&survey->listed, (uint32_t)pid, PROCESS_LISTED);
@@ -63,8 +69,7 @@ static void survey_process(struct survey *survey, struct process *process, bool 
         map_put(&survey->listed, (uint32_t)pid, PROCESS_GONE);
         return;
     }
-    sums->accounted.user += stat.user_ns + stat.reaped_user_ns;
-    sums->accounted.kernel += stat.system_ns + stat.reaped_system_ns;
+    add_accounted(&sums->accounted, &stat);
     sums->resident_bytes += stat.resident_bytes;
 
     const bool follows = watch->inherit && process->whole && !watch_is_per_cpu(watch);
@@ -175,8 +180,8 @@ static size_t apply(struct survey *survey)
 size_t sweep_tasks(struct watch *watch, bool thorough, struct process_sums *sums)
 {
     struct survey survey = {.watch = watch};
-    *sums = (struct process_sums){0};
     intake_drain(watch);
+    *sums = (struct process_sums){.accounted = watch->departed};
     map_each (entry, &watch->tasks.processes)
         survey_process(&survey, entry->pointer, thorough, sums);
     watch->tasks_lost &= feed_pressure(watch->feed) == FEED_FULL;
@@ -233,25 +238,36 @@ bool sweep_add_named(struct watch *watch, const pid_t *ids, size_t count, struct
     return true;
 }
 
+/* Returns whether any thread of the process lives on. */
+static bool adopt_survivors(struct watch *watch, const struct thread *last,
+                            const struct proc_stat *stat)
+{
+    const struct process *process = last->process;
+    const bool detached = !stat->exiting && last->tid == process->pid;
+    struct pid_list threads = {0};
+    if (stat->threads > 1 || !stat->exiting)
+        proc_threads(process->pid, &threads);
+    bool found = false;
+    vec_each (tid, &threads.ids) {
+        struct thread *thread =
+            watch_adopt(watch, process->pid, *tid, detached || process->outside);
+        if (thread)
+            thread->process->named = process->named;
+        found |= thread != NULL;
+    }
+    vec_free(&threads.ids);
+    return found;
+}
+
 void sweep_after_last_exit(struct watch *watch, const struct thread *last, uint64_t time)
 {
     const struct process *process = last->process;
     struct proc_stat stat;
-    if (process->whole && watch->inherit && proc_process_stat(process->pid, &stat) &&
-        started_by(&stat, time)) {
-        struct pid_list threads = {0};
-        if (stat.threads > 1)
-            proc_threads(process->pid, &threads);
-        else if (!stat.exiting)
-            vec_push(&threads.ids, process->pid);
-        const bool detached = !stat.exiting && last->tid == process->pid;
-        vec_each (tid, &threads.ids) {
-            struct thread *thread =
-                watch_adopt(watch, process->pid, *tid, detached || process->outside);
-            if (thread)
-                thread->process->named = process->named;
-        }
-        vec_free(&threads.ids);
+    if (proc_process_stat(process->pid, &stat) && started_by(&stat, time)) {
+        const bool lives = process->whole && watch->inherit && adopt_survivors(watch, last, &stat);
+        /* Any other process hands its time to a parent that we watch. */
+        if (!lives && process->named && watch->scope != SCOPE_COMMAND)
+            add_accounted(&watch->departed, &stat);
     }
     if (watch->scope == SCOPE_COMMAND && process->named && !process->executed) {
         watch->activity.uncovered_exit = true;

@@ -151,6 +151,13 @@ static bool look_at(struct watch *watch, struct thread *thread)
     return true;
 }
 
+/* Uneven, so that the looks cannot fall in step with the target's own rhythm. */
+static uint64_t next_look(uint64_t last_ns)
+{
+    const uint64_t period = LOOK_PERIOD_MS * NS_PER_MS;
+    return last_ns + period / 2 + hash_number(last_ns) % period;
+}
+
 uint64_t waits_look(struct watch *watch, uint64_t *last_look_ns)
 {
     const bool estimating = !samples_blocks(watch);
@@ -159,9 +166,8 @@ uint64_t waits_look(struct watch *watch, uint64_t *last_look_ns)
         return 0;
     }
     const uint64_t now = clock_now();
-    const uint64_t period = LOOK_PERIOD_MS * NS_PER_MS;
-    if (now < *last_look_ns + period)
-        return *last_look_ns + period;
+    if (now < next_look(*last_look_ns))
+        return next_look(*last_look_ns);
     const uint64_t since_last = *last_look_ns ? now - *last_look_ns : 0;
     *last_look_ns = now;
 
@@ -177,7 +183,7 @@ uint64_t waits_look(struct watch *watch, uint64_t *last_look_ns)
         if (estimating && wait->placed)
             wait->uncharged_ns += since_last;
     }
-    return now + period;
+    return next_look(now);
 }
 
 void waits_end_interval(struct watch *watch, struct thread *thread, uint64_t now,

@@ -113,6 +113,7 @@ void watch_death(struct watch *watch, struct thread *thread)
     if (!watch_is_per_cpu(watch))
         layers_thread_exited(&watch->layers, thread->serial);
     tasks_exit(&watch->tasks, thread);
+    watch->activity.exits++;
 }
 
 static bool has_report(const struct watch *watch, const struct thread *thread)

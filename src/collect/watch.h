@@ -12,6 +12,7 @@ struct ring_activity {
     uint64_t throttled;
     uint64_t switches;
     uint64_t migrations;
+    uint64_t exits;
     bool switches_lost;
     bool uncovered_exit;
     struct mode_split split; /* of the samples */
@@ -36,6 +37,7 @@ struct watch {
     bool loss_unreported;   /* a ring was full at some time in this interval */
     uint64_t lost;          /* over the run, from LOST records */
     struct ring_activity activity;
+    struct mode_split departed; /* the accounted time of named processes that are gone */
     struct map estimates; /* CPUs as the target: thread (0: idle) and event → summed periods */
 };
 

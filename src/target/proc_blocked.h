@@ -7,7 +7,7 @@
 #include <sys/types.h>
 
 enum {
-    BLOCKED_STACK_SIZE = 16384
+    BLOCKED_STACK_SIZE = 32768
 };
 
 struct proc_blocked {

@@ -118,6 +118,7 @@ def test_no_inherit_leaves_out_what_is_born_later(perftop, spawn, workload):
     summary = watch_gated(perftop, spawn, [workload("late_thread"), 300], "--no-inherit").summary
     assert milliseconds(summary.count("task-clock")) < 10
     assert [thread["name"] for thread in summary["threads"]] == ["late_thread"]
+    assert any("--no-inherit" in notice for notice in summary["notices"])
 
 
 def test_one_thread_of_a_process(perftop, spawn, workload):
@@ -179,3 +180,10 @@ def test_attaching_amid_births_counts_each_thread_once(perftop, spawn, workload)
         assert sum(report["sampling"][fate] for report in work
                    for fate in ("samples", "lost", "dropped")) == faults
         assert sum(report["unattributed"]["counts"]["page-faults"] for report in work) < 100
+
+
+def test_threads_too_short_to_sample_get_a_notice(perftop, workload):
+    command = ["--", workload("churn"), 1000, 0, 200_000]
+    assert "before they are sampled" in perftop.json("--summary", "-F", 499, *command).stderr
+    lasting = ["--", workload("many_threads"), 50, 4, 100]
+    assert "before they are sampled" not in perftop.json("--summary", *lasting).stderr

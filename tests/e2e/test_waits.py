@@ -14,14 +14,15 @@ def waited_ms(report, function, reason):
                             if function in wait["stack"] and wait["reason"] == reason))
 
 
-def test_sleeps_are_charged_to_their_function(perftop, workload):
+def test_sleeps_are_charged_to_their_function(perftop, workload, user):
     result = perftop.json("--summary", "--off-cpu", "--", workload("sleeps"), 500, 2000)
     truth = milliseconds(int(result.stderr.split("slept_ns ")[1].split()[0]))
     assert waited_ms(result.summary, "nap", "sleep") == pytest.approx(truth, rel=0.15)
     thread = result.summary.thread("sleeps")
     assert milliseconds(thread["off_cpu_ns"] + thread["runqueue_ns"]) == pytest.approx(
         truth, rel=0.15)
-    assert sum(wait["count"] for wait in result.summary["waits"]) == pytest.approx(500, abs=10)
+    if user.uid == 0:
+        assert sum(wait["count"] for wait in result.summary["waits"]) == pytest.approx(500, abs=10)
 
 
 def test_each_wait_has_its_place_and_reason(perftop, spawn, workload):

@@ -4,13 +4,6 @@
 
 #include "base/alloc.h"
 
-uint64_t hash_number(uint64_t number)
-{
-    number = (number ^ number >> 32) * 0x9e3779b97f4a7c15U;
-    number = (number ^ number >> 29) * 0xbf58476d1ce4e5b9U;
-    return number ^ number >> 32;
-}
-
 uint64_t hash_bytes(const void *bytes, size_t size)
 {
     uint64_t hash = 0xcbf29ce484222325U;

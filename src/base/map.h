@@ -38,5 +38,10 @@ static inline uint64_t map_pair(uint32_t high, uint32_t low)
 }
 
 /* The same in every run, so that nothing derived from a table's order varies. */
-uint64_t hash_number(uint64_t number);
+static inline uint64_t hash_number(uint64_t number)
+{
+    number = (number ^ number >> 32) * 0x9e3779b97f4a7c15U;
+    number = (number ^ number >> 29) * 0xbf58476d1ce4e5b9U;
+    return number ^ number >> 32;
+}
 uint64_t hash_bytes(const void *bytes, size_t size);

@@ -48,15 +48,20 @@ static uint32_t stack_of(struct analyser *analyser, const struct feed_sample *sa
     return define_stack(&analyser->definitions, frames, count);
 }
 
+static void note_function(struct analyser *analyser, const struct code_function *function)
+{
+    const uint32_t module = function->module->id;
+    analyser->samples++;
+    if (function->nameless)
+        map_put(&analyser->nameless, module, map_get(&analyser->nameless, module) + 1);
+}
+
 static void take_sample(struct analyser *analyser, const struct feed_sample *sample)
 {
     struct code_location location;
     const uint32_t stack = stack_of(analyser, sample, &location);
-    analyser->samples += sample->leading;
-    if (sample->leading && location.function->nameless) {
-        const uint32_t module = location.function->module->id;
-        map_put(&analyser->nameless, module, map_get(&analyser->nameless, module) + 1);
-    }
+    if (sample->leading)
+        note_function(analyser, location.function);
     emit(analyser, &(struct record){.type = RECORD_SAMPLE,
                                     .sample = {sample->thread, sample->event, stack,
                                                location.address, sample->period}});
@@ -101,6 +106,9 @@ static void take_block(struct analyser *analyser, const struct feed_sample *samp
     if (!place) {
         place = xcalloc(1, sizeof(*place));
         map_put_pointer(&analyser->places, sample->thread, place);
+        /* A program that only waits has no other samples to earn advice by. */
+        for (size_t i = first_user; i < count; i++)
+            note_function(analyser, frames[i]);
     }
     /* The reason stands for the kernel's frames, which would end every stack in the scheduler. */
     const size_t skipped = first_user < count ? first_user : 0;

@@ -171,7 +171,10 @@ static void count_perf_event(struct interval *interval, size_t column, struct de
         if (read_row(&where, interval->rows.items[i], &tally.rows[tally.row_count], &partial))
             places[tally.row_count++] = i;
 
-    const struct tally_total total = tally_event(&tally, &entry->carry);
+    struct tally_total total = tally_event(&tally, &entry->carry);
+    /* Time on CPUs where the event does not exist is not time that it missed. */
+    if (tally.unscaled && !partial)
+        total.reading.running = total.reading.enabled;
     const bool counts_switches = strcmp(entry->event->canonical, "context-switches") == 0;
     for (size_t i = 0; i < tally.row_count; i++) {
         *sheet_cell(&interval->sheet, places[i], column) = tally.rows[i].count;

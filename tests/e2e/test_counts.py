@@ -1,5 +1,6 @@
 """Totals, rows and samples on the real kernel, against known values and perf stat."""
 
+import os
 import shlex
 import time
 from datetime import datetime
@@ -187,3 +188,16 @@ def test_threads_too_short_to_sample_get_a_notice(perftop, workload):
     assert "before they are sampled" in perftop.json("--summary", "-F", 499, *command).stderr
     lasting = ["--", workload("many_threads"), 50, 4, 100]
     assert "before they are sampled" not in perftop.json("--summary", *lasting).stderr
+
+
+def test_an_event_on_one_cpu_is_exact(perftop, workload):
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) < 2:
+        pytest.skip("needs two CPUs")
+    here, elsewhere = (f"faults:cpu={cpu}" for cpu in cpus[:2])
+    summary = perftop.json("--summary", "--no-sample", "-e", f"faults,{here},{elsewhere}", "--",
+                           "taskset", "-c", cpus[0], workload("short_threads"), 20, 50).summary
+    assert summary.count(here) > 1000
+    assert summary.event(elsewhere)["status"] == "ok" and summary.event(here)["coverage"] == 1
+    if len(cpus) == 2:
+        assert summary.count(here) + summary.count(elsewhere) == summary.count("faults")

@@ -11,9 +11,9 @@ enum listing_kind {
 };
 
 struct listing_line {
-    enum listing_kind kind;
     char *text;       /* of a source line: empty when its file cannot be read */
     const char *file; /* source lines; one of the listing's `files` */
+    enum listing_kind kind;
     uint32_t line;
     uint64_t address; /* instructions: the same numbering as a sample's address */
     uint32_t size;

@@ -154,8 +154,10 @@ static void open_root(struct attach *attach, struct thread *thread)
     vec_push(&attach->opened.threads, thread);
     if (result < 0)
         undo_root(watch, thread);
-    if (result == -ESRCH)
+    if (result == -ESRCH) {
+        watch_death(watch, thread);
         return;
+    }
     attach->with_rings -= with_rings && result == 0 && !missed;
     attach->all_ringed &= !missed;
     if (result == -EACCES || result == -EPERM) {

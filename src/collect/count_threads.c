@@ -56,6 +56,7 @@ void count_threads_start(struct thread_counting *counting, struct watch *watch)
     harvest_threads(watch);
     layers_end_interval(&watch->layers);
     watch_bury(watch, true);
+    watch->activity.uncovered_exit = false;
     watch->measuring = true;
     counting->accounted = sweep_and_sum(watch).accounted;
     if (watch->scope != SCOPE_COMMAND)

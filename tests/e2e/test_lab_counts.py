@@ -24,9 +24,9 @@ def test_ipc_and_a_split_of_cycles(lab):
 
 def test_twelve_events_are_scaled(lab):
     loop = lab.workload("exact_loop")
-    result = lab.run("\n".join(f"{JSON} -d 0.2 -e {TWELVE} {options} -- {loop} {INSTRUCTIONS} {late}"
-                               for options, late in (("--no-sample", 0), ("", 0), ("", 1))),
-                     shift=1)
+    runs = [f"{JSON} -d 0.2 -e {TWELVE} {options} -- {loop} {INSTRUCTIONS} {late}"
+            for options, late in (("--no-sample", 0), ("", 0), ("", 1))]
+    result = lab.run("\n".join(runs), shift=1)
     for report in result.reports:
         assert_rows_add_up(report)
     assert len(result.summaries) == 3

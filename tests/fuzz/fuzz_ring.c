@@ -48,7 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     void *scratch = xcalloc(1, RING_MAX_RECORD);
     ring_init(&ring, &control, bytes, RING_SIZE);
     ring_refresh(&ring);
-    volatile uint64_t seen = 0;
+    uint64_t seen = 0;
     for (uint64_t time; ring_next_time(&ring, &time); ring_consume(&ring)) {
         /* A copy of its exact size, so that a read past the record is caught. */
         const struct perf_event_header *in_ring = ring_peek(&ring, scratch);
@@ -58,6 +58,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             seen += touch(&record) + decode_source(header);
         free(header);
     }
+    __asm__ volatile("" : : "r"(seen));
     if (control.data_tail != control.data_head)
         abort();
     free(scratch);

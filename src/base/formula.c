@@ -273,7 +273,7 @@ static double apply(enum operation operation, double left, double right)
     }
 }
 
-double formula_evaluate(const struct formula *formula, const double *values)
+static double evaluate(const struct formula *formula, const double *values, bool *divided_by_zero)
 {
     double below[MOST_OPERANDS];
     size_t count = 0;
@@ -285,8 +285,21 @@ double formula_evaluate(const struct formula *formula, const double *values)
         } else if (step->operation == OP_NEGATE) {
             top = -top;
         } else if (count) {
+            *divided_by_zero |= step->operation == OP_DIVIDE && top == 0;
             top = apply(step->operation, below[--count], top);
         }
     }
     return isfinite(top) ? top + 0.0 : NAN; /* adding 0 turns -0 into 0 */
+}
+
+double formula_evaluate(const struct formula *formula, const double *values)
+{
+    return evaluate(formula, values, &(bool){false});
+}
+
+bool formula_divides_by_zero(const struct formula *formula, const double *values)
+{
+    bool divided_by_zero = false;
+    evaluate(formula, values, &divided_by_zero);
+    return divided_by_zero;
 }

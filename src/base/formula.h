@@ -24,3 +24,4 @@ const char *formula_name(const struct formula *formula, size_t index);
 
 /* `values` holds one value for each name. */
 double formula_evaluate(const struct formula *formula, const double *values);
+bool formula_divides_by_zero(const struct formula *formula, const double *values);

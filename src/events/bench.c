@@ -139,6 +139,24 @@ static void deny_kernel_mode(const struct bench *bench, struct spec *spec)
     spec_refuse(spec, STATUS_DENIED, why.cause, why.remedy);
 }
 
+static bool is_scheduling(const struct spec *spec)
+{
+    return spec_means(spec, "context-switches") || spec_means(spec, "cpu-migrations") ||
+           spec_means(spec, "cgroup-switches");
+}
+
+/* The kernel would open context-switches:u, and read 0 whatever the target did. */
+static void refuse_impossible_modes(struct spec *spec)
+{
+    const unsigned modes = spec->modifiers.modes ? spec->modifiers.modes : MODE_ALL;
+    if ((is_scheduling(spec) || spec->event.source == SOURCE_SYSTEM_TIME) && !(modes & MODE_KERNEL))
+        spec_refuse(spec, STATUS_NOT_SUPPORTED, "it happens only in kernel mode",
+                    "drop the modifier");
+    else if (spec->event.source == SOURCE_USER_TIME && !(modes & MODE_USER))
+        spec_refuse(spec, STATUS_NOT_SUPPORTED, "it happens only in user mode",
+                    "drop the modifier");
+}
+
 /* Finds what is left of the event without kernel mode. */
 static void fall_back_to_user_mode(const struct bench *bench, struct spec *spec)
 {
@@ -149,9 +167,8 @@ static void fall_back_to_user_mode(const struct bench *bench, struct spec *spec)
         event->part_count = 0;
         return;
     }
-    const bool only_in_kernel = switches || spec_means(spec, "cpu-migrations") ||
-                                spec_means(spec, "cgroup-switches") ||
-                                event->parts[0].attr.type == PERF_TYPE_TRACEPOINT;
+    const bool only_in_kernel =
+        is_scheduling(spec) || event->parts[0].attr.type == PERF_TYPE_TRACEPOINT;
     if (only_in_kernel || spec->modifiers.modes & MODE_KERNEL) {
         deny_kernel_mode(bench, spec);
         return;
@@ -244,6 +261,7 @@ static bool cpu_is_online(const struct bench *bench, int cpu)
 void bench_try(const struct bench *bench, struct spec *spec)
 {
     const struct event *event = &spec->event;
+    refuse_impossible_modes(spec);
     if (!spec_is_available(spec) || event->source != SOURCE_PERF)
         return;
     if (event->hardware && bench->health == PMU_DEAD)

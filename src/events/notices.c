@@ -56,7 +56,7 @@ static void note_listed(const struct drafting *drafting, const struct listed_eve
     if (listed->named && !spec_is_available(spec) && !said)
         draft_notice(drafting->draft, key, "cannot count %s: %s; %s", spec->event.name,
                      spec->event.reason, spec->remedy);
-    else if (spec_is_clock(spec) && spec->modifiers.modes)
+    else if (spec_is_clock(spec) && spec->event.source == SOURCE_PERF && spec->modifiers.modes)
         draft_notice(drafting->draft, key,
                      "%s counts user and kernel time alike; user_time and system_time split them",
                      spec->event.name);

@@ -100,10 +100,6 @@ static enum lookup take_generic(const struct resolver *resolver,
                  (struct perf_event_attr){.type = generic->type, .config = generic->config}, NULL);
     if (spec_is_clock(spec))
         replace(&spec->event.unit, xstrdup("ns"));
-    /* These happen in the kernel, so with :u they would always read 0. */
-    if (spec_means(spec, "context-switches") || spec_means(spec, "cpu-migrations") ||
-        spec_means(spec, "cgroup-switches") || generic->source != SOURCE_PERF)
-        spec->modifiers.modes = 0;
     return LOOKUP_FOUND;
 }
 

@@ -22,6 +22,15 @@ def test_spellings_are_kept_and_counted_once(perftop):
     assert summary["metrics"]["cpu_percent"] > 0
 
 
+@pytest.mark.both_users
+def test_each_mode_of_an_event_has_its_own_row(perftop):
+    result = perftop.json("--summary", "-e", "cs:u,cs:k,user_time:k,user_time", "sleep", 0.01)
+    assert names(result.summary) == ["cs:u", "cs:k", "user_time:k", "user_time"]
+    assert result.summary.count("cs:k") >= 1
+    assert result.summary.count("cs:u") is None and result.summary.count("user_time:k") is None
+    assert "cs:u: it happens only in kernel mode" in result.stderr
+
+
 def test_a_list_adds_to_the_defaults_and_wins_over_the_variable(perftop):
     added = perftop.json("--summary", "-e", "+major-faults", "--", "true").summary
     assert names(added)[0] == "task-clock" and names(added)[10:] == ["major-faults"]

@@ -48,7 +48,7 @@ static void spellings_share_a_canonical_name(void **state)
         {"cycles:Dppu", "cycles:uppD"},
         {"cycles:cpu=1", "cycles:cpu=1"},
         {"cs", "context-switches"},
-        {"cs:u", "context-switches"},
+        {"cs:k", "context-switches:k"},
         {"software/config=3/", "context-switches"},
         {"l1d-read-miss", "L1-dcache-load-misses"},
         {"L1-dcache-misses", "L1-dcache-load-misses"},

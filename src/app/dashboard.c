@@ -325,6 +325,7 @@ static int stop_source(struct dashboard *dashboard)
 {
     const struct run *run = dashboard->run;
     hub_close(run->hub);
+    hub_hurry(run->hub);
     if (dashboard->replaying) {
         replay_stop(run->replay);
         poll(&(struct pollfd){replay_bell(run->replay), POLLIN, 0}, 1, -1);
@@ -333,7 +334,8 @@ static int stop_source(struct dashboard *dashboard)
     if (!dashboard->live)
         return 0;
     live_stop(dashboard->live, flush_program_output, dashboard->tty);
-    flush_program_output(dashboard->tty);
+    if (dashboard->tty)
+        program_tty_finish(dashboard->tty);
     const int status = live_status(dashboard->live);
     annotator_destroy(dashboard->annotator);
     live_destroy(dashboard->live);

@@ -24,6 +24,7 @@ enum admission {
 struct hub {
     struct hub_config config;
     int bell;
+    int alarm; /* for a recording that can stall, else -1 */
     struct notice_record notice;
 
     /* The producer's own. */
@@ -46,15 +47,22 @@ struct hub {
 struct hub *hub_create(const struct hub_config *config, struct error *err)
 {
     int bell = -1;
-    if (!bell_open(&bell, err))
+    int alarm = -1;
+    const bool can_stall = config->recording && outfile_has_reader(config->recording);
+    if (!bell_open(&bell, err) || (can_stall && !bell_open(&alarm, err))) {
+        file_close(&bell);
         return NULL;
+    }
     struct hub *hub = xcalloc(1, sizeof(*hub));
     hub->config = *config;
     hub->bell = bell;
+    hub->alarm = alarm;
     pthread_mutex_init(&hub->lock, NULL);
     pthread_cond_init(&hub->changed, NULL);
-    if (config->recording)
+    if (config->recording) {
         hub->writer = recording_writer_create(outfile_fd(config->recording), config->repeat);
+        recording_writer_set_alarm(hub->writer, alarm);
+    }
     if (config->repeat)
         hub->repeat = repeat_create();
     return hub;
@@ -75,6 +83,7 @@ void hub_destroy(struct hub *hub)
     pthread_cond_destroy(&hub->changed);
     pthread_mutex_destroy(&hub->lock);
     file_close(&hub->bell);
+    file_close(&hub->alarm);
     free(hub);
 }
 
@@ -234,6 +243,12 @@ void hub_close(struct hub *hub)
     pthread_mutex_lock(&hub->lock);
     hub->closed = true;
     unlock_after_change(hub);
+}
+
+void hub_hurry(const struct hub *hub)
+{
+    if (hub->alarm >= 0)
+        bell_ring(hub->alarm);
 }
 
 bool hub_busy(struct hub *hub)

@@ -41,6 +41,8 @@ const struct snapshot *hub_take(struct hub *hub);
 const struct snapshot *hub_await(struct hub *hub);
 /* Says that no run follows, or that nobody takes snapshots any more: the producer never waits. */
 void hub_close(struct hub *hub);
+/* From now on, the recording fails if its reader stalls. */
+void hub_hurry(const struct hub *hub);
 
 /* From hub_admit until the producer has delivered the END. */
 bool hub_busy(struct hub *hub);

@@ -3,8 +3,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "app/complain.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "target/proc.h"
 
 struct live {
     struct plan *plan;
@@ -15,8 +17,6 @@ struct live {
     uint64_t give_up_ns;     /* after SIGINT, when the command is no longer waited for; else 0 */
     int exit_code;           /* of a command that ended by itself, else -1 */
     bool finished;
-    void (*meanwhile)(void *context);
-    void *meanwhile_context;
 };
 
 static bool fork_command(struct live *live, const struct live_config *config, struct error *err)
@@ -73,6 +73,14 @@ static struct session_target choose_target(const struct target_options *options,
     return target;
 }
 
+static bool check_threads(const id_list *tids, struct error *err)
+{
+    vec_each (tid, tids)
+        if (!proc_process_of(*tid))
+            return error_set(err, "ps -eL lists the threads", "no such thread: %d", *tid);
+    return true;
+}
+
 static bool open_session(struct live *live, const struct live_config *config, struct error *err)
 {
     const struct options *options = config->planning->options;
@@ -109,7 +117,7 @@ struct live *live_start(const struct live_config *config, int *status, struct er
     live->exit_code = -1;
     live->plan = planning_create_plan(config->planning, err);
     *status = EXIT_PERFTOP_FAILED;
-    if (live->plan &&
+    if (live->plan && check_threads(&config->planning->options->target.tids, err) &&
         (!config->planning->options->target.command || fork_command(live, config, err)) &&
         open_session(live, config, err)) {
         session_start(live->session);
@@ -228,23 +236,43 @@ bool live_finished(const struct live *live)
     return live->finished;
 }
 
-/* A command that brackets a region while it shuts down still needs its answers. */
-static void serve_while_ending(void *context)
+struct ending {
+    struct live *live;
+    void (*meanwhile)(void *context);
+    void *context;
+    enum launch_ending told;
+};
+
+/* Not to a stalled reader, which would keep the command from being killed. */
+static void tell_of_ending(enum launch_ending stage)
 {
-    struct live *live = context;
-    control_serve(live->regions, obey, live);
-    control_serve(live->control, obey, live);
-    if (live->meanwhile)
-        live->meanwhile(live->meanwhile_context);
+    if (poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) <= 0)
+        return;
+    if (stage == LAUNCH_LINGERING)
+        complain("sent the command SIGTERM; waiting up to %d s for it to end", LAUNCH_GRACE_S);
+    else
+        complain("the command did not end; sent it SIGKILL");
+}
+
+/* A command that brackets a region while it shuts down still needs its answers. */
+static void serve_while_ending(void *context, enum launch_ending stage)
+{
+    struct ending *ending = context;
+    control_serve(ending->live->regions, obey, ending->live);
+    control_serve(ending->live->control, obey, ending->live);
+    if (ending->meanwhile)
+        ending->meanwhile(ending->context);
+    if (stage != ending->told)
+        tell_of_ending(stage);
+    ending->told = stage;
 }
 
 void live_stop(struct live *live, void (*meanwhile)(void *context), void *context)
 {
     finish(live);
-    live->meanwhile = meanwhile;
-    live->meanwhile_context = context;
+    struct ending ending = {live, meanwhile, context, LAUNCH_ASKED};
     if (live->launch && live->exit_code < 0)
-        launch_end(live->launch, serve_while_ending, live);
+        launch_end(live->launch, serve_while_ending, &ending);
 }
 
 int live_status(const struct live *live)

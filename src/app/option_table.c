@@ -42,7 +42,7 @@ static const struct option_row rows[] = {
      SETS(CPUS, target.cpus), .traits = TRAIT_ONCE},
     {OPTION(TARGET, 'G', "cgroup", "CGROUP", "measure a cgroup: a container or a service"),
      SETS(TEXT, target.cgroup), .completion = COMPLETE_FILES, .traits = TRAIT_ONCE},
-    {OPTION(TARGET, 0, "no-inherit", NULL, "leave out the target's children"),
+    {OPTION(TARGET, 0, "no-inherit", NULL, "leave out children, and threads born later"),
      SETS(FLAG, target.no_inherit)},
 
     {OPTION(COUNTING, 'e', "event", "LIST", "count these events; +LIST adds to the default"),

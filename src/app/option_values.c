@@ -84,7 +84,7 @@ static bool store_ids(const char *typed, const char *text, id_list *ids, struct 
             return error_set(err, "give numbers, as from pgrep NAME; perftop alone opens a picker",
                              "bad id '%.64s' for %s", text, typed);
         if (id > MAX_ID)
-            return error_set(err, "check the id with ps", "no such process: %.64s", text);
+            return error_set(err, "check the id with ps", "no such id for %s: %.64s", typed, text);
         if (!has_id(ids, (pid_t)id))
             vec_push(ids, (pid_t)id);
         if (ids->count > OPTIONS_MAX_IDS)

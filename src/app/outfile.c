@@ -37,6 +37,8 @@ bool outfile_explain(const struct outfile *file, int error_number, struct error 
         remedy = "raise ulimit -f, or write elsewhere";
     else if (error_number == ENOENT)
         remedy = "create its folder first";
+    else if (error_number == ETIMEDOUT)
+        remedy = "its reader has stalled, so what it holds is cut short";
     else if (!file->path)
         remedy = "check the redirection";
     return error_set(err, remedy, "cannot write %s: %s",
@@ -123,6 +125,16 @@ static bool displace(struct outfile *file)
     return rename(file->path, file->displaced) == 0 && rename(file->created, file->path) == 0;
 }
 
+/* The file may be one that can be written but not read: then it is left as it is. */
+static bool end_last_line(const struct outfile *file)
+{
+    char last = '\n';
+    int reader = open(file->path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    const bool known = reader >= 0 && pread(reader, &last, 1, lseek(reader, 0, SEEK_END) - 1) == 1;
+    file_close(&reader);
+    return !known || last == '\n' || file_write_all(file->fd, "\n", 1);
+}
+
 bool outfile_commit(struct outfile *file, struct error *err)
 {
     bool done = true;
@@ -130,9 +142,11 @@ bool outfile_commit(struct outfile *file, struct error *err)
         return true;
     if (file->kind == OUTFILE_REPORT)
         done = ftruncate(file->fd, 0) == 0;
-    else if (file->kind == OUTFILE_RECORDING && holds_data(file))
+    else if (file->kind == OUTFILE_APPENDED_REPORT)
+        done = end_last_line(file);
+    else if (holds_data(file))
         done = displace(file);
-    else if (file->kind == OUTFILE_RECORDING)
+    else
         fchmod(file->fd, RECORDING_MODE); /* some file systems have no modes */
     file->committed = done;
     return done || outfile_explain(file, errno, err);
@@ -159,6 +173,11 @@ int outfile_fd(const struct outfile *file)
 bool outfile_starts_empty(const struct outfile *file)
 {
     return file->kind != OUTFILE_APPENDED_REPORT || !holds_data(file);
+}
+
+bool outfile_has_reader(const struct outfile *file)
+{
+    return S_ISFIFO(file->found.st_mode) || S_ISSOCK(file->found.st_mode);
 }
 
 bool outfile_same(const struct outfile *file, const struct outfile *other)

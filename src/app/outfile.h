@@ -23,6 +23,8 @@ void outfile_close(struct outfile *file);
 int outfile_fd(const struct outfile *file);
 /* Whether a report starts the file, and so needs its header. */
 bool outfile_starts_empty(const struct outfile *file);
+/* Whether it is a pipe or a socket, whose reader can hold a write up. */
+bool outfile_has_reader(const struct outfile *file);
 bool outfile_same(const struct outfile *file, const struct outfile *other);
 /* The new name of the file that a recording displaced, or NULL. */
 const char *outfile_displaced(const struct outfile *file);

@@ -8,6 +8,8 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/thread.h"
+#include "model/stacks.h"
+#include "report/formats.h"
 
 enum {
     MAX_NOTICES = 1000
@@ -98,6 +100,18 @@ static void print_snapshot(struct printer *printer, const struct snapshot *snaps
     }
 }
 
+static void explain_empty_export(const struct snapshot *summary)
+{
+    const struct query query = report_export_query(summary);
+    struct stack_table stacks = stacks_of(summary, &query, STACKS_BY_THREAD_NAME);
+    if (!stacks.count && summary->off_cpu)
+        complain("the profile is empty, as no wait was seen; without --off-cpu it shows CPU time");
+    else if (!stacks.count)
+        complain("the profile is empty, as no sample was taken; measure for longer, raise -F, or "
+                 "see waits with --off-cpu");
+    stack_table_free(&stacks);
+}
+
 static void *print_all(void *context)
 {
     struct printer *printer = context;
@@ -110,6 +124,8 @@ static void *print_all(void *context)
     }
     snapshot = printer->output && !printer->failure ? hub_summary(printer->hub) : NULL;
     if (snapshot) {
+        if (printer->format->needs_samples)
+            explain_empty_export(snapshot);
         report_summary(printer->format, &printer->text, snapshot, &printer->report);
         flush(printer);
         snapshot_release(snapshot);

@@ -27,5 +27,7 @@ void program_tty_resize(struct program_tty *tty, unsigned rows, unsigned columns
 
 /* Once the dashboard is gone: writes to the real terminal all that it has not had yet. */
 void program_tty_flush(struct program_tty *tty);
-/* Copies a spool to a terminal; Ctrl-C cuts a long one short. A signal handler may call it. */
-void program_tty_play_spool(int spool, int real);
+/* The last flush, which also resets the modes that the command's output has left on. */
+void program_tty_finish(struct program_tty *tty);
+/* The same from the spool alone, for a signal handler. */
+void program_tty_rescue(int spool, int real);

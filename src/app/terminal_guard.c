@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 #include "app/program_tty.h"
-#include "base/file.h"
+#include "app/screen_modes.h"
+#include "base/alloc.h"
 
 /* Signal handlers and atexit take no context. */
 static struct {
@@ -18,17 +19,14 @@ static struct {
     struct termios modes;
 } guard;
 
-/* ncurses cannot be called from a handler. A terminal ignores the modes that it does not have. */
+/* ncurses cannot be called from a handler. */
 static void restore(void)
 {
-    static const char reset[] = "\033[?1000l\033[?1002l\033[?1003l\033[?1006l" /* the mouse */
-                                "\033[?1l\033>"                                /* the keypad */
-                                "\033[0m\033[?25h\033[?1049l";
     if (!atomic_exchange(&guard.armed, false))
         return;
-    file_write_all(guard.terminal, reset, sizeof(reset) - 1);
+    screen_modes_reset(&(struct screen_modes){.touched = true, .alternate = true}, guard.terminal);
     tcsetattr(guard.terminal, TCSANOW, &guard.modes);
-    program_tty_play_spool(guard.spool, guard.terminal);
+    program_tty_rescue(guard.spool, guard.terminal);
 }
 
 static void restore_and_die(int number)

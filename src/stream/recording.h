@@ -7,6 +7,7 @@
 enum {
     RECORDING_VERSION = 1,
     RECORDING_MAX_FRAME = 4 * 1024 * 1024, /* before and after compression */
+    RECORDING_PATIENCE_S = 2,
 };
 
 /* A zstd skippable frame, so that `zstd -d` and `zstd -t` work on a recording. */
@@ -23,6 +24,9 @@ struct recording_writer;
 /* Borrows the descriptor, and writes nothing before the first record. */
 struct recording_writer *recording_writer_create(int fd, uint32_t repeat);
 void recording_writer_destroy(struct recording_writer *writer);
+/* For a pipe or a socket: once `alarm` is readable, a write fails with ETIMEDOUT if the reader
+ * takes nothing for RECORDING_PATIENCE_S. Borrows the descriptor. */
+void recording_writer_set_alarm(struct recording_writer *writer, int alarm);
 /* Returns false, with errno set, when a write fails. The writer is then of no more use. */
 bool recording_write(struct recording_writer *writer, const struct record *record);
 

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -13,6 +12,7 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/vec.h"
+#include "target/anchor.h"
 #include "target/process_list.h"
 
 #define END_CHECK_NS (5 * NS_PER_MS)
@@ -24,7 +24,8 @@ struct launch {
     pid_t pid;
     int gate; /* a byte lets the command go; an errno comes back, or the end of file at exec */
     int exit_code;
-    struct map strangers; /* children that perftop had before, as from a shell's >(...) */
+    struct anchor anchor;
+    struct map strangers; /* the anchor, and earlier children, as from a shell's >(...) */
 };
 
 static bool has_children(void)
@@ -77,8 +78,6 @@ static char **build_environment(const struct launch_request *request)
 static _Noreturn void become_command(const struct launch_request *request, char **environment,
                                      int gate)
 {
-    if (request->terminal >= 0 && setsid() >= 0)
-        ioctl(request->terminal, TIOCSCTTY, 0);
     for (int fd = 0; fd < LAUNCH_STREAMS; fd++)
         if (request->streams[fd] >= 0)
             dup2(request->streams[fd], fd);
@@ -101,7 +100,8 @@ static _Noreturn void become_command(const struct launch_request *request, char 
 struct launch *launch_fork(const struct launch_request *request, struct error *err)
 {
     struct launch *launch = xcalloc(1, sizeof(*launch));
-    *launch = (struct launch){.name = request->words[0], .pid = -1, .exit_code = -1};
+    *launch =
+        (struct launch){.name = request->words[0], .pid = -1, .exit_code = -1, .anchor.line = -1};
     /* Orphans come to perftop, so that it can still find them when it has to end the command. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     find_descendants(&(struct map){0}, &launch->strangers);
@@ -109,7 +109,8 @@ struct launch *launch_fork(const struct launch_request *request, struct error *e
     char **environment = build_environment(request);
     int gate[2] = {-1, -1};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) == 0)
-        launch->pid = fork();
+        launch->pid =
+            request->terminal >= 0 ? anchor_fork(&launch->anchor, request->terminal) : fork();
     if (launch->pid == 0) {
         close(gate[0]);
         become_command(request, environment, gate[1]);
@@ -117,6 +118,8 @@ struct launch *launch_fork(const struct launch_request *request, struct error *e
     if (launch->pid < 0)
         error_set(err, "check the limits on processes and open files (ulimit -u, ulimit -n)",
                   "cannot start %s: %s", launch->name, strerror(errno));
+    if (launch->anchor.pid > 0)
+        map_put(&launch->strangers, (uint64_t)launch->anchor.pid, true);
     free(environment);
     file_close(&gate[1]);
     launch->gate = gate[0];
@@ -134,6 +137,7 @@ void launch_destroy(struct launch *launch)
     file_close(&launch->gate);
     if (held)
         waitpid(launch->pid, NULL, 0);
+    anchor_dismiss(&launch->anchor);
     map_free(&launch->strangers);
     free(launch);
 }
@@ -185,6 +189,8 @@ int launch_reap(struct launch *launch)
             launch->exit_code =
                 WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNALLED + WTERMSIG(status);
     }
+    if (launch->exit_code >= 0)
+        anchor_dismiss(&launch->anchor);
     return launch->exit_code;
 }
 
@@ -212,22 +218,24 @@ static bool signal_family(const struct launch *launch, int signal)
     return any;
 }
 
-void launch_end(struct launch *launch, void (*meanwhile)(void *context), void *context)
+void launch_end(struct launch *launch, void (*meanwhile)(void *context, enum launch_ending stage),
+                void *context)
 {
     const uint64_t kill_ns = clock_now() + LAUNCH_GRACE_S * NS_PER_S;
     uint64_t scan_ns = clock_now() + END_RESCAN_NS;
+    enum launch_ending stage = LAUNCH_ASKED;
     /* Only once: what a handler starts in order to clean up must be left to finish. */
     bool any = signal_family(launch, SIGTERM);
     while (any) {
         const struct timespec pause = clock_timespec(END_CHECK_NS);
         nanosleep(&pause, NULL);
-        if (meanwhile)
-            meanwhile(context);
+        meanwhile(context, stage);
         launch_reap(launch);
         const uint64_t now_ns = clock_now();
         any = has_children() && now_ns < kill_ns + END_AFTER_KILL_NS;
         if (any && now_ns >= scan_ns) {
             any = signal_family(launch, now_ns >= kill_ns ? SIGKILL : 0);
+            stage = now_ns >= kill_ns ? LAUNCH_KILLED : LAUNCH_LINGERING;
             scan_ns = now_ns + END_RESCAN_NS;
         }
     }

@@ -49,6 +49,13 @@ int launch_reap(struct launch *launch);
 /* Signals the command's process group, unless that is perftop's own, or the command is gone. */
 void launch_signal_group(const struct launch *launch, int signal);
 
-/* Ends the command and all its descendants, and reaps them. It calls `meanwhile`, which may be
- * NULL, every few milliseconds. */
-void launch_end(struct launch *launch, void (*meanwhile)(void *context), void *context);
+enum launch_ending {
+    LAUNCH_ASKED,     /* SIGTERM was sent */
+    LAUNCH_LINGERING, /* and a moment later, something still runs */
+    LAUNCH_KILLED,
+};
+
+/* Ends the command and all its descendants, and reaps them. It calls `meanwhile` every few
+ * milliseconds. */
+void launch_end(struct launch *launch, void (*meanwhile)(void *context, enum launch_ending stage),
+                void *context);

@@ -35,7 +35,8 @@ def test_help_and_version(perftop):
 @pytest.mark.parametrize("arguments, wanted", [
     (["--sumary", "true"], "did you mean --summary?"),
     (["-d", "fast", "true"], "'fast'"),
-    (["-p", 4194303], "4194303"),
+    (["-p", 4194303], "no such process: 4194303"),
+    (["-t", 4194303], "no such thread: 4194303"),
     (["-e", "page-fault", "true"], "page-faults"),
     (["-M", "cach", "true"], "cache"),
     (["-o", "missing/out", "true"], "missing/out"),
@@ -85,6 +86,13 @@ def test_append_writes_one_csv_header(perftop, workdir):
         perftop.run("--format", "csv", "-o", "out.csv", "--append", "--tag", tag, "true")
     rows = list(csv.DictReader(io.StringIO((workdir / "out.csv").read_text())))
     assert {row["tag"] for row in rows} == {"first", "second"}
+
+
+@pytest.mark.parametrize("before, kept", [("", ""), ("old", "old\n"), ("old\n", "old\n")])
+def test_append_starts_on_a_line_of_its_own(perftop, workdir, before, kept):
+    (workdir / "out").write_text(before)
+    perftop.json("-o", "out", "--append", "--summary", "true")
+    assert (workdir / "out").read_text().startswith(kept + "{")
 
 
 @pytest.mark.parametrize("target, status", [(["-p", 4194303], 125), (["./absent"], 127)])
@@ -165,6 +173,17 @@ def test_sigterm_works_with_a_stalled_recording(perftop, workload, workdir, smal
     terminate_while_stalled(perftop, workload, workdir, small_pipe[1], "--record", "-")
 
 
+def test_the_dashboard_quits_with_a_stalled_recording(perftop, tmux, workdir):
+    os.mkfifo(workdir / "fifo")
+    with open(workdir / "fifo", "r+b", buffering=0) as fifo:
+        fifo.write(bytes(fcntl.fcntl(fifo, fcntl.F_GETPIPE_SZ)))
+        tmux.start(perftop.path, "--record", "fifo", "sleep", 600, size=(200, 30))
+        wait_until(lambda: tmux.property("alternate_on") == "1", "the dashboard")
+        tmux.keys("q")
+        assert tmux.wait_for_exit() == 125
+    assert "its reader has stalled" in tmux.capture(history=True)
+
+
 def test_a_stalled_reader_loses_no_counts(perftop, workload, workdir, small_pipe):
     reader, writer = small_pipe
     script = f"{workload('split')} 500; touch done"
@@ -175,6 +194,12 @@ def test_a_stalled_reader_loses_no_counts(perftop, workload, workdir, small_pipe
     watcher.finish()
     clock = [report["events"][0]["count"] for report in (*intervals, summary)]
     assert sum(clock[:-1]) == clock[-1] >= 490e6
+
+
+@pytest.mark.parametrize("form", ["folded", "pprof", "svg"])
+def test_an_empty_profile_is_explained(perftop, form):
+    result = perftop.run("--format", form, "-o", "out", "-c", 10**11, "true")
+    assert "the profile is empty" in result.stderr
 
 
 def test_stack_formats_imply_call_graphs(perftop, workload):

@@ -87,7 +87,7 @@ def test_a_command_that_ignores_sigterm_is_killed(perftop, workdir):
     watcher = perftop.start("sh", "-c", "trap '' TERM; echo $$ >pid; exec sleep 600")
     pid = written_pid(workdir / "pid")
     watcher.terminate()
-    watcher.finish()
+    assert re.search("waiting up to 5 s.*\n.*sent it SIGKILL", watcher.finish().stderr)
     assert state(pid) == ""
 
 
@@ -155,6 +155,38 @@ def test_output_under_the_dashboard_is_kept(perftop, tmux, workdir):
     tmux.keys("q")
     assert tmux.wait_for_exit() == 7
     assert tmux.capture(history=True).split() == ["screen-256color", *map(str, range(1, 1501))]
+
+
+def test_background_jobs_outlive_the_command_and_the_dashboard(perftop, tmux, workdir):
+    job = "for step in one two; do until test -e $step; do sleep 0.02; done; echo job-$step; done"
+    script = f"({job}; touch survived) & exit 0"
+    enter(tmux.shell(), f"{perftop.path} sh -c '{script}'; echo status $?")
+    tmux.wait_for("exited with status 0")
+    tmux.keys("9")
+    (workdir / "one").touch()
+    tmux.wait_for("job-one")
+    tmux.keys("q")
+    assert "job-one" in tmux.wait_for("status 0\n")
+    (workdir / "two").touch()
+    wait_until((workdir / "survived").exists)
+
+
+def test_modes_that_the_command_left_on_are_reset(perftop, tmux, workdir):
+    script = r'printf "kept\n\033[?25;1049h\033[?25l\033[?1000h"; echo $$ >pid; exec sleep 600'
+    tmux.start("sh", "-c", '"$@"; echo ended; exec sh', "sh", perftop.path, "sh", "-c", script)
+    written_pid(workdir / "pid")
+    wait_for_dashboard(tmux)
+    tmux.keys("q")
+    tmux.wait_for("kept\nended")
+    assert_restored(tmux)
+
+
+def test_resetting_modes_overwrites_no_output(perftop, tmux):
+    script = r'printf "\033[1mone\ntwo\n"'
+    tmux.start("sh", "-c", '"$@"; echo ended; exec sh', "sh", perftop.path, "sh", "-c", script)
+    tmux.wait_for("exited with status 0")
+    tmux.keys("q")
+    tmux.wait_for("one\ntwo\nended")
 
 
 def test_the_dashboard_leaves_piped_input_to_the_command(perftop, tmux, workdir):

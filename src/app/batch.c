@@ -1,5 +1,6 @@
 #include "app/batch.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "app/bell.h"
@@ -147,10 +148,23 @@ static void measure_once(struct batch *batch)
     batch->live = NULL;
 }
 
+/* Where each of repeated runs starts to read standard input, or -1 if it cannot be rewound. */
+static off_t mark_input(void)
+{
+    struct stat input;
+    if (fstat(STDIN_FILENO, &input) == 0 && (S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode)))
+        complain("standard input is a pipe, so later runs miss what the first has read; redirect "
+                 "it from a file");
+    return lseek(STDIN_FILENO, 0, SEEK_CUR);
+}
+
 static void measure(struct batch *batch)
 {
+    const off_t input_start = run_repeat(batch->run) > 1 ? mark_input() : -1;
     uint32_t runs = 0;
     do {
+        if (input_start >= 0)
+            lseek(STDIN_FILENO, input_start, SEEK_SET);
         measure_once(batch);
         take_signals(batch);
     } while (++runs < run_repeat(batch->run) && !batch->status && !batch->signalled &&

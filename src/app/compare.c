@@ -21,10 +21,9 @@ static const struct snapshot *summarise(const char *path, bool *incomplete, stru
         replay_play(replay, hub_sink(hub));
         summary = replay_succeeded(replay, err) ? hub_summary(hub) : NULL;
     }
-    if (summary && replay_incomplete(replay)) {
+    *incomplete |= replay_incomplete(replay);
+    if (summary && summary->exit_code <= 0 && replay_incomplete(replay))
         complain("%s is cut short or damaged; comparing what it holds", replay_name(replay));
-        *incomplete = true;
-    }
     hub_destroy(hub);
     replay_close(replay);
     return summary;

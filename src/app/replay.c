@@ -176,6 +176,7 @@ void replay_play(struct replay *replay, struct record_sink sink)
     replay->incomplete = replay->underway && !replay->stopped;
     if (replay->underway)
         end_early(replay, state == RECORDING_DAMAGED || replay->read_failure);
+    replay->incomplete |= replay->runs < replay_repeat(replay) && !replay->stopped;
 }
 
 static void *play_and_ring(void *context)

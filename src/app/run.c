@@ -118,8 +118,9 @@ int run_conclude(const struct run *run, int status)
         return status;
     const struct snapshot *summary = hub_summary(run->hub);
     const bool incomplete = run->replay && replay_incomplete(run->replay);
-    const int verdict =
-        summary || !status ? verdict_reach(&run->verdict, summary, NULL, incomplete) : 0;
+    const int verdict = (summary && summary->exit_code <= 0) || !status
+                            ? verdict_reach(&run->verdict, summary, NULL, incomplete)
+                            : 0;
     snapshot_release(summary);
     return status ? status : verdict;
 }

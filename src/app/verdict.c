@@ -20,10 +20,26 @@ void verdict_free(struct verdict *verdict)
     vec_free(&verdict->gates);
 }
 
+/* A build that crashes early is cheap by every count. */
+static bool rests_on_failure(const struct snapshot *summary, const char *which)
+{
+    if (summary->exit_code > 0)
+        complain(
+            "--fail-if rests on %s whose command failed with status %d; mend it, and measure again",
+            which, summary->exit_code);
+    return summary->exit_code > 0;
+}
+
 int verdict_reach(const struct verdict *verdict, const struct snapshot *summary,
                   const struct diff *diff, bool incomplete)
 {
-    if (verdict->gates.count && (incomplete || (!summary && !diff))) {
+    if (!verdict->gates.count)
+        return 0;
+    if (diff ? rests_on_failure(diff->before, "an old run") ||
+                   rests_on_failure(diff->after, "a new run")
+             : summary && rests_on_failure(summary, "a run"))
+        return EXIT_GATE_FAILED;
+    if (incomplete || (!summary && !diff)) {
         complain("--fail-if rests on a run that is missing or cut short; measure it again");
         return EXIT_GATE_FAILED;
     }

@@ -17,6 +17,7 @@ bool verdict_init(struct verdict *verdict, const struct options *options, struct
 void verdict_free(struct verdict *verdict);
 
 /* Judges the diff, or without one the summary, and says why each failed gate failed. Without
- * either, or if they rest on part of a run, nothing passes. Returns 0 or EXIT_GATE_FAILED. */
+ * either, or if they rest on a failed run or on part of one, nothing passes. Returns 0 or
+ * EXIT_GATE_FAILED. */
 int verdict_reach(const struct verdict *verdict, const struct snapshot *summary,
                   const struct diff *diff, bool incomplete);

@@ -21,13 +21,26 @@ def test_a_gate_that_cannot_be_measured_fails(perftop):
     assert "instructions" in perftop.run("--fail-if", "instructions < 0", "true", status=3).stderr
 
 
-def test_the_commands_failure_comes_first_but_not_in_a_replay(perftop, workdir):
+def test_the_commands_failure_comes_first_but_not_in_a_replay(perftop):
     perftop.run("--record", "rec", "--fail-if", "1", "sh", "-c", "exit 7", status=7)
     assert perftop.json("--replay", "rec").summary["target"]["exit_code"] == 7
+
+
+def test_gates_over_a_replay(perftop, workdir):
+    perftop.run("--record", "rec", "true")
     perftop.run("--replay", "rec", "--fail-if", "page-faults > 1", status=3)
     perftop.run("--replay", "rec", "--fail-if", "page-faults < 1")
     (workdir / "cut").write_bytes((workdir / "rec").read_bytes()[:-1])
     perftop.run("--replay", "cut", "--fail-if", "page-faults < 1", status=3)
+
+
+@pytest.mark.parametrize("options", [[], ["-r", 3]])
+def test_a_failed_run_passes_no_gate(perftop, options):
+    perftop.run("--record", "good", "true")
+    perftop.run("--record", "bad", *options, "sh", "-c", "kill -9 $$", status=137)
+    for source in (["--replay", "bad"], ["--diff", "good", "bad"], ["--diff", "bad", "good"]):
+        perftop.run(*source)
+        assert "failed with status 137" in perftop.run(*source, "--fail-if", "0", status=3).stderr
 
 
 def test_a_diff_finds_the_function_that_became_slower(perftop, workload):
@@ -55,6 +68,14 @@ def test_repeating_gives_mean_and_spread(perftop, workload):
     assert perftop.json("--replay", "rec").raw == live.raw
     [diff] = perftop.json("--diff", "rec", "rec").reports
     assert not any(row["significant"] for row in diff["events"])
+
+
+def test_each_repetition_reads_the_same_input(perftop, workdir):
+    (workdir / "in").write_text("skipped\na\nb\n")
+    with open(workdir / "in", "rb", buffering=0) as source:
+        source.readline()
+        assert perftop.run("-r", 2, "-o", "out", "wc", "-l", stdin=source).stdout == "2\n2\n"
+    assert "standard input is a pipe" in perftop.run("-r", 2, "wc", input="a\n").stderr
 
 
 def test_repeating_stops_at_a_failure(perftop, workdir):

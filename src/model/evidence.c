@@ -17,21 +17,21 @@ struct poll {
     VEC(double) weights;
     double best_weight;
     const void *best;
-    const char *best_detail;
 };
 
-static void poll_vote(struct poll *poll, const void *candidate, const char *detail, double weight)
+/* Returns whether the candidate now leads. */
+static bool poll_vote(struct poll *poll, const void *candidate, const char *detail, double weight)
 {
     const uint64_t key = hash_number((uintptr_t)candidate) ^ (uintptr_t)detail;
     const size_t at = index_of_key(&poll->index, key, poll->weights.count);
     if (at >= poll->weights.count)
         vec_push(&poll->weights, 0);
     poll->weights.items[at] += weight;
-    if (poll->weights.items[at] > poll->best_weight) {
-        poll->best_weight = poll->weights.items[at];
-        poll->best = candidate;
-        poll->best_detail = detail;
-    }
+    if (poll->weights.items[at] <= poll->best_weight)
+        return false;
+    poll->best_weight = poll->weights.items[at];
+    poll->best = candidate;
+    return true;
 }
 
 /* The winner, if it has at least this weight. */
@@ -70,66 +70,35 @@ double evidence_activity(const struct snapshot *snapshot, enum window window,
            fmax(percent_of_time(thread->runqueue_ns[span], snapshot->off_cpu_seconds[span]), 0);
 }
 
-static bool names_any(const char *name, const char *const *words, size_t count)
+/* What a lone thread waits for again and again is what the target waits for. */
+static bool is_habit(const struct snapshot *snapshot, enum span span,
+                     const struct thread_wait *wait)
 {
-    for (size_t i = 0; i < count; i++)
-        if (strstr(name, words[i]))
-            return true;
-    return false;
+    const double count = snapshot->waits_estimated
+                             ? count_of(snapshot, span, wait->thread, "context-switches")
+                             : wait->row.samples;
+    return snapshot->thread_count == 1 && count >= LEAST_SAMPLES &&
+           strcmp(wait->row.reason, "poll") != 0;
 }
 
-bool evidence_is_stall(const struct snapshot *snapshot, uint32_t stack, const char *reason)
+static void gather_waits(struct evidence *evidence, const struct snapshot *snapshot, enum span span,
+                         const struct judged_waits *judged)
 {
-    /* A futex is also how a thread waits for work, so only the code around it tells. */
-    static const char *const locks[] = {"mutex_lock",
-                                        "mutex_timedlock",
-                                        "mutex_clocklock",
-                                        "lll_lock_wait",
-                                        "rwlock_",
-                                        "take_gil",
-                                        "::lock",
-                                        "_contended",
-                                        "ObjectMonitor::Enter",
-                                        "ObjectMonitor::enter"};
-    static const char *const hints[] = {"_lock", "Lock"}; /* unless the thread idles under them */
-    static const char *const idling[] = {"cond_wait", "cond_timedwait", "cond_clockwait",
-                                         "_join",     "clockjoin",      "sem_"};
-    if (strcmp(reason, "disk") == 0 || text_ends_with(reason, " lock"))
-        return true;
-    if (strcmp(reason, "futex") != 0)
-        return false;
-    const struct function *frames[STACK_MAX_DEPTH];
-    bool idle = false;
-    for (size_t i = stack_frames(snapshot, stack, frames); i-- > 0;) {
-        if (frames[i]->module->kernel)
-            continue;
-        idle |= names_any(frames[i]->name, idling, COUNT_OF(idling));
-        if (names_any(frames[i]->name, locks, COUNT_OF(locks)) ||
-            (!idle && names_any(frames[i]->name, hints, COUNT_OF(hints))))
-            return true;
-    }
-    return false;
-}
-
-static void gather_waits(struct evidence *evidence, const struct snapshot *snapshot,
-                         struct query query)
-{
-    query.source = SOURCE_WAITS;
-    struct stack_table table = stacks_of(snapshot, &query, STACKS_MERGED);
-    /* What a lone thread waits for again and again is what the target waits for. */
-    const bool alone = snapshot->thread_count == 1;
     struct poll sites = {0};
-    for (size_t i = 0; i < table.count; i++) {
-        const struct stack_row *row = &table.rows[i];
-        if ((alone && row->samples >= LEAST_SAMPLES && strcmp(row->reason, "poll") != 0) ||
-            evidence_is_stall(snapshot, row->stack, row->reason))
-            poll_vote(&sites, stack_culprit(snapshot, row->stack), row->reason, row->weight);
+    vec_each (wait, &judged->waits) {
+        if (wait->thread != evidence->thread ||
+            (wait->row.rank != WAIT_STALL && !is_habit(snapshot, span, wait)))
+            continue;
+        const struct wait_site *site = &judged->sites.items[wait->site];
+        if (poll_vote(&sites, wait_site_name(site), wait->row.reason, wait->row.weight)) {
+            evidence->stall_site = site;
+            evidence->stall_reason = wait->row.reason;
+            evidence->convoy = wait->convoy;
+        }
     }
-    evidence->stall_site = poll_close(&sites, 0);
-    evidence->stall_reason = sites.best_detail;
-    if (table.totals.seconds >= LEAST_SECONDS)
-        evidence->stalled = fmin(100 * sites.best_weight / NS_PER_S / table.totals.seconds, 100);
-    stack_table_free(&table);
+    poll_close(&sites, 0);
+    if (judged->seconds >= LEAST_SECONDS)
+        evidence->stalled = fmin(percent_of_time(sites.best_weight, judged->seconds), 100);
 }
 
 /* "write" for a stack that passes through __x64_sys_write, else NULL. */
@@ -197,6 +166,7 @@ static double ratio(double part, double whole)
 }
 
 struct evidence evidence_gather(const struct snapshot *snapshot, enum window window,
+                                const struct judged_waits *judged,
                                 const struct snapshot_thread *thread)
 {
     const enum span span = window_span(window);
@@ -211,6 +181,7 @@ struct evidence evidence_gather(const struct snapshot *snapshot, enum window win
             thread ? percent_of_time(thread->runqueue_ns[span], snapshot->off_cpu_seconds[span])
                    : NAN,
         .stalled = NAN,
+        .stall_estimated = snapshot->waits_estimated,
         .user_only = snapshot->samples_user_only,
         .hottest_share = NAN,
         .kernel = NAN,
@@ -222,8 +193,9 @@ struct evidence evidence_gather(const struct snapshot *snapshot, enum window win
             1000 * ratio(count_of(snapshot, span, thread, "branch-misses"), instructions),
     };
     if (thread && snapshot->off_cpu)
-        gather_waits(&evidence, snapshot, query);
-    if (!isnan(cpu_ns) && samples_time(snapshot))
+        gather_waits(&evidence, snapshot, span, judged);
+    /* Threads that end before their first sample leave the samples of the others misleading. */
+    if (!isnan(cpu_ns) && samples_time(snapshot) && !snapshot_notice(snapshot, "short-threads"))
         gather_samples(&evidence, snapshot, &query);
     /* The kernel's own accounting is coarser than samples, but needs no privileges. */
     if (isnan(evidence.kernel) && cpu_ns >= LEAST_ACCOUNTED_NS)

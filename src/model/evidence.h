@@ -2,7 +2,7 @@
  * rests on too little, is NAN or NULL, so that no rule fires on it. */
 #pragma once
 
-#include "model/query.h"
+#include "model/stalls.h"
 
 struct evidence {
     const struct snapshot_thread *thread; /* NULL for the whole target */
@@ -11,7 +11,9 @@ struct evidence {
     double cpu;
     double runqueue;
     double stalled; /* blocked on a lock or a device, at one place */
-    const struct function *stall_site;
+    bool stall_estimated;
+    const struct wait_site *stall_site;
+    uint32_t convoy; /* the threads that take turns there, if that is the evidence; else 0 */
     const char *stall_reason;
 
     /* In percent of the CPU time, or of its user part if `user_only` is set. */
@@ -30,10 +32,9 @@ struct evidence {
 };
 
 struct evidence evidence_gather(const struct snapshot *snapshot, enum window window,
+                                const struct judged_waits *judged,
                                 const struct snapshot_thread *thread);
 
 /* A thread's time on a CPU or ready for one, in percent; 0 if it is not known. */
 double evidence_activity(const struct snapshot *snapshot, enum window window,
                          const struct snapshot_thread *thread);
-/* Whether a wait holds its thread up, and is not just how it idles. */
-bool evidence_is_stall(const struct snapshot *snapshot, uint32_t stack, const char *reason);

@@ -71,6 +71,8 @@ static struct lookup judge(double value, bool partial, bool low_coverage, const 
 
 static struct lookup look_up(const struct snapshot *summary, const char *name)
 {
+    if (!(summary->seconds[SPAN_TOTAL] > 0))
+        return judge(NAN, false, false, "measuring never started");
     if (strcmp(name, "elapsed_s") == 0)
         return judge(summary->seconds[SPAN_TOTAL], false, false, "");
     const ptrdiff_t metric_index = snapshot_find_metric(summary, name);
@@ -88,7 +90,7 @@ static struct lookup look_up(const struct snapshot *summary, const char *name)
     const struct snapshot_event *event = &summary->events[index];
     const struct event_figures *figures = &event->figures[SPAN_TOTAL];
     return judge(figures->count, figures->status == STATUS_PARTIAL || event->removed,
-                 figures->low_coverage, event->reason);
+                 figures->low_coverage, snapshot_event_flaw(summary, event, SPAN_TOTAL));
 }
 
 static bool check(const struct gate *gate, const struct snapshot *before,

@@ -24,6 +24,7 @@ struct model {
     int32_t *pids; /* shared */
     VEC(struct notice) notices;
     bool skip_intervals;
+    bool started; /* some time has been measured */
 
     struct dictionary *dictionary;
     struct tally tally;
@@ -128,6 +129,7 @@ static void take_sampling(struct model *model, const struct sampling_record *sam
     model->shown.call_graph =
         sampling->call_graph <= CALL_GRAPH_DWARF ? sampling->call_graph : CALL_GRAPH_NONE;
     model->shown.off_cpu = sampling->off_cpu;
+    model->shown.waits_estimated |= sampling->waits_estimated;
 }
 
 static void take_notice(struct model *model, const struct notice_record *record)
@@ -150,7 +152,7 @@ static void take_notice(struct model *model, const struct notice_record *record)
 }
 
 static struct cell make_cell(struct model *model, enum cell_kind kind, uint32_t thread,
-                             uint32_t stack, uint64_t weight, uint32_t count)
+                             uint32_t stack, uint64_t weight, double count)
 {
     struct cell cell = {
         .key = roster_key(&model->roster, model->dictionary, thread),
@@ -183,8 +185,8 @@ static void take_sample(struct model *model, const struct sample_record *sample)
 
 static void take_wait(struct model *model, const struct wait_record *wait)
 {
-    struct cell cell =
-        make_cell(model, CELL_WAIT, wait->thread, wait->stack, wait->ns, wait->count);
+    const double count = model->shown.waits_estimated ? NAN : (double)wait->count;
+    struct cell cell = make_cell(model, CELL_WAIT, wait->thread, wait->stack, wait->ns, count);
     cell.key.subject = dictionary_add_label(model->dictionary, wait->reason);
     cell_table_add(&model->open_cells, &cell);
 }
@@ -249,10 +251,25 @@ static void take_tick(struct model *model, const struct tick_record *tick)
         .seconds = seconds,
         .decay = exp2(-seconds / fmax(HALF_LIFE_S, shown->delay_s)),
     };
+    model->started |= tick->interval_ns > 0;
+    if (!tick->interval_ns)
+        tally_discard(&model->tally);
     roster_close(&model->roster, &model->tally, &interval, shown->off_cpu);
     tally_close(&model->tally, &interval);
     derived_close(&model->derived, &model->tally, &interval);
     close_cells(model, &interval);
+}
+
+static void take_end(struct model *model, const struct end_record *end)
+{
+    static const struct notice_record never_started = {
+        "never-started", "measuring never started, so nothing was counted; "
+                         "start it with SIGUSR1 or --control, or drop --start-paused"};
+    model->shown.ended = true;
+    model->shown.target_gone = end->target_gone;
+    model->shown.exit_code = end->exit_code;
+    if (model->shown.paused && !model->started)
+        take_notice(model, &never_started);
 }
 
 static void zero(struct model *model)
@@ -371,9 +388,7 @@ const struct snapshot *model_apply(struct model *model, const struct record *rec
         zero(model);
         break;
     case RECORD_END:
-        model->shown.ended = true;
-        model->shown.target_gone = record->end.target_gone;
-        model->shown.exit_code = record->end.exit_code;
+        take_end(model, &record->end);
         return publish(model);
     }
     return NULL;

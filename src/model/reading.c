@@ -1,5 +1,6 @@
 #include "model/reading.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "model/evidence.h"
 #include "model/scan.h"
@@ -83,11 +84,20 @@ static bool read_blocked(const struct evidence *evidence, struct buffer *out)
 {
     if (!(evidence->stalled >= LEAST_WAITING))
         return false;
-    buffer_printf(out, " is blocked %.0f%% of the time", evidence->stalled);
-    add_place(out, " in ", evidence->stall_site);
+    buffer_printf(out, " is blocked %s%.0f%% of the time",
+                  evidence->stall_estimated ? "about " : "", evidence->stalled);
+    const struct wait_site *site = evidence->stall_site;
+    if (wait_site_name(site)) {
+        buffer_add_text(out, " in ");
+        add_name(out, wait_site_name(site));
+    }
     buffer_add_text(out, " (");
-    add_name(out, evidence->stall_reason);
+    add_name(out, site->frame_count && site->call_is_word ? site->call : evidence->stall_reason);
     buffer_add_text(out, ")");
+    if (evidence->convoy)
+        buffer_printf(out, ", where %u threads take turns", evidence->convoy);
+    else if (site->in_script && evidence->thread->tid == evidence->thread->pid)
+        buffer_add_text(out, ", which stalls its event loop");
     return true;
 }
 
@@ -187,10 +197,22 @@ struct finding {
     double weight;
 };
 
-static struct finding examine(const struct snapshot *snapshot, enum window window,
-                              const struct snapshot_thread *thread)
+/* What every thread is examined against. */
+struct inquiry {
+    const struct snapshot *snapshot;
+    enum window window;
+    struct judged_waits judged;
+};
+
+static struct inquiry inquiry_open(const struct snapshot *snapshot, enum window window)
 {
-    const struct evidence evidence = evidence_gather(snapshot, window, thread);
+    return (struct inquiry){snapshot, window, stalls_judge(snapshot, window)};
+}
+
+static struct finding examine(const struct inquiry *inquiry, const struct snapshot_thread *thread)
+{
+    const struct evidence evidence =
+        evidence_gather(inquiry->snapshot, inquiry->window, &inquiry->judged, thread);
     const bool busy = evidence.cpu >= (thread ? LEAST_THREAD_CPU : LEAST_TARGET_CPU);
     struct finding finding = {.weight = busy ? evidence.cpu : 0};
     struct buffer text = {0};
@@ -221,34 +243,16 @@ static int compare_candidates(const void *left, const void *right)
                                   : COMPARE(a->thread->id, b->thread->id);
 }
 
-/* Adds each thread's stalls to its weight, in one pass over the waits. */
-static void weigh_stalls(const struct snapshot *snapshot, enum window window,
-                         struct candidate *candidates)
-{
-    const struct query query = {.window = window, .source = SOURCE_WAITS};
-    struct map verdicts = {0};
-    for (struct scan scan = scan_source(snapshot, &query); scan_next(&scan);) {
-        const struct cell_key *key = &scan.cell->key;
-        const uint64_t site = map_pair(key->stack, key->subject);
-        if (!map_get(&verdicts, site)) {
-            const char *reason = dictionary_label(scan.dictionary, key->subject);
-            map_put(&verdicts, site, 1 + evidence_is_stall(snapshot, key->stack, reason));
-        }
-        const ptrdiff_t thread =
-            map_get(&verdicts, site) > 1 ? snapshot_find_thread(snapshot, key->thread) : -1;
-        if (thread >= 0)
-            candidates[thread].weight += percent_of(scan.weight / 1e9, scan.totals.seconds);
-    }
-    map_free(&verdicts);
-}
-
 /* Examines only the threads with the most at stake, since there may be thousands. */
-static size_t examine_threads(const struct snapshot *snapshot, enum window window,
-                              struct finding *findings, size_t limit)
+static size_t examine_threads(const struct inquiry *inquiry, struct finding *findings, size_t limit)
 {
+    const struct snapshot *snapshot = inquiry->snapshot;
+    const enum window window = inquiry->window;
     struct candidate *candidates = xcalloc(snapshot->thread_count, sizeof(*candidates));
-    if (snapshot->off_cpu)
-        weigh_stalls(snapshot, window, candidates);
+    vec_each (wait, &inquiry->judged.waits)
+        if (wait->thread && wait->row.rank == WAIT_STALL)
+            candidates[wait->thread - snapshot->threads].weight +=
+                percent_of(wait->row.weight / NS_PER_S, inquiry->judged.seconds);
     size_t count = 0;
     for (size_t i = 0; i < snapshot->thread_count; i++) {
         const struct snapshot_thread *thread = &snapshot->threads[i];
@@ -261,22 +265,22 @@ static size_t examine_threads(const struct snapshot *snapshot, enum window windo
     qsort(candidates, count, sizeof(*candidates), compare_candidates);
     size_t found = 0;
     for (size_t i = 0; i < count && i < MAX_CANDIDATES && found < limit; i++) {
-        findings[found] = examine(snapshot, window, candidates[i].thread);
+        findings[found] = examine(inquiry, candidates[i].thread);
         found += findings[found].reading.kind != READING_NONE;
     }
     free(candidates);
     return found;
 }
 
-struct reading reading_of_target(const struct snapshot *snapshot, enum window window)
+static struct reading examine_target(const struct inquiry *inquiry)
 {
     struct finding worst = {0};
-    if (!examine_threads(snapshot, window, &worst, 1))
-        return examine(snapshot, window, NULL).reading;
+    if (!examine_threads(inquiry, &worst, 1))
+        return examine(inquiry, NULL).reading;
     const bool waits =
         worst.reading.kind == READING_RUNQUEUE || worst.reading.kind == READING_BLOCKED;
     /* A thread that is held up, or that is flat out while the others are not, is the limit. */
-    const struct finding whole = waits ? worst : examine(snapshot, window, NULL);
+    const struct finding whole = waits ? worst : examine(inquiry, NULL);
     const bool dominant = worst.weight >= CPU_BOUND * whole.weight / 100;
     if (whole.reading.kind != READING_NONE && !dominant)
         return whole.reading;
@@ -284,19 +288,33 @@ struct reading reading_of_target(const struct snapshot *snapshot, enum window wi
                                                                 : (struct reading){0};
 }
 
+struct reading reading_of_target(const struct snapshot *snapshot, enum window window)
+{
+    struct inquiry inquiry = inquiry_open(snapshot, window);
+    const struct reading reading = examine_target(&inquiry);
+    stalls_free(&inquiry.judged);
+    return reading;
+}
+
 struct reading reading_of_thread(const struct snapshot *snapshot, enum window window,
                                  uint32_t thread)
 {
     const ptrdiff_t index = snapshot_find_thread(snapshot, thread);
-    return index < 0 ? (struct reading){0}
-                     : examine(snapshot, window, &snapshot->threads[index]).reading;
+    if (index < 0)
+        return (struct reading){0};
+    struct inquiry inquiry = inquiry_open(snapshot, window);
+    const struct reading reading = examine(&inquiry, &snapshot->threads[index]).reading;
+    stalls_free(&inquiry.judged);
+    return reading;
 }
 
 size_t reading_of_threads(const struct snapshot *snapshot, enum window window,
                           struct reading readings[static READING_MAX_THREADS])
 {
     struct finding findings[READING_MAX_THREADS];
-    const size_t count = examine_threads(snapshot, window, findings, READING_MAX_THREADS);
+    struct inquiry inquiry = inquiry_open(snapshot, window);
+    const size_t count = examine_threads(&inquiry, findings, READING_MAX_THREADS);
+    stalls_free(&inquiry.judged);
     for (size_t i = 0; i < count; i++)
         readings[i] = findings[i].reading;
     return count;

@@ -240,6 +240,8 @@ static void close_thread(struct roster_thread *thread, struct tally *tally, size
         thread->blocked.open = interval_ns;
         thread->runqueue.open = 0;
     }
+    if (interval_ns == 0)
+        thread->blocked.open = thread->runqueue.open = NAN;
     ledger_close(ledger, tally, interval->sequence, present && thread->counted);
     close_time(&thread->blocked);
     close_time(&thread->runqueue);

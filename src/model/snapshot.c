@@ -158,6 +158,19 @@ bool snapshot_lists_event(const struct snapshot_event *event, enum span span)
     return !event->hidden && !(event->removed && isnan(event->figures[span].count));
 }
 
+const char *snapshot_event_flaw(const struct snapshot *snapshot, const struct snapshot_event *event,
+                                enum span span)
+{
+    const enum measure_status status = event->figures[span].status;
+    if (status == STATUS_OK)
+        return "";
+    if (*event->reason || status == STATUS_PARTIAL)
+        return event->reason;
+    if (status != STATUS_NOT_COUNTED)
+        return status == STATUS_DENIED ? "permission denied" : "not supported";
+    return snapshot->seconds[span] > 0 ? "never given a counter" : "measuring was paused";
+}
+
 double snapshot_rate(const struct snapshot_event *event, double count, enum span span)
 {
     return event->seconds[span] > 0 ? count / event->seconds[span] : NAN;

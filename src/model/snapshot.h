@@ -159,8 +159,9 @@ struct snapshot {
     bool samples_user_only;
     enum call_graph call_graph;
     bool off_cpu;
-    double
-        off_cpu_seconds[SPAN_COUNT]; /* how long waiting was measured: the divisor for its shares */
+    bool waits_estimated; /* their times by stack come from periodic looks, and counts are NAN */
+    /* How long waiting was measured: the divisor for its shares. */
+    double off_cpu_seconds[SPAN_COUNT];
     const struct snapshot_event *data_event; /* or NULL */
     struct sampling_figures sampling[SPAN_COUNT];
     struct sampling_figures lifetime_sampling; /* whatever was zeroed, and whichever event led */
@@ -183,9 +184,11 @@ ptrdiff_t snapshot_find_clock(const struct snapshot *snapshot);
 /* The text of the notice with this key, or NULL. */
 const char *snapshot_notice(const struct snapshot *snapshot, const char *key);
 
-/* Whether a table of this span lists the event: it is not hidden, nor removed and without figures.
- */
+/* Whether a table of this span lists the event: not if hidden, or removed and without figures. */
 bool snapshot_lists_event(const struct snapshot_event *event, enum span span);
+/* Why the event has no count in this span, or only a partial one. Empty if nothing is amiss. */
+const char *snapshot_event_flaw(const struct snapshot *snapshot, const struct snapshot_event *event,
+                                enum span span);
 /* An event's count per second. */
 double snapshot_rate(const struct snapshot_event *event, double count, enum span span);
 

@@ -2,13 +2,15 @@
 
 #include <string.h>
 
-#include "base/text.h"
+#include "model/origin.h"
 #include "model/scan.h"
 
 static int compare_rows(const void *left, const void *right)
 {
     const struct stack_row *a = left;
     const struct stack_row *b = right;
+    if (a->rank != b->rank)
+        return COMPARE(a->rank, b->rank);
     if (a->weight != b->weight)
         return COMPARE(b->weight, a->weight);
     if (a->stack != b->stack)
@@ -38,18 +40,27 @@ struct stack_table stacks_of(const struct snapshot *snapshot, const struct query
         rows.items[at].samples += scan.count;
     }
     map_free(&index);
-    vec_sort(&rows, compare_rows);
+    struct stack_table table = {rows.items, rows.count, scan.totals};
+    stack_table_finish(&table, snapshot, query);
+    return table;
+}
 
-    struct stack_table table = {.rows = rows.items, .totals = scan.totals};
+void stack_table_finish(struct stack_table *table, const struct snapshot *snapshot,
+                        const struct query *query)
+{
     struct map verdicts = {0};
-    vec_each (row, &rows) {
-        row->percent = percent_of(row->weight, scan.totals.weight);
+    size_t kept = 0;
+    for (size_t i = 0; i < table->count; i++) {
+        struct stack_row *row = &table->rows[i];
+        row->percent = percent_of(row->weight, table->totals.weight);
         if (query_matches(query, row->thread) || query_matches(query, row->reason) ||
-            query_matches_stack(query, scan.dictionary, row->stack, &verdicts))
-            table.rows[table.count++] = *row;
+            query_matches_stack(query, store_of(snapshot)->dictionary, row->stack, &verdicts))
+            table->rows[kept++] = *row;
     }
     map_free(&verdicts);
-    return table;
+    table->count = kept;
+    if (kept)
+        qsort(table->rows, kept, sizeof(*table->rows), compare_rows);
 }
 
 void stack_table_free(struct stack_table *table)
@@ -69,33 +80,17 @@ size_t stack_frames(const struct snapshot *snapshot, uint32_t stack,
     return count;
 }
 
-/* Code that every program passes through on its way into the kernel, and so says little. */
-static bool is_plumbing(const struct function *function)
-{
-    static const char *const modules[] = {"libc.so", "libc-",   "libpthread", "libstdc++", "libc++",
-                                          "ld-",     "libgcc_", "librt",      "["};
-    static const char *const scopes[] = {"std::", "__gthread_", "__gnu_cxx::", "core::", "["};
-    for (size_t i = 0; i < COUNT_OF(modules); i++)
-        if (text_starts_with(function->module->name, modules[i]) &&
-            !text_starts_with(function->module->name, "[jit"))
-            return true;
-    for (size_t i = 0; i < COUNT_OF(scopes); i++)
-        if (text_starts_with(function->name, scopes[i]))
-            return true;
-    return false;
-}
-
 const struct function *stack_culprit(const struct snapshot *snapshot, uint32_t stack)
 {
     const struct function *frames[STACK_MAX_DEPTH];
-    const size_t count = stack_frames(snapshot, stack, frames);
-    const struct function *user = NULL;
-    for (size_t i = count; i-- > 0;) {
-        if (frames[i]->module->kernel)
-            continue;
-        if (!is_plumbing(frames[i]))
-            return frames[i];
-        user = user ? user : frames[i];
+    const struct function *culprit = NULL;
+    enum origin best = ORIGIN_KERNEL;
+    for (size_t i = stack_frames(snapshot, stack, frames); i-- > 0 && best != ORIGIN_PROGRAM;) {
+        const enum origin origin = origin_of(frames[i]);
+        if (!culprit || origin > best) {
+            culprit = frames[i];
+            best = origin;
+        }
     }
-    return user ? user : count ? frames[count - 1] : NULL;
+    return culprit;
 }

@@ -1,4 +1,4 @@
-/* Whole stacks: every one for the exports, and waits with their reasons. Rows come heaviest first.
+/* Whole stacks: of samples, or of waits with their reasons. Rows come heaviest first.
  * A zeroed table is empty, and freeing one leaves it so. */
 #pragma once
 
@@ -13,13 +13,20 @@ enum stack_grouping {
     STACKS_BY_THREAD_NAME,
 };
 
+enum wait_rank {
+    WAIT_STALL, /* it holds its thread up: a lock, a disk, a blocked event loop */
+    WAIT_PLAIN,
+    WAIT_IDLE, /* the thread never woke, or it is a runtime's own and has nothing to do */
+};
+
 struct stack_row {
     uint32_t stack;     /* see stack_frames; 0 if none is known */
     const char *thread; /* its name at the time; empty when merged */
     const char *reason; /* of a wait; else empty */
     double weight;
-    double samples;
+    double samples; /* NAN for estimated waits */
     double percent;
+    enum wait_rank rank; /* set only by model/waits.h */
 };
 
 struct stack_table {
@@ -32,12 +39,15 @@ struct stack_table {
  * and the thread's name. */
 struct stack_table stacks_of(const struct snapshot *snapshot, const struct query *query,
                              enum stack_grouping grouping);
+/* For whoever builds a table: sorts it, sets the percentages and applies the filter. */
+void stack_table_finish(struct stack_table *table, const struct snapshot *snapshot,
+                        const struct query *query);
 void stack_table_free(struct stack_table *table);
 
 /* Fills `frames`, outermost first, and returns how many there are. */
 size_t stack_frames(const struct snapshot *snapshot, uint32_t stack,
                     const struct function *frames[static STACK_MAX_DEPTH]);
 
-/* The function to name for a stack: the innermost one outside the kernel and the system's
- * libraries, else the innermost outside the kernel, else the innermost. NULL for no stack. */
+/* The function to name for a stack: the innermost of the program's own, else of a language's
+ * runtime, else of the system's libraries, else of the kernel. NULL for no stack. */
 const struct function *stack_culprit(const struct snapshot *snapshot, uint32_t stack);

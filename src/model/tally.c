@@ -172,8 +172,7 @@ static void add_to_total(struct tallied_event *event, const struct interval *int
         event->last_counted = interval->sequence;
         if (!event->first_counted)
             event->first_counted = interval->sequence;
-        if (interval->seconds > 0)
-            event->stretch = hash_number(event->stretch ^ interval->sequence);
+        event->stretch = hash_number(event->stretch ^ interval->sequence);
     } else if (last->status != STATUS_NOT_COUNTED && !event->shown.removed) {
         event->partial = true; /* it was refused for a time, as after a setuid exec */
     }
@@ -216,6 +215,12 @@ static void close_sampling(struct tallied_event *event, const struct interval *i
     add_to_windows(event->sampled_counts, comparable ? last->count : 0, interval->decay);
     event->samples[SPAN_INTERVAL] = event->open_samples;
     event->samples[SPAN_TOTAL] += event->open_samples;
+}
+
+void tally_discard(struct tally *tally)
+{
+    vec_each (event, &tally->events)
+        event->has_total &= event->total.status > STATUS_PARTIAL;
 }
 
 void tally_close(struct tally *tally, const struct interval *interval)

@@ -54,6 +54,8 @@ double tally_clean(const struct tallied_event *event, double count);
 /* Whether the open interval has a count for it. */
 bool tally_is_counted(const struct tallied_event *event);
 
+/* Forgets the open interval's counts: it was paused throughout, so its zeros measure nothing. */
+void tally_discard(struct tally *tally);
 void tally_close(struct tally *tally, const struct interval *interval);
 void tally_zero(struct tally *tally);
 void tally_publish(const struct tally *tally, struct store *store, bool samples_user_only);

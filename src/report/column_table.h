@@ -1,5 +1,4 @@
-/* The table behind columns.h. A new column is one row of it, and a function that gives its value.
- */
+/* The table behind columns.h. A new column is one row of it, and a function for its value. */
 #pragma once
 
 #include "report/columns.h"

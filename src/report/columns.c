@@ -1,5 +1,6 @@
 #include "report/columns.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -22,7 +23,7 @@ static void add_column(struct columns *columns, const struct column_source *sour
     /* A heading is ASCII, so that its bytes are its width. */
     text_copy(column.heading, sizeof(column.heading) - strlen(suffix), heading);
     for (char *at = column.heading; *at; at++)
-        *at = (char)(*at >= ' ' && *at <= '~' ? *at : '?');
+        *at = (char)(*at >= ' ' && *at <= '~' ? toupper(*at) : '?');
     memcpy(column.heading + strlen(column.heading), suffix, strlen(suffix) + 1);
     const unsigned length = (unsigned)strlen(column.heading);
     column.width = column.width > source->width ? column.width : source->width;

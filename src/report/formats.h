@@ -39,5 +39,6 @@ size_t report_top(size_t count, const struct report_options *options);
 struct query report_query(enum span span, enum source source);
 /* What the exports cover: the whole run's waits if those were measured, else its samples. */
 struct query report_export_query(const struct snapshot *snapshot);
+bool report_exports_estimates(const struct snapshot *snapshot);
 /* The event that functions have a count of, and that is listed. */
 bool report_lists_sampled(const struct snapshot_event *event, enum span span);

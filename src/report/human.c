@@ -8,6 +8,7 @@
 #include <wchar.h>
 
 #include "base/text.h"
+#include "model/wait_site.h"
 
 enum {
     MAX_FOLDED_DEPTH = 8
@@ -248,4 +249,18 @@ size_t human_fit_symbol(struct buffer *out, const char *name, size_t width, bool
     used += human_fit(out, rest, width - used, ascii);
     buffer_free(&shorter);
     return used;
+}
+
+void human_wait_site(struct buffer *out, const struct snapshot *snapshot, uint32_t stack,
+                     bool ascii)
+{
+    const struct wait_site site = wait_site_of(snapshot, stack);
+    if (site.call)
+        human_fit_symbol(out, site.call, HUMAN_SHORT_NAME_WIDTH, ascii);
+    for (size_t i = 0; i < site.frame_count; i++) {
+        buffer_add_text(out, i || site.call ? " < " : "");
+        human_fit_symbol(out, site.frames[i]->name, HUMAN_SHORT_NAME_WIDTH, ascii);
+    }
+    if (!wait_site_name(&site))
+        buffer_add_text(out, "[no stack]");
 }

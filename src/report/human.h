@@ -6,7 +6,11 @@
 #include <stdint.h>
 
 #include "base/buffer.h"
-#include "base/measure.h"
+#include "model/snapshot.h"
+
+enum {
+    HUMAN_SHORT_NAME_WIDTH = 32 /* for a function that shares a cell with others */
+};
 
 /* Returned by value, so that `human_count(n).text` can be an argument. */
 struct figure {
@@ -35,3 +39,7 @@ size_t human_fit(struct buffer *out, const char *text, size_t width, bool ascii)
 /* For a function: folds template arguments, the deepest first, then parameters, then drops the
  * outer scopes, so that the method's own name stays. */
 size_t human_fit_symbol(struct buffer *out, const char *name, size_t width, bool ascii);
+
+/* Adds where a wait was, innermost first, as "fsync < save < main". */
+void human_wait_site(struct buffer *out, const struct snapshot *snapshot, uint32_t stack,
+                     bool ascii);

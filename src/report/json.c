@@ -4,6 +4,7 @@
 #include "model/data.h"
 #include "model/reading.h"
 #include "model/symbols.h"
+#include "model/waits.h"
 #include "report/formats.h"
 #include "report/json_writer.h"
 
@@ -50,7 +51,7 @@ static void put_event(const struct report *report, const struct snapshot_event *
     json_put_real(out, "coverage", figures->coverage);
     json_put_flag(out, "user_only", event->user_only);
     json_put_flag(out, "low_coverage", figures->low_coverage);
-    json_put_optional(out, "reason", figures->status == STATUS_OK ? "" : event->reason);
+    json_put_optional(out, "reason", snapshot_event_flaw(report->snapshot, event, report->span));
     if (report->snapshot->runs)
         json_put_real(out, "stddev", event->stddev);
     json_close(out, '}');
@@ -183,7 +184,7 @@ static void put_waits(const struct report *report)
 {
     struct buffer *out = report->out;
     const struct query query = report_query(report->span, SOURCE_WAITS);
-    struct stack_table table = stacks_of(report->snapshot, &query, STACKS_MERGED);
+    struct stack_table table = waits_by_stack(report->snapshot, &query);
     json_open(out, "waits", '[');
     for (size_t i = 0; i < report_top(table.count, report->options); i++) {
         const struct function *frames[STACK_MAX_DEPTH];
@@ -196,6 +197,8 @@ static void put_waits(const struct report *report)
         json_put_text(out, "reason", table.rows[i].reason);
         json_put_count(out, "ns", rint(table.rows[i].weight));
         json_put_count(out, "count", table.rows[i].samples);
+        json_put_flag(out, "estimated", report->snapshot->waits_estimated);
+        json_put_flag(out, "idle", table.rows[i].rank == WAIT_IDLE);
         json_close(out, '}');
     }
     json_close(out, ']');

@@ -10,10 +10,7 @@
 void json_open(struct buffer *out, const char *key, char bracket);
 void json_close(struct buffer *out, char bracket);
 void json_put_text(struct buffer *out, const char *key, const char *text); /* NULL is null */
-/* Empty text is null.
- *
- * For one interval of 5000 threads, building and dumping a jansson tree took 67 ms and 18 MB, and
- * this takes 9 ms and 2 MB. */
+/* Empty text is null. */
 void json_put_optional(struct buffer *out, const char *key, const char *text);
 void json_put_count(struct buffer *out, const char *key, double count);
 void json_put_real(struct buffer *out, const char *key, double value);

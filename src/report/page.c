@@ -66,6 +66,20 @@ void grid_add(struct grid *grid, const char *text)
     vec_push(&grid->cells, buffer_take(&cell));
 }
 
+void grid_add_built(struct grid *grid, struct buffer *text)
+{
+    grid_add(grid, buffer_text(text));
+    buffer_free(text);
+}
+
+struct grid grid_start(const char *alignment, const char *const *headings)
+{
+    struct grid grid = {.alignment = alignment};
+    for (size_t i = 0; alignment[i]; i++)
+        grid_add(&grid, headings[i]);
+    return grid;
+}
+
 void grid_add_symbol(struct grid *grid, const char *prefix, const char *name)
 {
     struct buffer cell = {0};

@@ -32,13 +32,16 @@ void page_heading(const struct page *page, const char *format, ...) PRINTF_LIKE(
 void page_line(const struct page *page, enum page_style style, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
-/* Cells, gathered row by row. Set `alignment`, and leave the rest zeroed. */
+/* Cells, gathered row by row. */
 struct grid {
     const char *alignment; /* 'l' or 'r' for each column */
     VEC(char *) cells;
 };
 
+/* `headings` has one for each letter of `alignment`. */
+struct grid grid_start(const char *alignment, const char *const *headings);
 void grid_add(struct grid *grid, const char *text);
+void grid_add_built(struct grid *grid, struct buffer *text); /* and frees the text */
 void grid_add_symbol(struct grid *grid, const char *prefix, const char *name);
 /* Writes and frees it. The first row holds the headings; a column with nothing else is left out. */
 void page_grid(const struct page *page, struct grid *grid);

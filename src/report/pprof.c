@@ -182,7 +182,8 @@ static void add_sample(struct profile *profile, const struct snapshot *snapshot,
     }
     struct buffer sample = {0};
     add_nested(&sample, SAMPLE_LOCATIONS, &locations);
-    add_amount(&sample, SAMPLE_VALUE, row->samples);
+    if (!report_exports_estimates(snapshot))
+        add_amount(&sample, SAMPLE_VALUE, row->samples);
     add_amount(&sample, SAMPLE_VALUE, row->weight);
     add_label(profile, &sample, "thread", row->thread);
     add_label(profile, &sample, "reason", row->reason);
@@ -209,7 +210,8 @@ static void add_header(struct profile *profile, const struct snapshot *snapshot,
     const bool timed = waits || !snapshot->leading || strcmp(snapshot->leading->unit, "ns") == 0;
     const char *type = waits ? "delay" : timed ? "cpu" : snapshot->leading->name;
     const char *unit = timed ? "nanoseconds" : "count";
-    add_value_type(profile, PROFILE_SAMPLE_TYPE, waits ? "contentions" : "samples", "count");
+    if (!report_exports_estimates(snapshot))
+        add_value_type(profile, PROFILE_SAMPLE_TYPE, waits ? "contentions" : "samples", "count");
     add_value_type(profile, PROFILE_SAMPLE_TYPE, type, unit);
     add_value_type(profile, PROFILE_PERIOD_TYPE, waits ? "contentions" : type,
                    waits ? "count" : unit);
@@ -219,6 +221,9 @@ static void add_header(struct profile *profile, const struct snapshot *snapshot,
                (double)snapshot->unix_ns - snapshot->elapsed_s * NS_PER_S);
     add_amount(&profile->bytes, PROFILE_DURATION, snapshot->seconds[SPAN_TOTAL] * NS_PER_S);
     add_number(&profile->bytes, PROFILE_COMMENT, string_index(profile, snapshot->command));
+    if (report_exports_estimates(snapshot))
+        add_number(&profile->bytes, PROFILE_COMMENT,
+                   string_index(profile, "delays are estimated from periodic looks"));
     if (*tag)
         add_number(&profile->bytes, PROFILE_COMMENT, string_index(profile, tag));
 }

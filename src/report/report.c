@@ -128,6 +128,11 @@ struct query report_export_query(const struct snapshot *snapshot)
     return report_query(SPAN_TOTAL, snapshot->off_cpu ? SOURCE_WAITS : SOURCE_CPU);
 }
 
+bool report_exports_estimates(const struct snapshot *snapshot)
+{
+    return snapshot->off_cpu && snapshot->waits_estimated;
+}
+
 bool report_lists_sampled(const struct snapshot_event *event, enum span span)
 {
     return event->sampled && snapshot_lists_event(event, span);

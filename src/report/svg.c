@@ -129,11 +129,15 @@ static void add_frame(const struct graph *graph, const struct tree_node *node)
     }
     buffer_add_text(out, "><title>");
     add_escaped(out, name, SIZE_MAX);
-    buffer_printf(out, "\n%.2f%%, %s, %s %s%s", 100 * share,
-                  human_amount(node->total, graph->unit).text, human_exact(node->samples).text,
-                  graph->samples, node->function ? ", " : "");
-    if (node->function)
+    const bool counted = !isnan(node->samples);
+    buffer_printf(out, "\n%.2f%%, %s%s", 100 * share, counted ? "" : "~",
+                  human_amount(node->total, graph->unit).text);
+    if (counted)
+        buffer_printf(out, ", %s %s", human_exact(node->samples).text, graph->samples);
+    if (node->function) {
+        buffer_add_text(out, ", ");
         add_escaped(out, node->function->module->name, SIZE_MAX);
+    }
 
     const double x = MARGIN + left * GRAPH_WIDTH;
     const unsigned y = HEADER_HEIGHT + (graph->tree->depth - node->depth) * ROW_HEIGHT;
@@ -162,6 +166,7 @@ static void add_header(struct buffer *out, const struct snapshot *snapshot, cons
     buffer_printf(out, "</text>\n<text x=\"%d\" y=\"44\">", MARGIN);
     const char *subject = snapshot->leading ? snapshot->leading->name : "nothing sampled";
     add_escaped(out, snapshot->off_cpu ? "time blocked" : subject, TITLE_COLUMNS);
+    buffer_add_text(out, report_exports_estimates(snapshot) ? ", estimated" : "");
     buffer_printf(out, "%s over %.2f s%s", snapshot->samples_user_only ? " (user only)" : "",
                   snapshot->seconds[SPAN_TOTAL], *tag ? ", " : "");
     add_escaped(out, tag, TITLE_COLUMNS / 2);

@@ -105,8 +105,7 @@ static void add_event(const struct page *page, struct grid *grid,
     add_remark(&text, figures->low_coverage, "coverage too low to trust");
     add_remark(&text, figures->status == STATUS_PARTIAL, "partial");
     add_remark(&text, event->removed, "removed");
-    grid_add(grid, buffer_text(&text));
-    buffer_free(&text);
+    grid_add_built(grid, &text);
 }
 
 struct absence {
@@ -138,29 +137,19 @@ static void write_absences(const struct page *page, struct absences *absences)
     vec_free(&absences->all);
 }
 
-static const char *absence_reason(const struct snapshot_event *event, enum span span)
-{
-    const enum measure_status status = event->figures[span].status;
-    return *event->reason                   ? event->reason
-           : status == STATUS_NOT_SUPPORTED ? "not supported"
-           : status == STATUS_DENIED        ? "permission denied"
-                                            : "never given a counter";
-}
-
 static void write_events(const struct page *page)
 {
     static const char *const headings[] = {"EVENT",      "COUNT",    "SPREAD",
                                            "PER SECOND", "COVERAGE", ""};
-    struct grid grid = {.alignment = "lrrrrl"};
+    struct grid grid = grid_start("lrrrrl", headings);
     struct absences absences = {0};
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        grid_add(&grid, headings[i]);
     for (size_t i = 0; i < page->snapshot->event_count; i++) {
         const struct snapshot_event *event = &page->snapshot->events[i];
         if (!snapshot_lists_event(event, page->span))
             continue;
         if (isnan(event->figures[page->span].count))
-            note_absence(&absences, event->name, absence_reason(event, page->span));
+            note_absence(&absences, event->name,
+                         snapshot_event_flaw(page->snapshot, event, page->span));
         else
             add_event(page, &grid, event);
     }
@@ -196,10 +185,8 @@ static void write_topdown(const struct page *page)
 static void write_metrics(const struct page *page)
 {
     static const char *const headings[] = {"METRIC", "VALUE", "SPREAD", ""};
-    struct grid grid = {.alignment = "lrrl"};
+    struct grid grid = grid_start("lrrl", headings);
     struct absences absences = {0};
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        grid_add(&grid, headings[i]);
     for (size_t i = 0; i < page->snapshot->metric_count; i++) {
         const struct snapshot_metric *metric = &page->snapshot->metrics[i];
         const double value = metric->value[page->span];
@@ -216,8 +203,7 @@ static void write_metrics(const struct page *page)
         add_remark(&remarks, metric->user_only, "user only");
         add_remark(&remarks, metric->low_coverage[page->span], "coverage too low to trust");
         add_remark(&remarks, metric->partial[page->span], "partial");
-        grid_add(&grid, buffer_text(&remarks));
-        buffer_free(&remarks);
+        grid_add_built(&grid, &remarks);
     }
     buffer_add_text(page->out, page->snapshot->metric_count ? "\n" : "");
     page_grid(page, &grid);
@@ -250,7 +236,7 @@ static void write_threads(const struct page *page)
     if (idle)
         page_line(page, PAGE_FAINT, "idle %s: %zu", noun, idle);
     if (!wide && snapshot->threads_covered[page->span] < snapshot->threads_total[page->span])
-        page_line(page, PAGE_WARNING, "%u of %u threads have counters of their own",
+        page_line(page, PAGE_WARNING, "%u of %u threads are included in the totals",
                   snapshot->threads_covered[page->span], snapshot->threads_total[page->span]);
     free(rows);
     thread_table_free(&table);
@@ -272,7 +258,7 @@ void text_write_span(struct buffer *out, const struct snapshot *snapshot, enum s
 {
     const struct page page = {out, snapshot, span, options};
     write_title(&page);
-    if (snapshot->seconds[span] > 0 || span == SPAN_TOTAL) {
+    if (snapshot->seconds[span] > 0) {
         write_readings(&page);
         write_events(&page);
         write_metrics(&page);
@@ -287,6 +273,9 @@ void text_write_span(struct buffer *out, const struct snapshot *snapshot, enum s
             page_waits(&page);
         if (snapshot->data_event)
             page_data(&page);
+    } else if (span == SPAN_TOTAL) {
+        page_line(&page, PAGE_WARNING, "nothing was measured%s",
+                  snapshot->paused ? ": measuring was paused throughout" : "");
     }
     buffer_add_text(out, span == SPAN_INTERVAL ? "\n" : "");
 }

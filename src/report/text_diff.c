@@ -38,9 +38,7 @@ static void write_changes(const struct page *page, const char *heading, const st
                           size_t count, bool metrics)
 {
     const char *const headings[] = {heading, "MODULE", "OLD", "NEW", "CHANGE", ""};
-    struct grid grid = {.alignment = "llrrrl"};
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        grid_add(&grid, headings[i]);
+    struct grid grid = grid_start("llrrrl", headings);
     for (const struct diff_row *row = rows; count--; row++) {
         if (isnan(row->before) && isnan(row->after))
             continue;

@@ -1,17 +1,14 @@
 /* --format text: the sections about samples. */
 #include <math.h>
-#include <string.h>
 
-#include "base/text.h"
 #include "model/calltree.h"
 #include "model/data.h"
+#include "model/waits.h"
 #include "report/page.h"
 
 enum {
     MAX_TREE_INDENT = 24,
-    MAX_CALLERS = 3,
     USERS_SHOWN = 3,
-    SHORT_NAME_WIDTH = 32,
 };
 
 /* A branch of the call tree is left out below this share; `--top 0` shows finer ones. */
@@ -67,9 +64,7 @@ void page_call_tree(const struct page *page)
     const double percent = page->options->top ? TREE_LEAST_PERCENT : FULL_TREE_LEAST_PERCENT;
     const double least = tree.totals.weight * percent / 100;
     static const char *const headings[] = {"TOTAL", "SELF", "FUNCTION", "MODULE"};
-    struct grid grid = {.alignment = "rrll"};
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        grid_add(&grid, headings[i]);
+    struct grid grid = grid_start("rrll", headings);
 
     /* A sole callee goes straight under its caller, so that only a fork costs width. */
     unsigned levels[STACK_MAX_DEPTH + 1] = {0};
@@ -94,45 +89,30 @@ void page_call_tree(const struct page *page)
     call_tree_free(&tree);
 }
 
-/* The culprit and its nearest callers, as "take_lock < update < worker". */
-static void add_wait_site(struct grid *grid, const struct snapshot *snapshot, uint32_t stack)
-{
-    const struct function *frames[STACK_MAX_DEPTH];
-    size_t depth = stack_frames(snapshot, stack, frames);
-    const struct function *culprit = stack_culprit(snapshot, stack);
-    while (depth && frames[depth - 1] != culprit)
-        depth--;
-    struct buffer site = {0};
-    for (size_t shown = 0; depth && shown <= MAX_CALLERS; shown++) {
-        if (shown && (text_starts_with(frames[depth - 1]->name, "__libc_start") ||
-                      strcmp(frames[depth - 1]->name, "start_thread") == 0))
-            break;
-        buffer_add_text(&site, shown ? " < " : "");
-        human_fit_symbol(&site, frames[--depth]->name, SHORT_NAME_WIDTH, true);
-    }
-    grid_add(grid, site.size ? site.bytes : "[no stack]");
-    buffer_free(&site);
-}
-
 void page_waits(const struct page *page)
 {
     const struct query query = report_query(page->span, SOURCE_WAITS);
-    struct stack_table table = stacks_of(page->snapshot, &query, STACKS_MERGED);
-    page_heading(page, "Waits: %s blocked, over all threads", human_time(table.totals.weight).text);
-    static const char *const headings[] = {"SHARE", "TIME", "WAITS", "REASON", "WHERE"};
-    struct grid grid = {.alignment = "rrrll"};
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        grid_add(&grid, headings[i]);
+    const bool estimated = page->snapshot->waits_estimated;
+    struct stack_table table = waits_of(page->snapshot, &query, STACKS_MERGED);
+    page_heading(page, "Waits: %s%s blocked, over all threads%s", estimated ? "~" : "",
+                 human_time(table.totals.weight).text,
+                 estimated ? "; estimated from periodic looks, and not counted" : "");
+    static const char *const headings[] = {"SHARE", "TIME", "WAITS", "REASON", "", "WHERE"};
+    struct grid grid = grid_start("rrrlll", headings);
+    struct buffer text = {0};
     for (size_t i = 0; i < report_top(table.count, page->options); i++) {
         const struct stack_row *row = &table.rows[i];
         grid_add(&grid, human_percent(row->percent).text);
-        grid_add(&grid, human_time(row->weight).text);
-        grid_add(&grid, human_count(row->samples).text);
+        buffer_printf(&text, "%s%s", estimated ? "~" : "", human_time(row->weight).text);
+        grid_add_built(&grid, &text);
+        grid_add(&grid, estimated ? "" : human_count(row->samples).text);
         grid_add(&grid, row->reason);
-        add_wait_site(&grid, page->snapshot, row->stack);
+        grid_add(&grid, row->rank == WAIT_IDLE ? "idle" : "");
+        human_wait_site(&text, page->snapshot, row->stack, true);
+        grid_add_built(&grid, &text);
     }
     page_grid(page, &grid);
-    write_rest(page, table.count, "stacks");
+    write_rest(page, table.count, "places");
     stack_table_free(&table);
 }
 
@@ -144,9 +124,7 @@ void page_data(const struct page *page)
                  page->snapshot->data_event->name);
     static const char *const headings[] = {"SHARE", "SAMPLES", "LATENCY",   "FROM",
                                            "KIND",  "OBJECT",  "TOUCHED BY"};
-    struct grid grid = {.alignment = "rrrllll"};
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        grid_add(&grid, headings[i]);
+    struct grid grid = grid_start("rrrllll", headings);
     for (size_t i = 0; i < report_top(table.count, page->options); i++) {
         const struct data_row *row = &table.rows[i];
         grid_add(&grid, human_percent(row->percent).text);
@@ -158,11 +136,10 @@ void page_data(const struct page *page)
         struct buffer users = {0};
         for (size_t user = 0; user < row->user_count && user < USERS_SHOWN; user++) {
             buffer_add_text(&users, user ? ", " : "");
-            human_fit_symbol(&users, row->users[user].function->name, SHORT_NAME_WIDTH, true);
+            human_fit_symbol(&users, row->users[user].function->name, HUMAN_SHORT_NAME_WIDTH, true);
             buffer_printf(&users, " %.0f%%", row->users[user].percent);
         }
-        grid_add(&grid, buffer_text(&users));
-        buffer_free(&users);
+        grid_add_built(&grid, &users);
     }
     page_grid(page, &grid);
     write_rest(page, table.count, "objects");

@@ -42,7 +42,7 @@ static void draw_ending(const struct snapshot *last, struct canvas *canvas, stru
     char words[WORDS_SIZE];
     snprintf(words, sizeof(words), "exited with status %d", last->exit_code);
     if (last->exit_code >= 0)
-        draw_badge(canvas, line, ROLE_ALERT, words);
+        draw_badge(canvas, line, last->exit_code ? ROLE_ALERT : ROLE_BADGE, words);
     else
         draw_badge(canvas, line, ROLE_ALERT, last->target_gone ? "target exited" : "run ended");
 }
@@ -196,7 +196,9 @@ static size_t pressing_hints(const struct scene *scene, const struct pane *pane,
         hints[count++] = (struct hint){ACTION_BACK, way_back(scene, pane)};
     if (pane && pane->remedy)
         hints[count++] = (struct hint){pane->remedy, "turn on"};
-    if (scene->place.view == VIEW_OVERVIEW || scene->place.view == VIEW_CALLERS)
+    const enum view_id view = scene->place.view;
+    if (view == VIEW_OVERVIEW || view == VIEW_CALLERS || view == VIEW_EVENTS ||
+        (view == VIEW_WAITS && scene->snapshot->off_cpu))
         hints[count++] = (struct hint){ACTION_NEXT_PANE, "pane"};
     return count;
 }
@@ -214,13 +216,15 @@ void bars_draw_keys(const struct scene *scene, const struct pane *pane, struct c
                     struct rect line, struct buttons *buttons)
 {
     static const char always[] = " ? help  q quit ";
+    const bool graphs = scene->snapshot && scene->snapshot->call_graph != CALL_GRAPH_NONE;
     const struct hint general[] = {
         {ACTION_PICK_EVENT, "events"},
-        {ACTION_CALL_GRAPH, "call graphs"},
+        {ACTION_CALL_GRAPH, graphs ? "graphs off" : "call graphs"},
         {ACTION_SPAN, scene->span == SPAN_TOTAL ? "interval" : "totals"},
         {ACTION_FREEZE, "freeze"},
         {ACTION_EARLIER, "rewind"},
-        {ACTION_BASELINE, "baseline"},
+        scene->baseline ? (struct hint){ACTION_CLEAR_BASELINE, "clear baseline"}
+                        : (struct hint){ACTION_BASELINE, "baseline"},
         {ACTION_SAVE_SNAPSHOT, "save"},
     };
     if (program_is_typing(scene->program)) {

@@ -57,7 +57,7 @@ static bool remove_event(struct scene *scene, const struct picker *picker, const
     (void)picker;
     if (!scene_request(scene, UI_REMOVE_EVENT, name, 0))
         return false;
-    scene_say(scene, "Removed the event");
+    scene_say(scene, "Removed %s", name);
     return true;
 }
 

@@ -225,7 +225,7 @@ void command_run(struct display *display, const struct input *input)
         display_set_dialog(display, help_open(scene));
         return;
     }
-    if (!scene->snapshot && action != ACTION_VIEW)
+    if (!scene->snapshot)
         return;
     if (keys_changes_measuring(action) && !scene_require_live(scene))
         return;

@@ -2,11 +2,13 @@
 
 #include "ui/commands.h"
 #include "ui/draw.h"
+#include "ui/preferences.h"
 #include "ui/program.h"
 #include "ui/views.h"
 
 enum {
-    LEAST_HEIGHT_FOR_BARS = 8
+    LEAST_HEIGHT_FOR_BARS = 8,
+    MOST_EARLY_KEYS = 256,
 };
 
 void display_init(struct display *display, const struct ui_options *options, int colors, bool utf8)
@@ -31,6 +33,7 @@ void display_free(struct display *display)
     scene_free(&display->scene);
     canvas_free(&display->canvas);
     free(display->replay);
+    vec_free(&display->early);
 }
 
 void display_set_dialog(struct display *display, struct dialog *dialog)
@@ -85,6 +88,50 @@ static bool type_to_program(struct scene *scene, const struct input *input)
     return input->code != CODE_CLICK;
 }
 
+static bool opens_text(enum action action)
+{
+    static const enum action actions[] = {
+        ACTION_FILTER,       ACTION_COLUMNS,       ACTION_PICK_EVENT,  ACTION_ADD_EVENT,
+        ACTION_REMOVE_EVENT, ACTION_SAMPLED_EVENT, ACTION_METRIC_SETS, ACTION_DELAY};
+    for (size_t i = 0; i < COUNT_OF(actions); i++)
+        if (actions[i] == action)
+            return true;
+    return false;
+}
+
+/* Returns whether the key waits for the first snapshot. Help and quitting need none. */
+static bool keep_for_later(struct display *display, const struct input *input)
+{
+    const bool immediate = input->action == ACTION_QUIT || input->action == ACTION_HELP;
+    if (display->scene.snapshot || is_mouse(input) || (immediate && !display->early_text))
+        return false;
+    if (input->code == CODE_ENTER || input->code == CODE_ESCAPE)
+        display->early_text = false;
+    else
+        display->early_text |= opens_text(input->action);
+    if (display->early.count < MOST_EARLY_KEYS)
+        vec_push(&display->early, *input);
+    return true;
+}
+
+bool display_take_snapshot(struct display *display, const struct snapshot *snapshot)
+{
+    const bool first = !display->scene.snapshot;
+    const bool changed = scene_take_snapshot(&display->scene, snapshot);
+    if (!first)
+        return changed;
+    struct error err = {0};
+    const bool resolved = preferences_resolve_columns(&display->stage, &err);
+    vec_each (input, &display->early) {
+        display_draw(display, display->canvas.width, display->canvas.height);
+        display_input(display, *input);
+    }
+    vec_free(&display->early);
+    if (!resolved)
+        scene_complain(&display->scene, &err);
+    return true;
+}
+
 bool display_input(struct display *display, struct input input)
 {
     struct dialog *dialog = display->dialog;
@@ -95,7 +142,7 @@ bool display_input(struct display *display, struct input input)
             display_set_dialog(display, NULL);
         return outcome != DIALOG_QUIT;
     }
-    if (type_to_program(&display->scene, &input))
+    if (keep_for_later(display, &input) || type_to_program(&display->scene, &input))
         return true;
     const uint32_t pressed =
         input.code == CODE_CLICK ? buttons_at(&display->buttons, input.x, input.y) : 0;

@@ -17,13 +17,17 @@ struct display {
     struct canvas canvas;
     enum theme theme;
     int colors;
-    char *replay; /* the recording's name, or NULL */
+    char *replay;            /* the recording's name, or NULL */
+    VEC(struct input) early; /* typed before the first snapshot */
+    bool early_text;         /* those keys have opened a line of text, in which q is a letter */
 };
 
 /* It must not move afterwards. */
 void display_init(struct display *display, const struct ui_options *options, int colors, bool utf8);
 void display_free(struct display *display);
 
+/* Returns whether the screen changed. The first one lets the keys act that were typed before it. */
+bool display_take_snapshot(struct display *display, const struct snapshot *snapshot);
 void display_draw(struct display *display, int width, int height);
 /* False to quit. */
 bool display_input(struct display *display, struct input input);

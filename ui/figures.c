@@ -43,6 +43,12 @@ const char *user_only_suffix(const char *name, bool user_only)
     return user_only && !text_ends_with(name, ":u") ? ":u" : "";
 }
 
+double event_known_count(const struct snapshot_event *event, enum span span)
+{
+    const struct event_figures *figures = &event->figures[span];
+    return figures->status == STATUS_PARTIAL && figures->count == 0 ? NAN : figures->count;
+}
+
 bool event_is_available(const struct snapshot_event *event)
 {
     const enum measure_status status = event->figures[SPAN_TOTAL].status;

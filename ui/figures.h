@@ -14,6 +14,8 @@ const char *column_mark(const struct snapshot *snapshot, const struct column *co
 
 /* ":u" when kernel mode is left out and the name does not say so; else empty. */
 const char *user_only_suffix(const char *name, bool user_only);
+/* NAN for "at least 0", which says nothing. */
+double event_known_count(const struct snapshot_event *event, enum span span);
 bool event_is_available(const struct snapshot_event *event);
 /* In a few words. */
 const char *event_absence(const struct snapshot_event *event, enum span span);

@@ -74,40 +74,63 @@ static void add_line(struct buffer *out, const char *text)
     buffer_add_text(out, "\n");
 }
 
-void header_list_notices(const struct snapshot *snapshot, struct buffer *out)
+/* These describe the machine or the method, and stand on every run alike. */
+static const char *const routine_keys[] = {"hardware", "user-only", "leading",    "precision",
+                                           "data",     "waits",     "core types", "environment"};
+
+static bool is_routine(const char *key)
+{
+    for (size_t i = 0; i < COUNT_OF(routine_keys); i++)
+        if (strcmp(key, routine_keys[i]) == 0)
+            return true;
+    return false;
+}
+
+static int count_lines(const struct buffer *text)
+{
+    int lines = 0;
+    for (size_t i = 0; i < text->size; i++)
+        lines += text->bytes[i] == '\n';
+    return lines;
+}
+
+int header_list_notices(const struct snapshot *snapshot, struct buffer *out)
 {
     const struct sampling_figures *sampling = &snapshot->sampling[SPAN_TOTAL];
-    const char *hardware = snapshot_notice(snapshot, "hardware");
-    if (hardware)
-        add_line(out, hardware);
     if (sampling->lost || sampling->dropped || sampling->throttled)
         buffer_printf(out, "%s records lost, %s samples dropped, throttled %s times\n",
                       human_exact((double)sampling->lost).text,
                       human_exact((double)sampling->dropped).text,
                       human_exact((double)sampling->throttled).text);
     for (size_t i = snapshot->notice_count; i > 0; i--)
-        if (snapshot->notices[i - 1].text != hardware)
+        if (!is_routine(snapshot->notices[i - 1].key))
             add_line(out, snapshot->notices[i - 1].text);
+    const int urgent = count_lines(out);
+    for (size_t i = 0; i < COUNT_OF(routine_keys); i++)
+        if (snapshot_notice(snapshot, routine_keys[i]))
+            add_line(out, snapshot_notice(snapshot, routine_keys[i]));
+    return urgent;
 }
 
 void header_draw_notices(const struct scene *scene, struct canvas *canvas, struct rect *area,
                          int most_rows)
 {
     struct buffer notices = {0};
-    header_list_notices(scene->snapshot, &notices);
-    int left = 0;
-    for (size_t i = 0; i < notices.size; i++)
-        left += notices.bytes[i] == '\n';
+    const int urgent = header_list_notices(scene->snapshot, &notices);
+    int left = count_lines(&notices);
     char *rest = notices.bytes;
     for (int row = 1; row <= most_rows && left > 0; row++) {
         struct rect line = rect_inset(rect_take_top(area, 1), 1, 0);
+        const char *text = strsep(&rest, "\n");
+        canvas_write(canvas, &line, ROLE_WARNING, "! ");
         if (--left && row == most_rows) {
             char *more = xasprintf(" %d more: press !", left);
-            canvas_write_right(canvas, &line, ROLE_WARNING, more);
+            canvas_write_right(canvas, &line, ROLE_KEY, more);
             free(more);
+        } else if (canvas_measure(canvas, text) > line.width) {
+            canvas_write_right(canvas, &line, ROLE_KEY, " press !");
         }
-        canvas_write(canvas, &line, ROLE_WARNING, "! ");
-        canvas_write(canvas, &line, ROLE_FAINT, strsep(&rest, "\n"));
+        canvas_write(canvas, &line, row <= urgent ? ROLE_WARNING : ROLE_FAINT, text);
     }
     buffer_free(&notices);
 }

@@ -13,5 +13,6 @@ void header_draw_reading(const struct scene *scene, struct canvas *canvas, struc
 void header_draw_notices(const struct scene *scene, struct canvas *canvas, struct rect *area,
                          int most_rows);
 
-/* Adds a line for each notice and for any losses, the most pressing first. */
-void header_list_notices(const struct snapshot *snapshot, struct buffer *out);
+/* Adds a line for each notice and for any losses, the most pressing first. Returns how many
+ * are about this run, rather than routine. */
+int header_list_notices(const struct snapshot *snapshot, struct buffer *out);

@@ -58,7 +58,8 @@ static void add_figures(struct document *document, const struct scene *scene)
         document_add(document, columns.items[i].heading, "%s", columns.items[i].help);
     document_add(document, "",
                  "Samples fade by half every %d s, so the list is steady yet current. With t, all "
-                 "since the start count alike; going back in time shows one interval's alone.",
+                 "since the start count alike. Going back in time, or setting a baseline, shows "
+                 "one interval's alone.",
                  HALF_LIFE_S);
 }
 

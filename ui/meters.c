@@ -11,6 +11,7 @@ enum {
     FIGURE_WIDTH = 6,
     RATE_WIDTH = 7,
     SPLIT_WIDTH = 19,
+    FINE_SPLIT_BELOW = 10, /* percent */
     MARGINS = 2,
     BOX_MARGINS = 6,
     MANY_METERS_WIDTH = 150,
@@ -48,15 +49,17 @@ static void add_metric(struct meters *meters, struct scene *scene,
 {
     const struct diff *diff = scene_diff(scene);
     const bool is_cpu = strcmp(metric->name, cpu_metric) == 0;
-    add_meter(meters, (struct meter){
-                          .label = is_cpu ? "CPU" : metric->label,
-                          .figure = human_metric(metric->value[scene->span], metric->unit),
-                          .mark = metric_mark(metric, scene->span),
-                          .suffix = user_only_suffix("", metric->user_only),
-                          .change = diff ? diff_find(&diff->metrics, metric->name) : NULL,
-                          .trend = metric->values,
-                          .is_cpu = is_cpu,
-                      });
+    add_meter(
+        meters,
+        (struct meter){
+            .label = is_cpu ? "CPU" : metric->label,
+            .figure = human_metric(metric->value[scene->span], metric->unit),
+            .mark = isnan(metric->value[scene->span]) ? NULL : metric_mark(metric, scene->span),
+            .suffix = user_only_suffix("", metric->user_only),
+            .change = diff ? diff_find(&diff->metrics, metric->name) : NULL,
+            .trend = metric->values,
+            .is_cpu = is_cpu,
+        });
 }
 
 static bool has_meter(const struct meters *meters, const char *label)
@@ -82,11 +85,12 @@ static void add_rates(struct meters *meters, struct scene *scene, int places)
         if (!event || event->removed || !event_is_available(event) ||
             has_meter(meters, rates[i][1]))
             continue;
-        const double rate = snapshot_rate(event, event->figures[scene->span].count, scene->span);
+        const double rate =
+            snapshot_rate(event, event_known_count(event, scene->span), scene->span);
         add_meter(meters, (struct meter){
                               .label = rates[i][1],
                               .figure = event_rate_figure(event, rate),
-                              .mark = event_mark(event, scene->span),
+                              .mark = isnan(rate) ? NULL : event_mark(event, scene->span),
                               .suffix = user_only_suffix("", event->user_only),
                               .change = diff ? diff_find(&diff->events, event->name) : NULL,
                               .trend = event->rates,
@@ -122,9 +126,9 @@ static void draw_caption(struct canvas *canvas, struct rect *line, const struct 
     const int shortfall = int_max(0, caption_width(canvas, meter) - line->width);
     struct rect label = rect_take_left(line, canvas_measure(canvas, meter->label) - shortfall);
     canvas_write(canvas, &label, ROLE_ACCENT, meter->label);
+    canvas_write(canvas, line, ROLE_WARNING, meter->suffix);
     canvas_printf(canvas, line, meter->mark ? ROLE_WARNING : ROLE_STRONG, " %s%s",
                   meter->mark ? meter->mark : "", meter->figure.text);
-    canvas_write(canvas, line, ROLE_WARNING, meter->suffix);
 }
 
 static const struct snapshot_metric *measurable(const struct snapshot *snapshot, const char *name)
@@ -139,8 +143,14 @@ static void draw_split(const struct scene *scene, struct canvas *canvas, struct 
     const struct snapshot_metric *kernel = measurable(scene->snapshot, kernel_metric);
     if (!user || !kernel || isnan(user->value[scene->span] + kernel->value[scene->span]))
         return;
-    canvas_printf(canvas, line, ROLE_GOOD, " user %.0f", user->value[scene->span]);
-    canvas_printf(canvas, line, ROLE_KERNEL, " kernel %.0f", kernel->value[scene->span]);
+    /* Rounded so that the parts add up to the whole. */
+    const double whole = user->value[scene->span] + kernel->value[scene->span];
+    const int decimals = whole < FINE_SPLIT_BELOW;
+    const double scale = decimals ? 10 : 1;
+    const double first = round(user->value[scene->span] * scale);
+    canvas_printf(canvas, line, ROLE_GOOD, " user %.*f", decimals, first / scale);
+    canvas_printf(canvas, line, ROLE_KERNEL, " kernel %.*f", decimals,
+                  (round(whole * scale) - first) / scale);
 }
 
 static void draw_graph(const struct scene *scene, struct canvas *canvas, struct rect area,

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "ui/draw.h"
 
@@ -80,6 +81,22 @@ int pane_height(struct pane *pane, enum frame frame)
            int_max(rows, pane->vacancy ? VACANCY_ROWS : 0);
 }
 
+static void draw_note(const struct pane *pane, struct canvas *canvas, struct rect line)
+{
+    static const char separator[] = " · ";
+    struct phrase note;
+    memcpy(note.text, pane->note, sizeof(note.text));
+    while (canvas_measure(canvas, note.text) + 2 > line.width && strstr(note.text, separator)) {
+        char *last = strstr(note.text, separator);
+        for (char *next; (next = strstr(last + 1, separator));)
+            last = next;
+        *last = '\0';
+    }
+    line = rect_take_right(&line, canvas_measure(canvas, note.text) + 2);
+    if (note.text[0])
+        canvas_printf(canvas, &line, ROLE_FAINT, " %s ", note.text);
+}
+
 static struct rect draw_frame(const struct pane *pane, struct canvas *canvas, struct rect area,
                               enum frame frame, bool focused)
 {
@@ -94,9 +111,7 @@ static struct rect draw_frame(const struct pane *pane, struct canvas *canvas, st
     top = rect_inset(top, frame == FRAME_BOX ? 2 : 1, 0);
     canvas_printf(canvas, &top, focused ? ROLE_KEY : ROLE_STRONG, " %s ", pane->title);
     rect_take_left(&top, 1);
-    top = rect_take_right(&top, canvas_measure(canvas, pane->note) + 2);
-    if (pane->note[0])
-        canvas_printf(canvas, &top, ROLE_FAINT, " %s ", pane->note);
+    draw_note(pane, canvas, top);
     return inside;
 }
 
@@ -247,15 +262,41 @@ bool pane_require_data(struct pane *pane)
     return require(pane, pane->scene->snapshot->data_event != NULL, &data);
 }
 
-void pane_note_weight(struct pane *pane, enum source source, const struct query_totals *totals)
+static struct phrase qualify(const struct pane *pane, const char *amount, const char *noun,
+                             bool fades)
+{
+    struct phrase phrase;
+    if (fades)
+        snprintf(phrase.text, sizeof(phrase.text), "%s %s, fading by half every %gs", amount, noun,
+                 fmax(HALF_LIFE_S, pane->scene->snapshot->delay_s));
+    else
+        snprintf(phrase.text, sizeof(phrase.text), "%s %s", amount, noun);
+    return phrase;
+}
+
+static bool samples_fade(const struct pane *pane)
+{
+    return scene_query(pane->scene, FILTER_NONE).window == WINDOW_RECENT;
+}
+
+struct phrase pane_count_samples(const struct pane *pane, double samples)
+{
+    return qualify(pane, human_count(round(samples)).text, "samples", samples_fade(pane));
+}
+
+void pane_note_weight(struct pane *pane, const struct query *query,
+                      const struct query_totals *totals)
 {
     const struct snapshot *snapshot = pane->scene->snapshot;
-    if (source == SOURCE_WAITS)
-        pane_set_note(pane, "blocked time · %s", human_time(totals->weight).text);
+    if (query->source == SOURCE_WAITS)
+        pane_set_note(pane, "%s",
+                      qualify(pane, human_time(totals->weight).text, "blocked",
+                              query->window == WINDOW_RECENT)
+                          .text);
     else
-        pane_set_note(pane, "%s%s · %s samples", snapshot->leading->name,
-                      snapshot->samples_user_only ? ", user mode only" : "",
-                      human_count(round(totals->samples)).text);
+        pane_set_note(pane, "%s · %s%s", pane_count_samples(pane, totals->samples).text,
+                      snapshot->leading->name,
+                      snapshot->samples_user_only ? ", user mode only" : "");
 }
 
 void pane_explain_no_samples(struct pane *pane, const struct query_totals *totals)

@@ -17,6 +17,10 @@ enum {
     PANE_TEXT_SIZE = 512,
 };
 
+struct phrase {
+    char text[PANE_TEXT_SIZE];
+};
+
 /* The first member of each kind's own struct. */
 struct pane {
     const struct pane_kind *kind;
@@ -27,7 +31,7 @@ struct pane {
     size_t most_rows;    /* that it has ever had */
     /* `load` sets these, which start empty each time. */
     char title[PANE_TEXT_SIZE];
-    char note[PANE_TEXT_SIZE]; /* at the other end of the title's line */
+    char note[PANE_TEXT_SIZE]; /* across from the title; parts after a " · " go if it is long */
     bool qualified;            /* the title says that rows are left out, so it must be shown */
     const char *vacancy;       /* why there is nothing to show, in place of the content */
     const char *advice;
@@ -93,8 +97,11 @@ void pane_set_vacancy(struct pane *pane, const char *vacancy, const char *advice
 bool pane_require_samples(struct pane *pane);
 bool pane_require_stacks(struct pane *pane, enum source source);
 bool pane_require_data(struct pane *pane);
+/* Such as "877 samples", and that they fade if they do. */
+struct phrase pane_count_samples(const struct pane *pane, double samples);
 /* Notes what the percentages are of. */
-void pane_note_weight(struct pane *pane, enum source source, const struct query_totals *totals);
+void pane_note_weight(struct pane *pane, const struct query *query,
+                      const struct query_totals *totals);
 /* Explains a table of samples that has no rows. */
 void pane_explain_no_samples(struct pane *pane, const struct query_totals *totals);
 

@@ -131,9 +131,9 @@ static void load_lines(struct annotation *annotation, const struct listing *list
         for (size_t i = 0; i < addresses.count; i++)
             vec_push(&annotation->lines, (struct annotated_line){NULL, addresses.rows[i].address,
                                                                  addresses.rows[i].percent});
-    pane_set_note(pane, "%s of all · %s samples",
+    pane_set_note(pane, "%s of all · %s",
                   human_percent(100 * addresses.weight / addresses.totals.weight).text,
-                  human_count(round(addresses.samples)).text);
+                  pane_count_samples(pane, addresses.samples).text);
     address_table_free(&addresses);
 }
 

@@ -52,6 +52,8 @@ static void load(struct pane *pane)
     unsigned left_out = 1U << COLUMN_LATENCY | 1U << COLUMN_SOURCE;
     for (size_t i = 0; i < data->accesses.count; i++) {
         const struct data_row *row = &data->accesses.rows[i];
+        if (rint(row->samples) == 0) /* faded away */
+            continue;
         table_add_row(&pane->table, row->key, i, false);
         if (!isnan(row->latency) || *row->source)
             left_out = 0;
@@ -59,9 +61,9 @@ static void load(struct pane *pane)
     if (data->grouping == DATA_BY_OBJECT)
         left_out |= 1U << COLUMN_ADDRESS;
     table_add_columns(&pane->table, specs, COUNT_OF(specs), left_out);
-    pane_set_note(pane, "%s · %s samples", snapshot->data_event->name,
-                  human_count(round(data->accesses.totals.samples)).text);
-    if (!data->accesses.count)
+    pane_set_note(pane, "%s · %s", pane_count_samples(pane, data->accesses.totals.samples).text,
+                  snapshot->data_event->name);
+    if (!pane->table.rows.count)
         pane_explain_no_samples(pane, &data->accesses.totals);
 }
 

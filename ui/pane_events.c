@@ -20,11 +20,12 @@ static const struct column_spec specs[] = {
     [COLUMN_TOTAL] = {"total", "TOTAL", COLUMN_NUMBER, 6, 2, false},
     [COLUMN_CHANGE] = {"change", "CHANGE", COLUMN_NUMBER, 7, 1, false},
     [COLUMN_COVERAGE] = {"coverage", "MUX", COLUMN_NUMBER, 4, 0, false},
-    [COLUMN_TREND] = {"trend", "", COLUMN_TEXT, 8, 3, true},
+    [COLUMN_TREND] = {GRAPH_COLUMN, "HISTORY", COLUMN_TEXT, 8, 3, true},
 };
 
 enum {
     LABELLED_BAR_WIDTH = 11,
+    LEAST_BAR_WIDTH = 3,
     PERCENT_WIDTH = 5,
     LEAST_NAME_WIDTH = 12,
     MOST_NAME_WIDTH = 44,
@@ -87,10 +88,13 @@ static void draw(struct pane *pane, struct canvas *canvas, struct rect area, boo
 {
     struct table *table = &pane->table;
     int longest = 0;
+    int marks = 0; /* that a time's rate and total have no room for */
     vec_each (row, &table->rows) {
         const struct snapshot_event *event = event_at(pane, row->index);
         if (event)
             longest = int_max(longest, canvas_measure(canvas, event->name) + 2 * event->user_only);
+        if (event && *event->unit && event_mark(event, SPAN_TOTAL))
+            marks = 2;
     }
     const int room = area.width / int_max(1, table->lanes) - FIGURES_WIDTH;
     const int name = int_clamp(longest, LEAST_NAME_WIDTH, int_min(room, MOST_NAME_WIDTH));
@@ -99,7 +103,7 @@ static void draw(struct pane *pane, struct canvas *canvas, struct rect area, boo
     const int bar = (int)specs[COLUMN_COVERAGE].width;
     table->columns.items[0].width = (unsigned)name;
     table->columns.items[table->columns.count - 2].width =
-        (unsigned)int_clamp(bar + spare, bar, LABELLED_BAR_WIDTH);
+        (unsigned)int_clamp(bar + spare - marks, LEAST_BAR_WIDTH, LABELLED_BAR_WIDTH);
     table_draw(table, canvas, area, focused);
 }
 
@@ -156,7 +160,8 @@ static void read_figure(const struct scene *scene, const struct snapshot_event *
 {
     const struct event_figures *figures = &event->figures[scene->span];
     if (tag == COLUMN_RATE) {
-        const double rate = snapshot_rate(event, figures->count, scene->span);
+        const double rate =
+            snapshot_rate(event, event_known_count(event, scene->span), scene->span);
         cell_set_figure(cell, rate, event_rate_figure(event, rate));
         cell->mark = event_mark(event, scene->span);
     } else if (tag == COLUMN_TOTAL) {
@@ -178,7 +183,7 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
     const struct pane *pane = owner;
     const struct scene *scene = pane->scene;
     const struct snapshot_event *event = event_at(pane, index);
-    const bool absent = !event || isnan(event->figures[SPAN_TOTAL].count);
+    const bool absent = !event || isnan(event_known_count(event, SPAN_TOTAL));
     if (column->index == COLUMN_NAME && event) {
         const enum role role = event == scene->snapshot->leading ? ROLE_ACCENT : ROLE_PLAIN;
         cell_set_text(cell, event->name, absent ? ROLE_FAINT : role);
@@ -202,7 +207,7 @@ static void describe(const struct pane *pane, size_t index, struct buffer *out)
         return;
     const struct event_figures *figures = &event->figures[SPAN_TOTAL];
     buffer_printf(out, "%s: ", event->canonical);
-    if (isnan(figures->count))
+    if (isnan(event_known_count(event, SPAN_TOTAL)))
         buffer_add_text(out, event_absence(event, SPAN_TOTAL));
     else
         buffer_printf(out, "%s%s%s in all", human_exact(figures->count).text,

@@ -97,7 +97,7 @@ static void load(struct pane *pane)
     if (!pane_require_stacks(pane, query.source))
         return;
     flame->calls = call_tree_build(scene->snapshot, &query, flame->direction, TREE_BY_NAME);
-    pane_note_weight(pane, query.source, &flame->calls.totals);
+    pane_note_weight(pane, &query, &flame->calls.totals);
     if (flame->calls.count < 2) {
         pane_explain_no_samples(pane, &flame->calls.totals);
         return;

@@ -26,13 +26,56 @@ enum {
 struct functions {
     struct pane pane;
     struct symbol_table symbols;
-    struct map changes; /* function id to its diff_row */
-    uint32_t module;    /* drilled into from the table of modules, or 0 */
+    struct map changes;              /* function id to its diff_row */
+    VEC(struct symbol_row) vanished; /* as they were in the baseline; listed after `symbols` */
+    uint32_t module;                 /* drilled into from the table of modules, or 0 */
 };
 
 static bool lists_modules(const struct functions *functions)
 {
     return functions->pane.scene->by_module && !functions->module;
+}
+
+static const struct symbol_row *symbol_at(const struct functions *functions, size_t index)
+{
+    const size_t count = functions->symbols.count;
+    return index < count ? &functions->symbols.rows[index]
+                         : &functions->vanished.items[index - count];
+}
+
+static uint64_t name_key(const char *name, const char *module)
+{
+    return hash_bytes(name, strlen(name)) ^ hash_number(hash_bytes(module, strlen(module)));
+}
+
+/* A function that mattered in the baseline and costs nothing now keeps a row, to say so. */
+static void load_vanished(struct functions *functions, const struct diff *diff)
+{
+    struct map gone = {0};
+    struct map listed = {0};
+    for (struct diff_row *row = diff->symbols.rows; row < diff->symbols.rows + diff->symbols.count;
+         row++)
+        if (!row->function && row->significant)
+            map_put_pointer(&gone, name_key(row->name, row->module), row);
+    for (size_t i = 0; i < functions->symbols.count; i++)
+        map_put(&listed, functions->symbols.rows[i].function->id, 1);
+    const struct query query = scene_query(functions->pane.scene, FILTER_FUNCTIONS);
+    struct symbol_table before = symbols_by_function(diff->before, &query);
+    for (size_t i = 0; i < before.count; i++) {
+        const struct symbol_row *row = &before.rows[i];
+        const uint32_t id = row->function->id;
+        void *change = map_get_pointer(&gone, name_key(row->function->name, row->module->path));
+        if (!change || map_get_pointer(&functions->changes, id))
+            continue;
+        map_put_pointer(&functions->changes, id, change);
+        if (!map_get(&listed, id))
+            vec_push(&functions->vanished, (struct symbol_row){.function = row->function,
+                                                               .module = row->module,
+                                                               .self_percent = row->self_percent});
+    }
+    symbol_table_free(&before);
+    map_free(&listed);
+    map_free(&gone);
 }
 
 static void load_changes(struct functions *functions)
@@ -44,6 +87,7 @@ static void load_changes(struct functions *functions)
     for (size_t i = 0; i < diff->symbols.count; i++)
         map_put_pointer(&functions->changes, diff->symbols.rows[i].function,
                         &diff->symbols.rows[i]);
+    load_vanished(functions, diff);
 }
 
 static void load_note(struct pane *pane, const struct query_totals *totals)
@@ -57,13 +101,12 @@ static void load_note(struct pane *pane, const struct query_totals *totals)
                       human_count((double)(sampling->lost + sampling->dropped)).text);
     if (diff && diff->notice)
         buffer_printf(&note, "%s · ", diff->notice);
-    buffer_printf(&note, "%s%s", snapshot->leading->name,
-                  snapshot->samples_user_only ? ", user mode only" : "");
+    buffer_printf(&note, "%s · %s%s", pane_count_samples(pane, totals->samples).text,
+                  snapshot->leading->name, snapshot->samples_user_only ? ", user mode only" : "");
     if (snapshot->sample_frequency)
         buffer_printf(&note, " · %.0f Hz", (double)snapshot->sample_frequency);
     else
         buffer_printf(&note, " · every %s", human_count((double)snapshot->sample_period).text);
-    buffer_printf(&note, " · %s samples", human_count(round(totals->samples)).text);
     pane_set_note(pane, "%s", buffer_text(&note));
     buffer_free(&note);
 }
@@ -72,8 +115,8 @@ static void load_rows(struct functions *functions)
 {
     struct pane *pane = &functions->pane;
     const char *module = NULL;
-    for (size_t i = 0; i < functions->symbols.count; i++) {
-        const struct symbol_row *row = &functions->symbols.rows[i];
+    for (size_t i = 0; i < functions->symbols.count + functions->vanished.count; i++) {
+        const struct symbol_row *row = symbol_at(functions, i);
         if (functions->module && row->module->id != functions->module)
             continue;
         module = row->module->name;
@@ -121,6 +164,20 @@ static void unload(struct pane *pane)
     struct functions *functions = (struct functions *)pane;
     symbol_table_free(&functions->symbols);
     map_free(&functions->changes);
+    vec_free(&functions->vanished);
+}
+
+/* It sorts where it used to stand, or it would be lost at the end of the list. */
+static void read_vanished(const struct scene *scene, const struct symbol_row *was,
+                          const struct column *column, struct table_cell *cell)
+{
+    const struct symbol_row nothing = {.function = was->function, .module = was->module};
+    const struct row row = {.snapshot = scene->snapshot,
+                            .span = scene->span,
+                            .symbol = cell->value_only ? was : &nothing};
+    if (column->source && column_name_is_fixed(column->name))
+        cell_set_shared(cell, column, &row);
+    cell->role = ROLE_FAINT;
 }
 
 static void read_cell(const void *owner, size_t index, const struct column *column,
@@ -128,14 +185,18 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
 {
     const struct functions *functions = owner;
     const struct scene *scene = functions->pane.scene;
-    const struct symbol_row *symbol = &functions->symbols.rows[index];
-    const double share = symbol->self_percent / 100;
-    if (!column->source && column->index == COLUMN_BAR) {
-        cell_set_bar(cell, symbol->self / functions->symbols.rows[0].self, heat_role(share));
+    const struct symbol_row *symbol = symbol_at(functions, index);
+    if (!column->source && column->index == COLUMN_CHANGE) {
+        cell_set_diff(cell, map_get_pointer(&functions->changes, symbol->function->id));
+        return;
+    }
+    if (index >= functions->symbols.count) {
+        read_vanished(scene, symbol, column, cell);
         return;
     }
     if (!column->source) {
-        cell_set_diff(cell, map_get_pointer(&functions->changes, symbol->function->id));
+        cell_set_bar(cell, symbol->self / functions->symbols.rows[0].self,
+                     heat_role(symbol->self_percent / 100));
         return;
     }
     const struct row row = {.snapshot = scene->snapshot, .span = scene->span, .symbol = symbol};
@@ -150,12 +211,12 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
 
 static const struct function *function_at(const struct pane *pane, size_t index)
 {
-    return ((const struct functions *)pane)->symbols.rows[index].function;
+    return symbol_at((const struct functions *)pane, index)->function;
 }
 
 static void describe(const struct pane *pane, size_t index, struct buffer *out)
 {
-    const struct symbol_row *row = &((const struct functions *)pane)->symbols.rows[index];
+    const struct symbol_row *row = symbol_at((const struct functions *)pane, index);
     if (row->function) {
         text_add_printable(out, row->function->name);
         buffer_add_text(out, "\n");
@@ -180,7 +241,7 @@ static bool input(struct pane *pane, const struct input *input)
     }
     if (input->action != ACTION_ENTER || selected < 0)
         return false;
-    const struct symbol_row *row = &functions->symbols.rows[selected];
+    const struct symbol_row *row = symbol_at(functions, (size_t)selected);
     const bool graphs = pane->scene->snapshot->call_graph != CALL_GRAPH_NONE;
     if (row->function)
         scene_open(pane->scene, graphs ? VIEW_CALLERS : VIEW_ANNOTATE, row->function->id);

@@ -20,7 +20,7 @@ static const struct column_spec specs[] = {
     [COLUMN_NOW] = {"now", "NOW", COLUMN_NUMBER, 8, 0, false},
     [COLUMN_OVERALL] = {"overall", "OVERALL", COLUMN_NUMBER, 8, 0, false},
     [COLUMN_CHANGE] = {"change", "CHANGE", COLUMN_NUMBER, 8, 1, false},
-    [COLUMN_TREND] = {"trend", "", COLUMN_TEXT, 12, 2, true},
+    [COLUMN_TREND] = {GRAPH_COLUMN, "HISTORY", COLUMN_TEXT, 12, 2, true},
 };
 
 static void load(struct pane *pane)

@@ -15,7 +15,7 @@ enum {
 static const struct column_spec specs[] = {
     [COLUMN_PART] = {"share", "SHARE", COLUMN_NUMBER, 6, 0, false},
     [COLUMN_BAR] = {"bar", "", COLUMN_TEXT, 10, 2, false},
-    [COLUMN_WHOLE] = {"whole", "OF ALL", COLUMN_NUMBER, 6, 1, false},
+    [COLUMN_WHOLE] = {"whole", "OVERALL", COLUMN_NUMBER, 8, 1, false},
     [COLUMN_NAME] = {"symbol", "FUNCTION", COLUMN_SYMBOL, 24, 0, true},
     [COLUMN_MODULE] = {"module", "MODULE", COLUMN_TEXT, 18, 3, false},
 };

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "model/reading.h"
 #include "ui/draw.h"
 #include "ui/thread_list.h"
 
@@ -21,8 +22,8 @@ static const struct column_spec specs[] = {
     [COLUMN_RUNNING] = {"running", "RUN", COLUMN_NUMBER, 6, 0, false},
     [COLUMN_QUEUED] = {"runqueue", "QUEUED", COLUMN_NUMBER, 6, 0, false},
     [COLUMN_BLOCKED] = {"blocked", "BLOCKED", COLUMN_NUMBER, 7, 0, false},
-    [COLUMN_SPLIT] = {"split", "", COLUMN_TEXT, 20, 3, false},
-    [COLUMN_TIMELINE] = {"timeline", "", COLUMN_TEXT, 24, 1, true},
+    [COLUMN_SPLIT] = {GRAPH_COLUMN, " SPLIT", COLUMN_TEXT, 20, 3, false},
+    [COLUMN_TIMELINE] = {GRAPH_COLUMN, "HISTORY, NEWEST AT RIGHT", COLUMN_TEXT, 24, 1, true},
 };
 
 static const struct segment states[] = {
@@ -31,6 +32,56 @@ static const struct segment states[] = {
     {0, "▁", ROLE_BLOCKED},
 };
 
+enum rank {
+    RANK_HELD_UP, /* the readings say that waiting limits it */
+    RANK_ACTIVE,
+    RANK_ASLEEP,
+};
+
+struct ranking {
+    const struct pane *pane;
+    struct reading readings[READING_MAX_THREADS];
+    size_t count;
+};
+
+static enum rank rank_of(const struct ranking *ranking, const struct thread_row *row)
+{
+    for (const struct reading *at = ranking->readings; at < ranking->readings + ranking->count;
+         at++)
+        if (at->thread == row->id && (at->kind == READING_BLOCKED || at->kind == READING_RUNQUEUE))
+            return RANK_HELD_UP;
+    return row->idle ? RANK_ASLEEP : RANK_ACTIVE;
+}
+
+/* Within a rank the whole run's CPU time decides, which keeps the rows from jumping about. */
+static int compare_threads(const void *left, const void *right, void *context)
+{
+    const struct ranking *ranking = context;
+    const struct thread_row *a =
+        thread_list_row(ranking->pane, ((const struct table_row *)left)->index);
+    const struct thread_row *b =
+        thread_list_row(ranking->pane, ((const struct table_row *)right)->index);
+    const ptrdiff_t clock = snapshot_find_clock(ranking->pane->scene->snapshot);
+    int order = COMPARE(rank_of(ranking, a), rank_of(ranking, b));
+    if (!order && clock >= 0)
+        order = COMPARE(fmax(b->thread->counts[SPAN_TOTAL][clock], 0),
+                        fmax(a->thread->counts[SPAN_TOTAL][clock], 0));
+    return order ? order : COMPARE(a->tid, b->tid);
+}
+
+/* The order until the user picks a column. */
+static void rank_threads(struct pane *pane)
+{
+    const struct scene *scene = pane->scene;
+    struct ranking ranking = {.pane = pane};
+    if (pane->table.sort[0] || pane->table.rows.count < 2)
+        return;
+    ranking.count = reading_of_threads(scene->snapshot, scene_query(scene, FILTER_NONE).window,
+                                       ranking.readings);
+    qsort_r(pane->table.rows.items, pane->table.rows.count, sizeof(struct table_row),
+            compare_threads, &ranking);
+}
+
 static void load(struct pane *pane)
 {
     pane_set_title(pane, "Timeline", false);
@@ -38,8 +89,9 @@ static void load(struct pane *pane)
         return;
     table_add_columns(&pane->table, specs, COUNT_OF(specs), 0);
     thread_list_load(pane, BY_THREAD, "Timeline");
-    pane_set_note(pane, "%s running  %s queued for a CPU  %s blocked; newest at right",
-                  states[0].glyph, states[1].glyph, states[2].glyph);
+    rank_threads(pane);
+    pane_set_note(pane, "%s running  %s queued for a CPU  %s blocked", states[0].glyph,
+                  states[1].glyph, states[2].glyph);
 }
 
 /* A column for each interval, showing the state that took most of it. */
@@ -122,7 +174,7 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
 const struct pane_kind timeline_pane = {
     .size = sizeof(struct thread_list),
     .filter = FILTER_THREADS,
-    .sort = "tid",
+    .sort = "",
     .hints = {{ACTION_ENTER, "narrow"},
               {ACTION_FILTER, "filter"},
               {ACTION_SORT_RIGHT, "sort"},

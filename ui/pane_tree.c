@@ -110,7 +110,7 @@ static void load(struct pane *pane)
     tree->calls = call_tree_build(scene->snapshot, &query, tree->direction, TREE_HEAVIEST_FIRST);
     table_add_columns(&pane->table, specs, COUNT_OF(specs), 0);
     load_rows(tree);
-    pane_note_weight(pane, query.source, &tree->calls.totals);
+    pane_note_weight(pane, &query, &tree->calls.totals);
     if (!pane->table.rows.count)
         pane_explain_no_samples(pane, &tree->calls.totals);
 }

@@ -19,7 +19,7 @@ enum {
 };
 
 static const struct column_spec specs[] = {
-    [COLUMN_TIME] = {"time", "BLOCKED", COLUMN_NUMBER, 7, 0, false},
+    [COLUMN_TIME] = {"time", "BLOCKED", COLUMN_NUMBER, 8, 0, false},
     [COLUMN_BAR] = {"bar", "", COLUMN_TEXT, 10, 4, false},
     [COLUMN_PERCENT] = {"share", "SHARE", COLUMN_NUMBER, 6, 1, false},
     [COLUMN_COUNT] = {"count", "WAITS", COLUMN_NUMBER, 6, 2, false},
@@ -54,7 +54,7 @@ static void load(struct pane *pane)
     table_add_columns(&pane->table, specs, COUNT_OF(specs), 0);
     for (size_t i = 0; i < stacks->count; i++)
         table_add_row(&pane->table, row_id(&stacks->rows[i]), i, false);
-    pane_note_weight(pane, SOURCE_WAITS, &stacks->totals);
+    pane_note_weight(pane, &query, &stacks->totals);
     if (!stacks->count && stacks->totals.weight > 0)
         pane_explain_no_samples(pane, &stacks->totals);
     else if (!stacks->count)

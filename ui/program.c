@@ -56,12 +56,23 @@ void program_destroy(struct program *program)
     free(program);
 }
 
+/* libtsm shrinks by scrolling the top rows away, even when those below the cursor are unused. */
+static void keep_top_rows(struct tsm_screen *screen, int rows)
+{
+    const int height = (int)tsm_screen_get_height(screen);
+    const int unused = int_min(height - rows, height - 1 - (int)tsm_screen_get_cursor_y(screen));
+    if (unused <= 0)
+        return;
+    tsm_screen_scroll_down(screen, (unsigned)unused);
+    tsm_screen_move_down(screen, (unsigned)unused, false);
+}
+
 void program_resize(struct program *program, int width, int height)
 {
     const unsigned columns = (unsigned)int_max(width, LEAST_WIDTH);
     const unsigned rows = (unsigned)int_max(height, LEAST_HEIGHT);
-    /* Shrinking scrolls the top rows away, even when they are all that was written. */
     const bool blank = !program->has_output;
+    keep_top_rows(program->screen, (int)rows);
     tsm_screen_resize(program->screen, columns, rows);
     if (blank)
         tsm_screen_clear_sb(program->screen);

@@ -137,8 +137,10 @@ const struct diff *scene_diff(struct scene *scene)
 
 struct query scene_query(const struct scene *scene, enum filter filter)
 {
-    /* Going back in time asks what happened in that very interval. */
-    const enum window interval = scene->rewound ? WINDOW_INTERVAL : WINDOW_RECENT;
+    /* Going back in time, or comparing with a baseline, asks what happened in that very interval:
+     * fading samples would mix in the ones before it. */
+    const enum window interval =
+        scene->rewound || scene->baseline ? WINDOW_INTERVAL : WINDOW_RECENT;
     return (struct query){
         .window = scene->span == SPAN_TOTAL ? WINDOW_TOTAL : interval,
         .thread = scene->thread,

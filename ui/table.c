@@ -185,6 +185,19 @@ int table_natural_width(const struct table *table, unsigned priority)
     return width;
 }
 
+/* Keeps a marked figure from running into its neighbour, and a long one from being cut. */
+static void widen_for_figures(const struct table *table, struct column *column)
+{
+    const int end = int_min(table->top + table_page_size(table), (int)table->rows.count);
+    for (int position = table->top; position < end && !is_text(column); position++) {
+        struct table_cell cell = {.value = NAN};
+        table->read(table->owner, table->rows.items[position].index, column, &cell);
+        const size_t width = strlen(cell.figure.text) + (cell.mark != NULL);
+        if (!cell.paint && !cell.text && width > column->width)
+            column->width = (unsigned)width;
+    }
+}
+
 /* The column that is sorted by stays, however narrow the table. Returns the gap between columns,
  * which is wider if that costs nothing. */
 static int fit_columns(const struct table *table, struct columns *fitted)
@@ -194,6 +207,8 @@ static int fit_columns(const struct table *table, struct columns *fitted)
     const struct column *sorted = sort_column(table);
     if (sorted)
         fitted->items[sorted - table->columns.items].priority = 0;
+    for (size_t i = 0; i < fitted->count; i++)
+        widen_for_figures(table, &fitted->items[i]);
     const int width = lane_area(table, 0).width - 1;
     const int gaps = (int)fitted->count - 1;
     const bool airy = table_natural_width(table, UINT_MAX) + gaps + SPARE_FOR_AIR <= width;
@@ -268,8 +283,6 @@ static void draw_row(const struct table *table, const struct layout *layout, str
         const bool empty = !is_text(column) && !cell.text && !(fabs(cell.value) > 0);
         draw_text(canvas, &area, column, empty && cell.role == ROLE_PLAIN ? ROLE_FAINT : cell.role,
                   cell.text ? cell.text : cell.figure.text);
-        /* A mark may take the space before a full cell. */
-        area = (struct rect){area.x - 1, area.y, area.width + 1, 1};
         if (cell.mark && !isnan(cell.value))
             canvas_write_right(canvas, &area, cell.role, cell.mark);
     }
@@ -326,9 +339,14 @@ void table_draw(struct table *table, struct canvas *canvas, struct rect area, bo
     draw_scrollbar(canvas, rect_take_right(&area, 1), table->top, page, count);
 }
 
+static bool can_sort_by(const struct column *column)
+{
+    return column->heading[0] && strcmp(column->name, GRAPH_COLUMN) != 0;
+}
+
 static void sort_by(struct table *table, const struct column *column, bool reversed)
 {
-    if (table->fixed_order || !column || !column->heading[0])
+    if (table->fixed_order || !column || !can_sort_by(column))
         return;
     text_copy(table->sort, sizeof(table->sort), column->name);
     table->reversed = reversed;
@@ -343,7 +361,7 @@ static void step_sort(struct table *table, int step)
     int position = sorted ? (int)(sorted - table->columns.items) : int_min(-step, 0);
     for (int tries = 0; tries < count; tries++) {
         position = (position + step + count) % count;
-        if (table->columns.items[position].heading[0]) {
+        if (can_sort_by(&table->columns.items[position])) {
             sort_by(table, &table->columns.items[position], false);
             return;
         }

@@ -10,6 +10,9 @@
 typedef void table_cell_reader(const void *owner, size_t index, const struct column *column,
                                struct table_cell *cell);
 
+/* The name of any column that holds a picture, and so has no order. */
+#define GRAPH_COLUMN "graph"
+
 /* One of a view's own columns. Without a heading it cannot be sorted by. */
 struct column_spec {
     const char *name;

@@ -57,7 +57,8 @@ static void explain_rows(struct pane *pane, size_t listed, size_t all)
         pane_set_note(pane, "%zu of %zu%s%s", listed, all, scene->hide_idle ? ", idle hidden" : "",
                       coverage);
     else
-        pane_set_note(pane, "%zu%s%s", all, scene->hide_idle ? ", idle hidden" : "", coverage);
+        pane_set_note(pane, "%zu in all%s%s", all, scene->hide_idle ? ", idle hidden" : "",
+                      coverage);
     pane->qualified |= scene->hide_idle || covered < total;
     if (pane->table.rows.count)
         return;

@@ -2,7 +2,6 @@
 #include "ui/ui.h"
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "ui/display.h"
 #include "ui/processes.h"
 #include "ui/program.h"
@@ -26,27 +25,6 @@ struct ui {
 bool ui_terminal_usable(int fd, struct error *err)
 {
     return terminal_usable(fd, err);
-}
-
-/* A column may be named for any event or metric, so only the form can be checked. */
-static bool check_columns(const char *what, const char *names, struct error *err)
-{
-    for (const char *rest = names; rest && *rest;)
-        if (!text_is_printable(text_next(&rest)))
-            return error_set(err, "use the names that W saves", "%s holds a control character",
-                             what);
-    return true;
-}
-
-bool ui_check_preferences(const struct ui_preferences *preferences, struct error *err)
-{
-    enum theme theme;
-    if (!theme_find(preferences->theme, &theme))
-        return error_set(err, "use auto, dark, light or mono", "there is no theme '%s'",
-                         preferences->theme);
-    return check_columns("the thread sort", preferences->thread_sort, err) &&
-           check_columns("the symbol sort", preferences->symbol_sort, err) &&
-           check_columns("the list of columns", preferences->columns, err);
 }
 
 static bool wants_color(enum ui_color color)
@@ -118,11 +96,13 @@ void ui_take_snapshot(struct ui *ui, const struct snapshot *snapshot)
         display_set_dialog(&ui->display, NULL);
     ui->picking = false;
     ui->urgent |= !scene->snapshot;
-    ui->changed |= scene_take_snapshot(scene, snapshot);
-    if (snapshot->ended && program_is_typing(scene->program)) {
+    ui->changed |= display_take_snapshot(&ui->display, snapshot);
+    if (!program_is_typing(scene->program))
+        return;
+    if (snapshot->ended)
         program_set_typing(scene->program, false);
-        terminal_set_raw(ui->terminal, false);
-    }
+    if (!ui->suspended)
+        terminal_set_raw(ui->terminal, !snapshot->ended);
 }
 
 void ui_take_listing(struct ui *ui, uint32_t function, struct listing *listing)

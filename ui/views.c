@@ -16,6 +16,8 @@ enum {
     MOST_EVENTS_WIDTH = 72,
     BOX_COLUMNS = 4,
     FOOTER_HEIGHT = 3,
+    ROWS_PER_GRAPH_ROW = 12,
+    METER_CHROME_ROWS = 4, /* the box, and figures without a graph */
 };
 
 static enum frame frame_for(const struct canvas *canvas)
@@ -33,10 +35,19 @@ static void draw_summary(struct scene *scene, struct canvas *canvas, struct rect
     const bool roomy = canvas->height >= ROOMY;
     if (canvas->height < SHORT)
         return;
-    header_draw_meters(scene, canvas, area, roomy ? canvas->height / 12 : 1);
+    header_draw_meters(scene, canvas, area, roomy ? canvas->height / ROWS_PER_GRAPH_ROW : 1);
     header_draw_topdown(scene, canvas, area);
     header_draw_reading(scene, canvas, area);
     header_draw_notices(scene, canvas, area, roomy ? 3 : 1);
+}
+
+/* The graphs take rows that a view's tables would leave blank. */
+static void draw_meters_if_spare(struct scene *scene, struct canvas *canvas, struct rect *area,
+                                 int wanted)
+{
+    const int height = canvas->height / ROWS_PER_GRAPH_ROW;
+    if (canvas->height >= ROOMY && area->height - wanted >= height + METER_CHROME_ROWS)
+        header_draw_meters(scene, canvas, area, height);
 }
 
 static int events_width(struct rect area)
@@ -104,7 +115,9 @@ static void arrange_threads(struct stage *stage, struct canvas *canvas, struct r
 {
     const enum frame frame = frame_for(canvas);
     const struct pane_kind *lower = stage->scene->snapshot->cpu_count ? &cpus_pane : &readings_pane;
-    const int spare = area.height - wanted_height(stage, &threads_pane, frame) - FOOTER_HEIGHT;
+    const int threads = wanted_height(stage, &threads_pane, frame) + FOOTER_HEIGHT;
+    draw_meters_if_spare(stage->scene, canvas, &area, threads + area.height / 3);
+    const int spare = area.height - threads;
     const int height = lower == &cpus_pane
                            ? int_min(wanted_height(stage, lower, frame) + 1, area.height / 2)
                            : int_clamp(spare, area.height / 4, area.height / 2);
@@ -157,10 +170,11 @@ static void arrange_waits(struct stage *stage, struct canvas *canvas, struct rec
 static void arrange_events(struct stage *stage, struct canvas *canvas, struct rect area)
 {
     const enum frame frame = frame_for(canvas);
-    header_draw_topdown(stage->scene, canvas, &area);
-    header_draw_notices(stage->scene, canvas, &area, 1);
     const int events = wanted_height(stage, &events_pane, frame) + FOOTER_HEIGHT;
     const int metrics = wanted_height(stage, &metrics_pane, frame);
+    draw_meters_if_spare(stage->scene, canvas, &area, events + metrics + 2 * FOOTER_HEIGHT);
+    header_draw_topdown(stage->scene, canvas, &area);
+    header_draw_notices(stage->scene, canvas, &area, canvas->height >= TALL ? 3 : 1);
     const int spare = area.height - events - metrics - FOOTER_HEIGHT;
     const int height = spare > 0 ? events + spare / 2 : int_min(events, area.height * 3 / 5);
     stage_place(stage, &events_pane, rect_take_top(&area, height), frame);

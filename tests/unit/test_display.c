@@ -20,6 +20,7 @@ struct fixture {
     int height;
     struct buffer text;
     struct buffer requests;
+    VEC(const struct snapshot *) ticks;
 };
 
 static bool note_request(void *context, enum ui_request request, const char *text, uint64_t number,
@@ -38,7 +39,9 @@ static void ignore_annotation(void *context, uint32_t function)
 
 static void tick(struct fixture *fixture, double writer_load)
 {
-    scene_take_snapshot(&fixture->display.scene, showcase_tick(fixture->showcase, writer_load));
+    const struct snapshot *snapshot = showcase_tick(fixture->showcase, writer_load);
+    vec_push(&fixture->ticks, snapshot);
+    display_take_snapshot(&fixture->display, snapshot);
 }
 
 static int set_up(void **state, bool everything, bool utf8)
@@ -75,6 +78,7 @@ static int tear_down(void **state)
     showcase_destroy(fixture->showcase);
     buffer_free(&fixture->text);
     buffer_free(&fixture->requests);
+    vec_free(&fixture->ticks);
     free(fixture);
     return 0;
 }
@@ -207,6 +211,143 @@ static void test_history_and_baseline(void **state)
     expect_no(*state, "CHANGE");
 }
 
+static void test_fading_samples_say_so(void **state)
+{
+    tick(*state, 0.5);
+    for (const char *view = "13457"; *view; view++) {
+        press(*state, (uint32_t)*view, 0, 0);
+        expect(*state, "samples, fading by half every 3s");
+    }
+    type(*state, "3[");
+    expect(*state, "1.50k samples");
+    expect_no(*state, "fading");
+}
+
+static void test_a_baseline_compares_one_interval_with_another(void **state)
+{
+    tick(*state, 0);
+    tick(*state, 1);
+    type(*state, "3b");
+    for (int i = 0; i < 5; i++)
+        tick(*state, 1);
+    expect(*state, "(+0%)|vfs_write");
+    tick(*state, 0);
+    expect(*state, "0.0%|-100|vfs_write");
+    assert_true(row_with(*state, "-100|vfs_write") < row_with(*state, "rehash"));
+    expect(*state, "(+0%)|parse_row");
+}
+
+static const struct snapshot *recall_tick(void *context, uint64_t sequence)
+{
+    const struct fixture *fixture = context;
+    return snapshot_retain(fixture->ticks.items[sequence - 1]);
+}
+
+static void test_a_replay_steps_past_the_history_and_back(void **state)
+{
+    struct fixture *fixture = *state;
+    struct scene *scene = &fixture->display.scene;
+    history_destroy(scene->history);
+    scene->history = history_create(1);
+    for (int i = 2; i <= 6; i++)
+        tick(fixture, i / 100.0);
+    type(fixture, "2[[");
+    expect(fixture, "the oldest interval that is kept");
+    scene->host.recall = recall_tick;
+    type(fixture, "[[[");
+    expect(fixture, "101|writer| 2.0%");
+    type(fixture, "[[");
+    expect(fixture, "101|writer|50.0%");
+    expect(fixture, "the oldest interval that is kept");
+    for (uint64_t sequence = 2; sequence <= 6; sequence++) {
+        type(fixture, "]");
+        assert_int_equal(scene->snapshot->sequence, sequence);
+    }
+    expect_no(fixture, "ago");
+}
+
+static void start_again(struct fixture *fixture, struct ui_preferences preferences)
+{
+    display_free(&fixture->display);
+    display_init(&fixture->display, &(struct ui_options){.preferences = preferences}, 256, true);
+}
+
+static void test_keys_before_the_first_snapshot_act_on_it(void **state)
+{
+    struct fixture *fixture = *state;
+    start_again(fixture, (struct ui_preferences){0});
+    type(fixture, "3t/");
+    assert_true(display_input(&fixture->display, (struct input){'q', ACTION_QUIT, 0, 0}));
+    type(fixture, "\177rehash\r");
+    assert_false(display_input(&fixture->display, (struct input){'q', ACTION_QUIT, 0, 0}));
+    tick(fixture, 0.5);
+    expect(fixture, "total of");
+    expect(fixture, "Functions /rehash");
+}
+
+static void test_a_misspelt_column_is_reported(void **state)
+{
+    start_again(*state, (struct ui_preferences){.columns = "CPU, ipx", .symbol_sort = "-slef"});
+    tick(*state, 0.5);
+    expect(*state, "does not have: 'ipx', 'slef'");
+    start_again(*state, (struct ui_preferences){.columns = "Tid,IPC", .thread_sort = "-IPC"});
+    tick(*state, 0.5);
+    expect_no(*state, "settings");
+    assert_true(row_with(*state, "101|writer") < row_with(*state, "100|parser"));
+}
+
+static void test_partial_figures_are_legible(void **state)
+{
+    struct fixture *fixture = *state;
+    struct stream *stream = showcase_stream(fixture->showcase);
+    const uint32_t clock = stream_event(stream, "cpu-clock");
+    const uint32_t faults = stream_event(stream, "major-faults");
+    stream_total(stream, (struct total_record){clock, STATUS_PARTIAL, 23300, 23300, 1, 1});
+    stream_total(stream, (struct total_record){faults, STATUS_PARTIAL, 0, 0, 1, 1});
+    tick(fixture, 0.5);
+    type(fixture, "8/cpu-clock\r1");
+    expect(fixture, " >23.3us/s >23.3us ");
+    type(fixture, "8\033/major\r");
+    expect(fixture, "major-faults|not counted");
+}
+
+static void test_urgent_notices_come_first(void **state)
+{
+    struct fixture *fixture = *state;
+    static const char *const notices[][2] = {
+        {"hardware", "no counters"}, {"denied", "a setuid program"}, {"user-only", "user mode"}};
+    for (size_t i = 0; i < COUNT_OF(notices); i++)
+        stream_send(showcase_stream(fixture->showcase),
+                    (struct record){RECORD_NOTICE, .notice = {notices[i][0], notices[i][1]}});
+    tick(fixture, 0.5);
+    expect(fixture, "! a setuid program|2 more");
+}
+
+static void test_user_and_kernel_add_up(void **state)
+{
+    struct fixture *fixture = *state;
+    struct stream *stream = showcase_stream(fixture->showcase);
+    const struct snapshot *last = fixture->ticks.items[0];
+    stream_count(stream, 0, STREAM_CLOCK, 49e6);
+    stream_count(stream, 0, last->events[snapshot_find_event(last, "user_time")].id, 4.6e6);
+    stream_count(stream, 0, last->events[snapshot_find_event(last, "system_time")].id, 44.6e6);
+    display_take_snapshot(&fixture->display, stream_tick(stream));
+    expect(fixture, "CPU 4.9% user 0.5 kernel 4.4");
+}
+
+static void test_output_survives_a_smaller_terminal(void **state)
+{
+    struct scene *scene = &((struct fixture *)*state)->display.scene;
+    scene->program = program_create(&scene->host);
+    program_resize(scene->program, 200, 56);
+    program_take_output(scene->program, "first\r\n", 7);
+    program_resize(scene->program, 80, 20);
+    program_take_output(scene->program, "second", 6);
+    type(*state, "9");
+    assert_int_equal(row_with(*state, "first"), 3);
+    assert_int_equal(row_with(*state, "second"), 4);
+}
+
 static void test_requests_reach_the_application(void **state)
 {
     struct fixture *fixture = *state;
@@ -215,6 +356,7 @@ static void test_requests_reach_the_application(void **state)
     type(fixture, "d0\r");
     expect(fixture, "'0' is not a delay");
     type(fixture, "d.5\r-branches\r");
+    expect(fixture, "Removed branches");
     char *expected =
         xasprintf("%d::1 %d::0 %d:nonsense:0 %d::500000000 %d:branches:0 ", UI_CALL_GRAPH,
                   UI_CALL_GRAPH, UI_ADD_EVENTS, UI_DELAY, UI_REMOVE_EVENT);
@@ -430,6 +572,15 @@ int main(void)
         TEST(test_names_stay_text_and_columns_aligned, with_counters),
         TEST(test_selection_follows_its_row, with_counters),
         TEST(test_history_and_baseline, with_counters),
+        TEST(test_fading_samples_say_so, with_everything),
+        TEST(test_a_baseline_compares_one_interval_with_another, with_counters),
+        TEST(test_a_replay_steps_past_the_history_and_back, with_counters),
+        TEST(test_keys_before_the_first_snapshot_act_on_it, with_counters),
+        TEST(test_a_misspelt_column_is_reported, with_counters),
+        TEST(test_partial_figures_are_legible, with_counters),
+        TEST(test_urgent_notices_come_first, with_counters),
+        TEST(test_user_and_kernel_add_up, with_counters),
+        TEST(test_output_survives_a_smaller_terminal, with_counters),
         TEST(test_requests_reach_the_application, with_counters),
         TEST(test_topdown_bar_is_to_scale, with_everything),
         TEST(test_tree_and_callers, with_everything),

@@ -1,0 +1,67 @@
+#include "ui/preferences.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/text.h"
+
+/* A column may be named for any event or metric, so without a run only the form can be checked. */
+static bool check_columns(const char *what, const char *names, struct error *err)
+{
+    for (const char *rest = names; rest && *rest;)
+        if (!text_is_printable(text_next(&rest)))
+            return error_set(err, "use the names that W saves", "%s holds a control character",
+                             what);
+    return true;
+}
+
+bool ui_check_preferences(const struct ui_preferences *preferences, struct error *err)
+{
+    enum theme theme;
+    if (!theme_find(preferences->theme, &theme))
+        return error_set(err, "use auto, dark, light or mono", "there is no theme '%s'",
+                         preferences->theme);
+    return check_columns("the thread sort", preferences->thread_sort, err) &&
+           check_columns("the symbol sort", preferences->symbol_sort, err) &&
+           check_columns("the list of columns", preferences->columns, err);
+}
+
+/* Corrects the letter case of a column's name, and returns whether there is such a column. */
+static bool respell(const struct snapshot *snapshot, char *name)
+{
+    const char *known = NULL;
+    for (size_t i = 0; i < snapshot->event_count; i++)
+        if (strcasecmp(snapshot->events[i].name, name) == 0)
+            known = snapshot->events[i].name;
+    for (size_t i = 0; i < snapshot->metric_count; i++)
+        if (strcasecmp(snapshot->metrics[i].name, name) == 0)
+            known = snapshot->metrics[i].name;
+    for (size_t i = 0; name[i]; i++)
+        name[i] = (char)(known ? known[i] : tolower((unsigned char)name[i]));
+    return known || column_name_is_fixed(name) || strcmp(name, "change") == 0;
+}
+
+static void resolve(const struct snapshot *snapshot, char *name, struct buffer *unknown)
+{
+    if (*name && !respell(snapshot, name))
+        buffer_printf(unknown, "%s'%s'", unknown->size ? ", " : "", name);
+}
+
+bool preferences_resolve_columns(struct stage *stage, struct error *err)
+{
+    const struct scene *scene = stage->scene;
+    struct buffer unknown = {0};
+    char *names = xstrdup(scene->thread_columns ? scene->thread_columns : "");
+    for (char *rest = names; rest;)
+        resolve(scene->snapshot, text_trim(strsep(&rest, ",")), &unknown);
+    free(names);
+    resolve(scene->snapshot, stage_pane(stage, &threads_pane)->table.sort, &unknown);
+    resolve(scene->snapshot, stage_pane(stage, &functions_pane)->table.sort, &unknown);
+    const bool resolved =
+        !unknown.size ||
+        error_set(err, "C lists the columns, and W saves them",
+                  "the settings name a column that this run does not have: %s", unknown.bytes);
+    buffer_free(&unknown);
+    return resolved;
+}

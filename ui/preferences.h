@@ -1,0 +1,8 @@
+/* Checks what a settings file says about the screen. ui_check_preferences is here too. */
+#pragma once
+
+#include "ui/stage.h"
+
+/* Once there is a snapshot: spells the sort columns as it does, and fails if it lacks a column that
+ * the settings name. */
+bool preferences_resolve_columns(struct stage *stage, struct error *err);

@@ -194,9 +194,11 @@ static size_t pressing_hints(const struct scene *scene, const struct pane *pane,
         hints[count++] = (struct hint){ACTION_PAUSE, "resume"};
     if (way_back(scene, pane))
         hints[count++] = (struct hint){ACTION_BACK, way_back(scene, pane)};
+    const enum view_id view = scene->place.view;
+    if (scene->source == SOURCE_WAITS && (view == VIEW_TREE || view == VIEW_FLAME))
+        hints[count++] = (struct hint){ACTION_WEIGHT, "back to CPU time"};
     if (pane && pane->remedy)
         hints[count++] = (struct hint){pane->remedy, "turn on"};
-    const enum view_id view = scene->place.view;
     if (view == VIEW_OVERVIEW || view == VIEW_CALLERS || view == VIEW_EVENTS ||
         (view == VIEW_WAITS && scene->snapshot->off_cpu))
         hints[count++] = (struct hint){ACTION_NEXT_PANE, "pane"};

@@ -1,5 +1,6 @@
 #include "ui/choices.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "ui/figures.h"
@@ -45,9 +46,10 @@ struct dialog *choose_event(struct scene *scene)
 static void add_counted(struct picker *picker, const struct snapshot_event *event, bool checked)
 {
     const double total = event->figures[SPAN_TOTAL].count;
-    char *state = event_is_available(event)
-                      ? xasprintf("%s so far", human_amount(total, event->unit).text)
-                      : xstrdup(event_absence(event, SPAN_TOTAL));
+    const bool only_sampled = event->sampled && event_is_available(event);
+    char *state = !isnan(total) ? xasprintf("%s so far", human_amount(total, event->unit).text)
+                                : xstrdup(only_sampled ? "sampled, but not counted"
+                                                       : event_absence(event, SPAN_TOTAL));
     picker_add_copy(picker, (struct ui_choice){.name = event->name, .description = state}, checked);
     free(state);
 }

@@ -192,7 +192,11 @@ static void change_scene(struct scene *scene, enum action action)
         scene->by_module = !scene->by_module;
         break;
     case ACTION_WEIGHT:
-        scene->source = scene->source == SOURCE_CPU ? SOURCE_WAITS : SOURCE_CPU;
+        if (scene->place.view == VIEW_TREE || scene->place.view == VIEW_FLAME)
+            scene->source = scene->source == SOURCE_CPU ? SOURCE_WAITS : SOURCE_CPU;
+        else
+            scene_say(scene,
+                      "x switches the tree (4) and the flame graph (5) between CPU and waits");
         break;
     case ACTION_SPAN:
         scene->span = scene->span == SPAN_TOTAL ? SPAN_INTERVAL : SPAN_TOTAL;

@@ -109,6 +109,9 @@ struct terminal *terminal_open(int input_fd, int output_fd, struct error *err)
         return NULL;
     }
     set_modes();
+    /* Until its first endwin, ncurses writes after every cursor move: some 40 times a frame. */
+    terminal_suspend();
+    terminal_resume();
     terminal_resize(terminal);
     return terminal;
 }

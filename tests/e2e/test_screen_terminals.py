@@ -115,13 +115,13 @@ def test_program_output_stays_in_its_pane(tmux, perftop):
 
 
 def test_ctrl_c_goes_to_the_program_while_typing(tmux, perftop):
-    script = "trap 'echo caught $((6*7))' INT; stty size; while :; do sleep 0.1; done"
+    script = "trap 'echo caught at $(stty size)' INT; echo $((6*7)); while :; do sleep 0.1; done"
     tmux.start(perftop.path, "--", "sh", "-c", script, size=(80, 24))
     tmux.wait_for("Threads")
     tmux.keys("9", "Enter")
-    tmux.wait_for("20 80")
+    tmux.wait_for(re.compile("^42", re.MULTILINE))
     tmux.wait_for("typing to the program")
     tmux.keys("C-c")
-    tmux.wait_for("caught 42")
+    tmux.wait_for("caught at 20 80")
     tmux.keys("C-]", "q")
     assert tmux.wait_for_exit() == 0

@@ -55,8 +55,9 @@ def test_overview_says_where_the_time_goes(watch, tmux, size):
 
 def test_enter_narrows_to_a_thread_and_escape_widens(watch, tmux):
     watch()
-    tmux.wait_for(above(SPINNER, TOUCHER))
-    tmux.keys("Down", "Enter")
+    tmux.keys("<", "<")  # by name, an order that load cannot change
+    tmux.wait_for(above("THREAD▴", TOUCHER))
+    tmux.keys("End", "Enter")
     tmux.wait_for("Functions in toucher")
     tmux.wait_for_absence("heavy")
     tmux.keys("k")
@@ -178,7 +179,7 @@ def test_waits_turn_on_with_one_key(watch, tmux):
     tmux.wait_for(row("sleep", "toucher", "nap"))
     tmux.wait_for(row("toucher", "▁▁▁"))
     tmux.keys("4", "x")
-    tmux.wait_for(above("blocked time", "nap"))
+    tmux.wait_for(above("s blocked", "nap"))
 
 
 def test_data_turns_on_with_one_key(watch, tmux):

@@ -392,6 +392,16 @@ static void test_tree_and_callers(void **state)
     expect(*state, "50.0%|▸ parse_row");
 }
 
+static void test_x_acts_only_where_it_shows(void **state)
+{
+    type(*state, "x");
+    expect(*state, "x switches the tree");
+    type(*state, "4");
+    expect(*state, "Call graphs are off");
+    type(*state, "x");
+    expect(*state, "x back to CPU time");
+}
+
 static void test_light_branches_share_a_row(void **state)
 {
     struct fixture *fixture = *state;
@@ -584,6 +594,7 @@ int main(void)
         TEST(test_requests_reach_the_application, with_counters),
         TEST(test_topdown_bar_is_to_scale, with_everything),
         TEST(test_tree_and_callers, with_everything),
+        TEST(test_x_acts_only_where_it_shows, with_counters),
         TEST(test_light_branches_share_a_row, with_everything),
         TEST(test_flame_graph_zooms_and_searches, with_everything),
         TEST(test_waits_and_data, with_everything),

@@ -35,8 +35,8 @@ static bool print_diff(const struct output_options *options, const struct diff *
     struct outfile *output = printer_open_output(options, err);
     if (!output)
         return false;
-    if (diff->notice)
-        complain("%s", diff->notice);
+    vec_each (warning, &diff->warnings)
+        complain("%s", *warning);
     const struct report_options report = printer_report_options(options, output);
     struct buffer text = {0};
     report_diff(options->format, &text, diff, &report);

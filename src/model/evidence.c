@@ -126,6 +126,7 @@ static void gather_samples(struct evidence *evidence, const struct snapshot *sna
     struct poll users = {0};
     struct poll kernel_functions = {0};
     struct poll calls = {0};
+    struct poll entries = {0}; /* into the kernel */
     double kernel = 0;
     vec_each (sum, &sums.stacks) {
         const struct function *owner =
@@ -137,6 +138,8 @@ static void gather_samples(struct evidence *evidence, const struct snapshot *sna
         if (!owner->module->kernel)
             continue;
         kernel += sum->weight;
+        if (culprit && !culprit->module->kernel)
+            poll_vote(&entries, culprit, NULL, sum->weight);
         if (!owner->nameless)
             poll_vote(&kernel_functions, owner, NULL, sum->weight);
         poll_vote(&calls, system_call_of(dictionary, sum->stack), NULL, sum->weight);
@@ -146,6 +149,8 @@ static void gather_samples(struct evidence *evidence, const struct snapshot *sna
     evidence->hottest_user = poll_close(&users, whole / 2);
     evidence->hottest_kernel = poll_close(&kernel_functions, whole / 10);
     evidence->system_call = poll_close(&calls, kernel / 2);
+    /* The rule about faults holds only when they are what the kernel's time goes on. */
+    evidence->fault_site = poll_close(&entries, isinf(whole) ? whole : kernel / 2);
     if (evidence->hottest && !snapshot->samples_user_only)
         evidence->kernel = percent_of(kernel, whole);
     if (sums.totals.samples * functions.best_weight / whole >= LEAST_HOTTEST_SAMPLES)
@@ -153,11 +158,35 @@ static void gather_samples(struct evidence *evidence, const struct snapshot *sna
     vec_free(&sums.stacks);
 }
 
+/* The function with most of an event's samples, if that event is sampled. */
+static const struct function *site_of(const struct snapshot *snapshot, const struct query *query,
+                                      const char *name, const struct function *otherwise)
+{
+    const ptrdiff_t event = snapshot_find_event(snapshot, name);
+    if (event < 0 || !snapshot->events[event].sampled)
+        return otherwise;
+    struct poll sites = {0};
+    struct scan scan = scan_event(snapshot, query, (size_t)event);
+    while (scan_next(&scan))
+        poll_vote(&sites, stack_culprit(snapshot, scan.cell->key.stack), NULL, scan.weight);
+    return poll_close(&sites,
+                      scan.totals.samples >= LEAST_SAMPLES ? scan.totals.weight / 2 : INFINITY);
+}
+
+/* Whether shares of the samples are shares of the CPU time, or at least of its user part. */
 static bool samples_time(const struct snapshot *snapshot)
 {
-    return snapshot->leading && (strcmp(snapshot->leading->unit, "ns") == 0 ||
-                                 text_starts_with(snapshot->leading->canonical, "cycles") ||
-                                 text_starts_with(snapshot->leading->canonical, "cpu-cycles"));
+    static const char *const clocks[] = {"cpu-clock", "task-clock", "cycles", "cpu-cycles"};
+    const char *canonical = snapshot->leading ? snapshot->leading->canonical : "";
+    const size_t length = strcspn(canonical, ":");
+    const char *modifiers = canonical + length;
+    /* Any other modifier narrows it down: to one CPU, say, or to guests. */
+    if (modifiers[strspn(modifiers, ":ukp")] || (strchr(modifiers, 'k') && !strchr(modifiers, 'u')))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(clocks); i++)
+        if (strlen(clocks[i]) == length && text_starts_with(canonical, clocks[i]))
+            return true;
+    return false;
 }
 
 static double ratio(double part, double whole)
@@ -195,8 +224,13 @@ struct evidence evidence_gather(const struct snapshot *snapshot, enum window win
     if (thread && snapshot->off_cpu)
         gather_waits(&evidence, snapshot, span, judged);
     /* Threads that end before their first sample leave the samples of the others misleading. */
-    if (!isnan(cpu_ns) && samples_time(snapshot) && !snapshot_notice(snapshot, "short-threads"))
-        gather_samples(&evidence, snapshot, &query);
+    if (!isnan(cpu_ns) && !snapshot_notice(snapshot, "short-threads")) {
+        if (samples_time(snapshot))
+            gather_samples(&evidence, snapshot, &query);
+        evidence.fault_site = site_of(snapshot, &query, "page-faults", evidence.fault_site);
+        evidence.cache_miss_site = site_of(snapshot, &query, "cache-misses", NULL);
+        evidence.branch_miss_site = site_of(snapshot, &query, "branch-misses", NULL);
+    }
     /* The kernel's own accounting is coarser than samples, but needs no privileges. */
     if (isnan(evidence.kernel) && cpu_ns >= LEAST_ACCOUNTED_NS)
         evidence.kernel = 100 * count_of(snapshot, span, thread, "system_time") / cpu_ns;

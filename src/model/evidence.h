@@ -29,6 +29,10 @@ struct evidence {
     double ipc;
     double cache_mpki;
     double branch_mpki;
+    /* Where most of each event happens, by its own samples: the hottest function may have none. */
+    const struct function *fault_site;
+    const struct function *cache_miss_site;
+    const struct function *branch_miss_site;
 };
 
 struct evidence evidence_gather(const struct snapshot *snapshot, enum window window,

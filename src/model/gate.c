@@ -120,6 +120,8 @@ static bool check(const struct gate *gate, const struct snapshot *before,
         buffer_add_text(why, "--fail-if '");
         text_add_printable(why, gate->text);
         buffer_add_text(why, isnan(result) ? "' has no value" : "' is true");
+        if (!flawed && isnan(result) && formula_divides_by_zero(gate->formula, values))
+            buffer_add_text(why, ", since it divides by zero");
         text_add_printable(why, buffer_text(&facts));
     }
     buffer_free(&facts);

@@ -3,10 +3,10 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "model/evidence.h"
+#include "model/names.h"
 #include "model/scan.h"
 
 enum {
-    NAME_CHARACTERS = 48,
     MAX_CANDIDATES = 2 * READING_MAX_THREADS,
 };
 
@@ -24,32 +24,9 @@ enum {
 #define CACHE_BOUND_IPC 1.0
 #define LOW_IPC 0.6
 
-/* Adds a name without its arguments, and not too long. */
-static void add_name(struct buffer *out, const char *name)
-{
-    struct buffer plain = {0};
-    size_t depth = 0;
-    for (const char *at = name; *at; at++) {
-        const bool nests = at > name && at[-1] != ':' && !strstr(name, "operator");
-        if (strchr("<(", *at) && (depth || nests))
-            depth++;
-        else if (depth)
-            depth -= strchr(">)", *at) != NULL;
-        else
-            buffer_add(&plain, at, 1);
-    }
-    const char *rest = buffer_text(&plain);
-    while (strlen(rest) > NAME_CHARACTERS && strstr(rest, "::"))
-        rest = strstr(rest, "::") + 2;
-    char cut[NAME_CHARACTERS + 1];
-    text_copy(cut, sizeof(cut), rest);
-    text_add_printable(out, cut);
-    buffer_free(&plain);
-}
-
 static void add_subject(struct buffer *out, const struct evidence *evidence)
 {
-    char cut[NAME_CHARACTERS + 1];
+    char cut[NAME_PLAIN_CHARACTERS + 1];
     text_copy(cut, sizeof(cut), evidence->thread ? evidence->thread->name : "the target");
     text_add_printable(out, cut);
 }
@@ -58,15 +35,20 @@ static void add_place(struct buffer *out, const char *lead, const struct functio
 {
     if (function && function->id) {
         buffer_add_text(out, lead);
-        add_name(out, function->name);
+        name_add_plain(out, function->name);
     }
 }
 
-static void add_hottest(struct buffer *out, const struct evidence *evidence)
+/* Where the misses are, if that is known; else only where the time is, which may be elsewhere. */
+static void add_whereabouts(struct buffer *out, const struct evidence *evidence,
+                            const struct function *miss_site)
 {
-    if (evidence->hottest_share >= LEAST_HOTTEST) {
-        buffer_printf(out, "; %.0f%% of its samples are in ", evidence->hottest_share);
-        add_name(out, evidence->hottest->name);
+    if (miss_site) {
+        add_place(out, "; most of the misses are in ", miss_site);
+    } else if (evidence->hottest_share >= LEAST_HOTTEST && evidence->hottest->id) {
+        buffer_printf(out, "; it spends %.0f%% of its %s time", evidence->hottest_share,
+                      evidence->user_only ? "user" : "CPU");
+        add_place(out, " in ", evidence->hottest);
     }
 }
 
@@ -89,10 +71,11 @@ static bool read_blocked(const struct evidence *evidence, struct buffer *out)
     const struct wait_site *site = evidence->stall_site;
     if (wait_site_name(site)) {
         buffer_add_text(out, " in ");
-        add_name(out, wait_site_name(site));
+        name_add_plain(out, wait_site_name(site));
     }
     buffer_add_text(out, " (");
-    add_name(out, site->frame_count && site->call_is_word ? site->call : evidence->stall_reason);
+    name_add_plain(out,
+                   site->frame_count && site->call_is_word ? site->call : evidence->stall_reason);
     buffer_add_text(out, ")");
     if (evidence->convoy)
         buffer_printf(out, ", where %u threads take turns", evidence->convoy);
@@ -107,7 +90,7 @@ static bool read_faults(const struct evidence *evidence, struct buffer *out)
         evidence->kernel < LEAST_KERNEL || evidence->system_call)
         return false;
     buffer_printf(out, " takes %.0fk page faults a second", evidence->faults_per_s / 1000);
-    add_place(out, " in ", evidence->hottest_user);
+    add_place(out, " in ", evidence->fault_site);
     if (!isnan(evidence->kernel))
         buffer_printf(out, "; %.0f%% of its CPU time is in the kernel", evidence->kernel);
     return true;
@@ -121,7 +104,7 @@ static bool read_kernel(const struct evidence *evidence, struct buffer *out)
                   evidence->user_only ? "about " : "", evidence->kernel);
     if (evidence->system_call) {
         buffer_add_text(out, ", under ");
-        add_name(out, evidence->system_call);
+        name_add_plain(out, evidence->system_call);
     } else if (evidence->user_only) {
         add_place(out, ", and most of the rest in ", evidence->hottest_user);
     } else {
@@ -136,7 +119,7 @@ static bool read_cache(const struct evidence *evidence, struct buffer *out)
         return false;
     buffer_printf(out, " waits for memory: %.0f cache misses per 1000 instructions, IPC %.2f",
                   evidence->cache_mpki, evidence->ipc);
-    add_hottest(out, evidence);
+    add_whereabouts(out, evidence, evidence->cache_miss_site);
     return true;
 }
 
@@ -145,7 +128,7 @@ static bool read_branches(const struct evidence *evidence, struct buffer *out)
     if (!(evidence->branch_mpki >= MANY_BRANCH_MPKI))
         return false;
     buffer_printf(out, " mispredicts %.0f branches per 1000 instructions", evidence->branch_mpki);
-    add_hottest(out, evidence);
+    add_whereabouts(out, evidence, evidence->branch_miss_site);
     return true;
 }
 
@@ -154,7 +137,7 @@ static bool read_low_ipc(const struct evidence *evidence, struct buffer *out)
     if (!(evidence->ipc < LOW_IPC))
         return false;
     buffer_printf(out, " has a low IPC of %.2f", evidence->ipc);
-    add_hottest(out, evidence);
+    add_whereabouts(out, evidence, NULL);
     return true;
 }
 

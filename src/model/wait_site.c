@@ -122,7 +122,8 @@ struct wait_site wait_site_of(const struct snapshot *snapshot, uint32_t stack)
         site.call = callee < depth && !frames[callee]->module->kernel ? frames[callee]->name : NULL;
     }
     for (at++; at-- > 0 && site.frame_count < WAIT_SITE_FRAMES;)
-        if (origin_of(frames[at]) == origin)
+        if (origin_of(frames[at]) == origin &&
+            (!site.frame_count || strcmp(frames[at]->name, "_start") != 0))
             site.frames[site.frame_count++] = frames[at];
     return site;
 }

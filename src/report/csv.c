@@ -238,9 +238,11 @@ void csv_write_span(struct buffer *out, const struct snapshot *snapshot, enum sp
     buffer_free(&sheet.lead);
 }
 
-static void add_change(const struct sheet *sheet, const char *measure, const struct diff_row *row)
+static void add_change(const struct sheet *sheet, const char *measure, const struct diff_row *row,
+                       bool rate)
 {
-    const char *unit = *row->unit ? row->unit : metric_unit_name(row->metric_unit);
+    char *unit = xasprintf("%s%s", *row->unit ? row->unit : metric_unit_name(row->metric_unit),
+                           rate ? "/s" : "");
     const struct measure parts[] = {
         {"old", report_add_count, row->before, unit, NAN, NULL},
         {"new", report_add_count, row->after, unit, NAN, NULL},
@@ -255,6 +257,7 @@ static void add_change(const struct sheet *sheet, const char *measure, const str
         add_row(sheet, part);
         free(name);
     }
+    free(unit);
 }
 
 void csv_write_diff(struct buffer *out, const struct diff *diff,
@@ -262,14 +265,16 @@ void csv_write_diff(struct buffer *out, const struct diff *diff,
 {
     struct sheet sheet = open_sheet(out, "diff", diff->after, SPAN_TOTAL, options);
     set_subject(&sheet, (struct subject){"total", NAN, NAN, NAN, diff->after->command, NULL});
+    for (size_t i = 0; i < diff->times.count; i++)
+        add_change(&sheet, diff->times.rows[i].name, &diff->times.rows[i], i && diff->per_second);
     for (size_t i = 0; i < diff->events.count; i++)
-        add_change(&sheet, diff->events.rows[i].name, &diff->events.rows[i]);
+        add_change(&sheet, diff->events.rows[i].name, &diff->events.rows[i], diff->per_second);
     for (size_t i = 0; i < diff->metrics.count; i++)
-        add_change(&sheet, diff->metrics.rows[i].name, &diff->metrics.rows[i]);
+        add_change(&sheet, diff->metrics.rows[i].name, &diff->metrics.rows[i], false);
     for (size_t i = 0; i < report_top(diff->symbols.count, options); i++) {
         const struct diff_row *row = &diff->symbols.rows[i];
         set_subject(&sheet, (struct subject){"symbol", NAN, NAN, NAN, row->name, row->module});
-        add_change(&sheet, diff->after->leading->name, row);
+        add_change(&sheet, diff->after->leading->name, row, diff->per_second);
     }
     buffer_free(&sheet.lead);
 }

@@ -19,6 +19,11 @@ struct report {
     const struct report_options *options;
 };
 
+static void put_exit_code(struct buffer *out, const struct snapshot *snapshot)
+{
+    json_put_count(out, "exit_code", snapshot->exit_code < 0 ? NAN : (double)snapshot->exit_code);
+}
+
 static void put_target(const struct report *report)
 {
     struct buffer *out = report->out;
@@ -29,7 +34,7 @@ static void put_target(const struct report *report)
         json_put_count(out, NULL, snapshot->pids[i]);
     json_close(out, ']');
     json_put_text(out, "command", snapshot->command);
-    json_put_count(out, "exit_code", snapshot->exit_code < 0 ? NAN : (double)snapshot->exit_code);
+    put_exit_code(out, snapshot);
     json_put_count(out, "threads_total", snapshot->threads_total[report->span]);
     json_put_count(out, "threads_covered", snapshot->threads_covered[report->span]);
     json_close(out, '}');
@@ -306,6 +311,8 @@ static void put_changes(struct buffer *out, const char *key, const struct diff_r
         json_put_text(out, "name", row->name);
         if (row->module)
             json_put_text(out, "module", row->module);
+        if (row->reason)
+            json_put_text(out, "reason", row->reason);
         put(out, "old", row->before);
         put(out, "new", row->after);
         json_put_real(out, "change_percent", row->change_percent);
@@ -315,16 +322,33 @@ static void put_changes(struct buffer *out, const char *key, const struct diff_r
     json_close(out, ']');
 }
 
+static void put_side(struct buffer *out, const char *key, const struct snapshot *summary)
+{
+    json_open(out, key, '{');
+    json_put_text(out, "command", summary->command);
+    json_put_optional(out, "tag", summary->tag);
+    put_exit_code(out, summary);
+    json_put_count(out, "runs", summary->runs ? summary->runs : 1);
+    json_close(out, '}');
+}
+
 void json_write_diff(struct buffer *out, const struct diff *diff,
                      const struct report_options *options)
 {
     open_object(out, "diff");
+    put_side(out, "old", diff->before);
+    put_side(out, "new", diff->after);
+    json_put_flag(out, "per_second", diff->per_second);
+    put_changes(out, "times", diff->times.rows, diff->times.count, json_put_count);
     put_changes(out, "events", diff->events.rows, diff->events.count, json_put_count);
     put_changes(out, "metrics", diff->metrics.rows, diff->metrics.count, json_put_real);
     put_changes(out, "symbols", diff->symbols.rows, report_top(diff->symbols.count, options),
                 json_put_count);
+    if (diff->before->off_cpu && diff->after->off_cpu)
+        put_changes(out, "waits", diff->waits.rows, report_top(diff->waits.count, options),
+                    json_put_count);
     json_open(out, "notices", '[');
-    if (diff->notice)
-        json_put_text(out, NULL, diff->notice);
+    vec_each (warning, &diff->warnings)
+        json_put_text(out, NULL, *warning);
     buffer_add_text(out, "]}\n");
 }

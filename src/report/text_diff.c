@@ -1,6 +1,8 @@
 /* --diff, as text. */
 #include <math.h>
+#include <string.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "report/page.h"
 
@@ -11,6 +13,8 @@ static void write_side(const struct page *page, const char *label, const struct 
     buffer_printf(&line, ", %.3f s", snapshot->seconds[SPAN_TOTAL]);
     if (snapshot->runs > 1)
         buffer_printf(&line, ", mean of %u runs", snapshot->runs);
+    if (snapshot->exit_code > 0)
+        buffer_printf(&line, ", FAILED with exit status %d", snapshot->exit_code);
     page_title(page, "%s: %s, %s%s%s", label, line.bytes, report_time(snapshot->unix_ns).text,
                *snapshot->tag ? ", tag " : "", snapshot->tag);
     buffer_free(&line);
@@ -21,7 +25,7 @@ static const char *verdict(const struct diff_row *row)
     if (isnan(row->before) || isnan(row->after))
         return isnan(row->before) ? "not in old" : "not in new";
     if (row->partial)
-        return "partial";
+        return "not comparable";
     if (row->before == row->after)
         return "same";
     if (!row->significant)
@@ -31,19 +35,22 @@ static const char *verdict(const struct diff_row *row)
 
 static struct figure figure_of(const struct diff_row *row, double value, bool metric)
 {
+    if (strcmp(row->unit, "s") == 0)
+        return human_time(value * NS_PER_S);
     return metric ? human_metric(value, row->metric_unit) : human_amount(value, row->unit);
 }
 
 static void write_changes(const struct page *page, const char *heading, const struct diff_row *rows,
                           size_t count, bool metrics)
 {
-    const char *const headings[] = {heading, "MODULE", "OLD", "NEW", "CHANGE", ""};
-    struct grid grid = grid_start("llrrrl", headings);
+    const char *const headings[] = {heading, "MODULE", "REASON", "OLD", "NEW", "CHANGE", ""};
+    struct grid grid = grid_start("lllrrrl", headings);
     for (const struct diff_row *row = rows; count--; row++) {
         if (isnan(row->before) && isnan(row->after))
             continue;
         grid_add_symbol(&grid, "", row->name);
         grid_add(&grid, row->module ? text_base_name(row->module) : "");
+        grid_add(&grid, row->reason ? row->reason : "");
         grid_add(&grid, figure_of(row, row->before, metrics).text);
         grid_add(&grid, figure_of(row, row->after, metrics).text);
         grid_add(&grid, row->before == 0 && row->after > 0
@@ -60,16 +67,27 @@ void text_write_diff(struct buffer *out, const struct diff *diff,
     const struct page page = {out, diff->after, SPAN_TOTAL, options};
     write_side(&page, "Old", diff->before);
     write_side(&page, "New", diff->after);
+    vec_each (warning, &diff->warnings)
+        page_line(&page, PAGE_WARNING, "%s", *warning);
+    const char *per = diff->per_second ? " per second" : "";
     buffer_add_text(out, "\n");
-    write_changes(&page, "EVENT", diff->events.rows, diff->events.count, false);
+    write_changes(&page, "TIME", diff->times.rows, diff->times.count, false);
+    buffer_add_text(out, "\n");
+    write_changes(&page, diff->per_second ? "EVENT/s" : "EVENT", diff->events.rows,
+                  diff->events.count, false);
     buffer_add_text(out, "\n");
     write_changes(&page, "METRIC", diff->metrics.rows, diff->metrics.count, true);
-    if (diff->notice) {
-        page_heading(&page, "%s", diff->notice);
-        return;
+    if (!diff->notice) {
+        page_heading(&page, "Functions: their own cost in %s%s, the largest change first",
+                     diff->after->leading->name, per);
+        write_changes(&page, "FUNCTION", diff->symbols.rows,
+                      report_top(diff->symbols.count, options), false);
     }
-    page_heading(&page, "Functions: their own cost in %s, the largest change first",
-                 diff->after->leading->name);
-    write_changes(&page, "FUNCTION", diff->symbols.rows, report_top(diff->symbols.count, options),
-                  false);
+    if (diff->waits.count) {
+        const bool estimated = diff->before->waits_estimated || diff->after->waits_estimated;
+        page_heading(&page, "Waits: %stime blocked%s, the largest change first",
+                     estimated ? "estimated " : "", per);
+        write_changes(&page, "WHERE", diff->waits.rows, report_top(diff->waits.count, options),
+                      false);
+    }
 }

@@ -167,7 +167,7 @@ static void a_gate_fails_when_true_missing_or_partial(void **state)
     check_gate("0 && cycles > 1", summary, NULL, "cycles was not measured (no PMU)");
     check_gate("page-faults > 99", summary, NULL, "page-faults is partial");
     check_gate("typo > 1", summary, NULL, "no such event");
-    check_gate("task-clock / 0 > 1", summary, NULL, "has no value");
+    check_gate("task-clock / 0 > 1", summary, NULL, "has no value, since it divides by zero");
 }
 
 static void a_gate_over_a_diff_names_the_side(void **state)
@@ -183,6 +183,81 @@ static void a_gate_over_a_diff_names_the_side(void **state)
     assert_null(gate_parse("old.instructions > 1", false, &err));
 }
 
+static const struct snapshot *paused_tick(struct stream *stream)
+{
+    stream_send(stream, (struct record){RECORD_TOTAL, .total = {.event = STREAM_CLOCK}});
+    return stream_send(stream, (struct record){RECORD_TICK, .tick.paused = true});
+}
+
+static void a_region_that_never_started_fails_its_gate(void **state)
+{
+    assert_true(isnan(paused_tick(*state)->events[0].figures[SPAN_INTERVAL].count));
+    const struct snapshot *summary = stream_end(*state, 0);
+    assert_true(isnan(summary->events[0].figures[SPAN_TOTAL].count));
+    assert_non_null(snapshot_notice(summary, "never-started"));
+    check_gate("task-clock > 10", summary, NULL, "measuring never started");
+    check_gate("elapsed_s > 10", summary, NULL, "measuring never started");
+}
+
+static void pauses_do_not_spoil_a_region(void **state)
+{
+    paused_tick(*state);
+    stream_work(*state, 0, "region", 500);
+    stream_tick(*state);
+    paused_tick(*state);
+    const struct snapshot *summary = stream_end(*state, 0);
+    assert_int_equal(summary->events[0].figures[SPAN_TOTAL].status, STATUS_OK);
+    assert_int_equal(summary->notice_count, 0);
+    check_gate("task-clock != 5e8 || cpu_percent != 50", summary, NULL, NULL);
+}
+
+/* Each second holds 200 ms of work and 800 ms of sleep. An exit code of -1 means it was stopped. */
+static const struct snapshot *napping_run(unsigned seconds, int exit_code)
+{
+    struct stream *stream = stream_create();
+    stream_use_call_graphs(stream, true);
+    const uint32_t thread = stream_thread(stream, 100, 100, "main");
+    while (seconds--) {
+        stream_work(stream, thread, "work", 200);
+        stream_wait(stream, thread, "nap;libc.so.6!nanosleep", "sleep", 800000000);
+        stream_off_cpu(stream, thread, 8e8, 0);
+        stream_tick(stream);
+    }
+    const struct end_record end = {exit_code >= 0, exit_code};
+    const struct snapshot *summary =
+        snapshot_retain(stream_send(stream, (struct record){RECORD_END, .end = end}));
+    stream_destroy(stream);
+    return summary;
+}
+
+static void a_diff_holds_wall_time_waits_and_failures(void **state)
+{
+    (void)state;
+    struct diff *diff = diff_of(napping_run(1, 0), napping_run(3, 139));
+    const struct diff_row *rows[] = {diff_find(&diff->times, "elapsed_s"),
+                                     diff_find(&diff->times, "off_cpu_ns"),
+                                     diff_find(&diff->waits, "nap")};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        assert_figure(rows[i]->change_percent, 200);
+        assert_true(rows[i]->significant);
+    }
+    assert_int_equal(diff->warnings.count, 1);
+    assert_holds(diff->warnings.items[0], "the new run failed with exit status 139");
+    diff_free(diff);
+}
+
+static void runs_watched_for_unequal_times_are_compared_per_second(void **state)
+{
+    (void)state;
+    struct diff *diff = diff_of(napping_run(1, -1), napping_run(3, -1));
+    assert_figure(diff_find(&diff->symbols, "work")->change_percent, 0);
+    assert_figure(diff_find(&diff->waits, "nap")->change_percent, 0);
+    assert_figure(diff_find(&diff->events, "task-clock")->change_percent, 0);
+    assert_false(diff_find(&diff->times, "elapsed_s")->significant);
+    assert_holds(diff->warnings.items[0], "compared per second");
+    diff_free(diff);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -193,6 +268,10 @@ int main(void)
         cmocka_unit_test(the_measured_spread_decides_what_is_noise),
         STREAM_TEST(a_gate_fails_when_true_missing_or_partial),
         cmocka_unit_test(a_gate_over_a_diff_names_the_side),
+        STREAM_TEST(a_region_that_never_started_fails_its_gate),
+        STREAM_TEST(pauses_do_not_spoil_a_region),
+        cmocka_unit_test(a_diff_holds_wall_time_waits_and_failures),
+        cmocka_unit_test(runs_watched_for_unequal_times_are_compared_per_second),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

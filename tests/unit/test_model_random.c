@@ -48,13 +48,15 @@ static struct record any_record(struct dice *dice)
     }
     const struct counts_record counts = {id, dice->counts, 2, count, count};
     const struct record records[] = {
-        {RECORD_EVENT, .event = {id, name, name, id == 1 ? "ns" : "", status, name}},
+        {RECORD_EVENT,
+         .event = {id, name, name, id == 1 ? "ns" : "", status, name, flag, flag, false, false}},
         {RECORD_EVENT_REMOVED, .event.id = flag ? id : 0},
         {.type = flag ? RECORD_ZERO : RECORD_END},
         {RECORD_METRIC,
          .metric = {name, "topdown", "", "", other, formulas[other % 4], dice->ids, 2}},
         {RECORD_METRIC_REMOVED, .metric.name = name},
-        {RECORD_SAMPLING, .sampling = {dice->ids, other % 3, 0, 0, flag, other, id % 2, other}},
+        {RECORD_SAMPLING,
+         .sampling = {dice->ids, other % 3, 0, 0, flag, other, id % 2, other, id == 3}},
         {RECORD_NOTICE, .notice = {name, names[other]}},
         {RECORD_MODULE, .module = {id, name, names[other], flag}},
         {RECORD_FUNCTION, .function = {id, other, name, other, flag, other % 2}},
@@ -69,7 +71,7 @@ static struct record any_record(struct dice *dice)
         {RECORD_CPU_COUNTS, .counts = counts},
         {RECORD_TOTAL, .total = {id, status, count, count, ns, ns / (1 + other)}},
         {RECORD_TOTAL, .total = {other, STATUS_OK, 1e9, 1e9, ns, ns}},
-        {RECORD_TICK, .tick = {ns, ns, ns, flag, flag, flag, id, other}},
+        {RECORD_TICK, .tick = {ns, ns, ns, flag, flag, flag, id, other, ns, flag}},
     };
     return records[roll(dice, COUNT_OF(records))];
 }

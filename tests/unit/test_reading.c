@@ -119,6 +119,40 @@ static void thin_evidence_says_nothing(void **state)
     assert_reading(reading_of_target(stream_tick(*state), WINDOW_INTERVAL), READING_NONE, "");
 }
 
+static void faults_are_blamed_only_by_their_own_samples(void **state)
+{
+    const uint32_t events[] = {STREAM_CLOCK, stream_event(*state, "page-faults")};
+    const uint32_t thread = add_thread(*state, "main");
+    for (size_t sampled = 1; sampled <= COUNT_OF(events); sampled++) {
+        stream_sampling(*state, (struct sampling_record){events, sampled, .user_only = true});
+        stream_work(*state, thread, "calm", 500);
+        stream_count(*state, thread, events[1], 60000);
+        const struct sample_record fault = {thread, events[1], stream_stack(*state, "faulter"), 0,
+                                            1000};
+        for (int i = 0; i < 60 && sampled > 1; i++)
+            stream_send(*state, (struct record){RECORD_SAMPLE, .sample = fault});
+        assert_reading(reading_of_target(stream_tick(*state), WINDOW_INTERVAL), READING_FAULTS,
+                       sampled > 1 ? "main takes 60k page faults a second in faulter"
+                                   : "main takes 60k page faults a second");
+    }
+}
+
+static void samples_of_the_kernel_alone_are_no_share_of_the_time(void **state)
+{
+    const uint32_t event = stream_event(*state, "cycles:k");
+    stream_sampling(*state, (struct sampling_record){&event, 1, .frequency = 1000});
+    stream_work(*state, add_thread(*state, "main"), "[kernel]!clear_page", 500);
+    assert_reading(reading_of_target(stream_tick(*state), WINDOW_TOTAL), READING_NONE, "");
+}
+
+static void unsampled_short_threads_keep_functions_out_of_it(void **state)
+{
+    stream_send(*state, (struct record){RECORD_NOTICE, .notice = {"short-threads", "some are"}});
+    stream_work(*state, add_thread(*state, "main"), "spawn", 900);
+    assert_reading(reading_of_target(stream_tick(*state), WINDOW_TOTAL), READING_CPU,
+                   "main is CPU-bound (90% of a CPU)");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -128,6 +162,9 @@ int main(void)
         STREAM_TEST(threads_alike_are_read_as_a_whole),
         STREAM_TEST(without_kernel_samples_the_accounted_time_serves),
         STREAM_TEST(thin_evidence_says_nothing),
+        STREAM_TEST(faults_are_blamed_only_by_their_own_samples),
+        STREAM_TEST(samples_of_the_kernel_alone_are_no_share_of_the_time),
+        STREAM_TEST(unsampled_short_threads_keep_functions_out_of_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -93,6 +93,22 @@ static void a_narrow_name_keeps_its_method(void **state)
     }
 }
 
+static void a_shortened_rust_name_keeps_its_type(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"<core::str::iter::Chars<T> as core::iter::Iterator>::next", "..iter::Chars<..>::next"},
+        {"hashbrown::entry::<impl hashbrown::map::HashMap<K, V>>::entry", "..HashMap<..>::entry"},
+        {"core::iter::range::<impl Iterator for Range<fn() -> A>>::next", "Range<fn() -> A>::next"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct buffer out = {0};
+        human_fit_symbol(&out, cases[i][0], 24, true);
+        assert_string_equal(buffer_text(&out), cases[i][1]);
+        buffer_free(&out);
+    }
+}
+
 static void any_name_fits_any_width(void **state)
 {
     (void)state;
@@ -251,6 +267,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(figures_keep_three_digits),
         cmocka_unit_test(a_narrow_name_keeps_its_method),
+        cmocka_unit_test(a_shortened_rust_name_keeps_its_type),
         cmocka_unit_test(any_name_fits_any_width),
         STREAM_TEST(columns_are_measurable_and_fit),
         STREAM_TEST(text_is_aligned_and_says_what_is_missing),

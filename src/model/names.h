@@ -1,0 +1,14 @@
+/* Shorter forms of a function's name that still say which function it is. */
+#pragma once
+
+#include "base/buffer.h"
+
+enum {
+    NAME_PLAIN_CHARACTERS = 48
+};
+
+/* Turns Rust's "<Type as Trait>::next" and "path::<impl Trait for Type>::next" into "Type::next".
+ * Any other name stays as it is. */
+void name_drop_trait(struct buffer *name);
+/* Adds a name for a sentence: printable, without its arguments, and not too long. */
+void name_add_plain(struct buffer *out, const char *full_name);

@@ -1,0 +1,150 @@
+/* Waits are ranked, merged and named for what the program did. */
+#include "tests/support/stream_test.h"
+
+#include "base/clock.h"
+#include "model/reading.h"
+#include "model/waits.h"
+#include "report/human.h"
+#include "report/report.h"
+
+static const char java_park[] = "libjvm.so!thread_entry;libjvm.so!Unsafe_Park;libjvm.so!Parker::"
+                                "park;libc.so.6!pthread_cond_wait";
+static const char python_lock[] =
+    "python3.11!_PyEval_EvalFrameDefault;python3.11!PyThread_acquire_lock_timed;libc.so.6!sem_wait";
+static const struct query total = {.window = WINDOW_TOTAL};
+
+/* A thread that wakes `count` times in a second, and spends `ms` of it at this stack. */
+static uint32_t add_waiter(struct stream *stream, int32_t tid, const char *frames, unsigned ms,
+                           uint32_t count)
+{
+    const uint32_t thread = stream_thread(stream, STREAM_PID, STREAM_PID + tid, "thread");
+    const struct wait_record wait = {thread, stream_stack(stream, frames), "futex", ms * NS_PER_MS,
+                                     count};
+    stream_send(stream, (struct record){RECORD_WAIT, .wait = wait});
+    stream_count(stream, thread, STREAM_CLOCK, count > 1 ? 1e5 : 0);
+    stream_off_cpu(stream, thread, 1e9, 0);
+    return thread;
+}
+
+static void assert_site(const struct snapshot *snapshot, const struct stack_row *row,
+                        const char *text)
+{
+    struct buffer out = {0};
+    human_wait_site(&out, snapshot, row->stack, true);
+    assert_string_equal(buffer_text(&out), text);
+    buffer_free(&out);
+}
+
+static void stalls_come_first_and_idle_threads_last(void **state)
+{
+    stream_use_call_graphs(*state, true);
+    add_waiter(*state, 0, "main;libc.so.6!pthread_join", 1000, 1);
+    add_waiter(*state, 1, "libjvm.so!WatcherThread::run;libc.so.6!pthread_cond_timedwait", 990, 20);
+    add_waiter(*state, 2, "pool;libc.so.6!pthread_cond_wait", 900, 20);
+    add_waiter(*state, 3,
+               "[jit]!void "
+               "S.slowDb(java.lang.String);libjvm.so!ObjectMonitor::enter;libjvm.so!os::"
+               "PlatformEvent::park;libc.so.6!pthread_cond_wait",
+               400, 20);
+    const struct snapshot *snapshot = stream_tick(*state);
+    static const enum wait_rank ranks[] = {WAIT_STALL, WAIT_PLAIN, WAIT_IDLE, WAIT_IDLE};
+    struct stack_table table = waits_of(snapshot, &total, STACKS_MERGED);
+    enum wait_rank *threads = wait_ranks_of_threads(snapshot, SPAN_TOTAL);
+    assert_int_equal(table.count, COUNT_OF(ranks));
+    for (size_t i = 0; i < COUNT_OF(ranks); i++) {
+        assert_int_equal(table.rows[i].rank, ranks[i]);
+        assert_int_equal(threads[COUNT_OF(ranks) - 1 - i], ranks[i]);
+    }
+    assert_string_equal(reading_of_target(snapshot, WINDOW_TOTAL).text,
+                        "thread is blocked 40% of the time in void S.slowDb (synchronized)");
+    free(threads);
+    stack_table_free(&table);
+}
+
+static void rows_are_merged_or_show_their_difference(void **state)
+{
+    stream_use_call_graphs(*state, true);
+    const uint32_t thread = stream_thread(*state, STREAM_PID, STREAM_PID, "main");
+    stream_wait(*state, thread, "_start;main;save;libc.so.6!fsync;[kernel]!jbd2", "disk", 2e8);
+    stream_wait(*state, thread, "_start;main;save;libc.so.6!fsync;[kernel]!blk_wait", "disk", 2e8);
+    stream_wait(*state, thread, "_start;main;save;libc.so.6!pwrite;[kernel]!blk_wait", "disk", 3e8);
+    const struct snapshot *snapshot = stream_tick(*state);
+    struct stack_table table = waits_of(snapshot, &total, STACKS_MERGED);
+    assert_int_equal(table.count, 2);
+    assert_site(snapshot, &table.rows[0], "fsync < save < main");
+    assert_figure(table.rows[0].weight, 4e8);
+    assert_site(snapshot, &table.rows[1], "pwrite < save < main");
+    stack_table_free(&table);
+}
+
+static void taking_turns_tells_a_lock_from_an_empty_queue(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *frames;
+        unsigned ms;
+        const char *reading;
+    } cases[] = {
+        {java_park, 750,
+         "thread is blocked 75% of the time in LockSupport.park (futex), where 4 threads take "
+         "turns"},
+        {python_lock, 750,
+         "thread is blocked 75% of the time in Lock.acquire (futex), where 4 threads take turns"},
+        {java_park, 980, ""},
+        {java_park, 400, ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct stream *stream = stream_create();
+        stream_use_call_graphs(stream, true);
+        add_waiter(stream, 0, cases[i].frames, 1000, 1);
+        for (int32_t tid = 1; tid <= 4; tid++)
+            add_waiter(stream, tid, cases[i].frames, cases[i].ms, 5);
+        assert_string_equal(reading_of_target(stream_tick(stream), WINDOW_TOTAL).text,
+                            cases[i].reading);
+        stream_destroy(stream);
+    }
+}
+
+static void a_script_that_blocks_stalls_only_the_main_loop(void **state)
+{
+    static const char frames[] =
+        "node!uv_run;node!Builtins_JSEntry;[jit]!slowHandler;node!v8::internal::FutexEmulation::"
+        "WaitJs32;libc.so.6!pthread_cond_timedwait";
+    stream_use_call_graphs(*state, true);
+    add_waiter(*state, 0, frames, 900, 5);
+    add_waiter(*state, 1, frames, 950, 5);
+    struct reading readings[READING_MAX_THREADS];
+    assert_int_equal(reading_of_threads(stream_tick(*state), WINDOW_TOTAL, readings), 1);
+    assert_string_equal(readings[0].text, "thread is blocked 90% of the time in slowHandler "
+                                          "(Atomics.wait), which stalls its event loop");
+}
+
+static void estimated_waits_are_marked_and_not_counted(void **state)
+{
+    static const char *const marks[][2] = {
+        {"text", "~900ms"}, {"json", "\"count\": null, \"estimated\": true"}, {"svg", "~900ms"}};
+    stream_sampling(*state, (struct sampling_record){.off_cpu = true, .waits_estimated = true});
+    add_waiter(*state, 0, "take_lock;libc.so.6!pthread_mutex_lock", 900, 77);
+    const struct snapshot *snapshot = stream_tick(*state);
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        struct buffer out = {0};
+        report_summary(report_format_find(marks[i][0]), &out, snapshot,
+                       &(struct report_options){0});
+        assert_holds(buffer_text(&out), marks[i][1]);
+        assert_null(strstr(buffer_text(&out), " 77 "));
+        buffer_free(&out);
+    }
+    assert_holds(reading_of_target(snapshot, WINDOW_TOTAL).text, "blocked about 90%");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        STREAM_TEST(stalls_come_first_and_idle_threads_last),
+        STREAM_TEST(rows_are_merged_or_show_their_difference),
+        cmocka_unit_test(taking_turns_tells_a_lock_from_an_empty_queue),
+        STREAM_TEST(a_script_that_blocks_stalls_only_the_main_loop),
+        STREAM_TEST(estimated_waits_are_marked_and_not_counted),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

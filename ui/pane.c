@@ -289,7 +289,7 @@ void pane_note_weight(struct pane *pane, const struct query *query,
 {
     const struct snapshot *snapshot = pane->scene->snapshot;
     if (query->source == SOURCE_WAITS)
-        pane_set_note(pane, "%s",
+        pane_set_note(pane, "%s%s", snapshot->waits_estimated ? "~" : "",
                       qualify(pane, human_time(totals->weight).text, "blocked",
                               query->window == WINDOW_RECENT)
                           .text);

@@ -15,12 +15,16 @@ enum {
 };
 
 static const struct column_spec specs[] = {
-    [COLUMN_NAME] = {"metric", "METRIC", COLUMN_TEXT, 25, 0, false},
+    [COLUMN_NAME] = {"metric", "METRIC", COLUMN_TEXT, 12, 0, false},
     [COLUMN_LABEL] = {"label", "SHOWN AS", COLUMN_TEXT, 14, 3, false},
     [COLUMN_NOW] = {"now", "NOW", COLUMN_NUMBER, 8, 0, false},
     [COLUMN_OVERALL] = {"overall", "OVERALL", COLUMN_NUMBER, 8, 0, false},
     [COLUMN_CHANGE] = {"change", "CHANGE", COLUMN_NUMBER, 8, 1, false},
     [COLUMN_TREND] = {GRAPH_COLUMN, "HISTORY", COLUMN_TEXT, 12, 2, true},
+};
+
+enum {
+    MOST_NAME_WIDTH = 32
 };
 
 static void load(struct pane *pane)
@@ -31,6 +35,8 @@ static void load(struct pane *pane)
     for (size_t i = 0; i < snapshot->metric_count; i++) {
         const char *name = snapshot->metrics[i].name;
         table_add_row(&pane->table, hash_bytes(name, strlen(name)), i, false);
+        unsigned *width = &pane->table.columns.items[COLUMN_NAME].width;
+        *width = (unsigned)int_clamp((int)strlen(name), (int)*width, MOST_NAME_WIDTH);
     }
     pane_set_title(pane, "Metrics", false);
     pane_set_note(pane, "%s", snapshot->cpu_model);

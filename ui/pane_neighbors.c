@@ -58,7 +58,8 @@ static void load(struct pane *pane)
     for (size_t i = 0; i < (callers ? found->caller_count : found->callee_count); i++)
         table_add_row(&pane->table, relatives->rows[i].function->id, i, false);
     const double weight = callers ? found->total : found->self;
-    pane_set_note(pane, "%s %s%s", callers ? "total" : "self",
+    pane_set_note(pane, "%s %s%s%s", callers ? "total" : "self",
+                  query.source == SOURCE_WAITS && scene->snapshot->waits_estimated ? "~" : "",
                   human_percent(100 * weight / found->totals.weight).text,
                   query.source == SOURCE_WAITS ? " of blocked time" : "");
     if (!(found->total > 0))

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "model/reading.h"
+#include "model/waits.h"
 #include "ui/draw.h"
 #include "ui/thread_list.h"
 
@@ -23,7 +23,7 @@ static const struct column_spec specs[] = {
     [COLUMN_QUEUED] = {"runqueue", "QUEUED", COLUMN_NUMBER, 6, 0, false},
     [COLUMN_BLOCKED] = {"blocked", "BLOCKED", COLUMN_NUMBER, 7, 0, false},
     [COLUMN_SPLIT] = {GRAPH_COLUMN, " SPLIT", COLUMN_TEXT, 20, 3, false},
-    [COLUMN_TIMELINE] = {GRAPH_COLUMN, "HISTORY, NEWEST AT RIGHT", COLUMN_TEXT, 24, 1, true},
+    [COLUMN_TIMELINE] = {GRAPH_COLUMN, "HISTORY", COLUMN_TEXT, 24, 1, true},
 };
 
 static const struct segment states[] = {
@@ -32,54 +32,39 @@ static const struct segment states[] = {
     {0, "▁", ROLE_BLOCKED},
 };
 
-enum rank {
-    RANK_HELD_UP, /* the readings say that waiting limits it */
-    RANK_ACTIVE,
-    RANK_ASLEEP,
-};
-
 struct ranking {
     const struct pane *pane;
-    struct reading readings[READING_MAX_THREADS];
-    size_t count;
+    enum wait_rank *ranks;
 };
-
-static enum rank rank_of(const struct ranking *ranking, const struct thread_row *row)
-{
-    for (const struct reading *at = ranking->readings; at < ranking->readings + ranking->count;
-         at++)
-        if (at->thread == row->id && (at->kind == READING_BLOCKED || at->kind == READING_RUNQUEUE))
-            return RANK_HELD_UP;
-    return row->idle ? RANK_ASLEEP : RANK_ACTIVE;
-}
 
 /* Within a rank the whole run's CPU time decides, which keeps the rows from jumping about. */
 static int compare_threads(const void *left, const void *right, void *context)
 {
     const struct ranking *ranking = context;
-    const struct thread_row *a =
-        thread_list_row(ranking->pane, ((const struct table_row *)left)->index);
-    const struct thread_row *b =
-        thread_list_row(ranking->pane, ((const struct table_row *)right)->index);
-    const ptrdiff_t clock = snapshot_find_clock(ranking->pane->scene->snapshot);
-    int order = COMPARE(rank_of(ranking, a), rank_of(ranking, b));
+    const struct snapshot *snapshot = ranking->pane->scene->snapshot;
+    const struct snapshot_thread *a =
+        thread_list_row(ranking->pane, ((const struct table_row *)left)->index)->thread;
+    const struct snapshot_thread *b =
+        thread_list_row(ranking->pane, ((const struct table_row *)right)->index)->thread;
+    const ptrdiff_t clock = snapshot_find_clock(snapshot);
+    int order =
+        COMPARE(ranking->ranks[a - snapshot->threads], ranking->ranks[b - snapshot->threads]);
     if (!order && clock >= 0)
-        order = COMPARE(fmax(b->thread->counts[SPAN_TOTAL][clock], 0),
-                        fmax(a->thread->counts[SPAN_TOTAL][clock], 0));
+        order =
+            COMPARE(fmax(b->counts[SPAN_TOTAL][clock], 0), fmax(a->counts[SPAN_TOTAL][clock], 0));
     return order ? order : COMPARE(a->tid, b->tid);
 }
 
-/* The order until the user picks a column. */
+/* Until the user picks a column, stalled threads come first and idle ones last. */
 static void rank_threads(struct pane *pane)
 {
-    const struct scene *scene = pane->scene;
-    struct ranking ranking = {.pane = pane};
     if (pane->table.sort[0] || pane->table.rows.count < 2)
         return;
-    ranking.count = reading_of_threads(scene->snapshot, scene_query(scene, FILTER_NONE).window,
-                                       ranking.readings);
+    struct ranking ranking = {pane,
+                              wait_ranks_of_threads(pane->scene->snapshot, pane->scene->span)};
     qsort_r(pane->table.rows.items, pane->table.rows.count, sizeof(struct table_row),
             compare_threads, &ranking);
+    free(ranking.ranks);
 }
 
 static void load(struct pane *pane)

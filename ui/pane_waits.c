@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/map.h"
-#include "model/stacks.h"
+#include "model/waits.h"
 #include "ui/draw.h"
 #include "ui/pane.h"
 
@@ -26,12 +26,13 @@ static const struct column_spec specs[] = {
     [COLUMN_MEAN] = {"mean", "EACH", COLUMN_NUMBER, 6, 3, false},
     [COLUMN_REASON] = {"reason", "REASON", COLUMN_TEXT, 8, 0, false},
     [COLUMN_THREAD] = {"thread", "THREAD", COLUMN_TEXT, 15, 1, false},
-    [COLUMN_FUNCTION] = {"symbol", "FUNCTION", COLUMN_SYMBOL, 22, 0, true},
+    [COLUMN_FUNCTION] = {"symbol", "WHERE", COLUMN_SYMBOL, 22, 0, true},
 };
 
 struct waits {
     struct pane pane;
     struct stack_table stacks;
+    double longest;
 };
 
 static uint64_t row_id(const struct stack_row *row)
@@ -42,18 +43,24 @@ static uint64_t row_id(const struct stack_row *row)
 
 static void load(struct pane *pane)
 {
-    struct stack_table *stacks = &((struct waits *)pane)->stacks;
+    struct waits *waits = (struct waits *)pane;
+    struct stack_table *stacks = &waits->stacks;
     struct query query = scene_query(pane->scene, FILTER_FUNCTIONS);
     query.source = SOURCE_WAITS;
     /* Times that had decayed would be no times at all. */
     query.window = (enum window)pane->scene->span;
-    pane_set_title(pane, "Waits", true);
+    pane_set_title(pane, pane->table.sort[0] ? "Waits" : "Waits, stalls first", true);
     if (!pane_require_stacks(pane, SOURCE_WAITS))
         return;
-    *stacks = stacks_of(pane->scene->snapshot, &query, STACKS_BY_THREAD_NAME);
-    table_add_columns(&pane->table, specs, COUNT_OF(specs), 0);
-    for (size_t i = 0; i < stacks->count; i++)
+    *stacks = waits_of(pane->scene->snapshot, &query, STACKS_BY_THREAD_NAME);
+    const bool uncounted = pane->scene->snapshot->waits_estimated;
+    table_add_columns(&pane->table, specs, COUNT_OF(specs),
+                      uncounted ? 1U << COLUMN_COUNT | 1U << COLUMN_MEAN : 0);
+    waits->longest = 0;
+    for (size_t i = 0; i < stacks->count; i++) {
         table_add_row(&pane->table, row_id(&stacks->rows[i]), i, false);
+        waits->longest = fmax(waits->longest, stacks->rows[i].weight);
+    }
     pane_note_weight(pane, &query, &stacks->totals);
     if (!stacks->count && stacks->totals.weight > 0)
         pane_explain_no_samples(pane, &stacks->totals);
@@ -72,22 +79,35 @@ static const struct function *function_at(const struct pane *pane, size_t index)
     return stack_culprit(pane->scene->snapshot, row->stack);
 }
 
+static void paint_site(struct canvas *canvas, struct rect area, const struct table_cell *cell)
+{
+    const struct waits *waits = cell->subject;
+    struct buffer site = {0};
+    human_wait_site(&site, waits->pane.scene->snapshot,
+                    waits->stacks.rows[(size_t)cell->value].stack, !canvas->utf8);
+    canvas_write(canvas, &area, cell->role, buffer_text(&site));
+    buffer_free(&site);
+}
+
 static void read_cell(const void *owner, size_t index, const struct column *column,
                       struct table_cell *cell)
 {
-    const struct stack_row *row = &((const struct waits *)owner)->stacks.rows[index];
+    const struct waits *waits = owner;
+    const struct stack_row *row = &waits->stacks.rows[index];
+    const char *estimate = waits->pane.scene->snapshot->waits_estimated ? "~" : NULL;
     const double mean = row->samples > 0 ? row->weight / row->samples : NAN;
     const struct function *function = NULL;
     switch (column->index) {
     case COLUMN_TIME:
         cell_set_figure(cell, row->weight, human_time(row->weight));
+        cell->mark = estimate;
         break;
     case COLUMN_BAR:
-        cell_set_bar(cell, row->weight / ((const struct waits *)owner)->stacks.rows[0].weight,
-                     ROLE_BLOCKED);
+        cell_set_bar(cell, row->weight / waits->longest, ROLE_BLOCKED);
         break;
     case COLUMN_PERCENT:
         cell_set_figure(cell, row->percent, human_percent(row->percent));
+        cell->mark = estimate;
         break;
     case COLUMN_COUNT:
         cell_set_figure(cell, row->samples, human_count(row->samples));
@@ -96,7 +116,7 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
         cell_set_figure(cell, mean, human_time(mean));
         break;
     case COLUMN_REASON:
-        cell_set_text(cell, row->reason, ROLE_WARNING);
+        cell_set_text(cell, row->reason, row->rank == WAIT_STALL ? ROLE_WARNING : ROLE_PLAIN);
         break;
     case COLUMN_THREAD:
         cell_set_text(cell, row->thread, ROLE_PLAIN);
@@ -105,7 +125,12 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
         function = function_at(owner, index);
         cell_set_text(cell, function ? function->name : "(stack unknown)",
                       function ? function_role(function) : ROLE_FAINT);
+        cell->value = (double)index;
+        cell->subject = waits;
+        cell->paint = function ? paint_site : NULL;
     }
+    if (row->rank == WAIT_IDLE)
+        cell->role = ROLE_FAINT;
 }
 
 /* The program's own frames, innermost first. */
@@ -119,7 +144,7 @@ static void describe(const struct pane *pane, size_t index, struct buffer *out)
     for (size_t i = stack_frames(pane->scene->snapshot, row->stack, frames); i > 0; i--) {
         if (frames[i - 1]->module->kernel && !frames[0]->module->kernel)
             continue;
-        buffer_add_text(out, out->size ? " ← " : "");
+        buffer_add_text(out, out->size ? " < " : "");
         human_fit_symbol(out, frames[i - 1]->name, NAME_WIDTH, false);
     }
 }
@@ -135,7 +160,7 @@ static bool input(struct pane *pane, const struct input *input)
 const struct pane_kind waits_pane = {
     .size = sizeof(struct waits),
     .filter = FILTER_FUNCTIONS,
-    .sort = "time",
+    .sort = "",
     .hints = {{ACTION_ENTER, "flame graph"},
               {ACTION_CALLERS, "callers"},
               {ACTION_FILTER, "filter"},

@@ -157,7 +157,6 @@ struct target {
 static int16_t basic_color(int8_t code, uint8_t red, uint8_t green, uint8_t blue)
 {
     enum {
-        BASIC_COLORS = 8,
         HALF = 128
     };
     if (code >= TSM_COLOR_FOREGROUND || code == TSM_COLOR_DARK_GREY)

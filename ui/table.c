@@ -300,7 +300,8 @@ static void draw_selection(struct canvas *canvas, struct rect line, enum role ro
     const struct style style = canvas->styles[role];
     for (int x = line.x; x < line.x + line.width; x++) {
         const bool shape = cells[x].character >= FIRST_SHAPE && cells[x].character <= LAST_SHAPE;
-        const bool keeps_ink = shape || role == ROLE_MARKED;
+        /* No basic colour stands out against another. */
+        const bool keeps_ink = (shape && style.paper >= BASIC_COLORS) || role == ROLE_MARKED;
         struct style own = style;
         if (keeps_ink && cells[x].style.ink != style.paper && cells[x].style.ink != DEFAULT_COLOR)
             own.ink = cells[x].style.ink;

@@ -138,13 +138,12 @@ bool terminal_has_utf8(void)
 int terminal_start_colors(void)
 {
     enum {
-        BASIC = 8,
         PALETTE = 256
     };
     if (!has_colors() || start_color() != OK || use_default_colors() != OK)
         return 0;
     /* A direct-colour terminal has a palette of eight only. */
-    return COLORS > PALETTE ? BASIC : COLORS;
+    return COLORS > PALETTE ? BASIC_COLORS : COLORS;
 }
 
 bool terminal_hung_up(struct terminal *terminal)

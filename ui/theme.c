@@ -12,7 +12,6 @@ enum {
     MAGENTA,
     CYAN,
     WHITE,
-    BASIC_COLORS,
     FULL_COLORS = 256,
 };
 

@@ -38,6 +38,7 @@ enum role {
 
 enum {
     DEFAULT_COLOR = -1,
+    BASIC_COLORS = 8,
     STYLE_BOLD = 1,
     STYLE_REVERSE = 2,
     STYLE_UNDERLINE = 4,

@@ -8,9 +8,10 @@ enum {
     WIDE = 116,
     VERY_WIDE = 160,
     SHORT = 14,
-    ROOMY = 30, /* rows enough to spend some on boxes */
+    ROOMY = 36, /* rows enough to spend some on boxes */
     TALL = 48,
     LEAST_PANE_HEIGHT = 4,
+    EVEN_SPLIT_HEIGHT = 16, /* from here on, threads may have as many rows as functions */
     CPUS_WIDTH = 50,
     LEAST_EVENTS_WIDTH = 48,
     MOST_EVENTS_WIDTH = 72,
@@ -105,8 +106,9 @@ static void arrange_overview(struct stage *stage, struct canvas *canvas, struct 
     const struct rect top =
         rect_take_top(&area, int_min(wanted_height(stage, events, small), most));
     const int threads = int_max(wanted_height(stage, &threads_pane, small), LEAST_PANE_HEIGHT);
-    stage_place(stage, &threads_pane,
-                rect_take_top(&area, int_min(threads, (area.height * 2 + 2) / 5)), small);
+    const int share =
+        area.height >= EVEN_SPLIT_HEIGHT ? area.height / 2 : (area.height * 2 + 2) / 5;
+    stage_place(stage, &threads_pane, rect_take_top(&area, int_min(threads, share)), small);
     stage_place(stage, &functions_pane, area, frame);
     stage_place(stage, events, top, small);
 }

@@ -1,6 +1,7 @@
 """Every view and key of the dashboard, on a real program: keys in, screen out."""
 
 import math
+import os
 import re
 
 import pytest
@@ -276,3 +277,16 @@ def test_picker_searches_and_attaches(tmux, perftop, spawn, workload):
     tmux.wait_for(f"Search: {target.pid}")
     tmux.keys("Enter")
     tmux.wait_for(above(f"pid {target.pid}", "heavy"))
+
+
+def test_replay_steps_back_past_its_history(tmux, perftop, spawn, workload):
+    """With so many threads, the snapshots outgrow the memory that a replay keeps them in."""
+    target = spawn(workload("many_threads"), 2000, 1)
+    wait_until(lambda: len(os.listdir(f"/proc/{target.pid}/task")) > 2000)
+    spawn.run(perftop.path, "--record", "run.perftop", "-d", "0.01", "-n", 250, "-p", target.pid)
+    tmux.start(perftop.path, "--replay", "run.perftop")
+    tmux.wait_for("run ended")
+    tmux.type("[" * 255)
+    assert clock(tmux.wait_for("This is the oldest interval")) <= 1
+    tmux.type("]" * 255)
+    tmux.wait_for_absence(" ago ")

@@ -442,6 +442,41 @@ static void test_waits_and_data(void **state)
     expect(*state, "50.0%|602000|row_table");
 }
 
+static void test_idle_waits_come_last(void **state)
+{
+    struct fixture *fixture = *state;
+    struct stream *stream = showcase_stream(fixture->showcase);
+    const uint32_t idler = stream_thread(stream, STREAM_PID, STREAM_PID - 1, "idler");
+    stream_off_cpu(stream, idler, 1e9, 0);
+    stream_wait(stream, idler, "main;await_work", "poll", 1000000000);
+    tick(fixture, 0.5);
+    type(fixture, "6");
+    assert_in_range(row_with(fixture, "101|writer"), 0, row_with(fixture, "99|idler"));
+    assert_in_range(row_with(fixture, "futex|take_lock"), 0, row_with(fixture, "await_work"));
+}
+
+static void test_estimated_waits_have_no_counts(void **state)
+{
+    stream_sampling(showcase_stream(((struct fixture *)*state)->showcase),
+                    (struct sampling_record){.off_cpu = true, .waits_estimated = true});
+    tick(*state, 0.5);
+    type(*state, "6");
+    expect(*state, "~500ms|futex|writer|take_lock");
+    expect(*state, "~1.50s blocked");
+    expect_no(*state, "EACH");
+}
+
+static void test_threads_get_room_at_100_by_30(void **state)
+{
+    struct fixture *fixture = *state;
+    for (int32_t tid = 200; tid < 220; tid++)
+        stream_thread(showcase_stream(fixture->showcase), STREAM_PID, tid, "worker");
+    tick(fixture, 0.5);
+    fixture->width = 100;
+    fixture->height = 30;
+    assert_true(row_with(fixture, "Functions|samples") - row_with(fixture, "100|parser") >= 8);
+}
+
 static void test_cpus_and_processes_have_rows(void **state)
 {
     struct fixture *fixture = *state;
@@ -598,6 +633,9 @@ int main(void)
         TEST(test_light_branches_share_a_row, with_everything),
         TEST(test_flame_graph_zooms_and_searches, with_everything),
         TEST(test_waits_and_data, with_everything),
+        TEST(test_idle_waits_come_last, with_everything),
+        TEST(test_estimated_waits_have_no_counts, with_everything),
+        TEST(test_threads_get_room_at_100_by_30, with_counters),
         TEST(test_cpus_and_processes_have_rows, with_counters),
         TEST(test_annotation_adds_up_instructions_by_line, with_counters),
         TEST(test_ascii_terminals_get_ascii, in_ascii),

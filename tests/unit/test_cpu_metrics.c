@@ -9,15 +9,10 @@
 #include <cmocka.h>
 
 #include <math.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/clock.h"
-#include "collect/session.h"
 #include "model/model.h"
-#include "tests/support/planned.h"
+#include "tests/support/planned_run.h"
 
 struct expectation {
     const char *metric;
@@ -40,44 +35,16 @@ static void take_record(void *context, const struct record *record)
 }
 
 /* The collector finds threads in the real /proc. */
-static pid_t start_target(void)
-{
-    const pid_t pid = fork();
-    assert_true(pid >= 0);
-    if (pid == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        for (;;)
-            pause();
-    }
-    return pid;
-}
-
 /* The summary of one scripted second. */
 static const struct snapshot *measure(struct planned *planned)
 {
-    const pid_t pid = start_target();
     struct outcome outcome = {.model = model_create()};
-    const struct session_config config = {
-        .target = {.scope = SCOPE_PROCESSES, .ids = &pid, .id_count = 1, .inherit = true},
-        .kernel = scripted_kernel(planned->scripted),
-        .machine = scripted_machine(planned->scripted),
-        .plan = planned->plan,
-        .delay_ns = 3600 * NS_PER_S,
-        .sink = {take_record, &outcome},
-    };
-    struct session *session = session_open(&config, &planned->err);
-    if (session) {
-        session_start(session);
-        session_request(session, REQUEST_MEASURE, NULL, 1, &planned->err); /* wait for the start */
-        scripted_advance(planned->scripted, NS_PER_S);
-        session_finish(session, -1);
-        session_destroy(session);
-    }
-    kill(pid, SIGKILL);
-    waitpid(pid, NULL, 0);
+    const struct planned_run run =
+        planned_run_start(planned, (struct record_sink){take_record, &outcome});
+    scripted_advance(planned->scripted, NS_PER_S);
+    planned_run_finish(run);
     model_destroy(outcome.model);
-    if (!outcome.last)
-        fail_msg("%s", planned_error(planned));
+    assert_non_null(outcome.last);
     return outcome.last;
 }
 

@@ -10,6 +10,7 @@
 #include "app/terminal_guard.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "ui/display.h"
 
 /* A flood of snapshots or of the command's output is drawn no more often than this. */
 #define DRAW_GAP_NS (30 * NS_PER_MS)
@@ -273,7 +274,8 @@ static bool start_source(struct dashboard *dashboard, int *status, struct error 
         return false;
     if (run->replay)
         return (dashboard->replaying = replay_start(run->replay, hub_sink(run->hub), err));
-    if (run->options->target.command && !(dashboard->tty = program_tty_open(STDOUT_FILENO, err)))
+    if (run->options->target.command &&
+        !(dashboard->tty = program_tty_open(STDOUT_FILENO, DISPLAY_CHROME_ROWS, err)))
         return false;
     if (options_have_target(run->options))
         return start_live(dashboard, 0, status, err);

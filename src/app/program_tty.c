@@ -48,7 +48,7 @@ static int open_spool(void)
     return memfd_create("perftop-output", MFD_CLOEXEC);
 }
 
-struct program_tty *program_tty_open(int real, struct error *err)
+struct program_tty *program_tty_open(int real, unsigned rows_taken, struct error *err)
 {
     struct program_tty *tty = xcalloc(1, sizeof(*tty));
     tty->real = real;
@@ -67,7 +67,8 @@ struct program_tty *program_tty_open(int real, struct error *err)
     if (tcgetattr(real, &modes) == 0)
         tcsetattr(tty->far, TCSANOW, &modes);
     if (ioctl(real, TIOCGWINSZ, &size) == 0)
-        ioctl(tty->near, TIOCSWINSZ, &size);
+        program_tty_resize(tty, size.ws_row > rows_taken ? size.ws_row - rows_taken : size.ws_row,
+                           size.ws_col);
     return tty;
 }
 

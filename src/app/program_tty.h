@@ -11,8 +11,8 @@
 
 struct program_tty;
 
-/* It starts with the size and modes of `real`. */
-struct program_tty *program_tty_open(int real, struct error *err);
+/* It starts with the modes and size of `real`, less the rows that the dashboard takes. */
+struct program_tty *program_tty_open(int real, unsigned rows_taken, struct error *err);
 void program_tty_close(struct program_tty *tty); /* NULL is fine */
 
 /* The command's side, perftop's side to poll, and the spool. */

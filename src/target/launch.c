@@ -34,7 +34,7 @@ static bool has_children(void)
     return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
-/* Adds perftop's descendants to `out`, but for strangers and theirs. */
+/* Maps each of perftop's descendants to its generation, from 1, but for strangers and theirs. */
 static void find_descendants(const struct map *strangers, struct map *out)
 {
     if (!has_children())
@@ -48,7 +48,7 @@ static void find_descendants(const struct map *strangers, struct map *out)
         for (const struct process_entry *entry = entries; entry && entry < entries + count; entry++)
             if ((entry->parent == self || map_get(out, (uint64_t)entry->parent)) &&
                 !map_get(strangers, (uint64_t)entry->pid))
-                map_put(out, (uint64_t)entry->pid, true);
+                map_put(out, (uint64_t)entry->pid, map_get(out, (uint64_t)entry->parent) + 1);
     }
     process_list_destroy(list);
 }
@@ -201,17 +201,23 @@ void launch_signal_group(const struct launch *launch, int signal)
         killpg(group, signal);
 }
 
-/* Signals the command and its descendants, or with 0 only looks. Returns whether there were any. */
+/* Signals the command and its descendants, or with 0 only looks. Returns whether there were any.
+ * Parents come first: a shell that saw its child die would go on to its next line. */
 static bool signal_family(const struct launch *launch, int signal)
 {
     struct map family = {0};
     find_descendants(&launch->strangers, &family);
     if (launch->exit_code < 0)
-        map_put(&family, (uint64_t)launch->pid, true);
-    map_each (member, &family) {
-        kill((pid_t)member->key, signal);
-        if (signal == SIGTERM)
-            kill((pid_t)member->key, SIGCONT); /* a stopped process would not see it */
+        map_put(&family, (uint64_t)launch->pid, 1);
+    for (size_t generation = 1, left = family.count; left; generation++) {
+        map_each (member, &family) {
+            if (member->number != generation)
+                continue;
+            left--;
+            kill((pid_t)member->key, signal);
+            if (signal == SIGTERM)
+                kill((pid_t)member->key, SIGCONT); /* a stopped process would not see it */
+        }
     }
     const bool any = family.count > 0;
     map_free(&family);

@@ -108,7 +108,7 @@ static void test_refusals_give_cause_and_remedy(void **state)
         {"--summary=1", "--summary takes no value"},
         {"-p 12x", "bad id '12x' for -p"},
         {"-p 0", "bad id"},
-        {"-p 99999999999999999999", "no such process"},
+        {"-p 99999999999999999999", "no such id"},
         {"-d 0", "bad time '0' for -d; give seconds from 0.001"},
         {"-d nan", "bad time"},
         {"-d 0,5", "with a point"},

@@ -22,8 +22,9 @@ static const struct snapshot *summarise(const char *path, bool *incomplete, stru
         summary = replay_succeeded(replay, err) ? hub_summary(hub) : NULL;
     }
     *incomplete |= replay_incomplete(replay);
-    if (summary && summary->exit_code <= 0 && replay_incomplete(replay))
-        complain("%s is cut short or damaged; comparing what it holds", replay_name(replay));
+    if (summary && summary->runs < replay_repeat(replay))
+        complain("%s holds %u of its %u runs", replay_name(replay), summary->runs,
+                 replay_repeat(replay));
     hub_destroy(hub);
     replay_close(replay);
     return summary;

@@ -1,6 +1,7 @@
 #include "app/verdict.h"
 
 #include "app/complain.h"
+#include "events/catalog.h"
 
 bool verdict_init(struct verdict *verdict, const struct options *options, struct error *err)
 {
@@ -8,6 +9,7 @@ bool verdict_init(struct verdict *verdict, const struct options *options, struct
         struct gate *gate = gate_parse(*formula, options->mode == MODE_DIFF, err);
         if (!gate)
             return false;
+        gate_respell(gate, catalog_portable_name);
         vec_push(&verdict->gates, gate);
     }
     return true;

@@ -10,6 +10,8 @@
 #include "events/pmu.h"
 #include "events/tracepoint.h"
 
+#define PAPI_PREFIX "PAPI_"
+
 struct catalog {
     VEC(struct catalog_entry) entries;
     VEC(char *) strings;
@@ -157,6 +159,23 @@ bool catalog_event_opens(const struct machine *machine, const struct prober *pro
     return opens;
 }
 
+char *catalog_portable_name(const char *name)
+{
+    char base[EVENT_NAME_SIZE];
+    struct modifiers modifiers;
+    struct generic_event generic;
+    struct error ignored;
+    if (!syntax_take_modifiers(name, base, &modifiers, &ignored) ||
+        !generic_by_name(base, &generic))
+        return NULL;
+    struct spec *spec = spec_create(generic.name);
+    spec->modifiers = modifiers;
+    spec_apply_modifiers(spec);
+    char *canonical = xstrdup(spec->event.canonical);
+    spec_free(spec);
+    return canonical;
+}
+
 static void offer_event_names(const struct machine *machine, struct nearest *nearest)
 {
     struct catalog *catalog = catalog_events(machine);
@@ -183,6 +202,9 @@ bool catalog_refuse_name(const struct machine *machine, const char *what, struct
     error_set(err, "perftop --list shows the names", "unknown %s '%.120s'", what, typed);
     if (strcasecmp(typed, "duration_time") == 0) /* perf stat's name */
         error_remedy(err, "the time is in every report, and is elapsed_s in formulas");
+    else if (strncasecmp(typed, PAPI_PREFIX, strlen(PAPI_PREFIX)) == 0)
+        error_remedy(err, "PAPI presets work only where they have a generic equivalent: perftop "
+                          "--list PAPI shows those; for others, name the CPU's own event");
     else if (close)
         error_remedy(err, "did you mean %s?", close);
     else if (!native_available(machine_native(machine)))

@@ -37,6 +37,10 @@ bool catalog_event_opens(const struct machine *machine, const struct prober *pro
  * not, for the caller to free; or NULL for a bad name. */
 struct spec *catalog_try(const struct bench *bench, const char *name, struct error *err);
 
+/* The canonical name of an event that is spelled alike on every machine, for the caller to free;
+ * else NULL. */
+char *catalog_portable_name(const char *name);
+
 /* Sets the error for `nearest->typed`, an unknown `what`, with the nearest event names beside any
  * that were offered already. Returns false. */
 bool catalog_refuse_name(const struct machine *machine, const char *what, struct nearest *nearest,

@@ -13,6 +13,7 @@ static const char new_prefix[] = "new.";
 struct gate {
     char *text;
     struct formula *formula;
+    char *spellings[FORMULA_MAX_NAMES]; /* another for each name, or NULL */
 };
 
 /* A name's value, or why it has none that a gate may rest on. */
@@ -25,6 +26,11 @@ struct lookup {
 static bool has_side(const char *name)
 {
     return text_starts_with(name, old_prefix) || text_starts_with(name, new_prefix);
+}
+
+static const char *without_side(const char *name)
+{
+    return name + (has_side(name) ? strlen(old_prefix) : 0);
 }
 
 struct gate *gate_parse(const char *formula, bool over_diff, struct error *err)
@@ -47,14 +53,22 @@ struct gate *gate_parse(const char *formula, bool over_diff, struct error *err)
         return NULL;
     }
     struct gate *gate = xcalloc(1, sizeof(*gate));
-    *gate = (struct gate){xstrdup(formula), parsed};
+    *gate = (struct gate){.text = xstrdup(formula), .formula = parsed};
     return gate;
+}
+
+void gate_respell(struct gate *gate, char *(*respell)(const char *name))
+{
+    for (size_t i = 0; i < formula_name_count(gate->formula); i++)
+        gate->spellings[i] = respell(without_side(formula_name(gate->formula, i)));
 }
 
 void gate_free(struct gate *gate)
 {
     if (!gate)
         return;
+    for (size_t i = 0; i < COUNT_OF(gate->spellings); i++)
+        free(gate->spellings[i]);
     formula_free(gate->formula);
     free(gate->text);
     free(gate);
@@ -69,7 +83,7 @@ static struct lookup judge(double value, bool partial, bool low_coverage, const 
     return (struct lookup){value, flaw, reason};
 }
 
-static struct lookup look_up(const struct snapshot *summary, const char *name)
+static struct lookup look_up(const struct snapshot *summary, const char *name, const char *spelling)
 {
     if (!(summary->seconds[SPAN_TOTAL] > 0))
         return judge(NAN, false, false, "measuring never started");
@@ -85,6 +99,8 @@ static struct lookup look_up(const struct snapshot *summary, const char *name)
     for (size_t i = 0; index < 0 && i < summary->event_count; i++)
         if (strcasecmp(summary->events[i].name, name) == 0)
             index = (ptrdiff_t)i;
+    if (index < 0 && spelling)
+        index = snapshot_find_event(summary, spelling);
     if (index < 0)
         return judge(NAN, false, false, "the run has no such event or metric");
     const struct snapshot_event *event = &summary->events[index];
@@ -103,7 +119,7 @@ static bool check(const struct gate *gate, const struct snapshot *before,
         const char *name = formula_name(gate->formula, i);
         const bool old = before && text_starts_with(name, old_prefix);
         const struct lookup found =
-            look_up(old ? before : after, name + (has_side(name) ? strlen(old_prefix) : 0));
+            look_up(old ? before : after, without_side(name), gate->spellings[i]);
         values[i] = found.value;
         flawed |= found.flaw != NULL;
         buffer_printf(&facts, "%s%s ", i ? ", " : ": ", name);

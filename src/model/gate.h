@@ -10,6 +10,9 @@ struct gate;
 /* Over a diff every name must start with "old." or "new.", and over a summary none may. */
 struct gate *gate_parse(const char *formula, bool over_diff, struct error *err);
 void gate_free(struct gate *gate);
+/* Gives each name a second spelling, for runs that lack the first. `respell` returns one for the
+ * gate to free, or NULL. Call it at most once. */
+void gate_respell(struct gate *gate, char *(*respell)(const char *name));
 
 /* True if it passes. Otherwise it adds one line to `why`, with the values and without a newline. */
 bool gate_passes(const struct gate *gate, const struct snapshot *summary, struct buffer *why);

@@ -30,6 +30,8 @@ def test_gates_over_a_replay(perftop, workdir):
     perftop.run("--record", "rec", "true")
     perftop.run("--replay", "rec", "--fail-if", "page-faults > 1", status=3)
     perftop.run("--replay", "rec", "--fail-if", "page-faults < 1")
+    perftop.run("--replay", "rec", "--fail-if", "faults < 1 || CS > 1e9")
+    perftop.run("--diff", "rec", "rec", "--fail-if", "new.faults > old.page-faults")
     (workdir / "cut").write_bytes((workdir / "rec").read_bytes()[:-1])
     perftop.run("--replay", "cut", "--fail-if", "page-faults < 1", status=3)
 

@@ -176,12 +176,20 @@ static void check_kernel_symbols(const struct doctor *doctor)
     const long long restriction = machine_setting(doctor->machine, "kptr_restrict", 0);
     if (visible)
         say(doctor, VERDICT_OK, NULL, "/proc/kallsyms gives their addresses");
-    else
+    else if (restriction > 0)
         say(doctor, VERDICT_LIMITED,
             restriction > 1 ? "run: sudo sysctl kernel.kptr_restrict=1, then use sudo"
                             : "use sudo, or run: sudo sysctl kernel.kptr_restrict=0 "
                               "kernel.perf_event_paranoid=1",
             "hidden (kernel.kptr_restrict is %lld): kernel functions have no names", restriction);
+    else if (doctor->privileges.paranoid > 1)
+        say(doctor, VERDICT_LIMITED, "use sudo, or run: sudo sysctl kernel.perf_event_paranoid=1",
+            "hidden (kernel.perf_event_paranoid is %lld): kernel functions have no names",
+            doctor->privileges.paranoid);
+    else
+        say(doctor, VERDICT_LIMITED,
+            "run perftop outside the container, or use a kernel with CONFIG_KALLSYMS",
+            "/proc/kallsyms gives no addresses: kernel functions have no names");
 }
 
 static void check_tracepoints(const struct doctor *doctor)

@@ -128,6 +128,11 @@ static void add_footnotes(const struct lister *lister)
 
 static bool refuse_pattern(const struct machine *machine, const char *pattern, struct error *err)
 {
+    struct error why;
+    const bool for_tracepoints =
+        strchr(pattern, ':') || strncasecmp(pattern, "trace", strlen("trace")) == 0;
+    if (for_tracepoints && tracepoint_access(machine, &why))
+        return error_set(err, why.remedy, "nothing matches '%.120s', and %s", pattern, why.cause);
     catalog_refuse_name(machine, "event", &(struct nearest){.typed = pattern}, err);
     const struct error guess = *err;
     return error_set(err, guess.remedy, "no event or metric matches '%.120s'", pattern);

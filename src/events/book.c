@@ -93,7 +93,7 @@ static enum metric_unit unit_by_name(const char *name)
     return text_ends_with(name, "_per_second") ? METRIC_PER_SECOND : METRIC_NUMBER;
 }
 
-/* A later definition replaces an earlier one, built in or not. */
+/* It may replace a built-in one. */
 static bool add_own_metric(struct book *book, const char *definition, bool always,
                            struct error *err)
 {
@@ -101,6 +101,10 @@ static bool add_own_metric(struct book *book, const char *definition, bool alway
     const char *text = split_definition(definition, "'cpi=cycles / instructions'", name, err);
     if (text && strcmp(name, "elapsed_s") == 0)
         return error_set(err, "choose another name", "elapsed_s cannot be redefined");
+    struct metric *earlier = text ? find_metric(book, name) : NULL;
+    if (earlier && earlier->own && strcmp(earlier->text, text) != 0)
+        return error_set(err, "keep one, or rename the other", "the metric %s is defined twice",
+                         name);
     struct formula *formula = text ? formula_parse(text, err) : NULL;
     if (!formula)
         return false;
@@ -112,7 +116,6 @@ static bool add_own_metric(struct book *book, const char *definition, bool alway
                                   .formula = formula,
                                   .own = true,
                                   .always = always};
-    struct metric *earlier = find_metric(book, name);
     if (earlier) {
         metric_free(earlier);
         *earlier = metric;

@@ -76,7 +76,7 @@ static const struct {
     {{"dTLB", "d-tlb", "Data-TLB"}, READS | WRITES | PREFETCHES, "Data address translation"},
     {{"iTLB", "i-tlb", "Instruction-TLB"}, READS, "Instruction address translation"},
     {{"branch", "bpu", "btb", "bpc"}, READS, "Branch predictor"},
-    {{"node"}, READS | WRITES | PREFETCHES, "Memory; a miss goes to another NUMA node"},
+    {{"node"}, READS | WRITES | PREFETCHES, "This NUMA node's memory"},
 };
 
 static const char *const operations[PERF_COUNT_HW_CACHE_OP_MAX][SPELLINGS] = {
@@ -123,9 +123,10 @@ static void describe_cache_event(size_t cache, size_t operation, size_t result,
                                  struct generic_event *out)
 {
     *out = (struct generic_event){.type = PERF_TYPE_HW_CACHE,
-                                  .config = cache | operation << 8 | result << 16,
-                                  .description = caches[cache].description};
+                                  .config = cache | operation << 8 | result << 16};
     const bool misses = result == PERF_COUNT_HW_CACHE_RESULT_MISS;
+    snprintf(out->description, sizeof(out->description), "%s: %s%s", caches[cache].description,
+             operations[operation][1], misses ? " that missed" : "");
     snprintf(out->name, sizeof(out->name), "%s-%s%s", caches[cache].spellings[0],
              operations[operation][!misses], misses ? "-misses" : "");
     size_t count = 0;

@@ -6,6 +6,7 @@
 
 enum {
     GENERIC_NAME_SIZE = 32,
+    GENERIC_DESCRIPTION_SIZE = 64,
     GENERIC_ALIASES = 4,
 };
 
@@ -14,7 +15,7 @@ struct generic_event {
     uint32_t type;
     enum event_source source;
     uint64_t config;
-    const char *description;
+    char description[GENERIC_DESCRIPTION_SIZE];
     const char *aliases[GENERIC_ALIASES]; /* padded with NULL */
 };
 

@@ -93,6 +93,12 @@ static bool list_event(struct lister *lister, const char *name, unsigned brace)
     const struct listed_event *known = wishes_find(wishes, spec);
     if (!known && wishes->listed_count == PLAN_MAX_EVENTS)
         return refuse_too_many_events(lister->err);
+    if (known && known->rate.value && typed.rate.value &&
+        (known->rate.value != typed.rate.value ||
+         known->rate.is_frequency != typed.rate.is_frequency))
+        return error_set(lister->err, "keep one of them",
+                         "%.80s and %.80s are one event, with two sampling rates", spec->event.name,
+                         name);
     struct listed_event *listed =
         &wishes->listed[known ? (size_t)(known - wishes->listed) : wishes->listed_count++];
     if (!known)

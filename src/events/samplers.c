@@ -13,8 +13,9 @@ enum {
     COLUMN_HZ = 151,
     LOADS_HZ = 1999,
     /* Faults, switches and tracepoints come in bursts. The kernel's search for a frequency lags
-     * behind them and charges one function's burst to the next; a fixed period cannot. */
-    SOFTWARE_PERIOD = 23,
+     * behind them and charges one function's burst to the next; a fixed period cannot. It
+     * fails for a loop whose rounds each hold a multiple of it, which a larger prime makes rare. */
+    SOFTWARE_PERIOD = 101,
     SHORTEST_TIMER_NS = 10000, /* the kernel stretches a shorter period without saying so */
     DEFAULT_HARDWARE_EVENTS = 6,
 };
@@ -81,17 +82,22 @@ static int open_precisely(const struct bench *bench, const struct sampling *samp
     }
 }
 
-static const char *why_never_sampled(const struct spec *spec)
+static bool can_be_sampled(const struct bench *bench, const struct spec *spec, struct error *err)
 {
     const struct event *event = &spec->event;
+    struct error why;
     if (!spec_is_available(spec))
-        return event->reason;
-    if (event->source == SOURCE_SWITCH_RECORDS || event->source == SOURCE_MIGRATION_RECORDS)
-        return "it happens in kernel mode, which this user may not sample";
+        return spec_explain(spec, "sample", err);
+    if (event->source == SOURCE_SWITCH_RECORDS || event->source == SOURCE_MIGRATION_RECORDS) {
+        bench_explain_user_only(bench, &why);
+        return error_set(err, why.remedy, "cannot sample %s: it happens in the kernel, and %s",
+                         event->name, why.cause);
+    }
     if (event->source != SOURCE_PERF || event->reach == REACH_PACKAGE ||
         event->part_count > MOST_CORE_PMUS || event->parts[0].needs_slots)
-        return "it can only be counted";
-    return NULL;
+        return error_set(err, "sample another event", "cannot sample %s: it can only be counted",
+                         event->name);
+    return true;
 }
 
 /* Adds a sampler if the kernel accepts it. */
@@ -100,10 +106,8 @@ static bool add_sampler(const struct drafting *drafting, const struct sampling *
 {
     struct draft *draft = drafting->draft;
     struct spec *spec = sampling->spec;
-    const char *never = why_never_sampled(spec);
-    if (never)
-        return error_set(err, *spec->remedy ? spec->remedy : "sample another event",
-                         "cannot sample %s: %s", spec->event.name, never);
+    if (!can_be_sampled(drafting->bench, spec, err))
+        return false;
     if (draft->samplers.count == PLAN_MAX_SAMPLERS)
         return error_set(err, "turn a column off first", "at most %d events can be sampled",
                          PLAN_MAX_SAMPLERS);

@@ -1,8 +1,12 @@
 """Event names, metrics and counts for each function, on the real kernel."""
 
+import os
 from pathlib import Path
 
 import pytest
+
+from harness import wait_until
+from harness.screen import row
 
 ROUNDS = 2000
 MANY, FEW = 24 * ROUNDS, 8 * ROUNDS
@@ -46,6 +50,9 @@ def test_a_list_adds_to_the_defaults_and_wins_over_the_variable(perftop):
     (["-e", "{faults"], "'}' is missing"),
     (["-e", "cs," * 5000], "at most 4096 bytes"),
     (["-s", "user_time"], "can only be counted"),
+    (["-e", "PAPI_FP_OPS"], "generic equivalent"),
+    (["-e", "faults@10,page-faults@1000"], "two sampling rates"),
+    (["--metric", "x=faults", "--metric", "x=cs"], "x is defined twice"),
     (["-M", "cach"], "choose from default, cache"),
     (["--metric", "x=page-fault / 2"], "did you mean page-faults"),
     (["--metric", "x=" + "(" * 1000], "nest at most 32"),
@@ -66,7 +73,7 @@ def test_faults_go_to_the_functions_that_cause_them(perftop, workload):
     assert (summary.symbol("compute")["counts"]["page-faults"] or 0) < FEW / 100
 
 
-@pytest.mark.parametrize("rate, period", [([], 23), (["-c", 101], 101)])
+@pytest.mark.parametrize("rate, period", [([], 101), (["-c", 23], 23)])
 def test_another_event_can_lead(perftop, workload, rate, period):
     summary = perftop.json("--summary", "-s", "faults", *rate, "--", workload("alternate"),
                            ROUNDS).summary
@@ -127,3 +134,40 @@ def test_the_list_says_what_opens(perftop):
     assert "L1-dcache" not in text
     assert "topdown_backend" in perftop.run("--list").stdout
     assert "did you mean cycles" in perftop.run("--list", "cylces", status=125).stderr
+
+
+def test_each_cache_event_has_a_description_of_its_own(perftop):
+    lines = perftop.run("--list", "L1-?cache*").stdout.split("\n\n")[0].splitlines()[1:]
+    descriptions = {line.split(None, 1)[1].split(" (also")[0].split(" [")[0] for line in lines}
+    assert len(descriptions) == len(lines) >= 10
+
+
+def test_the_list_says_why_it_has_no_tracepoints(perftop):
+    if "No tracepoints are listed" not in perftop.run("--list").stdout:
+        pytest.skip("tracefs can be read here")
+    assert "tracefs" in perftop.run("--list", "sched:*", status=125).stderr
+
+
+def test_changing_events_leaks_nothing_and_disturbs_no_count(perftop, tmux, workload, workdir):
+    """On the real kernel; tests/unit/test_event_changes.c does it hundreds of times."""
+    def descriptors():
+        return len(list(Path(f"/proc/{tmux.pid()}/fd").iterdir()))
+
+    script = f"read go <start; {workload('alternate')} {10 * ROUNDS}; touch done; exec sleep 600"
+    os.mkfifo(workdir / "start")
+    tmux.start(perftop.path, "--record", "rec", "--no-sample", "-e", "page-faults", "-d", 0.01,
+               "sh", "-c", script)
+    tmux.wait_for("page-faults")
+    before = descriptors()
+    (workdir / "start").write_text("go\n")
+    for _ in range(20):
+        tmux.type("+minor-faults\r")
+        tmux.wait_for(row("│ .*minor-faults "))
+        tmux.type("-minor-faults\r")
+        tmux.wait_for_absence(row("│ .*minor-faults "))
+    wait_until(lambda: (workdir / "done").exists() and descriptors() <= before)
+    tmux.keys("q")
+    assert tmux.wait_for_exit() == 0
+    faults = perftop.json("--summary", "--replay", "rec").summary.event("page-faults")
+    assert faults["status"] == "ok"
+    assert faults["count"] == pytest.approx(10 * (MANY + FEW), abs=2000)

@@ -86,6 +86,22 @@ static void the_doctor_finds_each_fault(void **state)
                        "sudo sysctl kernel.perf_event_paranoid=2");
 }
 
+static void hidden_kernel_symbols_are_blamed_on_the_setting_that_hides_them(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {{"0", "hidden (kernel.perf_event_paranoid is 2)"},
+                                           {"1", "hidden (kernel.kptr_restrict is 1)"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct planned planned = planned_on((struct scripted_options){.unprivileged = true});
+        scripted_write(planned.scripted, "/proc/kallsyms", "0000000000000000 T _text\n");
+        scripted_write(planned.scripted, "/proc/sys/kernel/kptr_restrict", cases[i][0]);
+        doctor_report(scripted_machine(planned.scripted), scripted_kernel(planned.scripted),
+                      &planned.text);
+        assert_holds(buffer_text(&planned.text), cases[i][1]);
+        planned_free(&planned);
+    }
+}
+
 static const char *listed(struct planned *planned, const char *pattern)
 {
     buffer_truncate(&planned->text, 0);
@@ -114,6 +130,7 @@ int main(void)
         cmocka_unit_test(each_refusal_has_its_own_words),
         cmocka_unit_test(root_in_a_user_namespace_is_not_told_to_use_sudo),
         cmocka_unit_test(the_doctor_finds_each_fault),
+        cmocka_unit_test(hidden_kernel_symbols_are_blamed_on_the_setting_that_hides_them),
         cmocka_unit_test(the_list_says_what_really_opens),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

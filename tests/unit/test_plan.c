@@ -151,7 +151,7 @@ static void without_working_counters_the_clock_is_sampled(void **state)
     assert_true(planned_event(&planned, "cpu-clock")->hidden);
     assert_string_equal(planned.view->notices[0].key, "hardware");
     MAKE(&planned, WITH_EVENTS("cpu/event=0x3c/,faults"));
-    assert_string_equal(planned_samplers(&planned), "cpu-clock@f999 faults@23");
+    assert_string_equal(planned_samplers(&planned), "cpu-clock@f999 faults@101");
     assert_refused(&planned,
                    planned_make(&planned, (struct plan_request){.sample_event = "cycles"}),
                    "cannot sample cycles: no hardware counters");
@@ -213,6 +213,8 @@ static void without_kernel_mode_figures_are_labelled(void **state)
     assert_int_equal(planned_event(&planned, "sched:sched_switch")->status, STATUS_DENIED);
     assert_int_equal(planned_event(&planned, "msr/tsc/")->status, STATUS_DENIED);
     assert_holds(planned_notices(&planned), "user mode only");
+    assert_refused(&planned, plan_choose_leading(planned.plan, "cs", &planned.err),
+                   "perf_event_paranoid=1");
     assert_refused(&planned, planned_make(&planned, (struct plan_request){.per_cpu = true}),
                    "perf_event_paranoid=0");
     planned_free(&planned);
@@ -294,7 +296,7 @@ static void live_changes_leave_the_rest_alone(void **state)
     assert_true(plan_toggle_column(plan, "branches", err));
     assert_true(plan_choose_leading(plan, "branch-misses", err));
     assert_string_equal(planned_samplers(&planned),
-                        "branch-misses@f999 instructions@f499 faults@23");
+                        "branch-misses@f999 instructions@f499 faults@101");
     assert_true(plan_choose_metric_sets(plan, "os", err));
     assert_non_null(planned_event(&planned, "major-faults"));
     assert_true(plan_choose_metric_sets(plan, "tlb", err));

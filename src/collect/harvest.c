@@ -59,7 +59,8 @@ void harvest_classify(struct watch *watch)
         thread->changed |= thread->counted != counted;
         thread->counted = counted;
         thread->activity.ran |= has_row && active;
-        if (active && !layer_family(tracker, thread->serial))
+        if (active && !layer_family(tracker, thread->serial) &&
+            layer_covers(watch->layers.clock, thread->serial))
             thread->process->unwatched = true;
     }
 }

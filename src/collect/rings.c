@@ -180,14 +180,13 @@ void rings_release_thread(struct rings *rings, uint32_t thread)
         unmap_released(rings, false);
 }
 
-void rings_prepare_poll(struct rings *rings, bool with_tasks, struct poll_list *list)
+void rings_prepare_poll(struct rings *rings, struct poll_list *list)
 {
     vec_each (entry, &rings->all) {
         struct mapped_ring *ring = *entry;
-        const bool polled = !ring->hung_up && (with_tasks || ring->bank != BANK_TASKS);
-        if (polled)
+        if (!ring->hung_up)
             vec_push(&list->fds, (struct pollfd){.fd = ring->fd, .events = POLLIN});
-        ring->poll_index = polled ? list->fds.count : 0;
+        ring->poll_index = ring->hung_up ? 0 : list->fds.count;
     }
 }
 

@@ -7,11 +7,11 @@
 #include "base/clock.h"
 
 enum {
-    BIRTH_BURST = 256,
+    BIRTH_BURST = 128,
     BIRTHS_PER_S = 200,
     PROVING_MS = 20,
     UNREPORTED_EXITS_MOST = 8192,
-    ROUTINE_SEARCH = 256,
+    ROUTINE_SEARCH = 64,
     SWAPS_MOST = 256,
     STORM_SWITCHES = 2000, /* in one interval, */
     STORM_STINT_US = 50,   /* with less than this on the CPU between them */
@@ -90,8 +90,8 @@ uint64_t serve_newborns(struct server *server, struct watch *watch, bool hurry)
     if (!watch->newborns.count)
         return 0;
     const uint64_t now = clock_now();
-    server->credit = fmin(BIRTH_BURST, server->credit + (double)(now - server->credited_ns) *
-                                                            BIRTHS_PER_S / NS_PER_S);
+    const double earned = (double)(now - server->credited_ns) * BIRTHS_PER_S / NS_PER_S;
+    server->credit = fmin(BIRTH_BURST, server->credit + earned);
     server->credited_ns = now;
     const bool stalled = watch->tasks.exited > UNREPORTED_EXITS_MOST;
     size_t kept = 0;
@@ -109,6 +109,10 @@ uint64_t serve_newborns(struct server *server, struct watch *watch, bool hurry)
         serve(watch, thread, thread->state == 'R');
     }
     watch->newborns.count = kept;
+    /* Rows for a few threads of a storm would slow it and show nothing, so credit waits for calm.
+     */
+    if (server->credit < 1)
+        server->credit = 0;
     return kept ? now + PROVING_MS * NS_PER_MS / 2 : 0;
 }
 
@@ -157,6 +161,7 @@ static struct claims find_wanting(struct server *server, struct watch *watch, bo
             looks--;
             server->search_from = (start + step + 1) % count;
             ran_ns = look_up_running(thread);
+            thread->process->unwatched |= ran_ns > 0;
             if (!ran_ns && !layer_covers(watch->layers.clock, thread->serial))
                 serve(watch, thread, false);
         }

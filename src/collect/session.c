@@ -15,7 +15,8 @@
 #include "collect/schedule.h"
 
 enum {
-    /* In a storm of forks or mappings, the task rings are read on a timer instead. */
+    /* In a storm of forks or mappings, the rings are read on a timer: each wake-up costs the
+     * target. */
     WAKE_BURST = 128,
     WAKE_PERIOD_MS = 4,
     SWEEP_PERIOD_S = 2,
@@ -103,18 +104,20 @@ static bool tick_if_due(struct session *session, uint64_t now)
 
 /* Returns whether the front end called. */
 static bool wait_for_work(struct session *session, struct poll_list *list, uint64_t until,
-                          bool with_tasks)
+                          bool with_rings)
 {
     struct rings *rings = collector_rings(session->collector);
     list->fds.count = 0;
     vec_push(&list->fds, (struct pollfd){.fd = session->wake, .events = POLLIN});
     vec_push(&list->fds, (struct pollfd){.fd = session->timer, .events = POLLIN});
-    rings_prepare_poll(rings, with_tasks, list);
+    if (with_rings)
+        rings_prepare_poll(rings, list);
     const uint64_t now = clock_now();
     const struct timespec timeout = clock_timespec(until - MIN(now, until));
     if (ppoll(list->fds.items, list->fds.count, &timeout, NULL) <= 0)
         return false;
-    rings_finish_poll(rings, list);
+    if (with_rings)
+        rings_finish_poll(rings, list);
     return list->fds.items[0].revents;
 }
 

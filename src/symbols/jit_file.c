@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,6 +14,9 @@
 
 enum {
     CHECK_EVERY_MS = 20,
+    CHECK_ON_MISS_MS = 1, /* samples come in batches, and the first of each should look again */
+    REST_FACTOR = 20,     /* reading takes at most this fraction of the time, */
+    BURST_MS = 100,       /* beyond this much CPU time at once */
     READ_SIZE = 1 << 20,
     READ_LIMIT = 32 << 20, /* for one check; a longer file is caught up with later */
     EDGE_SIZE = 512,
@@ -30,7 +34,8 @@ struct followed {
 struct jit_file {
     struct owner owner;
     int64_t start_time;
-    uint64_t next_check_ns;
+    uint64_t checked_ns;
+    uint64_t rested_ns; /* when the checks so far will have been paid for */
     bool refused;
     struct followed text;
     struct followed dump;
@@ -47,8 +52,14 @@ static void follow(struct followed *followed, char *path)
 struct jit_file *jit_file_create(pid_t pid)
 {
     struct jit_file *file = xcalloc(1, sizeof(*file));
-    owner_read(&file->owner, pid);
     file->start_time = owner_start_time(pid);
+    if (!owner_read(&file->owner, pid)) {
+        /* It ended before its records were read. Its map counts if it lies in our own /tmp and was
+         * written while we watched. */
+        owner_read(&file->owner, getpid());
+        file->owner.inner_pid = pid;
+        file->start_time = owner_start_time(getpid());
+    }
     follow(&file->text, xasprintf("/tmp/perf-%d.map", file->owner.inner_pid));
     return file;
 }
@@ -137,22 +148,37 @@ static void check_file(struct jit_file *file, struct followed *followed)
 
 void jit_file_expire(struct jit_file *file)
 {
-    file->next_check_ns = 0;
+    file->checked_ns = 0;
+    file->rested_ns = 0;
+}
+
+/* The cost is counted in CPU time: being preempted in a check is no reason to put off the next. */
+static bool check_if_due(struct jit_file *file, uint64_t now, uint64_t interval_ms)
+{
+    if (now - file->checked_ns < interval_ms * NS_PER_MS ||
+        file->rested_ns > now + BURST_MS * NS_PER_MS * REST_FACTOR)
+        return false;
+    const uint64_t cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    check_file(file, &file->text);
+    check_file(file, &file->dump);
+    const uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before;
+    file->checked_ns = now;
+    file->rested_ns = MAX(file->rested_ns, now) + cost * REST_FACTOR;
+    return true;
+}
+
+static bool look_up(const struct jit_file *file, uint64_t address, struct jit_symbol *out)
+{
+    return (file->dump.map && jit_map_find(file->dump.map, address, out)) ||
+           jit_map_find(file->text.map, address, out);
 }
 
 bool jit_file_find(struct jit_file *file, uint64_t address, struct jit_symbol *out)
 {
-    enum {
-        REST_FACTOR = 20 /* reading takes at most this fraction of the time */
-    };
     const uint64_t now = clock_now();
-    if (now >= file->next_check_ns) {
-        check_file(file, &file->text);
-        check_file(file, &file->dump);
-        file->next_check_ns = now + CHECK_EVERY_MS * NS_PER_MS + (clock_now() - now) * REST_FACTOR;
-    }
-    return (file->dump.map && jit_map_find(file->dump.map, address, out)) ||
-           jit_map_find(file->text.map, address, out);
+    check_if_due(file, now, CHECK_EVERY_MS);
+    return look_up(file, address, out) ||
+           (check_if_due(file, now, CHECK_ON_MISS_MS) && look_up(file, address, out));
 }
 
 bool jit_file_was_refused(const struct jit_file *file)

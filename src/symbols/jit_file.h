@@ -9,7 +9,7 @@
 
 struct jit_file;
 
-/* Notes who the process is, while it still exists. No file is opened yet. */
+/* Notes who the process is, if it still exists. No file is opened yet. */
 struct jit_file *jit_file_create(pid_t pid);
 void jit_file_free(struct jit_file *file);
 

@@ -175,6 +175,25 @@ static void a_function_is_listed_with_its_source_and_callees(void **state)
     listing_free(listing);
 }
 
+static void a_jit_map_is_read_though_its_process_has_ended(void **state)
+{
+    struct symbolizer *symbolizer = ((struct fixture *)*state)->symbolizer;
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(0);
+    assert_int_equal(waitpid(child, NULL, 0), child);
+    char *path = xasprintf("/tmp/perf-%d.map", child);
+    const char line[] = "1000 10 compiled\n";
+    write_file(path, line, strlen(line), 0600);
+    symbolizer_map(
+        symbolizer, child,
+        &(struct mapping){.start = 0x1000, .size = 0x1000, .path = "//anon", .executable = true});
+    const char *name = symbolizer_locate(symbolizer, child, 0x1008, false).function->name;
+    unlink(path);
+    free(path);
+    assert_string_equal(name, "compiled");
+}
+
 static void data_is_named(void **state)
 {
     struct symbolizer *symbolizer = ((struct fixture *)*state)->symbolizer;
@@ -275,6 +294,7 @@ int main(void)
         TEST(code_follows_fork_exec_and_exit),
         TEST(a_file_truncated_under_us_costs_only_its_names),
         TEST(a_function_is_listed_with_its_source_and_callees),
+        TEST(a_jit_map_is_read_though_its_process_has_ended),
         TEST(data_is_named),
         TEST(paths_reach_only_regular_files_that_the_owner_may_read),
         TEST(no_link_leads_out_of_the_owners_root),

@@ -11,7 +11,6 @@ static const struct {
     const char *file;
     const char *remedy;
 } runtimes[] = {
-    {"libjvm.so", "run `jcmd PID Compiler.perfmap`"},
     {"node", "start node with --perf-basic-prof"},
     {"libnode.so", "start node with --perf-basic-prof"},
     {"deno", "start deno with --v8-flags=--perf-basic-prof"},
@@ -25,22 +24,45 @@ static const struct {
     {"wasmtime", "start wasmtime with --profile=perfmap"},
 };
 
+static bool is_named(const struct mapped_file *file, const char *start)
+{
+    return file && file->executable && text_starts_with(text_base_name(file->path), start);
+}
+
+/* Once the process is gone, any process's files are the best guess. */
+static bool runtime_has_file(const struct locator *locator, const char *start)
+{
+    const struct process *process = processes_find(&locator->processes, locator->jit_nameless_pid);
+    const struct region *region = NULL;
+    for (int i = 1; process && (region = address_space_near(process->space, 0, i)); i++)
+        if (is_named(region->file, start))
+            return true;
+    vec_each (file, &locator->processes.files.all)
+        if (!process && is_named(*file, start))
+            return true;
+    return false;
+}
+
 static char *advise_on_jit(const struct locator *locator)
 {
+    static const char cause[] = "code generated at run time has no names";
     if (locator->jit_map_refused)
         return xstrdup("a JIT map in /tmp was ignored, since it is older than the process or is "
                        "not its user's; remove it and have the runtime write it again");
-    const char *remedy = "have the runtime write /tmp/perf-PID.map";
-    vec_each (file, &locator->processes.files.all)
-        for (size_t i = 0; (*file)->executable && i < COUNT_OF(runtimes); i++)
-            if (text_starts_with(text_base_name((*file)->path), runtimes[i].file))
-                remedy = runtimes[i].remedy;
-    return xasprintf("code generated at run time has no names; %s", remedy);
+    /* A JVM writes its map only when asked, and only of what it has compiled so far. */
+    if (runtime_has_file(locator, "libjvm.so"))
+        return xasprintf("%s; run `jcmd %d Compiler.perfmap` (again as more is compiled), and for "
+                         "callers start java with -XX:+PreserveFramePointer",
+                         cause, locator->jit_nameless_pid);
+    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
+        if (runtime_has_file(locator, runtimes[i].file))
+            return xasprintf("%s; %s", cause, runtimes[i].remedy);
+    return xasprintf("%s; have the runtime write /tmp/perf-PID.map", cause);
 }
 
 static char *advise_on_kernel(const struct locator *locator)
 {
-    if (locator->kallsyms && !kallsyms_is_hidden(locator->kallsyms))
+    if (locator->kernel.kallsyms && !kallsyms_is_hidden(locator->kernel.kallsyms))
         return xstrdup("some kernel code is not in /proc/kallsyms; for BPF programs, run "
                        "`sysctl net.core.bpf_jit_kallsyms=1`");
     long long restriction = 0;
@@ -53,14 +75,27 @@ static char *advise_on_kernel(const struct locator *locator)
                    "kernel.perf_event_paranoid=1");
 }
 
-static char *advise_on_elf(const struct locator *locator, const char *path)
+static char *advise_on_elf(const struct locator *locator, const struct module *module)
 {
+    const char *path = module->public.path;
     const char *name = text_base_name(path);
     const bool packaged = (text_starts_with(path, "/usr/") || text_starts_with(path, "/lib") ||
                            text_starts_with(path, "/bin/") || text_starts_with(path, "/sbin/")) &&
                           !text_starts_with(path, "/usr/local/");
     if (strcmp(path, "[vdso]") == 0)
         return xstrdup("the vdso names only its entry points; install the kernel's debug package");
+    if (module->from_memory)
+        return xasprintf("%s was deleted or replaced, and only its exports are left in memory; run "
+                         "as root, or restart the program",
+                         name);
+    if (module->cut_short)
+        return xasprintf("%s is cut short, and its symbols were in the missing part; copy or build "
+                         "it again",
+                         name);
+    if (module->rejected_debug_file)
+        return xasprintf("%s is stripped, and %s is damaged or is from another build; replace it "
+                         "with the debug file of this build",
+                         name, module->rejected_debug_file);
     if (!packaged)
         return xasprintf("%s is stripped of its symbols; build it without stripping, or put its "
                          "debug file beside it",
@@ -80,7 +115,7 @@ char *advice_for(const struct locator *locator, const struct module *module)
     const char *path = module->public.path;
     switch (module->kind) {
     case MODULE_ELF:
-        return advise_on_elf(locator, path);
+        return advise_on_elf(locator, module);
     case MODULE_JIT:
         return advise_on_jit(locator);
     case MODULE_KERNEL:

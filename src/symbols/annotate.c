@@ -68,6 +68,16 @@ static bool read_kernel_code(uint64_t address, void *out, size_t size)
     return complete;
 }
 
+static const char *why_kernel_is_unreadable(void)
+{
+    if (access("/proc/kcore", F_OK) != 0)
+        return "this kernel does not show its code: it has no /proc/kcore (CONFIG_PROC_KCORE)";
+    if (geteuid() != 0)
+        return "the kernel's code is read from /proc/kcore; run as root";
+    return "/proc/kcore does not give the kernel's code even to root; it takes CAP_SYS_RAWIO, a "
+           "kernel that is not locked down, and no container that masks the file";
+}
+
 /* Returns why it could not, or NULL. */
 static const char *read_code(const struct subject *subject, void *out)
 {
@@ -77,9 +87,7 @@ static const char *read_code(const struct subject *subject, void *out)
     if (!subject->size)
         return "where this code begins and ends is not known; give it symbols";
     if (subject->kind == MODULE_KERNEL)
-        return read_kernel_code(start, out, subject->size)
-                   ? NULL
-                   : "the kernel's code cannot be read; that takes root and /proc/kcore";
+        return read_kernel_code(start, out, subject->size) ? NULL : why_kernel_is_unreadable();
     if (subject->kind == MODULE_JIT)
         return owner_read_memory(subject->function.pid, start, out, subject->size)
                    ? NULL

@@ -6,6 +6,7 @@
 #include "symbols/demangle.h"
 #include "symbols/elf_symbols.h"
 #include "symbols/go_symbols.h"
+#include "symbols/overloads.h"
 #include "symbols/plt.h"
 
 struct lazy_table {
@@ -19,6 +20,7 @@ struct binary {
     struct lazy_table functions;
     struct lazy_table stubs;
     struct lazy_table variables;
+    struct overloads overloads;
     struct cfi *eh_frame;
     struct cfi *debug_frame;
 };
@@ -47,6 +49,7 @@ void binary_free(struct binary *binary)
     symbol_index_free(&binary->functions.table);
     symbol_index_free(&binary->stubs.table);
     symbol_index_free(&binary->variables.table);
+    overloads_free(&binary->overloads);
     cfi_free(binary->eh_frame);
     cfi_free(binary->debug_frame);
     elf_image_close(binary->image);
@@ -207,14 +210,22 @@ bool binary_variable_at(struct binary *binary, uint64_t address, struct span *ou
     return symbol != NULL;
 }
 
-char *binary_span_name(const struct binary *binary, const struct span *span)
+char *binary_demangle(struct binary *binary, const char *stored)
+{
+    return overloads_include(&binary->overloads, symbols_of(binary, SYMBOLS_CODE), stored)
+               ? demangle_with_parameters(stored)
+               : demangle(stored);
+}
+
+char *binary_span_name(struct binary *binary, const struct span *span)
 {
     char *stored = span->table && elf_image_is_intact(binary->image)
                        ? symbol_index_name(span->table, span->symbol, RANK_LOCAL)
                        : NULL;
     if (!stored)
         return NULL;
-    char *name = demangle(stored);
+    char *name = span->table == &binary->variables.table ? demangle(stored)
+                                                         : binary_demangle(binary, stored);
     free(stored);
     if (span->table != &binary->stubs.table)
         return name;

@@ -32,5 +32,7 @@ struct span binary_function_at(struct binary *binary, uint64_t address);
 /* For the caller to free; NULL without unwind information. */
 struct cfi_rule *binary_rule_at(struct binary *binary, uint64_t address);
 bool binary_variable_at(struct binary *binary, uint64_t address, struct span *out);
+/* For the caller to free. A name that is overloaded in this file keeps its parameters. */
+char *binary_demangle(struct binary *binary, const char *stored);
 /* Demangled, for the caller to free. NULL if it has none. */
-char *binary_span_name(const struct binary *binary, const struct span *span);
+char *binary_span_name(struct binary *binary, const struct span *span);

@@ -1,7 +1,7 @@
 #include "symbols/code_site.h"
 
+#include "base/text.h"
 #include "symbols/binary.h"
-#include "symbols/demangle.h"
 #include "symbols/locator.h"
 
 enum {
@@ -19,6 +19,13 @@ void code_sites_free(struct map *sites)
     map_free(sites);
 }
 
+static bool is_among(const char *name, const char *const *names)
+{
+    while (*names && strcmp(name, *names) != 0)
+        names++;
+    return *names != NULL;
+}
+
 /* Entry points whose unwind information does not say that they have no caller. */
 static bool is_entry_point(const char *name)
 {
@@ -31,21 +38,55 @@ static bool is_entry_point(const char *name)
         "runtime.mstart",
         "runtime.rt0_go.abi0",
         "runtime.mstart.abi0",
+        NULL,
     };
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcmp(name, names[i]) == 0)
-            return true;
-    return false;
+    return is_among(name, names);
+}
+
+/* Few C libraries keep frame pointers, so a whole chain ends in one of these. Without the library's
+ * symbols, any of its static functions may be one. */
+static bool is_startup(const struct code_function *function, bool is_return)
+{
+    static const char *const names[] = {
+        "main", "__libc_start_call_main", "__libc_start_main", "start_thread", NULL,
+    };
+    const char *file = text_base_name(function->module->path);
+    return is_among(function->name, names) ||
+           (is_return && function->nameless &&
+            (text_starts_with(file, "libc.so") || text_starts_with(file, "ld-musl")));
+}
+
+static bool lacks_frame(const struct elf_image *image, const struct cfi_rule *rule)
+{
+    const struct abi *abi = abi_of(!image->is_64);
+    /* Go keeps frame pointers without saying so. */
+    if (!abi || !rule || rule->is_signal_frame || elf_section_named(image, ".go.buildinfo"))
+        return false;
+    if (abi->link_register == NO_REGISTER)
+        return rule->cfa.kind == RECOVER_REGISTER && rule->cfa.source == abi->stack_pointer;
+    for (size_t i = 0; i < rule->count; i++)
+        if (rule->registers[i].target == abi->frame_pointer)
+            return false;
+    return true;
 }
 
 static const struct code_function *inlined_function(struct registry *registry,
                                                     struct module *module, const char *stored)
 {
     const uint64_t key = hash_bytes(stored, strlen(stored));
-    const struct function *function = module_function(module, key);
-    if (!function)
-        function = registry_add_function(registry, module, key, demangle(stored),
+    struct function *function = module_function(module, key);
+    if (function)
+        return &function->public;
+    /* Those that would read the same, such as Rust's instances of a generic, share a row. */
+    char *name = binary_demangle(module->binary, stored);
+    const uint64_t name_key = hash_bytes(name, strlen(name));
+    function = module_function(module, name_key);
+    if (function)
+        free(name);
+    else
+        function = registry_add_function(registry, module, name_key, name,
                                          (struct function){.public.inlined = true});
+    map_put_pointer(&module->functions, key, function);
     return &function->public;
 }
 
@@ -91,6 +132,9 @@ static struct code_site *create_site(struct locator *locator, struct place place
     site->function = &locator_function_at(locator, place)->public;
     site->rule = binary_rule_at(place.module->binary, place.address);
     site->is_outermost = is_entry_point(site->function->name);
+    site->is_startup = is_startup(site->function, is_return);
+    site->lacks_frame =
+        !site->is_sigreturn && lacks_frame(binary_image(place.module->binary), site->rule);
     site->inlines_pending = true;
     return site;
 }

@@ -13,6 +13,8 @@ struct code_site {
     bool follows_call;     /* these two are set only for return addresses */
     bool is_sigreturn;
     bool is_outermost;
+    bool is_startup;      /* it is `main`, or what calls that or a thread's function */
+    bool lacks_frame;     /* a chain of frame pointers is known to skip its caller */
     bool inlines_pending; /* the debug information is still loading */
     uint8_t inlined_count;
     const struct code_function **inlined; /* innermost first */

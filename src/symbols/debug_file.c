@@ -22,6 +22,8 @@ struct wanted {
     const struct owner *owner;
     const char *build_id; /* if it is empty, the checksum decides */
     uint32_t checksum;
+    const char *own_path; /* these two are NULL unless a rejected file is to be noted */
+    char **rejected;
 };
 
 static bool has_checksum(struct extent file, uint32_t wanted)
@@ -65,9 +67,17 @@ struct elf_image *debug_file_open(int fd, const char *build_id)
 /* Frees `path`. */
 static struct elf_image *try_path(const struct wanted *wanted, char *path)
 {
-    struct elf_image *image = open_if_wanted(owner_open(wanted->owner, path, ACCESS_OURS), wanted);
-    if (!image && !wanted->owner->shares_root)
-        image = open_if_wanted(owner_open_in_our_root(path), wanted);
+    int fd = owner_open(wanted->owner, path, ACCESS_OURS);
+    bool exists = fd >= 0;
+    struct elf_image *image = open_if_wanted(fd, wanted);
+    if (!image && !wanted->owner->shares_root) {
+        fd = owner_open_in_our_root(path);
+        exists |= fd >= 0;
+        image = open_if_wanted(fd, wanted);
+    }
+    if (!image && exists && wanted->rejected && !*wanted->rejected &&
+        strcmp(path, wanted->own_path) != 0)
+        *wanted->rejected = xstrdup(path);
     free(path);
     return image;
 }
@@ -99,9 +109,10 @@ static struct elf_image *find_near(const struct wanted *wanted, const char *path
 }
 
 struct elf_image *debug_file_find(const struct elf_image *image, const char *path,
-                                  const struct owner *owner)
+                                  const struct owner *owner, char **rejected)
 {
-    struct wanted wanted = {.owner = owner, .build_id = image->build_id};
+    struct wanted wanted = {
+        .owner = owner, .build_id = image->build_id, .own_path = path, .rejected = rejected};
     struct elf_image *found = find_by_build_id(&wanted);
     if (found)
         return found;

@@ -6,9 +6,10 @@
 #include "symbols/elf_image.h"
 #include "symbols/owner.h"
 
-/* By build-id, then by .gnu_debuglink. `path` is the image's own. */
+/* By build-id, then by .gnu_debuglink. `path` is the image's own. If `*rejected` is NULL, it is set
+ * to the path of the first file that was there and would not do, for the caller to free. */
 struct elf_image *debug_file_find(const struct elf_image *image, const char *path,
-                                  const struct owner *owner);
+                                  const struct owner *owner, char **rejected);
 /* The file of common DWARF that dwz leaves, named by .gnu_debugaltlink. */
 struct elf_image *debug_file_find_shared(const struct elf_image *image, const char *path,
                                          const struct owner *owner);

@@ -81,7 +81,7 @@ static void run_on_large_stack(struct demangling *work)
     pthread_attr_destroy(&attributes);
 }
 
-char *demangle(const char *name)
+static char *demangle_as(const char *name, int options)
 {
     const bool is_short = strlen(name) <= SHORT_NAME;
     if (text_starts_with(name, "_D") && is_short) {
@@ -90,11 +90,14 @@ char *demangle(const char *name)
     }
     if (!text_starts_with(name, "_Z") && !text_starts_with(name, "_R"))
         return xstrdup(name);
-    struct demangling work = {.name = name, .options = DMGL_NO_OPTS};
+    /* With parameters, suffixes such as ".isra.0" would be spelled out. */
+    char *stem = xstrndup(name, options & DMGL_PARAMS ? strcspn(name, ".") : strlen(name));
+    struct demangling work = {.name = stem, .options = options};
     if (is_short)
         run_demanglers(&work);
     else
         run_on_large_stack(&work);
+    free(stem);
     if (!work.done || !work.out.size) {
         buffer_free(&work.out);
         return xstrdup(name);
@@ -102,4 +105,14 @@ char *demangle(const char *name)
     if (strstr(name, ".cold"))
         buffer_add_text(&work.out, ".cold");
     return buffer_take(&work.out);
+}
+
+char *demangle(const char *name)
+{
+    return demangle_as(name, DMGL_NO_OPTS);
+}
+
+char *demangle_with_parameters(const char *name)
+{
+    return demangle_as(name, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
 }

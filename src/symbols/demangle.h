@@ -3,3 +3,5 @@
 
 /* The caller frees it. A name that is not mangled, or is malformed, comes back unchanged. */
 char *demangle(const char *name);
+/* The same, with a C++ function's parameters and qualifiers. */
+char *demangle_with_parameters(const char *name);

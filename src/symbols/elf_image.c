@@ -64,6 +64,8 @@ static void read_sections(struct elf_image *image, const Elf64_Ehdr *header)
     const size_t size = image->is_64 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
     void *table =
         extent_load(extent_part(image->file, header->e_shoff, header->e_shnum * size), TABLE_LIMIT);
+    image->cut_short =
+        header->e_shnum && header->e_shoff + header->e_shnum * size > image->file.size;
     for (size_t i = 0; table && i < header->e_shnum; i++)
         vec_push(&image->sections,
                  image->is_64 ? ((Elf64_Shdr *)table)[i] : widen_section((Elf32_Shdr *)table + i));

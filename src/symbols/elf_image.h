@@ -1,7 +1,7 @@
 /* The headers of an ELF file of either class, and access to its parts.
  *
  * libelf is not used here: it either maps the file, where truncation gives SIGBUS, or needs a
- * descriptor and keeps every section that it reads, which for node's symbols is over 8 MB. */
+ * descriptor and keeps every section that it reads, which for node's symbols is 9.7 MiB. */
 #pragma once
 
 #include <elf.h>
@@ -17,6 +17,7 @@ enum {
 struct elf_image {
     struct extent file;
     bool is_64;
+    bool cut_short; /* the file ends before its section headers do */
     uint16_t machine;
     VEC(Elf64_Phdr) segments;
     VEC(Elf64_Shdr) sections;

@@ -4,8 +4,10 @@
 #include <pthread.h>
 
 #include "base/clock.h"
+#include "base/map.h"
 #include "base/thread.h"
 #include "symbols/dwarf_file.h"
+#include "symbols/dwarf_name.h"
 
 enum {
     PATIENCE_MS = 150
@@ -19,6 +21,7 @@ struct inlines {
     struct owner owner;
     char *path;
     struct dwarf_file *dwarf;
+    struct map names; /* by the address of the function's entry */
 };
 
 static void *load(void *context)
@@ -53,6 +56,9 @@ void inlines_free(struct inlines *inlines)
         return;
     if (inlines->loading)
         pthread_join(inlines->loader, NULL);
+    map_each (slot, &inlines->names)
+        free(slot->pointer);
+    map_free(&inlines->names);
     dwarf_file_close(inlines->dwarf);
     elf_image_close(inlines->image);
     free(inlines->path);
@@ -70,16 +76,17 @@ bool inlines_are_ready(struct inlines *inlines)
     return !inlines->loading;
 }
 
-/* A C function's linkage name is an internal alias, such as glibc's "__GI_memchr". */
-static const char *name_of(Dwarf_Die *die)
+/* Finding the scopes walks the unit, so it is done once for all the copies of a function. */
+static const char *name_of(struct inlines *inlines, Dwarf_Die *copy)
 {
-    Dwarf_Attribute attribute;
-    const char *linkage =
-        dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
-    if (!linkage)
-        linkage = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
-    const bool mangled = linkage && linkage[0] == '_' && linkage[1] != '_';
-    return mangled ? linkage : dwarf_formstring(dwarf_attr_integrate(die, DW_AT_name, &attribute));
+    Dwarf_Attribute link;
+    Dwarf_Die origin;
+    if (!dwarf_formref_die(dwarf_attr(copy, DW_AT_abstract_origin, &link), &origin))
+        origin = *copy;
+    char *name = map_get_pointer(&inlines->names, (uintptr_t)origin.addr);
+    if (!name && (name = dwarf_name_of(&origin)))
+        map_put_pointer(&inlines->names, (uintptr_t)origin.addr, name);
+    return name;
 }
 
 /* Moves to the child that holds the address. */
@@ -105,8 +112,9 @@ size_t inlines_at(struct inlines *inlines, uint64_t address, const char *names[I
     if (!inlines->dwarf || !dwarf_file_function_at(inlines->dwarf, address, &scope))
         return 0;
     while (count < INLINES_MAX_DEPTH && enter_scope(&scope, address)) {
-        const char *name = dwarf_tag(&scope) == DW_TAG_inlined_subroutine ? name_of(&scope) : NULL;
-        if (name && *name)
+        const char *name =
+            dwarf_tag(&scope) == DW_TAG_inlined_subroutine ? name_of(inlines, &scope) : NULL;
+        if (name)
             names[count++] = name;
     }
     return count;

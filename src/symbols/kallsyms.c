@@ -16,8 +16,8 @@ enum {
     MAX_FUNCTION_SIZE = 256 << 10, /* the list gives no sizes */
     MAX_BPF_PROGRAMS = 65536,
     HIDDEN_AFTER_LINES = 4096, /* per-CPU offsets come first, and only a few of them are 0 */
-    READ_SIZE = 64 << 10,
-    NO_NAME = 0, /* marks where code ends */
+    READ_SIZE = 4 << 10,       /* the kernel gives a page at a time */
+    NO_NAME = 0,               /* marks where code ends */
 };
 
 struct entry {
@@ -29,11 +29,12 @@ struct entry {
 struct kallsyms {
     VEC(struct entry) entries;
     struct buffer strings;
-    enum kallsyms_scope scope;
+    FILE *unread; /* /proc/kallsyms, while it has been read only to the end of the fixed text */
     uint32_t last_module;
     uint64_t text_start;
     uint64_t text_end;
     uint64_t loaded_code;
+    char read_buffer[READ_SIZE];
 };
 
 static uint32_t add_string(struct kallsyms *kallsyms, const char *text)
@@ -53,33 +54,56 @@ static uint32_t intern_module(struct kallsyms *kallsyms, const char *module)
 /* Linker labels and padding share addresses with functions, or lie just before them. */
 static bool is_label(const char *name)
 {
-    return name[0] == '$' || text_starts_with(name, "__pfx_") || text_starts_with(name, "__cfi_") ||
-           (name[0] == '_' && text_ends_with(name, "_text_start")) || strcmp(name, "_text") == 0 ||
-           strcmp(name, "_stext") == 0;
+    return text_starts_with(name, "__pfx_") || text_starts_with(name, "__cfi_") ||
+           text_ends_with(name, "_text_start") || strcmp(name, "_text") == 0;
 }
 
-/* "ffffffffc0a01000 t name\t[module]" */
-static void parse_symbol(struct kallsyms *kallsyms, char *line)
+/* Returns whether the name marks a place, and is no function's. */
+static bool take_mark(struct kallsyms *kallsyms, uint64_t start, const char *name)
 {
-    char *rest = NULL;
-    const uint64_t start = strtoull(line, &rest, 16);
-    if (!start || rest[0] != ' ' || !rest[1] || !strchr("tTwW", rest[1]) || rest[2] != ' ')
-        return;
-    char *name = rest + 3;
-    name[strcspn(name, "\n")] = '\0';
+    if (name[0] != '_')
+        return name[0] == '$' || !name[0];
+    if (is_label(name))
+        return true;
+    if (strcmp(name, "_stext") == 0) {
+        kallsyms->text_start = start;
+        return true;
+    }
+    if (strcmp(name, "_etext") == 0)
+        kallsyms->text_end = start;
+    else if (strcmp(name, "_einittext") != 0)
+        return false;
+    vec_push(&kallsyms->entries, (struct entry){.start = start, .name = NO_NAME});
+    return true;
+}
+
+/* strtoull would take a third of the time of parsing. */
+static uint64_t take_address(char **text)
+{
+    uint64_t address = 0;
+    char *at = *text;
+    for (; *at >= '0'; at++)
+        address = address << 4 | (uint64_t)((*at & 0xf) + 9 * (*at >> 6));
+    *text = at;
+    return address;
+}
+
+/* "ffffffffc0a01000 t name\t[module]". Returns the address. */
+static uint64_t parse_symbol(struct kallsyms *kallsyms, char *line)
+{
+    const uint64_t start = take_address(&line);
+    if (!start || line[0] != ' ' || !line[1] || !strchr("tTwW", line[1]) || line[2] != ' ')
+        return start;
+    char *name = line + 3;
+    *strchrnul(name, '\n') = '\0';
     char *module = strchr(name, '\t');
     if (module)
         *module++ = '\0';
-    if (!module && strcmp(name, "_stext") == 0)
-        kallsyms->text_start = start;
-    if (!module && strcmp(name, "_etext") == 0)
-        kallsyms->text_end = start;
-    if (!module && (strcmp(name, "_etext") == 0 || strcmp(name, "_einittext") == 0)) {
-        vec_push(&kallsyms->entries, (struct entry){.start = start, .name = NO_NAME});
-    } else if (*name && !is_label(name)) {
+    if (!take_mark(kallsyms, start, name)) {
         const uint32_t owner = intern_module(kallsyms, module ? module : "[kernel]");
         vec_push(&kallsyms->entries, (struct entry){start, add_string(kallsyms, name), owner});
     }
+    return start;
 }
 
 /* "name size references dependencies state address". False for anything else. */
@@ -134,26 +158,35 @@ static void sort_entries(struct kallsyms *kallsyms)
         }
 }
 
-struct kallsyms *kallsyms_parse(FILE *symbols, FILE *modules, enum kallsyms_scope scope)
+static void read_symbols(struct kallsyms *kallsyms, FILE *symbols, FILE *modules,
+                         enum kallsyms_scope scope)
 {
-    struct kallsyms *kallsyms = xcalloc(1, sizeof(*kallsyms));
-    kallsyms->scope = scope;
-    add_string(kallsyms, "");
     char line[LINE_SIZE];
     size_t zeros = 0;
     while (symbols && zeros < HIDDEN_AFTER_LINES && kallsyms->entries.count < MAX_SYMBOLS &&
-           fgets_unlocked(line, sizeof(line), symbols)) {
-        zeros += line[strspn(line, "0")] == ' ';
-        parse_symbol(kallsyms, line);
-        if (scope == KALLSYMS_FIXED && kallsyms->text_end)
-            break;
-    }
+           !(scope == KALLSYMS_FIXED && kallsyms->text_end) &&
+           fgets_unlocked(line, sizeof(line), symbols))
+        zeros += parse_symbol(kallsyms, line) == 0;
     sort_entries(kallsyms);
     if (modules && kallsyms->entries.count) {
         mark_module_ends(kallsyms, modules);
         sort_entries(kallsyms);
     }
+}
+
+struct kallsyms *kallsyms_parse(FILE *symbols, FILE *modules, enum kallsyms_scope scope)
+{
+    struct kallsyms *kallsyms = xcalloc(1, sizeof(*kallsyms));
+    add_string(kallsyms, "");
+    read_symbols(kallsyms, symbols, modules, scope);
     return kallsyms;
+}
+
+static void close_stream(FILE **stream)
+{
+    if (*stream)
+        fclose(*stream);
+    *stream = NULL;
 }
 
 /* A digest of what is loaded, a hundred times cheaper than reading the symbols again. */
@@ -181,22 +214,39 @@ static uint64_t digest_loaded_code(void)
     return digest;
 }
 
+static void read_the_rest(struct kallsyms *kallsyms)
+{
+    kallsyms->loaded_code = digest_loaded_code();
+    FILE *modules = fopen("/proc/modules", "re");
+    read_symbols(kallsyms, kallsyms->unread, modules, KALLSYMS_ALL);
+    close_stream(&modules);
+    close_stream(&kallsyms->unread);
+}
+
 struct kallsyms *kallsyms_load(enum kallsyms_scope scope)
 {
-    const uint64_t loaded_code = scope == KALLSYMS_ALL ? digest_loaded_code() : 0;
-    FILE *symbols = fopen("/proc/kallsyms", "re");
-    FILE *modules = fopen("/proc/modules", "re");
-    char *buffer = xcalloc(1, READ_SIZE);
-    if (symbols)
-        setvbuf(symbols, buffer, _IOFBF, READ_SIZE);
-    struct kallsyms *kallsyms = kallsyms_parse(symbols, modules, scope);
-    kallsyms->loaded_code = loaded_code;
-    if (symbols)
-        fclose(symbols);
-    if (modules)
-        fclose(modules);
-    free(buffer);
+    struct kallsyms *kallsyms = kallsyms_parse(NULL, NULL, scope);
+    kallsyms->unread = fopen("/proc/kallsyms", "re");
+    if (kallsyms->unread) /* stdio would read 1 KiB at a time */
+        setvbuf(kallsyms->unread, kallsyms->read_buffer, _IOFBF, READ_SIZE);
+    if (scope == KALLSYMS_ALL)
+        read_the_rest(kallsyms);
+    else
+        read_symbols(kallsyms, kallsyms->unread, NULL, scope);
     return kallsyms;
+}
+
+bool kallsyms_update(struct kallsyms **kallsyms)
+{
+    if ((*kallsyms)->unread) {
+        read_the_rest(*kallsyms);
+        return true;
+    }
+    if ((*kallsyms)->loaded_code == digest_loaded_code())
+        return false;
+    kallsyms_free(*kallsyms);
+    *kallsyms = kallsyms_load(KALLSYMS_ALL);
+    return true;
 }
 
 void kallsyms_free(struct kallsyms *kallsyms)
@@ -205,6 +255,7 @@ void kallsyms_free(struct kallsyms *kallsyms)
         return;
     vec_free(&kallsyms->entries);
     buffer_free(&kallsyms->strings);
+    close_stream(&kallsyms->unread);
     free(kallsyms);
 }
 
@@ -216,11 +267,6 @@ bool kallsyms_is_hidden(const struct kallsyms *kallsyms)
 bool kallsyms_is_fixed(const struct kallsyms *kallsyms, uint64_t address)
 {
     return address >= kallsyms->text_start && address < kallsyms->text_end;
-}
-
-bool kallsyms_is_stale(const struct kallsyms *kallsyms)
-{
-    return kallsyms->scope != KALLSYMS_ALL || kallsyms->loaded_code != digest_loaded_code();
 }
 
 bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *out)

@@ -28,7 +28,8 @@ void kallsyms_free(struct kallsyms *kallsyms);
 bool kallsyms_is_hidden(const struct kallsyms *kallsyms);
 /* Whether the address is in the kernel proper, whose symbols never change. */
 bool kallsyms_is_fixed(const struct kallsyms *kallsyms, uint64_t address);
-/* Whether modules and BPF programs were left out, or have come or gone since the load. */
-bool kallsyms_is_stale(const struct kallsyms *kallsyms);
-/* The strings live as long as `kallsyms`. */
+/* Takes in modules and BPF programs if they were left out, or have come or gone since the load.
+ * Returns whether anything was read; that may replace `*kallsyms`. */
+bool kallsyms_update(struct kallsyms **kallsyms);
+/* The strings live until the next update. */
 bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *out);

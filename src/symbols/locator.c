@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "symbols/binary.h"
 #include "symbols/code_site.h"
@@ -13,8 +12,6 @@
 enum {
     IDLE_MODULES_KEPT = 32, /* for programs that run again and again, and for annotation */
     COMPARED_BYTES = 32,
-    KALLSYMS_CHECK_MS = 200,
-    KALLSYMS_REST_FACTOR = 50, /* reloading takes at most this fraction of the time */
 };
 
 void locator_init(struct locator *locator)
@@ -48,8 +45,7 @@ void locator_free(struct locator *locator)
     vec_free(&locator->loaded);
     downloads_destroy(locator->downloads);
     processes_free(&locator->processes);
-    kallsyms_free(locator->kallsyms);
-    map_free(&locator->kernel_functions);
+    kernel_code_free(&locator->kernel);
     registry_free(&locator->registry);
 }
 
@@ -128,7 +124,13 @@ static struct module *load_module(struct locator *locator, const struct mapped_f
     struct elf_image *debug =
         elf_section_named(image, ".debug_info") && elf_section_named(image, ".symtab")
             ? NULL
-            : debug_file_find(image, file->path, file->owner);
+            : debug_file_find(image, file->path, file->owner, &module->rejected_debug_file);
+    if (debug) {
+        free(module->rejected_debug_file);
+        module->rejected_debug_file = NULL;
+    }
+    module->cut_short = image->cut_short;
+    module->from_memory = file->from_memory;
     replace_binary(locator, module, binary_create(image, debug), file);
     request_download(locator, module);
     return module;
@@ -228,6 +230,7 @@ static struct function *find_jit_function(struct locator *locator, struct proces
     struct jit_symbol symbol;
     if (!jit_file_find(process->jit, address, &symbol)) {
         locator->jit_map_refused = jit_file_was_refused(process->jit);
+        locator->jit_nameless_pid = process->pid;
         return NULL;
     }
     struct module *module = jit_module(locator);
@@ -246,11 +249,6 @@ static struct function *find_jit_function(struct locator *locator, struct proces
     return function;
 }
 
-static struct code_location located(const struct function *function, uint64_t address)
-{
-    return (struct code_location){&function->public, address};
-}
-
 struct code_location locator_user(struct locator *locator, struct process *process,
                                   uint64_t address)
 {
@@ -261,62 +259,18 @@ struct code_location locator_user(struct locator *locator, struct process *proce
     const struct place place =
         region ? locator_place(locator, process->pid, region, address) : (struct place){0};
     if (place.module)
-        return located(locator_function_at(locator, place), place.address);
+        return function_location(locator_function_at(locator, place), place.address);
     /* Code that mremap has moved is in no known region. */
     const struct function *function =
         region || (process && process->jit) ? find_jit_function(locator, process, address) : NULL;
     if (function)
-        return located(function, address);
+        return function_location(function, address);
     if (!region)
-        return located(registry_unknown(registry), address);
+        return function_location(registry_unknown(registry), address);
     if (!region->file)
-        return located(registry_placeholder(registry, jit_module(locator), "[jit]", true), address);
-    return located(
+        return function_location(registry_placeholder(registry, jit_module(locator), "[jit]", true),
+                                 address);
+    return function_location(
         registry_nameless(registry, module_of(locator, region->file), region->file->offset, 0),
         address - region->start + region->offset);
-}
-
-/* Modules and BPF programs come and go, and their addresses are used again. */
-static void update_kallsyms(struct locator *locator, uint64_t address)
-{
-    if (!locator->kallsyms)
-        locator->kallsyms = kallsyms_load(KALLSYMS_FIXED);
-    if (kallsyms_is_fixed(locator->kallsyms, address) || kallsyms_is_hidden(locator->kallsyms))
-        return;
-    const uint64_t now = clock_now();
-    if (now < locator->kallsyms_check_ns)
-        return;
-    locator->kallsyms_check_ns = now + KALLSYMS_CHECK_MS * NS_PER_MS;
-    if (!kallsyms_is_stale(locator->kallsyms))
-        return;
-    const uint64_t cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    kallsyms_free(locator->kallsyms);
-    map_free(&locator->kernel_functions);
-    locator->kallsyms = kallsyms_load(KALLSYMS_ALL);
-    locator->kallsyms_check_ns +=
-        (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before) * KALLSYMS_REST_FACTOR;
-}
-
-struct code_location locator_kernel(struct locator *locator, uint64_t address)
-{
-    struct registry *registry = &locator->registry;
-    update_kallsyms(locator, address);
-    struct kernel_symbol symbol;
-    if (!kallsyms_find(locator->kallsyms, address, &symbol)) {
-        struct module *kernel = registry_module(registry, MODULE_KERNEL, "[kernel]", "", 0);
-        return located(registry_placeholder(registry, kernel, "[kernel]", true),
-                       kallsyms_is_hidden(locator->kallsyms) ? 0 : address);
-    }
-    struct function *function = map_get_pointer(&locator->kernel_functions, symbol.start);
-    if (!function) {
-        struct module *module = registry_module(registry, MODULE_KERNEL, symbol.module, "", 0);
-        const uint64_t key = hash_bytes(symbol.name, strlen(symbol.name)) ^ symbol.start;
-        function = module_function(module, key);
-        if (!function)
-            function = registry_add_function(
-                registry, module, key, demangle(symbol.name),
-                (struct function){.public.start = symbol.start, .code_size = symbol.size});
-        map_put_pointer(&locator->kernel_functions, symbol.start, function);
-    }
-    return located(function, address);
 }

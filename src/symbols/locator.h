@@ -1,20 +1,19 @@
 /* From an address in a process, or in the kernel, to a module and a function. */
 #pragma once
 
-#include "symbols/kallsyms.h"
+#include "symbols/kernel_code.h"
 #include "symbols/processes.h"
 #include "symbols/registry.h"
 
 struct locator {
     struct registry registry;
     struct processes processes;
-    struct kallsyms *kallsyms; /* NULL until the first kernel address */
-    uint64_t kallsyms_check_ns;
-    struct map kernel_functions; /* by start, for the symbols now loaded */
+    struct kernel_code kernel;
     VEC(struct module *) loaded; /* those with a binary, oldest first */
     size_t site_count;           /* cached in all of them */
     struct downloads *downloads; /* NULL unless the user asked for them */
-    bool jit_map_refused;
+    pid_t jit_nameless_pid;      /* the last process whose generated code had no name */
+    bool jit_map_refused;        /* in that process */
 };
 
 /* An address as its module numbers it. */
@@ -35,4 +34,8 @@ struct function *locator_function_at(struct locator *locator, struct place place
 /* `process` may be NULL. */
 struct code_location locator_user(struct locator *locator, struct process *process,
                                   uint64_t address);
-struct code_location locator_kernel(struct locator *locator, uint64_t address);
+
+static inline struct code_location locator_kernel(struct locator *locator, uint64_t address)
+{
+    return kernel_code_locate(&locator->kernel, &locator->registry, address);
+}

@@ -186,6 +186,7 @@ static void take_hold(struct mapped_files *files, struct mapped_file *file, pid_
     } else if (files->rebuilds++ < MAX_REBUILDS) {
         file->contents = memory_image_rebuild(pid, mapping);
         file->opened = file->contents.size != 0;
+        file->from_memory = file->opened;
         file->version = file->key;
     }
     file_close(&fd);
@@ -200,7 +201,7 @@ static bool was_rewritten(const struct mapped_file *file, pid_t pid, const struc
                                           : xasprintf("/proc/%d/root%s", pid, file->path);
     struct stat status;
     const bool rewritten = lstat(path, &status) == 0 && status.st_ino == mapping->inode &&
-                           file->version != file->key && version_of(&status) != file->version;
+                           !file->from_memory && version_of(&status) != file->version;
     free(path);
     return rewritten;
 }

@@ -20,6 +20,7 @@ struct mapped_file {
     bool deleted;
     bool executable;
     bool opened;            /* it was found, though it may not be ELF */
+    bool from_memory;       /* it was not found, and was rebuilt from the process */
     struct extent contents; /* the ELF image; empty if there is none */
     uint64_t image_offset;  /* where that begins, in an archive */
     uint64_t version;       /* a digest of the inode, size and time of change */

@@ -19,6 +19,7 @@ void registry_free(struct registry *registry)
         free(*function);
     vec_each (module, &registry->modules) {
         map_free(&(*module)->functions);
+        free((*module)->rejected_debug_file);
         free(*module);
     }
     vec_free(&registry->functions);

@@ -29,6 +29,10 @@ struct module {
     struct map sites; /* what the unwinder has learnt of each address */
     struct inlines *inlines;
     bool download_requested;
+    /* Why it may lack names, other than by being stripped. */
+    bool cut_short;
+    bool from_memory;
+    char *rejected_debug_file; /* may be NULL */
     /* The registry's lock guards changes to these, since annotation reads them. */
     struct binary *binary; /* NULL unless it is ELF and loaded */
     struct owner owner;
@@ -61,6 +65,12 @@ struct module *registry_module(struct registry *registry, enum module_kind kind,
 static inline struct function *module_function(const struct module *module, uint64_t key)
 {
     return map_get_pointer(&module->functions, key);
+}
+
+static inline struct code_location function_location(const struct function *function,
+                                                     uint64_t address)
+{
+    return (struct code_location){&function->public, address};
 }
 
 /* Takes over `name`. Past the limit, it returns "[unknown]". */

@@ -93,7 +93,8 @@ struct code_location symbolizer_locate(struct symbolizer *symbolizer, pid_t pid,
                                        bool in_kernel);
 
 /* Fills `frames`, innermost first, with kernel, user and inlined frames, and returns their number,
- * at least 1. A stack that was cut short ends in a frame named "[truncated]". */
+ * at least 1. A stack that was cut short ends in a frame named "[truncated]", which also stands
+ * where a chain of frame pointers skipped callers. */
 size_t symbolizer_unwind(struct symbolizer *symbolizer, const struct stack_capture *capture,
                          const struct code_function *frames[STACK_MAX_FRAMES]);
 

@@ -12,6 +12,7 @@ struct walk {
     const struct code_function **frames;
     size_t count;
     bool truncated;
+    bool chain_is_void;
 };
 
 /* An address on the user stack. */
@@ -90,34 +91,53 @@ static void add_kernel_frames(struct walk *walk, const struct stack_capture *cap
 }
 
 /* A frame-pointer chain skips the caller of a function that has set up no frame, as most leaves
- * have not. The unwind rules and the top of the stack give it back. */
-static void add_frameless_callers(struct walk *walk, const struct stack_capture *capture,
-                                  struct stop stop)
+ * have not. The unwind rules and the top of the stack give it back. Returns the last frame. */
+static struct stop add_frameless_callers(struct walk *walk, const struct stack_capture *capture,
+                                         struct stop stop)
 {
     struct frame_state state;
     if (!frame_state_init(&state, capture))
-        return;
+        return stop;
     const uint8_t pointer = state.abi->frame_pointer;
     const uint64_t chain_start = state.registers[pointer];
+    const bool starts_on_stack = chain_start >= state.memory_start;
     if (!capture->in_kernel && frame_state_pc(&state) != capture->ip)
         stop = look_up(walk, frame_state_pc(&state), false);
-    while (!walk->truncated && stop.site && stop.site->rule &&
-           frame_state_step_by_rule(&state, stop.site->rule) == STEP_DONE &&
-           frame_state_knows(&state, pointer) && state.registers[pointer] == chain_start)
+    while (!walk->truncated && stop.site && stop.site->rule && !stop.site->is_outermost &&
+           frame_state_step_by_rule(&state, stop.site->rule) == STEP_DONE) {
+        const bool passed_chain =
+            !frame_state_knows(&state, pointer) || state.registers[pointer] != chain_start ||
+            (starts_on_stack && state.registers[state.abi->stack_pointer] > chain_start);
+        if (passed_chain && !stop.site->lacks_frame && !walk->chain_is_void)
+            break;
         stop = add_user_frames(walk, frame_state_pc(&state), !state.interrupted);
+        /* The function that was left had put the register to other uses, so the chain is void. */
+        walk->chain_is_void |= passed_chain;
+    }
+    return stop;
 }
 
 static void follow_chain(struct walk *walk, const struct stack_capture *capture, struct chain chain)
 {
     const uint64_t first = capture->in_kernel ? chain.addresses[0] : capture->ip;
-    add_frameless_callers(walk, capture, add_user_frames(walk, first, false));
-    for (size_t i = 1; i < chain.length && chain.addresses[i] && !walk->truncated; i++) {
-        const struct stop stop = add_user_frames(walk, abi_strip(chain.addresses[i]), true);
+    struct stop stop = add_frameless_callers(walk, capture, add_user_frames(walk, first, false));
+    for (size_t i = 1; !walk->truncated && !walk->chain_is_void && i < chain.length; i++) {
         if (stop.site && stop.site->is_outermost)
             return;
+        const bool skips = stop.site && stop.site->lacks_frame;
+        const uint64_t address = abi_strip(chain.addresses[i]);
+        const bool has_started = stop.site && stop.site->is_startup;
+        if (!look_up(walk, address, true).is_code) {
+            walk->truncated = !has_started;
+            return;
+        }
+        if (skips)
+            add_frame(walk, &registry_truncated(&walk->locator->registry)->public);
+        stop = add_user_frames(walk, address, true);
     }
     const size_t depth = chain.length + chain_of(capture, (uint64_t)PERF_CONTEXT_KERNEL).length;
-    walk->truncated |= depth == PERF_MAX_STACK_DEPTH;
+    walk->truncated |= depth == PERF_MAX_STACK_DEPTH ||
+                       !(stop.site && (stop.site->is_outermost || stop.site->is_startup));
 }
 
 /* Takes a guessed step only if it leads to just after a call. */

@@ -87,6 +87,21 @@ def test_a_stack_too_deep_is_marked(stacks_of, workload, method):
     assert stacks.percent("[truncated];recurse;recurse", of="leaf") > 98, stacks
 
 
+@needs("g++")
+def test_inlined_frames_without_a_mangled_name_have_their_scopes(stacks_of, workload):
+    stacks = stacks_of(workload("overloads.cpp", "-O1"))
+    ring = "(anonymous namespace)::Till::ring"
+    assert stacks.percent(f"main;{ring};{ring}::{{lambda}}::operator()", of="operator()") > 98
+
+
+@x86_only
+@pytest.mark.parametrize("depth", [3, 200])
+def test_frame_pointers_that_are_missing_never_pass_for_a_whole_stack(stacks_of, workload, depth):
+    stacks = stacks_of(workload("callers", *OPTIMISED), "recursion", 300, depth, method="fp")
+    whole = stacks.percent("main;recursion;" + depth * "recurse;" + "leaf", of="leaf")
+    assert whole + stacks.percent("[truncated];recurse", of="leaf") > 98, stacks
+
+
 @pytest.mark.root
 def test_kernel_and_user_frames_are_joined(stacks_of, workload):
     stacks = stacks_of(workload("callers", *OPTIMISED), "kernel", 300)
@@ -119,9 +134,11 @@ def test_through_jit_code(perftop, workdir):
 
 
 @needs("go")
-@pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"]], ids=str)
-def test_go(stacks_of, test_dir, flags):
-    stacks = stacks_of(build_go(test_dir, *flags))
+@pytest.mark.parametrize("flags, method", [([], "auto"), (["-ldflags=-s -w"], "auto"), ([], "fp")],
+                         ids=str)
+def test_go(stacks_of, test_dir, flags, method):
+    stacks = stacks_of(build_go(test_dir, *flags), method=method)
+    assert all(stack.count("runtime.main;") <= 1 for stack in stacks.weights), stacks
     assert stacks.percent("runtime.main;main.main;main.grind", of="main.grind") > 95, stacks
     assert stacks.percent("[truncated]", of="main.grind") < 5, stacks
 

@@ -94,6 +94,21 @@ def test_a_truncated_debug_file_costs_only_its_names(workload, workdir, shares_o
     assert shares_of(stripped).most_common(1)[0][1] > 90
 
 
+def advice_on(perftop, workload, library):
+    return "\n".join(profile(perftop, workload("loader"), "library", 300, library)["notices"])
+
+
+def test_a_debug_file_of_another_build_is_named_in_the_advice(perftop, workload, workdir):
+    stripped, debug = split_off(plugin(workload), workdir)
+    tool("objcopy", "--only-keep-debug", plugin(workload, "wrong"), debug)
+    assert f"{debug} is damaged or is from another build" in advice_on(perftop, workload, stripped)
+
+
+def test_a_file_that_is_cut_short_is_not_called_stripped(perftop, workload, workdir):
+    (workdir / "lib.so").write_bytes(plugin(workload).read_bytes()[:-100])
+    assert "lib.so is cut short" in advice_on(perftop, workload, workdir / "lib.so")
+
+
 class DebugServer(http.server.ThreadingHTTPServer):
     """Serves one debug file on loopback, and holds back its second half until it is released."""
 

@@ -228,7 +228,8 @@ def test_java_is_named_once_jcmd_has_written_its_map(perftop, spawn, workdir):
     target = spawn("java", "-XX:-Inline", shutil.copy(SOURCES / "Mill.java", workdir))
     target.wait_for("ready")
     watcher = attach(perftop, target.pid)
-    wait_until(lambda: any("jcmd" in notice for notice in watcher.read_report()["notices"]))
+    wait_until(lambda: any(f"jcmd {target.pid} Compiler.perfmap" in notice
+                           for notice in watcher.read_report()["notices"]))
     try:
         spawn.run("jcmd", target.pid, "Compiler.perfmap")
         wait_until(lambda: any("Mill.grind" in row["name"] and row["self_percent"] > 50
@@ -271,6 +272,12 @@ def test_a_very_long_cpp_name(perftop, workload):
     names = user_shares(profile(perftop, workload("templates.cpp", "-O2")))
     assert any(re.fullmatch(r"Grinder<Tag<0>, .*Tag<399> >::grind", name) for name in names)
     assert not any(name.startswith("_Z") for name in names)
+
+
+@needs("g++")
+def test_only_overloads_show_their_parameters(perftop, workload):
+    names = user_shares(profile(perftop, workload("overloads.cpp", "-O1")))
+    assert {"shop::weigh(int)", "shop::weigh(double)", "shop::wrap"} <= set(names)
 
 
 @needs("rustc")
@@ -361,5 +368,6 @@ def test_the_top_ten_agree_with_perf(perftop, workload, spawn, test_dir, name):
         if re.match(r"0x|_Z|_R|.*@", symbol) or len(symbol) > 200:
             continue
         aliases = {symbol, symbol.lstrip("_"), {"cfree": "free"}.get(symbol)}
-        share = sum(ours[alias] for alias in aliases)
+        share = sum(ours[name] for name in ours
+                    if name in aliases or name.startswith(f"{symbol}("))  # an overload
         assert share == pytest.approx(percent, abs=2.5 + percent / 5), (symbol, ours)

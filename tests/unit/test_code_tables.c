@@ -13,6 +13,7 @@
 #include "symbols/disassembler.h"
 #include "symbols/jit_map.h"
 #include "symbols/kallsyms.h"
+#include "symbols/overloads.h"
 #include "symbols/symbol_index.h"
 
 enum {
@@ -224,6 +225,49 @@ static void names_are_demangled(void **state)
     }
 }
 
+static void overloads_are_told_from_other_names(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *name;
+        bool overloaded;
+    } cases[] = {
+        {"_Z1fi", true},
+        {"_ZL1fd", true},
+        {"_Z1gi", false},
+        {"_Z1gi.cold", false},
+        {"_ZN3Box3getEv", true},
+        {"_ZNK3Box3getEv", true},
+        {"_ZN3BoxplEi", true},
+        {"_ZN3BoxplEd", true},
+        {"_ZN3BoxC1Ev", false},
+        {"_ZN3BoxC2Ev", false},
+        {"_Z1hIiEvT_", false},
+        {"_Z1hIdEvT_", false},
+        {"_ZN3BoxILNS_4KindE11EE3putEi", true},
+        {"_ZN3BoxILNS_4KindE11EE3putEd", true},
+        {"_ZN3BoxIZ4mainEUlvE_E3runEv", false},
+        {"_ZN3BoxIZ4mainEUlvE_ED1Ev", false},
+        {"_ZN99999999999999999999", false},
+        {"_ZNS", false},
+        {"_Z", false},
+    };
+    struct buffer names = {0};
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        buffer_add(&names, cases[i].name, strlen(cases[i].name) + 1);
+    const size_t size = names.size;
+    struct extent source = extent_of_memory(buffer_take(&names), size);
+    struct symbol_index table = {0};
+    struct overloads overloads = {0};
+    symbol_index_add_source(&table, source);
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        if (overloads_include(&overloads, &table, cases[i].name) != cases[i].overloaded)
+            fail_msg("%s", cases[i].name);
+    overloads_free(&overloads);
+    symbol_index_free(&table);
+    extent_release(&source);
+}
+
 static void a_deeply_nested_name_is_demangled(void **state)
 {
     (void)state;
@@ -296,6 +340,7 @@ int main(void)
         cmocka_unit_test(kernel_modules_and_bpf_programs_are_named),
         cmocka_unit_test(the_expected_alias_and_the_innermost_symbol_are_chosen),
         cmocka_unit_test(names_are_demangled),
+        cmocka_unit_test(overloads_are_told_from_other_names),
         cmocka_unit_test(instructions_are_decoded_with_their_targets),
         cmocka_unit_test(a_deeply_nested_name_is_demangled),
         cmocka_unit_test(the_rule_of_a_plt_entry_depends_on_the_pc),

@@ -1,0 +1,8 @@
+/* What DWARF calls a function. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+/* For the caller to free, or NULL. It is the mangled name if there is one. gcc gives none to
+ * lambdas and to whatever involves a local type; those get the names of the scopes around them. */
+char *dwarf_name_of(Dwarf_Die *function);

@@ -1,0 +1,16 @@
+/* From an address in the kernel to a function. */
+#pragma once
+
+#include "symbols/kallsyms.h"
+#include "symbols/registry.h"
+
+/* A zeroed one has read nothing yet. */
+struct kernel_code {
+    struct kallsyms *kallsyms; /* NULL until the first address */
+    uint64_t next_check_ns;
+    struct map functions; /* by start, for the symbols now loaded */
+};
+
+struct code_location kernel_code_locate(struct kernel_code *code, struct registry *registry,
+                                        uint64_t address);
+void kernel_code_free(struct kernel_code *code);

@@ -120,8 +120,8 @@ struct diff_rows diff_waits(const struct comparison *comparison)
             const struct stack_row *wait = &table.rows[i];
             const struct wait_site site = wait_site_of(snapshot, wait->stack);
             const char *name = wait_site_name(&site) ? wait_site_name(&site) : "[no stack]";
-            const size_t at = index_of_key(
-                &index, hash_number(hash_text(name)) ^ hash_text(wait->reason), pairs.count);
+            const size_t at =
+                index_of_key(&index, wait_site_place(&site, wait->reason), pairs.count);
             if (at >= pairs.count)
                 vec_push(&pairs, (struct wait_pair){
                                      .row = {.name = name, .reason = wait->reason, .unit = "ns"}});

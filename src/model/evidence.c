@@ -19,10 +19,9 @@ struct poll {
     const void *best;
 };
 
-/* Returns whether the candidate now leads. */
-static bool poll_vote(struct poll *poll, const void *candidate, const char *detail, double weight)
+/* Returns whether the key now leads. */
+static bool poll_add(struct poll *poll, uint64_t key, double weight)
 {
-    const uint64_t key = hash_number((uintptr_t)candidate) ^ (uintptr_t)detail;
     const size_t at = index_of_key(&poll->index, key, poll->weights.count);
     if (at >= poll->weights.count)
         vec_push(&poll->weights, 0);
@@ -30,8 +29,13 @@ static bool poll_vote(struct poll *poll, const void *candidate, const char *deta
     if (poll->weights.items[at] <= poll->best_weight)
         return false;
     poll->best_weight = poll->weights.items[at];
-    poll->best = candidate;
     return true;
+}
+
+static void poll_vote(struct poll *poll, const void *candidate, double weight)
+{
+    if (poll_add(poll, (uintptr_t)candidate, weight))
+        poll->best = candidate;
 }
 
 /* The winner, if it has at least this weight. */
@@ -90,7 +94,7 @@ static void gather_waits(struct evidence *evidence, const struct snapshot *snaps
             (wait->row.rank != WAIT_STALL && !is_habit(snapshot, span, wait)))
             continue;
         const struct wait_site *site = &judged->sites.items[wait->site];
-        if (poll_vote(&sites, wait_site_name(site), wait->row.reason, wait->row.weight)) {
+        if (poll_add(&sites, wait_site_place(site, wait->row.reason), wait->row.weight)) {
             evidence->stall_site = site;
             evidence->stall_reason = wait->row.reason;
             evidence->convoy = wait->convoy;
@@ -132,17 +136,17 @@ static void gather_samples(struct evidence *evidence, const struct snapshot *sna
         const struct function *owner =
             dictionary_function(dictionary, dictionary_frame(dictionary, sum->stack)->owner);
         const struct function *culprit = stack_culprit(snapshot, sum->stack);
-        poll_vote(&functions, owner, NULL, sum->weight);
+        poll_vote(&functions, owner, sum->weight);
         if (culprit && !culprit->module->kernel)
-            poll_vote(&users, culprit, NULL, sum->weight);
+            poll_vote(&users, culprit, sum->weight);
         if (!owner->module->kernel)
             continue;
         kernel += sum->weight;
         if (culprit && !culprit->module->kernel)
-            poll_vote(&entries, culprit, NULL, sum->weight);
+            poll_vote(&entries, culprit, sum->weight);
         if (!owner->nameless)
-            poll_vote(&kernel_functions, owner, NULL, sum->weight);
-        poll_vote(&calls, system_call_of(dictionary, sum->stack), NULL, sum->weight);
+            poll_vote(&kernel_functions, owner, sum->weight);
+        poll_vote(&calls, system_call_of(dictionary, sum->stack), sum->weight);
     }
     const double whole = sums.totals.samples >= LEAST_SAMPLES ? sums.totals.weight : INFINITY;
     evidence->hottest = poll_close(&functions, isinf(whole) ? whole : 0);
@@ -168,7 +172,7 @@ static const struct function *site_of(const struct snapshot *snapshot, const str
     struct poll sites = {0};
     struct scan scan = scan_event(snapshot, query, (size_t)event);
     while (scan_next(&scan))
-        poll_vote(&sites, stack_culprit(snapshot, scan.cell->key.stack), NULL, scan.weight);
+        poll_vote(&sites, stack_culprit(snapshot, scan.cell->key.stack), scan.weight);
     return poll_close(&sites,
                       scan.totals.samples >= LEAST_SAMPLES ? scan.totals.weight / 2 : INFINITY);
 }

@@ -13,7 +13,7 @@ static const char *find_qualifier(const char *name)
     return *name == '<' ? name + 1 : NULL;
 }
 
-void name_drop_trait(struct buffer *name)
+static void drop_trait(struct buffer *name)
 {
     const char *type = find_qualifier(buffer_text(name));
     const char *type_end = NULL;
@@ -37,11 +37,34 @@ void name_drop_trait(struct buffer *name)
     *name = plain;
 }
 
+const char *name_past_tier(const char *name)
+{
+    if (!text_starts_with(name, "JS:") && !text_starts_with(name, "LazyCompile:"))
+        return name;
+    const char *rest = strchr(name, ':') + 1;
+    return rest + strspn(rest, "~^+*'");
+}
+
+void name_simplify(struct buffer *name)
+{
+    const char *script = name_past_tier(buffer_text(name));
+    if (script == buffer_text(name)) {
+        drop_trait(name);
+        return;
+    }
+    const char *path = strstr(script, " /");
+    struct buffer plain = {0};
+    buffer_add(&plain, script, path ? (size_t)(path - script) + 1 : strlen(script));
+    buffer_add_text(&plain, path ? text_base_name(path) : "");
+    buffer_free(name);
+    *name = plain;
+}
+
 void name_add_plain(struct buffer *out, const char *full_name)
 {
     struct buffer typed = {0};
     buffer_add_text(&typed, full_name);
-    name_drop_trait(&typed);
+    name_simplify(&typed);
     const char *name = buffer_text(&typed);
     struct buffer plain = {0};
     size_t depth = 0;

@@ -2,15 +2,10 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "model/convoys.h"
 #include "model/scan.h"
 
-enum {
-    CONVOY_LEAST_THREADS = 3
-};
-
-/* Shares of a thread's time. */
-#define CONVOY_LEAST_SHARE 0.3
-#define CONVOY_TOLERANCE 0.15
+/* One wait for this share of a thread's time is as good as one that never ended. */
 #define UNBROKEN_SHARE 0.9
 
 static void gather(struct judged_waits *judged, const struct snapshot *snapshot, enum window window)
@@ -44,23 +39,16 @@ static void gather(struct judged_waits *judged, const struct snapshot *snapshot,
     map_free(&sites);
 }
 
-/* NAN if it is not known. */
-static double cpu_ns_of(const struct snapshot *snapshot, enum window window,
-                        const struct snapshot_thread *thread)
+static void add_thread_times(struct thread_wait *wait, const struct snapshot *snapshot,
+                             enum window window, double seconds)
 {
+    const struct snapshot_thread *thread = wait->thread;
     const ptrdiff_t clock = snapshot_find_clock(snapshot);
-    return thread && clock >= 0 ? thread->counts[window_span(window)][clock] : NAN;
-}
-
-/* How much of the window the thread was there for. */
-static double presence_ns(const struct judged_waits *judged, const struct snapshot *snapshot,
-                          enum window window, const struct snapshot_thread *thread)
-{
-    const double whole = judged->seconds * NS_PER_S;
-    if (!thread || window != WINDOW_TOTAL)
-        return whole;
-    return fmin(whole, cpu_ns_of(snapshot, window, thread) + thread->blocked_ns[SPAN_TOTAL] +
-                           thread->runqueue_ns[SPAN_TOTAL]);
+    wait->cpu_ns = thread && clock >= 0 ? thread->counts[window_span(window)][clock] : NAN;
+    wait->present_ns = seconds * NS_PER_S;
+    if (thread && window == WINDOW_TOTAL)
+        wait->present_ns = fmin(wait->present_ns, wait->cpu_ns + thread->blocked_ns[SPAN_TOTAL] +
+                                                      thread->runqueue_ns[SPAN_TOTAL]);
 }
 
 static enum wait_rank rank_by_stack(const struct thread_wait *wait, const struct wait_site *site)
@@ -74,94 +62,10 @@ static enum wait_rank rank_by_stack(const struct thread_wait *wait, const struct
     return site->nature == NATURE_HOUSEKEEPING ? WAIT_IDLE : WAIT_PLAIN;
 }
 
-/* One thread's parking at one place, over all the stacks that lead there. */
-struct parking {
-    const struct snapshot_thread *thread;
-    uint64_t place;
-    double ns;
-    double count;
-    bool takes_turns;
-};
-
-struct crowd {
-    uint32_t threads;
-    double away_ns; /* what they spend anywhere else, together */
-    double longest_ns;
-};
-
-static uint64_t place_of(const struct judged_waits *judged, const struct thread_wait *wait)
+static bool never_woke(const struct thread_wait *wait)
 {
-    const char *name = wait_site_name(&judged->sites.items[wait->site]);
-    return hash_number((uintptr_t)name) ^ (uint32_t)wait->pid;
-}
-
-static bool is_parked(const struct judged_waits *judged, const struct thread_wait *wait)
-{
-    return wait->thread && judged->sites.items[wait->site].nature == NATURE_LOCK_OR_WORK;
-}
-
-static uint64_t parking_key(const struct judged_waits *judged, const struct thread_wait *wait)
-{
-    return hash_number(place_of(judged, wait)) ^ wait->thread->id;
-}
-
-/* Where the stack cannot tell a lock from an empty queue, the times can: behind a lock, just one of
- * the threads is away at any moment, however many there are. */
-static void find_convoys(struct judged_waits *judged, const struct snapshot *snapshot,
-                         enum window window)
-{
-    struct parking *parkings = xcalloc(judged->waits.count, sizeof(*parkings));
-    struct map by_thread = {0};
-    vec_each (wait, &judged->waits) {
-        if (!is_parked(judged, wait))
-            continue;
-        struct parking *parking =
-            &parkings[index_of_key(&by_thread, parking_key(judged, wait), by_thread.count)];
-        parking->thread = wait->thread;
-        parking->place = place_of(judged, wait);
-        parking->ns += wait->row.weight;
-        parking->count += wait->row.samples;
-    }
-
-    struct crowd *crowds = xcalloc(by_thread.count, sizeof(*crowds));
-    struct map by_place = {0};
-    for (struct parking *parking = parkings; parking < parkings + by_thread.count; parking++) {
-        const double present = presence_ns(judged, snapshot, window, parking->thread);
-        parking->takes_turns = parking->ns >= CONVOY_LEAST_SHARE * present &&
-                               !(parking->count < 2) &&
-                               cpu_ns_of(snapshot, window, parking->thread) != 0;
-        if (!parking->takes_turns)
-            continue;
-        struct crowd *crowd = &crowds[index_of_key(&by_place, parking->place, by_place.count)];
-        crowd->threads++;
-        crowd->away_ns += present - parking->ns;
-        crowd->longest_ns = fmax(crowd->longest_ns, present);
-    }
-
-    vec_each (wait, &judged->waits) {
-        if (!is_parked(judged, wait) ||
-            !parkings[index_of_key(&by_thread, parking_key(judged, wait), 0)].takes_turns)
-            continue;
-        const struct crowd *crowd = &crowds[index_of_key(&by_place, place_of(judged, wait), 0)];
-        if (crowd->threads >= CONVOY_LEAST_THREADS &&
-            fabs(crowd->away_ns - crowd->longest_ns) <= CONVOY_TOLERANCE * crowd->longest_ns) {
-            wait->row.rank = WAIT_STALL;
-            wait->convoy = crowd->threads;
-        }
-    }
-    map_free(&by_thread);
-    map_free(&by_place);
-    free(parkings);
-    free(crowds);
-}
-
-static bool never_woke(const struct judged_waits *judged, const struct snapshot *snapshot,
-                       enum window window, const struct thread_wait *wait)
-{
-
-    const double present = presence_ns(judged, snapshot, window, wait->thread);
-    return cpu_ns_of(snapshot, window, wait->thread) == 0 ||
-           (wait->row.samples <= 1 && wait->row.weight >= UNBROKEN_SHARE * present);
+    return wait->cpu_ns == 0 ||
+           (wait->row.samples <= 1 && wait->row.weight >= UNBROKEN_SHARE * wait->present_ns);
 }
 
 struct judged_waits stalls_judge(const struct snapshot *snapshot, enum window window)
@@ -171,13 +75,13 @@ struct judged_waits stalls_judge(const struct snapshot *snapshot, enum window wi
         return judged;
     gather(&judged, snapshot, window);
     vec_each (wait, &judged.waits) {
+        add_thread_times(wait, snapshot, window, judged.seconds);
         wait->row.rank = rank_by_stack(wait, &judged.sites.items[wait->site]);
         /* What a lone thread waits for is what the target waits for. */
-        if (wait->row.rank == WAIT_PLAIN && snapshot->thread_count > 1 &&
-            never_woke(&judged, snapshot, window, wait))
+        if (wait->row.rank == WAIT_PLAIN && snapshot->thread_count > 1 && never_woke(wait))
             wait->row.rank = WAIT_IDLE;
     }
-    find_convoys(&judged, snapshot, window);
+    convoys_mark(&judged);
     return judged;
 }
 

@@ -9,6 +9,8 @@
 struct thread_wait {
     const struct snapshot_thread *thread; /* NULL once it has lost its row */
     int32_t pid;
+    double cpu_ns;     /* the thread's, or NAN */
+    double present_ns; /* how much of the window the thread was there for */
     struct stack_row row;
     size_t site;     /* an index into the sites */
     uint32_t convoy; /* how many threads take turns there, if that is what shows it to be a lock */

@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "model/names.h"
 #include "model/origin.h"
+#include "model/scan.h"
 #include "model/stacks.h"
 
 /* Parts of names that give a wait away. The outermost on a stack decides, since each way to wait is
@@ -131,4 +133,10 @@ struct wait_site wait_site_of(const struct snapshot *snapshot, uint32_t stack)
 const char *wait_site_name(const struct wait_site *site)
 {
     return site->frame_count ? site->frames[0]->name : site->call;
+}
+
+uint64_t wait_site_place(const struct wait_site *site, const char *reason)
+{
+    const char *name = wait_site_name(site);
+    return hash_number(name ? hash_text(name_past_tier(name)) : 0) ^ hash_text(reason);
 }

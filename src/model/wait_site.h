@@ -29,3 +29,5 @@ struct wait_site {
 struct wait_site wait_site_of(const struct snapshot *snapshot, uint32_t stack);
 /* The one name for the place, or NULL for no stack. */
 const char *wait_site_name(const struct wait_site *site);
+/* Equal for waits that share that name and their reason, in any run. */
+uint64_t wait_site_place(const struct wait_site *site, const char *reason);

@@ -1,6 +1,7 @@
 #include "model/waits.h"
 
 #include "base/clock.h"
+#include "model/names.h"
 #include "model/scan.h"
 #include "model/stalls.h"
 
@@ -24,7 +25,7 @@ static uint64_t site_key(const struct wait_site *site)
 {
     uint64_t key = site->call ? hash_text(site->call) : 0;
     for (size_t i = 0; i < site->frame_count; i++)
-        key = hash_number(key) ^ hash_text(site->frames[i]->name);
+        key = hash_number(key) ^ hash_text(name_past_tier(site->frames[i]->name));
     return key;
 }
 

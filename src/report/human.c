@@ -227,7 +227,7 @@ size_t human_fit_symbol(struct buffer *out, const char *name, size_t width, bool
         return walk(out, name, width);
     struct buffer shorter = {0};
     buffer_add_text(&shorter, name);
-    name_drop_trait(&shorter);
+    name_simplify(&shorter);
     for (size_t depth = MAX_FOLDED_DEPTH; depth && human_width(buffer_text(&shorter)) > width;
          depth--)
         fold(&shorter, "<>", depth, ascii);

@@ -36,7 +36,7 @@ size_t human_width(const char *text);
 /* These add printable text of at most `width` columns, and return how many it took. A cut is
  * marked with an ellipsis, or with ".." if `ascii` is set. */
 size_t human_fit(struct buffer *out, const char *text, size_t width, bool ascii);
-/* For a function: drops a Rust trait, folds template arguments, the deepest first, then parameters,
+/* For a function: simplifies it, folds template arguments, the deepest first, then parameters,
  * then drops the outer scopes, so that the method's own name stays. */
 size_t human_fit_symbol(struct buffer *out, const char *name, size_t width, bool ascii);
 

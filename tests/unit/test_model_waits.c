@@ -107,15 +107,15 @@ static void taking_turns_tells_a_lock_from_an_empty_queue(void **state)
 
 static void a_script_that_blocks_stalls_only_the_main_loop(void **state)
 {
-    static const char frames[] =
-        "node!uv_run;node!Builtins_JSEntry;[jit]!slowHandler;node!v8::internal::FutexEmulation::"
-        "WaitJs32;libc.so.6!pthread_cond_timedwait";
+    static const char frames[] = "node!uv_run;node!Builtins_JSEntry;[jit]!JS:*slowHandler "
+                                 "/srv/a.js:2;node!v8::internal::FutexEmulation::"
+                                 "WaitJs32;libc.so.6!pthread_cond_timedwait";
     stream_use_call_graphs(*state, true);
     add_waiter(*state, 0, frames, 900, 5);
     add_waiter(*state, 1, frames, 950, 5);
     struct reading readings[READING_MAX_THREADS];
     assert_int_equal(reading_of_threads(stream_tick(*state), WINDOW_TOTAL, readings), 1);
-    assert_string_equal(readings[0].text, "thread is blocked 90% of the time in slowHandler "
+    assert_string_equal(readings[0].text, "thread is blocked 90% of the time in slowHandler a.js:2 "
                                           "(Atomics.wait), which stalls its event loop");
 }
 

@@ -1,5 +1,6 @@
 #include "ui/bars.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -51,13 +52,14 @@ static void draw_states(const struct scene *scene, struct canvas *canvas, struct
 {
     const struct snapshot *newest = scene_newest(scene);
     char words[WORDS_SIZE];
-    if (newest->ended)
+    if (newest->ended && !scene->rewound)
         draw_ending(newest, canvas, line);
     else if (scene->snapshot->paused)
         draw_badge(canvas, line, ROLE_ALERT, "paused");
     if (scene->rewound) {
+        const double ago = newest->elapsed_s - scene->snapshot->elapsed_s;
         snprintf(words, sizeof(words), "%s ago",
-                 elapsed_figure(newest->elapsed_s - scene->snapshot->elapsed_s).text);
+                 (round(ago) < 1 ? human_time(ago * 1e9) : elapsed_figure(ago)).text);
         draw_badge(canvas, line, ROLE_ALERT, words);
     } else if (scene->frozen) {
         draw_badge(canvas, line, ROLE_ALERT, "frozen");

@@ -75,8 +75,9 @@ static void add_line(struct buffer *out, const char *text)
 }
 
 /* These describe the machine or the method, and stand on every run alike. */
-static const char *const routine_keys[] = {"hardware", "user-only", "leading",    "precision",
-                                           "data",     "waits",     "core types", "environment"};
+static const char *const routine_keys[] = {"hardware", "user-only",  "estimates",
+                                           "leading",  "precision",  "data",
+                                           "waits",    "core types", "environment"};
 
 static bool is_routine(const char *key)
 {

@@ -42,6 +42,16 @@ static void add_marks(struct document *document)
         document_add(document, marks[i][0], "%s", marks[i][1]);
 }
 
+/* Metrics have a section of their own. */
+static void add_columns(struct document *document, const struct scene *scene, enum table_kind kind)
+{
+    struct columns columns;
+    columns_of(&columns, scene->snapshot, kind, scene->span);
+    for (const struct column *at = columns.items; at < columns.items + columns.count; at++)
+        if (kind == TABLE_SYMBOLS || snapshot_find_metric(scene->snapshot, at->name) < 0)
+            document_add(document, at->heading, "%s", at->help);
+}
+
 static void add_figures(struct document *document, const struct scene *scene)
 {
     const struct snapshot *snapshot = scene->snapshot;
@@ -52,11 +62,10 @@ static void add_figures(struct document *document, const struct scene *scene)
             document, metric->label, "%s%s%s", metric->help,
             metric->measurable ? "" : "\nUnavailable: ", metric->measurable ? "" : metric->reason);
     }
+    document_add_heading(document, "Threads");
+    add_columns(document, scene, TABLE_THREADS);
     document_add_heading(document, "Functions");
-    struct columns columns;
-    columns_of(&columns, snapshot, TABLE_SYMBOLS, scene->span);
-    for (size_t i = 0; i < columns.count; i++)
-        document_add(document, columns.items[i].heading, "%s", columns.items[i].help);
+    add_columns(document, scene, TABLE_SYMBOLS);
     document_add(document, "",
                  "Samples fade by half every %d s, so the list is steady yet current. With t, all "
                  "since the start count alike. Going back in time, or setting a baseline, shows "

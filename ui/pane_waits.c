@@ -21,12 +21,12 @@ enum {
 static const struct column_spec specs[] = {
     [COLUMN_TIME] = {"time", "BLOCKED", COLUMN_NUMBER, 8, 0, false},
     [COLUMN_BAR] = {"bar", "", COLUMN_TEXT, 10, 4, false},
-    [COLUMN_PERCENT] = {"share", "SHARE", COLUMN_NUMBER, 6, 1, false},
+    [COLUMN_PERCENT] = {"share", "SHARE", COLUMN_NUMBER, 6, 3, false},
     [COLUMN_COUNT] = {"count", "WAITS", COLUMN_NUMBER, 6, 2, false},
     [COLUMN_MEAN] = {"mean", "EACH", COLUMN_NUMBER, 6, 3, false},
     [COLUMN_REASON] = {"reason", "REASON", COLUMN_TEXT, 8, 0, false},
     [COLUMN_THREAD] = {"thread", "THREAD", COLUMN_TEXT, 15, 1, false},
-    [COLUMN_FUNCTION] = {"symbol", "WHERE", COLUMN_SYMBOL, 22, 0, true},
+    [COLUMN_FUNCTION] = {"symbol", "WHERE", COLUMN_SYMBOL, 32, 0, true},
 };
 
 struct waits {

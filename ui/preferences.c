@@ -60,8 +60,7 @@ bool preferences_resolve_columns(struct stage *stage, struct error *err)
     resolve(scene->snapshot, stage_pane(stage, &functions_pane)->table.sort, &unknown);
     const bool resolved =
         !unknown.size ||
-        error_set(err, "C lists the columns, and W saves them",
-                  "the settings name a column that this run does not have: %s", unknown.bytes);
+        error_set(err, "C lists them", "the settings name an unknown column: %s", unknown.bytes);
     buffer_free(&unknown);
     return resolved;
 }

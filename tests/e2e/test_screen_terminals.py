@@ -125,3 +125,16 @@ def test_ctrl_c_goes_to_the_program_while_typing(tmux, perftop):
     tmux.wait_for("caught at 20 80")
     tmux.keys("C-]", "q")
     assert tmux.wait_for_exit() == 0
+
+
+def test_a_frame_takes_few_writes(tmux, perftop, target):
+    def count(pid):
+        with open(f"/proc/{pid}/task/{pid}/io", encoding="ascii") as io:
+            return int(re.search(r"syscw: (\d+)", io.read())[1])
+
+    tmux.start(perftop.path, "-d", "0.2", "-p", target.pid)
+    tmux.wait_for("heavy")
+    pid = tmux.pid()
+    writes, woken = count(pid), wakeups(pid)
+    wait_until(lambda: wakeups(pid) >= woken + 10)
+    assert count(pid) - writes <= 5 * (wakeups(pid) - woken)

@@ -1,137 +1,16 @@
-/* The screen without a terminal, over a scripted run: keys in, text out. */
+/* The views and the keys, over a scripted run. */
 #include <locale.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
 #include <string.h>
-
-#include <cmocka.h>
 
 #include "base/map.h"
 #include "base/text.h"
-#include "tests/support/showcase.h"
-#include "ui/display.h"
+#include "tests/support/screen.h"
 #include "ui/program.h"
-
-struct fixture {
-    struct showcase *showcase;
-    struct display display;
-    int width;
-    int height;
-    struct buffer text;
-    struct buffer requests;
-    VEC(const struct snapshot *) ticks;
-};
-
-static bool note_request(void *context, enum ui_request request, const char *text, uint64_t number,
-                         struct error *err)
-{
-    struct fixture *fixture = context;
-    buffer_printf(&fixture->requests, "%d:%s:%u ", request, text, (unsigned)number);
-    return strcmp(text, "nonsense") != 0 || error_set(err, "try another", "no such event");
-}
 
 static void ignore_annotation(void *context, uint32_t function)
 {
     (void)context;
     (void)function;
-}
-
-static void tick(struct fixture *fixture, double writer_load)
-{
-    const struct snapshot *snapshot = showcase_tick(fixture->showcase, writer_load);
-    vec_push(&fixture->ticks, snapshot);
-    display_take_snapshot(&fixture->display, snapshot);
-}
-
-static int set_up(void **state, bool everything, bool utf8)
-{
-    struct fixture *fixture = *state = xcalloc(1, sizeof(*fixture));
-    fixture->showcase = showcase_create(everything);
-    fixture->width = 80;
-    fixture->height = 24;
-    display_init(&fixture->display, &(struct ui_options){0}, 256, utf8);
-    fixture->display.scene.host = (struct ui_host){.context = fixture, .request = note_request};
-    tick(fixture, 0.5);
-    return 0;
-}
-
-static int with_counters(void **state)
-{
-    return set_up(state, false, true);
-}
-
-static int with_everything(void **state)
-{
-    return set_up(state, true, true);
-}
-
-static int in_ascii(void **state)
-{
-    return set_up(state, true, false);
-}
-
-static int tear_down(void **state)
-{
-    struct fixture *fixture = *state;
-    display_free(&fixture->display);
-    showcase_destroy(fixture->showcase);
-    buffer_free(&fixture->text);
-    buffer_free(&fixture->requests);
-    vec_free(&fixture->ticks);
-    free(fixture);
-    return 0;
-}
-
-static const char *screen(struct fixture *fixture)
-{
-    display_draw(&fixture->display, fixture->width, fixture->height);
-    buffer_truncate(&fixture->text, 0);
-    canvas_export(&fixture->display.canvas, &fixture->text);
-    return buffer_text(&fixture->text);
-}
-
-static void press(struct fixture *fixture, uint32_t code, int x, int y)
-{
-    display_draw(&fixture->display, fixture->width, fixture->height);
-    display_input(&fixture->display, (struct input){code, keys_action(code), x, y});
-}
-
-static void type(struct fixture *fixture, const char *keys)
-{
-    while (*keys)
-        press(fixture, text_next(&keys), 0, 0);
-}
-
-/* The first row that holds all the parts, which are separated by '|', in that order; or -1. */
-static int row_with(struct fixture *fixture, const char *parts)
-{
-    int row = 0;
-    for (const char *line = screen(fixture); *line; line = strchr(line, '\n') + 1, row++) {
-        const char *end = strchr(line, '\n');
-        const char *at = line;
-        for (const char *part = parts; at && *part; part += *part == '|') {
-            const size_t length = strcspn(part, "|");
-            at = memmem(at, (size_t)(end - at), part, length);
-            at = at ? at + length : NULL;
-            part += length;
-        }
-        if (at)
-            return row;
-    }
-    return -1;
-}
-
-static void expect(struct fixture *fixture, const char *parts)
-{
-    if (row_with(fixture, parts) < 0)
-        fail_msg("no line with %s in\n%s", parts, screen(fixture));
-}
-
-static void expect_no(struct fixture *fixture, const char *parts)
-{
-    if (row_with(fixture, parts) >= 0)
-        fail_msg("a line with %s in\n%s", parts, screen(fixture));
 }
 
 static int column_of_percent_sign(struct fixture *fixture, const char *parts)
@@ -154,26 +33,6 @@ static void test_everything_fits_in_80_by_24(void **state)
     expect(*state, "task-clock|1.52s/s");
 }
 
-static void test_estimates_are_marked(void **state)
-{
-    type(*state, "8");
-    expect(*state, "cache-misses|~4.10M/s|50%");
-    expect(*state, "branch-misses|?22.0M/s|1%");
-    expect(*state, "cycles| 4.50G/s|100%");
-    expect(*state, "branch_miss_percent|?2.0%");
-}
-
-static void test_what_is_missing_is_not_zero(void **state)
-{
-    struct fixture *fixture = *state;
-    stream_missing_event(showcase_stream(fixture->showcase), "LLC-loads", "this CPU lacks it");
-    tick(fixture, 0.5);
-    type(fixture, "8/LLC\r");
-    expect(fixture, "LLC-loads|not supported");
-    expect(fixture, "this CPU lacks it");
-    expect_no(fixture, "LLC-loads|0");
-}
-
 static void test_names_stay_text_and_columns_aligned(void **state)
 {
     expect(*state, "漢字?[31m\xef\xbf\xbd");
@@ -193,77 +52,6 @@ static void test_selection_follows_its_row(void **state)
     expect_no(*state, "parse_row|app");
     type(*state, "\033");
     expect(*state, "parse_row|app");
-}
-
-static void test_history_and_baseline(void **state)
-{
-    type(*state, "b");
-    tick(*state, 1);
-    type(*state, "2");
-    expect(*state, "writer|100.0%|+100");
-    type(*state, "[");
-    expect(*state, "0:01 ago");
-    expect(*state, "writer|50.0%");
-    tick(*state, 0.25);
-    expect(*state, "writer|50.0%");
-    type(*state, "]]B");
-    expect(*state, "writer|25.0%");
-    expect_no(*state, "CHANGE");
-}
-
-static void test_fading_samples_say_so(void **state)
-{
-    tick(*state, 0.5);
-    for (const char *view = "13457"; *view; view++) {
-        press(*state, (uint32_t)*view, 0, 0);
-        expect(*state, "samples, fading by half every 3s");
-    }
-    type(*state, "3[");
-    expect(*state, "1.50k samples");
-    expect_no(*state, "fading");
-}
-
-static void test_a_baseline_compares_one_interval_with_another(void **state)
-{
-    tick(*state, 0);
-    tick(*state, 1);
-    type(*state, "3b");
-    for (int i = 0; i < 5; i++)
-        tick(*state, 1);
-    expect(*state, "(+0%)|vfs_write");
-    tick(*state, 0);
-    expect(*state, "0.0%|-100|vfs_write");
-    assert_true(row_with(*state, "-100|vfs_write") < row_with(*state, "rehash"));
-    expect(*state, "(+0%)|parse_row");
-}
-
-static const struct snapshot *recall_tick(void *context, uint64_t sequence)
-{
-    const struct fixture *fixture = context;
-    return snapshot_retain(fixture->ticks.items[sequence - 1]);
-}
-
-static void test_a_replay_steps_past_the_history_and_back(void **state)
-{
-    struct fixture *fixture = *state;
-    struct scene *scene = &fixture->display.scene;
-    history_destroy(scene->history);
-    scene->history = history_create(1);
-    for (int i = 2; i <= 6; i++)
-        tick(fixture, i / 100.0);
-    type(fixture, "2[[");
-    expect(fixture, "the oldest interval that is kept");
-    scene->host.recall = recall_tick;
-    type(fixture, "[[[");
-    expect(fixture, "101|writer| 2.0%");
-    type(fixture, "[[");
-    expect(fixture, "101|writer|50.0%");
-    expect(fixture, "the oldest interval that is kept");
-    for (uint64_t sequence = 2; sequence <= 6; sequence++) {
-        type(fixture, "]");
-        assert_int_equal(scene->snapshot->sequence, sequence);
-    }
-    expect_no(fixture, "ago");
 }
 
 static void start_again(struct fixture *fixture, struct ui_preferences preferences)
@@ -289,50 +77,11 @@ static void test_a_misspelt_column_is_reported(void **state)
 {
     start_again(*state, (struct ui_preferences){.columns = "CPU, ipx", .symbol_sort = "-slef"});
     tick(*state, 0.5);
-    expect(*state, "does not have: 'ipx', 'slef'");
+    expect(*state, "unknown column: 'ipx', 'slef'");
     start_again(*state, (struct ui_preferences){.columns = "Tid,IPC", .thread_sort = "-IPC"});
     tick(*state, 0.5);
     expect_no(*state, "settings");
     assert_true(row_with(*state, "101|writer") < row_with(*state, "100|parser"));
-}
-
-static void test_partial_figures_are_legible(void **state)
-{
-    struct fixture *fixture = *state;
-    struct stream *stream = showcase_stream(fixture->showcase);
-    const uint32_t clock = stream_event(stream, "cpu-clock");
-    const uint32_t faults = stream_event(stream, "major-faults");
-    stream_total(stream, (struct total_record){clock, STATUS_PARTIAL, 23300, 23300, 1, 1});
-    stream_total(stream, (struct total_record){faults, STATUS_PARTIAL, 0, 0, 1, 1});
-    tick(fixture, 0.5);
-    type(fixture, "8/cpu-clock\r1");
-    expect(fixture, " >23.3us/s >23.3us ");
-    type(fixture, "8\033/major\r");
-    expect(fixture, "major-faults|not counted");
-}
-
-static void test_urgent_notices_come_first(void **state)
-{
-    struct fixture *fixture = *state;
-    static const char *const notices[][2] = {
-        {"hardware", "no counters"}, {"denied", "a setuid program"}, {"user-only", "user mode"}};
-    for (size_t i = 0; i < COUNT_OF(notices); i++)
-        stream_send(showcase_stream(fixture->showcase),
-                    (struct record){RECORD_NOTICE, .notice = {notices[i][0], notices[i][1]}});
-    tick(fixture, 0.5);
-    expect(fixture, "! a setuid program|2 more");
-}
-
-static void test_user_and_kernel_add_up(void **state)
-{
-    struct fixture *fixture = *state;
-    struct stream *stream = showcase_stream(fixture->showcase);
-    const struct snapshot *last = fixture->ticks.items[0];
-    stream_count(stream, 0, STREAM_CLOCK, 49e6);
-    stream_count(stream, 0, last->events[snapshot_find_event(last, "user_time")].id, 4.6e6);
-    stream_count(stream, 0, last->events[snapshot_find_event(last, "system_time")].id, 44.6e6);
-    display_take_snapshot(&fixture->display, stream_tick(stream));
-    expect(fixture, "CPU 4.9% user 0.5 kernel 4.4");
 }
 
 static void test_output_survives_a_smaller_terminal(void **state)
@@ -362,18 +111,6 @@ static void test_requests_reach_the_application(void **state)
                   UI_CALL_GRAPH, UI_ADD_EVENTS, UI_DELAY, UI_REMOVE_EVENT);
     assert_string_equal(buffer_text(&fixture->requests), expected);
     free(expected);
-}
-
-static void test_topdown_bar_is_to_scale(void **state)
-{
-    struct fixture *fixture = *state;
-    fixture->display.theme = THEME_MONO;
-    fixture->width = 111; /* leaves the bar 100 columns */
-    expect(fixture, "retiring 40%|bad speculation 10%|front end 20%|back end 30%");
-    int cells = 0;
-    for (const char *at = strstr(screen(fixture), "Top-down"); *at != '\n'; at++)
-        cells += text_starts_with(at, "▒");
-    assert_int_equal(cells, 20);
 }
 
 static void test_tree_and_callers(void **state)
@@ -440,30 +177,6 @@ static void test_waits_and_data(void **state)
     expect(*state, "100.0%|200|RAM|row_table|flush");
     type(*state, "\r");
     expect(*state, "50.0%|602000|row_table");
-}
-
-static void test_idle_waits_come_last(void **state)
-{
-    struct fixture *fixture = *state;
-    struct stream *stream = showcase_stream(fixture->showcase);
-    const uint32_t idler = stream_thread(stream, STREAM_PID, STREAM_PID - 1, "idler");
-    stream_off_cpu(stream, idler, 1e9, 0);
-    stream_wait(stream, idler, "main;await_work", "poll", 1000000000);
-    tick(fixture, 0.5);
-    type(fixture, "6");
-    assert_in_range(row_with(fixture, "101|writer"), 0, row_with(fixture, "99|idler"));
-    assert_in_range(row_with(fixture, "futex|take_lock"), 0, row_with(fixture, "await_work"));
-}
-
-static void test_estimated_waits_have_no_counts(void **state)
-{
-    stream_sampling(showcase_stream(((struct fixture *)*state)->showcase),
-                    (struct sampling_record){.off_cpu = true, .waits_estimated = true});
-    tick(*state, 0.5);
-    type(*state, "6");
-    expect(*state, "~500ms|futex|writer|take_lock");
-    expect(*state, "~1.50s blocked");
-    expect_no(*state, "EACH");
 }
 
 static void test_threads_get_room_at_100_by_30(void **state)
@@ -605,36 +318,22 @@ static void test_no_key_is_bound_twice(void **state)
     }
 }
 
-#define TEST(name, with) cmocka_unit_test_setup_teardown(name, with, tear_down)
-
 int main(void)
 {
     setlocale(LC_CTYPE, "C.UTF-8");
     const struct CMUnitTest tests[] = {
         TEST(test_everything_fits_in_80_by_24, with_counters),
-        TEST(test_estimates_are_marked, with_counters),
-        TEST(test_what_is_missing_is_not_zero, with_counters),
         TEST(test_names_stay_text_and_columns_aligned, with_counters),
         TEST(test_selection_follows_its_row, with_counters),
-        TEST(test_history_and_baseline, with_counters),
-        TEST(test_fading_samples_say_so, with_everything),
-        TEST(test_a_baseline_compares_one_interval_with_another, with_counters),
-        TEST(test_a_replay_steps_past_the_history_and_back, with_counters),
         TEST(test_keys_before_the_first_snapshot_act_on_it, with_counters),
         TEST(test_a_misspelt_column_is_reported, with_counters),
-        TEST(test_partial_figures_are_legible, with_counters),
-        TEST(test_urgent_notices_come_first, with_counters),
-        TEST(test_user_and_kernel_add_up, with_counters),
         TEST(test_output_survives_a_smaller_terminal, with_counters),
         TEST(test_requests_reach_the_application, with_counters),
-        TEST(test_topdown_bar_is_to_scale, with_everything),
         TEST(test_tree_and_callers, with_everything),
         TEST(test_x_acts_only_where_it_shows, with_counters),
         TEST(test_light_branches_share_a_row, with_everything),
         TEST(test_flame_graph_zooms_and_searches, with_everything),
         TEST(test_waits_and_data, with_everything),
-        TEST(test_idle_waits_come_last, with_everything),
-        TEST(test_estimated_waits_have_no_counts, with_everything),
         TEST(test_threads_get_room_at_100_by_30, with_counters),
         TEST(test_cpus_and_processes_have_rows, with_counters),
         TEST(test_annotation_adds_up_instructions_by_line, with_counters),

@@ -122,7 +122,7 @@ def test_sampled_event_and_function_columns(watch, tmux):
     tmux.type("3Cpage-faults\r")
     tmux.wait_for(row("✓ +page-faults"))
     tmux.keys("Escape")
-    tmux.wait_for(row("SELF", "faults", "FUNCTION"))
+    tmux.wait_for(row("SELF", "FAULTS", "FUNCTION"))
     tmux.type("spage-faults\r")
     tmux.wait_for(near("touch", 100))
 

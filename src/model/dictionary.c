@@ -133,6 +133,11 @@ void dictionary_add_module(struct dictionary *dictionary, const struct module_re
                               .kernel = record->kernel};
 }
 
+static const struct module *module_at(const struct dictionary *dictionary, uint32_t id)
+{
+    return entry(dictionary, DICTIONARY_MODULES, id);
+}
+
 void dictionary_add_function(struct dictionary *dictionary, const struct function_record *record)
 {
     struct function *function = append(dictionary, DICTIONARY_FUNCTIONS, record->id);
@@ -143,7 +148,7 @@ void dictionary_add_function(struct dictionary *dictionary, const struct functio
                                   .inlined = record->inlined,
                                   .nameless = record->nameless,
                                   .name = copy_text(dictionary, record->name),
-                                  .module = dictionary_module(dictionary, module),
+                                  .module = module_at(dictionary, module),
                                   .start = record->start};
 }
 
@@ -214,11 +219,6 @@ const struct formula *dictionary_keep_formula(struct dictionary *dictionary, con
         map_put_pointer(&dictionary->formulas, key, formula);
     }
     return formula;
-}
-
-const struct module *dictionary_module(const struct dictionary *dictionary, uint32_t id)
-{
-    return entry(dictionary, DICTIONARY_MODULES, id);
 }
 
 const struct function *dictionary_function(const struct dictionary *dictionary, uint32_t id)

@@ -51,7 +51,6 @@ const char *dictionary_keep(struct dictionary *dictionary, const char *text);
 const struct formula *dictionary_keep_formula(struct dictionary *dictionary, const char *text);
 
 /* For any thread, with an id that was checked. */
-const struct module *dictionary_module(const struct dictionary *dictionary, uint32_t id);
 const struct function *dictionary_function(const struct dictionary *dictionary, uint32_t id);
 const struct frame *dictionary_frame(const struct dictionary *dictionary, uint32_t stack);
 const struct data_object *dictionary_object(const struct dictionary *dictionary, uint32_t id);

@@ -130,11 +130,3 @@ const struct diff_row *diff_find(const struct diff_rows *rows, const char *name)
             return &rows->rows[i];
     return NULL;
 }
-
-const struct diff_row *diff_find_function(const struct diff *diff, uint32_t function)
-{
-    for (size_t i = 0; function && i < diff->symbols.count; i++)
-        if (diff->symbols.rows[i].function == function)
-            return &diff->symbols.rows[i];
-    return NULL;
-}

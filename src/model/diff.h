@@ -16,6 +16,7 @@ struct diff_row {
     double after;
     double change_percent; /* NAN if either is, or if `before` is 0 and `after` is not */
     bool significant;      /* beyond what noise explains */
+    bool scant;            /* symbols: under 10 samples or 1% on each side */
     bool partial;          /* not like for like, as when a side misses some threads */
 };
 
@@ -49,4 +50,3 @@ void diff_free(struct diff *diff); /* NULL is fine */
 
 /* NULL if there is no such row. */
 const struct diff_row *diff_find(const struct diff_rows *rows, const char *name);
-const struct diff_row *diff_find_function(const struct diff *diff, uint32_t function);

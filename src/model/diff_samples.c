@@ -8,6 +8,7 @@
 /* A change must also be this share of the whole, or rare places would cry wolf. */
 #define LEAST_SHARE 0.01
 #define LEAST_WAIT_SHARE 0.05
+#define SCANT_SAMPLES 10
 
 static struct estimate estimate_cost(const struct comparison *comparison, size_t side,
                                      const struct symbol_table *table, double weight,
@@ -30,6 +31,12 @@ static struct estimate estimate_cost(const struct comparison *comparison, size_t
                              hypot(chance * scale, cost * TIMING_NOISE / sqrt(runs))};
 }
 
+static bool is_scant(const struct snapshot *snapshot, const struct symbol_row *row)
+{
+    return !row || row->samples * fmax(snapshot->runs, 1) < SCANT_SAMPLES ||
+           row->self_percent < 100 * LEAST_SHARE;
+}
+
 static void add_symbol(struct diff_rows *rows, const struct comparison *comparison,
                        const struct pairing *pairing, const struct symbol_row *const pair[2])
 {
@@ -48,6 +55,7 @@ static void add_symbol(struct diff_rows *rows, const struct comparison *comparis
         .module = either->module->path,
         .unit =
             comparison->query.source == SOURCE_WAITS ? "ns" : comparison->sides[1]->leading->unit,
+        .scant = is_scant(comparison->sides[0], pair[0]) && is_scant(comparison->sides[1], pair[1]),
         .function = pair[1] ? pair[1]->function->id : 0,
     };
     diff_set_change(row, costs[0], costs[1]);

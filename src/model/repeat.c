@@ -253,8 +253,15 @@ static void publish_metrics(const struct repeat *repeat, struct store *store)
         store_copy(store, first->metrics, first->metric_count, sizeof(*metrics));
     struct recipe *recipes = store_copy(store, store_of(first)->recipes,
                                         store_of(first)->recipe_count, sizeof(*recipes));
+    double means[MAX_EVENTS] = {0};
+    for (size_t i = 0; i < first->event_count; i++)
+        means[i] = store->snapshot.events[i].figures[SPAN_TOTAL].count;
     for (size_t i = 0; i < first->metric_count; i++) {
-        metrics[i].value[SPAN_TOTAL] = repeat->metrics[i].mean;
+        /* A ratio of means agrees with the counts and the rows beside it; a mean of ratios would
+         * not. */
+        metrics[i].value[SPAN_TOTAL] =
+            recipes[i].aligned ? recipe_evaluate(recipes, i, means, repeat->seconds.mean)
+                               : repeat->metrics[i].mean;
         metrics[i].stddev = spread_stddev(&repeat->metrics[i]);
         metrics[i].partial[SPAN_TOTAL] = repeat->metric_partial[i];
         metrics[i].low_coverage[SPAN_TOTAL] = repeat->metric_low_coverage[i];

@@ -15,6 +15,7 @@ static struct thread_row row_of_thread(const struct snapshot_thread *thread, enu
         .state = thread->state,
         .exited = thread->exited,
         .thread_count = 1,
+        .process_count = 1,
         .counts = thread->counts[span],
         .blocked_ns = thread->blocked_ns[span],
         .runqueue_ns = thread->runqueue_ns[span],
@@ -29,45 +30,55 @@ static size_t activity(const struct thread_row *row)
     return row->exited ? 0 : found ? (size_t)(found - least_first) + 2 : 1;
 }
 
-static void add_to_process(struct thread_row *process, double *sums, size_t events,
-                           const struct thread_row *thread)
+/* Adds a thread to its process, or a process to its program. */
+static void add_to_group(struct thread_row *group, double *sums, size_t events,
+                         const struct thread_row *member)
 {
-    if (!process->thread_count) {
-        *process = *thread;
-        process->kind = ROW_PROCESS;
-        process->id = 0;
-        process->tid = thread->pid;
-        process->counts = memcpy(sums, thread->counts, events * sizeof(*sums));
+    const bool of_threads = member->kind == ROW_THREAD;
+    if (!group->thread_count) {
+        *group = *member;
+        group->kind = of_threads ? ROW_PROCESS : ROW_PROGRAM;
+        group->id = 0;
+        group->tid = member->pid;
+        group->counts = memcpy(sums, member->counts, events * sizeof(*sums));
         return;
     }
-    if (thread->tid == thread->pid) {
-        process->name = thread->name;
-        process->thread = thread->thread;
+    if (of_threads && member->tid == member->pid) {
+        group->name = member->name;
+        group->thread = member->thread;
     }
-    if (activity(thread) > activity(process))
-        process->state = thread->state;
-    process->exited &= thread->exited;
-    process->thread_count++;
-    add_measured(&process->blocked_ns, thread->blocked_ns);
-    add_measured(&process->runqueue_ns, thread->runqueue_ns);
+    if (activity(member) > activity(group))
+        group->state = member->state;
+    group->exited &= member->exited;
+    group->thread_count += member->thread_count;
+    group->process_count += !of_threads;
+    add_measured(&group->blocked_ns, member->blocked_ns);
+    add_measured(&group->runqueue_ns, member->runqueue_ns);
     for (size_t i = 0; i < events; i++)
-        add_measured(&sums[i], thread->counts[i]);
+        add_measured(&sums[i], member->counts[i]);
 }
 
-static void group_by_process(struct thread_table *table, size_t events)
+static uint64_t group_key(const struct thread_row *row)
+{
+    return row->kind == ROW_THREAD ? (uint32_t)row->pid : hash_text(row->name);
+}
+
+/* Turns threads into processes, or processes into programs. */
+static void group_rows(struct thread_table *table, size_t events)
 {
     struct map index = {0};
     for (size_t i = 0; i < table->count; i++)
-        index_of_key(&index, (uint32_t)table->rows[i].pid, index.count);
-    struct thread_row *processes = xcalloc(index.count + 1, sizeof(*processes));
-    table->sums = xcalloc(index.count * events, sizeof(*table->sums));
+        index_of_key(&index, group_key(&table->rows[i]), index.count);
+    const struct thread_table groups = {.rows = xcalloc(index.count + 1, sizeof(*groups.rows)),
+                                        .count = index.count,
+                                        .sums =
+                                            xcalloc(index.count * events, sizeof(*groups.sums))};
     for (size_t i = 0; i < table->count; i++) {
-        const size_t at = index_of_key(&index, (uint32_t)table->rows[i].pid, 0);
-        add_to_process(&processes[at], table->sums + at * events, events, &table->rows[i]);
+        const size_t at = index_of_key(&index, group_key(&table->rows[i]), 0);
+        add_to_group(&groups.rows[at], groups.sums + at * events, events, &table->rows[i]);
     }
-    free(table->rows);
-    table->rows = processes;
-    table->count = index.count;
+    thread_table_free(table);
+    *table = groups;
     map_free(&index);
 }
 
@@ -97,8 +108,10 @@ struct thread_table threads_of(const struct snapshot *snapshot, enum span span,
         if ((thread->in_interval || span == SPAN_TOTAL) && (!pid || thread->pid == pid))
             table.rows[table.count++] = row_of_thread(thread, span);
     }
-    if (grouping == BY_PROCESS)
-        group_by_process(&table, snapshot->event_count);
+    if (grouping != BY_THREAD)
+        group_rows(&table, snapshot->event_count);
+    if (grouping == BY_PROGRAM)
+        group_rows(&table, snapshot->event_count);
 
     const ptrdiff_t clock = snapshot_find_clock(snapshot);
     for (struct thread_row *row = table.rows; row < table.rows + table.count; row++) {

@@ -6,11 +6,13 @@
 enum thread_grouping {
     BY_THREAD,
     BY_PROCESS,
+    BY_PROGRAM, /* processes of one name */
 };
 
 enum thread_row_kind {
     ROW_THREAD,
     ROW_PROCESS,
+    ROW_PROGRAM,      /* its pid, tid and thread are those of its first process */
     ROW_UNATTRIBUTED, /* what no thread's row holds */
 };
 
@@ -24,6 +26,7 @@ struct thread_row {
     bool exited;
     bool idle; /* measured, and never on a CPU in the span */
     uint32_t thread_count;
+    uint32_t process_count;
     const double *counts; /* one for each of the snapshot's events */
     double cpu_ns;
     double blocked_ns;
@@ -34,7 +37,7 @@ struct thread_row {
 struct thread_table {
     struct thread_row *rows;
     size_t count;
-    double *sums; /* what the rows of processes point into */
+    double *sums; /* what the rows of processes or programs point into */
 };
 
 /* Busiest first. The unattributed row comes last, if it holds anything. A `pid` other than 0 keeps

@@ -8,10 +8,11 @@
 enum {
     THREADS = 1 << TABLE_THREADS,
     PROCESSES = 1 << TABLE_PROCESSES,
+    PROGRAMS = 1 << TABLE_PROGRAMS,
     CPUS = 1 << TABLE_CPUS,
     SYMBOLS = 1 << TABLE_SYMBOLS,
     MODULES = 1 << TABLE_MODULES,
-    TASKS = THREADS | PROCESSES,
+    TASKS = THREADS | PROCESSES | PROGRAMS,
     COUNTED = TASKS | CPUS,
     SAMPLED = SYMBOLS | MODULES,
 };
@@ -75,6 +76,7 @@ static double unless_unattributed(const struct row *row, double value)
 SINGLE_VALUE(tid_value, unless_unattributed(row, row->thread->tid))
 SINGLE_VALUE(pid_value, unless_unattributed(row, row->thread->pid))
 SINGLE_VALUE(thread_count_value, unless_unattributed(row, row->thread->thread_count))
+SINGLE_VALUE(process_count_value, unless_unattributed(row, row->thread->process_count))
 SINGLE_VALUE(cpu_number_value, row->cpu->cpu)
 SINGLE_VALUE(time_value, counts_of(row)[snapshot_find_clock(row->snapshot)])
 SINGLE_VALUE(busy_value, percent_of_span(row, time_value(row, 0), row->snapshot->seconds))
@@ -84,7 +86,8 @@ SINGLE_VALUE(blocked_value,
              percent_of_span(row, row->thread->blocked_ns, row->snapshot->off_cpu_seconds))
 SINGLE_VALUE(self_value, row->symbol->self_percent)
 SINGLE_VALUE(total_value, row->symbol->total_percent)
-SINGLE_VALUE(samples_value, rint(row->symbol->samples))
+/* A mean over runs may well be less than one sample. */
+SINGLE_VALUE(samples_value, row->snapshot->runs ? row->symbol->samples : rint(row->symbol->samples))
 
 static double event_value(const struct row *row, size_t index)
 {
@@ -168,13 +171,17 @@ static const struct column_source sources[] = {
     {"name", "THREAD", "The thread's name.", THREADS, COLUMN_TEXT, 15, 0, .text = name_text},
     {"name", "PROCESS", "The main thread's name.", PROCESSES, COLUMN_TEXT, 15, 0,
      .text = name_text},
-    {"threads", "THR", "The threads that have rows.", PROCESSES, COLUMN_NUMBER, 4, 4,
+    {"name", "PROGRAM", "The name that its processes share.", PROGRAMS, COLUMN_TEXT, 15, 0,
+     .text = name_text},
+    {"processes", "PROCS", "The processes that have rows.", PROGRAMS, COLUMN_NUMBER, 5, 1,
+     FIGURE(process_count_value, as_id)},
+    {"threads", "THR", "The threads that have rows.", PROCESSES | PROGRAMS, COLUMN_NUMBER, 4, 4,
      FIGURE(thread_count_value, as_id)},
     {"state", "S", "R running, S sleeping, D waiting for a device, T stopped, X exited.", TASKS,
      COLUMN_TEXT, 1, 2, .text = state_text},
     {"cpu", "CPU%", "Time on a CPU; 100% is one CPU all the time.", COUNTED, COLUMN_SHARE, 6, 0,
      .applies = has_clock, FIGURE(busy_value, as_percent)},
-    {"time", "TIME", "Time on a CPU.", COUNTED, COLUMN_NUMBER, 6, 4, .applies = has_total_time,
+    {"time", "TIME", "Time on a CPU.", COUNTED, COLUMN_NUMBER, 6, 1, .applies = has_total_time,
      FIGURE(time_value, as_time)},
     {"runqueue", "QUEUED", "Time spent ready to run, waiting for a CPU.", TASKS, COLUMN_NUMBER, 6,
      1, .applies = has_off_cpu, FIGURE(runqueue_value, as_percent)},

@@ -8,6 +8,7 @@
 enum table_kind {
     TABLE_THREADS,
     TABLE_PROCESSES,
+    TABLE_PROGRAMS,
     TABLE_CPUS,
     TABLE_SYMBOLS,
     TABLE_MODULES,
@@ -36,9 +37,9 @@ enum {
 };
 
 struct column {
-    /* Stable, for settings: "tid", "pid", "name", "state", "threads", "core", "cpu", "time",
-     * "blocked", "runqueue", "self", "total", "samples", "symbol", "module", or the name of an
-     * event or a metric. */
+    /* Stable, for settings: "tid", "pid", "name", "state", "threads", "processes", "core", "cpu",
+     * "time", "blocked", "runqueue", "self", "total", "samples", "symbol", "module", or the name of
+     * an event or a metric. */
     const char *name;
     char heading[COLUMN_HEADING_SIZE];
     const char *help;
@@ -72,10 +73,3 @@ bool column_name_is_fixed(const char *name);
 double column_value(const struct column *column, const struct row *row);
 /* A text column's text as the target gave it, or a figure, which is written into `figure`. */
 const char *column_text(const struct column *column, const struct row *row, struct figure *figure);
-/* Adds the cell, printable, aligned and exactly as wide as the column. */
-void column_render(struct buffer *out, const struct column *column, const struct row *row,
-                   bool ascii);
-/* Negative if `a` comes first in the column's natural order. Unmeasured rows come last. */
-int column_compare(const struct column *column, const struct row *a, const struct row *b);
-/* A stable sort that evaluates each row once. Unmeasured rows stay last when it is reversed. */
-void column_sort(const struct column *column, struct row *rows, size_t count, bool reversed);

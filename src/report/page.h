@@ -50,6 +50,10 @@ void page_grid(const struct page *page, struct grid *grid);
 void page_table(const struct page *page, enum table_kind kind, const struct row *rows,
                 size_t count);
 
+/* The sections about tasks and CPUs. */
+void page_threads(const struct page *page);
+void page_cpus(const struct page *page);
+
 /* The sections about samples. */
 void page_symbols(const struct page *page);
 void page_call_tree(const struct page *page);

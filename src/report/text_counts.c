@@ -6,7 +6,6 @@
 #include "report/page.h"
 
 enum {
-    FEW_THREADS = 8, /* up to here, idle ones keep their rows */
     BAR_WIDTH = 60,
     MAX_PIDS_SHOWN = 4,
 };
@@ -211,48 +210,6 @@ static void write_metrics(const struct page *page)
     write_absences(page, &absences);
 }
 
-static void write_threads(const struct page *page)
-{
-    const struct snapshot *snapshot = page->snapshot;
-    const bool wide = snapshot->scope == SCOPE_CPUS || snapshot->scope == SCOPE_CGROUP;
-    struct thread_table table = threads_of(snapshot, page->span, wide ? BY_PROCESS : BY_THREAD, 0);
-    const size_t top = page->options->top;
-    const size_t limit = !top ? SIZE_MAX : top > REPORT_DEFAULT_TOP ? top : REPORT_DEFAULT_TOP;
-    struct row *rows = xcalloc(table.count, sizeof(*rows));
-    size_t shown = 0;
-    size_t idle = 0;
-    for (size_t i = 0; i < table.count; i++) {
-        const struct thread_row *thread = &table.rows[i];
-        if (thread->idle && table.count > FEW_THREADS)
-            idle++;
-        else if (shown < limit || thread->kind == ROW_UNATTRIBUTED)
-            rows[shown++] = (struct row){snapshot, page->span, .thread = thread};
-    }
-    buffer_add_text(page->out, table.count ? "\n" : "");
-    page_table(page, wide ? TABLE_PROCESSES : TABLE_THREADS, rows, shown);
-    const char *noun = wide ? "processes" : "threads";
-    if (shown + idle < table.count)
-        page_line(page, PAGE_FAINT, "less busy %s: %zu", noun, table.count - shown - idle);
-    if (idle)
-        page_line(page, PAGE_FAINT, "idle %s: %zu", noun, idle);
-    if (!wide && snapshot->threads_covered[page->span] < snapshot->threads_total[page->span])
-        page_line(page, PAGE_WARNING, "%u of %u threads are included in the totals",
-                  snapshot->threads_covered[page->span], snapshot->threads_total[page->span]);
-    free(rows);
-    thread_table_free(&table);
-}
-
-static void write_cpus(const struct page *page)
-{
-    const struct snapshot *snapshot = page->snapshot;
-    struct row *rows = xcalloc(snapshot->cpu_count, sizeof(*rows));
-    for (size_t i = 0; i < snapshot->cpu_count; i++)
-        rows[i] = (struct row){snapshot, page->span, .cpu = &snapshot->cpus[i]};
-    buffer_add_text(page->out, "\n");
-    page_table(page, TABLE_CPUS, rows, snapshot->cpu_count);
-    free(rows);
-}
-
 void text_write_span(struct buffer *out, const struct snapshot *snapshot, enum span span,
                      const struct report_options *options)
 {
@@ -263,8 +220,8 @@ void text_write_span(struct buffer *out, const struct snapshot *snapshot, enum s
         write_events(&page);
         write_metrics(&page);
         if (snapshot->cpu_count)
-            write_cpus(&page);
-        write_threads(&page);
+            page_cpus(&page);
+        page_threads(&page);
         if (snapshot->leading)
             page_symbols(&page);
         if (snapshot->leading && snapshot->call_graph != CALL_GRAPH_NONE)

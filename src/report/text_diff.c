@@ -61,6 +61,25 @@ static void write_changes(const struct page *page, const char *heading, const st
     page_grid(page, &grid);
 }
 
+/* Rows of a sample or two would bury the rest, so only --top 0 lists them. */
+static void write_functions(const struct page *page, const struct diff *diff, const char *per)
+{
+    struct diff_row *rows = xcalloc(diff->symbols.count, sizeof(*rows));
+    size_t count = 0;
+    for (size_t i = 0; i < diff->symbols.count; i++) {
+        const struct diff_row *row = &diff->symbols.rows[i];
+        if (!row->scant || row->significant || !page->options->top)
+            rows[count++] = *row;
+    }
+    page_heading(page, "Functions: their own cost in %s%s, the largest change first",
+                 diff->after->leading->name, per);
+    write_changes(page, "FUNCTION", rows, report_top(count, page->options), false);
+    if (count < diff->symbols.count)
+        page_line(page, PAGE_FAINT, "functions too small to compare: %zu (--top 0 shows all)",
+                  diff->symbols.count - count);
+    free(rows);
+}
+
 void text_write_diff(struct buffer *out, const struct diff *diff,
                      const struct report_options *options)
 {
@@ -77,12 +96,8 @@ void text_write_diff(struct buffer *out, const struct diff *diff,
                   diff->events.count, false);
     buffer_add_text(out, "\n");
     write_changes(&page, "METRIC", diff->metrics.rows, diff->metrics.count, true);
-    if (!diff->notice) {
-        page_heading(&page, "Functions: their own cost in %s%s, the largest change first",
-                     diff->after->leading->name, per);
-        write_changes(&page, "FUNCTION", diff->symbols.rows,
-                      report_top(diff->symbols.count, options), false);
-    }
+    if (!diff->notice)
+        write_functions(&page, diff, per);
     if (diff->waits.count) {
         const bool estimated = diff->before->waits_estimated || diff->after->waits_estimated;
         page_heading(&page, "Waits: %stime blocked%s, the largest change first",

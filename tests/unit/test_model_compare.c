@@ -60,6 +60,8 @@ static void functions_are_compared_by_cost_across_a_renamed_binary(void **state)
     assert_false(diff_find(&diff->symbols, "hash.isra.3")->significant);
     assert_figure(diff_find(&diff->symbols, "gone")->change_percent, -100);
     assert_false(diff_find(&diff->symbols, "rare")->significant);
+    assert_true(diff_find(&diff->symbols, "rare")->scant);
+    assert_false(diff_find(&diff->symbols, "gone")->scant);
     assert_true(isnan(diff_find(&diff->symbols, "init")->change_percent));
     assert_figure(rows[5].change_percent, 0);
     assert_true(diff_find(&diff->events, "instructions")->significant);
@@ -75,7 +77,7 @@ static void a_baseline_compares_rates(void **state)
     const struct snapshot *later = stream_tick(*state);
     for (enum window window = 0; window < WINDOW_COUNT; window++) {
         struct diff *diff = diff_rates(baseline, later, &(struct query){.window = window});
-        assert_figure(diff_find_function(diff, stream_function(*state, "steady"))->after, 5e8);
+        assert_figure(diff_find(&diff->symbols, "steady")->after, 5e8);
         assert_figure(diff->events.rows[0].change_percent, 0);
         diff_free(diff);
     }
@@ -258,6 +260,24 @@ static void runs_watched_for_unequal_times_are_compared_per_second(void **state)
     diff_free(diff);
 }
 
+static void a_metric_over_runs_is_a_ratio_of_means(void **state)
+{
+    (void)state;
+    struct repeat *repeat = repeat_create();
+    for (unsigned seconds = 1; seconds <= 3; seconds += 2) {
+        struct stream *stream = stream_create();
+        stream_work(stream, 0, "work", 600);
+        for (unsigned i = 0; i < seconds; i++)
+            stream_tick(stream);
+        repeat_add(repeat, stream_end(stream, 0));
+        stream_destroy(stream);
+    }
+    const struct snapshot *mean = repeat_summary(repeat);
+    assert_figure(mean->metrics[0].value[SPAN_TOTAL], 30);
+    snapshot_release(mean);
+    repeat_destroy(repeat);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -269,6 +289,7 @@ int main(void)
         STREAM_TEST(a_gate_fails_when_true_missing_or_partial),
         cmocka_unit_test(a_gate_over_a_diff_names_the_side),
         STREAM_TEST(a_region_that_never_started_fails_its_gate),
+        cmocka_unit_test(a_metric_over_runs_is_a_ratio_of_means),
         STREAM_TEST(pauses_do_not_spoil_a_region),
         cmocka_unit_test(a_diff_holds_wall_time_waits_and_failures),
         cmocka_unit_test(runs_watched_for_unequal_times_are_compared_per_second),

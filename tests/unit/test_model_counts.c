@@ -219,6 +219,21 @@ static void processes_sum_their_threads(void **state)
     thread_table_free(&table);
 }
 
+static void programs_sum_the_processes_of_one_name(void **state)
+{
+    stream_count(*state, stream_thread(*state, 100, 100, "make"), STREAM_CLOCK, 4e8);
+    stream_count(*state, stream_thread(*state, 200, 200, "cc1"), STREAM_CLOCK, 3e8);
+    stream_count(*state, stream_thread(*state, 200, 201, "helper"), STREAM_CLOCK, 1e8);
+    stream_count(*state, stream_thread(*state, 300, 300, "cc1"), STREAM_CLOCK, 2e8);
+    struct thread_table table = threads_of(stream_tick(*state), SPAN_TOTAL, BY_PROGRAM, 0);
+    assert_int_equal(table.count, 2);
+    assert_string_equal(table.rows[0].name, "cc1");
+    assert_int_equal(table.rows[0].process_count, 2);
+    assert_int_equal(table.rows[0].thread_count, 3);
+    assert_figure(table.rows[0].cpu_ns, 6e8);
+    thread_table_free(&table);
+}
+
 static void cpus_have_rows_of_their_own(void **state)
 {
     for (uint32_t tick = 0; tick < 2; tick++) {
@@ -291,6 +306,7 @@ int main(void)
         STREAM_TEST(the_end_keeps_the_last_interval),
         STREAM_TEST(exited_threads_fold_and_nothing_is_lost),
         STREAM_TEST(processes_sum_their_threads),
+        STREAM_TEST(programs_sum_the_processes_of_one_name),
         STREAM_TEST(cpus_have_rows_of_their_own),
         STREAM_TEST(the_timeline_splits_each_interval),
         STREAM_TEST(history_holds_minutes_within_its_bound),

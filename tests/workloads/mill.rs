@@ -1,5 +1,12 @@
 // mill: spends most of its time in Mill<u64>::grind, and the rest sorting.
-use std::hint::black_box;
+
+// std::hint::black_box needs Rust 1.66.
+#[inline(always)]
+fn black_box<T>(value: T) -> T {
+    let copy = unsafe { std::ptr::read_volatile(&value) };
+    std::mem::forget(value);
+    copy
+}
 
 struct Mill<T>(T);
 

@@ -18,6 +18,10 @@
 #define NATIVE_MACHINE EM_NONE
 #endif
 
+enum {
+    ORIGIN_COLUMN = 36 /* where an inlined instruction says which line it came from */
+};
+
 struct subject {
     struct function function;
     enum module_kind kind;
@@ -158,12 +162,17 @@ static void list_code(struct listing *listing, const struct subject *subject, co
     for (size_t at = 0; at < subject->size; at += instruction.size) {
         const uint64_t address = subject->function.code_start + at;
         disassembler_decode(disassembler, code + at, subject->size - at, address, &instruction);
-        if (source)
-            source_lines_add(source, listing, address);
-        vec_push(&listing->lines, (struct listing_line){.kind = LISTING_INSTRUCTION,
-                                                        .text = describe(subject, &instruction),
-                                                        .address = address,
-                                                        .size = instruction.size});
+        char *origin = source ? source_lines_add(source, listing, address) : NULL;
+        char *text = describe(subject, &instruction);
+        vec_push(&listing->lines,
+                 (struct listing_line){
+                     .kind = LISTING_INSTRUCTION,
+                     .text = origin ? xasprintf("%-*s ; %s", ORIGIN_COLUMN, text, origin)
+                                    : xstrdup(text),
+                     .address = address,
+                     .size = instruction.size});
+        free(origin);
+        free(text);
     }
     listing->note = note_for(subject, source);
     source_lines_close(source);

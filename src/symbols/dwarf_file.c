@@ -223,3 +223,27 @@ bool dwarf_file_function_at(struct dwarf_file *file, uint64_t address, Dwarf_Die
     }
     return find_range(file, ranges, address, function);
 }
+
+/* Moves to the child that holds the address. */
+static bool enter_scope(Dwarf_Die *scope, uint64_t address)
+{
+    Dwarf_Die child;
+    for (int status = dwarf_child(scope, &child); status == 0;
+         status = dwarf_siblingof(&child, &child)) {
+        const int tag = dwarf_tag(&child);
+        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+            dwarf_haspc(&child, address) == 1) {
+            *scope = child;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool dwarf_file_enter_inlined(Dwarf_Die *scope, uint64_t address)
+{
+    while (enter_scope(scope, address))
+        if (dwarf_tag(scope) == DW_TAG_inlined_subroutine)
+            return true;
+    return false;
+}

@@ -31,3 +31,5 @@ void dwarf_file_close(struct dwarf_file *file);
 bool dwarf_file_unit_at(const struct dwarf_file *file, uint64_t address, Dwarf_Die *unit);
 /* The out-of-line function with the code at an address. */
 bool dwarf_file_function_at(struct dwarf_file *file, uint64_t address, Dwarf_Die *function);
+/* Moves from a function to the next one inlined into it at an address, if there is one. */
+bool dwarf_file_enter_inlined(Dwarf_Die *scope, uint64_t address);

@@ -89,31 +89,14 @@ static const char *name_of(struct inlines *inlines, Dwarf_Die *copy)
     return name;
 }
 
-/* Moves to the child that holds the address. */
-static bool enter_scope(Dwarf_Die *scope, uint64_t address)
-{
-    Dwarf_Die child;
-    for (int status = dwarf_child(scope, &child); status == 0;
-         status = dwarf_siblingof(&child, &child)) {
-        const int tag = dwarf_tag(&child);
-        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
-            dwarf_haspc(&child, address) == 1) {
-            *scope = child;
-            return true;
-        }
-    }
-    return false;
-}
-
 size_t inlines_at(struct inlines *inlines, uint64_t address, const char *names[INLINES_MAX_DEPTH])
 {
     Dwarf_Die scope;
     size_t count = 0;
     if (!inlines->dwarf || !dwarf_file_function_at(inlines->dwarf, address, &scope))
         return 0;
-    while (count < INLINES_MAX_DEPTH && enter_scope(&scope, address)) {
-        const char *name =
-            dwarf_tag(&scope) == DW_TAG_inlined_subroutine ? name_of(inlines, &scope) : NULL;
+    while (count < INLINES_MAX_DEPTH && dwarf_file_enter_inlined(&scope, address)) {
+        const char *name = name_of(inlines, &scope);
         if (name)
             names[count++] = name;
     }

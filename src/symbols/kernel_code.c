@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "symbols/demangle.h"
 
 enum {
@@ -10,9 +11,31 @@ enum {
     REST_FACTOR = 50, /* reloading takes at most this fraction of the time */
 };
 
+static void *load(void *unused)
+{
+    (void)unused;
+    return kallsyms_load(KALLSYMS_FIXED);
+}
+
+void kernel_code_prepare(struct kernel_code *code)
+{
+    if (!code->kallsyms && !code->loading)
+        code->loading =
+            thread_start(&code->loader, "perftop-kernel", load, NULL, &(struct error){0});
+}
+
+static void finish_loading(struct kernel_code *code)
+{
+    void *kallsyms = NULL;
+    if (code->loading && pthread_join(code->loader, &kallsyms) == 0)
+        code->kallsyms = kallsyms;
+    code->loading = false;
+}
+
 /* Modules and BPF programs come and go, and their addresses are used again. */
 static void update_kallsyms(struct kernel_code *code, uint64_t address)
 {
+    finish_loading(code);
     if (!code->kallsyms)
         code->kallsyms = kallsyms_load(KALLSYMS_FIXED);
     if (kallsyms_is_fixed(code->kallsyms, address) || kallsyms_is_hidden(code->kallsyms))
@@ -54,6 +77,7 @@ struct code_location kernel_code_locate(struct kernel_code *code, struct registr
 
 void kernel_code_free(struct kernel_code *code)
 {
+    finish_loading(code);
     kallsyms_free(code->kallsyms);
     map_free(&code->functions);
 }

@@ -5,18 +5,16 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "symbols/search.h"
 
 enum {
     CHUNK = 64 << 10, /* longer names are passed over */
     READ_LIMIT = 256 << 20,
 };
 
-struct signature {
-    uint32_t name;
-    uint32_t rest; /* its qualifiers and parameters */
-};
-
-typedef VEC(struct signature) signature_list;
+/* A signature is a digest of a name in the upper half, and of its qualifiers and parameters in the
+ * lower. */
+typedef VEC(uint64_t) signature_list;
 
 struct scan {
     const char *at;
@@ -76,9 +74,23 @@ static size_t read_token(struct scan *scan)
     }
 }
 
+/* A word at a time: there are megabytes of names, and the first screen waits for this. */
+static uint32_t digest(const char *at, const char *end)
+{
+    uint64_t hash = 0;
+    for (; end - at >= (ptrdiff_t)sizeof(hash); at += sizeof(hash))
+        hash = hash_number(hash ^ search_start_of(at));
+    return (uint32_t)(hash ^ hash_bytes(at, (size_t)(end - at)));
+}
+
+static uint32_t name_part(uint64_t signature)
+{
+    return (uint32_t)(signature >> 32);
+}
+
 /* Finds where the parameters begin, by nesting alone, since demangling every name of a large
  * program is too slow. A mistake only shows or hides a list of parameters. */
-static bool read_signature(const char *mangled, struct signature *out)
+static bool read_signature(const char *mangled, uint64_t *out)
 {
     if (mangled[0] != '_' || mangled[1] != 'Z' || strchr("TGZ", mangled[2]))
         return false; /* tables, thunks, guards and local names */
@@ -86,7 +98,7 @@ static bool read_signature(const char *mangled, struct signature *out)
     const char *name = mangled + 2 + nested;
     name += strspn(name, nested ? "rVKRO" : "L");
     struct scan scan = {.at = text_starts_with(name, "St") ? name + 2 : name,
-                        .end = name + strcspn(name, ".@"),
+                        .end = MIN(strchrnul(name, '.'), strchrnul(name, '@')),
                         .depth = 1};
     while (scan.at < scan.end) {
         const size_t length = read_token(&scan);
@@ -94,9 +106,7 @@ static bool read_signature(const char *mangled, struct signature *out)
         if (nested ? scan.depth == 0 : scan.depth <= 1 && *scan.at != 'I' && *scan.at != 'B')
             break;
     }
-    *out = (struct signature){(uint32_t)hash_bytes(name, (size_t)(scan.at - name)),
-                              (uint32_t)(hash_bytes(mangled, (size_t)(name - mangled)) +
-                                         hash_bytes(scan.at, (size_t)(scan.end - scan.at)))};
+    *out = map_pair(digest(name, scan.at), digest(mangled, name) + digest(scan.at, scan.end));
     return scan.at < scan.end;
 }
 
@@ -115,7 +125,7 @@ static void read_names(signature_list *signatures, struct extent names)
         if (!extent_read(names, offset, chunk, size))
             break;
         size_t used = 0;
-        struct signature signature;
+        uint64_t signature = 0;
         for (const char *end; used < size && (end = memchr(chunk + used, 0, size - used));
              used = (size_t)(end - chunk) + 1)
             if (signatures->count < SYMBOL_INDEX_LIMIT &&
@@ -126,21 +136,16 @@ static void read_names(signature_list *signatures, struct extent names)
     free(chunk);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return COMPARE(((const struct signature *)a)->name, ((const struct signature *)b)->name);
-}
-
 static void load(struct overloads *overloads, const struct symbol_index *table)
 {
     signature_list signatures = {0};
     for (unsigned i = 0; i < table->source_count; i++)
         read_names(&signatures, table->sources[i]);
-    vec_sort(&signatures, compare_names);
+    vec_sort_by_start(&signatures, search_compare_starts);
     for (size_t i = 1; i < signatures.count; i++) {
-        const struct signature *pair = &signatures.items[i - 1];
-        if (pair[0].name == pair[1].name && pair[0].rest != pair[1].rest)
-            map_put(&overloads->names, pair[0].name, 1);
+        const uint64_t *pair = &signatures.items[i - 1];
+        if (pair[0] != pair[1] && name_part(pair[0]) == name_part(pair[1]))
+            map_put(&overloads->names, name_part(pair[0]), 1);
     }
     vec_free(&signatures);
     overloads->loaded = true;
@@ -149,12 +154,12 @@ static void load(struct overloads *overloads, const struct symbol_index *table)
 bool overloads_include(struct overloads *overloads, const struct symbol_index *table,
                        const char *mangled)
 {
-    struct signature signature;
+    uint64_t signature = 0;
     if (!read_signature(mangled, &signature))
         return false;
     if (!overloads->loaded)
         load(overloads, table);
-    return map_get(&overloads->names, signature.name) != 0;
+    return map_get(&overloads->names, name_part(signature)) != 0;
 }
 
 void overloads_free(struct overloads *overloads)

@@ -1,4 +1,4 @@
-/* Binary search over sorted vectors whose items begin with a uint64_t address. */
+/* Sorting and binary search for vectors whose items begin with a uint64_t address. */
 #pragma once
 
 #include <stddef.h>
@@ -32,7 +32,15 @@ static inline size_t search_count_up_to(const void *items, size_t count, size_t 
     return low;
 }
 
-/* For vec_sort. */
+/* Like vec_sort, for a `compare` that orders by address first. On a large program's symbols it is
+ * several times as fast, and needs no second copy of them. */
+#define vec_sort_by_start(vec, compare)                                                            \
+    search_sort((vec)->items, (vec)->count, vec_item_size(vec), compare)
+
+void search_sort(void *items, size_t count, size_t item_size,
+                 int (*compare)(const void *, const void *));
+
+/* For either sort. */
 static inline int search_compare_starts(const void *a, const void *b)
 {
     return COMPARE(search_start_of(a), search_start_of(b));

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/map.h"
+#include "base/text.h"
 #include "symbols/dwarf_file.h"
 
 enum {
@@ -19,6 +20,11 @@ struct source_file {
     char *text;       /* NULL if it cannot be read */
     bool edited;
     VEC(uint32_t) line_starts;
+};
+
+struct position {
+    const char *file; /* NULL if it is not known */
+    uint32_t line;
 };
 
 struct source_lines {
@@ -108,24 +114,55 @@ static char *text_of_line(const struct source_file *file, uint32_t number)
     return text;
 }
 
-void source_lines_add(struct source_lines *source, struct listing *listing, uint64_t address)
+static void add_line(struct source_lines *source, struct listing *listing, Dwarf_Die *unit,
+                     struct position position)
 {
-    Dwarf_Die unit;
-    Dwarf_Line *row =
-        dwarf_file_unit_at(source->dwarf, address, &unit) ? dwarf_getsrc_die(&unit, address) : NULL;
-    const char *name = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
-    int number = 0;
-    if (!name || dwarf_lineno(row, &number) != 0 || number <= 0)
+    const uint32_t index = position.file ? find_file(source, listing, unit, position.file) : 0;
+    if (!index || map_pair(index, position.line) == source->last)
         return;
-    const uint32_t index = find_file(source, listing, &unit, name);
-    if (!index || map_pair(index, (uint32_t)number) == source->last)
-        return;
-    source->last = map_pair(index, (uint32_t)number);
+    source->last = map_pair(index, position.line);
     const struct source_file *file = &source->files.items[index - 1];
     vec_push(&listing->lines, (struct listing_line){.kind = LISTING_SOURCE,
-                                                    .text = text_of_line(file, (uint32_t)number),
+                                                    .text = text_of_line(file, position.line),
                                                     .file = file->path,
-                                                    .line = (uint32_t)number});
+                                                    .line = position.line});
+}
+
+static struct position position_of_code(Dwarf_Die *unit, uint64_t address)
+{
+    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+    int line = 0;
+    if (!row || dwarf_lineno(row, &line) != 0 || line <= 0)
+        return (struct position){0};
+    return (struct position){dwarf_linesrc(row, NULL, NULL), (uint32_t)line};
+}
+
+static struct position position_of_outermost_call(struct dwarf_file *dwarf, Dwarf_Die *unit,
+                                                  uint64_t address)
+{
+    Dwarf_Die call;
+    Dwarf_Attribute attribute;
+    Dwarf_Files *files = NULL;
+    Dwarf_Word file = 0;
+    Dwarf_Word line = 0;
+    if (!dwarf_file_function_at(dwarf, address, &call) ||
+        !dwarf_file_enter_inlined(&call, address) ||
+        dwarf_formudata(dwarf_attr(&call, DW_AT_call_file, &attribute), &file) != 0 ||
+        dwarf_formudata(dwarf_attr(&call, DW_AT_call_line, &attribute), &line) != 0 || !line ||
+        line > UINT32_MAX || dwarf_getsrcfiles(unit, &files, NULL) != 0)
+        return (struct position){0};
+    return (struct position){dwarf_filesrc(files, file, NULL, NULL), (uint32_t)line};
+}
+
+char *source_lines_add(struct source_lines *source, struct listing *listing, uint64_t address)
+{
+    Dwarf_Die unit;
+    if (!dwarf_file_unit_at(source->dwarf, address, &unit))
+        return NULL;
+    const struct position own = position_of_code(&unit, address);
+    const struct position call = position_of_outermost_call(source->dwarf, &unit, address);
+    add_line(source, listing, &unit, call.file ? call : own);
+    return call.file && own.file ? xasprintf("%s:%u", text_base_name(own.file), own.line) : NULL;
 }
 
 char *source_lines_note(const struct source_lines *source)

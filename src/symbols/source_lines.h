@@ -19,7 +19,9 @@ struct source_lines *source_lines_open(const struct elf_image *image, const char
                                        const struct owner *owner, int64_t built);
 void source_lines_close(struct source_lines *source);
 
-/* Adds the line of the instruction at `address`, unless it is the line that was added last. */
-void source_lines_add(struct source_lines *source, struct listing *listing, uint64_t address);
+/* Adds the line of the instruction at `address`, unless it is the line that was added last. Inlined
+ * code counts under the function's own line that called it; the result is then the "file:line" that
+ * it came from, for the caller to free, and otherwise NULL. */
+char *source_lines_add(struct source_lines *source, struct listing *listing, uint64_t address);
 /* What was wrong with the lines added, for the caller to free, or NULL. */
 char *source_lines_note(const struct source_lines *source);

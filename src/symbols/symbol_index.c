@@ -34,7 +34,9 @@ static int compare_symbols(const void *left, const void *right)
     const struct symbol *b = right;
     if (a->start != b->start)
         return COMPARE(a->start, b->start);
-    return a->unsized != b->unsized ? COMPARE(a->unsized, b->unsized) : COMPARE(a->rank, b->rank);
+    if (a->unsized != b->unsized)
+        return COMPARE(a->unsized, b->unsized);
+    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->size, b->size);
 }
 
 /* Arm marks the starts of code and data with "$x" and "$d". */
@@ -47,7 +49,7 @@ static bool is_marker(const struct symbol_index *table, const struct symbol *sym
 
 void symbol_index_sort(struct symbol_index *table)
 {
-    vec_sort(&table->symbols, compare_symbols);
+    vec_sort_by_start(&table->symbols, compare_symbols);
     struct symbol *symbols = table->symbols.items;
     size_t kept = 0;
     size_t checked = 0;

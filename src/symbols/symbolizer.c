@@ -53,6 +53,11 @@ void symbolizer_exit(struct symbolizer *symbolizer, pid_t pid)
     processes_exit(&symbolizer->locator.processes, pid);
 }
 
+void symbolizer_expect_kernel(struct symbolizer *symbolizer)
+{
+    kernel_code_prepare(&symbolizer->locator.kernel);
+}
+
 void symbolizer_refresh(struct symbolizer *symbolizer)
 {
     locator_refresh(&symbolizer->locator);

@@ -14,6 +14,7 @@
 #include "symbols/jit_map.h"
 #include "symbols/kallsyms.h"
 #include "symbols/overloads.h"
+#include "symbols/search.h"
 #include "symbols/symbol_index.h"
 
 enum {
@@ -72,6 +73,23 @@ static void later_regions_replace_earlier_ones_but_not_in_a_fork(void **state)
     }
     address_space_release(space);
     assert_int_equal(file.references, 0);
+}
+
+static void addresses_are_sorted_as_qsort_would(void **state)
+{
+    (void)state;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+        VEC(uint64_t) ours = {0};
+        uint64_t expected[MODEL_TURNS];
+        for (size_t i = 0; i < MODEL_TURNS; i++) {
+            expected[i] = hash_number(i) >> (i % 2 ? shift : 60);
+            vec_push(&ours, expected[i]);
+        }
+        qsort(expected, MODEL_TURNS, sizeof(*expected), search_compare_starts);
+        vec_sort_by_start(&ours, search_compare_starts);
+        assert_memory_equal(ours.items, expected, sizeof(expected));
+        vec_free(&ours);
+    }
 }
 
 static void the_latest_jit_entry_wins(void **state)
@@ -335,6 +353,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(maps_lines_are_parsed_and_bad_ones_skipped),
         cmocka_unit_test(later_regions_replace_earlier_ones_but_not_in_a_fork),
+        cmocka_unit_test(addresses_are_sorted_as_qsort_would),
         cmocka_unit_test(the_latest_jit_entry_wins),
         cmocka_unit_test(an_unfinished_jit_line_is_left_for_later),
         cmocka_unit_test(kernel_modules_and_bpf_programs_are_named),

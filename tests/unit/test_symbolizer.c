@@ -41,9 +41,15 @@ static __attribute__((noinline)) void probed_callee(void)
     sink++;
 }
 
+static inline __attribute__((always_inline)) void probed_inlined(void)
+{
+    sink = 1717;
+}
+
 static __attribute__((noinline)) void probed_function(void)
 {
     probed_callee();
+    probed_inlined();
     sink = 4242;
 }
 
@@ -161,6 +167,8 @@ static void a_function_is_listed_with_its_source_and_callees(void **state)
     uint64_t next = function->start;
     bool names_callee = false;
     bool quotes_source = false;
+    bool quotes_call = false;
+    bool gives_origin = false;
     vec_each (line, &listing->lines) {
         if (line->kind == LISTING_INSTRUCTION) {
             assert_int_equal(line->address, next);
@@ -168,10 +176,13 @@ static void a_function_is_listed_with_its_source_and_callees(void **state)
         }
         names_callee |= text_ends_with(line->text, " <probed_callee>");
         quotes_source |= strcmp(line->text, "    sink = 4242;") == 0;
+        quotes_call |= strcmp(line->text, "    probed_inlined();") == 0;
+        gives_origin |= strstr(line->text, "; test_symbolizer.c:") != NULL;
+        assert_string_not_equal(line->text, "    sink = 1717;");
     }
     assert_true(names_callee);
     /* The build may have left out or remapped the debug information. */
-    assert_true(quotes_source || listing->note);
+    assert_true((quotes_source && quotes_call && gives_origin) || listing->note);
     listing_free(listing);
 }
 
@@ -192,6 +203,19 @@ static void a_jit_map_is_read_though_its_process_has_ended(void **state)
     unlink(path);
     free(path);
     assert_string_equal(name, "compiled");
+}
+
+static void the_kernel_is_named_alike_when_it_is_read_ahead(void **state)
+{
+    struct symbolizer *symbolizer = ((struct fixture *)*state)->symbolizer;
+    char first_line[64] = "";
+    file_read_start(first_line, sizeof(first_line), "/proc/kallsyms");
+    const uint64_t address = strtoull(first_line, NULL, 16) + (1 << 20);
+    struct symbolizer *ahead = symbolizer_create();
+    symbolizer_expect_kernel(ahead);
+    assert_string_equal(symbolizer_locate(ahead, 0, address, true).function->name,
+                        symbolizer_locate(symbolizer, 0, address, true).function->name);
+    symbolizer_destroy(ahead);
 }
 
 static void data_is_named(void **state)
@@ -295,6 +319,7 @@ int main(void)
         TEST(a_file_truncated_under_us_costs_only_its_names),
         TEST(a_function_is_listed_with_its_source_and_callees),
         TEST(a_jit_map_is_read_though_its_process_has_ended),
+        TEST(the_kernel_is_named_alike_when_it_is_read_ahead),
         TEST(data_is_named),
         TEST(paths_reach_only_regular_files_that_the_owner_may_read),
         TEST(no_link_leads_out_of_the_owners_root),

@@ -1,4 +1,4 @@
-/* A session on a scripted machine with 256 CPUs, attached to a real process with many threads. */
+/* Sessions on a scripted machine with 256 CPUs. The processes that they attach to are real. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -23,8 +23,8 @@ enum {
 struct outcome {
     struct scripted_usage attached;
     struct tick_record tick;
-    struct total_record clock;
-    uint32_t clock_id;
+    struct total_record total;
+    uint32_t event;
 };
 
 static void *idle(void *unused)
@@ -64,22 +64,25 @@ static void take(void *context, const struct record *record)
     struct outcome *outcome = context;
     if (record->type == RECORD_TICK)
         outcome->tick = record->tick;
-    if (record->type == RECORD_TOTAL && record->total.event == outcome->clock_id)
-        outcome->clock = record->total;
+    if (record->type == RECORD_TOTAL && record->total.event == outcome->event)
+        outcome->total = record->total;
 }
 
-static struct outcome measure(int threads, struct scripted_options options)
+/* Follows the total of the first listed event over one scripted second. */
+static struct outcome measure(struct session_target target, struct plan_request request,
+                              struct scripted_options options)
 {
-    int lifeline = -1;
-    const pid_t pid = start_target(threads, &lifeline);
     struct scripted *scripted = scripted_create(options);
     struct error err;
-    struct plan *plan = plan_create(&(struct plan_request){0}, scripted_machine(scripted),
-                                    scripted_prober(scripted), &err);
+    struct plan *plan =
+        plan_create(&request, scripted_machine(scripted), scripted_prober(scripted), &err);
     assert_non_null(plan);
-    struct outcome outcome = {.clock_id = plan_view(plan)->clock->id};
+    struct outcome outcome = {0};
+    for (size_t i = plan_view(plan)->event_count; i-- > 0;)
+        if (!plan_view(plan)->events[i]->hidden)
+            outcome.event = plan_view(plan)->events[i]->id;
     const struct session_config config = {
-        .target = {.scope = SCOPE_PROCESSES, .ids = &pid, .id_count = 1, .inherit = true},
+        .target = target,
         .kernel = scripted_kernel(scripted),
         .machine = scripted_machine(scripted),
         .plan = plan,
@@ -96,6 +99,16 @@ static struct outcome measure(int threads, struct scripted_options options)
     assert_int_equal(scripted_usage(scripted).descriptors, 0);
     assert_int_equal(scripted_usage(scripted).mapped_bytes, 0);
     scripted_destroy(scripted);
+    return outcome;
+}
+
+static struct outcome measure_threads(int threads, struct scripted_options options)
+{
+    int lifeline = -1;
+    const pid_t pid = start_target(threads, &lifeline);
+    const struct session_target target = {
+        .scope = SCOPE_PROCESSES, .ids = &pid, .id_count = 1, .inherit = true};
+    const struct outcome outcome = measure(target, (struct plan_request){0}, options);
     close(lifeline);
     waitpid(pid, NULL, 0);
     return outcome;
@@ -107,14 +120,15 @@ static void descriptors_and_opens_do_not_grow_with_threads_times_cpus(void **sta
     enum {
         THREADS = 1000
     };
-    const struct outcome outcome = measure(THREADS, (struct scripted_options){.cpus = CPUS});
+    const struct outcome outcome =
+        measure_threads(THREADS, (struct scripted_options){.cpus = CPUS});
     const size_t bound = MOST_RING_DESCRIPTORS + 2 * THREADS * SOFTWARE_EVENTS;
     assert_in_range(outcome.attached.descriptors, THREADS * SOFTWARE_EVENTS, bound);
     assert_in_range(outcome.attached.opens, THREADS * SOFTWARE_EVENTS, bound);
     assert_in_range(outcome.attached.mapped_bytes, 1, (size_t)CPUS * UNPRIVILEGED_LOCK);
     assert_int_equal(outcome.tick.threads_covered, THREADS);
-    assert_int_equal(outcome.clock.status, STATUS_OK);
-    assert_int_equal((uint64_t)outcome.clock.count, THREADS * NS_PER_S);
+    assert_int_equal(outcome.total.status, STATUS_OK);
+    assert_int_equal((uint64_t)outcome.total.count, THREADS * NS_PER_S);
 }
 
 static void without_room_for_a_ring_on_each_cpu_counts_stay_whole(void **state)
@@ -124,13 +138,32 @@ static void without_room_for_a_ring_on_each_cpu_counts_stay_whole(void **state)
         THREADS = 50,
         LOCKABLE = 1 << 20
     };
-    const struct outcome outcome = measure(
+    const struct outcome outcome = measure_threads(
         THREADS,
         (struct scripted_options){.cpus = CPUS, .unprivileged = true, .map_limit = LOCKABLE});
     assert_in_range(outcome.attached.mapped_bytes, 0, LOCKABLE);
     assert_in_range(outcome.attached.descriptors, THREADS, THREADS * 4 * SOFTWARE_EVENTS);
-    assert_int_equal(outcome.clock.status, STATUS_OK);
-    assert_int_equal((uint64_t)outcome.clock.count, THREADS * NS_PER_S);
+    assert_int_equal(outcome.total.status, STATUS_OK);
+    assert_int_equal((uint64_t)outcome.total.count, THREADS * NS_PER_S);
+}
+
+static double count_on_all_cpus(const char *event)
+{
+    const struct plan_request request = {
+        .event_lists = &event, .event_list_count = 1, .per_cpu = true};
+    const struct outcome outcome =
+        measure((struct session_target){.scope = SCOPE_CPUS}, request,
+                (struct scripted_options){.model = SCRIPTED_ICE_LAKE, .cpus = CPUS});
+    assert_int_equal(outcome.total.status, STATUS_OK);
+    return outcome.total.count;
+}
+
+static void uncore_events_are_counted_once_for_each_unit(void **state)
+{
+    (void)state;
+    /* Each unit counts 1000 a second: one package at 0.025 Joules, and two memory controllers. */
+    assert_float_equal(count_on_all_cpus("power/energy-pkg/"), 25, 1e-3);
+    assert_float_equal(count_on_all_cpus("imc/cas_count_read/"), 2000, 1e-3);
 }
 
 int main(void)
@@ -138,6 +171,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(descriptors_and_opens_do_not_grow_with_threads_times_cpus),
         cmocka_unit_test(without_room_for_a_ring_on_each_cpu_counts_stay_whole),
+        cmocka_unit_test(uncore_events_are_counted_once_for_each_unit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

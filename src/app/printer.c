@@ -91,7 +91,9 @@ static void flush(struct printer *printer)
 
 static void print_snapshot(struct printer *printer, const struct snapshot *snapshot)
 {
-    print_new_notices(printer, snapshot);
+    /* Without a report, whoever replays the recording shows them, perhaps on this very terminal. */
+    if (printer->output)
+        print_new_notices(printer, snapshot);
     if (snapshot->ended && printer->repeat)
         complain("run %u of %u: %.3f s", ++printer->runs, printer->repeat, snapshot->elapsed_s);
     if (!snapshot->ended && printer->intervals) {

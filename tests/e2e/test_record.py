@@ -119,6 +119,14 @@ def test_a_pipe_is_replayed_live(perftop, workload):
     assert "chatter" in recorder.finish().stderr
 
 
+def test_a_recorder_leaves_its_notices_to_the_replay(perftop):
+    recorder = perftop.start("--record", "-", "true", env={"PERF_EVENTS": "task-clock"})
+    player = perftop.start("--replay", "-", stdin=recorder.stdout)
+    recorder.stdout.close()
+    assert "PERF_EVENTS" in player.finish().stderr
+    assert recorder.finish().stderr == ""
+
+
 def test_a_pipe_drives_the_dashboard(perftop, tmux, workload):
     script = '"$0" --record - -d 0.1 "$1" 0 2>/dev/null | "$0" --replay -'
     tmux.start("sh", "-c", script, perftop.path, workload("split"))

@@ -19,7 +19,6 @@ struct host {
     /* Each is made when it is first asked for. */
     struct catalog *catalogs[UI_CHOICES_METRIC_SETS + 1];
     VEC(struct ui_choice) choices[UI_CHOICES_METRIC_SETS + 1];
-    VEC(char *) user_set_names;
     struct process_list *process_list;
     VEC(struct ui_process) processes;
 };
@@ -48,9 +47,6 @@ void host_destroy(struct host *host)
             catalog_destroy(host->catalogs[i]);
         vec_free(&host->choices[i]);
     }
-    vec_each (name, &host->user_set_names)
-        free(*name);
-    vec_free(&host->user_set_names);
     recall_destroy(host->recall);
     process_list_destroy(host->process_list);
     vec_free(&host->processes);
@@ -95,33 +91,20 @@ static bool request(void *context, enum ui_request what, const char *text, uint6
     return true;
 }
 
-static void add_user_sets(struct host *host)
-{
-    vec_each (entry, &host->run->settings.entries) {
-        if (entry->key != SETTING_SET)
-            continue;
-        const size_t length = strcspn(entry->value, "=");
-        char *name = xstrndup(entry->value, length);
-        vec_push(&host->user_set_names, name);
-        vec_push(&host->choices[UI_CHOICES_METRIC_SETS],
-                 (struct ui_choice){name, "your own", entry->value + length + 1, ""});
-    }
-}
-
 static const struct ui_choice *choices(void *context, enum ui_choices which, size_t *count)
 {
     struct host *host = context;
     if (!host->catalogs[which]) {
         const struct machine *machine = host->run->planning.machine;
-        host->catalogs[which] =
-            which == UI_CHOICES_EVENTS ? catalog_events(machine) : catalog_metric_sets(machine);
+        const char *definitions[SETTINGS_MAX_ENTRIES];
+        const struct plan_request own = settings_definitions(&host->run->settings, definitions);
+        host->catalogs[which] = which == UI_CHOICES_EVENTS ? catalog_events(machine)
+                                                           : catalog_metric_sets(machine, &own);
         const struct catalog_entry *entries = catalog_entries(host->catalogs[which], count);
         for (size_t i = 0; i < *count; i++)
             vec_push(&host->choices[which],
                      (struct ui_choice){entries[i].name, entries[i].kind, entries[i].description,
                                         entries[i].detail});
-        if (which == UI_CHOICES_METRIC_SETS)
-            add_user_sets(host);
     }
     *count = host->choices[which].count;
     return host->choices[which].items;

@@ -138,14 +138,15 @@ static bool refuse_pattern(const struct machine *machine, const char *pattern, s
     return error_set(err, guess.remedy, "no event or metric matches '%.120s'", pattern);
 }
 
-bool list_events(const struct machine *machine, const struct kernel *kernel, const char *pattern,
-                 struct buffer *out, struct error *err)
+bool list_events(const struct machine *machine, const struct kernel *kernel,
+                 const struct plan_request *own, const char *pattern, struct buffer *out,
+                 struct error *err)
 {
     struct prober *prober = probe_create(kernel, machine);
     struct lister lister = {.pattern = pattern, .machine = machine, .out = out};
     lister.usable = bench_open(&lister.bench, machine, prober, false, &lister.refusal);
     add_entries(&lister, catalog_events(machine), true);
-    add_entries(&lister, catalog_metric_sets(machine), false);
+    add_entries(&lister, catalog_metric_sets(machine, own), false);
     if (lister.kind)
         add_footnotes(&lister);
     buffer_free(&lister.verdict);
@@ -169,5 +170,5 @@ void list_event_names(const struct machine *machine, struct buffer *out)
 
 void list_metric_set_names(const struct machine *machine, struct buffer *out)
 {
-    add_names(catalog_metric_sets(machine), out);
+    add_names(catalog_metric_sets(machine, NULL), out);
 }

@@ -28,6 +28,20 @@ static int print_and_free(struct buffer *text)
     return status;
 }
 
+static bool list_with_settings(const struct options *options, const struct machine *machine,
+                               struct buffer *text, struct error *err)
+{
+    struct settings settings = {0};
+    const char *definitions[SETTINGS_MAX_ENTRIES];
+    bool good = !options->config || settings_load(&settings, options->config, err);
+    if (good) {
+        const struct plan_request own = settings_definitions(&settings, definitions);
+        good = list_events(machine, kernel_linux(), &own, options->pattern, text, err);
+    }
+    settings_free(&settings);
+    return good;
+}
+
 static int describe_machine(const struct options *options)
 {
     struct machine *machine = machine_open("");
@@ -36,7 +50,7 @@ static int describe_machine(const struct options *options)
     int status = EXIT_SUCCESS;
     if (options->mode == MODE_DOCTOR)
         doctor_report(machine, kernel_linux(), &text);
-    else if (!list_events(machine, kernel_linux(), options->pattern, &text, &err))
+    else if (!list_with_settings(options, machine, &text, &err))
         status = complain_of(&err);
     machine_close(machine);
     const int printed = print_and_free(&text);

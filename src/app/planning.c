@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "kernel/probe.h"
+#include "report/columns.h"
 
 #define EVENTS_VARIABLE "PERF_EVENTS"
+#define BASELINE_COLUMN "change" /* the dashboard's own */
 #define BLANKS " \t\r\n"
 
 struct lists {
@@ -192,11 +194,59 @@ static void blame_source(const struct planning *planning, struct error *err)
         error_set(err, inner.remedy, "in " EVENTS_VARIABLE ": %s", inner.cause);
 }
 
+/* A batch run has read no settings, so it lacks what the user has defined there. */
+static void suggest_settings(const struct planning *planning, struct error *err)
+{
+    struct error ignored;
+    struct settings settings = {0};
+    struct planning with_them = *planning;
+    with_them.settings = &settings;
+    struct plan *plan =
+        settings_load(&settings, NULL, &ignored) && settings.entries.count
+            ? plan_sources(&with_them, settings.entries.count, variable_events(planning->options),
+                           planning->options, &ignored)
+            : NULL;
+    if (plan)
+        error_remedy(err, "batch runs read your settings only with --config %s", settings.path);
+    plan_destroy(plan);
+    settings_free(&settings);
+}
+
+/* Only plain words are judged: the list was cut at commas and put in lower case, which an event's
+ * terms and modifiers do not survive. */
+static bool check_columns(const struct plan *plan, const char *list, struct error *err)
+{
+    char *copy = xstrdup(strchr(list, '/') ? "" : list + (*list == '-'));
+    char *rest = copy;
+    bool good = true;
+    for (const char *name = NULL; good && (name = strsep(&rest, ","));)
+        good = !*name || strchr(name, ':') || column_name_is_fixed(name) ||
+               strcmp(name, BASELINE_COLUMN) == 0 || plan_check_name(plan, name, "column", err);
+    free(copy);
+    return good;
+}
+
+static bool check_preferences(const struct settings *settings, const struct plan *plan,
+                              struct error *err)
+{
+    vec_each (entry, &settings->entries)
+        if ((entry->key == SETTING_COLUMNS || entry->key == SETTING_THREAD_SORT ||
+             entry->key == SETTING_SYMBOL_SORT) &&
+            !check_columns(plan, entry->value, err))
+            return settings_blame(settings, entry->line, err);
+    return true;
+}
+
 struct plan *planning_create_plan(const struct planning *planning, struct error *err)
 {
     struct plan *plan = plan_sources(planning, planning->settings->entries.count,
                                      variable_events(planning->options), planning->options, err);
+    if (plan && check_preferences(planning->settings, plan, err))
+        return plan;
     if (!plan)
         blame_source(planning, err);
-    return plan;
+    if (!plan && !planning->settings->path)
+        suggest_settings(planning, err);
+    plan_destroy(plan);
+    return NULL;
 }

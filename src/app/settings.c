@@ -350,3 +350,17 @@ struct ui_preferences settings_preferences(const struct settings *settings)
         set_preference(&preferences, entry);
     return preferences;
 }
+
+struct plan_request settings_definitions(const struct settings *settings,
+                                         const char *texts[SETTINGS_MAX_ENTRIES])
+{
+    struct plan_request request = {.own_metrics = texts};
+    vec_each (entry, &settings->entries) {
+        if (entry->key == SETTING_METRIC) /* they are sorted before the sets */
+            texts[request.own_metric_count++] = entry->value;
+        else if (entry->key == SETTING_SET)
+            texts[request.own_metric_count + request.user_set_count++] = entry->value;
+    }
+    request.user_sets = texts + request.own_metric_count;
+    return request;
+}

@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/vec.h"
+#include "events/plan.h"
 #include "ui/ui.h"
 
 enum {
@@ -51,6 +52,9 @@ void settings_free(struct settings *settings);
 /* NULL if it is absent or empty. */
 const char *settings_value(const struct settings *settings, enum setting_key key);
 struct ui_preferences settings_preferences(const struct settings *settings);
+/* A request of its metrics and sets alone, which borrows `texts`. */
+struct plan_request settings_definitions(const struct settings *settings,
+                                         const char *texts[SETTINGS_MAX_ENTRIES]);
 /* Puts the file's name and the line before the error's cause. Returns false, like error_set. */
 bool settings_blame(const struct settings *settings, unsigned line, struct error *err);
 

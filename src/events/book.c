@@ -176,7 +176,7 @@ static bool refuse_member(const struct book *book, const char *set, const char *
     return false;
 }
 
-static bool is_builtin_metric(const char *name, const struct machine *machine)
+bool book_is_builtin(const char *name, const struct machine *machine)
 {
     struct builtin_metric row;
     for (size_t index = 0; metric_table_at(machine, index, &row); index++) {
@@ -204,7 +204,7 @@ static bool add_set(struct book *book, const struct machine *machine, const char
         struct metric *metric = find_metric(book, member);
         if (metric)
             metric->sets |= UINT64_C(1) << index;
-        else if (*member && machine && !is_builtin_metric(member, machine))
+        else if (*member && machine && !book_is_builtin(member, machine))
             good = refuse_member(book, name, member, err);
     }
     free(copy);

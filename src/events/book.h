@@ -38,5 +38,7 @@ void book_free(struct book *book);
  * never uses one that the user added. `user` may be NULL. */
 const struct metric *book_find(const struct book *book, const struct metric *user,
                                const char *name);
+/* Whether any CPU has a metric of this name. */
+bool book_is_builtin(const char *name, const struct machine *machine);
 /* Adds the sets in a list such as "cache,tlb" to the mask. */
 bool book_choose(const struct book *book, const char *list, uint64_t *sets, struct error *err);

@@ -97,20 +97,21 @@ struct catalog *catalog_events(const struct machine *machine)
     return catalog;
 }
 
-struct catalog *catalog_metric_sets(const struct machine *machine)
+struct catalog *catalog_metric_sets(const struct machine *machine, const struct plan_request *own)
 {
     struct catalog *catalog = xcalloc(1, sizeof(*catalog));
     struct book book;
-    struct error ignored; /* only the user's own definitions can be wrong */
-    book_open(&book, machine, &(struct plan_request){0}, &ignored);
+    struct error ignored; /* a wrong definition is refused when a plan is made */
+    book_open(&book, machine, own ? own : &(struct plan_request){0}, &ignored);
     struct buffer detail = {0};
-    for (size_t set = 0; metric_table_set(set); set++) {
+    for (size_t set = 0; set < book.sets.count; set++) {
         buffer_truncate(&detail, 0);
         vec_each (metric, &book.metrics)
             if (metric->sets >> set & 1)
                 buffer_printf(&detail, "%s  %s\n", metric->name, metric->help);
-        add_entry(catalog, metric_table_set(set)->name, "metric set",
-                  metric_table_set(set)->description, buffer_text(&detail));
+        add_entry(catalog, book.sets.items[set], "metric set",
+                  metric_table_set(set) ? metric_table_set(set)->description : "From your settings",
+                  buffer_text(&detail));
     }
     buffer_free(&detail);
     book_free(&book);

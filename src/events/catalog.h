@@ -8,6 +8,7 @@
 #include "events/machine.h"
 
 struct bench;
+struct plan_request;
 struct prober;
 
 /* No string is NULL. */
@@ -22,8 +23,9 @@ struct catalog;
 
 /* Reads libpfm4's tables and tracefs, so make it only when it is asked for. It opens no event. */
 struct catalog *catalog_events(const struct machine *machine);
-/* The built-in metric sets, with the metrics that this CPU has in each. */
-struct catalog *catalog_metric_sets(const struct machine *machine);
+/* The built-in metric sets and those of `own`, which may be NULL, with the metrics that this CPU
+ * has in each. */
+struct catalog *catalog_metric_sets(const struct machine *machine, const struct plan_request *own);
 void catalog_destroy(struct catalog *catalog);
 
 /* Valid for as long as the catalog. */

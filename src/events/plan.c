@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "events/catalog.h"
 #include "events/publication.h"
 #include "events/tracepoint.h"
 
@@ -207,6 +208,35 @@ static bool wish_as_requested(struct plan *plan, const struct plan_request *requ
     return wish_for_events(plan, request, wishes, err);
 }
 
+bool plan_check_name(const struct plan *plan, const char *name, const char *what, struct error *err)
+{
+    const struct machine *machine = plan->bench.machine;
+    struct nearest nearest = {.typed = name};
+    vec_each (metric, &plan->book.metrics) {
+        if (strcasecmp(metric->name, name) == 0)
+            return true;
+        nearest_offer(&nearest, metric->name);
+    }
+    if (strcmp(name, "elapsed_s") == 0 || book_is_builtin(name, machine))
+        return true;
+    struct spec *spec = NULL;
+    const enum lookup lookup = spec_resolve(machine, name, &spec, err);
+    spec_free(spec);
+    return lookup == LOOKUP_UNKNOWN ? catalog_refuse_name(machine, what, &nearest, err)
+                                    : lookup == LOOKUP_FOUND;
+}
+
+/* A slip in a metric that only a set brings would else lie hidden until that set is chosen. */
+static bool check_waiting_metrics(const struct plan *plan, struct error *err)
+{
+    vec_each (metric, &plan->book.metrics)
+        for (size_t i = 0;
+             metric->own && !metric->always && i < formula_name_count(metric->formula); i++)
+            if (!plan_check_name(plan, formula_name(metric->formula, i), "event or metric", err))
+                return false;
+    return true;
+}
+
 struct plan *plan_create(const struct plan_request *request, const struct machine *machine,
                          const struct prober *prober, struct error *err)
 {
@@ -215,7 +245,8 @@ struct plan *plan_create(const struct plan_request *request, const struct machin
     struct wishes wishes;
     if (book_open(&plan->book, machine, request, err) &&
         bench_open(&plan->bench, machine, prober, request->per_cpu, err) &&
-        wish_as_requested(plan, request, &wishes, err) && grant(plan, &wishes, NULL, err)) {
+        check_waiting_metrics(plan, err) && wish_as_requested(plan, request, &wishes, err) &&
+        grant(plan, &wishes, NULL, err)) {
         plan->publication.view.abilities = plan->bench.abilities;
         return plan;
     }

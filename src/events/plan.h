@@ -119,6 +119,10 @@ void plan_destroy(struct plan *plan);
 
 const struct plan_view *plan_view(const struct plan *plan);
 
+/* Whether the name is any event's or metric's, in use or not. If not, it is an unknown `what`. */
+bool plan_check_name(const struct plan *plan, const char *name, const char *what,
+                     struct error *err);
+
 /* A change that fails leaves the plan as it was. */
 bool plan_add_events(struct plan *plan, const char *list, struct error *err);
 bool plan_remove_event(struct plan *plan, const char *name, struct error *err);

@@ -53,6 +53,25 @@ def test_a_mistake_names_its_line(perftop, settings, old, new, line):
     assert f"settings, line {line}: " in result.stderr
 
 
+@pytest.mark.parametrize("text", [
+    "columns = name,foo", "thread-sort = -foo", "symbol-sort = foo",
+    "metric fps = page-faults / foo\nset mine = fps"])
+def test_an_unknown_name_is_refused_before_it_is_needed(perftop, settings, text):
+    settings.write_text(text)
+    stderr = perftop.run("--config", settings, "true", status=125).stderr
+    assert "settings, line 1: " in stderr and "'foo'" in stderr
+
+
+def test_a_column_need_not_be_measured_now(perftop, settings):
+    settings.write_text("metric Two = 2\ncolumns = change, two, major-faults, l2_mpki, cycles:D")
+    perftop.run("--config", settings, "true")
+
+
+def test_own_sets_are_listed_and_a_batch_run_says_how_to_get_them(perftop, settings):
+    assert "faults_twice" in perftop.run("--config", settings, "--list", "metrics").stdout
+    assert f"--config {settings}" in perftop.run("-M", "mine", "true", status=125).stderr
+
+
 def test_a_missing_or_endless_file_is_refused(perftop):
     assert "absent" in perftop.run("--config", "absent", "true", status=125).stderr
     assert "larger" in perftop.run("--config", "/dev/zero", "true", status=125).stderr

@@ -106,7 +106,7 @@ static const char *listed(struct planned *planned, const char *pattern)
 {
     buffer_truncate(&planned->text, 0);
     return list_events(scripted_machine(planned->scripted), scripted_kernel(planned->scripted),
-                       pattern, &planned->text, &planned->err)
+                       NULL, pattern, &planned->text, &planned->err)
                ? buffer_text(&planned->text)
                : planned_error(planned);
 }

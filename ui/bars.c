@@ -7,6 +7,7 @@
 #include "ui/draw.h"
 #include "ui/figures.h"
 #include "ui/program.h"
+#include "ui/thread_list.h"
 #include "ui/views.h"
 
 enum {
@@ -207,8 +208,19 @@ static size_t pressing_hints(const struct scene *scene, const struct pane *pane,
     return count;
 }
 
+static struct hint current_hint(const struct scene *scene, struct hint hint)
+{
+    static const char *const groupings[] = {
+        [BY_THREAD] = "threads", [BY_PROCESS] = "processes", [BY_PROGRAM] = "programs"};
+    if (hint.action == ACTION_PROCESSES)
+        hint.label = groupings[thread_list_next_grouping(scene)];
+    return hint;
+}
+
 static bool applies(const struct scene *scene, enum action action)
 {
+    if (action == ACTION_ENTER && scene->place.view == VIEW_OUTPUT)
+        return !scene_newest(scene)->target_gone;
     if (action == ACTION_FREEZE && (scene->rewound || scene->frozen))
         return false;
     if (action == ACTION_EARLIER && scene->rewound)
@@ -246,7 +258,7 @@ void bars_draw_keys(const struct scene *scene, const struct pane *pane, struct c
     size_t count = pressing_hints(scene, pane, hints);
     const size_t pressing = count;
     for (size_t i = 0; pane && !pane->vacancy && pane->kind->hints[i].action; i++)
-        hints[count++] = pane->kind->hints[i];
+        hints[count++] = current_hint(scene, pane->kind->hints[i]);
     for (size_t i = 0; i < COUNT_OF(general); i++)
         hints[count++] = general[i];
     bool drawn[ACTION_COUNT] = {false};

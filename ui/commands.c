@@ -177,13 +177,20 @@ static void save(struct display *display, enum action action)
     buffer_free(&message);
 }
 
+static void regroup(struct scene *scene)
+{
+    const enum thread_grouping grouping = thread_list_next_grouping(scene);
+    scene->by_process = grouping != BY_THREAD;
+    scene->by_program = grouping == BY_PROGRAM;
+    scene->thread = 0;
+    scene->pid = 0;
+}
+
 static void change_scene(struct scene *scene, enum action action)
 {
     switch (action) {
     case ACTION_PROCESSES:
-        scene->by_process = thread_list_grouping(scene) == BY_THREAD;
-        scene->thread = 0;
-        scene->pid = 0;
+        regroup(scene);
         break;
     case ACTION_HIDE_IDLE:
         scene->hide_idle = !scene->hide_idle;

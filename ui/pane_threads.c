@@ -61,12 +61,14 @@ static void load_columns(struct pane *pane)
 
 static void load(struct pane *pane)
 {
+    static const char *const titles[] = {
+        [BY_THREAD] = "Threads", [BY_PROCESS] = "Processes", [BY_PROGRAM] = "Programs"};
     const enum thread_grouping grouping = thread_list_grouping(pane->scene);
     load_columns(pane);
     pane->table.most_stretch = MOST_STRETCH;
     if (!columns_find(&pane->table.columns, pane->table.sort))
         table_set_sort(&pane->table, columns_default_sort(TABLE_THREADS));
-    thread_list_load(pane, grouping, grouping == BY_PROCESS ? "Processes" : "Threads");
+    thread_list_load(pane, grouping, titles[grouping]);
 }
 
 /* The share of one CPU that a thread used, or NAN. */

@@ -42,25 +42,33 @@ static bool respell(const struct snapshot *snapshot, char *name)
     return known || column_name_is_fixed(name) || strcmp(name, "change") == 0;
 }
 
-static void resolve(const struct snapshot *snapshot, char *name, struct buffer *unknown)
+static bool resolve(const struct snapshot *snapshot, char *name, struct buffer *unknown)
 {
-    if (*name && !respell(snapshot, name))
+    const bool known = respell(snapshot, name);
+    if (*name && !known)
         buffer_printf(unknown, "%s'%s'", unknown->size ? ", " : "", name);
+    return known;
 }
 
 bool preferences_resolve_columns(struct stage *stage, struct error *err)
 {
-    const struct scene *scene = stage->scene;
+    struct scene *scene = stage->scene;
+    bool any_known = false;
     struct buffer unknown = {0};
     char *names = xstrdup(scene->thread_columns ? scene->thread_columns : "");
     for (char *rest = names; rest;)
-        resolve(scene->snapshot, text_trim(strsep(&rest, ",")), &unknown);
+        any_known |= resolve(scene->snapshot, text_trim(strsep(&rest, ",")), &unknown);
     free(names);
+    if (!any_known) { /* the usual columns are of more use than none */
+        free(scene->thread_columns);
+        scene->thread_columns = NULL;
+    }
     resolve(scene->snapshot, stage_pane(stage, &threads_pane)->table.sort, &unknown);
     resolve(scene->snapshot, stage_pane(stage, &functions_pane)->table.sort, &unknown);
     const bool resolved =
         !unknown.size ||
-        error_set(err, "C lists them", "the settings name an unknown column: %s", unknown.bytes);
+        error_set(err, "C lists them", "the settings name a column that this run lacks: %s",
+                  unknown.bytes);
     buffer_free(&unknown);
     return resolved;
 }

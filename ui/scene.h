@@ -72,6 +72,7 @@ struct scene {
     char filters[FILTER_COUNT][FILTER_SIZE];
 
     bool by_process;
+    bool by_program; /* with by_process: those of one name share a row */
     bool hide_idle;
     bool by_module;
     enum source source;   /* of the tree and the flame graph */

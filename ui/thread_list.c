@@ -9,7 +9,26 @@
 
 enum thread_grouping thread_list_grouping(const struct scene *scene)
 {
-    return scene->by_process && !scene->pid ? BY_PROCESS : BY_THREAD;
+    if (!scene->by_process || scene->pid)
+        return BY_THREAD;
+    return scene->by_program ? BY_PROGRAM : BY_PROCESS;
+}
+
+static bool has_several_processes(const struct snapshot *snapshot)
+{
+    for (size_t i = 1; i < snapshot->thread_count; i++)
+        if (snapshot->threads[i].pid != snapshot->threads[0].pid)
+            return true;
+    return false;
+}
+
+enum thread_grouping thread_list_next_grouping(const struct scene *scene)
+{
+    const enum thread_grouping grouping = thread_list_grouping(scene);
+    if (grouping == BY_THREAD)
+        return BY_PROCESS;
+    return grouping == BY_PROCESS && has_several_processes(scene->snapshot) ? BY_PROGRAM
+                                                                            : BY_THREAD;
 }
 
 const struct thread_row *thread_list_row(const struct pane *pane, size_t index)
@@ -84,7 +103,9 @@ void thread_list_load(struct pane *pane, enum thread_grouping grouping, const ch
         if (!is_listed(scene, row) || (!real && pane->kind == &timeline_pane))
             continue;
         listed += real;
-        const uint32_t id = row->kind == ROW_PROCESS ? (uint32_t)row->pid : row->id;
+        uint32_t id = row->kind == ROW_PROCESS ? (uint32_t)row->pid : row->id;
+        if (row->kind == ROW_PROGRAM)
+            id = (uint32_t)hash_bytes(row->name, strlen(row->name));
         table_add_row(&pane->table, map_pair(row->kind, id), i, !real);
     }
     char *whole =
@@ -113,6 +134,15 @@ static void narrow(struct pane *pane, const struct thread_row *row)
     scene_touch(scene);
 }
 
+static void list_processes_of(struct pane *pane, const struct thread_row *program)
+{
+    struct scene *scene = pane->scene;
+    text_copy(scene->filters[FILTER_THREADS], FILTER_SIZE, program->name);
+    scene->by_program = false;
+    pane->table.pinned = false;
+    scene_touch(scene);
+}
+
 bool thread_list_input(struct pane *pane, const struct input *input)
 {
     const ptrdiff_t selected = table_selected(&pane->table);
@@ -122,6 +152,8 @@ bool thread_list_input(struct pane *pane, const struct input *input)
     table_select(&pane->table, pane->table.cursor);
     if (row->kind == ROW_UNATTRIBUTED)
         scene_say(pane->scene, "These threads have no rows, so their samples cannot be set apart");
+    else if (row->kind == ROW_PROGRAM)
+        list_processes_of(pane, row);
     else if (is_subject(pane->scene, row))
         scene_open(pane->scene, pane->kind == &threads_pane ? VIEW_FUNCTIONS : VIEW_TREE, 0);
     else
@@ -151,6 +183,10 @@ void thread_list_describe(const struct pane *pane, size_t index, struct buffer *
         return;
     }
     text_add_printable(out, row->name);
+    if (row->kind == ROW_PROGRAM) {
+        buffer_add_text(out, ": every process of this name. Enter lists them.");
+        return;
+    }
     buffer_printf(out, ", pid %d", row->pid);
     if (row->kind == ROW_PROCESS) {
         buffer_printf(out, ". Enter shows its threads alone.");
@@ -170,8 +206,9 @@ enum role thread_name_role(const struct scene *scene, const struct thread_row *r
 
 void thread_columns_of(struct columns *columns, const struct scene *scene)
 {
-    const bool processes = thread_list_grouping(scene) == BY_PROCESS;
-    columns_of(columns, scene->snapshot, processes ? TABLE_PROCESSES : TABLE_THREADS, scene->span);
+    static const enum table_kind kinds[] = {
+        [BY_THREAD] = TABLE_THREADS, [BY_PROCESS] = TABLE_PROCESSES, [BY_PROGRAM] = TABLE_PROGRAMS};
+    columns_of(columns, scene->snapshot, kinds[thread_list_grouping(scene)], scene->span);
 }
 
 bool thread_column_is_chosen(const struct scene *scene, const char *name)

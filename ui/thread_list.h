@@ -13,6 +13,8 @@ struct thread_list {
 };
 
 enum thread_grouping thread_list_grouping(const struct scene *scene);
+/* What H leads to. */
+enum thread_grouping thread_list_next_grouping(const struct scene *scene);
 /* Adds the rows that the scene accepts, and sets the title and the note. */
 void thread_list_load(struct pane *pane, enum thread_grouping grouping, const char *title);
 void thread_list_unload(struct pane *pane);

@@ -94,6 +94,8 @@ def test_final_figures_stay_and_cost_nothing(tmux, perftop, workload):
         return counts[-10:] == [counts[-1]] * 10
 
     wait_until(asleep)
+    tmux.keys("9")
+    assert "type to the program" not in tmux.wait_for("Output ─")
     tmux.keys("q")
     assert tmux.wait_for_exit() == 0
 

@@ -77,7 +77,10 @@ static void test_a_misspelt_column_is_reported(void **state)
 {
     start_again(*state, (struct ui_preferences){.columns = "CPU, ipx", .symbol_sort = "-slef"});
     tick(*state, 0.5);
-    expect(*state, "unknown column: 'ipx', 'slef'");
+    expect(*state, "run lacks: 'ipx', 'slef'");
+    start_again(*state, (struct ui_preferences){.columns = "foo"});
+    tick(*state, 0.5);
+    expect(*state, "TID|THREAD|CPU%");
     start_again(*state, (struct ui_preferences){.columns = "Tid,IPC", .thread_sort = "-IPC"});
     tick(*state, 0.5);
     expect_no(*state, "settings");
@@ -210,6 +213,24 @@ static void test_cpus_and_processes_have_rows(void **state)
     expect(fixture, "100.0%|idle_chatter");
 }
 
+static void test_processes_of_one_name_share_a_row(void **state)
+{
+    struct fixture *fixture = *state;
+    struct stream *stream = showcase_stream(fixture->showcase);
+    for (int32_t pid = 7; pid < 10; pid++)
+        stream_count(stream, stream_thread(stream, pid, pid, "cc1"), STREAM_CLOCK, 2e8);
+    tick(fixture, 0.5);
+    fixture->width = 120;
+    type(fixture, "2tH");
+    expect(fixture, "H programs");
+    expect(fixture, "PROCESS|TIME");
+    type(fixture, "H");
+    expect(fixture, "cc1|3|600ms");
+    type(fixture, "j\r");
+    expect(fixture, "Processes /cc1");
+    expect(fixture, "8 |cc1|200ms");
+}
+
 static void test_annotation_adds_up_instructions_by_line(void **state)
 {
     static const uint32_t lines[] = {7, 8, 7}; /* an instruction each, with weights 1, 3 and 5 */
@@ -336,6 +357,7 @@ int main(void)
         TEST(test_waits_and_data, with_everything),
         TEST(test_threads_get_room_at_100_by_30, with_counters),
         TEST(test_cpus_and_processes_have_rows, with_counters),
+        TEST(test_processes_of_one_name_share_a_row, with_counters),
         TEST(test_annotation_adds_up_instructions_by_line, with_counters),
         TEST(test_ascii_terminals_get_ascii, in_ascii),
         TEST(test_any_keys_at_any_size, with_everything),

@@ -232,7 +232,7 @@ static const struct family_kind {
      gather_functions, 0},
     {"samples_total", "Samples, by what became of them.", gather_samples, 0},
     {"throttles_total", "Times that the kernel throttled sampling.", gather_throttles, 0},
-    {"threads", "Threads, by whether they have counters of their own.", gather_thread_counts, 0},
+    {"threads", "Threads, by whether the totals include them.", gather_thread_counts, 0},
     {"resident_bytes", "Resident memory of the target.", gather_memory, 0},
     {"last_interval_timestamp_seconds", "When the last interval ended.", gather_time, 0},
 };

@@ -65,9 +65,12 @@ static void rows_are_merged_or_show_their_difference(void **state)
 {
     stream_use_call_graphs(*state, true);
     const uint32_t thread = stream_thread(*state, STREAM_PID, STREAM_PID, "main");
-    stream_wait(*state, thread, "_start;main;save;libc.so.6!fsync;[kernel]!jbd2", "disk", 2e8);
-    stream_wait(*state, thread, "_start;main;save;libc.so.6!fsync;[kernel]!blk_wait", "disk", 2e8);
-    stream_wait(*state, thread, "_start;main;save;libc.so.6!pwrite;[kernel]!blk_wait", "disk", 3e8);
+    stream_wait(*state, thread, "_start;main;save;libc.so.6!fsync;[kernel]!jbd2", "disk",
+                200 * NS_PER_MS);
+    stream_wait(*state, thread, "_start;main;save;libc.so.6!fsync;[kernel]!blk_wait", "disk",
+                200 * NS_PER_MS);
+    stream_wait(*state, thread, "_start;main;save;libc.so.6!pwrite;[kernel]!blk_wait", "disk",
+                300 * NS_PER_MS);
     const struct snapshot *snapshot = stream_tick(*state);
     struct stack_table table = waits_of(snapshot, &total, STACKS_MERGED);
     assert_int_equal(table.count, 2);

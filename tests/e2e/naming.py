@@ -54,6 +54,28 @@ def profile(perftop, *command, **options):
     return perftop.json("--summary", "--top", 0, "--", *command, **options).summary
 
 
+def attach(perftop, pid):
+    watcher = perftop.start("--format", "json", "--top", 0, "-d", 0.1, "-p", pid)
+    watcher.read_report()
+    return watcher
+
+
+def watch_to_the_end(perftop, target, pid=None):
+    """Attaches to a gated workload that is ready, and returns the summary of its work."""
+    watcher = attach(perftop, pid or target.pid)
+    target.send()
+    target.wait_for("done")
+    watcher.read_report()
+    watcher.terminate()
+    return watcher.finish().summary
+
+
+def start_gated(spawn, *command):
+    target = spawn(*command, env={"WORKLOAD_GATED": 1})
+    target.wait_for("ready")
+    return target
+
+
 def user_shares(report):
     """Each name's percentage of the samples outside the kernel."""
     rows = [row for row in report["symbols"] if not row["kernel"]]

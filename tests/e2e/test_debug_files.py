@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from harness import wait_until
-from naming import Stacks, needs, plugin, profile, symbols_of, tool, user_shares
+from naming import (Stacks, needs, plugin, profile, start_gated, symbols_of, tool, user_shares,
+                    watch_to_the_end)
 
 
 def split_off(library, directory, debug_name="lib.debug"):
@@ -59,7 +60,8 @@ def test_the_build_id_directory_inside_the_targets_root(perftop, workload, spawn
     mount = "mount --bind debug /usr/lib/debug"
     if spawn.run(*shell, mount, status=None).returncode:
         pytest.skip("cannot mount over /usr/lib/debug in a private namespace")
-    summary = profile(perftop, *shell, f"{mount}; {workload('loader')} library 200 {stripped}")
+    script = f"{mount}; exec {workload('loader')} library 200 {stripped}"
+    summary = watch_to_the_end(perftop, start_gated(spawn, *shell, script))
     assert user_shares(summary)["hot_static"] > 80
 
 

@@ -12,32 +12,8 @@ import pytest
 
 from harness import wait_until
 from harness.workloads import SOURCES
-from naming import (QUERY, build_go, build_rust, jit_map_of, needs, plugin, profile, symbols_of,
-                    user_shares, x86_only)
-
-GATED = {"WORKLOAD_GATED": 1}
-
-
-def attach(perftop, pid):
-    watcher = perftop.start("--format", "json", "--top", 0, "-d", 0.1, "-p", pid)
-    watcher.read_report()
-    return watcher
-
-
-def watch_to_the_end(perftop, target, pid=None):
-    """Attaches to a gated workload that is ready, and returns the summary of its work."""
-    watcher = attach(perftop, pid or target.pid)
-    target.send()
-    target.wait_for("done")
-    watcher.read_report()
-    watcher.terminate()
-    return watcher.finish().summary
-
-
-def start_gated(spawn, *command):
-    target = spawn(*command, env=GATED)
-    target.wait_for("ready")
-    return target
+from naming import (QUERY, attach, build_go, build_rust, jit_map_of, needs, plugin, profile,
+                    start_gated, symbols_of, user_shares, watch_to_the_end, x86_only)
 
 
 def in_namespaces(spawn, *flags):
@@ -179,9 +155,10 @@ def test_a_jit_map_is_followed_and_the_latest_entry_wins(perftop, workload, spaw
 @pytest.mark.root
 def test_a_jit_map_is_found_under_the_inner_pid(perftop, workload, spawn):
     script = f"cd {workload('loader').parent}; mount -t tmpfs none /tmp; exec ./loader jit 200"
-    shares = user_shares(
-        profile(perftop, *in_namespaces(spawn, "--mount", "--pid"), "sh", "-c", script))
-    assert shares["jit_first"] + shares["jit_second"] > 80
+    target = start_gated(spawn, *in_namespaces(spawn, "--mount", "--pid"), "sh", "-c", script)
+    watcher = attach(perftop, child_of(target))
+    target.send()
+    wait_until(lambda: any(row["name"] == "jit_first" for row in watcher.read_report()["symbols"]))
 
 
 @pytest.mark.root

@@ -166,7 +166,7 @@ def test_annotate_opens_at_the_hottest_line(watch, tmux):
     tmux.wait_for(above("mul ", r"\d% .* [0-9a-f]{3,}  [a-z]+"))
     tmux.keys("v")
     screen = tmux.wait_for_absence("mul")
-    assert row(r"\d%", r"workload\.h:\d+", r"state \* state|for \(long").search(screen)
+    assert row(r"\d%", r"trio\.c:\d+", r"spin\(3 \* rounds\)").search(screen)
     tmux.keys("Escape")
     tmux.wait_for("Functions ─")
 

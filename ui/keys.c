@@ -25,7 +25,7 @@ static const struct key keys[] = {
     {ACTION_SORT_RIGHT, NULL, ">", {'>'}, "sort by the next column"},
     {ACTION_REVERSE, NULL, "R", {'R'}, "reverse the order"},
     {ACTION_COLUMNS, NULL, "C", {'C'}, "columns of threads or functions"},
-    {ACTION_PROCESSES, NULL, "H", {'H'}, "threads or processes"},
+    {ACTION_PROCESSES, NULL, "H", {'H'}, "threads, processes or programs"},
     {ACTION_HIDE_IDLE, NULL, "i", {'i'}, "hide idle threads"},
     {ACTION_MODULES, NULL, "o", {'o'}, "group functions by module"},
     {ACTION_VARIANT, NULL, "v", {'v'}, "invert, regroup, or source only"},

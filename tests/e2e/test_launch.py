@@ -87,7 +87,7 @@ def test_a_command_that_ignores_sigterm_is_killed(perftop, workdir):
     watcher = perftop.start("sh", "-c", "trap '' TERM; echo $$ >pid; exec sleep 600")
     pid = written_pid(workdir / "pid")
     watcher.terminate()
-    assert re.search("waiting up to 5 s.*\n.*sent it SIGKILL", watcher.finish().stderr)
+    assert re.search("(?s)waiting up to 5 s.*sent it SIGKILL", watcher.finish().stderr)
     assert state(pid) == ""
 
 

@@ -158,6 +158,9 @@ static void advise(struct analyser *analyser)
 
 static void take_record(struct analyser *analyser, const struct record *record)
 {
+    if (record->type == RECORD_SAMPLING && record->sampling.event_count &&
+        !record->sampling.user_only)
+        symbolizer_expect_kernel(analyser->symbolizer);
     if (record->type == RECORD_TICK)
         advise(analyser);
     emit(analyser, record);

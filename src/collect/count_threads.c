@@ -92,7 +92,8 @@ static void choose_rows(struct interval *interval, struct tick_record *tick)
     vec_each (entry, &watch->tasks.threads) {
         struct thread *thread = *entry;
         const struct tap *clock = layer_row(watch->layers.clock, thread->serial);
-        const bool listed = thread->listed || !thread->exited || (clock && clock->advanced);
+        const bool measured = clock && clock->advanced && !thread->process->in_exec;
+        const bool listed = thread->listed || !thread->exited || measured;
         thread->changed |= thread->listed != listed;
         thread->listed = listed;
         if (thread->activity.ran)

@@ -92,7 +92,7 @@ static void take_comm(struct watch *watch, const struct kernel_record *record)
     if (record->comm.exec && process) {
         if (!thread && (thread = tasks_any_thread(&watch->tasks, process)))
             tasks_change_tid(&watch->tasks, thread, record->tid);
-        process->executed = true;
+        process->in_exec = true;
         if (may_feed_mappings(watch))
             feed_add(watch->feed, FEED_EXEC)->space.pid = record->pid;
     }
@@ -102,8 +102,12 @@ static void take_comm(struct watch *watch, const struct kernel_record *record)
 
 static void take_mmap(struct watch *watch, const struct kernel_record *record)
 {
+    struct process *process = map_get_pointer(&watch->tasks.processes, (uint32_t)record->pid);
     /* The mappings of a process that we meet later are read then. */
-    if (!map_get(&watch->tasks.processes, (uint32_t)record->pid) || !may_feed_mappings(watch))
+    if (!process)
+        return;
+    process->in_exec = false;
+    if (!may_feed_mappings(watch))
         return;
     const struct kernel_mmap *mmap = &record->mmap;
     struct feed_space *space = &feed_add(watch->feed, FEED_MAP)->space;

@@ -89,6 +89,7 @@ static void survey_process(struct survey *survey, struct process *process, bool 
         tasks_load_maps(&watch->tasks, tasks_any_thread(&watch->tasks, process));
     process->virtual_bytes = stat.virtual_bytes;
     process->unwatched = false;
+    process->in_exec &= !suspect;
 }
 
 /* Returns whether the child is new, and so a parent to look under in turn. */
@@ -227,6 +228,7 @@ static bool add_named(struct watch *watch, pid_t id, struct error *err)
         return diagnosis_explain(watch->machine, (struct perf_place){id, -1, -1}, ESRCH, err);
     process->named = true;
     process->whole = whole;
+    process->in_exec = watch->scope == SCOPE_COMMAND;
     return true;
 }
 
@@ -269,7 +271,8 @@ void sweep_after_last_exit(struct watch *watch, const struct thread *last, uint6
         if (!lives && process->named && watch->scope != SCOPE_COMMAND)
             add_accounted(&watch->departed, &stat);
     }
-    if (watch->scope == SCOPE_COMMAND && process->named && !process->executed) {
+    /* That happens within the exec, before the program is mapped. */
+    if (process->in_exec && !watch->tasks_lost) {
         watch->activity.uncovered_exit = true;
         notices_set(&watch->notices, "detached",
                     "the kernel stops measuring a program that is setuid or unreadable; "

@@ -16,12 +16,12 @@ struct process {
     pid_t pid;
     uint64_t born_ns; /* it started no later than this, on the monotonic clock */
     unsigned live_threads;
-    unsigned threads; /* with the exited ones that are still in the table */
-    bool named;       /* by the user, so the run lasts as long as it does */
-    bool whole;       /* every thread of it belongs to the target */
-    bool outside;     /* no family covers it */
-    bool unwatched;   /* it may have spawned or mapped something without a record of it */
-    bool executed;
+    unsigned threads;       /* with the exited ones that are still in the table */
+    bool named;             /* by the user, so the run lasts as long as it does */
+    bool whole;             /* every thread of it belongs to the target */
+    bool outside;           /* no family covers it */
+    bool unwatched;         /* it may have spawned or mapped something without a record of it */
+    bool in_exec;           /* it has begun an exec, and mapped nothing yet */
     uint64_t virtual_bytes; /* when its mappings were last read */
 };
 

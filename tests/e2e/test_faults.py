@@ -136,7 +136,9 @@ def test_a_setuid_program_is_not_shown_as_idle(perftop, spawn, workload, test_di
         pytest.skip("needs root, and a file system that honours setuid")
     program = shutil.copy(workload("split"), test_dir / "setuid-split")
     os.chmod(program, 0o4755)
-    result = perftop.json("-d", 0.1, "--", program, 300)
-    assert "setuid" in result.stderr
-    assert result.summary.event("task-clock")["status"] != "ok"
-    assert not result.summary["metrics"]["cpu_percent"] == 0
+    for command in ([program, 300], [program, 1], ["sh", "-c", f"{program} 1; true"]):
+        result = perftop.json("-d", 0.1, "--", *command)
+        assert "setuid" in result.stderr
+        assert result.summary.event("task-clock")["status"] != "ok"
+        assert [row["counts"]["task-clock"] for row in result.summary["threads"]
+                if row["name"] == "setuid-split"] in ([], [None])

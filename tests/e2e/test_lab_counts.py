@@ -106,7 +106,8 @@ def test_a_reused_pid_is_another_process(lab):
         [ $stranger = $target ] || exit 1
 
         {JSON} --summary -- sh -c 'echo 4999 >/proc/sys/kernel/ns_last_pid; {split} 300
-            echo 4999 >/proc/sys/kernel/ns_last_pid; {other} 0 1 300; true'""").summaries
+            echo 4999 >/proc/sys/kernel/ns_last_pid; {other} 0 1 300; true'
+        """, shift="off").summaries
     assert milliseconds(gone.count("task-clock")) < 50
     assert "heavy" not in [symbol["name"] for symbol in gone["symbols"]]
     assert family.thread("split")["pid"] == family.thread("busy")["pid"] == 5000

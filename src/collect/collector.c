@@ -14,7 +14,8 @@
 #include "kernel/diagnosis.h"
 
 enum {
-    EXITED_KEPT = 4096
+    EXITED_KEPT = 4096,
+    FIRST_SAMPLES_MS = 30,
 };
 
 struct collector {
@@ -35,6 +36,7 @@ struct collector {
     uint64_t measured_ns; /* before that */
     uint64_t delay_ns;
     uint64_t last_look_ns;
+    uint64_t first_samples_ns;
     uint64_t lost_reported;
     size_t exited_kept;
 };
@@ -182,6 +184,26 @@ struct rings *collector_rings(struct collector *collector)
     return collector->watch.layers.rings;
 }
 
+/* New code's first samples go ahead of the tick, since its debug file or JIT map may be in reach
+ * only while its process lives. Returns when they are due, or 0. */
+static uint64_t hand_over(struct collector *collector)
+{
+    const uint64_t now = clock_now();
+    if (feed_flush_if_due(collector->watch.feed)) {
+        collector->first_samples_ns = now + FIRST_SAMPLES_MS * NS_PER_MS;
+    } else if (collector->first_samples_ns && now >= collector->first_samples_ns) {
+        feed_flush(collector->watch.feed);
+        collector->first_samples_ns = 0;
+    }
+    return collector->first_samples_ns;
+}
+
+/* Of two times, where 0 is never. */
+static uint64_t earliest(uint64_t a, uint64_t b)
+{
+    return a && b ? MIN(a, b) : a + b;
+}
+
 uint64_t collector_work(struct collector *collector)
 {
     struct watch *watch = &collector->watch;
@@ -192,8 +214,7 @@ uint64_t collector_work(struct collector *collector)
         watch_bury(watch, false);
         collector->exited_kept = watch->tasks.exited;
     }
-    feed_flush_if_due(watch->feed);
-    return serve_at && look_at ? MIN(serve_at, look_at) : serve_at + look_at;
+    return earliest(earliest(serve_at, look_at), hand_over(collector));
 }
 
 void collector_sweep(struct collector *collector)

@@ -154,10 +154,12 @@ void feed_flush(struct feed *feed)
     pthread_cond_signal(&feed->changed);
 }
 
-void feed_flush_if_due(struct feed *feed)
+bool feed_flush_if_due(struct feed *feed)
 {
-    if (feed->has_mappings || feed->filling.bytes >= FLUSH_BYTES)
+    const bool has_mappings = feed->has_mappings;
+    if (has_mappings || feed->filling.bytes >= FLUSH_BYTES)
         feed_flush(feed);
+    return has_mappings;
 }
 
 void feed_close(struct feed *feed)

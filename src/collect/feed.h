@@ -79,8 +79,9 @@ void feed_copy_capture(struct feed *feed, struct stack_capture *capture);
 enum feed_pressure feed_pressure(const struct feed *feed);
 /* Hands over what was added, which the collector must not touch again. */
 void feed_flush(struct feed *feed);
-/* Flushes only a lot, or mappings, whose files are best found while their process lives. */
-void feed_flush_if_due(struct feed *feed);
+/* Flushes only a lot, or mappings, whose files are best found while their process lives. Returns
+ * whether there were any of those. */
+bool feed_flush_if_due(struct feed *feed);
 void feed_close(struct feed *feed);
 
 /* The analyser's side. Waits for the next items, valid until the next call; NULL after closing. */

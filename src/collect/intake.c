@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "collect/sweep.h"
 #include "collect/waits.h"
 #include "kernel/decode.h"
@@ -123,6 +124,7 @@ static void take_mmap(struct watch *watch, const struct kernel_record *record)
         .inode = mmap->inode,
         .inode_generation = mmap->inode_generation,
         .build_id_size = mmap->build_id_size,
+        .unix_ns = record->time + (clock_read(CLOCK_REALTIME) - clock_now()),
     };
     if (mmap->build_id_size)
         memcpy(space->mapping.build_id, mmap->build_id, mmap->build_id_size);

@@ -11,6 +11,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "symbols/elf_image.h"
@@ -164,6 +165,15 @@ static void hold_image(struct mapped_file *file, int fd)
     extent_release(&whole);
 }
 
+/* Then the file no longer holds the code that ran. A time in the future is another host's clock. */
+static bool written_since(const struct stat *status, const struct mapping *mapping)
+{
+    const uint64_t written =
+        (uint64_t)status->st_mtim.tv_sec * NS_PER_S + (uint64_t)status->st_mtim.tv_nsec;
+    return mapping->unix_ns && status->st_nlink && written > mapping->unix_ns &&
+           written <= clock_read(CLOCK_REALTIME);
+}
+
 static void take_hold(struct mapped_files *files, struct mapped_file *file, pid_t pid,
                       pid_t relative, const struct mapping *mapping)
 {
@@ -178,7 +188,7 @@ static void take_hold(struct mapped_files *files, struct mapped_file *file, pid_
     }
     int fd = open_mapped(file, pid, mapping);
     struct stat status;
-    if (fd >= 0 && fstat(fd, &status) == 0) {
+    if (fd >= 0 && fstat(fd, &status) == 0 && !written_since(&status, mapping)) {
         file->opened = true;
         file->version = version_of(&status);
         file->modified = status.st_mtim.tv_sec;

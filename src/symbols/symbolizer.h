@@ -50,6 +50,7 @@ struct mapping {
     uint64_t inode_generation;
     uint8_t build_id[BUILD_ID_MAX];
     size_t build_id_size;
+    uint64_t unix_ns; /* when it was mapped, or 0 if that is unknown */
 };
 
 /* What the kernel captured of one stack. A user chain is followed if there is one; registers and a

@@ -82,9 +82,12 @@ def test_cpus_go_offline_and_return(lab):
     split = lab.workload("split")
     online = "/sys/devices/system/cpu/cpu1/online"
     machine, process = lab.run(f"""
-        {JSON} -d 0.3 -a >machine & watcher=$!
-        sleep 1; echo 0 >{online}; sleep 1; echo 1 >{online}; echo 0 >{online}; echo 1 >{online}
-        sleep 1; taskset 2 {split} 1000; kill $watcher; wait; tail -n 1 machine
+        : >machine; {JSON} -d 0.3 -F 199 -a >machine & watcher=$!
+        ticks() {{
+            n=$(($(wc -l <machine) + 3)); while [ $(wc -l <machine) -lt $n ]; do sleep 0.1; done
+        }}
+        ticks; echo 0 >{online}; ticks; echo 1 >{online}; ticks; echo 0 >{online}; echo 1 >{online}
+        ticks; taskset 2 {split} 1000; kill $watcher; wait; tail -n 1 machine
 
         echo 0 >{online}
         {JSON} -d 0.3 --summary -- sh -c 'echo 1 >{online}; sleep 1; taskset 2 {split} 1000'

@@ -104,7 +104,9 @@ def test_every_locale_gives_the_same_bytes(odd_run, spawn, workdir):
     if not shutil.which("localedef") or not os.path.exists("/usr/share/i18n/locales/de_DE"):
         pytest.skip("needs the sources of the de_DE locale")
     spawn.run("localedef", "-i", "de_DE", "-f", "UTF-8", workdir / "de_DE.UTF-8")
-    german = {"LOCPATH": str(workdir), "LC_ALL": "de_DE.UTF-8", "TZ": "CET-1"}
+    # glibc's newlocale leaks its copy of LOCPATH.
+    german = {"LOCPATH": str(workdir), "LC_ALL": "de_DE.UTF-8", "TZ": "CET-1",
+              "LSAN_OPTIONS": "detect_leaks=0"}
     assert spawn.run("locale", "decimal_point", env=german).stdout == ",\n"
     for name in ("text", "json", "csv", "svg"):
         assert odd_run(name, env=german).raw == odd_run(name, env={"LC_ALL": "C"}).raw

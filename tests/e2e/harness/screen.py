@@ -14,8 +14,8 @@ def above(upper, lower):
 
 
 def percent(screen, name):
-    """The first percentage on the first line that has one before the name, or None."""
-    found = re.search(rf"^[^%\n]*?([\d.]+)%.* {name}\b", screen, re.MULTILINE)
+    """The first percentage of the name's table row, or None. The reading has whole numbers."""
+    found = re.search(rf"^[^%\n]*?(\d+\.\d+)%.* {name}\b", screen, re.MULTILINE)
     return float(found[1]) if found else None
 
 

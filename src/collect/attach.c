@@ -293,9 +293,12 @@ static bool check_named(const struct attach *attach, struct error *err)
                                  attach->failure, err);
     vec_each (entry, &watch->tasks.threads) {
         const struct thread *thread = *entry;
-        if (thread->denied && thread->process->named && !watch->measuring)
-            return diagnosis_explain(watch->machine, (struct perf_place){thread->tid, -1, -1},
-                                     EACCES, err);
+        if (thread->denied && !thread->exited && thread->process->named && !watch->measuring)
+            return diagnosis_explain(
+                watch->machine,
+                (struct perf_place){thread->process->whole ? thread->process->pid : thread->tid, -1,
+                                    -1},
+                EACCES, err);
     }
     return true;
 }

@@ -93,21 +93,16 @@ static bool find_target(struct collector *collector, const struct session_target
     return sweep_add_named(watch, target->ids, target->id_count, err);
 }
 
-static bool measures_anything(const struct collector *collector, struct error *err)
+static bool measures_anything(const struct watch *watch, const struct session_target *target,
+                              struct error *err)
 {
-    const struct watch *watch = &collector->watch;
     const struct layer *clock = watch->layers.clock;
     if (clock->own.count || clock->family_taps.count)
         return true;
-    const struct thread *thread = watch->tasks.threads.count ? watch->tasks.threads.items[0] : NULL;
-    const struct perf_place place = {thread ? thread->tid : 0, -1, -1};
     const bool short_of_descriptors =
         descriptors_spare(&watch->layers.descriptors) < watch->layers.all.count;
-    return diagnosis_explain(watch->machine, place,
-                             thread && thread->denied ? EACCES
-                             : short_of_descriptors   ? EMFILE
-                                                      : ESRCH,
-                             err);
+    const struct perf_place place = {target->id_count ? target->ids[0] : 0, -1, -1};
+    return diagnosis_explain(watch->machine, place, short_of_descriptors ? EMFILE : ESRCH, err);
 }
 
 struct collector *collector_open(const struct session_config *config, struct feed *feed,
@@ -130,7 +125,8 @@ struct collector *collector_open(const struct session_config *config, struct fee
     watch->layers.before_exec = watch->scope == SCOPE_COMMAND;
     watch->layers.pin_rows = plan_view(config->plan)->fits;
     const bool opened = find_target(collector, &config->target, err) &&
-                        follow_plan(collector, err) && measures_anything(collector, err);
+                        follow_plan(collector, err) &&
+                        measures_anything(watch, &config->target, err);
     if (!opened) {
         collector_destroy(collector);
         return NULL;

@@ -97,8 +97,12 @@ static void take_comm(struct watch *watch, const struct kernel_record *record)
         if (may_feed_mappings(watch))
             feed_add(watch->feed, FEED_EXEC)->space.pid = record->pid;
     }
-    if (thread)
-        thread_rename(thread, record->comm.name);
+    if (!thread)
+        return;
+    thread_rename(thread, record->comm.name);
+    /* An open that met the exec may have missed the thread's id. */
+    if (record->comm.exec)
+        watch_want_row(watch, thread);
 }
 
 static void take_mmap(struct watch *watch, const struct kernel_record *record)

@@ -213,7 +213,8 @@ static bool add_named(struct watch *watch, pid_t id, struct error *err)
         return error_remedy(err, "use -p %d for the process, or -t %d for the thread", pid, id);
     }
     struct pid_list threads = {0};
-    if (whole)
+    /* A command that waits to exec keeps only its main thread. */
+    if (watch->scope == SCOPE_PROCESSES)
         proc_threads(id, &threads);
     else
         vec_push(&threads.ids, id);

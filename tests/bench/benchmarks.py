@@ -138,7 +138,7 @@ def slowdown(settings: Settings) -> None:
             *([settings.dashboard(mode)] for mode in MODES)]
     for name, command, alone_limit, perf_limit in (
             ("CPU loop", [workload("exact_loop"), "4000000000"], 1.02, None),
-            ("ping-pong", [workload("ping_pong"), "100000"], None, 1.1),
+            ("ping-pong", [workload("ping_pong"), "300000"], None, 1.1),
             ("thread creation", [workload("create_threads"), "8000"], None, 1.1)):
         # These runs are short and noisy, so there are more of them.
         alone, ours, theirs, *modes = in_turns(2 * settings.pairs - 1, ways,

@@ -106,6 +106,9 @@ static int shape(const struct canvas *canvas, uint32_t *character)
         *character = *character ? ascii_for(*character) : '?';
         return 1;
     }
+    /* Lines and blocks fill much of the screen, and wcwidth is slow. */
+    if (*character >= L'\u2500' && *character <= L'\u259f')
+        return 1;
     const int width = text_is_printable(*character) ? wcwidth((wchar_t)*character) : -1;
     if (width < 0)
         *character = '?';

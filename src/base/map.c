@@ -13,7 +13,7 @@ uint64_t hash_bytes(const void *bytes, size_t size)
 }
 
 /* The key's slot, or the empty one where it belongs. */
-static struct map_slot *find_slot(const struct map *map, uint64_t key)
+static inline struct map_slot *find_slot(const struct map *map, uint64_t key)
 {
     const size_t mask = map->capacity - 1;
     size_t at = hash_number(key) & mask;

@@ -5,6 +5,10 @@
 #include "base/clock.h"
 #include "base/text.h"
 
+enum {
+    ACCOUNTING_STEP_MS = 10
+};
+
 void tasks_release(struct tasks *tasks, struct thread *thread)
 {
     if (tasks_find(tasks, thread->tid) == thread)
@@ -60,7 +64,8 @@ struct thread *tasks_discover(struct tasks *tasks, pid_t pid, pid_t tid)
         return NULL;
     struct thread *thread = tasks_add(tasks, tasks_process(tasks, pid), tid);
     thread_take_stat(thread, &stat);
-    thread->running_ns = stat.user_ns + stat.system_ns;
+    /* Both are rounded down, which must not look like work at the next, finer look. */
+    thread->running_ns = stat.user_ns + stat.system_ns + 2 * ACCOUNTING_STEP_MS * NS_PER_MS;
     thread->stray = true;
     if (thread->process->threads == 1) {
         thread->process->virtual_bytes = stat.virtual_bytes;

@@ -166,7 +166,10 @@ static size_t walk(struct buffer *out, const char *text, size_t limit)
 
 size_t human_width(const char *text)
 {
-    return walk(NULL, text, SIZE_MAX);
+    size_t ascii = 0;
+    while (text[ascii] && (unsigned char)text[ascii] < 0x80)
+        ascii++;
+    return ascii + walk(NULL, text + ascii, SIZE_MAX);
 }
 
 static const char *ellipsis(bool ascii)

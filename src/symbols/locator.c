@@ -218,7 +218,9 @@ struct function *locator_function_at(struct locator *locator, struct place place
 
 static struct module *jit_module(struct locator *locator)
 {
-    return registry_module(&locator->registry, MODULE_JIT, "[jit]", "", 0);
+    if (!locator->jit)
+        locator->jit = registry_module(&locator->registry, MODULE_JIT, "[jit]", "", 0);
+    return locator->jit;
 }
 
 /* A method keeps its row when it is compiled again, or runs in another process. */

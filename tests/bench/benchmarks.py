@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import statistics
 import subprocess
 import threading
 import time
@@ -87,12 +88,15 @@ def watch(settings: Settings, command: list[str], subject: Subject) -> Cost:
         target.release()
         with running([*command, "-p", str(target.pid)]) as tool:
             first_symbols_s = tool.seconds_until_shown(subject.symbol)
-            # Half a refresh more, so that the window's edges fall between two of them.
+            # Half a refresh more, so that each second's edges fall between two of them.
             time.sleep(1.5 * SETTLE_S)
-            before = tool.cpu_seconds()
-            time.sleep(settings.window_s)
-            cpu_percent = 100 * (tool.cpu_seconds() - before) / settings.window_s
-            return Cost(first_symbols_s, cpu_percent, tool.megabytes("VmHWM"))
+            used = [tool.cpu_seconds()]
+            for _ in range(settings.window_s):
+                time.sleep(1)
+                used.append(tool.cpu_seconds())
+            # The median leaves out a second in which a tool loads a symbol table.
+            usual = statistics.median(after - before for before, after in zip(used, used[1:]))
+            return Cost(first_symbols_s, 100 * usual, tool.megabytes("VmHWM"))
 
 
 def print_costs(name: str, ours: list[Cost], theirs: list[Cost],

@@ -33,7 +33,8 @@ def test_each_busy_thread_has_one_hot_function(perftop, demo, thread, function):
 
 
 def test_the_hot_function_has_callers_three_to_one(perftop, demo):
-    summary = perftop.json("--summary", "-g", "--duration", 2, "--", demo, "parser").summary
+    summary = perftop.json("--summary", "-g", "--top", 0, "--duration", 2,
+                           "--", demo, "parser").summary
     assert summary.symbol("parse_request")["total_percent"] == pytest.approx(75, abs=6)
     assert summary.symbol("parse_reply")["total_percent"] == pytest.approx(25, abs=6)
 

@@ -226,7 +226,9 @@ def test_the_vdso(perftop, workload):
     pytest.param(["-fcf-protection", "-Wl,-z,ibtplt"], marks=x86_only),
     pytest.param(["-fuse-ld=lld"], marks=needs("ld.lld"))], ids=str)
 def test_plt_stubs(perftop, workload, flags):
-    shares = user_shares(profile(perftop, workload("loader", *flags), "stub", 500))
+    # A stub is one jump, which few samples fall on.
+    shares = user_shares(perftop.json("--summary", "--top", 0, "-F", 19999, "--",
+                                      workload("loader", *flags), "stub", 700).summary)
     assert "sched_getcpu@plt" in shares and "sched_getcpu" in shares
 
 

@@ -79,8 +79,7 @@ static void draw_target(const struct scene *scene, struct canvas *canvas, struct
     const uint32_t threads = snapshot->threads_total[scene->span];
     char facts[3][WORDS_SIZE] = {""};
     if (snapshot->pid_count)
-        snprintf(facts[0], WORDS_SIZE, "  %s %d%s",
-                 snapshot->scope == SCOPE_THREADS ? "tid" : "pid", snapshot->pids[0],
+        snprintf(facts[0], WORDS_SIZE, "  pid %d%s", snapshot->pids[0],
                  snapshot->pid_count > 1 ? ",…" : "");
     if (threads)
         snprintf(facts[1], WORDS_SIZE, "  %u thread%s", threads, threads == 1 ? "" : "s");

@@ -32,6 +32,10 @@ static const struct column_spec specs[] = {
     [COLUMN_USER] = {"symbol", "TOUCHED BY", COLUMN_SYMBOL, 18, 1, true},
 };
 
+enum {
+    MOST_STRETCH = 48
+};
+
 struct data {
     struct pane pane;
     struct data_table accesses;
@@ -61,6 +65,7 @@ static void load(struct pane *pane)
     if (data->grouping == DATA_BY_OBJECT)
         left_out |= 1U << COLUMN_ADDRESS;
     table_add_columns(&pane->table, specs, COUNT_OF(specs), left_out);
+    pane->table.most_stretch = MOST_STRETCH;
     pane_set_note(pane, "%s · %s", pane_count_samples(pane, data->accesses.totals.samples).text,
                   snapshot->data_event->name);
     if (!pane->table.rows.count)

@@ -46,12 +46,6 @@ bool text_is_printable(uint32_t character)
     return !control && !reorders;
 }
 
-void text_add_valid(struct buffer *out, const char *text)
-{
-    while (*text)
-        text_add_character(out, text_next(&text));
-}
-
 void text_add_printable(struct buffer *out, const char *text)
 {
     while (*text) {

@@ -18,8 +18,6 @@ void text_add_character(struct buffer *out, uint32_t character);
 /* False for what a terminal would obey and not show: controls, and marks that reorder a line. */
 bool text_is_printable(uint32_t character);
 
-/* Adds valid UTF-8. Control characters stay, for formats that can escape them. */
-void text_add_valid(struct buffer *out, const char *text);
 /* Adds valid UTF-8 that is safe on a terminal: whatever is not printable becomes '?'. */
 void text_add_printable(struct buffer *out, const char *text);
 

@@ -18,7 +18,7 @@ static void write_title(const struct page *page)
     struct buffer line = {0};
     human_fit(&line, snapshot->command, PAGE_NAME_WIDTH, true);
     for (size_t i = 0; i < snapshot->pid_count && i <= MAX_PIDS_SHOWN; i++) {
-        buffer_add_text(&line, i ? ", " : snapshot->scope == SCOPE_THREADS ? " (tid " : " (pid ");
+        buffer_add_text(&line, i ? ", " : " (pid ");
         if (i < MAX_PIDS_SHOWN)
             buffer_printf(&line, "%d", snapshot->pids[i]);
         else

@@ -132,6 +132,7 @@ def test_one_thread_of_a_process(perftop, spawn, workload):
     assert summary["threads"][0]["counts"]["task-clock"] == pytest.approx(
         summary.count("task-clock"), rel=0.02)
     assert summary["symbols"][0]["name"] == "busy_work"
+    assert f"(pid {target.pid})" in perftop.run("--summary", "-I", 10, "-n", 1, "-t", tid).stdout
     assert f"-t {tid}" in perftop.run("-b", "-p", tid, status=125).stderr
 
 

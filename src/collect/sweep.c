@@ -72,7 +72,9 @@ static void survey_process(struct survey *survey, struct process *process, bool 
     add_accounted(&sums->accounted, &stat);
     sums->resident_bytes += stat.resident_bytes;
 
-    const bool follows = watch->inherit && process->whole && !watch_is_per_cpu(watch);
+    /* An exec ends whatever other threads there are. */
+    const bool follows =
+        watch->inherit && process->whole && !process->in_exec && !watch_is_per_cpu(watch);
     const bool suspect = thorough || watch->tasks_lost || process->unwatched || process->outside;
     const unsigned threads = stat.threads - (stat.state == 'Z');
     if (suspect || (process->whole && threads != process->live_threads))

@@ -346,7 +346,9 @@ def test_the_top_ten_agree_with_perf(perftop, workload, spawn, test_dir, name):
         # Left out: code that perf cannot name, or does not demangle, or cuts short.
         if re.match(r"0x|_Z|_R|.*@", symbol) or len(symbol) > 200:
             continue
-        aliases = {symbol, symbol.lstrip("_"), {"cfree": "free"}.get(symbol)}
+        # glibc gives each of these one address under several names.
+        aliases = {symbol, symbol.lstrip("_"), symbol.replace("memmove", "memcpy"),
+                   {"cfree": "free"}.get(symbol)}
         share = sum(ours[name] for name in ours
                     if name in aliases or name.startswith(f"{symbol}("))  # an overload
         assert share == pytest.approx(percent, abs=2.5 + percent / 5), (symbol, ours)

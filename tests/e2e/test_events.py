@@ -162,9 +162,9 @@ def test_changing_events_leaks_nothing_and_disturbs_no_count(perftop, tmux, work
     (workdir / "start").write_text("go\n")
     for _ in range(20):
         tmux.type("+minor-faults\r")
-        tmux.wait_for(row("minor-faults ", "100%"))
+        tmux.wait_for(row("minor-faults[ :]", "100%"))
         tmux.type("-minor-faults\r")
-        tmux.wait_for_absence(row("minor-faults ", "100%"))
+        tmux.wait_for_absence(row("minor-faults[ :]", "100%"))
     wait_until(lambda: (workdir / "done").exists() and descriptors() <= before)
     tmux.keys("q")
     assert tmux.wait_for_exit() == 0

@@ -156,6 +156,7 @@ static void count_perf_event(struct interval *interval, size_t column, struct de
     sheet_find_sites(&watch->layers, entry->event, &where);
     struct tally tally = {
         .rows = xcalloc(interval->rows.count, sizeof(*tally.rows)),
+        .ran_ns = interval->sheet.totals[interval->sheet.clock].enabled_ns,
         .skew_ns = watch->layers.pin_rows ? interval->skew_ns : 0,
         .software = !entry->event->hardware,
         .unscaled = entry->event->reach == REACH_SOME_CPUS,

@@ -79,9 +79,19 @@ static void calibrate_rows(const struct tally *tally, struct row_sum *rows, doub
     }
 }
 
-static struct tally_total tally_families(const struct tally *tally, struct row_sum *rows)
+/* Some kernels leave out enabled time when a thread exits while its inherited counter is displaced,
+ * which would look as if both copies had run at once. The clock knows better. */
+static struct reading mend_enabled(struct reading families, uint64_t rows_ns, uint64_t ran_ns)
 {
-    const struct reading families = tally->families;
+    if (!ran_throughout(families))
+        families.enabled = MAX(families.enabled, MIN(families.running + rows_ns, ran_ns));
+    return families;
+}
+
+static struct tally_total tally_families(const struct tally *tally, struct row_sum *rows,
+                                         uint64_t ran_ns)
+{
+    const struct reading families = mend_enabled(tally->families, rows->reading.running, ran_ns);
     const uint64_t slack = families.enabled / SUM_TOLERANCE + tally->skew_ns;
     const struct reading pooled = {families.raw + rows->reading.raw, families.enabled,
                                    families.running + rows->reading.running};
@@ -117,7 +127,8 @@ struct tally_total tally_event(const struct tally *tally, double *carry)
 {
     struct row_sum inside = scale_rows(tally, true);
     const struct row_sum outside = scale_rows(tally, false);
-    struct tally_total total = tally_families(tally, &inside);
+    const uint64_t ran_ns = tally->ran_ns - MIN(outside.reading.enabled, tally->ran_ns);
+    struct tally_total total = tally_families(tally, &inside, ran_ns);
 
     const double surplus = total.count - inside.count - *carry;
     *carry = fmax(-surplus, 0);

@@ -27,6 +27,7 @@ struct tally {
     struct reading families;
     struct tally_row *rows;
     size_t row_count;
+    uint64_t ran_ns;  /* all threads' time on a CPU, by the clock; 0 if unknown */
     uint64_t skew_ns; /* how far apart in time the readings were taken */
     bool software;    /* its copies never displace each other */
     bool unscaled;    /* time off the counter is time where the event does not exist */

@@ -41,6 +41,23 @@ static void pinned_rows_displace_the_family(void **state)
     assert_int_equal(total.reading.running, 2 * SECOND);
 }
 
+static void the_clock_tells_lost_enabled_time_from_an_overlap(void **state)
+{
+    (void)state;
+    double carry = 0;
+    struct tally_row row = {{600, SECOND, SECOND}, true, 0};
+    struct tally tally = {.families = {7, 3 * SECOND / 2, SECOND},
+                          .rows = &row,
+                          .row_count = 1,
+                          .ran_ns = 2 * SECOND};
+    const struct tally_total displaced = tally_event(&tally, &carry);
+    assert_count(displaced.count, 607);
+    assert_int_equal(displaced.reading.running, displaced.reading.enabled);
+    tally.ran_ns = tally.families.enabled;
+    const struct tally_total overlapped = tally_event(&tally, &carry);
+    assert_true(overlapped.reading.running < overlapped.reading.enabled);
+}
+
 static void multiplexed_copies_pool_their_time(void **state)
 {
     (void)state;
@@ -144,6 +161,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(both_copies_fit),
         cmocka_unit_test(pinned_rows_displace_the_family),
+        cmocka_unit_test(the_clock_tells_lost_enabled_time_from_an_overlap),
         cmocka_unit_test(multiplexed_copies_pool_their_time),
         cmocka_unit_test(exact_rows_stay_exact_beside_a_multiplexed_family),
         cmocka_unit_test(each_row_is_scaled_by_its_own_times),

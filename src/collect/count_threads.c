@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/number.h"
 #include "collect/harvest.h"
 #include "collect/sheet.h"
 #include "collect/waits.h"
@@ -25,8 +26,7 @@ struct interval {
 
 static struct mode_split split_gain(struct mode_split now, struct mode_split before)
 {
-    return (struct mode_split){now.user - MIN(before.user, now.user),
-                               now.kernel - MIN(before.kernel, now.kernel)};
+    return (struct mode_split){excess(now.user, before.user), excess(now.kernel, before.kernel)};
 }
 
 static bool split_known(struct mode_split split)

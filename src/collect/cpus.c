@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/file.h"
+#include "base/number.h"
 #include "kernel/diagnosis.h"
 
 bool cpus_init(struct cpus *cpus, const struct machine *machine, const struct cpuset *wanted,
@@ -129,11 +130,6 @@ void cpus_drop_dead(struct cpus *cpus, struct watch *watch)
     cpus->open.count = kept;
 }
 
-static uint64_t gain(uint64_t now, uint64_t before)
-{
-    return now - MIN(before, now);
-}
-
 void cpus_read_times(struct cpus *cpus, const struct watch *watch, bool measured)
 {
     proc_cpu_times(machine_root(watch->machine), &cpus->times);
@@ -142,9 +138,9 @@ void cpus_read_times(struct cpus *cpus, const struct watch *watch, bool measured
         if (!cpu)
             continue;
         if (measured && (cpu->last.idle_ns || cpu->last.system_ns || cpu->last.user_ns)) {
-            cpu->gain.user_ns += gain(now->user_ns, cpu->last.user_ns);
-            cpu->gain.system_ns += gain(now->system_ns, cpu->last.system_ns);
-            cpu->gain.idle_ns += gain(now->idle_ns, cpu->last.idle_ns);
+            cpu->gain.user_ns += excess(now->user_ns, cpu->last.user_ns);
+            cpu->gain.system_ns += excess(now->system_ns, cpu->last.system_ns);
+            cpu->gain.idle_ns += excess(now->idle_ns, cpu->last.idle_ns);
         }
         cpu->last = *now;
     }

@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/number.h"
 #include "base/thread.h"
 #include "collect/analyser.h"
 #include "collect/collector.h"
@@ -113,7 +114,7 @@ static bool wait_for_work(struct session *session, struct poll_list *list, uint6
     if (with_rings)
         rings_prepare_poll(rings, list);
     const uint64_t now = clock_now();
-    const struct timespec timeout = clock_timespec(until - MIN(now, until));
+    const struct timespec timeout = clock_timespec(excess(until, now));
     if (ppoll(list->fds.items, list->fds.count, &timeout, NULL) <= 0)
         return false;
     if (with_rings)

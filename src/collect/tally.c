@@ -3,6 +3,8 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "base/number.h"
+
 /* Readings of the same time differ by less than these fractions of it. */
 enum {
     WHOLE_TOLERANCE = 1000,
@@ -97,7 +99,7 @@ static struct tally_total tally_families(const struct tally *tally, struct row_s
                                    families.running + rows->reading.running};
     const bool overlapped = pooled.running > pooled.enabled + slack;
     const bool exact_rows = ran_throughout(rows->reading);
-    const uint64_t rowless_ns = families.enabled - MIN(rows->counted_ns, families.enabled);
+    const uint64_t rowless_ns = excess(families.enabled, rows->counted_ns);
     const double rowless = (double)rowless_ns * rate(families.running ? families : rows->reading);
 
     struct tally_total total = {.reading = pooled};
@@ -127,7 +129,7 @@ struct tally_total tally_event(const struct tally *tally, double *carry)
 {
     struct row_sum inside = scale_rows(tally, true);
     const struct row_sum outside = scale_rows(tally, false);
-    const uint64_t ran_ns = tally->ran_ns - MIN(outside.reading.enabled, tally->ran_ns);
+    const uint64_t ran_ns = excess(tally->ran_ns, outside.reading.enabled);
     struct tally_total total = tally_families(tally, &inside, ran_ns);
 
     const double surplus = total.count - inside.count - *carry;

@@ -1,6 +1,7 @@
 #include "collect/tap.h"
 
 #include "base/alloc.h"
+#include "base/number.h"
 
 /* A read holds a value, or the number of members, then the two times, then a group's values. */
 enum {
@@ -37,7 +38,7 @@ static ssize_t read_words(const struct descriptors *descriptors, int fd, uint64_
 /* While a child exits, the kernel can count it twice or not at all for an instant. */
 static uint64_t advance(uint64_t *last, uint64_t now)
 {
-    const uint64_t gain = now > *last ? now - *last : 0;
+    const uint64_t gain = excess(now, *last);
     *last += gain;
     return gain;
 }

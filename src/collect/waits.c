@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/number.h"
 #include "collect/registers.h"
 #include "target/proc_blocked.h"
 
@@ -198,9 +199,9 @@ void waits_end_interval(struct watch *watch, struct thread *thread, uint64_t now
     uint64_t woken_ns = 0;
     struct proc_schedule schedule;
     if (thread->activity.ran && proc_schedule(thread->process->pid, thread->tid, &schedule)) {
-        const uint64_t delay = schedule.runqueue_ns - MIN(wait->runqueue_ns, schedule.runqueue_ns);
+        const uint64_t delay = excess(schedule.runqueue_ns, wait->runqueue_ns);
         const bool known = wait->runqueue_ns || thread->born_ns;
-        woken_ns = known ? MIN(delay - MIN(wait->preempted_ns, delay), wait->blocked_ns) : 0;
+        woken_ns = known ? MIN(excess(delay, wait->preempted_ns), wait->blocked_ns) : 0;
         wait->runqueue_ns = schedule.runqueue_ns;
     }
     counts->blocked_ns = (double)(wait->blocked_ns - woken_ns);

@@ -105,9 +105,6 @@ bool bench_open(struct bench *bench, const struct machine *machine, const struct
         return false;
     }
     struct event_part newer = dummy;
-    newer.attr.mmap2 = newer.attr.build_id = 1;
-    bench->abilities.build_ids = bench_open_part(bench, &newer) == 0;
-    newer = dummy;
     newer.attr.read_format = FORMAT_LOST;
     bench->abilities.lost_counts = bench_open_part(bench, &newer) == 0;
     bench->health = examine_pmu(bench);

@@ -87,7 +87,6 @@ struct plan_notice {
 /* What the kernel and the user's privileges allow. */
 struct plan_abilities {
     bool kernel_mode; /* else every open needs exclude_kernel */
-    bool build_ids;   /* in mmap records, since Linux 5.12 */
     bool lost_counts; /* PERF_FORMAT_LOST, since Linux 6.0 */
 };
 

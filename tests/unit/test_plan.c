@@ -98,7 +98,6 @@ static void counters_are_found_by_trying(void **state)
         assert_true(
             bench_open(&bench, scripted_machine(scripted), scripted_prober(scripted), false, &err));
         assert_int_equal(bench_count_counters(&bench, 0), expected[model]);
-        assert_int_equal(bench.abilities.build_ids, model != SCRIPTED_LINUX_4_18);
         assert_int_equal(bench.abilities.lost_counts, model != SCRIPTED_LINUX_4_18);
         scripted_destroy(scripted);
     }

@@ -1,0 +1,10 @@
+/* Arithmetic on counts and times. */
+#pragma once
+
+#include <stdint.h>
+
+/* a - b, or 0 if b is the larger. */
+static inline uint64_t excess(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : 0;
+}

@@ -1,6 +1,7 @@
 #include "app/compare.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "app/complain.h"
 #include "app/printer.h"
@@ -36,8 +37,10 @@ static bool print_diff(const struct output_options *options, const struct diff *
     struct outfile *output = printer_open_output(options, err);
     if (!output)
         return false;
-    vec_each (warning, &diff->warnings)
-        complain("%s", *warning);
+    /* The text holds them too, and one terminal need not show them twice. */
+    if (options->format != report_format_find("text") || !isatty(outfile_fd(output)))
+        vec_each (warning, &diff->warnings)
+            complain("%s", *warning);
     const struct report_options report = printer_report_options(options, output);
     struct buffer text = {0};
     report_diff(options->format, &text, diff, &report);

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "app/complain.h"
-#include "app/screen_modes.h"
+#include "app/playback.h"
 #include "base/file.h"
 
 enum {
@@ -27,7 +27,7 @@ struct program_tty {
     int spool;
     uint64_t spooled;
     uint64_t dropped;
-    struct screen_modes modes; /* of the real terminal, after what was played to it */
+    struct playback playback;
     char bytes[CHUNK];
 };
 
@@ -135,43 +135,38 @@ static bool is_interrupted(void)
            (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM));
 }
 
-static bool play(struct screen_modes *modes, int real, const char *bytes, size_t size)
-{
-    screen_modes_follow(modes, bytes, size);
-    return file_write_all(real, bytes, size);
-}
-
 /* Ctrl-C cuts a long one short. */
-static void play_spool(struct screen_modes *modes, int spool, int real)
+static void play_spool(struct playback *playback, int spool, int real)
 {
     char bytes[CHUNK];
     ssize_t size = 0;
     for (off_t at = 0; (size = pread(spool, bytes, sizeof(bytes), at)) > 0; at += size)
-        if (!play(modes, real, bytes, (size_t)size) || (at >= ALWAYS_PLAYED && is_interrupted()))
+        if (!playback_play(playback, real, bytes, (size_t)size) ||
+            (at >= ALWAYS_PLAYED && is_interrupted()))
             return;
 }
 
 void program_tty_rescue(int spool, int real)
 {
-    struct screen_modes modes = {0};
-    play_spool(&modes, spool, real);
-    screen_modes_reset(&modes, real);
+    struct playback playback = {0};
+    play_spool(&playback, spool, real);
+    playback_finish(&playback, real);
 }
 
 void program_tty_flush(struct program_tty *tty)
 {
     if (tty->spool >= 0)
-        play_spool(&tty->modes, tty->spool, tty->real);
+        play_spool(&tty->playback, tty->spool, tty->real);
     file_close(&tty->spool);
     size_t size = 0;
     for (int i = 0; i < FLUSH_MAX_READS && (size = read_waiting(tty)); i++)
-        play(&tty->modes, tty->real, tty->bytes, size);
+        playback_play(&tty->playback, tty->real, tty->bytes, size);
 }
 
 void program_tty_finish(struct program_tty *tty)
 {
     program_tty_flush(tty);
-    screen_modes_reset(&tty->modes, tty->real);
+    playback_finish(&tty->playback, tty->real);
     if (tty->dropped)
         complain("%ju bytes of the command's output could not be kept; use --batch, or point "
                  "TMPDIR at more space",

@@ -6,8 +6,8 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "app/playback.h"
 #include "app/program_tty.h"
-#include "app/screen_modes.h"
 #include "base/alloc.h"
 
 /* Signal handlers and atexit take no context. */
@@ -24,7 +24,7 @@ static void restore(void)
 {
     if (!atomic_exchange(&guard.armed, false))
         return;
-    screen_modes_reset(&(struct screen_modes){.touched = true, .alternate = true}, guard.terminal);
+    playback_finish(&(struct playback){.touched = true, .alternate = true}, guard.terminal);
     tcsetattr(guard.terminal, TCSANOW, &guard.modes);
     program_tty_rescue(guard.spool, guard.terminal);
 }

@@ -186,6 +186,7 @@ static void feed_sample(struct watch *watch, const struct layer_spec *spec, stru
                     .in_kernel = sample->in_kernel,
                     .chain = sample->chain,
                     .chain_length = sample->chain_length,
+                    .copy_first = layer_copies_stacks(spec),
                     .registers = sample->registers,
                     .register_mask = sample->register_mask,
                     .abi_32 = sample->abi_32,

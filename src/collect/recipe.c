@@ -43,7 +43,6 @@ static void ask_for_callers(struct perf_event_attr *attr, enum call_graph method
     attr->exclude_callchain_kernel = attr->exclude_kernel;
     if (symbolizer_register_mask()) {
         attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-        attr->exclude_callchain_user = method == CALL_GRAPH_DWARF;
         attr->sample_regs_user = symbolizer_register_mask();
         attr->sample_stack_user = method == CALL_GRAPH_DWARF ? stack_size : LEAF_STACK;
     }
@@ -177,6 +176,11 @@ void recipe_fit_stacks(struct recipe *recipe, size_t ring_size)
             struct perf_event_attr *attr = &spec->group.members[i].part.attr;
             attr->sample_stack_user = MIN(attr->sample_stack_user, most);
         }
+}
+
+bool layer_copies_stacks(const struct layer_spec *spec)
+{
+    return spec->group.members[0].part.attr.sample_stack_user > LEAF_STACK;
 }
 
 bool layer_spec_same(const struct layer_spec *a, const struct layer_spec *b)

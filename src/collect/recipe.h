@@ -40,6 +40,8 @@ struct recipe recipe_make(const struct plan_view *plan, struct sampling_choice c
 /* Shrinks the stack copies, so that a ring smaller than planned still holds enough samples. */
 void recipe_fit_stacks(struct recipe *recipe, size_t ring_size);
 
+/* Its stack copies are for unwinding, and do not only mend a chain of frame pointers. */
+bool layer_copies_stacks(const struct layer_spec *spec);
 bool layer_spec_same(const struct layer_spec *a, const struct layer_spec *b);
 
 static inline bool layer_counts(const struct layer_spec *spec)

@@ -61,6 +61,7 @@ struct stack_capture {
     bool in_kernel;
     const uint64_t *chain; /* PERF_SAMPLE_CALLCHAIN, with its context markers; may be empty */
     size_t chain_length;
+    bool copy_first;           /* unwind the memory, and follow the chain only past its end */
     const uint64_t *registers; /* one for each bit of `register_mask`, lowest first */
     uint64_t register_mask;    /* perf's register numbers; 0 without registers */
     bool abi_32;

@@ -117,11 +117,12 @@ static struct stop add_frameless_callers(struct walk *walk, const struct stack_c
     return stop;
 }
 
-static void follow_chain(struct walk *walk, const struct stack_capture *capture, struct chain chain)
+/* `next` is the place in the user chain of the return address of `stop`. */
+static void follow_chain_from(struct walk *walk, const struct stack_capture *capture,
+                              struct stop stop, size_t next)
 {
-    const uint64_t first = capture->in_kernel ? chain.addresses[0] : capture->ip;
-    struct stop stop = add_frameless_callers(walk, capture, add_user_frames(walk, first, false));
-    for (size_t i = 1; !walk->truncated && !walk->chain_is_void && i < chain.length; i++) {
+    const struct chain chain = chain_of(capture, (uint64_t)PERF_CONTEXT_USER);
+    for (size_t i = next; !walk->truncated && !walk->chain_is_void && i < chain.length; i++) {
         if (stop.site && stop.site->is_outermost)
             return;
         const bool skips = stop.site && stop.site->lacks_frame;
@@ -138,6 +139,46 @@ static void follow_chain(struct walk *walk, const struct stack_capture *capture,
     const size_t depth = chain.length + chain_of(capture, (uint64_t)PERF_CONTEXT_KERNEL).length;
     walk->truncated |= depth == PERF_MAX_STACK_DEPTH ||
                        !(stop.site && (stop.site->is_outermost || stop.site->is_startup));
+}
+
+static void follow_chain(struct walk *walk, const struct stack_capture *capture, struct chain chain)
+{
+    const uint64_t first = capture->in_kernel ? chain.addresses[0] : capture->ip;
+    const struct stop stop = add_user_frames(walk, first, false);
+    follow_chain_from(walk, capture, add_frameless_callers(walk, capture, stop), 1);
+}
+
+/* Where the kernel's chain holds the return address of the frame that `state` points to, or 0 if
+ * the chain did not pass through that frame. */
+static size_t place_in_chain(const struct stack_capture *capture, const struct frame_state *state)
+{
+    const size_t length = chain_of(capture, (uint64_t)PERF_CONTEXT_USER).length;
+    const uint8_t pointer = state->abi->frame_pointer;
+    struct frame_state sampled;
+    if (!frame_state_knows(state, pointer) || !frame_state_init(&sampled, capture) ||
+        state->registers[pointer] < state->registers[state->abi->stack_pointer])
+        return 0;
+    uint64_t frame = sampled.registers[pointer];
+    for (size_t place = 1; place < length; place++) {
+        if (frame == state->registers[pointer])
+            return place;
+        if (!frame_state_read(&sampled, frame, &frame))
+            break;
+    }
+    return 0;
+}
+
+/* The kernel followed frame pointers through the whole stack, where the copy holds only its top. */
+static void go_past_copy(struct walk *walk, const struct stack_capture *capture,
+                         const struct frame_state *state, struct stop stop)
+{
+    const bool has_frame =
+        !stop.site || (stop.site->rule && !stop.site->lacks_frame && !stop.site->is_sigreturn);
+    const size_t next = has_frame ? place_in_chain(capture, state) : 0;
+    if (next)
+        follow_chain_from(walk, capture, stop, next);
+    else
+        walk->truncated = true;
 }
 
 /* Takes a guessed step only if it leads to just after a call. */
@@ -226,10 +267,11 @@ static void unwind_copy(struct walk *walk, const struct stack_capture *capture,
     }
     while (!walk->truncated) {
         const struct stop stop = add_user_frames(walk, frame_state_pc(state), !state->interrupted);
-        const enum step step = walk->truncated ? STEP_FAILED : step_out(walk, state, stop);
-        if (step == STEP_OUTERMOST)
+        const enum step step = walk->truncated ? STEP_OUTERMOST : step_out(walk, state, stop);
+        if (step == STEP_FAILED)
+            go_past_copy(walk, capture, state, stop);
+        if (step != STEP_DONE)
             return;
-        walk->truncated = step == STEP_FAILED;
     }
 }
 
@@ -242,10 +284,10 @@ size_t unwind_stack(struct locator *locator, const struct stack_capture *capture
     add_kernel_frames(&walk, capture);
     const struct chain chain = chain_of(capture, (uint64_t)PERF_CONTEXT_USER);
     struct frame_state state;
-    if (chain.length) {
-        follow_chain(&walk, capture, chain);
-    } else if (frame_state_init(&state, capture)) {
+    if ((capture->copy_first || !chain.length) && frame_state_init(&state, capture)) {
         unwind_copy(&walk, capture, &state);
+    } else if (chain.length) {
+        follow_chain(&walk, capture, chain);
     } else if (!capture->in_kernel) {
         add_user_frames(&walk, capture->ip, false);
         walk.truncated = true;

@@ -59,6 +59,9 @@ def test_in_the_lab(lab):
     stacks = Stacks(lab.run(f"perftop -g --format folded -- {program} signal 100",
                             cpu="max,pauth-impdef=on").stdout)
     assert stacks.percent("main;raiser;", ";on_signal;leaf", of="leaf") > 98, stacks
+    program = lab.workload("callers", "-O1", "-fno-omit-frame-pointer")
+    stacks = Stacks(lab.run(f"perftop -g --format folded -- {program} roomy 100 3").stdout)
+    assert stacks.percent("main;rooms;roomy;roomy;roomy;leaf", of="leaf") > 98, stacks
 
 
 @pytest.mark.parametrize("mode, parts", [
@@ -85,6 +88,14 @@ def test_inlined_frames(stacks_of, workload, compiler, flags):
 def test_a_stack_too_deep_is_marked(stacks_of, workload, method):
     stacks = stacks_of(workload("callers", "-O0"), "recursion", 300, 5000, method=method)
     assert stacks.percent("[truncated];recurse;recurse", of="leaf") > 98, stacks
+
+
+def test_frame_pointers_lead_past_the_end_of_the_copy(stacks_of, workload):
+    stacks = stacks_of(workload("callers", "-O1"), "roomy", 300, 3)
+    assert stacks.percent("main;rooms;roomy;roomy;roomy;leaf", of="leaf") > 98, stacks
+    assert stacks.percent("[truncated]", of="leaf") < 2, stacks
+    stacks = stacks_of(workload("callers", *OPTIMISED), "roomy", 300, 3)
+    assert stacks.percent("[truncated];roomy;leaf", of="leaf") > 98, stacks
 
 
 @needs("g++")

@@ -6,6 +6,7 @@
  *   signal     from on_signal(), which interrupts raiser()
  *   thread     from thread_body(), on a second thread
  *   realigned  from realigned(), whose frame is found by an expression
+ *   roomy      from roomy(), under DEPTH frames of itself that are each larger than a stack copy
  *   kernel     not in leaf(), but in the kernel, under reader()
  */
 #include "workload.h"
@@ -113,6 +114,23 @@ static NOINLINE void realigned(void)
     KEEP_FRAME();
 }
 
+static NOINLINE void roomy(long left)
+{
+    char room[100000];
+    __asm__ volatile("" : : "r"(room) : "memory");
+    if (left > 1)
+        roomy(left - 1);
+    else
+        leaf();
+    KEEP_FRAME();
+}
+
+static NOINLINE void rooms(void)
+{
+    roomy(depth);
+    KEEP_FRAME();
+}
+
 static NOINLINE void reader(void)
 {
     static char bytes[1 << 18];
@@ -129,7 +147,7 @@ int main(int argc, char **argv)
         void (*body)(void);
     } modes[] = {
         {"split", split},     {"recursion", recursion}, {"inlined", host},  {"signal", raiser},
-        {"thread", threaded}, {"realigned", realigned}, {"kernel", reader},
+        {"thread", threaded}, {"realigned", realigned}, {"kernel", reader}, {"roomy", rooms},
     };
     const long cpu_ms = argument(argc, argv, 2, 1000);
     depth = argument(argc, argv, 3, 1);

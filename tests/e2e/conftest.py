@@ -43,10 +43,13 @@ def pytest_configure():
     # No tool that a test runs may fetch debug files.
     os.environ.pop("DEBUGINFOD_URLS", None)
     # A run that is terminated still ends the processes that it started. And those must not
-    # inherit an ignored SIGINT from a run in the background.
+    # inherit the signals that a run in the background or under nohup ignores.
     if threading.current_thread() is threading.main_thread():
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.default_int_handler)
+        for number in (signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP):
+            if signal.getsignal(number) == signal.SIG_IGN:
+                signal.signal(number, lambda *_: None)
 
 
 def pytest_generate_tests(metafunc):

@@ -207,6 +207,17 @@ static bool start_threads(struct session *session, struct error *err)
     return session->thread_count == COUNT_OF(session->threads);
 }
 
+/* While the analyser waits for the kernel's names, it takes hold of no mapped file, and a short
+ * program may be gone by then. A command can wait instead, and then shares no CPU with the reading.
+ */
+static void read_kernel_names_first(struct session *session, const struct session_config *config)
+{
+    const struct plan_view *plan = plan_view(config->plan);
+    for (size_t i = 0; config->target.scope == SCOPE_COMMAND && i < plan->sampler_count; i++)
+        if (!plan->samplers[i].user_only)
+            symbolizer_await_kernel(session->symbolizer);
+}
+
 struct session *session_open(const struct session_config *config, struct error *err)
 {
     struct session *session = xcalloc(1, sizeof(*session));
@@ -229,8 +240,10 @@ struct session *session_open(const struct session_config *config, struct error *
                   strerror(errno));
     else
         session->collector = collector_open(config, session->feed, err);
-    if (session->collector && start_threads(session, err))
+    if (session->collector && start_threads(session, err)) {
+        read_kernel_names_first(session, config);
         return session;
+    }
     session_destroy(session);
     return NULL;
 }

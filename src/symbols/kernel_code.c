@@ -32,12 +32,17 @@ static void finish_loading(struct kernel_code *code)
     code->loading = false;
 }
 
-/* Modules and BPF programs come and go, and their addresses are used again. */
-static void update_kallsyms(struct kernel_code *code, uint64_t address)
+void kernel_code_await(struct kernel_code *code)
 {
     finish_loading(code);
     if (!code->kallsyms)
         code->kallsyms = kallsyms_load(KALLSYMS_FIXED);
+}
+
+/* Modules and BPF programs come and go, and their addresses are used again. */
+static void update_kallsyms(struct kernel_code *code, uint64_t address)
+{
+    kernel_code_await(code);
     if (kallsyms_is_fixed(code->kallsyms, address) || kallsyms_is_hidden(code->kallsyms))
         return;
     const uint64_t now = clock_now();

@@ -15,6 +15,8 @@ struct kernel_code {
 
 /* Starts reading the symbols on another thread, unless that has been done. */
 void kernel_code_prepare(struct kernel_code *code);
+/* Waits for that thread, or does its work. */
+void kernel_code_await(struct kernel_code *code);
 struct code_location kernel_code_locate(struct kernel_code *code, struct registry *registry,
                                         uint64_t address);
 void kernel_code_free(struct kernel_code *code);

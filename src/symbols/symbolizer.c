@@ -58,6 +58,11 @@ void symbolizer_expect_kernel(struct symbolizer *symbolizer)
     kernel_code_prepare(&symbolizer->locator.kernel);
 }
 
+void symbolizer_await_kernel(struct symbolizer *symbolizer)
+{
+    kernel_code_await(&symbolizer->locator.kernel);
+}
+
 void symbolizer_refresh(struct symbolizer *symbolizer)
 {
     locator_refresh(&symbolizer->locator);

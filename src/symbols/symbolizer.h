@@ -91,6 +91,8 @@ void symbolizer_exit(struct symbolizer *symbolizer, pid_t pid);
 /* Kernel addresses are to come. Their names take 60 ms to read, which then begins at once, on
  * another thread. */
 void symbolizer_expect_kernel(struct symbolizer *symbolizer);
+/* Returns once they are read. */
+void symbolizer_await_kernel(struct symbolizer *symbolizer);
 
 /* Once an interval: follows JIT maps and takes in finished background work. */
 void symbolizer_refresh(struct symbolizer *symbolizer);

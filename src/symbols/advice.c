@@ -1,6 +1,7 @@
 #include "symbols/advice.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -121,9 +122,10 @@ char *advice_for(const struct locator *locator, const struct module *module)
     case MODULE_KERNEL:
         return advise_on_kernel(locator);
     case MODULE_UNREADABLE:
-        return xasprintf("%s was deleted, replaced or unreadable when perftop looked for it; run "
-                         "as root, or restart the program",
-                         path);
+        return xasprintf("%s was deleted, replaced or unreadable when perftop looked for it; %s",
+                         path,
+                         geteuid() ? "run as root, or restart the program"
+                                   : "leave it in place, and run the program again");
     case MODULE_OPAQUE:
         if (text_starts_with(path, "/memfd:"))
             return advise_on_jit(locator);

@@ -140,12 +140,12 @@ def slowdown(settings: Settings) -> None:
                   "first", "second")
     ways = [[], [settings.dashboard()], PERF_STAT_AND_RECORD,
             *([settings.dashboard(mode)] for mode in MODES)]
-    for name, command, alone_limit, perf_limit in (
-            ("CPU loop", [workload("exact_loop"), "4000000000"], 1.02, None),
-            ("ping-pong", [workload("ping_pong"), "300000"], None, 1.1),
-            ("thread creation", [workload("create_threads"), "8000"], None, 1.1)):
-        # These runs are short and noisy, so there are more of them.
-        alone, ours, theirs, *modes = in_turns(2 * settings.pairs - 1, ways,
+    # These runs are noisy, so there are more of them, and most of the shortest.
+    for name, command, repeats, alone_limit, perf_limit in (
+            ("CPU loop", [workload("steady_loop"), "400000000"], 7, 1.02, None),
+            ("ping-pong", [workload("ping_pong"), "300000"], 2, None, 1.1),
+            ("thread creation", [workload("create_threads"), "8000"], 7, None, 1.1)):
+        alone, ours, theirs, *modes = in_turns(repeats * settings.pairs, ways,
                                                functools.partial(elapsed_ms, command))
         print_row(f"{name}: perftop, alone", "ms", ours, alone, alone_limit)
         print_row(f"{name}: perf, alone", "ms", theirs, alone)

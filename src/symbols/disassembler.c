@@ -70,8 +70,8 @@ static bool open_zydis(struct disassembler *disassembler)
         {"ZydisFormatterFormatInstruction", &disassembler->zydis_format},
     };
     char name[32];
-    snprintf(name, sizeof(name), "libZydis.so.%u.%u", ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
-             ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
+    snprintf(name, sizeof(name), "libZydis.so.%u.%u", (unsigned)ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
+             (unsigned)ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
     if (!library_load(name, functions, COUNT_OF(functions)))
         return false;
     if (disassembler->machine == EM_386)

@@ -59,12 +59,14 @@ void count_threads_start(struct thread_counting *counting, struct watch *watch)
     watch->activity.uncovered_exit = false;
     watch->measuring = true;
     counting->accounted = sweep_and_sum(watch).accounted;
-    if (watch->scope != SCOPE_COMMAND)
+    counting->paused = watch->layers.paused;
+    if (watch->scope != SCOPE_COMMAND && !counting->paused)
         counting->split = counting->accounted;
 }
 
 /* A thread that has not run has not changed its state, except to become runnable. */
-static void refresh_threads(struct interval *interval, uint64_t turn, bool split_by_samples)
+static void refresh_threads(struct interval *interval, const struct thread_counting *counting,
+                            bool split_by_samples)
 {
     const struct tasks *tasks = &interval->watch->tasks;
     size_t busy = 0;
@@ -75,13 +77,13 @@ static void refresh_threads(struct interval *interval, uint64_t turn, bool split
         struct thread *thread = *entry;
         const struct mode_split before = thread->accounted;
         struct proc_stat stat;
-        const bool due = thread->state == 'R' && !thread->activity.ran
-                             ? true
-                             : thread->activity.ran && (thread->serial + turn) % turns == 0;
+        const bool due = thread->activity.ran ? (thread->serial + counting->ticks) % turns == 0
+                                              : thread->state == 'R';
         if (due && !thread->exited && proc_thread_stat(thread->process->pid, thread->tid, &stat))
             thread_take_stat(thread, &stat);
         if (!split_by_samples)
-            thread->activity.split = split_gain(thread->accounted, before);
+            thread->activity.split =
+                counting->paused ? (struct mode_split){0} : split_gain(thread->accounted, before);
     }
 }
 
@@ -311,6 +313,22 @@ static struct thread_service judge_service(const struct interval *interval,
     return service;
 }
 
+/* The scheduler's accounting goes on through a pause, so it says nothing of a region. */
+static void choose_split(struct thread_counting *counting, struct watch *watch, bool by_samples,
+                         struct mode_split accounted, bool measured)
+{
+    if (by_samples && split_known(watch->activity.split))
+        counting->split = watch->activity.split;
+    else if (!counting->paused && split_known(accounted))
+        counting->split = accounted;
+    else if (counting->paused && !by_samples)
+        counting->split = (struct mode_split){0};
+    if (counting->paused && !by_samples && measured)
+        notices_set(&watch->notices, "region-split",
+                    "CPU time is not split into user and kernel in an interval that was partly "
+                    "paused; sample the kernel too, as root, or measure a longer region");
+}
+
 struct thread_service count_threads(struct thread_counting *counting, struct watch *watch,
                                     struct declared *declared, struct tick_record *tick)
 {
@@ -319,16 +337,15 @@ struct thread_service count_threads(struct thread_counting *counting, struct wat
     const struct process_sums sums = sweep_and_sum(watch);
     harvest_classify(watch);
     const struct mode_split accounted = split_gain(sums.accounted, counting->accounted);
-    const struct mode_split split = declared->samples_all_time ? watch->activity.split : accounted;
     counting->accounted = sums.accounted;
-    counting->split = split_known(split)       ? split
-                      : split_known(accounted) ? accounted
-                                               : counting->split;
+    choose_split(counting, watch, declared->samples_all_time, accounted, tick->interval_ns > 0);
     tick->resident_bytes = sums.resident_bytes;
 
     struct interval interval = {.watch = watch, .split = counting->split};
     const uint64_t read_ns = clock_now() - began;
-    refresh_threads(&interval, counting->ticks++, declared->samples_all_time);
+    refresh_threads(&interval, counting, declared->samples_all_time);
+    counting->ticks++;
+    counting->paused = watch->layers.paused;
     choose_rows(&interval, tick);
     interval.skew_ns = 2 * read_ns * MIN(interval.rows.count, cpuset_count(&watch->layers.cpus));
     interval.sheet = sheet_create(declared, interval.rows.count);

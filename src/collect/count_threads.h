@@ -9,6 +9,7 @@ struct thread_counting {
     struct mode_split accounted; /* the scheduler's figures for the target, when last read */
     struct mode_split split;     /* the latest that had anything in it */
     uint64_t ticks;
+    bool paused; /* for some of this interval */
 };
 
 /* Starts measuring, and discards what was counted so far. */

@@ -168,7 +168,9 @@ const char *snapshot_event_flaw(const struct snapshot *snapshot, const struct sn
         return event->reason;
     if (status != STATUS_NOT_COUNTED)
         return status == STATUS_DENIED ? "permission denied" : "not supported";
-    return snapshot->seconds[span] > 0 ? "never given a counter" : "measuring was paused";
+    if (!(snapshot->seconds[span] > 0))
+        return "measuring was paused";
+    return event->hardware ? "never given a counter" : "could not be measured";
 }
 
 double snapshot_rate(const struct snapshot_event *event, double count, enum span span)

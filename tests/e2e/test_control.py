@@ -117,3 +117,15 @@ def test_a_bracketed_loop_is_exact(lab):
     region = lab.workload("region")
     result = lab.run(f"perftop --format json --summary --start-paused -- {region} 0 100000000")
     assert result.summary.count("instructions") == pytest.approx(100e6, rel=0.01)
+
+
+@pytest.mark.both_users
+def test_kernel_time_outside_a_region_is_not_its_own(perftop, workload):
+    summary = perftop.json("--summary", "--start-paused", "-e", "user_time,system_time", "--",
+                           workload("region", "-DPAGES_OUTSIDE=100000"), 0, 200000000).summary
+    user, system = summary.count("user_time"), summary.count("system_time")
+    if summary["sampling"]["user_only"]:
+        assert (user, system) == (None, None)
+        assert any("partly paused" in notice for notice in summary["notices"])
+    else:
+        assert user > 4 * system

@@ -8,6 +8,10 @@
 #include "../../contrib/perftop.h"
 #include "workload.h"
 
+#ifndef PAGES_OUTSIDE
+#define PAGES_OUTSIDE 0 /* more to touch the first time */
+#endif
+
 static NOINLINE void work(long pages, long instructions)
 {
     const long page_size = sysconf(_SC_PAGESIZE);
@@ -32,7 +36,7 @@ int main(int argc, char **argv)
 {
     const long pages = argument(argc, argv, 1, 1000);
     const long instructions = argument(argc, argv, 2, 0);
-    work(pages, instructions);
+    work(pages + PAGES_OUTSIDE, instructions);
     int acknowledged = perftop_start();
     work(pages, instructions);
     acknowledged += perftop_stop();

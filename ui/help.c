@@ -29,7 +29,7 @@ static void add_marks(struct document *document)
         {"-", "Not measured, which is not the same as 0."},
         {"~",
          "An estimate: the event shared a counter and was scaled up, some threads are missing from "
-         "a metric, or blocked time was shared out among the places where a thread was seen."},
+         "a metric, or waiting time was shared out among the places where a thread was seen."},
         {"(+3%)", "A change from the baseline that noise can explain."},
         {"?", "The event had a counter for too little of the time to trust the figure."},
         {">", "At least this much: some threads are not counted."},

@@ -281,7 +281,8 @@ static bool samples_fade(const struct pane *pane)
 
 struct phrase pane_count_samples(const struct pane *pane, double samples)
 {
-    return qualify(pane, human_count(round(samples)).text, "samples", samples_fade(pane));
+    return qualify(pane, human_count(round(samples)).text,
+                   round(samples) == 1 ? "sample" : "samples", samples_fade(pane));
 }
 
 void pane_note_weight(struct pane *pane, const struct query *query,
@@ -289,10 +290,10 @@ void pane_note_weight(struct pane *pane, const struct query *query,
 {
     const struct snapshot *snapshot = pane->scene->snapshot;
     if (query->source == SOURCE_WAITS)
-        pane_set_note(pane, "%s%s", snapshot->waits_estimated ? "~" : "",
-                      qualify(pane, human_time(totals->weight).text, "blocked",
-                              query->window == WINDOW_RECENT)
-                          .text);
+        pane_set_note(
+            pane, "%s%s", snapshot->waits_estimated ? "~" : "",
+            qualify(pane, human_time(totals->weight).text, "waited", query->window == WINDOW_RECENT)
+                .text);
     else
         pane_set_note(pane, "%s · %s%s", pane_count_samples(pane, totals->samples).text,
                       snapshot->leading->name,

@@ -19,7 +19,7 @@ enum {
 };
 
 static const struct column_spec specs[] = {
-    [COLUMN_TIME] = {"time", "BLOCKED", COLUMN_NUMBER, 8, 0, false},
+    [COLUMN_TIME] = {"time", "WAITED", COLUMN_NUMBER, 8, 0, false},
     [COLUMN_BAR] = {"bar", "", COLUMN_TEXT, 10, 4, false},
     [COLUMN_PERCENT] = {"share", "SHARE", COLUMN_NUMBER, 6, 3, false},
     [COLUMN_COUNT] = {"count", "WAITS", COLUMN_NUMBER, 6, 2, false},
@@ -62,6 +62,9 @@ static void load(struct pane *pane)
         waits->longest = fmax(waits->longest, stacks->rows[i].weight);
     }
     pane_note_weight(pane, &query, &stacks->totals);
+    const double queued = waits_queued_percent(pane->scene->snapshot, &query);
+    if (!isnan(queued))
+        pane_set_note(pane, "%.0f%% of this was queued for a CPU", queued);
     if (!stacks->count && stacks->totals.weight > 0)
         pane_explain_no_samples(pane, &stacks->totals);
     else if (!stacks->count)

@@ -170,7 +170,7 @@ uint64_t collector_start(struct collector *collector)
         count_cpus_start(&collector->cpus, watch);
     else
         count_threads_start(&collector->counting, watch);
-    if (watch->scope != SCOPE_COMMAND && !watch->layers.paused)
+    if (!watch->layers.paused)
         waits_start(watch);
     return collector->start_ns;
 }
@@ -303,6 +303,7 @@ static void set_measuring(struct collector *collector, bool on)
     if (cpus_of(collector))
         cpus_read_times(&collector->cpus, watch, !on);
     stop_stopwatch(collector, clock_now());
+    collector->counting.paused = true;
     layers_set_paused(&watch->layers, !on);
     intake_drain(watch);
     if (on)

@@ -36,7 +36,9 @@ struct wait_state {
     uint64_t preempted_ns;
     uint64_t uncharged_ns;
     uint32_t uncharged_count;
-    uint64_t runqueue_ns; /* the scheduler's total at the last tick */
+    uint64_t runqueue_ns; /* the scheduler's total, when last read */
+    bool runqueue_read;
+    uint64_t queued_ns; /* what that gained while measuring, over the interval */
 };
 
 /* What was seen of a thread within one interval. */

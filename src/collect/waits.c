@@ -28,17 +28,30 @@ static void restart(struct thread *thread, uint64_t now)
     thread->wait.uncharged_count += blocked;
 }
 
+/* Returns the time that the thread has spent queued since the last call, or since its birth. */
+static uint64_t read_runqueue(struct thread *thread)
+{
+    struct wait_state *wait = &thread->wait;
+    struct proc_schedule schedule;
+    if (!proc_schedule(thread->process->pid, thread->tid, &schedule))
+        return 0;
+    const bool known = wait->runqueue_read || thread->born_ns;
+    const uint64_t gain = known ? excess(schedule.runqueue_ns, wait->runqueue_ns) : 0;
+    wait->runqueue_ns = schedule.runqueue_ns;
+    wait->runqueue_read = true;
+    return gain;
+}
+
 void waits_start(struct watch *watch)
 {
     const uint64_t now = clock_now();
-    vec_each (entry, &watch->tasks.threads) {
-        struct thread *thread = *entry;
-        struct proc_schedule schedule = {0};
-        if (!watch->off_cpu || thread->exited)
+    vec_each (thread, &watch->tasks.threads) {
+        if (!watch->off_cpu || (*thread)->exited)
             continue;
-        restart(thread, now);
-        proc_schedule(thread->process->pid, thread->tid, &schedule);
-        thread->wait.runqueue_ns = schedule.runqueue_ns;
+        /* A command's wait to exec is perftop's doing. */
+        if (!(*thread)->process->in_exec)
+            restart(*thread, now);
+        read_runqueue(*thread);
     }
     watch->looks_due = watch->off_cpu;
 }
@@ -92,9 +105,12 @@ static void account(const struct watch *watch, struct wait_state *wait, uint64_t
 void waits_pause(struct watch *watch)
 {
     const uint64_t now = clock_now();
-    vec_each (thread, &watch->tasks.threads)
-        if (watch->off_cpu && !(*thread)->exited)
-            account(watch, &(*thread)->wait, now);
+    vec_each (thread, &watch->tasks.threads) {
+        if (!watch->off_cpu || (*thread)->exited)
+            continue;
+        account(watch, &(*thread)->wait, now);
+        (*thread)->wait.queued_ns += (*thread)->activity.ran ? read_runqueue(*thread) : 0;
+    }
     waits_forget(watch);
 }
 
@@ -196,17 +212,12 @@ void waits_end_interval(struct watch *watch, struct thread *thread, uint64_t now
     charge(watch, thread);
 
     /* Records do not show the moment of waking, but the scheduler sums the delays after it. */
-    uint64_t woken_ns = 0;
-    struct proc_schedule schedule;
-    if (thread->activity.ran && proc_schedule(thread->process->pid, thread->tid, &schedule)) {
-        const uint64_t delay = excess(schedule.runqueue_ns, wait->runqueue_ns);
-        const bool known = wait->runqueue_ns || thread->born_ns;
-        woken_ns = known ? MIN(excess(delay, wait->preempted_ns), wait->blocked_ns) : 0;
-        wait->runqueue_ns = schedule.runqueue_ns;
-    }
+    if (thread->activity.ran && !watch->layers.paused)
+        wait->queued_ns += read_runqueue(thread);
+    const uint64_t woken_ns = MIN(excess(wait->queued_ns, wait->preempted_ns), wait->blocked_ns);
     counts->blocked_ns = (double)(wait->blocked_ns - woken_ns);
     counts->runqueue_ns = (double)(wait->preempted_ns + woken_ns);
-    wait->blocked_ns = wait->preempted_ns = 0;
+    wait->blocked_ns = wait->preempted_ns = wait->queued_ns = 0;
     if (watch->activity.switches_lost && !wait->since && !thread->exited && !watch->layers.paused) {
         restart(thread, now);
         watch->looks_due = true;

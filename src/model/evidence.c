@@ -10,6 +10,7 @@
 #define LEAST_CPU_NS 30e6
 #define LEAST_ACCOUNTED_NS 80e6
 #define LEAST_SECONDS 0.05
+#define WHOLE_LIFE_PERCENT 90
 
 /* Sums weights by key, and follows which is heaviest. */
 struct poll {
@@ -101,8 +102,30 @@ static void gather_waits(struct evidence *evidence, const struct snapshot *snaps
         }
     }
     poll_close(&sites, 0);
+    /* A wait includes the time queued after waking, which is not the lock's doing. */
+    const double queued =
+        percent_of_time(evidence->thread->runqueue_ns[span], snapshot->off_cpu_seconds[span]);
+    const double blocked =
+        percent_of_time(evidence->thread->blocked_ns[span], snapshot->off_cpu_seconds[span]);
     if (judged->seconds >= LEAST_SECONDS)
-        evidence->stalled = fmin(percent_of_time(sites.best_weight, judged->seconds), 100);
+        evidence->stalled = fmin(percent_of_time(sites.best_weight, judged->seconds),
+                                 queued > blocked ? blocked : 100);
+}
+
+static void gather_identity(struct evidence *evidence, const struct snapshot *snapshot,
+                            enum span span)
+{
+    const struct snapshot_thread *thread = evidence->thread;
+    for (size_t i = 0; i < snapshot->thread_count; i++)
+        evidence->namesakes |=
+            &snapshot->threads[i] != thread && strcmp(snapshot->threads[i].name, thread->name) == 0;
+    const double ns = count_of(snapshot, span, thread, "task-clock") + thread->blocked_ns[span] +
+                      thread->runqueue_ns[span];
+    const double life = percent_of_time(ns, snapshot->off_cpu_seconds[span]);
+    if (span == SPAN_TOTAL && life > 0 && life < WHOLE_LIFE_PERCENT) {
+        evidence->life = life;
+        evidence->life_s = ns / NS_PER_S;
+    }
 }
 
 /* "write" for a stack that passes through __x64_sys_write, else NULL. */
@@ -213,6 +236,8 @@ struct evidence evidence_gather(const struct snapshot *snapshot, enum window win
         .runqueue =
             thread ? percent_of_time(thread->runqueue_ns[span], snapshot->off_cpu_seconds[span])
                    : NAN,
+        .life_s = NAN,
+        .life = NAN,
         .stalled = NAN,
         .stall_estimated = snapshot->waits_estimated,
         .user_only = snapshot->samples_user_only,
@@ -225,6 +250,8 @@ struct evidence evidence_gather(const struct snapshot *snapshot, enum window win
         .branch_mpki =
             1000 * ratio(count_of(snapshot, span, thread, "branch-misses"), instructions),
     };
+    if (thread)
+        gather_identity(&evidence, snapshot, span);
     if (thread && snapshot->off_cpu)
         gather_waits(&evidence, snapshot, span, judged);
     /* Threads that end before their first sample leave the samples of the others misleading. */

@@ -7,6 +7,10 @@
 struct evidence {
     const struct snapshot_thread *thread; /* NULL for the whole target */
 
+    bool namesakes; /* other threads have its name */
+    double life_s;  /* the time that a thread was there, if that is clearly less than the span */
+    double life;    /* the same, in percent of the time */
+
     /* In percent of the time. */
     double cpu;
     double runqueue;

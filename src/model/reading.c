@@ -29,6 +29,18 @@ static void add_subject(struct buffer *out, const struct evidence *evidence)
     char cut[NAME_PLAIN_CHARACTERS + 1];
     text_copy(cut, sizeof(cut), evidence->thread ? evidence->thread->name : "the target");
     text_add_printable(out, cut);
+    if (evidence->thread && evidence->namesakes)
+        buffer_printf(out, " (%d)", evidence->thread->tid);
+}
+
+/* `percent` is of the whole span, which a thread may have seen only part of. */
+static void add_share(struct buffer *out, const struct evidence *evidence, double percent)
+{
+    if (isnan(evidence->life))
+        buffer_printf(out, "%.0f%% of the time", percent);
+    else
+        buffer_printf(out, "%.0f%% of its %.*f s", fmin(percent_of(percent, evidence->life), 100),
+                      evidence->life_s < 1 ? 2 : 1, evidence->life_s);
 }
 
 static void add_place(struct buffer *out, const char *lead, const struct function *function)
@@ -58,7 +70,8 @@ static bool read_runqueue(const struct evidence *evidence, struct buffer *out)
 {
     if (!(evidence->runqueue >= LEAST_WAITING) || evidence->stalled > evidence->runqueue)
         return false;
-    buffer_printf(out, " waits for a CPU %.0f%% of the time", evidence->runqueue);
+    buffer_add_text(out, " waits for a CPU ");
+    add_share(out, evidence, evidence->runqueue);
     return true;
 }
 
@@ -66,8 +79,8 @@ static bool read_blocked(const struct evidence *evidence, struct buffer *out)
 {
     if (!(evidence->stalled >= LEAST_WAITING))
         return false;
-    buffer_printf(out, " is blocked %s%.0f%% of the time",
-                  evidence->stall_estimated ? "about " : "", evidence->stalled);
+    buffer_printf(out, " is blocked %s", evidence->stall_estimated ? "about " : "");
+    add_share(out, evidence, evidence->stalled);
     const struct wait_site *site = evidence->stall_site;
     if (wait_site_name(site)) {
         buffer_add_text(out, " in ");
@@ -87,12 +100,11 @@ static bool read_blocked(const struct evidence *evidence, struct buffer *out)
 static bool read_faults(const struct evidence *evidence, struct buffer *out)
 {
     if (!(100 * evidence->faults_per_s / evidence->cpu >= MANY_FAULTS_PER_CPU_S) ||
-        evidence->kernel < LEAST_KERNEL || evidence->system_call)
+        !(evidence->kernel >= LEAST_KERNEL) || evidence->system_call)
         return false;
     buffer_printf(out, " takes %.0fk page faults a second", evidence->faults_per_s / 1000);
     add_place(out, " in ", evidence->fault_site);
-    if (!isnan(evidence->kernel))
-        buffer_printf(out, "; %.0f%% of its CPU time is in the kernel", evidence->kernel);
+    buffer_printf(out, "; %.0f%% of its CPU time is in the kernel", evidence->kernel);
     return true;
 }
 

@@ -243,10 +243,14 @@ static void close_thread(struct roster_thread *thread, struct tally *tally, size
     if (interval_ns == 0)
         thread->blocked.open = thread->runqueue.open = NAN;
     ledger_close(ledger, tally, interval->sequence, present && thread->counted);
-    close_time(&thread->blocked);
-    close_time(&thread->runqueue);
     const double cpu_ns =
         ledger->has_last && clock < ledger->width ? ledger->entries[clock].last : 0;
+    /* The clock runs during a switch, which the records already count as time off the CPU. */
+    const double room_ns = interval_ns - cpu_ns - thread->runqueue.open;
+    if (thread->blocked.open > room_ns)
+        thread->blocked.open = fmax(room_ns, 0);
+    close_time(&thread->blocked);
+    close_time(&thread->runqueue);
     add_measured(&thread->cpu_ns, cpu_ns);
     if (!off_cpu)
         series_free(&thread->timeline);

@@ -8,6 +8,7 @@
 /* Shares of the time. */
 #define LEAST_STALL 0.05
 #define LEAST_CPU 0.01
+#define LEAST_QUEUED 0.1
 
 struct wait_sums {
     double ns[WAIT_IDLE + 1];
@@ -95,6 +96,30 @@ struct stack_table waits_of(const struct snapshot *snapshot, const struct query 
 struct stack_table waits_by_stack(const struct snapshot *snapshot, const struct query *query)
 {
     return build(snapshot, query, STACKS_MERGED, false);
+}
+
+double waits_queued_percent(const struct snapshot *snapshot, const struct query *query)
+{
+    const enum span span = window_span(query->window);
+    struct query waits = *query;
+    waits.source = SOURCE_WAITS;
+    waits.window = (enum window)span;
+    double *waited = xcalloc(snapshot->thread_count, sizeof(*waited));
+    struct scan scan = scan_source(snapshot, &waits);
+    while (scan_next(&scan)) {
+        const ptrdiff_t thread = snapshot_find_thread(snapshot, scan.cell->key.thread);
+        if (thread >= 0)
+            waited[thread] += scan.weight;
+    }
+    double queued = 0;
+    for (size_t i = 0; i < snapshot->thread_count; i++) {
+        const struct snapshot_thread *thread = &snapshot->threads[i];
+        if (waited[i] > thread->blocked_ns[span])
+            queued += fmin(waited[i] - thread->blocked_ns[span], thread->runqueue_ns[span]);
+    }
+    free(waited);
+    return queued > LEAST_QUEUED * scan.totals.weight ? percent_of(queued, scan.totals.weight)
+                                                      : NAN;
 }
 
 enum wait_rank *wait_ranks_of_threads(const struct snapshot *snapshot, enum span span)

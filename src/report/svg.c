@@ -165,7 +165,7 @@ static void add_header(struct buffer *out, const struct snapshot *snapshot, cons
     add_escaped(out, snapshot->command, TITLE_COLUMNS);
     buffer_printf(out, "</text>\n<text x=\"%d\" y=\"44\">", MARGIN);
     const char *subject = snapshot->leading ? snapshot->leading->name : "nothing sampled";
-    add_escaped(out, snapshot->off_cpu ? "time blocked" : subject, TITLE_COLUMNS);
+    add_escaped(out, snapshot->off_cpu ? "time waited" : subject, TITLE_COLUMNS);
     buffer_add_text(out, report_exports_estimates(snapshot) ? ", estimated" : "");
     buffer_printf(out, "%s over %.2f s%s", snapshot->samples_user_only ? " (user only)" : "",
                   snapshot->seconds[SPAN_TOTAL], *tag ? ", " : "");

@@ -94,9 +94,12 @@ void page_waits(const struct page *page)
     const struct query query = report_query(page->span, SOURCE_WAITS);
     const bool estimated = page->snapshot->waits_estimated;
     struct stack_table table = waits_of(page->snapshot, &query, STACKS_MERGED);
-    page_heading(page, "Waits: %s%s blocked, over all threads%s", estimated ? "~" : "",
+    page_heading(page, "Waits: %s%s, over all threads%s", estimated ? "~" : "",
                  human_time(table.totals.weight).text,
                  estimated ? "; estimated from periodic looks, and not counted" : "");
+    const double queued = waits_queued_percent(page->snapshot, &query);
+    if (!isnan(queued))
+        page_line(page, PAGE_WARNING, "%.0f%% of that was queued for a CPU, after waking", queued);
     static const char *const headings[] = {"SHARE", "TIME", "WAITS", "REASON", "", "WHERE"};
     struct grid grid = grid_start("rrrlll", headings);
     struct buffer text = {0};

@@ -180,7 +180,7 @@ def test_waits_turn_on_with_one_key(watch, tmux):
     tmux.wait_for(row("sleep", "toucher", "nap"))
     tmux.wait_for(row("toucher", "▁▁▁"))
     tmux.keys("4", "x")
-    tmux.wait_for(above("s blocked", "nap"))
+    tmux.wait_for(above("s waited", "nap"))
 
 
 def test_data_turns_on_with_one_key(watch, tmux):

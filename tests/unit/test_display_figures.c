@@ -167,7 +167,7 @@ static void test_estimated_waits_have_no_counts(void **state)
     tick(*state, 0.5);
     type(*state, "6");
     expect(*state, "~500ms|futex|writer|take_lock");
-    expect(*state, "~1.50s blocked");
+    expect(*state, "~1.50s waited");
     expect_no(*state, "EACH");
 }
 

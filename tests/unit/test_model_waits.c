@@ -56,7 +56,7 @@ static void stalls_come_first_and_idle_threads_last(void **state)
         assert_int_equal(threads[COUNT_OF(ranks) - 1 - i], ranks[i]);
     }
     assert_string_equal(reading_of_target(snapshot, WINDOW_TOTAL).text,
-                        "thread is blocked 40% of the time in void S.slowDb (synchronized)");
+                        "thread (103) is blocked 40% of the time in void S.slowDb (synchronized)");
     free(threads);
     stack_table_free(&table);
 }
@@ -89,10 +89,12 @@ static void taking_turns_tells_a_lock_from_an_empty_queue(void **state)
         const char *reading;
     } cases[] = {
         {java_park, 750,
-         "thread is blocked 75% of the time in LockSupport.park (futex), where 4 threads take "
+         "thread (101) is blocked 75% of the time in LockSupport.park (futex), where 4 threads "
+         "take "
          "turns"},
         {python_lock, 750,
-         "thread is blocked 75% of the time in Lock.acquire (futex), where 4 threads take turns"},
+         "thread (101) is blocked 75% of the time in Lock.acquire (futex), where 4 threads take "
+         "turns"},
         {java_park, 980, ""},
         {java_park, 400, ""},
     };
@@ -118,8 +120,45 @@ static void a_script_that_blocks_stalls_only_the_main_loop(void **state)
     add_waiter(*state, 1, frames, 950, 5);
     struct reading readings[READING_MAX_THREADS];
     assert_int_equal(reading_of_threads(stream_tick(*state), WINDOW_TOTAL, readings), 1);
-    assert_string_equal(readings[0].text, "thread is blocked 90% of the time in slowHandler a.js:2 "
-                                          "(Atomics.wait), which stalls its event loop");
+    assert_string_equal(readings[0].text,
+                        "thread (100) is blocked 90% of the time in slowHandler a.js:2 "
+                        "(Atomics.wait), which stalls its event loop");
+}
+
+static void time_queued_after_waking_is_not_blamed_on_the_lock(void **state)
+{
+    stream_use_call_graphs(*state, true);
+    const uint32_t thread = stream_thread(*state, STREAM_PID, STREAM_PID, "starved");
+    stream_work(*state, thread, "take", 100);
+    stream_wait(*state, thread, "take;libc.so.6!pthread_mutex_lock", "futex", 900 * NS_PER_MS);
+    stream_off_cpu(*state, thread, 90e6, 810e6);
+    const struct snapshot *snapshot = stream_tick(*state);
+    assert_figure(waits_queued_percent(snapshot, &total), 90);
+    assert_string_equal(reading_of_target(snapshot, WINDOW_TOTAL).text,
+                        "starved waits for a CPU 81% of the time");
+}
+
+static void a_late_thread_is_judged_by_its_own_life(void **state)
+{
+    stream_use_call_graphs(*state, true);
+    stream_tick(*state);
+    const uint32_t thread = stream_thread(*state, STREAM_PID, STREAM_PID, "late");
+    stream_work(*state, thread, "take", 50);
+    stream_wait(*state, thread, "take;libc.so.6!pthread_mutex_lock", "futex", 950 * NS_PER_MS);
+    stream_off_cpu(*state, thread, 950e6, 0);
+    const struct snapshot *snapshot = stream_tick(*state);
+    assert_true(isnan(waits_queued_percent(snapshot, &total)));
+    assert_string_equal(reading_of_target(snapshot, WINDOW_TOTAL).text,
+                        "late is blocked 95% of its 1.0 s in take (futex)");
+}
+
+static void a_threads_states_fit_in_the_interval(void **state)
+{
+    stream_use_call_graphs(*state, true);
+    const uint32_t thread = stream_thread(*state, STREAM_PID, STREAM_PID, "switcher");
+    stream_work(*state, thread, "serve", 450);
+    stream_off_cpu(*state, thread, 440e6, 180e6);
+    assert_figure(stream_tick(*state)->threads[0].blocked_ns[SPAN_INTERVAL], 370e6);
 }
 
 static void estimated_waits_are_marked_and_not_counted(void **state)
@@ -147,6 +186,9 @@ int main(void)
         STREAM_TEST(rows_are_merged_or_show_their_difference),
         cmocka_unit_test(taking_turns_tells_a_lock_from_an_empty_queue),
         STREAM_TEST(a_script_that_blocks_stalls_only_the_main_loop),
+        STREAM_TEST(time_queued_after_waking_is_not_blamed_on_the_lock),
+        STREAM_TEST(a_late_thread_is_judged_by_its_own_life),
+        STREAM_TEST(a_threads_states_fit_in_the_interval),
         STREAM_TEST(estimated_waits_are_marked_and_not_counted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -122,19 +122,28 @@ static void thin_evidence_says_nothing(void **state)
 static void faults_are_blamed_only_by_their_own_samples(void **state)
 {
     const uint32_t events[] = {STREAM_CLOCK, stream_event(*state, "page-faults")};
+    const uint32_t system_time = stream_event(*state, "system_time");
     const uint32_t thread = add_thread(*state, "main");
     for (size_t sampled = 1; sampled <= COUNT_OF(events); sampled++) {
         stream_sampling(*state, (struct sampling_record){events, sampled, .user_only = true});
         stream_work(*state, thread, "calm", 500);
         stream_count(*state, thread, events[1], 60000);
+        stream_count(*state, thread, system_time, 300e6);
         const struct sample_record fault = {thread, events[1], stream_stack(*state, "faulter"), 0,
                                             1000};
         for (int i = 0; i < 60 && sampled > 1; i++)
             stream_send(*state, (struct record){RECORD_SAMPLE, .sample = fault});
-        assert_reading(reading_of_target(stream_tick(*state), WINDOW_INTERVAL), READING_FAULTS,
-                       sampled > 1 ? "main takes 60k page faults a second in faulter"
-                                   : "main takes 60k page faults a second");
+        assert_reading(
+            reading_of_target(stream_tick(*state), WINDOW_INTERVAL), READING_FAULTS,
+            sampled > 1
+                ? "main takes 60k page faults a second in faulter; 60% of its CPU time is in the "
+                  "kernel"
+                : "main takes 60k page faults a second; 60% of its CPU time is in the kernel");
     }
+    stream_work(*state, thread, "calm", 50);
+    stream_count(*state, thread, events[1], 6000);
+    assert_int_not_equal(reading_of_target(stream_tick(*state), WINDOW_INTERVAL).kind,
+                         READING_FAULTS);
 }
 
 static void samples_of_the_kernel_alone_are_no_share_of_the_time(void **state)

@@ -31,6 +31,7 @@ struct batch {
     int status;
     bool signalled;
     bool output_lost; /* so that going on is pointless */
+    bool cut_short;   /* by that */
     bool printed;
     bool replayed;
     uint64_t writable_ns; /* after a signal: when the outputs last had room */
@@ -139,6 +140,7 @@ static void measure_once(struct batch *batch)
     if (batch->printer || start_printing(batch))
         while (!live_finished(batch->live) && !batch->output_lost)
             step(batch);
+    batch->cut_short |= !live_finished(batch->live);
     live_stop(batch->live, NULL, NULL);
     while (hub_busy(batch->run->hub))
         step(batch);
@@ -183,7 +185,8 @@ static void play(struct batch *batch)
     }
     while (!batch->replayed) {
         step(batch);
-        if (batch->signalled || batch->output_lost)
+        batch->cut_short |= !batch->replayed && (batch->signalled || batch->output_lost);
+        if (batch->cut_short)
             replay_stop(replay);
     }
 }
@@ -216,7 +219,7 @@ int batch_run(struct run *run)
             step(&batch);
         if (!printer_finish(batch.printer, &err))
             batch.status = complain_of(&err);
-        batch.status = run_conclude(run, batch.status);
+        batch.status = run_conclude(run, batch.status, batch.cut_short);
     }
     outfile_close(batch.output);
     return batch.status;

@@ -371,7 +371,7 @@ int dashboard_run(struct run *run, int keyboard)
         status = stop_source(&dashboard);
         if (dashboard.ending == ENDING_WITH_SUMMARY)
             print_summary(run);
-        status = run_conclude(run, shown ? status : complain_of(&err));
+        status = run_conclude(run, shown ? status : complain_of(&err), false);
     } else {
         complain_of(&err);
     }

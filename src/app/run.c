@@ -108,7 +108,7 @@ void run_announce(const struct run *run, void (*say)(void *context, const char *
     buffer_free(&text);
 }
 
-int run_conclude(const struct run *run, int status)
+int run_conclude(const struct run *run, int status, bool cut_short)
 {
     struct error err;
     const int failure = hub_recording_failure(run->hub, &err);
@@ -117,7 +117,8 @@ int run_conclude(const struct run *run, int status)
     if (!run->verdict.gates.count)
         return status;
     const struct snapshot *summary = hub_summary(run->hub);
-    const bool incomplete = run->replay && replay_incomplete(run->replay);
+    const bool incomplete = cut_short || (run->replay && replay_incomplete(run->replay)) ||
+                            (summary && summary->runs < run_repeat(run));
     const int verdict = (summary && summary->exit_code <= 0) || !status
                             ? verdict_reach(&run->verdict, summary, NULL, incomplete)
                             : 0;

@@ -34,5 +34,6 @@ void run_announce(const struct run *run, void (*say)(void *context, const char *
                   void *context);
 
 /* After the stream's end: says what went wrong, and returns the first exit status that applies.
- * `status` is the front end's own failure, or else the command's, or 0. */
-int run_conclude(const struct run *run, int status);
+ * `status` is the front end's own failure, or else the command's, or 0. `cut_short` says that the
+ * run was ended by something that nobody chose, such as a reader that left. */
+int run_conclude(const struct run *run, int status, bool cut_short);

@@ -32,6 +32,14 @@ static bool rests_on_failure(const struct snapshot *summary, const char *which)
     return summary->exit_code > 0;
 }
 
+/* That may be meant, as with a server and --duration. */
+static void note_if_stopped(const struct snapshot *summary, const char *which)
+{
+    if (summary->scope == SCOPE_COMMAND && summary->exit_code < 0)
+        complain("--fail-if judges %s that was stopped after %.2f s, before its command ended",
+                 which, summary->elapsed_s);
+}
+
 int verdict_reach(const struct verdict *verdict, const struct snapshot *summary,
                   const struct diff *diff, bool incomplete)
 {
@@ -45,13 +53,16 @@ int verdict_reach(const struct verdict *verdict, const struct snapshot *summary,
         complain("--fail-if rests on a run that is missing or cut short; measure it again");
         return EXIT_GATE_FAILED;
     }
+    note_if_stopped(diff ? diff->before : summary, diff ? "an old run" : "a run");
+    if (diff)
+        note_if_stopped(diff->after, "a new run");
     int status = 0;
     vec_each (gate, &verdict->gates) {
         struct buffer why = {0};
-        if (!(diff ? gate_passes_diff(*gate, diff, &why) : gate_passes(*gate, summary, &why))) {
-            complain("%s", buffer_text(&why));
+        if (!(diff ? gate_passes_diff(*gate, diff, &why) : gate_passes(*gate, summary, &why)))
             status = EXIT_GATE_FAILED;
-        }
+        if (why.size)
+            complain("%s", buffer_text(&why));
         buffer_free(&why);
     }
     return status;

@@ -21,6 +21,9 @@ struct comparison {
     bool per_second;
 };
 
+/* Whether so many samples were lost or dropped that functions look cheaper than they were. */
+bool diff_misses_samples(const struct snapshot *snapshot, enum span span);
+
 /* Sets the row's figures, and whether they differ by more than their errors explain. */
 void diff_set_change(struct diff_row *row, struct estimate before, struct estimate after);
 

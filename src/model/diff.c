@@ -11,6 +11,13 @@
 #define SIGNIFICANT_ERRORS 3.0
 /* Runs that were stopped count as equally long within this share. */
 #define SAME_DURATION 0.02
+#define TOLERABLE_LOSS 0.05
+
+bool diff_misses_samples(const struct snapshot *snapshot, enum span span)
+{
+    const struct sampling_figures *figures = &snapshot->sampling[span];
+    return (double)(figures->lost + figures->dropped) > TOLERABLE_LOSS * (double)figures->samples;
+}
 
 void diff_set_change(struct diff_row *row, struct estimate before, struct estimate after)
 {
@@ -76,6 +83,11 @@ static void warn_of_run(struct diff *diff, const char *side, const struct snapsh
         vec_push(&diff->warnings, xasprintf("in the %s run, %s", side, recording));
     else if (!(summary->seconds[SPAN_TOTAL] > 0))
         vec_push(&diff->warnings, xasprintf("the %s run measured nothing; record it again", side));
+    if (summary->leading && diff_misses_samples(summary, SPAN_TOTAL))
+        vec_push(&diff->warnings,
+                 xasprintf("the %s run lost samples, so its functions are not comparable; record "
+                           "it again, or sample less often (-F)",
+                           side));
 }
 
 struct diff *diff_runs(const struct snapshot *before, const struct snapshot *after)

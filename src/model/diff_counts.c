@@ -123,6 +123,9 @@ struct diff_rows diff_metrics(const struct comparison *comparison)
             *row = (struct diff_row){.name = metric->name, .unit = "", .metric_unit = metric->unit};
             const struct estimate before = estimate_metric(comparison, 0, row);
             diff_set_change(row, before, estimate_metric(comparison, 1, row));
+            const struct snapshot *other = comparison->sides[1 - side];
+            const ptrdiff_t twin = snapshot_find_metric(other, metric->name);
+            row->partial |= twin >= 0 && other->metrics[twin].user_only != metric->user_only;
             row->significant &= !row->partial;
         }
     }

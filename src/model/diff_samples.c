@@ -61,7 +61,10 @@ static void add_symbol(struct diff_rows *rows, const struct comparison *comparis
     diff_set_change(row, costs[0], costs[1]);
     /* Nameless code of another build cannot be told from code that came or went. */
     const bool unknown = either->function->nameless && !(pair[0] && pair[1]);
-    row->significant &= !unknown && fabs(row->after - row->before) >= LEAST_SHARE * whole;
+    row->partial = diff_misses_samples(comparison->sides[0], comparison->span) ||
+                   diff_misses_samples(comparison->sides[1], comparison->span);
+    row->significant &=
+        !unknown && !row->partial && fabs(row->after - row->before) >= LEAST_SHARE * whole;
 }
 
 static int compare_changes(const void *left, const void *right)

@@ -55,7 +55,7 @@ struct neighbors neighbors_of(const struct snapshot *snapshot, const struct quer
     vec_each (sum, &sums.stacks) {
         const struct frame *frame = dictionary_frame(dictionary, sum->stack);
         bool found = frame->function == function;
-        result.self += frame->owner == function ? sum->weight : 0;
+        result.self += found ? sum->weight : 0;
         for (visitor++; frame->caller; frame = dictionary_frame(dictionary, frame->caller)) {
             const uint32_t outer = dictionary_frame(dictionary, frame->caller)->function;
             if (frame->function == function)

@@ -14,6 +14,7 @@ void gate_free(struct gate *gate);
  * gate to free, or NULL. Call it at most once. */
 void gate_respell(struct gate *gate, char *(*respell)(const char *name));
 
-/* True if it passes. Otherwise it adds one line to `why`, with the values and without a newline. */
+/* True if it passes. It adds one line to `why`, without a newline: the values if it fails, and any
+ * caveat if it passes. */
 bool gate_passes(const struct gate *gate, const struct snapshot *summary, struct buffer *why);
 bool gate_passes_diff(const struct gate *gate, const struct diff *diff, struct buffer *why);

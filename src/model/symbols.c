@@ -92,6 +92,14 @@ static void add_other_rows(struct builder *builder)
     }
 }
 
+/* A few samples would give all of a count to whichever functions they happened to meet. */
+static bool is_thin(const struct builder *builder, size_t index, double samples)
+{
+    const struct snapshot_event *event = &builder->snapshot->events[index];
+    return event != builder->snapshot->leading && samples < COLUMN_MIN_SAMPLES &&
+           samples < event->figures[window_span(builder->query->window)].count;
+}
+
 /* `figures` holds a row of counts, of shares and of metrics for each function; `samples` only
  * counts. */
 static void fill_counts(struct builder *builder, double *figures, size_t stride, double *samples)
@@ -112,8 +120,10 @@ static void fill_counts(struct builder *builder, double *figures, size_t stride,
                 samples[row * snapshot->event_count + event] += scan.count;
         }
         const double whole = scan.totals.weight * sampling->scale[builder->query->window];
+        const bool thin = is_thin(builder, event, scan.totals.samples);
         for (size_t row = 0; row < builder->rows.count; row++) {
             double *count = &figures[row * stride + event];
+            *count = thin ? NAN : *count;
             count[snapshot->event_count] = whole > 0 ? percent_of(*count, whole) : NAN;
         }
     }

@@ -5,7 +5,8 @@
 #include "model/query.h"
 
 enum {
-    RATIO_MIN_SAMPLES = 30 /* of each input; a function's metric is withheld below this */
+    COLUMN_MIN_SAMPLES = 5, /* of an event; below this, functions get no share of its count */
+    RATIO_MIN_SAMPLES = 30  /* of each input; a function's metric is withheld below this */
 };
 
 struct symbol_row {
@@ -46,7 +47,7 @@ struct neighbors {
     size_t caller_count;
     struct neighbor *callees;
     size_t callee_count;
-    double self;
+    double self; /* without what is inlined into it, which is among the callees */
     double total;
     struct query_totals totals;
 };

@@ -243,11 +243,12 @@ static void add_change(const struct sheet *sheet, const char *measure, const str
 {
     char *unit = xasprintf("%s%s", *row->unit ? row->unit : metric_unit_name(row->metric_unit),
                            rate ? "/s" : "");
+    const double significant = isnan(row->after - row->before) ? NAN : (double)row->significant;
     const struct measure parts[] = {
         {"old", report_add_count, row->before, unit, NAN, NULL},
         {"new", report_add_count, row->after, unit, NAN, NULL},
         {"change_percent", report_add_real, row->change_percent, "%", NAN, NULL},
-        {"significant", report_add_count, row->significant, "", NAN, NULL},
+        {"significant", report_add_count, significant, "", NAN, NULL},
     };
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         struct measure part = parts[i];

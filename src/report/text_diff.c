@@ -53,7 +53,7 @@ static void write_changes(const struct page *page, const char *heading, const st
         grid_add(&grid, row->reason ? row->reason : "");
         grid_add(&grid, figure_of(row, row->before, metrics).text);
         grid_add(&grid, figure_of(row, row->after, metrics).text);
-        grid_add(&grid, row->before == 0 && row->after > 0
+        grid_add(&grid, row->before == 0 && row->after > 0 && !metrics
                             ? "new"
                             : human_change(row->change_percent).text);
         grid_add(&grid, verdict(row));
@@ -100,7 +100,7 @@ void text_write_diff(struct buffer *out, const struct diff *diff,
         write_functions(&page, diff, per);
     if (diff->waits.count) {
         const bool estimated = diff->before->waits_estimated || diff->after->waits_estimated;
-        page_heading(&page, "Waits: %stime blocked%s, the largest change first",
+        page_heading(&page, "Waits: %stime waited%s, the largest change first",
                      estimated ? "estimated " : "", per);
         write_changes(&page, "WHERE", diff->waits.rows, report_top(diff->waits.count, options),
                       false);

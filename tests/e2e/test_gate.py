@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from harness import users
+
 
 @pytest.mark.parametrize("formulas, status", [
     (["page-faults > 1000"], 0), (["page-faults > 1"], 3),
@@ -43,6 +45,37 @@ def test_a_failed_run_passes_no_gate(perftop, options):
     for source in (["--replay", "bad"], ["--diff", "good", "bad"], ["--diff", "bad", "good"]):
         perftop.run(*source)
         assert "failed with status 137" in perftop.run(*source, "--fail-if", "0", status=3).stderr
+
+
+@pytest.mark.root
+def test_a_count_without_the_kernel_is_not_set_against_one_with_it(perftop, spawn, workdir):
+    perftop.run("--record", "root", "true")
+    with open(workdir / "user", "wb") as recording:
+        result = spawn.run(perftop.path, "--record", "-", "--fail-if", "page-faults > 1e9", "true",
+                           user=users.unprivileged(), stdout=recording, cwd="/", status=None)
+    if result.returncode == 125 or not perftop.json("--replay", "user").summary.event(
+            "page-faults")["user_only"]:
+        pytest.skip("ordinary users get no perf events here, or count the kernel too")
+    assert "passes, but page-faults covers user mode only" in result.stderr
+    gate = ["--fail-if", "new.page-faults > 100 * old.page-faults"]
+    assert "counted the kernel" in perftop.run("--diff", "root", "user", *gate, status=3).stderr
+    perftop.run("--diff", "user", "user", *gate)
+    [diff] = perftop.json("--diff", "root", "user").reports
+    assert not diff.row("events", "page-faults")["comparable"]
+    assert diff.row("events", "task-clock")["comparable"]
+
+
+def test_a_run_that_was_cut_short_passes_no_gate(perftop, spawn):
+    gate = ["--format", "json", "--fail-if", "elapsed_s > 500"]
+    reader_left = spawn(perftop.path, *gate, "-I", 20, "sleep", 600)
+    reader_left.read_report()
+    reader_left.stdout.close()
+    assert "cut short" in reader_left.finish(status=3).stderr
+    repeated = spawn(perftop.path, *gate, "-r", 1000, "-o", "out", "sh", "-c", "echo go; sleep 1")
+    repeated.wait_for("go")
+    repeated.terminate()
+    assert "cut short" in repeated.finish(status=3).stderr
+    assert "before its command ended" in perftop.run(*gate, "--duration", 0.1, "sleep", 600).stderr
 
 
 def test_a_diff_finds_the_function_that_became_slower(perftop, workload):

@@ -185,6 +185,36 @@ static void a_gate_over_a_diff_names_the_side(void **state)
     assert_null(gate_parse("old.instructions > 1", false, &err));
 }
 
+static void lost_samples_make_no_function_cheaper(void **state)
+{
+    stream_work(*state, 0, "parse", 200);
+    stream_send(*state, (struct record){RECORD_TICK, .tick = {.interval_ns = 1, .lost = 600}});
+    const struct cost whole[] = {{"parse", 800}, {0}};
+    struct diff *diff = diff_of(run(whole, 1, 0), snapshot_retain(stream_end(*state, 0)));
+    assert_true(diff->symbols.rows[0].partial);
+    assert_false(diff->symbols.rows[0].significant);
+    assert_holds(diff->warnings.items[0], "the new run lost samples");
+    diff_free(diff);
+}
+
+static void a_few_samples_share_out_no_count(void **state)
+{
+    const uint32_t events[] = {STREAM_CLOCK, stream_event(*state, "page-faults")};
+    stream_sampling(*state, (struct sampling_record){events, 2, .frequency = 1000});
+    const struct sample_record fault = {0, events[1], stream_stack(*state, "touch"), 0, 100};
+    for (unsigned samples = 1; samples <= 10; samples += 9) {
+        stream_work(*state, 0, "touch", 10);
+        stream_count(*state, 0, events[1], 100.0 * samples);
+        for (unsigned i = 0; i < samples; i++)
+            stream_send(*state, (struct record){RECORD_SAMPLE, .sample = fault});
+        struct symbol_table table =
+            symbols_by_function(stream_tick(*state), &(struct query){.window = WINDOW_INTERVAL});
+        assert_true(samples == 1 ? isnan(table.rows[0].counts[1])
+                                 : table.rows[0].counts[1] == 1000);
+        symbol_table_free(&table);
+    }
+}
+
 static const struct snapshot *paused_tick(struct stream *stream)
 {
     stream_send(stream, (struct record){RECORD_TOTAL, .total = {.event = STREAM_CLOCK}});
@@ -288,6 +318,8 @@ int main(void)
         cmocka_unit_test(the_measured_spread_decides_what_is_noise),
         STREAM_TEST(a_gate_fails_when_true_missing_or_partial),
         cmocka_unit_test(a_gate_over_a_diff_names_the_side),
+        STREAM_TEST(lost_samples_make_no_function_cheaper),
+        STREAM_TEST(a_few_samples_share_out_no_count),
         STREAM_TEST(a_region_that_never_started_fails_its_gate),
         cmocka_unit_test(a_metric_over_runs_is_a_ratio_of_means),
         STREAM_TEST(pauses_do_not_spoil_a_region),

@@ -62,8 +62,9 @@ static bool settle_mode(struct options *options, typed_options typed, struct err
                                                         : 0;
     for (size_t i = 0; i < count; i++) {
         const bool harmless = rows[i].group == GROUP_HELP && rows[i].mode == MODE_MEASURE;
+        const bool measures = trait && typed[i] != given(typed, "--record");
         if (*typed[i] && typed[i] != selector && !harmless && !(rows[i].traits & trait))
-            return error_set(err, trait ? "give it when measuring, with --record" : "drop it",
+            return error_set(err, measures ? "give it when measuring, with --record" : "drop it",
                              "%s cannot be combined with %s", typed[i], selector);
     }
     return true;
@@ -86,7 +87,7 @@ static bool settle_output(struct options *options, typed_options typed, struct e
         return error_set(err, "drop --append", "a file holds only one %s report",
                          output->format->name);
     if (options->mode == MODE_DIFF && !output->format->diff)
-        return error_set(err, "use --format text or json", "a diff cannot be printed as %s",
+        return error_set(err, "use --format text, json or csv", "a diff cannot be printed as %s",
                          output->format->name);
     if (output->tag && strlen(output->tag) > OPTIONS_MAX_TAG)
         return error_set(err, "shorten it", "the tag is longer than %d bytes", OPTIONS_MAX_TAG);

@@ -15,6 +15,7 @@ struct lists {
     text_list metrics;
     text_list own_metrics;
     text_list user_sets;
+    bool saved_events; /* the first of `events` is from the settings */
 };
 
 static bool replaces_default(const char *list)
@@ -123,6 +124,7 @@ static struct plan *plan_lists(const struct planning *planning, const struct opt
     const struct plan_request request = {
         .event_lists = lists->events.items,
         .event_list_count = lists->events.count,
+        .first_list_saved = lists->saved_events,
         .metric_sets = lists->metric_sets.items,
         .metric_set_count = lists->metric_sets.count,
         .metrics = lists->metrics.items,
@@ -161,6 +163,7 @@ static struct plan *plan_sources(const struct planning *planning, size_t setting
         if (list)
             vec_push(list, entry->value);
     }
+    lists.saved_events = lists.events.count;
     if (variable)
         vec_push(&lists.events, variable);
     return plan_lists(planning, options, &lists, err);
@@ -223,6 +226,8 @@ static bool check_columns(const struct plan *plan, const char *list, struct erro
         good = !*name || strchr(name, ':') || column_name_is_fixed(name) ||
                strcmp(name, BASELINE_COLUMN) == 0 || plan_check_name(plan, name, "column", err);
     free(copy);
+    if (!good && strstr(err->remedy, "--list") && !strstr(err->remedy, "mean"))
+        error_remedy(err, "a column is an event, a metric, or a name that W saves");
     return good;
 }
 

@@ -79,7 +79,7 @@ static bool lists_all(const struct snapshot *snapshot, const struct plan_view *d
     return true;
 }
 
-/* The default events are not spelled out: naming an event also asks for its column of functions. */
+/* The default events are not spelled out, so that the file follows a change of the defaults. */
 static void describe_events(struct buffer *out, const struct snapshot *snapshot,
                             const struct plan_view *defaults)
 {

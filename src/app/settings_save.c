@@ -104,14 +104,18 @@ bool settings_merge(struct buffer *out, const char *path, const char *bytes, siz
     return true;
 }
 
-static void make_folders(const char *path)
+static bool make_folders(const char *path, struct error *err)
 {
     char *folder = xstrdup(path);
-    for (char *slash = folder; (slash = strchr(slash + 1, '/')); *slash = '/') {
+    bool made = true;
+    for (char *slash = folder; made && (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
-        mkdir(folder, FOLDER_MODE);
+        made = access(folder, F_OK) == 0 || mkdir(folder, FOLDER_MODE) == 0 ||
+               error_set(err, "point XDG_CONFIG_HOME at a folder of yours", "cannot create %s: %s",
+                         folder, strerror(errno));
     }
     free(folder);
+    return made;
 }
 
 static bool replace_file(const char *path, const struct buffer *text)
@@ -139,7 +143,8 @@ bool settings_save(const char *path, const struct settings_update *update, struc
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return error_set(err, "give --config a plain file", "cannot save settings to %s", path);
-    make_folders(path);
+    if (!make_folders(path, err))
+        return false;
     char *real = realpath(path, NULL); /* dotfiles are often links */
     struct buffer old = {0};
     struct buffer text = {0};

@@ -79,10 +79,19 @@ struct lister {
     struct plan *plan;
     struct wishes *wishes;
     bool named;
+    bool saved;
     const struct spec *first; /* that the user named */
     bool any_opens;
     struct error *err;
 };
+
+static bool is_default_event(const char *name)
+{
+    char *item = xasprintf(",%s,", name);
+    const bool found = strstr("," DEFAULT_EVENTS ",", item) != NULL;
+    free(item);
+    return found;
+}
 
 static bool list_event(struct lister *lister, const char *name, unsigned brace)
 {
@@ -106,7 +115,7 @@ static bool list_event(struct lister *lister, const char *name, unsigned brace)
         *listed = (struct listed_event){.spec = spec};
     if (!known && spec->event.hidden)
         spec_propose_name(spec, name);
-    listed->named |= lister->named;
+    listed->named |= lister->named && !(lister->saved && is_default_event(name));
     listed->brace = listed->brace ? listed->brace : brace;
     listed->rate = typed.rate.value ? typed.rate : listed->rate;
     lister->any_opens |= spec_is_available(spec);
@@ -161,9 +170,11 @@ static bool wish_for_events(struct plan *plan, const struct plan_request *reques
     if (keeps_defaults && !list_events_of(&lister, DEFAULT_EVENTS))
         return false;
     lister.named = true;
-    for (size_t i = 0; i < request->event_list_count; i++)
+    for (size_t i = 0; i < request->event_list_count; i++) {
+        lister.saved = i == 0 && request->first_list_saved && !keeps_defaults;
         if (!list_events_of(&lister, request->event_lists[i]))
             return false;
+    }
     return require_one_to_open(&lister);
 }
 

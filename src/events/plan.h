@@ -19,6 +19,7 @@ struct prober; /* tries events: see kernel/probe.h */
 struct plan_request {
     const char *const *event_lists; /* each -e; none means the default set */
     size_t event_list_count;
+    bool first_list_saved; /* from the settings, where a default event asks for no column */
     const char *const *metric_sets; /* each -M */
     size_t metric_set_count;
     const char *const *metrics; /* each NAME=FORMULA */

@@ -92,6 +92,13 @@ def test_w_saves_and_the_next_dashboard_reads(perftop, tmux, workdir):
     tmux.wait_for("major-faults")
 
 
+def test_saved_default_events_get_no_columns_of_functions(perftop, workdir):
+    (workdir / "saved").write_text("events = task-clock, page-faults, minor-faults\n")
+    [symbol] = perftop.json("--config", "saved", "--top", 1, "--summary", "sh", "-c",
+                            "i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done").summary["symbols"]
+    assert "minor-faults" in symbol["counts"] and "page-faults" not in symbol["counts"]
+
+
 def test_w_keeps_the_users_lines_and_links(perftop, tmux, settings, workdir):
     dotfile = settings.rename(workdir / "dotfile")
     settings.symlink_to(dotfile)

@@ -57,9 +57,11 @@ static void add_counted(struct picker *picker, const struct snapshot_event *even
 static bool remove_event(struct scene *scene, const struct picker *picker, const char *name)
 {
     (void)picker;
+    const struct snapshot_event *leading = scene_newest(scene)->leading;
+    const bool leads = leading && strcmp(leading->name, name) == 0;
     if (!scene_request(scene, UI_REMOVE_EVENT, name, 0))
         return false;
-    scene_say(scene, "Removed %s", name);
+    scene_say(scene, "Removed %s%s", name, leads ? "; it is sampled until s picks another" : "");
     return true;
 }
 

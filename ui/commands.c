@@ -77,6 +77,10 @@ static struct dialog *dialog_for(struct display *display, enum action action)
     const char *event = pane ? pane_selected_event(pane) : NULL;
     switch (action) {
     case ACTION_FILTER:
+        if (pane && pane->kind == &output_pane) {
+            scene_say(scene, "The program's output cannot be searched; it is printed on exit");
+            return NULL;
+        }
         return prompt_filter(scene,
                              pane && pane->kind->filter ? pane->kind->filter : FILTER_FUNCTIONS);
     case ACTION_COLUMNS:

@@ -82,7 +82,9 @@ static void add_rates(struct meters *meters, struct scene *scene, int places)
     for (size_t i = 0; i < COUNT_OF(rates) && meters->count < places; i++) {
         const ptrdiff_t index = snapshot_find_event(scene->snapshot, rates[i][0]);
         const struct snapshot_event *event = index < 0 ? NULL : &scene->snapshot->events[index];
-        if (!event || event->removed || !event_is_available(event) ||
+        const bool only_sampled =
+            event && event->hidden && isnan(event->figures[SPAN_INTERVAL].count);
+        if (!event || event->removed || only_sampled || !event_is_available(event) ||
             has_meter(meters, rates[i][1]))
             continue;
         const double rate =

@@ -53,11 +53,19 @@ static void load(struct pane *pane)
         return;
     const struct query query = scene_query(pane->scene, FILTER_DATA);
     data->accesses = data_of(snapshot, &query, data->grouping, data->object);
+    if (data->object && data->accesses.count) {
+        char title[PANE_TEXT_SIZE];
+        snprintf(title, sizeof(title), "%s: %.40s", titles[data->grouping],
+                 data->accesses.rows[0].name);
+        pane_set_title(pane, title, true);
+    }
+    double samples = 0;
     unsigned left_out = 1U << COLUMN_LATENCY | 1U << COLUMN_SOURCE;
     for (size_t i = 0; i < data->accesses.count; i++) {
         const struct data_row *row = &data->accesses.rows[i];
         if (rint(row->samples) == 0) /* faded away */
             continue;
+        samples += row->samples;
         table_add_row(&pane->table, row->key, i, false);
         if (!isnan(row->latency) || *row->source)
             left_out = 0;
@@ -66,7 +74,7 @@ static void load(struct pane *pane)
         left_out |= 1U << COLUMN_ADDRESS;
     table_add_columns(&pane->table, specs, COUNT_OF(specs), left_out);
     pane->table.most_stretch = MOST_STRETCH;
-    pane_set_note(pane, "%s · %s", pane_count_samples(pane, data->accesses.totals.samples).text,
+    pane_set_note(pane, "%s · %s", pane_count_samples(pane, samples).text,
                   snapshot->data_event->name);
     if (!pane->table.rows.count)
         pane_explain_no_samples(pane, &data->accesses.totals);

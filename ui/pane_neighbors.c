@@ -61,7 +61,7 @@ static void load(struct pane *pane)
     pane_set_note(pane, "%s %s%s%s", callers ? "total" : "self",
                   query.source == SOURCE_WAITS && scene->snapshot->waits_estimated ? "~" : "",
                   human_percent(100 * weight / found->totals.weight).text,
-                  query.source == SOURCE_WAITS ? " of blocked time" : "");
+                  query.source == SOURCE_WAITS ? " of waiting" : "");
     if (!(found->total > 0))
         pane_set_vacancy(pane, "No samples", "");
     else if (!pane->table.rows.count)
@@ -93,7 +93,8 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
         cell_set_text(cell, row->function->name, function_role(row->function));
         break;
     default:
-        cell_set_text(cell, row->function->module->name, ROLE_FAINT);
+        cell_set_text(cell, row->function->inlined ? "(inlined)" : row->function->module->name,
+                      ROLE_FAINT);
     }
 }
 

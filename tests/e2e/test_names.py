@@ -341,7 +341,7 @@ def test_the_top_ten_agree_with_perf(perftop, workload, spawn, test_dir, name):
     recorder.terminate()
     recorder.finish(status=None)
     theirs = perf_shares(spawn, "perf.data")
-    assert theirs
+    assert theirs, recorder.stderr_text
     for symbol, percent in theirs.most_common(10):
         # Left out: code that perf cannot name, or does not demangle, or cuts short.
         if re.match(r"0x|_Z|_R|.*@", symbol) or len(symbol) > 200:
@@ -349,6 +349,7 @@ def test_the_top_ten_agree_with_perf(perftop, workload, spawn, test_dir, name):
         # glibc gives each of these one address under several names.
         aliases = {symbol, symbol.lstrip("_"), symbol.replace("memmove", "memcpy"),
                    {"cfree": "free"}.get(symbol)}
+        aliases.add(symbol.partition("(")[0])  # a later perf keeps some parameter lists
         share = sum(ours[name] for name in ours
                     if name in aliases or name.startswith(f"{symbol}("))  # an overload
         assert share == pytest.approx(percent, abs=2.5 + percent / 5), (symbol, ours)

@@ -79,8 +79,10 @@ static void refresh_threads(struct interval *interval, const struct thread_count
         struct proc_stat stat;
         const bool due = thread->activity.ran ? (thread->serial + counting->ticks) % turns == 0
                                               : thread->state == 'R';
-        if (due && !thread->exited && proc_thread_stat(thread->process->pid, thread->tid, &stat))
+        if (due && !thread->exited && proc_thread_stat(thread->process->pid, thread->tid, &stat)) {
             thread_take_stat(thread, &stat);
+            thread->activity.runnable = stat.state == 'R';
+        }
         if (!split_by_samples)
             thread->activity.split =
                 counting->paused ? (struct mode_split){0} : split_gain(thread->accounted, before);

@@ -29,6 +29,7 @@ struct process {
 struct wait_state {
     uint64_t since; /* when it left the CPU, or 0 */
     bool blocked;   /* as against preempted */
+    bool woken;     /* since it blocked, but it has not run yet */
     bool placed;    /* the analyser knows where it blocked */
     bool look_due;
     bool sampled;        /* a sample came for the switch that is about to be reported */
@@ -44,6 +45,7 @@ struct wait_state {
 /* What was seen of a thread within one interval. */
 struct thread_activity {
     bool ran;
+    bool runnable; /* by /proc, at the end */
     uint32_t switches;
     uint32_t migrations;
     struct mode_split split;

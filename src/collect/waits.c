@@ -24,7 +24,7 @@ static void restart(struct thread *thread, uint64_t now)
         proc_thread_stat(thread->process->pid, thread->tid, &stat) && stat.state != 'R';
     thread->wait.since = blocked ? now : 0;
     thread->wait.blocked = thread->wait.look_due = blocked;
-    thread->wait.placed = false;
+    thread->wait.placed = thread->wait.woken = false;
     thread->wait.uncharged_count += blocked;
 }
 
@@ -52,6 +52,8 @@ void waits_start(struct watch *watch)
         if (!(*thread)->process->in_exec)
             restart(*thread, now);
         read_runqueue(*thread);
+        /* Where there are figures at all, a thread without any has yet to run. */
+        (*thread)->wait.runqueue_read = true;
     }
     watch->looks_due = watch->off_cpu;
 }
@@ -97,7 +99,7 @@ static void account(const struct watch *watch, struct wait_state *wait, uint64_t
     if (!wait->since || now <= wait->since)
         return;
     const uint64_t ns = now - wait->since;
-    *(wait->blocked ? &wait->blocked_ns : &wait->preempted_ns) += ns;
+    *(wait->blocked && !wait->woken ? &wait->blocked_ns : &wait->preempted_ns) += ns;
     wait->uncharged_ns += wait->blocked && samples_blocks(watch) ? ns : 0;
     wait->since = now;
 }
@@ -125,6 +127,7 @@ void waits_switch(struct watch *watch, struct thread *thread, const struct kerne
     }
     wait->since = record->time;
     wait->blocked = !record->context_switch.preempted;
+    wait->woken = false;
     if (wait->blocked && !wait->sampled) {
         if (samples_blocks(watch)) {
             charge(watch, thread);
@@ -207,9 +210,15 @@ void waits_end_interval(struct watch *watch, struct thread *thread, uint64_t now
                         struct counts_record *counts)
 {
     struct wait_state *wait = &thread->wait;
+    const uint64_t ended_ns = wait->blocked_ns;
     if (!thread->exited)
         account(watch, wait, now);
     charge(watch, thread);
+    /* It has woken, at a moment that nothing tells yet: its last wait is in neither figure. */
+    if (wait->blocked && thread->activity.runnable) {
+        wait->blocked_ns = ended_ns;
+        wait->woken = true;
+    }
 
     /* Records do not show the moment of waking, but the scheduler sums the delays after it. */
     if (thread->activity.ran && !watch->layers.paused)

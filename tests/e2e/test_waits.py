@@ -48,9 +48,10 @@ def test_sharing_a_cpu_is_time_in_the_run_queue(perftop, workload):
 def test_a_launched_threads_delay_after_waking_is_queued_from_the_start(perftop, spawn, workload):
     on_one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
     spawn(*on_one_cpu, workload("split"), 0)
-    thread = perftop.json("-n", 1, "--off-cpu", "--", *on_one_cpu, "chrt", "--idle", 0,
-                          workload("sleeps"), 100000, 100).summary.thread("sleeps")
-    assert thread["runqueue_ns"] > thread["off_cpu_ns"]
+    meek = workload("sleeps", "-DPOLICY=SCHED_IDLE", output="meek")
+    thread = perftop.json("-n", 1, "-d", 2, "--off-cpu", "--", *on_one_cpu, meek, 100000,
+                          100).summary.thread("meek")
+    assert thread["off_cpu_ns"] < 0.5e9 + thread["runqueue_ns"]
 
 
 def test_waits_cost_nothing_until_asked_for(perftop, workload):

@@ -17,6 +17,9 @@ int main(int argc, char **argv)
 {
     const long microseconds = argument(argc, argv, 2, 2000);
     long long slept_ns = 0;
+#ifdef POLICY
+    require(sched_setscheduler(0, POLICY, &(struct sched_param){0}) == 0, "sched_setscheduler");
+#endif
     gate_before_work();
     for (long left = argument(argc, argv, 1, 500); left > 0; left--)
         slept_ns += nap(microseconds);

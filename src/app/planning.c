@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "kernel/probe.h"
 #include "report/columns.h"
 
@@ -226,7 +227,7 @@ static bool check_columns(const struct plan *plan, const char *list, struct erro
         good = !*name || strchr(name, ':') || column_name_is_fixed(name) ||
                strcmp(name, BASELINE_COLUMN) == 0 || plan_check_name(plan, name, "column", err);
     free(copy);
-    if (!good && strstr(err->remedy, "--list") && !strstr(err->remedy, "mean"))
+    if (!good && text_starts_with(err->remedy, "perftop --list"))
         error_remedy(err, "a column is an event, a metric, or a name that W saves");
     return good;
 }

@@ -148,13 +148,16 @@ def assert_restored(tmux):
 
 def test_output_under_the_dashboard_is_kept(perftop, tmux, workdir):
     script = "test -t 0 -a -t 1 && echo $TERM; seq 1500; echo $$ >pid; exit 7"
-    tmux.start(perftop.path, "sh", "-c", script, env={"TERM": "xterm-256color"})
+    # tmux can drop the last output of a pane that ends, so a shell keeps this one open.
+    tmux.start("sh", "-c", '"$@"; echo status $?; read -r _', "sh", perftop.path, "sh", "-c",
+               script, env={"TERM": "xterm-256color"})
     pid = written_pid(workdir / "pid")
     wait_until(lambda: state(pid) == "")
     wait_for_dashboard(tmux)
     tmux.keys("q")
-    assert tmux.wait_for_exit() == 7
-    assert tmux.capture(history=True).split() == ["screen-256color", *map(str, range(1, 1501))]
+    tmux.wait_for("\nstatus ")
+    assert tmux.capture(history=True).split() == [
+        "screen-256color", *map(str, range(1, 1501)), "status", "7"]
 
 
 def test_background_jobs_outlive_the_command_and_the_dashboard(perftop, tmux, workdir):

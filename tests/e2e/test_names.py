@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import wait_until
+from harness import PATIENCE_S, wait_until
 from harness.workloads import SOURCES
 from naming import (QUERY, attach, build_go, build_rust, jit_map_of, needs, plugin, profile,
                     start_gated, symbols_of, user_shares, watch_to_the_end, x86_only)
@@ -339,7 +339,7 @@ def test_the_top_ten_agree_with_perf(perftop, workload, spawn, test_dir, name):
     target.finish(input="\n")
     ours = user_shares(watcher.finish().summary)
     recorder.terminate()
-    recorder.finish(status=None)
+    recorder.wait(PATIENCE_S)  # perf writes no recording if its control pipe closes first
     theirs = perf_shares(spawn, "perf.data")
     assert theirs, recorder.stderr_text
     for symbol, percent in theirs.most_common(10):

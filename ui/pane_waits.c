@@ -61,10 +61,12 @@ static void load(struct pane *pane)
         table_add_row(&pane->table, row_id(&stacks->rows[i]), i, false);
         waits->longest = fmax(waits->longest, stacks->rows[i].weight);
     }
-    pane_note_weight(pane, &query, &stacks->totals);
     const double queued = waits_queued_percent(pane->scene->snapshot, &query);
-    if (!isnan(queued))
-        pane_set_note(pane, "%.0f%% of this was queued for a CPU", queued);
+    if (isnan(queued))
+        pane_note_weight(pane, &query, &stacks->totals);
+    else
+        pane_set_note(pane, "%s%s waited, %.0f%% of it for a CPU", uncounted ? "~" : "",
+                      human_time(stacks->totals.weight).text, queued);
     if (!stacks->count && stacks->totals.weight > 0)
         pane_explain_no_samples(pane, &stacks->totals);
     else if (!stacks->count)

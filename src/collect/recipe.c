@@ -96,6 +96,11 @@ static struct layer_spec sampler_layer(const struct plan_sampler *sampler, enum 
     return spec;
 }
 
+static bool copies_stack(const struct perf_event_attr *attr)
+{
+    return attr->sample_stack_user > LEAF_STACK;
+}
+
 static void add_ring_layer(struct recipe *recipe, struct layer_spec spec,
                            const struct plan_view *plan)
 {
@@ -108,7 +113,7 @@ static void add_ring_layer(struct recipe *recipe, struct layer_spec spec,
         attr->read_format = plan->abilities.lost_counts ? FORMAT_LOST : 0;
         const bool usual =
             !attr->sample_period || (attr->freq && attr->sample_freq <= USUAL_FREQUENCY);
-        if (attr->sample_stack_user > LEAF_STACK)
+        if (copies_stack(attr))
             size = STACK_RING;
         else if (!usual || attr->sample_type & PERF_SAMPLE_CALLCHAIN || attr->context_switch)
             size = BUSY_RING;
@@ -180,7 +185,7 @@ void recipe_fit_stacks(struct recipe *recipe, size_t ring_size)
 
 bool layer_copies_stacks(const struct layer_spec *spec)
 {
-    return spec->group.members[0].part.attr.sample_stack_user > LEAF_STACK;
+    return copies_stack(&spec->group.members[0].part.attr);
 }
 
 bool layer_spec_same(const struct layer_spec *a, const struct layer_spec *b)

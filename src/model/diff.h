@@ -5,6 +5,8 @@
 #include "base/vec.h"
 #include "model/query.h"
 
+#include <math.h>
+
 struct diff_row {
     const char *name;
     const char *module; /* symbols; else NULL */
@@ -19,6 +21,11 @@ struct diff_row {
     bool scant;            /* symbols: under 10 samples or 1% on each side */
     bool partial;          /* not like for like, as when a side misses some threads */
 };
+
+static inline bool diff_row_has_both(const struct diff_row *row)
+{
+    return !isnan(row->before) && !isnan(row->after);
+}
 
 struct diff_rows {
     struct diff_row *rows;

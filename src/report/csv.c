@@ -243,7 +243,7 @@ static void add_change(const struct sheet *sheet, const char *measure, const str
 {
     char *unit = xasprintf("%s%s", *row->unit ? row->unit : metric_unit_name(row->metric_unit),
                            rate ? "/s" : "");
-    const double significant = isnan(row->after - row->before) ? NAN : (double)row->significant;
+    const double significant = diff_row_has_both(row) ? (double)row->significant : NAN;
     const struct measure parts[] = {
         {"old", report_add_count, row->before, unit, NAN, NULL},
         {"new", report_add_count, row->after, unit, NAN, NULL},

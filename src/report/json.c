@@ -317,7 +317,7 @@ static void put_changes(struct buffer *out, const char *key, const struct diff_r
         put(out, "new", row->after);
         json_put_real(out, "change_percent", row->change_percent);
         json_put_flag(out, "significant", row->significant);
-        json_put_flag(out, "comparable", !row->partial && !isnan(row->after - row->before));
+        json_put_flag(out, "comparable", !row->partial && diff_row_has_both(row));
         json_close(out, '}');
     }
     json_close(out, ']');

@@ -22,7 +22,7 @@ static void write_side(const struct page *page, const char *label, const struct 
 
 static const char *verdict(const struct diff_row *row)
 {
-    if (isnan(row->before) || isnan(row->after))
+    if (!diff_row_has_both(row))
         return isnan(row->before) ? "not in old" : "not in new";
     if (row->partial)
         return "not comparable";

@@ -90,8 +90,7 @@ static void taking_turns_tells_a_lock_from_an_empty_queue(void **state)
     } cases[] = {
         {java_park, 750,
          "thread (101) is blocked 75% of the time in LockSupport.park (futex), where 4 threads "
-         "take "
-         "turns"},
+         "take turns"},
         {python_lock, 750,
          "thread (101) is blocked 75% of the time in Lock.acquire (futex), where 4 threads take "
          "turns"},

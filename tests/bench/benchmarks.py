@@ -56,8 +56,9 @@ class Cost:
 
 @functools.cache
 def workload(name: str) -> str:
+    [source] = HERE.parent.glob(f"workloads/*/{name}.c")
     subprocess.run(["cc", "-O1", "-g", "-fno-omit-frame-pointer", "-pthread", "-D_GNU_SOURCE",
-                    HERE.parent / f"workloads/{name}.c", "-o", name], check=True)
+                    source, "-o", name], check=True)
     return f"./{name}"
 
 

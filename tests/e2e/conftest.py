@@ -8,10 +8,10 @@ fails the test that caused it.
         summary = perftop.json("--summary", "--", workload("split"), 1000).summary
         assert summary.symbol("heavy")["self_percent"] == pytest.approx(75, abs=4)
 
-    perftop    runs the program                       harness/program.py, harness/report.py
-    workload   compiles tests/workloads/NAME.c        harness/workloads.py
+    perftop    runs the program                       harness/perftop.py, harness/report.py
+    workload   compiles tests/workloads/*/NAME.c      harness/workloads.py
     spawn      starts a process that the test ends    harness/processes.py
-    tmux       a terminal: keys in, screen out        harness/terminal.py
+    tmux       a terminal: keys in, screen out        harness/tmux.py
     lab        a guest with hardware counters         harness/lab.py
     workdir    an empty directory: the working directory and HOME of all that the test starts
     user       who all of the above run as            harness/users.py
@@ -32,9 +32,9 @@ import pytest
 
 from harness import ROOT, users
 from harness.lab import Lab, why_unavailable
+from harness.perftop import Perftop, sanitizer_environment
 from harness.processes import Spawner
-from harness.program import Perftop, sanitizer_environment
-from harness.terminal import Tmux
+from harness.tmux import Tmux
 from harness.workloads import Workloads
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness import wait_until
-from naming import QUERY, Stacks, build_go, jit_map_of, needs, plugin, x86_only
+from harness.symbols import QUERY, Stacks, build_go, jit_map_of, needs, plugin, x86_only
 
 OPTIMISED = ["-O2", "-fomit-frame-pointer", "-fno-ipa-cp", "-fno-ipa-sra"]
 

@@ -7,8 +7,8 @@ from datetime import datetime
 
 import pytest
 
-from watching import (GATED, assert_rows_add_up, attach, has_output, milliseconds, run_to_done,
-                      start_gated, stop, watch_gated)
+from harness.attaching import (GATED, assert_rows_add_up, attach, has_output, milliseconds,
+                               run_to_done, start_gated, stop, watch_gated)
 
 pytestmark = pytest.mark.both_users
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from harness import wait_until
-from naming import (Stacks, needs, plugin, profile, start_gated, symbols_of, tool, user_shares,
-                    watch_to_the_end)
+from harness.symbols import (Stacks, needs, plugin, profile, start_gated, symbols_of, tool,
+                             user_shares, watch_to_the_end)
 
 
 def split_off(library, directory, debug_name="lib.debug"):

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from schema import validate
+from harness.schema import validate
 
 
 def test_only_the_slower_function_changed(perftop, workload):

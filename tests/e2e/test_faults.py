@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from harness import wait_until
-from watching import attach, milliseconds, run_to_done, start_gated, stop, watch_gated
+from harness.attaching import attach, milliseconds, run_to_done, start_gated, stop, watch_gated
 
 SHORTAGES = {resource.RLIMIT_NOFILE: 64, resource.RLIMIT_MEMLOCK: 0}
 

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from schema import validate
+from harness.schema import validate
 
 HEADER = "type,time,elapsed_s,tag,scope,pid,tid,cpu,name,module,measure,value,unit,coverage,status"
 ODD_FUNCTION = "=a<b>&c,d"

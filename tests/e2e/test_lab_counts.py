@@ -2,7 +2,7 @@
 
 import pytest
 
-from watching import assert_rows_add_up, milliseconds
+from harness.attaching import assert_rows_add_up, milliseconds
 
 JSON = "perftop --format json"
 INSTRUCTIONS = 400_000_000

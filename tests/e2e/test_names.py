@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 
 from harness import PATIENCE_S, wait_until
-from harness.workloads import SOURCES
-from naming import (QUERY, attach, build_go, build_rust, jit_map_of, needs, plugin, profile,
-                    start_gated, symbols_of, user_shares, watch_to_the_end, x86_only)
+from harness.symbols import (QUERY, attach, build_go, build_rust, jit_map_of, needs, plugin,
+                             profile, start_gated, symbols_of, user_shares, watch_to_the_end,
+                             x86_only)
+from harness.workloads import source_of
 
 
 def in_namespaces(spawn, *flags):
@@ -202,7 +203,7 @@ def test_node(perftop, flag):
 
 @needs("java", "jcmd")
 def test_java_is_named_once_jcmd_has_written_its_map(perftop, spawn, workdir):
-    target = spawn("java", "-XX:-Inline", shutil.copy(SOURCES / "Mill.java", workdir))
+    target = spawn("java", "-XX:-Inline", shutil.copy(source_of("Mill.java"), workdir))
     target.wait_for("ready")
     watcher = attach(perftop, target.pid)
     wait_until(lambda: any(f"jcmd {target.pid} Compiler.perfmap" in notice

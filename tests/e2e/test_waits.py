@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from watching import milliseconds, watch_gated
+from harness.attaching import milliseconds, watch_gated
 
 pytestmark = pytest.mark.both_users
 

@@ -1,6 +1,6 @@
 """Programs to measure: the `workload` fixture.
 
-    workload("split")                          # the path of tests/workloads/split.c, compiled
+    workload("split")                          # tests/workloads/*/split.c, compiled
     workload("split", "-no-pie", "-s")         # flags follow the defaults, so they win
     workload("plugin", "-shared", "-fPIC", output="libplugin.so")
     workload("templates.cpp")                  # another language, by its suffix; or compiler=
@@ -23,14 +23,23 @@ CACHE = ROOT / "build/workloads"
 FLAGS = ["-O1", "-g", "-fno-omit-frame-pointer", "-pthread", "-D_GNU_SOURCE"]
 
 
+def source_of(name):
+    """Finds a workload by its bare name, in whichever folder it is. A Path stands for itself."""
+    if isinstance(name, Path):
+        return name
+    found = list(SOURCES.rglob(name if Path(name).suffix else f"{name}.c"))
+    assert len(found) == 1, f"{len(found)} workloads are named {name}"
+    return found[0]
+
+
 def compile_workload(name, flags=(), compiler=None):
     """Returns the cached build, which is named for all that went into it."""
-    source = SOURCES / (name if Path(name).suffix else f"{name}.c")
+    source = source_of(name)
     compiler = compiler or ("g++" if source.suffix in (".cc", ".cpp") else "gcc")
     command = [str(word) for word in (compiler, *FLAGS, source, *flags)]
     digest = hashlib.sha256(repr(command).encode())
     more_sources = [flag for flag in flags if isinstance(flag, Path) and flag.is_file()]
-    for path in (source, *more_sources, *sorted(source.parent.glob("*.h"))):
+    for path in (source, *more_sources, SOURCES / "workload.h", *sorted(source.parent.glob("*.h"))):
         digest.update(path.read_bytes())
     built = CACHE / f"{source.stem}-{digest.hexdigest()[:16]}"
     if not built.exists():

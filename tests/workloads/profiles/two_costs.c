@@ -2,7 +2,7 @@
  * two_costs [CPU_MS=400]: spends CPU_MS in steady(), and FACTOR times that in changed(). Build it
  * with -DFACTOR=2 for a program in which one function has become twice as slow.
  */
-#include "workload.h"
+#include "../workload.h"
 
 #ifndef FACTOR
 #define FACTOR 1

@@ -4,7 +4,7 @@
  */
 #include <malloc.h>
 
-#include "workload.h"
+#include "../workload.h"
 
 enum {
     PAGE = 4096,

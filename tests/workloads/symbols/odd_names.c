@@ -2,7 +2,7 @@
  * odd_names NAME...: a thread with each name, which spins for 100 ms of CPU time in a function
  * whose own name needs escaping in every format.
  */
-#include "workload.h"
+#include "../workload.h"
 
 static NOINLINE void *odd(void *name) __asm__("\"=a<b>&c,d\"");
 

@@ -1,5 +1,5 @@
 /* split [CPU_MS=1000]: 75% of the time is in heavy() and 25% in light(). 0 runs for ever. */
-#include "workload.h"
+#include "../workload.h"
 
 static NOINLINE void heavy(long rounds)
 {

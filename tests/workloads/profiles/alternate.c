@@ -5,7 +5,7 @@
  */
 #include <sys/mman.h>
 
-#include "workload.h"
+#include "../workload.h"
 
 enum {
     MANY = 24,

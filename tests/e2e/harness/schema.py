@@ -4,7 +4,7 @@ import json
 
 import jsonschema
 
-from harness import ROOT
+from . import ROOT
 
 
 def _closed(node):

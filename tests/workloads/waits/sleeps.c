@@ -2,7 +2,7 @@
  * sleeps [COUNT=500] [MICROSECONDS=2000]: COUNT voluntary context switches, all in nap(). Prints
  * "slept_ns N", the time that they took, and "switches N", with the involuntary ones.
  */
-#include "workload.h"
+#include "../workload.h"
 
 #include <sys/resource.h>
 

@@ -1,7 +1,7 @@
 /* watched [WRITES=1000]: write_watched() stores that many times to 8 bytes at 0x20000000. */
 #include <sys/mman.h>
 
-#include "workload.h"
+#include "../workload.h"
 
 static NOINLINE void write_watched(volatile uint64_t *place, long writes)
 {

@@ -9,7 +9,7 @@
  *   roomy      from roomy(), under DEPTH frames of itself that are each larger than a stack copy
  *   kernel     not in leaf(), but in the kernel, under reader()
  */
-#include "workload.h"
+#include "../workload.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <sys/socket.h>
 
-#include "workload.h"
+#include "../workload.h"
 
 enum {
     TURN_US = 20000

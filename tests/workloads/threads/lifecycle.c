@@ -11,7 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "workload.h"
+#include "../workload.h"
 
 enum {
     POOL_PAGES = 100,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.workloads import SOURCES
+from .workloads import source_of
 
 x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 
@@ -39,12 +39,12 @@ def plugin(workload, name="hot_static", *flags):
 
 
 def build_rust(directory, *flags):
-    tool("rustc", "-O", *flags, SOURCES / "mill.rs", "-o", directory / "mill")
+    tool("rustc", "-O", *flags, source_of("mill.rs"), "-o", directory / "mill")
     return directory / "mill"
 
 
 def build_go(directory, *flags):
-    tool("go", "build", *flags, "-o", directory / "mill", SOURCES / "mill.go",
+    tool("go", "build", *flags, "-o", directory / "mill", source_of("mill.go"),
          env={**os.environ, "GOPROXY": "off", "GOTOOLCHAIN": "local", "GOFLAGS": ""})
     return directory / "mill"
 

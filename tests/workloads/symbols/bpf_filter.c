@@ -1,6 +1,6 @@
 /* bpf_filter CPU_MS: spends most of its time in a BPF program named busy_filter, which filters a
  * socket pair of its own. Exits with 77 if BPF is denied. */
-#include "workload.h"
+#include "../workload.h"
 
 #include <linux/bpf.h>
 #include <sys/socket.h>

@@ -5,8 +5,8 @@
  */
 #include <sys/mman.h>
 
-#include "../../contrib/perftop.h"
-#include "workload.h"
+#include "../../../contrib/perftop.h"
+#include "../workload.h"
 
 #ifndef PAGES_OUTSIDE
 #define PAGES_OUTSIDE 0 /* more to touch the first time */

@@ -2,7 +2,7 @@
  * ping_pong [ROUND_TRIPS=100000]: threads "ping" and "pong" pass a byte through two pipes, on one
  * CPU, where a round trip is two context switches. Prints "elapsed_ns N".
  */
-#include "workload.h"
+#include "../workload.h"
 
 struct pipes {
     int there[2];

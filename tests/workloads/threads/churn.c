@@ -3,7 +3,7 @@
  * another, while a second forks PROCESSES children in the same way; -1 is for ever. Each spins for
  * ROUNDS (some 30 microseconds by default) in brief_work() and exits. Prints "started" first.
  */
-#include "workload.h"
+#include "../workload.h"
 
 #include <sys/wait.h>
 

@@ -3,7 +3,7 @@
  * named "busy" that each spend CPU_MS in busy_work(); 0 is for ever. Prints "started" once all
  * exist. With the main thread, there are 1 + IDLE + BUSY.
  */
-#include "workload.h"
+#include "../workload.h"
 
 static void *idle_wait(void *unused)
 {

@@ -3,7 +3,7 @@
  * "late" that spends CPU_MS in late_work(); 0 is for ever. The main thread only waits. The thread
  * stays alive through the last gate.
  */
-#include "workload.h"
+#include "../workload.h"
 
 static NOINLINE void *late_work(void *cpu_ms)
 {

@@ -1,6 +1,6 @@
 /* A library, built with -DHOT=NAME: all the time of run() is in a static function of that name,
  * which follows an export that is never called. It needs nothing from other libraries. */
-#include "workload.h"
+#include "../workload.h"
 
 #ifndef HOT
 #define HOT hot_static

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <sys/syscall.h>
 
-#include "workload.h"
+#include "../workload.h"
 
 int main(int argc, char **argv)
 {

@@ -1,6 +1,6 @@
 /* create_threads [COUNT=10000]: creates and joins threads that do nothing. Prints "elapsed_ns N".
  */
-#include "workload.h"
+#include "../workload.h"
 
 static void *do_nothing(void *unused)
 {

@@ -12,7 +12,7 @@
  *   stub               a library call that does almost nothing
  *   unsized            assembly without .size or unwind information
  */
-#include "workload.h"
+#include "../workload.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
  * short_threads [THREADS=2000] [PAGES=50]: threads that run one after another, each touching fresh
  * pages in touch_pages(). That makes THREADS * PAGES faults, and a few dozen more to start up.
  */
-#include "workload.h"
+#include "../workload.h"
 
 #include <sys/mman.h>
 

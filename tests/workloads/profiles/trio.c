@@ -4,7 +4,7 @@
  * on the global `arena` in touch(), and sleeps in nap(). The main thread only waits, under a name
  * that holds an escape sequence, a newline, a wide character and half of another.
  */
-#include "workload.h"
+#include "../workload.h"
 
 #include <sys/mman.h>
 

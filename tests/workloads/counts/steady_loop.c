@@ -2,7 +2,7 @@
  * steady_loop [ROUNDS=500000000]: a chain of multiplications, each waiting for the last. Its speed
  * hardly depends on what shares the core, so a slowdown of 1% shows. Prints "elapsed_ns N".
  */
-#include "workload.h"
+#include "../workload.h"
 
 int main(int argc, char **argv)
 {

@@ -3,7 +3,7 @@
  * number) in count_down(), on arm64 or x86-64; starting up adds about 100,000. With IN_THREAD, a
  * thread named "late" runs them. Prints "elapsed_ns N".
  */
-#include "workload.h"
+#include "../workload.h"
 
 static NOINLINE void *count_down(void *instructions)
 {

@@ -1,10 +1,10 @@
 #include "ui/display.h"
 
-#include "ui/commands.h"
-#include "ui/draw.h"
+#include "ui/input/commands.h"
 #include "ui/preferences.h"
-#include "ui/program.h"
-#include "ui/views.h"
+#include "ui/term/child_terminal.h"
+#include "ui/views/views.h"
+#include "ui/widgets/draw.h"
 
 enum {
     LEAST_HEIGHT_FOR_BARS = 8,

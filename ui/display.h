@@ -1,9 +1,9 @@
 /* The whole screen, apart from the terminal: input in, a canvas out. */
 #pragma once
 
-#include "ui/bars.h"
-#include "ui/dialog.h"
-#include "ui/stage.h"
+#include "ui/dialogs/dialog.h"
+#include "ui/views/pane_layout.h"
+#include "ui/views/status_bars.h"
 
 enum {
     DISPLAY_CHROME_ROWS = 4 /* that a launched program's terminal does not get */

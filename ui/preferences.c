@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 /* A column may be named for any event or metric, so without a run only the form can be checked. */
 static bool check_columns(const char *what, const char *names, struct error *err)

@@ -1,7 +1,7 @@
 /* Checks what a settings file says about the screen. ui_check_preferences is here too. */
 #pragma once
 
-#include "ui/stage.h"
+#include "ui/views/pane_layout.h"
 
 /* Once there is a snapshot: spells the sort columns as it does, and fails if it lacks a column that
  * the settings name. */

@@ -1,11 +1,11 @@
 /* Joins the dashboard to the terminal, and decides when to draw. */
 #include "ui/ui.h"
 
-#include "base/clock.h"
+#include "base/os/clock.h"
+#include "ui/dialogs/process_picker.h"
 #include "ui/display.h"
-#include "ui/processes.h"
-#include "ui/program.h"
-#include "ui/terminal.h"
+#include "ui/term/child_terminal.h"
+#include "ui/term/terminal.h"
 
 enum {
     FRAME_MS = 40, /* the least time between two frames that no key asked for */
@@ -64,7 +64,7 @@ static void size_program(struct ui *ui)
         program_resize(ui->display.scene.program, width, height - DISPLAY_CHROME_ROWS);
 }
 
-void ui_set_host(struct ui *ui, const struct ui_host *host)
+void ui_set_backend(struct ui *ui, const struct ui_backend *host)
 {
     struct scene *scene = &ui->display.scene;
     scene->host = *host;

@@ -9,22 +9,9 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-#include "base/listing.h"
+#include "base/measure/listing.h"
+#include "base/measure/request.h"
 #include "model/snapshot.h"
-
-enum ui_request {
-    UI_ADD_EVENTS,    /* text */
-    UI_REMOVE_EVENT,  /* text */
-    UI_METRIC_SETS,   /* text */
-    UI_LEADING_EVENT, /* text */
-    UI_TOGGLE_COLUMN, /* text */
-    UI_CALL_GRAPH,    /* number: on or off */
-    UI_OFF_CPU,       /* number: on or off */
-    UI_DATA,          /* number: on or off */
-    UI_DELAY,         /* number: nanoseconds */
-    UI_MEASURE,       /* number: 1 starts measuring, 0 pauses */
-    UI_ZERO,
-};
 
 /* An event or a metric set to pick. */
 struct ui_choice {
@@ -63,9 +50,9 @@ struct ui_preferences {
 
 /* What the screen asks of the application. An operation is NULL where it does not apply, as in a
  * replay. Lists stay valid until the same operation is called again. */
-struct ui_host {
+struct ui_backend {
     void *context;
-    bool (*request)(void *context, enum ui_request request, const char *text, uint64_t number,
+    bool (*request)(void *context, enum request_kind request, const char *text, uint64_t number,
                     struct error *err);
     const struct ui_choice *(*choices)(void *context, enum ui_choices which, size_t *count);
     /* Tries the event. If it does not open, `err` says why. */
@@ -118,7 +105,7 @@ bool ui_check_preferences(const struct ui_preferences *preferences, struct error
 /* Installs no signal handlers; Ctrl-C and Ctrl-Z raise their signals as usual. */
 struct ui *ui_open(const struct ui_options *options, struct error *err);
 void ui_close(struct ui *ui);
-void ui_set_host(struct ui *ui, const struct ui_host *host);
+void ui_set_backend(struct ui *ui, const struct ui_backend *host);
 
 /* Shows the process picker until the first snapshot. `problem` is why the last pick failed. */
 void ui_pick_process(struct ui *ui, const struct error *problem);

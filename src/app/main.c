@@ -2,15 +2,15 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "app/batch.h"
-#include "app/compare.h"
-#include "app/complain.h"
-#include "app/complete.h"
-#include "app/dashboard.h"
-#include "app/doctor.h"
-#include "app/help.h"
-#include "app/list.h"
-#include "base/file.h"
+#include "app/dashboard/dashboard.h"
+#include "app/modes/batch.h"
+#include "app/modes/diff_mode.h"
+#include "app/modes/doctor.h"
+#include "app/modes/list.h"
+#include "app/options/complete.h"
+#include "app/options/help.h"
+#include "app/stderr_message.h"
+#include "base/os/file.h"
 
 /* A file must not take a closed stream's number. The stand-ins fail when used, as the closed ones
  * would, and a launched command does not get them. */

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "app/complain.h"
+#include "app/stderr_message.h"
 
 static bool open_source(struct run *run, struct error *err)
 {

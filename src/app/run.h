@@ -2,9 +2,9 @@
  * served, and how the exit status is reached. */
 #pragma once
 
-#include "app/live.h"
-#include "app/replay.h"
-#include "app/verdict.h"
+#include "app/modes/fail_if.h"
+#include "app/pipeline/live.h"
+#include "app/pipeline/replay.h"
 
 struct run {
     const struct options *options;

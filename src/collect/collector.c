@@ -3,15 +3,15 @@
 #include <errno.h>
 #include <sys/param.h>
 
-#include "base/clock.h"
-#include "collect/arrange.h"
-#include "collect/count_cpus.h"
-#include "collect/count_threads.h"
-#include "collect/describe.h"
-#include "collect/intake.h"
-#include "collect/serve.h"
-#include "collect/waits.h"
-#include "kernel/diagnosis.h"
+#include "base/os/clock.h"
+#include "collect/counting/count_cpus.h"
+#include "collect/counting/count_threads.h"
+#include "collect/coverage_notices.h"
+#include "collect/descriptors/reconfigure.h"
+#include "collect/rings/ring_dispatch.h"
+#include "collect/tasks/per_thread.h"
+#include "collect/waits/waits.h"
+#include "kernel/open_error.h"
 
 enum {
     EXITED_KEPT = 4096,
@@ -100,9 +100,9 @@ static bool measures_anything(const struct watch *watch, const struct session_ta
     if (clock->own.count || clock->family_taps.count)
         return true;
     const bool short_of_descriptors =
-        descriptors_spare(&watch->layers.descriptors) < watch->layers.all.count;
+        fd_budget_spare(&watch->layers.descriptors) < watch->layers.all.count;
     const struct perf_place place = {target->id_count ? target->ids[0] : 0, -1, -1};
-    return diagnosis_explain(watch->machine, place, short_of_descriptors ? EMFILE : ESRCH, err);
+    return open_error_explain(watch->machine, place, short_of_descriptors ? EMFILE : ESRCH, err);
 }
 
 struct collector *collector_open(const struct session_config *config, struct feed *feed,
@@ -312,7 +312,7 @@ static void set_measuring(struct collector *collector, bool on)
         waits_pause(watch);
 }
 
-static bool change_plan(struct collector *collector, enum session_request request, const char *text,
+static bool change_plan(struct collector *collector, enum request_kind request, const char *text,
                         uint64_t number, struct error *err)
 {
     switch (request) {
@@ -339,7 +339,7 @@ static bool change_plan(struct collector *collector, enum session_request reques
     }
 }
 
-bool collector_request(struct collector *collector, enum session_request request, const char *text,
+bool collector_request(struct collector *collector, enum request_kind request, const char *text,
                        uint64_t number, bool *ticked, struct error *err)
 {
     struct watch *watch = &collector->watch;

@@ -2,8 +2,8 @@
  * no thread and no timer of its own; the session drives it. */
 #pragma once
 
-#include "collect/feed.h"
-#include "collect/rings.h"
+#include "collect/analyser/analyser_queue.h"
+#include "collect/rings/rings.h"
 #include "collect/session.h"
 
 struct collector;
@@ -23,7 +23,7 @@ void collector_sweep(struct collector *collector);
 void collector_tick(struct collector *collector);
 
 /* `ticked` tells whether the request closed the interval that was under way. */
-bool collector_request(struct collector *collector, enum session_request request, const char *text,
+bool collector_request(struct collector *collector, enum request_kind request, const char *text,
                        uint64_t number, bool *ticked, struct error *err);
 
 bool collector_target_gone(const struct collector *collector);

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
+#include "base/os/clock.h"
 
 static const uint64_t early_ms[] = {50, 200, 500};
 

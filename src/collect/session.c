@@ -7,11 +7,11 @@
 #include <sys/param.h>
 #include <sys/timerfd.h>
 
-#include "base/clock.h"
-#include "base/file.h"
 #include "base/number.h"
-#include "base/thread.h"
-#include "collect/analyser.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
+#include "base/os/thread.h"
+#include "collect/analyser/analyser.h"
 #include "collect/collector.h"
 #include "collect/schedule.h"
 
@@ -24,7 +24,7 @@ enum {
 };
 
 struct request {
-    enum session_request kind;
+    enum request_kind kind;
     const char *text;
     uint64_t number;
     struct error *err;
@@ -114,7 +114,7 @@ static bool wait_for_work(struct session *session, struct poll_list *list, uint6
     if (with_rings)
         rings_prepare_poll(rings, list);
     const uint64_t now = clock_now();
-    const struct timespec timeout = clock_timespec(excess(until, now));
+    const struct timespec timeout = clock_timespec(saturating_sub(until, now));
     if (ppoll(list->fds.items, list->fds.count, &timeout, NULL) <= 0)
         return false;
     if (with_rings)
@@ -257,7 +257,7 @@ void session_start(struct session *session)
     pthread_mutex_unlock(&session->lock);
 }
 
-bool session_request(struct session *session, enum session_request kind, const char *text,
+bool session_request(struct session *session, enum request_kind kind, const char *text,
                      uint64_t number, struct error *err)
 {
     if (!session->started) {

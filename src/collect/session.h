@@ -4,9 +4,10 @@
 
 #include <sys/types.h>
 
-#include "base/cpuset.h"
 #include "base/error.h"
-#include "base/listing.h"
+#include "base/measure/listing.h"
+#include "base/measure/request.h"
+#include "base/os/cpuset.h"
 #include "events/plan.h"
 #include "kernel/kernel.h"
 #include "stream/record.h"
@@ -39,21 +40,6 @@ struct session_config {
     struct record_sink sink;
 };
 
-enum session_request {
-    REQUEST_ADD_EVENTS,    /* text */
-    REQUEST_REMOVE_EVENT,  /* text */
-    REQUEST_METRIC_SETS,   /* text */
-    REQUEST_LEADING_EVENT, /* text */
-    REQUEST_TOGGLE_COLUMN, /* text */
-    REQUEST_CALL_GRAPH,    /* number: an enum call_graph */
-    REQUEST_OFF_CPU,       /* number: on or off */
-    REQUEST_DATA,          /* number: on or off */
-    REQUEST_DELAY,         /* number: nanoseconds */
-    REQUEST_MEASURE,       /* number: 1 starts measuring, 0 pauses */
-    REQUEST_ZERO,
-    REQUEST_NOTICE, /* text: adds the front end's own notice to the stream */
-};
-
 struct session;
 
 /* Attaches, and raises the soft descriptor limit: fork a command first. The session's threads
@@ -63,7 +49,7 @@ struct session *session_open(const struct session_config *config, struct error *
 void session_start(struct session *session);
 
 /* Returns once the request is in force. Any thread may call it, but not the sink. */
-bool session_request(struct session *session, enum session_request request, const char *text,
+bool session_request(struct session *session, enum request_kind request, const char *text,
                      uint64_t number, struct error *err);
 
 /* Readable once the session has taken its last tick by itself: the count or the duration is

@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "base/buffer.h"
-#include "events/bench.h"
-#include "events/book.h"
-#include "events/generic.h"
-#include "events/metric_table.h"
-#include "events/pmu.h"
-#include "events/tracepoint.h"
+#include "events/capability_probe.h"
+#include "events/metrics/metric_registry.h"
+#include "events/metrics/metric_table.h"
+#include "events/names/generic.h"
+#include "events/names/pmu.h"
+#include "events/names/tracepoint.h"
 
 #define PAPI_PREFIX "PAPI_"
 
@@ -55,7 +55,7 @@ static void add_generic_events(struct catalog *catalog)
 
 static void add_pmu_events(struct catalog *catalog, const struct pmu *pmu)
 {
-    struct folder events;
+    struct dir_listing events;
     pmu_read_events(pmu, &events);
     vec_each (event, &events.names) {
         char terms[EVENT_NAME_SIZE];
@@ -64,7 +64,7 @@ static void add_pmu_events(struct catalog *catalog, const struct pmu *pmu)
         add_entry(catalog, name, pmu->kind == PMU_PACKAGE ? "uncore" : "pmu", terms, "");
         free(name);
     }
-    folder_free(&events);
+    dir_listing_free(&events);
 }
 
 static void add_sysfs_events(struct catalog *catalog, const struct pmu_list *pmus)
@@ -78,7 +78,7 @@ static void add_sysfs_events(struct catalog *catalog, const struct pmu_list *pmu
     }
 }
 
-static void add_native_event(void *catalog, const struct native_event *event)
+static void add_native_event(void *catalog, const struct libpfm_event *event)
 {
     add_entry(catalog, event->name, "native", event->description, event->masks);
 }
@@ -88,12 +88,12 @@ struct catalog *catalog_events(const struct machine *machine)
     struct catalog *catalog = xcalloc(1, sizeof(*catalog));
     add_generic_events(catalog);
     add_sysfs_events(catalog, machine_pmus(machine));
-    native_each(machine_native(machine), add_native_event, catalog);
-    struct folder tracepoints;
+    libpfm_each(machine_libpfm(machine), add_native_event, catalog);
+    struct dir_listing tracepoints;
     tracepoint_match(machine, "*", &tracepoints);
     vec_each (name, &tracepoints.names)
         add_entry(catalog, *name, "tracepoint", "", "");
-    folder_free(&tracepoints);
+    dir_listing_free(&tracepoints);
     return catalog;
 }
 
@@ -135,28 +135,31 @@ const struct catalog_entry *catalog_entries(const struct catalog *catalog, size_
     return catalog->entries.items;
 }
 
-struct spec *catalog_try(const struct bench *bench, const char *name, struct error *err)
+struct resolved_event *catalog_try(const struct capabilities *bench, const char *name,
+                                   struct error *err)
 {
     const struct machine *machine = bench->machine;
-    struct spec *spec = NULL;
-    if (spec_resolve(machine, name, &spec, err) == LOOKUP_UNKNOWN)
-        catalog_refuse_name(machine, "event", &(struct nearest){.typed = name}, err);
+    struct resolved_event *spec = NULL;
+    if (event_resolve(machine, name, &spec, err) == LOOKUP_UNKNOWN)
+        catalog_refuse_name(machine, "event", &(struct did_you_mean){.typed = name}, err);
     if (!spec)
         return NULL;
-    struct bench fitting = *bench;
+    struct capabilities fitting = *bench;
     fitting.per_cpu |= spec->event.reach == REACH_PACKAGE;
-    bench_try(&fitting, spec);
+    capabilities_try(&fitting, spec);
     return spec;
 }
 
 bool catalog_event_opens(const struct machine *machine, const struct prober *prober,
                          const char *name, struct error *err)
 {
-    struct bench bench;
-    struct spec *spec =
-        bench_open(&bench, machine, prober, false, err) ? catalog_try(&bench, name, err) : NULL;
-    const bool opens = spec && (spec_is_available(spec) || spec_explain(spec, "count", err));
-    spec_free(spec);
+    struct capabilities bench;
+    struct resolved_event *spec = capabilities_probe(&bench, machine, prober, false, err)
+                                      ? catalog_try(&bench, name, err)
+                                      : NULL;
+    const bool opens =
+        spec && (resolved_event_is_available(spec) || resolved_event_explain(spec, "count", err));
+    resolved_event_free(spec);
     return opens;
 }
 
@@ -169,28 +172,28 @@ char *catalog_portable_name(const char *name)
     if (!syntax_take_modifiers(name, base, &modifiers, &ignored) ||
         !generic_by_name(base, &generic))
         return NULL;
-    struct spec *spec = spec_create(generic.name);
+    struct resolved_event *spec = resolved_event_create(generic.name);
     spec->modifiers = modifiers;
-    spec_apply_modifiers(spec);
+    resolved_event_apply_modifiers(spec);
     char *canonical = xstrdup(spec->event.canonical);
-    spec_free(spec);
+    resolved_event_free(spec);
     return canonical;
 }
 
-static void offer_event_names(const struct machine *machine, struct nearest *nearest)
+static void offer_event_names(const struct machine *machine, struct did_you_mean *nearest)
 {
     struct catalog *catalog = catalog_events(machine);
     vec_each (entry, &catalog->entries)
-        nearest_offer(nearest, entry->name);
+        did_you_mean_offer(nearest, entry->name);
     catalog_destroy(catalog);
     struct generic_event event;
     for (size_t index = 0; generic_at(index, &event); index++)
         for (size_t i = 0; i < GENERIC_ALIASES && event.aliases[i]; i++)
-            nearest_offer(nearest, event.aliases[i]);
+            did_you_mean_offer(nearest, event.aliases[i]);
 }
 
-bool catalog_refuse_name(const struct machine *machine, const char *what, struct nearest *nearest,
-                         struct error *err)
+bool catalog_refuse_name(const struct machine *machine, const char *what,
+                         struct did_you_mean *nearest, struct error *err)
 {
     char base[EVENT_NAME_SIZE];
     struct modifiers modifiers;
@@ -199,7 +202,7 @@ bool catalog_refuse_name(const struct machine *machine, const char *what, struct
         nearest->typed = base;
     offer_event_names(machine, nearest);
     nearest->typed = typed;
-    char *close = nearest_text(nearest);
+    char *close = did_you_mean_text(nearest);
     error_set(err, "perftop --list shows the names", "unknown %s '%.120s'", what, typed);
     if (strcasecmp(typed, "duration_time") == 0) /* perf stat's name */
         error_remedy(err, "the time is in every report, and is elapsed_s in formulas");
@@ -208,7 +211,7 @@ bool catalog_refuse_name(const struct machine *machine, const char *what, struct
                           "--list PAPI shows those; for others, name the CPU's own event");
     else if (close)
         error_remedy(err, "did you mean %s?", close);
-    else if (!native_available(machine_native(machine)))
+    else if (!libpfm_available(machine_libpfm(machine)))
         error_remedy(err, "the CPU's own event names need libpfm4, which is not installed");
     free(close);
     return false;

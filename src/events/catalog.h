@@ -4,10 +4,10 @@
 #include <stddef.h>
 
 #include "base/error.h"
-#include "base/nearest.h"
+#include "base/text/did_you_mean.h"
 #include "events/machine.h"
 
-struct bench;
+struct capabilities;
 struct plan_request;
 struct prober;
 
@@ -35,9 +35,10 @@ const struct catalog_entry *catalog_entries(const struct catalog *catalog, size_
  * thread may call it during a session. */
 bool catalog_event_opens(const struct machine *machine, const struct prober *prober,
                          const char *name, struct error *err);
-/* The same for many events, on one bench (see events/bench.h). Returns the event, available or
- * not, for the caller to free; or NULL for a bad name. */
-struct spec *catalog_try(const struct bench *bench, const char *name, struct error *err);
+/* The same for many events, on one bench (see events/capability_probe.h). Returns the event,
+ * available or not, for the caller to free; or NULL for a bad name. */
+struct resolved_event *catalog_try(const struct capabilities *bench, const char *name,
+                                   struct error *err);
 
 /* The canonical name of an event that is spelled alike on every machine, for the caller to free;
  * else NULL. */
@@ -45,5 +46,5 @@ char *catalog_portable_name(const char *name);
 
 /* Sets the error for `nearest->typed`, an unknown `what`, with the nearest event names beside any
  * that were offered already. Returns false. */
-bool catalog_refuse_name(const struct machine *machine, const char *what, struct nearest *nearest,
-                         struct error *err);
+bool catalog_refuse_name(const struct machine *machine, const char *what,
+                         struct did_you_mean *nearest, struct error *err);

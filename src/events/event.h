@@ -6,8 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/cpuset.h"
-#include "base/measure.h"
+#include "base/measure/measure.h"
+#include "base/os/cpuset.h"
 
 enum event_source {
     SOURCE_PERF,

@@ -4,10 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/text.h"
-#include "events/native.h"
-#include "events/pmu.h"
+#include "base/os/file.h"
+#include "base/text/text.h"
+#include "events/names/libpfm.h"
+#include "events/names/pmu.h"
 
 enum {
     ARM_LIMITED = 0x41,
@@ -21,7 +21,7 @@ struct machine {
     char release[80];
     struct cpu_identity cpu;
     struct pmu_list pmus;
-    struct native *native;
+    struct libpfm *native;
 };
 
 static const struct {
@@ -91,7 +91,7 @@ struct machine *machine_open(const char *root)
     file_read_start(machine->release, sizeof(machine->release), "%s/proc/sys/kernel/osrelease",
                     root);
     pmu_list_load(&machine->pmus, root);
-    machine->native = native_create();
+    machine->native = libpfm_create();
     return machine;
 }
 
@@ -99,7 +99,7 @@ void machine_close(struct machine *machine)
 {
     if (!machine)
         return;
-    native_destroy(machine->native);
+    libpfm_destroy(machine->native);
     pmu_list_free(&machine->pmus);
     free(machine->root);
     free(machine);
@@ -158,7 +158,7 @@ const struct pmu_list *machine_pmus(const struct machine *machine)
     return &machine->pmus;
 }
 
-struct native *machine_native(const struct machine *machine)
+struct libpfm *machine_libpfm(const struct machine *machine)
 {
     return machine->native;
 }

@@ -1,7 +1,7 @@
 /* What this machine's CPU and PMUs are, from /sys and /proc. */
 #pragma once
 
-#include "base/cpuset.h"
+#include "base/os/cpuset.h"
 
 struct machine;
 
@@ -37,6 +37,6 @@ bool machine_kernel_at_least(const struct machine *machine, unsigned major, unsi
 /* A number in /proc/sys/kernel, read afresh, or `otherwise`. */
 long long machine_setting(const struct machine *machine, const char *name, long long otherwise);
 
-/* See events/pmu.h and events/native.h. */
+/* See events/names/pmu.h and events/names/libpfm.h. */
 const struct pmu_list *machine_pmus(const struct machine *machine);
-struct native *machine_native(const struct machine *machine);
+struct libpfm *machine_libpfm(const struct machine *machine);

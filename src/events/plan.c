@@ -3,17 +3,17 @@
 
 #include <string.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "events/catalog.h"
-#include "events/publication.h"
-#include "events/tracepoint.h"
+#include "events/names/tracepoint.h"
+#include "events/planner/plan_view.h"
 
 #define DEFAULT_EVENTS                                                                             \
     "task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions,"                  \
     "cache-references,cache-misses,branches,branch-misses"
 
 struct plan {
-    struct bench bench;
+    struct capabilities bench;
     struct book book;
     struct pool pool;
     VEC(struct formula *) gates;
@@ -41,8 +41,8 @@ static void forget_stale_columns(struct wishes *wishes, const struct draft *draf
 }
 
 /* Puts the wishes in force if a plan can be made of them in which `unwanted` is not shown. */
-static bool grant(struct plan *plan, const struct wishes *wishes, const struct spec *unwanted,
-                  struct error *err)
+static bool grant(struct plan *plan, const struct wishes *wishes,
+                  const struct resolved_event *unwanted, struct error *err)
 {
     struct draft draft = {0};
     const struct drafting drafting = {.draft = &draft,
@@ -80,7 +80,7 @@ struct lister {
     struct wishes *wishes;
     bool named;
     bool saved;
-    const struct spec *first; /* that the user named */
+    const struct resolved_event *first; /* that the user named */
     bool any_opens;
     struct error *err;
 };
@@ -97,7 +97,7 @@ static bool list_event(struct lister *lister, const char *name, unsigned brace)
 {
     struct wishes *wishes = lister->wishes;
     struct modifiers typed;
-    struct spec *spec = pool_get(&lister->plan->pool, name, NULL, &typed, lister->err);
+    struct resolved_event *spec = pool_get(&lister->plan->pool, name, NULL, &typed, lister->err);
     if (!spec)
         return false;
     const struct listed_event *known = wishes_find(wishes, spec);
@@ -114,11 +114,11 @@ static bool list_event(struct lister *lister, const char *name, unsigned brace)
     if (!known)
         *listed = (struct listed_event){.spec = spec};
     if (!known && spec->event.hidden)
-        spec_propose_name(spec, name);
+        resolved_event_propose_name(spec, name);
     listed->named |= lister->named && !(lister->saved && is_default_event(name));
     listed->brace = listed->brace ? listed->brace : brace;
     listed->rate = typed.rate.value ? typed.rate : listed->rate;
-    lister->any_opens |= spec_is_available(spec);
+    lister->any_opens |= resolved_event_is_available(spec);
     lister->first = lister->first ? lister->first : spec;
     return true;
 }
@@ -127,7 +127,7 @@ static bool list_event(struct lister *lister, const char *name, unsigned brace)
 static bool list_item(struct lister *lister, const struct list_item *item)
 {
     const unsigned brace = item->brace ? lister->wishes->last_brace + item->brace : 0;
-    struct folder matches = {0};
+    struct dir_listing matches = {0};
     if (strchr(item->name, ':') && strpbrk(item->name, "*?"))
         tracepoint_match(lister->plan->bench.machine, item->name, &matches);
     bool good = matches.names.count
@@ -135,7 +135,7 @@ static bool list_item(struct lister *lister, const struct list_item *item)
                     : list_event(lister, item->name, brace);
     vec_each (name, &matches.names)
         good = good && list_event(lister, *name, brace);
-    folder_free(&matches);
+    dir_listing_free(&matches);
     return good;
 }
 
@@ -155,7 +155,8 @@ static bool list_events_of(struct lister *lister, const char *text)
 
 static bool require_one_to_open(const struct lister *lister)
 {
-    return lister->any_opens || !lister->first || spec_explain(lister->first, "count", lister->err);
+    return lister->any_opens || !lister->first ||
+           resolved_event_explain(lister->first, "count", lister->err);
 }
 
 static bool wish_for_events(struct plan *plan, const struct plan_request *request,
@@ -222,17 +223,17 @@ static bool wish_as_requested(struct plan *plan, const struct plan_request *requ
 bool plan_check_name(const struct plan *plan, const char *name, const char *what, struct error *err)
 {
     const struct machine *machine = plan->bench.machine;
-    struct nearest nearest = {.typed = name};
+    struct did_you_mean nearest = {.typed = name};
     vec_each (metric, &plan->book.metrics) {
         if (strcasecmp(metric->name, name) == 0)
             return true;
-        nearest_offer(&nearest, metric->name);
+        did_you_mean_offer(&nearest, metric->name);
     }
     if (strcmp(name, "elapsed_s") == 0 || book_is_builtin(name, machine))
         return true;
-    struct spec *spec = NULL;
-    const enum lookup lookup = spec_resolve(machine, name, &spec, err);
-    spec_free(spec);
+    struct resolved_event *spec = NULL;
+    const enum lookup lookup = event_resolve(machine, name, &spec, err);
+    resolved_event_free(spec);
     return lookup == LOOKUP_UNKNOWN ? catalog_refuse_name(machine, what, &nearest, err)
                                     : lookup == LOOKUP_FOUND;
 }
@@ -255,7 +256,7 @@ struct plan *plan_create(const struct plan_request *request, const struct machin
     plan->pool.bench = &plan->bench;
     struct wishes wishes;
     if (book_open(&plan->book, machine, request, err) &&
-        bench_open(&plan->bench, machine, prober, request->per_cpu, err) &&
+        capabilities_probe(&plan->bench, machine, prober, request->per_cpu, err) &&
         check_waiting_metrics(plan, err) && wish_as_requested(plan, request, &wishes, err) &&
         grant(plan, &wishes, NULL, err)) {
         plan->publication.view.abilities = plan->bench.abilities;
@@ -302,7 +303,7 @@ static const struct use *find_counted(struct plan *plan, const char *name, struc
             strcmp(plan->draft.uses[i].spec->event.name, name) == 0)
             use = &plan->draft.uses[i];
     if (!use) {
-        const struct spec *spec = pool_get(&plan->pool, name, NULL, NULL, err);
+        const struct resolved_event *spec = pool_get(&plan->pool, name, NULL, NULL, err);
         if (!spec)
             return NULL;
         use = draft_find(&plan->draft, spec);

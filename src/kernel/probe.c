@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#include "kernel/diagnosis.h"
+#include "kernel/open_error.h"
 
 enum {
     WORK_STEPS = 512,
@@ -152,7 +152,7 @@ static enum probe_outcome probe_run(void *context, const struct probe_member *me
 static void probe_explain(void *context, int error_number, bool per_cpu, struct error *err)
 {
     const struct probe *probe = context;
-    diagnosis_explain(probe->machine, place_of(probe, NULL, per_cpu), error_number, err);
+    open_error_explain(probe->machine, place_of(probe, NULL, per_cpu), error_number, err);
 }
 
 struct prober *probe_create(const struct kernel *kernel, const struct machine *machine)

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "base/clock.h"
-#include "model/data.h"
-#include "model/derived.h"
-#include "model/roster.h"
+#include "base/os/clock.h"
+#include "model/build/metrics.h"
+#include "model/build/thread_registry.h"
+#include "model/query/data.h"
 
 enum {
     MAX_NOTICES = 64,
@@ -187,7 +187,7 @@ static void take_wait(struct model *model, const struct wait_record *wait)
 {
     const double count = model->shown.waits_estimated ? NAN : (double)wait->count;
     struct cell cell = make_cell(model, CELL_WAIT, wait->thread, wait->stack, wait->ns, count);
-    cell.key.subject = dictionary_add_label(model->dictionary, wait->reason);
+    cell.key.subject = wait->reason;
     cell_table_add(&model->open_cells, &cell);
 }
 

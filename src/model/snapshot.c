@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "model/store.h"
+#include "model/storage/snapshot_storage.h"
 
 static void finish(void *object)
 {

@@ -6,7 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/measure.h"
+#include "base/measure/measure.h"
+#include "base/measure/unit.h"
 
 enum span {
     SPAN_INTERVAL,
@@ -38,7 +39,7 @@ struct snapshot_event {
     uint32_t id;
     const char *name;
     const char *canonical;
-    const char *unit; /* empty for a plain count */
+    struct unit unit;
     const char *reason;
     bool user_only;
     bool hardware;
@@ -93,8 +94,7 @@ struct snapshot_thread {
     bool exited;
     bool in_interval;                 /* false once it had exited before this interval */
     const double *counts[SPAN_COUNT]; /* one for each of the snapshot's events */
-    double blocked_ns[SPAN_COUNT];
-    double runqueue_ns[SPAN_COUNT];
+    double values[THREAD_VALUE_COUNT][SPAN_COUNT];
     const struct timeline_slice *timeline; /* oldest first; with off-CPU measurement */
     size_t timeline_length;
 };

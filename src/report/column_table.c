@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 
 enum {
     THREADS = 1 << TABLE_THREADS,
@@ -80,10 +80,10 @@ SINGLE_VALUE(process_count_value, unless_unattributed(row, row->thread->process_
 SINGLE_VALUE(cpu_number_value, row->cpu->cpu)
 SINGLE_VALUE(time_value, counts_of(row)[snapshot_find_clock(row->snapshot)])
 SINGLE_VALUE(busy_value, percent_of_span(row, time_value(row, 0), row->snapshot->seconds))
-SINGLE_VALUE(runqueue_value,
-             percent_of_span(row, row->thread->runqueue_ns, row->snapshot->off_cpu_seconds))
-SINGLE_VALUE(blocked_value,
-             percent_of_span(row, row->thread->blocked_ns, row->snapshot->off_cpu_seconds))
+SINGLE_VALUE(runqueue_value, percent_of_span(row, row->thread->values[THREAD_RUNQUEUE_NS],
+                                             row->snapshot->off_cpu_seconds))
+SINGLE_VALUE(blocked_value, percent_of_span(row, row->thread->values[THREAD_BLOCKED_NS],
+                                            row->snapshot->off_cpu_seconds))
 SINGLE_VALUE(self_value, row->symbol->self_percent)
 SINGLE_VALUE(total_value, row->symbol->total_percent)
 /* A mean over runs may well be less than one sample. */
@@ -128,12 +128,12 @@ static struct figure format_id(double value)
     }
 
 FORMAT(as_id, format_id(value))
-FORMAT(as_percent, human_percent(value))
-FORMAT(as_count, human_count(value))
-FORMAT(as_time, human_time(value))
-FORMAT(as_event, human_amount(value, row->snapshot->events[index].unit))
-FORMAT(as_metric, human_metric(value, row->snapshot->metrics[index].unit))
-FORMAT(as_function_metric, human_metric(value, row->snapshot->function_metrics[index].unit))
+FORMAT(as_percent, format_percent(value))
+FORMAT(as_count, format_count(value))
+FORMAT(as_time, format_time(value))
+FORMAT(as_event, format_amount(value, row->snapshot->events[index].unit))
+FORMAT(as_metric, format_metric(value, row->snapshot->metrics[index].unit))
+FORMAT(as_function_metric, format_metric(value, row->snapshot->function_metrics[index].unit))
 
 static const char *name_text(const struct row *row, struct figure *figure)
 {

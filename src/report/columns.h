@@ -1,9 +1,9 @@
 /* The columns of the thread, CPU and symbol tables, for the screen and the text report alike. */
 #pragma once
 
-#include "model/symbols.h"
-#include "model/threads.h"
-#include "report/human.h"
+#include "model/query/flat_profile.h"
+#include "model/query/threads.h"
+#include "report/format_units.h"
 
 enum table_kind {
     TABLE_THREADS,
@@ -28,7 +28,7 @@ enum column_style {
     COLUMN_SHARE,  /* the same, and a percentage that suits a bar */
     COLUMN_ID,     /* to the right; sorts smallest first */
     COLUMN_TEXT,   /* to the left; sorts by name */
-    COLUMN_SYMBOL, /* the same, and is shortened with human_fit_symbol */
+    COLUMN_SYMBOL, /* the same, and is shortened with fit_symbol */
 };
 
 enum {

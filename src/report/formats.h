@@ -1,8 +1,8 @@
 /* The writers behind the table of formats, and what they share. Private to the reports. */
 #pragma once
 
-#include "model/stacks.h"
-#include "report/human.h"
+#include "model/query/stacks.h"
+#include "report/format_units.h"
 #include "report/report.h"
 
 void text_write_span(struct buffer *out, const struct snapshot *snapshot, enum span span,

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "report/formats.h"
 
 static const struct report_format formats[] = {

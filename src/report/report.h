@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "model/diff.h"
+#include "model/compare/diff.h"
 
 enum {
     REPORT_DEFAULT_TOP = 20

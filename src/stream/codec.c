@@ -94,6 +94,9 @@ static void put_field(struct buffer *out, const struct field *field, const struc
     case FIELD_FIGURE:
         put_figure(out, *(const double *)member);
         break;
+    case FIELD_WAIT_REASON:
+        put_text(out, wait_reason_name(*(const enum wait_reason *)member));
+        break;
     case FIELD_TEXT:
         put_text(out, *(const char *const *)member);
         break;
@@ -222,6 +225,9 @@ static void take_field(struct cursor *in, const struct field *field, struct list
         break;
     case FIELD_FIGURE:
         *(double *)member = take_figure(in);
+        break;
+    case FIELD_WAIT_REASON:
+        *(enum wait_reason *)member = wait_reason_named(take_text(in));
         break;
     case FIELD_TEXT:
         *(const char **)member = take_text(in);

@@ -99,7 +99,7 @@ static const struct field sample[] = {
 };
 
 static const struct field wait[] = {
-    ONE(U32, wait.thread), ONE(U32, wait.stack), ONE(TEXT, wait.reason),
+    ONE(U32, wait.thread), ONE(U32, wait.stack), ONE(WAIT_REASON, wait.reason),
     ONE(U64, wait.ns),     ONE(U32, wait.count),
 };
 
@@ -112,8 +112,8 @@ static const struct field data_access[] = {
 static const struct field counts[] = {
     ONE(U32, counts.owner),
     LIST(COUNTS, counts.counts, counts.count),
-    ONE(FIGURE, counts.blocked_ns),
-    ONE(FIGURE, counts.runqueue_ns),
+    ONE(FIGURE, counts.values[THREAD_BLOCKED_NS]),
+    ONE(FIGURE, counts.values[THREAD_RUNQUEUE_NS]),
 };
 
 static const struct field total[] = {

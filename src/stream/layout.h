@@ -13,7 +13,8 @@ enum field_kind {
     FIELD_U64,
     FIELD_FIGURE, /* a double */
     FIELD_TEXT,
-    FIELD_IDS, /* 32-bit numbers */
+    FIELD_WAIT_REASON, /* stored by its name */
+    FIELD_IDS,         /* 32-bit numbers */
     FIELD_COUNTS,
 };
 

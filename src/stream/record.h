@@ -12,7 +12,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/measure.h"
+#include "base/measure/measure.h"
+#include "base/measure/wait_reason.h"
 
 /* Recordings store these numbers: add new ones at the end. */
 enum record_type {
@@ -152,7 +153,7 @@ struct sample_record {
 struct wait_record {
     uint32_t thread;
     uint32_t stack;
-    const char *reason; /* "futex", "disk", "socket", "pipe", "sleep"... */
+    enum wait_reason reason;
     uint64_t ns;
     uint32_t count; /* waits that began; 0 when one carries on from an earlier interval */
 };
@@ -177,8 +178,7 @@ struct counts_record {
     uint32_t owner; /* a thread id, or a CPU number */
     const struct event_count *counts;
     size_t count;
-    double blocked_ns; /* threads, with off-CPU measurement; else NAN */
-    double runqueue_ns;
+    double values[THREAD_VALUE_COUNT]; /* NAN for a CPU, and where not measured */
 };
 
 /* One event over this interval, for the whole target. It is at least the sum of the threads; the

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <zstd.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "stream/codec.h"
 #include "stream/recording.h"
 

@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "base/map.h"
-#include "symbols/owner.h"
+#include "symbols/files/target_fs.h"
 #include "symbols/symbolizer.h"
 
 enum {

@@ -1,11 +1,11 @@
 #include "symbols/symbolizer.h"
 
-#include "symbols/abi.h"
-#include "symbols/advice.h"
-#include "symbols/annotate.h"
-#include "symbols/data_objects.h"
-#include "symbols/downloads.h"
-#include "symbols/unwind.h"
+#include "symbols/annotate/annotate.h"
+#include "symbols/files/debuginfod.h"
+#include "symbols/missing_symbols_hint.h"
+#include "symbols/process/data_objects.h"
+#include "symbols/unwind/abi.h"
+#include "symbols/unwind/unwind.h"
 
 struct symbolizer {
     struct locator locator;

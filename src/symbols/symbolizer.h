@@ -7,8 +7,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "base/listing.h"
-#include "base/measure.h"
+#include "base/measure/listing.h"
+#include "base/measure/measure.h"
 
 enum {
     BUILD_ID_MAX = 20,

@@ -8,12 +8,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/file.h"
 #include "base/map.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
 #include "base/vec.h"
-#include "target/anchor.h"
 #include "target/process_list.h"
+#include "target/session_leader.h"
 
 #define END_CHECK_NS (5 * NS_PER_MS)
 #define END_RESCAN_NS (250 * NS_PER_MS)

@@ -6,8 +6,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/file.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
 
 enum {
     STAT_SIZE = 1024,

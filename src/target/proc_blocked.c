@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/uio.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 enum {
     CALL_SIZE = 256

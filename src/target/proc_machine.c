@@ -11,9 +11,9 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/text.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
+#include "base/text/text.h"
 
 enum {
     STAT_LIMIT = 4 << 20

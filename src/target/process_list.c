@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/map.h"
+#include "base/os/clock.h"
 #include "base/vec.h"
 
 enum column {

@@ -1,6 +1,6 @@
 /* ELF files: headers, symbols, PLT stubs and unwind rules. Any program makes a good seed. */
-#include "symbols/binary.h"
-#include "symbols/frame_state.h"
+#include "symbols/elf/binary.h"
+#include "symbols/unwind/frame_state.h"
 
 enum {
     PROBES = 48,

@@ -1,5 +1,5 @@
 /* /proc/PID/maps: every line that is accepted is a range, and is found where it was put. */
-#include "symbols/address_space.h"
+#include "symbols/process/address_space.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

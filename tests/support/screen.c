@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 
-static bool note_request(void *context, enum ui_request request, const char *text, uint64_t number,
-                         struct error *err)
+static bool note_request(void *context, enum request_kind request, const char *text,
+                         uint64_t number, struct error *err)
 {
     struct fixture *fixture = context;
     buffer_printf(&fixture->requests, "%d:%s:%u ", request, text, (unsigned)number);
@@ -26,7 +26,7 @@ static int set_up(void **state, bool everything, bool utf8)
     fixture->width = 80;
     fixture->height = 24;
     display_init(&fixture->display, &(struct ui_options){0}, 256, utf8);
-    fixture->display.scene.host = (struct ui_host){.context = fixture, .request = note_request};
+    fixture->display.scene.host = (struct ui_backend){.context = fixture, .request = note_request};
     tick(fixture, 0.5);
     return 0;
 }

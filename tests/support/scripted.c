@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "kernel/probe.h"
 #include "tests/support/scripted_events.h"
 

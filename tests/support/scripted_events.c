@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 
 enum {
     INTEL_SLOTS = 0x400,

@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/clock.h"
-#include "base/formula.h"
 #include "base/map.h"
-#include "base/text.h"
+#include "base/os/clock.h"
+#include "base/text/formula.h"
+#include "base/text/text.h"
 #include "base/vec.h"
 
 enum {
@@ -239,7 +239,8 @@ void stream_samples(struct stream *stream, uint32_t thread, const char *frames, 
 void stream_wait(struct stream *stream, uint32_t thread, const char *frames, const char *reason,
                  uint64_t ns)
 {
-    const struct wait_record wait = {thread, stream_stack(stream, frames), reason, ns, 1};
+    const struct wait_record wait = {thread, stream_stack(stream, frames),
+                                     wait_reason_named(reason), ns, 1};
     stream_send(stream, (struct record){RECORD_WAIT, .wait = wait});
 }
 
@@ -276,8 +277,10 @@ static void send_counts(struct stream *stream, struct scripted_thread *thread)
     for (uint32_t id = 1; id <= stream->events; id++)
         if (stream->counted[id] && thread->count < MAX_ROW_EVENTS)
             stream_count(stream, thread->record.id, id, 0);
-    const struct counts_record counts = {thread->record.id, thread->counts, thread->count,
-                                         thread->blocked_ns, thread->runqueue_ns};
+    const struct counts_record counts = {thread->record.id,
+                                         thread->counts,
+                                         thread->count,
+                                         {thread->blocked_ns, thread->runqueue_ns}};
     stream_send(stream, (struct record){RECORD_THREAD_COUNTS, .counts = counts});
     *thread =
         (struct scripted_thread){.record = thread->record, .blocked_ns = NAN, .runqueue_ns = NAN};

@@ -6,9 +6,9 @@
 #include <cmocka.h>
 #include <string.h>
 
-#include "app/help.h"
-#include "app/option_table.h"
-#include "base/clock.h"
+#include "app/options/help.h"
+#include "app/options/option_table.h"
+#include "base/os/clock.h"
 
 struct parsed {
     char *line;

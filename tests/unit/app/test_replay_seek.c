@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "app/recall.h"
+#include "app/dashboard/replay_seek.h"
 #include "stream/recording.h"
 #include "tests/support/stream.h"
 

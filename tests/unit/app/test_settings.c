@@ -6,7 +6,7 @@
 #include <cmocka.h>
 #include <string.h>
 
-#include "app/settings.h"
+#include "app/settings/settings.h"
 
 static void expect_light_theme(const char *bytes, size_t size)
 {

@@ -11,7 +11,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "app/playback.h"
+#include "app/tty/tty_output_filter.h"
 #include "base/alloc.h"
 #include "base/buffer.h"
 

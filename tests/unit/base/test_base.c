@@ -6,9 +6,9 @@
 #include <cmocka.h>
 #include <string.h>
 
-#include "base/cpuset.h"
 #include "base/map.h"
-#include "base/text.h"
+#include "base/os/cpuset.h"
+#include "base/text/text.h"
 
 static void a_map_agrees_with_an_array(void **state)
 {

@@ -10,8 +10,8 @@
 
 #include <math.h>
 
-#include "base/formula.h"
 #include "base/map.h"
+#include "base/text/formula.h"
 #include "tests/support/planned.h"
 
 /* The names, in order of first use, stand for 6, 3 and no value. */

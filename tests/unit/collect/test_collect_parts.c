@@ -6,10 +6,10 @@
 
 #include <cmocka.h>
 
-#include "base/clock.h"
-#include "collect/feed.h"
+#include "base/os/clock.h"
+#include "collect/analyser/analyser_queue.h"
 #include "collect/schedule.h"
-#include "collect/wait_reason.h"
+#include "collect/waits/wait_classifier.h"
 #include "target/proc.h"
 
 static void expect_ticks(struct schedule schedule, const uint64_t *ms, size_t count)
@@ -86,9 +86,9 @@ static void kernel_functions_give_the_reason(void **state)
         {"folio_wait_bit_common", "disk"}, {"ep_poll", "poll"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_string_equal(wait_reason_of(cases[i][0]), cases[i][1]);
-    assert_null(wait_reason_of("__schedule"));
-    assert_null(wait_reason_of(""));
+        assert_string_equal(wait_reason_name(wait_reason_of(cases[i][0])), cases[i][1]);
+    assert_int_equal(wait_reason_of("__schedule"), REASON_OTHER);
+    assert_int_equal(wait_reason_of(""), REASON_OTHER);
 }
 
 static void a_name_may_look_like_the_rest_of_a_stat_line(void **state)

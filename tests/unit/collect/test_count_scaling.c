@@ -8,7 +8,7 @@
 
 #include "base/alloc.h"
 #include "base/map.h"
-#include "collect/tally.h"
+#include "collect/counting/count_scaling.h"
 
 #define SECOND UINT64_C(1000000000)
 #define assert_count(actual, expected) assert_int_equal((int64_t)(actual), (int64_t)(expected))

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "model/model.h"
 #include "report/report.h"
 #include "stream/recording.h"
@@ -63,7 +63,7 @@ static void viewer_free(struct viewer *viewer)
     buffer_free(&viewer->printed);
 }
 
-static void change(struct planned *planned, struct session *session, enum session_request request,
+static void change(struct planned *planned, struct session *session, enum request_kind request,
                    const char *name)
 {
     if (!session_request(session, request, name, 0, &planned->err))

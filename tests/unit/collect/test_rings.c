@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "collect/rings.h"
+#include "collect/rings/rings.h"
 #include "kernel/decode.h"
 
 enum {
@@ -20,7 +20,7 @@ enum {
 
 struct memory_kernel {
     struct kernel kernel;
-    struct descriptors descriptors;
+    struct fd_budget descriptors;
     struct rings *rings;
     size_t largest; /* mapping that may be locked */
     int mapped;
@@ -77,7 +77,7 @@ static int set_up(void **state)
                                      .map = map_memory,
                                      .unmap = unmap_memory,
                                      .close = close_nothing};
-    memory->descriptors = (struct descriptors){.kernel = &memory->kernel, .allowed = CPUS};
+    memory->descriptors = (struct fd_budget){.kernel = &memory->kernel, .allowed = CPUS};
     memory->rings = rings_create(&memory->descriptors);
     memory->largest = RING_SIZE;
     memory->attr =

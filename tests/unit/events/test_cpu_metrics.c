@@ -10,7 +10,7 @@
 
 #include <math.h>
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "model/model.h"
 #include "tests/support/planned_run.h"
 

@@ -10,9 +10,9 @@
 
 #include <errno.h>
 
-#include "app/doctor.h"
-#include "app/list.h"
-#include "kernel/diagnosis.h"
+#include "app/modes/doctor.h"
+#include "app/modes/list.h"
+#include "kernel/open_error.h"
 #include "tests/support/planned.h"
 
 #define STATUS(uids, rest) "Name:\tx\nUid:\t" uids "\nGid:\t1000\t1000\t1000\n" rest
@@ -20,8 +20,8 @@
 static const char *explain(struct planned *planned, pid_t tid, int error_number)
 {
     const struct perf_place place = {.tid = tid, .cpu = tid < 0 ? 0 : -1, .cgroup = -1};
-    assert_false(
-        diagnosis_explain(scripted_machine(planned->scripted), place, error_number, &planned->err));
+    assert_false(open_error_explain(scripted_machine(planned->scripted), place, error_number,
+                                    &planned->err));
     assert_true(planned->err.remedy[0]);
     return planned_error(planned);
 }

@@ -9,7 +9,7 @@
 #include <cmocka.h>
 
 #include "base/map.h"
-#include "events/bench.h"
+#include "events/capability_probe.h"
 #include "tests/support/planned.h"
 
 #define ON(name) planned_on((struct scripted_options){.model = SCRIPTED_##name})
@@ -93,11 +93,11 @@ static void counters_are_found_by_trying(void **state)
         [SCRIPTED_NEOVERSE] = 6,   [SCRIPTED_LINUX_4_18] = 4};
     for (enum scripted_model model = 0; model < SCRIPTED_MODEL_COUNT; model++) {
         struct scripted *scripted = scripted_create((struct scripted_options){.model = model});
-        struct bench bench;
+        struct capabilities bench;
         struct error err;
-        assert_true(
-            bench_open(&bench, scripted_machine(scripted), scripted_prober(scripted), false, &err));
-        assert_int_equal(bench_count_counters(&bench, 0), expected[model]);
+        assert_true(capabilities_probe(&bench, scripted_machine(scripted),
+                                       scripted_prober(scripted), false, &err));
+        assert_int_equal(capabilities_count_counters(&bench, 0), expected[model]);
         assert_int_equal(bench.abilities.lost_counts, model != SCRIPTED_LINUX_4_18);
         scripted_destroy(scripted);
     }

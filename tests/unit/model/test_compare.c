@@ -1,9 +1,9 @@
 /* Diffs, repeated runs and gates. */
 #include "tests/support/stream_test.h"
 
-#include "model/gate.h"
-#include "model/repeat.h"
-#include "model/symbols.h"
+#include "model/compare/fail_condition.h"
+#include "model/compare/repeat.h"
+#include "model/query/flat_profile.h"
 
 struct cost {
     const char *frames;
@@ -124,7 +124,7 @@ static void repeated_runs_give_means_and_spreads(void **state)
     assert_int_equal(mean->thread_count, 1);
     assert_figure(mean->threads[0].counts[SPAN_TOTAL][0], 210e6);
     struct symbol_table table =
-        symbols_by_function(mean, &(struct query){.window = WINDOW_TOTAL, .thread = 1});
+        flat_profile_by_function(mean, &(struct query){.window = WINDOW_TOTAL, .thread = 1});
     assert_figure(table.rows[0].samples, 200);
     assert_figure(table.rows[1].samples, 10);
     symbol_table_free(&table);
@@ -147,14 +147,15 @@ static void check_gate(const char *formula, const struct snapshot *summary, cons
                        const char *complaint)
 {
     struct error err;
-    struct gate *gate = gate_parse(formula, diff != NULL, &err);
+    struct fail_condition *gate = fail_condition_parse(formula, diff != NULL, &err);
     assert_non_null(gate);
     struct buffer why = {0};
-    assert_int_equal(diff ? gate_passes_diff(gate, diff, &why) : gate_passes(gate, summary, &why),
+    assert_int_equal(diff ? fail_condition_passes_diff(gate, diff, &why)
+                          : fail_condition_passes(gate, summary, &why),
                      !complaint);
     assert_holds(buffer_text(&why), complaint ? complaint : "");
     buffer_free(&why);
-    gate_free(gate);
+    fail_condition_free(gate);
 }
 
 static void a_gate_fails_when_true_missing_or_partial(void **state)
@@ -180,9 +181,9 @@ static void a_gate_over_a_diff_names_the_side(void **state)
     check_gate("new.instructions > 1.04 * old.instructions", NULL, diff, NULL);
     diff_free(diff);
     struct error err;
-    assert_null(gate_parse("instructions > 1", true, &err));
+    assert_null(fail_condition_parse("instructions > 1", true, &err));
     assert_string_equal(err.remedy, "write old.instructions or new.instructions");
-    assert_null(gate_parse("old.instructions > 1", false, &err));
+    assert_null(fail_condition_parse("old.instructions > 1", false, &err));
 }
 
 static void lost_samples_make_no_function_cheaper(void **state)
@@ -207,8 +208,8 @@ static void a_few_samples_share_out_no_count(void **state)
         stream_count(*state, 0, events[1], 100.0 * samples);
         for (unsigned i = 0; i < samples; i++)
             stream_send(*state, (struct record){RECORD_SAMPLE, .sample = fault});
-        struct symbol_table table =
-            symbols_by_function(stream_tick(*state), &(struct query){.window = WINDOW_INTERVAL});
+        struct symbol_table table = flat_profile_by_function(
+            stream_tick(*state), &(struct query){.window = WINDOW_INTERVAL});
         assert_true(samples == 1 ? isnan(table.rows[0].counts[1])
                                  : table.rows[0].counts[1] == 1000);
         symbol_table_free(&table);

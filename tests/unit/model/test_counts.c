@@ -2,8 +2,8 @@
 #include "tests/support/stream_test.h"
 
 #include "model/history.h"
-#include "model/symbols.h"
-#include "model/threads.h"
+#include "model/query/flat_profile.h"
+#include "model/query/threads.h"
 
 static const struct event_figures *figures(const struct snapshot *snapshot, const char *name,
                                            enum span span)
@@ -44,7 +44,7 @@ static void what_was_not_measured_is_not_zero(void **state)
     stream_send(*state, (struct record){RECORD_THREAD, .thread = thread});
     thread = (struct thread_record){.id = 2, .name = "clock only", .state = 'R', .counted = true};
     stream_send(*state, (struct record){RECORD_THREAD, .thread = thread});
-    const struct counts_record counts = {2, &(struct event_count){STREAM_CLOCK, 5}, 1, NAN, NAN};
+    const struct counts_record counts = {2, &(struct event_count){STREAM_CLOCK, 5}, 1, {NAN, NAN}};
     stream_send(*state, (struct record){RECORD_THREAD_COUNTS, .counts = counts});
     stream_count(*state, 0, energy, 9);
     stream_tick(*state);
@@ -199,7 +199,7 @@ static void exited_threads_fold_and_nothing_is_lost(void **state)
     assert_figure(snapshot->threads[snapshot_find_thread(snapshot, 5)].counts[SPAN_TOTAL][0], 50e6);
     assert_figure(snapshot->unattributed[SPAN_TOTAL][0], (20000 - 256) * 1e6);
     struct symbol_table table =
-        symbols_by_function(snapshot, &(struct query){.window = WINDOW_TOTAL});
+        flat_profile_by_function(snapshot, &(struct query){.window = WINDOW_TOTAL});
     assert_figure(table.totals.samples, 20049);
     symbol_table_free(&table);
 }
@@ -238,8 +238,8 @@ static void cpus_have_rows_of_their_own(void **state)
 {
     for (uint32_t tick = 0; tick < 2; tick++) {
         for (uint32_t cpu = 2 * tick; cpu <= 2; cpu += 2) {
-            const struct counts_record counts = {cpu, &(struct event_count){STREAM_CLOCK, 5e8}, 1,
-                                                 NAN, NAN};
+            const struct counts_record counts = {
+                cpu, &(struct event_count){STREAM_CLOCK, 5e8}, 1, {NAN, NAN}};
             stream_send(*state, (struct record){RECORD_CPU_COUNTS, .counts = counts});
             stream_count(*state, 0, STREAM_CLOCK, 5e8);
         }
@@ -263,7 +263,7 @@ static void the_timeline_splits_each_interval(void **state)
     const struct snapshot_thread *shown = stream_tick(*state)->threads;
     assert_int_equal(shown->timeline_length, 2);
     assert_memory_equal(shown->timeline, ((struct timeline_slice[]){{20, 10, 70}, {0, 0, 100}}), 6);
-    assert_figure(shown->blocked_ns[SPAN_TOTAL], 17e8);
+    assert_figure(shown->values[THREAD_BLOCKED_NS][SPAN_TOTAL], 17e8);
 }
 
 static void history_holds_minutes_within_its_bound(void **state)

@@ -1,7 +1,7 @@
 /* The plain reading names each kind of trouble, and keeps quiet without evidence. */
 #include "tests/support/stream_test.h"
 
-#include "model/reading.h"
+#include "model/diagnose/diagnosis.h"
 
 static const char lock_wait[] = "run;take_lock;libc.so.6!pthread_mutex_lock;[kernel]!futex_wait";
 static const char idle_wait[] =
@@ -12,7 +12,7 @@ static uint32_t add_thread(struct stream *stream, const char *name)
     return stream_thread(stream, STREAM_PID, STREAM_PID, name);
 }
 
-static void assert_reading(struct reading reading, enum reading_kind kind, const char *text)
+static void assert_reading(struct diagnosis reading, enum diagnosis_kind kind, const char *text)
 {
     assert_string_equal(reading.text, text);
     assert_int_equal(reading.kind, kind);
@@ -38,19 +38,19 @@ static void each_thread_is_named_for_its_own_trouble(void **state)
     stream_wait(*state, add_thread(*state, "timer"), "run;nap", "sleep", 1000000000);
 
     const struct snapshot *snapshot = stream_tick(*state);
-    struct reading readings[READING_MAX_THREADS];
-    assert_int_equal(reading_of_threads(snapshot, WINDOW_RECENT, readings), 5);
-    assert_reading(readings[0], READING_BLOCKED,
+    struct diagnosis readings[DIAGNOSIS_MAX_THREADS];
+    assert_int_equal(diagnosis_of_threads(snapshot, WINDOW_RECENT, readings), 5);
+    assert_reading(readings[0], DIAGNOSIS_BLOCKED,
                    "worker-2 is blocked 71% of the time in take_lock (futex)");
-    assert_reading(readings[1], READING_RUNQUEUE, "starved waits for a CPU 60% of the time");
-    assert_reading(readings[2], READING_CPU,
+    assert_reading(readings[1], DIAGNOSIS_RUNQUEUE, "starved waits for a CPU 60% of the time");
+    assert_reading(readings[2], DIAGNOSIS_CPU,
                    "parser spends 100% of its CPU time in ns::Parser::checksum");
-    assert_reading(readings[3], READING_KERNEL,
+    assert_reading(readings[3], DIAGNOSIS_KERNEL,
                    "logger spends 80% of its CPU time in the kernel, under write");
-    assert_reading(readings[4], READING_FAULTS,
+    assert_reading(readings[4], DIAGNOSIS_FAULTS,
                    "renderer takes 60k page faults a second in render; "
                    "100% of its CPU time is in the kernel");
-    assert_int_equal(reading_of_target(snapshot, WINDOW_TOTAL).thread, worker);
+    assert_int_equal(diagnosis_of_target(snapshot, WINDOW_TOTAL).thread, worker);
 }
 
 static void counters_tell_memory_from_branches(void **state)
@@ -58,12 +58,12 @@ static void counters_tell_memory_from_branches(void **state)
     static const char *const events[] = {"cycles", "instructions", "cache-misses", "branch-misses"};
     static const struct {
         double counts[4];
-        enum reading_kind kind;
+        enum diagnosis_kind kind;
     } cases[] = {
-        {{3e9, 3e8, 3e7, 1e4}, READING_CACHE},
-        {{3e9, 2e9, 1e4, 8e7}, READING_BRANCHES},
-        {{3e9, 9e8, 1e4, 1e4}, READING_LOW_IPC},
-        {{3e9, 9e9, 1e4, 1e4}, READING_CPU},
+        {{3e9, 3e8, 3e7, 1e4}, DIAGNOSIS_CACHE},
+        {{3e9, 2e9, 1e4, 8e7}, DIAGNOSIS_BRANCHES},
+        {{3e9, 9e8, 1e4, 1e4}, DIAGNOSIS_LOW_IPC},
+        {{3e9, 9e9, 1e4, 1e4}, DIAGNOSIS_CPU},
     };
     const uint32_t thread = add_thread(*state, "main");
     for (size_t i = 0; i < COUNT_OF(events); i++)
@@ -72,7 +72,7 @@ static void counters_tell_memory_from_branches(void **state)
         stream_work(*state, thread, "work", 1000);
         for (uint32_t event = 0; event < COUNT_OF(events); event++)
             stream_count(*state, thread, STREAM_CLOCK + 1 + event, cases[i].counts[event]);
-        assert_int_equal(reading_of_target(stream_tick(*state), WINDOW_INTERVAL).kind,
+        assert_int_equal(diagnosis_of_target(stream_tick(*state), WINDOW_INTERVAL).kind,
                          cases[i].kind);
     }
 }
@@ -83,7 +83,7 @@ static void an_idle_thread_is_not_the_bottleneck(void **state)
     stream_wait(*state, add_thread(*state, "main"), "main;libc.so.6!__pthread_clockjoin_ex",
                 "futex", 1000000000);
     stream_work(*state, add_thread(*state, "worker"), "run;crunch", 900);
-    assert_reading(reading_of_target(stream_tick(*state), WINDOW_INTERVAL), READING_CPU,
+    assert_reading(diagnosis_of_target(stream_tick(*state), WINDOW_INTERVAL), DIAGNOSIS_CPU,
                    "worker is CPU-bound (90% of a CPU) and spends 100% of its CPU time in crunch");
 }
 
@@ -91,7 +91,7 @@ static void threads_alike_are_read_as_a_whole(void **state)
 {
     for (int i = 0; i < 4; i++)
         stream_work(*state, add_thread(*state, "worker"), "crunch", 400);
-    assert_reading(reading_of_target(stream_tick(*state), WINDOW_INTERVAL), READING_CPU,
+    assert_reading(diagnosis_of_target(stream_tick(*state), WINDOW_INTERVAL), DIAGNOSIS_CPU,
                    "the target spends 100% of its CPU time in crunch");
 }
 
@@ -104,7 +104,7 @@ static void without_kernel_samples_the_accounted_time_serves(void **state)
     stream_work(*state, thread, "libc.so.6!write", 100);
     stream_count(*state, thread, STREAM_CLOCK, 9e8);
     stream_count(*state, thread, stream_event(*state, "system_time"), 9e8);
-    assert_reading(reading_of_thread(stream_tick(*state), WINDOW_TOTAL, thread), READING_KERNEL,
+    assert_reading(diagnosis_of_thread(stream_tick(*state), WINDOW_TOTAL, thread), DIAGNOSIS_KERNEL,
                    "logger spends about 90% of its CPU time in the kernel, "
                    "and most of the rest in write");
 }
@@ -113,10 +113,10 @@ static void thin_evidence_says_nothing(void **state)
 {
     const uint32_t thread = add_thread(*state, "main");
     stream_work(*state, thread, "work", 20);
-    assert_reading(reading_of_target(stream_tick(*state), WINDOW_INTERVAL), READING_NONE, "");
+    assert_reading(diagnosis_of_target(stream_tick(*state), WINDOW_INTERVAL), DIAGNOSIS_NONE, "");
     stream_count(*state, thread, STREAM_CLOCK, 5e8);
     stream_samples(*state, thread, "work", 5);
-    assert_reading(reading_of_target(stream_tick(*state), WINDOW_INTERVAL), READING_NONE, "");
+    assert_reading(diagnosis_of_target(stream_tick(*state), WINDOW_INTERVAL), DIAGNOSIS_NONE, "");
 }
 
 static void faults_are_blamed_only_by_their_own_samples(void **state)
@@ -134,7 +134,7 @@ static void faults_are_blamed_only_by_their_own_samples(void **state)
         for (int i = 0; i < 60 && sampled > 1; i++)
             stream_send(*state, (struct record){RECORD_SAMPLE, .sample = fault});
         assert_reading(
-            reading_of_target(stream_tick(*state), WINDOW_INTERVAL), READING_FAULTS,
+            diagnosis_of_target(stream_tick(*state), WINDOW_INTERVAL), DIAGNOSIS_FAULTS,
             sampled > 1
                 ? "main takes 60k page faults a second in faulter; 60% of its CPU time is in the "
                   "kernel"
@@ -142,8 +142,8 @@ static void faults_are_blamed_only_by_their_own_samples(void **state)
     }
     stream_work(*state, thread, "calm", 50);
     stream_count(*state, thread, events[1], 6000);
-    assert_int_not_equal(reading_of_target(stream_tick(*state), WINDOW_INTERVAL).kind,
-                         READING_FAULTS);
+    assert_int_not_equal(diagnosis_of_target(stream_tick(*state), WINDOW_INTERVAL).kind,
+                         DIAGNOSIS_FAULTS);
 }
 
 static void samples_of_the_kernel_alone_are_no_share_of_the_time(void **state)
@@ -151,14 +151,14 @@ static void samples_of_the_kernel_alone_are_no_share_of_the_time(void **state)
     const uint32_t event = stream_event(*state, "cycles:k");
     stream_sampling(*state, (struct sampling_record){&event, 1, .frequency = 1000});
     stream_work(*state, add_thread(*state, "main"), "[kernel]!clear_page", 500);
-    assert_reading(reading_of_target(stream_tick(*state), WINDOW_TOTAL), READING_NONE, "");
+    assert_reading(diagnosis_of_target(stream_tick(*state), WINDOW_TOTAL), DIAGNOSIS_NONE, "");
 }
 
 static void unsampled_short_threads_keep_functions_out_of_it(void **state)
 {
     stream_send(*state, (struct record){RECORD_NOTICE, .notice = {"short-threads", "some are"}});
     stream_work(*state, add_thread(*state, "main"), "spawn", 900);
-    assert_reading(reading_of_target(stream_tick(*state), WINDOW_TOTAL), READING_CPU,
+    assert_reading(diagnosis_of_target(stream_tick(*state), WINDOW_TOTAL), DIAGNOSIS_CPU,
                    "main is CPU-bound (90% of a CPU)");
 }
 

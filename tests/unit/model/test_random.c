@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
-#include "model/repeat.h"
-#include "report/prometheus.h"
+#include "model/compare/repeat.h"
+#include "report/records/prometheus.h"
 #include "report/report.h"
 
 enum {
@@ -46,7 +46,7 @@ static struct record any_record(struct dice *dice)
         dice->ids[i] = roll(dice, IDS);
         dice->counts[i] = (struct event_count){dice->ids[i], any_count(dice)};
     }
-    const struct counts_record counts = {id, dice->counts, 2, count, count};
+    const struct counts_record counts = {id, dice->counts, 2, {count, count}};
     const struct record records[] = {
         {RECORD_EVENT,
          .event = {id, name, name, id == 1 ? "ns" : "", status, name, flag, flag, false, false}},
@@ -65,7 +65,7 @@ static struct record any_record(struct dice *dice)
         {RECORD_THREAD,
          .thread = {id, (int32_t)other, (int32_t)id, name, *name, other > 0, flag, other == 5}},
         {RECORD_SAMPLE, .sample = {id, other, dice->ids[0], id, ns}},
-        {RECORD_WAIT, .wait = {id, other, names[dice->ids[0]], ns, flag}},
+        {RECORD_WAIT, .wait = {id, other, dice->ids[0] % REASON_COUNT, ns, flag}},
         {RECORD_ACCESS, .access = {id, other, dice->ids[0], ns, id, other, name}},
         {RECORD_THREAD_COUNTS, .counts = counts},
         {RECORD_CPU_COUNTS, .counts = counts},

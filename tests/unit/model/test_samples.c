@@ -1,10 +1,10 @@
 /* The queries over samples, waits and accesses. */
 #include "tests/support/stream_test.h"
 
-#include "model/calltree.h"
-#include "model/data.h"
-#include "model/stacks.h"
-#include "model/symbols.h"
+#include "model/query/calltree.h"
+#include "model/query/data.h"
+#include "model/query/flat_profile.h"
+#include "model/query/stacks.h"
 
 static const struct query total = {.window = WINDOW_TOTAL};
 
@@ -12,7 +12,7 @@ static const struct query total = {.window = WINDOW_TOTAL};
 static struct symbol_row row_named(const struct snapshot *snapshot, struct query query,
                                    const char *name)
 {
-    struct symbol_table table = symbols_by_function(snapshot, &query);
+    struct symbol_table table = flat_profile_by_function(snapshot, &query);
     struct symbol_row row = {.self_percent = NAN};
     for (size_t i = 0; i < table.count; i++)
         if (strcmp(table.rows[i].function->name, name) == 0)
@@ -49,7 +49,7 @@ static void self_skips_inlined_frames_and_recursion_counts_once(void **state)
     assert_figure(row_named(snapshot, total, "walk").total_percent, 20);
     assert_figure(row_named(snapshot, total, "main").total_percent, 100);
 
-    struct symbol_table modules = symbols_by_module(snapshot, &total);
+    struct symbol_table modules = flat_profile_by_module(snapshot, &total);
     assert_string_equal(modules.rows[0].module->name, "app");
     assert_figure(modules.rows[0].self_percent, 80);
     assert_figure(modules.rows[0].total_percent, 100);
@@ -153,7 +153,7 @@ static void functions_get_ratios_only_from_enough_samples(void **state)
     stream_count(*state, 0, events[1], 50000);
     stream_count(*state, 0, events[2], 900);
     const struct snapshot *snapshot = stream_tick(*state);
-    struct symbol_table table = symbols_by_function(snapshot, &total);
+    struct symbol_table table = flat_profile_by_function(snapshot, &total);
     assert_int_equal(snapshot->function_metric_count, 2);
     assert_string_equal(snapshot->function_metrics[1].name, "cache_mpki");
     assert_true(isnan(table.rows[0].counts[0]));
@@ -175,7 +175,7 @@ static void weights_of_different_events_never_mix(void **state)
     sample(*state, events[0], "timed", 1, 1, 50);
     sample(*state, events[0], "faulty", 1, 1, 150);
     const struct snapshot *snapshot = stream_tick(*state);
-    struct symbol_table table = symbols_by_function(snapshot, &total);
+    struct symbol_table table = flat_profile_by_function(snapshot, &total);
     assert_int_equal(snapshot->sampling[SPAN_TOTAL].samples, 200);
     assert_figure(table.rows[1].self_percent, 25);
     assert_true(isnan(table.rows[1].metrics[0]));
@@ -224,7 +224,7 @@ static void waits_are_kept_by_stack_and_reason(void **state)
     struct stack_table table =
         stacks_of(snapshot, &(struct query){.source = SOURCE_WAITS}, STACKS_MERGED);
     assert_int_equal(table.count, 2);
-    assert_string_equal(table.rows[0].reason, "futex");
+    assert_int_equal(table.rows[0].reason, REASON_FUTEX);
     assert_figure(table.rows[0].percent, 75);
     assert_figure(table.rows[0].samples, 3);
     assert_string_equal(stack_culprit(snapshot, table.rows[0].stack)->name, "take_lock");

@@ -1,10 +1,10 @@
 /* Waits are ranked, merged and named for what the program did. */
 #include "tests/support/stream_test.h"
 
-#include "base/clock.h"
-#include "model/reading.h"
-#include "model/waits.h"
-#include "report/human.h"
+#include "base/os/clock.h"
+#include "model/diagnose/diagnosis.h"
+#include "model/diagnose/waits.h"
+#include "report/format_units.h"
 #include "report/report.h"
 
 static const char java_park[] = "libjvm.so!thread_entry;libjvm.so!Unsafe_Park;libjvm.so!Parker::"
@@ -18,8 +18,8 @@ static uint32_t add_waiter(struct stream *stream, int32_t tid, const char *frame
                            uint32_t count)
 {
     const uint32_t thread = stream_thread(stream, STREAM_PID, STREAM_PID + tid, "thread");
-    const struct wait_record wait = {thread, stream_stack(stream, frames), "futex", ms * NS_PER_MS,
-                                     count};
+    const struct wait_record wait = {thread, stream_stack(stream, frames), REASON_FUTEX,
+                                     ms * NS_PER_MS, count};
     stream_send(stream, (struct record){RECORD_WAIT, .wait = wait});
     stream_count(stream, thread, STREAM_CLOCK, count > 1 ? 1e5 : 0);
     stream_off_cpu(stream, thread, 1e9, 0);
@@ -30,7 +30,7 @@ static void assert_site(const struct snapshot *snapshot, const struct stack_row 
                         const char *text)
 {
     struct buffer out = {0};
-    human_wait_site(&out, snapshot, row->stack, true);
+    format_wait_site(&out, snapshot, row->stack, true);
     assert_string_equal(buffer_text(&out), text);
     buffer_free(&out);
 }
@@ -55,7 +55,7 @@ static void stalls_come_first_and_idle_threads_last(void **state)
         assert_int_equal(table.rows[i].rank, ranks[i]);
         assert_int_equal(threads[COUNT_OF(ranks) - 1 - i], ranks[i]);
     }
-    assert_string_equal(reading_of_target(snapshot, WINDOW_TOTAL).text,
+    assert_string_equal(diagnosis_of_target(snapshot, WINDOW_TOTAL).text,
                         "thread (103) is blocked 40% of the time in void S.slowDb (synchronized)");
     free(threads);
     stack_table_free(&table);
@@ -103,7 +103,7 @@ static void taking_turns_tells_a_lock_from_an_empty_queue(void **state)
         add_waiter(stream, 0, cases[i].frames, 1000, 1);
         for (int32_t tid = 1; tid <= 4; tid++)
             add_waiter(stream, tid, cases[i].frames, cases[i].ms, 5);
-        assert_string_equal(reading_of_target(stream_tick(stream), WINDOW_TOTAL).text,
+        assert_string_equal(diagnosis_of_target(stream_tick(stream), WINDOW_TOTAL).text,
                             cases[i].reading);
         stream_destroy(stream);
     }
@@ -117,8 +117,8 @@ static void a_script_that_blocks_stalls_only_the_main_loop(void **state)
     stream_use_call_graphs(*state, true);
     add_waiter(*state, 0, frames, 900, 5);
     add_waiter(*state, 1, frames, 950, 5);
-    struct reading readings[READING_MAX_THREADS];
-    assert_int_equal(reading_of_threads(stream_tick(*state), WINDOW_TOTAL, readings), 1);
+    struct diagnosis readings[DIAGNOSIS_MAX_THREADS];
+    assert_int_equal(diagnosis_of_threads(stream_tick(*state), WINDOW_TOTAL, readings), 1);
     assert_string_equal(readings[0].text,
                         "thread (100) is blocked 90% of the time in slowHandler a.js:2 "
                         "(Atomics.wait), which stalls its event loop");
@@ -133,7 +133,7 @@ static void time_queued_after_waking_is_not_blamed_on_the_lock(void **state)
     stream_off_cpu(*state, thread, 90e6, 810e6);
     const struct snapshot *snapshot = stream_tick(*state);
     assert_figure(waits_queued_percent(snapshot, &total), 90);
-    assert_string_equal(reading_of_target(snapshot, WINDOW_TOTAL).text,
+    assert_string_equal(diagnosis_of_target(snapshot, WINDOW_TOTAL).text,
                         "starved waits for a CPU 81% of the time");
 }
 
@@ -147,7 +147,7 @@ static void a_late_thread_is_judged_by_its_own_life(void **state)
     stream_off_cpu(*state, thread, 950e6, 0);
     const struct snapshot *snapshot = stream_tick(*state);
     assert_true(isnan(waits_queued_percent(snapshot, &total)));
-    assert_string_equal(reading_of_target(snapshot, WINDOW_TOTAL).text,
+    assert_string_equal(diagnosis_of_target(snapshot, WINDOW_TOTAL).text,
                         "late is blocked 95% of its 1.0 s in take (futex)");
 }
 
@@ -157,7 +157,7 @@ static void a_threads_states_fit_in_the_interval(void **state)
     const uint32_t thread = stream_thread(*state, STREAM_PID, STREAM_PID, "switcher");
     stream_work(*state, thread, "serve", 450);
     stream_off_cpu(*state, thread, 440e6, 180e6);
-    assert_figure(stream_tick(*state)->threads[0].blocked_ns[SPAN_INTERVAL], 370e6);
+    assert_figure(stream_tick(*state)->threads[0].values[THREAD_BLOCKED_NS][SPAN_INTERVAL], 370e6);
 }
 
 static void estimated_waits_are_marked_and_not_counted(void **state)
@@ -175,7 +175,7 @@ static void estimated_waits_are_marked_and_not_counted(void **state)
         assert_null(strstr(buffer_text(&out), " 77 "));
         buffer_free(&out);
     }
-    assert_holds(reading_of_target(snapshot, WINDOW_TOTAL).text, "blocked about 90%");
+    assert_holds(diagnosis_of_target(snapshot, WINDOW_TOTAL).text, "blocked about 90%");
 }
 
 int main(void)

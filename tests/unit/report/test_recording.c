@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "stream/codec.h"
 #include "stream/recording.h"
 
@@ -33,10 +33,10 @@ static const struct record records[] = {
     {RECORD_OBJECT, .object = {1, DATA_KERNEL, "table", "app"}},
     {RECORD_THREAD, .thread = {1, 100, -1, "worker", 'R', true, true, true}},
     {RECORD_SAMPLE, .sample = {1, 2, 3, 4, 5}},
-    {RECORD_WAIT, .wait = {1, 2, "futex", 3, 4}},
+    {RECORD_WAIT, .wait = {1, 2, REASON_FUTEX, 3, 4}},
     {RECORD_ACCESS, .access = {1, 2, 3, 4, 5, 6, "L1"}},
-    {RECORD_THREAD_COUNTS, .counts = {1, counts, 5, 2.5, NAN}},
-    {RECORD_CPU_COUNTS, .counts = {1, counts, 2, INFINITY, 3}},
+    {RECORD_THREAD_COUNTS, .counts = {1, counts, 5, {2.5, NAN}}},
+    {RECORD_CPU_COUNTS, .counts = {1, counts, 2, {INFINITY, 3}}},
     {RECORD_TOTAL, .total = {1, STATUS_PARTIAL, 0x1p53, 0x1p53 - 1, 3, 4}},
     {RECORD_TICK, .tick = {1, 2, 3, 4, 5, 6, 7, 8, 9, true}},
     {RECORD_EVENT_REMOVED, .event.id = 1},
@@ -106,7 +106,6 @@ static void follow_pointers(struct record *got, const struct record *wanted)
         same_text(&got->thread.name, wanted->thread.name);
         break;
     case RECORD_WAIT:
-        same_text(&got->wait.reason, wanted->wait.reason);
         break;
     case RECORD_ACCESS:
         same_text(&got->access.source, wanted->access.source);

@@ -3,9 +3,9 @@
 
 #include <jansson.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "report/columns.h"
-#include "report/prometheus.h"
+#include "report/records/prometheus.h"
 #include "report/report.h"
 
 static const char hostile[] = "=1,\"<b>\n\033[2J;\xe6\x97";
@@ -45,27 +45,27 @@ static void figures_keep_three_digits(void **state)
         struct figure figure;
         const char *text;
     } cases[] = {
-        {human_count(0), "0"},
-        {human_count(0.25), "0.25"},
-        {human_count(999), "999"},
-        {human_count(999.6), "1.00k"},
-        {human_count(99960), "100k"},
-        {human_count(4.56e9), "4.56G"},
-        {human_count(NAN), "-"},
-        {human_exact(1234567), "1,234,567"},
-        {human_time(870), "870ns"},
-        {human_time(1.234e6), "1.23ms"},
-        {human_time(119.7e9), "2m00s"},
-        {human_time(7500e9), "2h05m"},
-        {human_time(NAN), "-"},
-        {human_bytes(1536), "1.50K"},
-        {human_percent(75), "75.0%"},
-        {human_percent(1234.4), "1234%"},
-        {human_change(-4), "-4.0%"},
-        {human_change(NAN), "-"},
-        {human_metric(0.5, METRIC_NUMBER), "0.50"},
-        {human_metric(0.004, METRIC_NUMBER), "0.004"},
-        {human_metric(12345, METRIC_PER_SECOND), "12.3k/s"},
+        {format_count(0), "0"},
+        {format_count(0.25), "0.25"},
+        {format_count(999), "999"},
+        {format_count(999.6), "1.00k"},
+        {format_count(99960), "100k"},
+        {format_count(4.56e9), "4.56G"},
+        {format_count(NAN), "-"},
+        {format_exact(1234567), "1,234,567"},
+        {format_time(870), "870ns"},
+        {format_time(1.234e6), "1.23ms"},
+        {format_time(119.7e9), "2m00s"},
+        {format_time(7500e9), "2h05m"},
+        {format_time(NAN), "-"},
+        {format_bytes(1536), "1.50K"},
+        {format_percent(75), "75.0%"},
+        {format_percent(1234.4), "1234%"},
+        {format_change(-4), "-4.0%"},
+        {format_change(NAN), "-"},
+        {format_metric(0.5, METRIC_NUMBER), "0.50"},
+        {format_metric(0.004, METRIC_NUMBER), "0.004"},
+        {format_metric(12345, METRIC_PER_SECOND), "12.3k/s"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_string_equal(cases[i].figure.text, cases[i].text);
@@ -87,7 +87,7 @@ static void a_narrow_name_keeps_its_method(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct buffer out = {0};
-        human_fit_symbol(&out, name, cases[i].width, true);
+        fit_symbol(&out, name, cases[i].width, true);
         assert_string_equal(buffer_text(&out), cases[i].text);
         buffer_free(&out);
     }
@@ -103,7 +103,7 @@ static void a_shortened_rust_name_keeps_its_type(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct buffer out = {0};
-        human_fit_symbol(&out, cases[i][0], 24, true);
+        fit_symbol(&out, cases[i][0], 24, true);
         assert_string_equal(buffer_text(&out), cases[i][1]);
         buffer_free(&out);
     }
@@ -121,9 +121,9 @@ static void any_name_fits_any_width(void **state)
         for (int i = rand_r(&seed) % 24; i > 0; i--)
             buffer_add_text(&name, pieces[(size_t)rand_r(&seed) % COUNT_OF(pieces)]);
         const size_t width = (size_t)rand_r(&seed) % 20;
-        const size_t used = human_fit_symbol(&out, buffer_text(&name), width, round % 2);
+        const size_t used = fit_symbol(&out, buffer_text(&name), width, round % 2);
         assert_true(used <= width);
-        assert_int_equal(human_width(buffer_text(&out)), used);
+        assert_int_equal(text_width(buffer_text(&out)), used);
         buffer_free(&name);
         buffer_free(&out);
     }

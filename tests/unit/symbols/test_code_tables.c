@@ -7,15 +7,15 @@
 #include <cmocka.h>
 #include <elf.h>
 
-#include "symbols/address_space.h"
-#include "symbols/cfi_expression.h"
-#include "symbols/demangle.h"
-#include "symbols/disassembler.h"
-#include "symbols/jit_map.h"
-#include "symbols/kallsyms.h"
-#include "symbols/overloads.h"
-#include "symbols/search.h"
-#include "symbols/symbol_index.h"
+#include "symbols/address_search.h"
+#include "symbols/annotate/disassembler.h"
+#include "symbols/elf/demangle.h"
+#include "symbols/elf/overloads.h"
+#include "symbols/elf/symbol_index.h"
+#include "symbols/kernel/kallsyms.h"
+#include "symbols/process/address_space.h"
+#include "symbols/runtimes/jit_map.h"
+#include "symbols/unwind/cfi_expression.h"
 
 enum {
     MODEL_SIZE = 256,

@@ -15,10 +15,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/text.h"
-#include "symbols/maps.h"
-#include "symbols/owner.h"
+#include "base/os/file.h"
+#include "base/text/text.h"
+#include "symbols/files/target_fs.h"
+#include "symbols/process/maps.h"
 #include "symbols/symbolizer.h"
 
 enum {

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/map.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "tests/support/screen.h"
-#include "ui/program.h"
+#include "ui/term/child_terminal.h"
 
 static void ignore_annotation(void *context, uint32_t function)
 {
@@ -110,8 +110,8 @@ static void test_requests_reach_the_application(void **state)
     type(fixture, "d.5\r-branches\r");
     expect(fixture, "Removed branches");
     char *expected =
-        xasprintf("%d::1 %d::0 %d:nonsense:0 %d::500000000 %d:branches:0 ", UI_CALL_GRAPH,
-                  UI_CALL_GRAPH, UI_ADD_EVENTS, UI_DELAY, UI_REMOVE_EVENT);
+        xasprintf("%d::1 %d::0 %d:nonsense:0 %d::500000000 %d:branches:0 ", REQUEST_CALL_GRAPH,
+                  REQUEST_CALL_GRAPH, REQUEST_ADD_EVENTS, REQUEST_DELAY, REQUEST_REMOVE_EVENT);
     assert_string_equal(buffer_text(&fixture->requests), expected);
     free(expected);
 }

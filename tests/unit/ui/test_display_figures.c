@@ -2,7 +2,7 @@
 #include <locale.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "tests/support/screen.h"
 
 static void test_estimates_are_marked(void **state)

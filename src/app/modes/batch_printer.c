@@ -1,0 +1,176 @@
+#include "app/modes/batch_printer.h"
+
+#include <ctype.h>
+#include <unistd.h>
+
+#include "app/stderr_message.h"
+#include "app/wakeup_fd.h"
+#include "base/map.h"
+#include "base/os/file.h"
+#include "base/os/thread.h"
+#include "model/query/stacks.h"
+#include "report/formats.h"
+
+enum {
+    MAX_NOTICES = 1000
+};
+
+struct printer {
+    const struct report_format *format;
+    struct report_options report;
+    struct outfile *output;
+    struct hub *hub;
+    bool intervals;
+    uint32_t repeat;
+    uint32_t runs;
+    struct map noticed;
+    struct buffer text;
+    int failure;
+    int bell;
+    pthread_t thread;
+};
+
+struct outfile *printer_open_output(const struct output_options *options, struct error *err)
+{
+    struct outfile *output = outfile_open(
+        options->path, options->append ? OUTFILE_APPENDED_REPORT : OUTFILE_REPORT, err);
+    if (!output || !options->format->binary || !isatty(outfile_fd(output)))
+        return output;
+    error_set(err, "name a file with -o FILE", "the %s format cannot be written to a terminal",
+              options->format->name);
+    outfile_close(output);
+    return NULL;
+}
+
+static bool suits_color(int fd)
+{
+    const char *term = getenv("TERM");
+    const char *refusal = getenv("NO_COLOR");
+    return isatty(fd) && !(refusal && *refusal) && term && *term && strcmp(term, "dumb") != 0 &&
+           strncmp(term, "vt", strlen("vt")) != 0;
+}
+
+struct report_options printer_report_options(const struct output_options *options,
+                                             const struct outfile *output)
+{
+    return (struct report_options){
+        .top = options->top,
+        .header = outfile_starts_empty(output),
+        .color = options->color == COLOR_ALWAYS ||
+                 (options->color == COLOR_AUTO && suits_color(outfile_fd(output))),
+        .tag = options->tag,
+    };
+}
+
+/* A notice whose figures change is still the same notice. */
+static uint64_t notice_identity(const struct snapshot_notice *notice)
+{
+    uint64_t hash = hash_bytes(notice->key, strlen(notice->key));
+    for (const unsigned char *next = (const unsigned char *)notice->text; *next; next++)
+        if (!isdigit(*next))
+            hash = hash_number(hash ^ *next);
+    return hash;
+}
+
+static void print_new_notices(struct printer *printer, const struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->notice_count && printer->noticed.count < MAX_NOTICES; i++) {
+        const uint64_t identity = notice_identity(&snapshot->notices[i]);
+        if (!map_get(&printer->noticed, identity))
+            complain("%s", snapshot->notices[i].text);
+        map_put(&printer->noticed, identity, true);
+    }
+}
+
+static void flush(struct printer *printer)
+{
+    if (!file_write_all(outfile_fd(printer->output), printer->text.bytes, printer->text.size))
+        printer->failure = errno;
+    buffer_truncate(&printer->text, 0);
+}
+
+static void print_snapshot(struct printer *printer, const struct snapshot *snapshot)
+{
+    /* Without a report, whoever replays the recording shows them, perhaps on this very terminal. */
+    if (printer->output)
+        print_new_notices(printer, snapshot);
+    if (snapshot->ended && printer->repeat)
+        complain("run %u of %u: %.3f s", ++printer->runs, printer->repeat, snapshot->elapsed_s);
+    if (!snapshot->ended && printer->intervals) {
+        report_interval(printer->format, &printer->text, snapshot, &printer->report);
+        flush(printer);
+    }
+}
+
+static void explain_empty_export(const struct snapshot *summary)
+{
+    const struct query query = report_export_query(summary);
+    struct stack_table stacks = stacks_of(summary, &query, STACKS_BY_THREAD_NAME);
+    if (!stacks.count && summary->off_cpu)
+        complain("the profile is empty, as no wait was seen; without --off-cpu it shows CPU time");
+    else if (!stacks.count)
+        complain("the profile is empty, as no sample was taken; measure for longer, raise -F, or "
+                 "see waits with --off-cpu");
+    stack_table_free(&stacks);
+}
+
+static void *print_all(void *context)
+{
+    struct printer *printer = context;
+    if (printer->output)
+        report_begin(printer->format, &printer->text, &printer->report);
+    const struct snapshot *snapshot = NULL;
+    while (!printer->failure && (snapshot = hub_await(printer->hub))) {
+        print_snapshot(printer, snapshot);
+        snapshot_release(snapshot);
+    }
+    snapshot = printer->output && !printer->failure ? hub_summary(printer->hub) : NULL;
+    if (snapshot) {
+        if (printer->format->needs_samples)
+            explain_empty_export(snapshot);
+        report_summary(printer->format, &printer->text, snapshot, &printer->report);
+        flush(printer);
+        snapshot_release(snapshot);
+    }
+    hub_close(printer->hub);
+    bell_ring(printer->bell);
+    return NULL;
+}
+
+static void printer_free(struct printer *printer)
+{
+    file_close(&printer->bell);
+    map_free(&printer->noticed);
+    buffer_free(&printer->text);
+    free(printer);
+}
+
+struct printer *printer_start(const struct output_options *options, struct outfile *output,
+                              struct hub *hub, uint32_t repeat, struct error *err)
+{
+    struct printer *printer = xcalloc(1, sizeof(*printer));
+    *printer =
+        (struct printer){.format = options->format, .output = output, .hub = hub, .repeat = repeat};
+    printer->intervals = output && !options->summary && !repeat;
+    if (output)
+        printer->report = printer_report_options(options, output);
+    if (bell_open(&printer->bell, err) &&
+        thread_start(&printer->thread, "printer", print_all, printer, err))
+        return printer;
+    printer_free(printer);
+    return NULL;
+}
+
+int printer_bell(const struct printer *printer)
+{
+    return printer->bell;
+}
+
+bool printer_finish(struct printer *printer, struct error *err)
+{
+    pthread_join(printer->thread, NULL);
+    const bool good = !printer->failure || printer->failure == EPIPE ||
+                      outfile_explain(printer->output, printer->failure, err);
+    printer_free(printer);
+    return good;
+}

@@ -1,0 +1,290 @@
+#include "app/modes/doctor.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "base/os/file.h"
+#include "events/capability_probe.h"
+#include "events/names/pmu.h"
+#include "events/names/tracepoint.h"
+#include "kernel/open_error.h"
+#include "kernel/probe.h"
+
+enum verdict {
+    VERDICT_OK,
+    VERDICT_LIMITED,
+    VERDICT_BROKEN,
+};
+
+enum {
+    TOPIC_WIDTH = 20,
+    VERDICT_WIDTH = 9,
+    ENOUGH_DESCRIPTORS = 4096,
+    ENOUGH_LOCKED_KIB = 512,
+    USUAL_SAMPLE_RATE = 4000,
+};
+
+struct doctor {
+    const struct machine *machine;
+    const struct prober *prober;
+    struct privileges privileges;
+    struct capabilities bench;
+    bool usable; /* else `refusal` says why no event opens */
+    struct error refusal;
+    const char *topic;
+    struct buffer *out;
+};
+
+/* `remedy` is shown unless all is well. */
+PRINTF_LIKE(4, 5)
+static void say(const struct doctor *doctor, enum verdict verdict, const char *remedy,
+                const char *format, ...)
+{
+    static const char *const words[] = {"ok", "limited", "BROKEN"};
+    char finding[sizeof(struct error)];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(finding, sizeof(finding), format, args);
+    va_end(args);
+    buffer_printf(doctor->out, "%-*s%-*s%s\n", TOPIC_WIDTH, doctor->topic, VERDICT_WIDTH,
+                  words[verdict], finding);
+    if (verdict != VERDICT_OK && remedy && *remedy)
+        buffer_printf(doctor->out, "%*s-> %s\n", TOPIC_WIDTH + VERDICT_WIDTH, "", remedy);
+}
+
+static enum verdict ok_if(bool condition)
+{
+    return condition ? VERDICT_OK : VERDICT_LIMITED;
+}
+
+static void check_kernel(const struct doctor *doctor)
+{
+    say(doctor, ok_if(machine_kernel_at_least(doctor->machine, 4, 18)),
+        "perftop is made for Linux 4.18 and later", "Linux %s",
+        machine_kernel_release(doctor->machine));
+}
+
+static void check_cpu(const struct doctor *doctor)
+{
+    struct cpuset online;
+    machine_online_cpus(doctor->machine, &online);
+    say(doctor, VERDICT_OK, NULL, "%s, %zu online%s", machine_cpu_model(doctor->machine),
+        cpuset_count(&online), machine_cpu(doctor->machine)->is_virtual ? ", virtual" : "");
+}
+
+static void check_perf_events(const struct doctor *doctor)
+{
+    if (doctor->usable)
+        say(doctor, VERDICT_OK, NULL, "they open");
+    else
+        say(doctor, VERDICT_BROKEN, doctor->refusal.remedy, "%s", doctor->refusal.cause);
+}
+
+static void check_pmu(const struct doctor *doctor)
+{
+    const struct pmu_list *pmus = machine_pmus(doctor->machine);
+    if (doctor->bench.health == PMU_FORBIDDEN)
+        say(doctor, VERDICT_LIMITED, "look for SELinux or AppArmor denials in: sudo dmesg", "%s",
+            capabilities_health_text(&doctor->bench));
+    else if (doctor->bench.health != PMU_WORKS)
+        say(doctor, VERDICT_LIMITED,
+            "in a VM, turn on the virtual PMU (QEMU: -cpu host,pmu=on), or use bare metal",
+            "%s: no IPC or miss rates; cpu-clock is sampled",
+            capabilities_health_text(&doctor->bench));
+    for (size_t core = 0; doctor->bench.health == PMU_WORKS && (!core || core < pmus->core_count);
+         core++) {
+        const size_t counters = capabilities_count_counters(&doctor->bench, core);
+        say(doctor, ok_if(counters), "stop the program that holds them",
+            "%s: %zu general counters are free",
+            pmus->core_count ? pmus->all.items[core].name : "cpu", counters);
+    }
+}
+
+static void check_watchdog(const struct doctor *doctor)
+{
+    const bool on = machine_setting(doctor->machine, "nmi_watchdog", 0) != 0;
+    const bool matters = on && doctor->usable && doctor->bench.health == PMU_WORKS;
+    say(doctor, ok_if(!matters), "run: sudo sysctl kernel.nmi_watchdog=0", "%s%s",
+        on ? "on" : "off", matters ? ": it holds one counter, so events take turns sooner" : "");
+}
+
+static void check_paranoid(const struct doctor *doctor)
+{
+    const long long level = doctor->privileges.paranoid;
+    const char *allowed = level > 2    ? "nothing, on Debian's and Ubuntu's kernels"
+                          : level == 2 ? "their own processes, in user mode"
+                          : level == 1 ? "their own processes"
+                                       : "their own processes, and whole CPUs";
+    if (doctor->privileges.has_perf_events)
+        say(doctor, ok_if(doctor->usable || level <= 2),
+            "run: sudo sysctl kernel.perf_event_paranoid=2", "%lld: ordinary users may measure %s",
+            level, allowed);
+}
+
+static void check_capabilities(const struct doctor *doctor)
+{
+    const struct privileges *own = &doctor->privileges;
+    const bool any = own->perfmon || own->sys_admin || own->sys_ptrace || own->ipc_lock;
+    const bool any_process = own->sys_ptrace && doctor->usable;
+    say(doctor, ok_if(any_process), "use sudo to measure other users' processes",
+        "uid %u%s, with%s%s%s%s%s", own->uid, own->user_namespace ? " in a user namespace" : "",
+        own->perfmon ? " CAP_PERFMON" : "", own->sys_admin ? " CAP_SYS_ADMIN" : "",
+        own->sys_ptrace ? " CAP_SYS_PTRACE" : "", own->ipc_lock ? " CAP_IPC_LOCK" : "",
+        any ? "" : " none that matter here");
+}
+
+static void check_seccomp(const struct doctor *doctor)
+{
+    if (!doctor->privileges.seccomp)
+        say(doctor, VERDICT_OK, NULL, "no filter");
+    else
+        say(doctor, ok_if(doctor->usable), NULL, "a filter is in force%s",
+            doctor->usable ? ", and allows perf events" : "");
+}
+
+static void check_kernel_mode(const struct doctor *doctor)
+{
+    struct error why;
+    capabilities_explain_user_only(&doctor->bench, &why);
+    if (doctor->bench.abilities.kernel_mode)
+        say(doctor, VERDICT_OK, NULL, "counted and sampled");
+    else
+        say(doctor, VERDICT_LIMITED, why.remedy, "%s: figures are for user mode only", why.cause);
+}
+
+static void check_whole_cpus(const struct doctor *doctor)
+{
+    struct capabilities bench;
+    struct error why;
+    if (capabilities_probe(&bench, doctor->machine, doctor->prober, true, &why))
+        say(doctor, VERDICT_OK, NULL, "-a, -C and -G work");
+    else
+        say(doctor, VERDICT_LIMITED, why.remedy, "%s", why.cause);
+}
+
+static void check_kernel_symbols(const struct doctor *doctor)
+{
+    /* Hidden addresses read as 0. So do the per-CPU symbols that come first, but not all of them.
+     */
+    char start[512];
+    file_read_start(start, sizeof(start), "%s/proc/kallsyms", machine_root(doctor->machine));
+    bool visible = false;
+    char *rest = start;
+    for (const char *line = strsep(&rest, "\n"); rest; line = strsep(&rest, "\n"))
+        visible |= strtoull(line, NULL, 16) != 0;
+    const long long restriction = machine_setting(doctor->machine, "kptr_restrict", 0);
+    if (visible)
+        say(doctor, VERDICT_OK, NULL, "/proc/kallsyms gives their addresses");
+    else if (restriction > 0)
+        say(doctor, VERDICT_LIMITED,
+            restriction > 1 ? "run: sudo sysctl kernel.kptr_restrict=1, then use sudo"
+                            : "use sudo, or run: sudo sysctl kernel.kptr_restrict=0 "
+                              "kernel.perf_event_paranoid=1",
+            "hidden (kernel.kptr_restrict is %lld): kernel functions have no names", restriction);
+    else if (doctor->privileges.paranoid > 1)
+        say(doctor, VERDICT_LIMITED, "use sudo, or run: sudo sysctl kernel.perf_event_paranoid=1",
+            "hidden (kernel.perf_event_paranoid is %lld): kernel functions have no names",
+            doctor->privileges.paranoid);
+    else
+        say(doctor, VERDICT_LIMITED,
+            "run perftop outside the container, or use a kernel with CONFIG_KALLSYMS",
+            "/proc/kallsyms gives no addresses: kernel functions have no names");
+}
+
+static void check_tracepoints(const struct doctor *doctor)
+{
+    struct error why;
+    if (tracepoint_access(doctor->machine, &why))
+        say(doctor, VERDICT_LIMITED, why.remedy, "%s", why.cause);
+    else
+        say(doctor, VERDICT_OK, NULL, "tracefs can be read");
+}
+
+static void count_event(void *count, const struct libpfm_event *event)
+{
+    (void)event;
+    ++*(size_t *)count;
+}
+
+static void check_native_names(const struct doctor *doctor)
+{
+    struct libpfm *native = machine_libpfm(doctor->machine);
+    size_t count = 0;
+    libpfm_each(native, count_event, &count);
+    if (!libpfm_available(native))
+        say(doctor, VERDICT_LIMITED, "run: sudo apt install libpfm4", "libpfm4 is not installed");
+    else
+        say(doctor, ok_if(count), "use generic names, sysfs events or raw codes such as r3c",
+            "libpfm4 knows %zu events of this CPU", count);
+}
+
+static void check_descriptors(const struct doctor *doctor)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    say(doctor, ok_if(limit.rlim_max >= ENOUGH_DESCRIPTORS),
+        "in the shell that starts perftop, run: sudo prlimit --pid $$ --nofile=524288",
+        "the hard limit is %llu; each thread needs a few for each event",
+        (unsigned long long)limit.rlim_max);
+}
+
+static void check_locked_memory(const struct doctor *doctor)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+    const long long per_cpu = machine_setting(doctor->machine, "perf_event_mlock_kb", 0);
+    if (doctor->privileges.ipc_lock || limit.rlim_cur == RLIM_INFINITY)
+        say(doctor, VERDICT_OK, NULL, "no limit on sample buffers");
+    else
+        say(doctor, ok_if(per_cpu >= ENOUGH_LOCKED_KIB),
+            "run: sudo sysctl kernel.perf_event_mlock_kb=516",
+            "sample buffers may take %lld KiB for each CPU, and %llu KiB more", per_cpu,
+            (unsigned long long)limit.rlim_cur / 1024);
+}
+
+static void check_sample_rate(const struct doctor *doctor)
+{
+    const long long most = machine_setting(doctor->machine, "perf_event_max_sample_rate", 0);
+    say(doctor, ok_if(most >= USUAL_SAMPLE_RATE),
+        "run: sudo sysctl kernel.perf_event_max_sample_rate=100000", "up to %lld Hz", most);
+}
+
+static const struct {
+    const char *topic;
+    void (*check)(const struct doctor *doctor);
+    bool needs_events;
+} checks[] = {
+    {"Kernel", check_kernel, false},
+    {"CPU", check_cpu, false},
+    {"Perf events", check_perf_events, false},
+    {"PMU", check_pmu, true},
+    {"NMI watchdog", check_watchdog, false},
+    {"perf_event_paranoid", check_paranoid, false},
+    {"Capabilities", check_capabilities, false},
+    {"Seccomp", check_seccomp, false},
+    {"Kernel mode", check_kernel_mode, true},
+    {"Whole CPUs", check_whole_cpus, true},
+    {"Kernel symbols", check_kernel_symbols, false},
+    {"Tracepoints", check_tracepoints, false},
+    {"Native event names", check_native_names, false},
+    {"File descriptors", check_descriptors, false},
+    {"Locked memory", check_locked_memory, false},
+    {"Sample rate", check_sample_rate, true},
+};
+
+bool doctor_report(const struct machine *machine, const struct kernel *kernel, struct buffer *out)
+{
+    struct prober *prober = probe_create(kernel, machine);
+    struct doctor doctor = {
+        .machine = machine, .prober = prober, .privileges = privileges_read(machine), .out = out};
+    doctor.usable = capabilities_probe(&doctor.bench, machine, prober, false, &doctor.refusal);
+    for (size_t i = 0; i < COUNT_OF(checks); i++) {
+        doctor.topic = checks[i].topic;
+        if (doctor.usable || !checks[i].needs_events)
+            checks[i].check(&doctor);
+    }
+    probe_destroy(prober);
+    return doctor.usable;
+}

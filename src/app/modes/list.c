@@ -1,0 +1,175 @@
+#include "app/modes/list.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "events/capability_probe.h"
+#include "events/catalog.h"
+#include "events/names/tracepoint.h"
+#include "kernel/probe.h"
+
+enum {
+    NAME_WIDTH = 34,
+    /* Closing a tracepoint waits tens of milliseconds, so past these one answers for the rest. */
+    TRACEPOINTS_TRIED = 8,
+};
+
+struct lister {
+    const char *pattern;
+    const struct machine *machine;
+    struct capabilities bench;
+    bool usable; /* else `refusal` says why nothing opens */
+    struct error refusal;
+    const char *kind; /* of the section that is being written */
+    size_t tracepoints;
+    struct buffer verdict;
+    struct buffer *out;
+};
+
+static const struct {
+    const char *kind;
+    const char *heading;
+} headings[] = {
+    {"software", "Software events"},
+    {"hardware", "Hardware events, named alike on every CPU"},
+    {"cache", "Cache events"},
+    {"pmu", "Events in sysfs"},
+    {"uncore", "Events of a whole package, for -a"},
+    {"native", "This CPU's own events, from libpfm4; add a unit mask as EVENT:MASK"},
+    {"tracepoint", "Tracepoints"},
+    {"metric set", "Metric sets, for -M"},
+};
+
+static bool matches(const char *pattern, const struct catalog_entry *entry)
+{
+    if (!pattern || strcasecmp(pattern, entry->kind) == 0 ||
+        (strcmp(entry->kind, "metric set") == 0 && strncasecmp(pattern, "metric", 6) == 0))
+        return true;
+    if (strpbrk(pattern, "*?["))
+        return fnmatch(pattern, entry->name, FNM_CASEFOLD) == 0;
+    return strcasestr(entry->name, pattern) || strcasestr(entry->description, pattern) ||
+           strcasestr(entry->detail, pattern);
+}
+
+static void start_section(struct lister *lister, const char *kind)
+{
+    if (lister->kind && strcmp(lister->kind, kind) == 0)
+        return;
+    for (size_t i = 0; i < COUNT_OF(headings); i++)
+        if (strcmp(headings[i].kind, kind) == 0)
+            buffer_printf(lister->out, "%s%s:\n", lister->kind ? "\n" : "", headings[i].heading);
+    lister->kind = kind;
+}
+
+static void try_event(struct lister *lister, const struct catalog_entry *entry)
+{
+    if (strcmp(entry->kind, "tracepoint") == 0 && lister->tracepoints++ >= TRACEPOINTS_TRIED)
+        return;
+    struct error err = lister->refusal;
+    struct resolved_event *spec =
+        lister->usable ? catalog_try(&lister->bench, entry->name, &err) : NULL;
+    if (lister->usable && !spec && *entry->detail) { /* it has no default unit mask */
+        char *name =
+            xasprintf("%s:%.*s", entry->name, (int)strcspn(entry->detail, " "), entry->detail);
+        spec = catalog_try(&lister->bench, name, &err);
+        free(name);
+    }
+    buffer_truncate(&lister->verdict, 0);
+    if (spec && resolved_event_is_available(spec))
+        buffer_add_text(&lister->verdict,
+                        spec->event.user_only ? "opens, user mode only" : "opens");
+    else
+        buffer_printf(&lister->verdict, "unavailable: %s", spec ? spec->event.reason : err.cause);
+    resolved_event_free(spec);
+}
+
+/* Each line of `detail` is a name, two spaces and a description. */
+static void add_detail(struct buffer *out, const char *detail, const char *before)
+{
+    for (const char *gap = NULL; (gap = strstr(detail, "  "));) {
+        const int length = (int)strcspn(gap, "\n");
+        const int name_length = (int)(gap - detail);
+        const int padding = NAME_WIDTH - 4 - (int)strlen(before) - name_length;
+        buffer_printf(out, "      %s%.*s%*s%.*s\n", before, name_length, detail,
+                      padding > 0 ? padding : 0, "", length, gap);
+        detail = gap + length + (gap[length] == '\n');
+    }
+}
+
+static void add_entries(struct lister *lister, struct catalog *catalog, bool are_events)
+{
+    size_t count = 0;
+    const struct catalog_entry *entries = catalog_entries(catalog, &count);
+    for (const struct catalog_entry *entry = entries; entry < entries + count; entry++) {
+        if (!matches(lister->pattern, entry))
+            continue;
+        start_section(lister, entry->kind);
+        buffer_printf(lister->out, "  %-*s", NAME_WIDTH + 1, entry->name);
+        if (*entry->description)
+            buffer_printf(lister->out, " %s", entry->description);
+        if (are_events) {
+            try_event(lister, entry);
+            buffer_printf(lister->out, " [%s]", buffer_text(&lister->verdict));
+        }
+        buffer_add_text(lister->out, "\n");
+        add_detail(lister->out, entry->detail, are_events ? ":" : "");
+    }
+    catalog_destroy(catalog);
+}
+
+static void add_footnotes(const struct lister *lister)
+{
+    struct error why;
+    if (!lister->pattern && tracepoint_access(lister->machine, &why))
+        buffer_printf(lister->out, "\nNo tracepoints are listed: %s; %s\n", why.cause, why.remedy);
+    if (!lister->usable)
+        buffer_printf(lister->out, "\nNo event opens: %s; %s\n", lister->refusal.cause,
+                      lister->refusal.remedy);
+}
+
+static bool refuse_pattern(const struct machine *machine, const char *pattern, struct error *err)
+{
+    struct error why;
+    const bool for_tracepoints =
+        strchr(pattern, ':') || strncasecmp(pattern, "trace", strlen("trace")) == 0;
+    if (for_tracepoints && tracepoint_access(machine, &why))
+        return error_set(err, why.remedy, "nothing matches '%.120s', and %s", pattern, why.cause);
+    catalog_refuse_name(machine, "event", &(struct did_you_mean){.typed = pattern}, err);
+    const struct error guess = *err;
+    return error_set(err, guess.remedy, "no event or metric matches '%.120s'", pattern);
+}
+
+bool list_events(const struct machine *machine, const struct kernel *kernel,
+                 const struct plan_request *own, const char *pattern, struct buffer *out,
+                 struct error *err)
+{
+    struct prober *prober = probe_create(kernel, machine);
+    struct lister lister = {.pattern = pattern, .machine = machine, .out = out};
+    lister.usable = capabilities_probe(&lister.bench, machine, prober, false, &lister.refusal);
+    add_entries(&lister, catalog_events(machine), true);
+    add_entries(&lister, catalog_metric_sets(machine, own), false);
+    if (lister.kind)
+        add_footnotes(&lister);
+    buffer_free(&lister.verdict);
+    probe_destroy(prober);
+    return lister.kind || refuse_pattern(machine, pattern, err);
+}
+
+static void add_names(struct catalog *catalog, struct buffer *out)
+{
+    size_t count = 0;
+    const struct catalog_entry *entries = catalog_entries(catalog, &count);
+    for (size_t i = 0; i < count; i++)
+        buffer_printf(out, "%s\n", entries[i].name);
+    catalog_destroy(catalog);
+}
+
+void list_event_names(const struct machine *machine, struct buffer *out)
+{
+    add_names(catalog_events(machine), out);
+}
+
+void list_metric_set_names(const struct machine *machine, struct buffer *out)
+{
+    add_names(catalog_metric_sets(machine, NULL), out);
+}

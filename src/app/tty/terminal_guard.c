@@ -1,0 +1,64 @@
+#include "app/tty/terminal_guard.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "app/tty/program_tty.h"
+#include "app/tty/tty_output_filter.h"
+#include "base/alloc.h"
+
+/* Signal handlers and atexit take no context. */
+static struct {
+    atomic_bool armed;
+    bool installed;
+    int terminal;
+    int spool;
+    struct termios modes;
+} guard;
+
+/* ncurses cannot be called from a handler. */
+static void restore(void)
+{
+    if (!atomic_exchange(&guard.armed, false))
+        return;
+    playback_finish(&(struct playback){.touched = true, .alternate = true}, guard.terminal);
+    tcsetattr(guard.terminal, TCSANOW, &guard.modes);
+    program_tty_rescue(guard.spool, guard.terminal);
+}
+
+static void restore_and_die(int number)
+{
+    restore();
+    raise(number);
+}
+
+static void install(void)
+{
+    static const int fatal[] = {SIGQUIT, SIGILL,  SIGTRAP,   SIGABRT, SIGBUS, SIGFPE, SIGSEGV,
+                                SIGALRM, SIGXCPU, SIGVTALRM, SIGPROF, SIGIO,  SIGPWR, SIGSYS};
+    const struct sigaction action = {.sa_handler = restore_and_die, .sa_flags = (int)SA_RESETHAND};
+    for (size_t i = 0; i < COUNT_OF(fatal); i++) {
+        struct sigaction before;
+        if (sigaction(fatal[i], NULL, &before) == 0 && before.sa_handler == SIG_DFL)
+            sigaction(fatal[i], &action, NULL);
+    }
+    atexit(restore);
+    guard.installed = true;
+}
+
+void terminal_guard_arm(int terminal, int spool)
+{
+    if (!guard.installed)
+        install();
+    guard.terminal = terminal;
+    guard.spool = spool;
+    guard.armed = tcgetattr(terminal, &guard.modes) == 0;
+}
+
+void terminal_guard_disarm(void)
+{
+    guard.armed = false;
+}

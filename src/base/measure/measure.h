@@ -1,0 +1,49 @@
+/* Words that every layer shares about a measurement. Recordings store the numbers, so the
+ * enumerations only ever grow at their ends. */
+#pragma once
+
+enum measure_status {
+    STATUS_OK,
+    STATUS_PARTIAL, /* some threads are not covered */
+    STATUS_NOT_SUPPORTED,
+    STATUS_DENIED,
+    STATUS_NOT_COUNTED, /* open, but never given a counter */
+};
+
+/* What is measured for each thread beside its counts of events. */
+enum thread_value {
+    THREAD_BLOCKED_NS,
+    THREAD_RUNQUEUE_NS,
+    THREAD_VALUE_COUNT,
+};
+
+enum metric_unit {
+    METRIC_NUMBER,
+    METRIC_PERCENT,
+    METRIC_PER_SECOND,
+};
+
+enum call_graph {
+    CALL_GRAPH_NONE,
+    CALL_GRAPH_AUTO,
+    CALL_GRAPH_FP,
+    CALL_GRAPH_DWARF,
+};
+
+enum target_scope {
+    SCOPE_COMMAND,
+    SCOPE_PROCESSES,
+    SCOPE_THREADS,
+    SCOPE_CPUS,
+    SCOPE_CGROUP,
+};
+
+enum data_kind {
+    DATA_UNKNOWN,
+    DATA_GLOBAL,
+    DATA_HEAP,
+    DATA_STACK,
+    DATA_FILE,
+    DATA_ANONYMOUS,
+    DATA_KERNEL,
+};

@@ -1,0 +1,20 @@
+/* Closes an interval for a target made of threads: each thread's counts, and the totals. */
+#pragma once
+
+#include "collect/coverage_notices.h"
+#include "collect/emit_plan.h"
+#include "collect/tasks/proc_rescan.h"
+
+struct thread_counting {
+    struct mode_split accounted; /* the scheduler's figures for the target, when last read */
+    struct mode_split split;     /* the latest that had anything in it */
+    uint64_t ticks;
+    bool paused; /* for some of this interval */
+};
+
+/* Starts measuring, and discards what was counted so far. */
+void count_threads_start(struct thread_counting *counting, struct watch *watch);
+
+/* Fills in the tick's thread and memory figures. */
+struct thread_service count_threads(struct thread_counting *counting, struct watch *watch,
+                                    struct declared *declared, struct tick_record *tick);

@@ -1,0 +1,178 @@
+/* A diff's rows for the whole target: times, events and metrics. */
+#include <string.h>
+
+#include "base/os/clock.h"
+#include "model/compare/comparison.h"
+#include "model/storage/snapshot_storage.h"
+
+/* Waking a thread is late by about this much, however short the run. */
+#define SCHEDULING_NOISE_NS 1e6
+
+/* Few runs measure their own spread badly; this widens it much as Student's t does. */
+static double error_of_mean(double stddev, uint32_t runs)
+{
+    return stddev / sqrt(runs) * (1 + 2.0 / (runs - 1));
+}
+
+static double noise_of(const struct snapshot_event *event)
+{
+    static const char *const work[] = {"instructions", "branches", "branch-instructions",
+                                       "page-faults", "minor-faults"};
+    for (size_t i = 0; i < COUNT_OF(work); i++)
+        if (strcspn(event->canonical, ":") == strlen(work[i]) &&
+            strncmp(event->canonical, work[i], strlen(work[i])) == 0)
+            return WORK_NOISE;
+    return TIMING_NOISE;
+}
+
+static struct estimate estimate_event(const struct comparison *comparison, size_t side,
+                                      const struct snapshot_event *event)
+{
+    if (!event)
+        return (struct estimate){NAN, NAN};
+    const struct event_figures *figures = &event->figures[comparison->span];
+    const uint32_t runs = comparison->sides[side]->runs;
+    const bool exact = !comparison->per_second && figures->coverage == 1;
+    struct estimate estimate = {figures->count, NAN};
+    if (runs > 1)
+        estimate.error = error_of_mean(event->stddev, runs);
+    else if (!figures->low_coverage)
+        estimate.error = hypot(figures->count * (exact ? noise_of(event) : TIMING_NOISE),
+                               event->fractional ? 0 : sqrt(figures->count));
+    if (comparison->per_second)
+        estimate = (struct estimate){snapshot_rate(event, estimate.value, comparison->span),
+                                     snapshot_rate(event, estimate.error, comparison->span)};
+    return estimate;
+}
+
+static const struct snapshot_event *counterpart(const struct snapshot *snapshot,
+                                                const struct snapshot_event *event)
+{
+    const ptrdiff_t index = snapshot_find_event(snapshot, event->canonical);
+    return index < 0 ? NULL : &snapshot->events[index];
+}
+
+static void add_event(struct diff_rows *rows, const struct comparison *comparison,
+                      const struct snapshot_event *before, const struct snapshot_event *after)
+{
+    const struct snapshot_event *either = after ? after : before;
+    struct diff_row *row = &rows->rows[rows->count++];
+    *row = (struct diff_row){.name = either->name, .unit = either->unit};
+    diff_set_change(row, estimate_event(comparison, 0, before),
+                    estimate_event(comparison, 1, after));
+    /* One side counting the kernel too is no like for like either. */
+    row->partial = before && after &&
+                   (before->figures[comparison->span].status == STATUS_PARTIAL ||
+                    after->figures[comparison->span].status == STATUS_PARTIAL ||
+                    before->user_only != after->user_only);
+    row->significant &= !row->partial;
+}
+
+struct diff_rows diff_events(const struct comparison *comparison)
+{
+    const struct snapshot *before = comparison->sides[0];
+    const struct snapshot *after = comparison->sides[1];
+    struct diff_rows rows = {
+        .rows = xcalloc(before->event_count + after->event_count, sizeof(*rows.rows))};
+    for (size_t i = 0; i < after->event_count; i++)
+        if (snapshot_lists_event(&after->events[i], comparison->span))
+            add_event(&rows, comparison, counterpart(before, &after->events[i]), &after->events[i]);
+    for (size_t i = 0; i < before->event_count; i++) {
+        const struct snapshot_event *later = counterpart(after, &before->events[i]);
+        if (snapshot_lists_event(&before->events[i], comparison->span) &&
+            !(later && snapshot_lists_event(later, comparison->span)))
+            add_event(&rows, comparison, &before->events[i], later);
+    }
+    return rows;
+}
+
+static struct estimate estimate_metric(const struct comparison *comparison, size_t side,
+                                       struct diff_row *row)
+{
+    const struct snapshot *snapshot = comparison->sides[side];
+    const ptrdiff_t index = snapshot_find_metric(snapshot, row->name);
+    if (index < 0)
+        return (struct estimate){NAN, NAN};
+    const struct snapshot_metric *metric = &snapshot->metrics[index];
+    const double value = metric->value[comparison->span];
+    row->partial |= metric->partial[comparison->span];
+    if (snapshot->runs > 1)
+        return (struct estimate){value, error_of_mean(metric->stddev, snapshot->runs)};
+    /* A metric is as rough as the roughest of its inputs. */
+    double noise = TIMING_NOISE;
+    for (size_t i = 0; i < snapshot->event_count; i++) {
+        const struct estimate input = estimate_event(comparison, side, &snapshot->events[i]);
+        if (snapshot_metric_uses(snapshot, (size_t)index, i) && input.value > 0)
+            noise = fmax(noise, input.error / input.value);
+    }
+    /* A share that is near nothing moves by many times itself from run to run. */
+    const double least = metric->unit == METRIC_PERCENT && store_of(snapshot)->recipes[index].timed;
+    return (struct estimate){
+        value, metric->low_coverage[comparison->span] ? NAN : fmax(fabs(value) * noise, least)};
+}
+
+struct diff_rows diff_metrics(const struct comparison *comparison)
+{
+    struct diff_rows rows = {.rows = xcalloc((size_t)2 * MAX_METRICS, sizeof(*rows.rows))};
+    for (size_t side = 2; side-- > 0;) {
+        for (size_t i = 0; i < comparison->sides[side]->metric_count; i++) {
+            const struct snapshot_metric *metric = &comparison->sides[side]->metrics[i];
+            if (diff_find(&rows, metric->name))
+                continue;
+            struct diff_row *row = &rows.rows[rows.count++];
+            *row = (struct diff_row){
+                .name = metric->name, .unit = unit_named(""), .metric_unit = metric->unit};
+            const struct estimate before = estimate_metric(comparison, 0, row);
+            diff_set_change(row, before, estimate_metric(comparison, 1, row));
+            const struct snapshot *other = comparison->sides[1 - side];
+            const ptrdiff_t twin = snapshot_find_metric(other, metric->name);
+            row->partial |= twin >= 0 && other->metrics[twin].user_only != metric->user_only;
+            row->significant &= !row->partial;
+        }
+    }
+    return rows;
+}
+
+static struct estimate estimate_elapsed(const struct snapshot *snapshot)
+{
+    const double seconds = snapshot->seconds[SPAN_TOTAL];
+    if (snapshot->runs > 1)
+        return (struct estimate){seconds, error_of_mean(snapshot->seconds_stddev, snapshot->runs)};
+    return (struct estimate){seconds,
+                             hypot(seconds * TIMING_NOISE, SCHEDULING_NOISE_NS / NS_PER_S)};
+}
+
+static struct estimate estimate_off_cpu(const struct comparison *comparison, size_t side,
+                                        bool queued)
+{
+    const struct snapshot *snapshot = comparison->sides[side];
+    const double seconds = snapshot->off_cpu_seconds[SPAN_TOTAL];
+    double ns = NAN;
+    for (size_t i = 0; i < snapshot->thread_count && snapshot->off_cpu; i++) {
+        const struct snapshot_thread *thread = &snapshot->threads[i];
+        add_measured(&ns, queued ? thread->values[THREAD_RUNQUEUE_NS][SPAN_TOTAL]
+                                 : thread->values[THREAD_BLOCKED_NS][SPAN_TOTAL]);
+    }
+    const double error = hypot(fmax(ns, seconds * NS_PER_S) * TIMING_NOISE, SCHEDULING_NOISE_NS);
+    const double divisor = comparison->per_second ? seconds : 1;
+    return (struct estimate){ns / divisor, error / divisor};
+}
+
+struct diff_rows diff_times(const struct comparison *comparison)
+{
+    static const struct diff_row kinds[] = {{.name = "elapsed_s", .unit = {UNIT_SECONDS, "s"}},
+                                            {.name = "off_cpu_ns", .unit = {UNIT_NS, "ns"}},
+                                            {.name = "runqueue_ns", .unit = {UNIT_NS, "ns"}}};
+    const struct snapshot *const *sides = comparison->sides;
+    struct diff_rows rows = {.rows = xcalloc(COUNT_OF(kinds), sizeof(*rows.rows)),
+                             .count = sides[0]->off_cpu || sides[1]->off_cpu ? COUNT_OF(kinds) : 1};
+    memcpy(rows.rows, kinds, sizeof(kinds));
+    diff_set_change(&rows.rows[0], estimate_elapsed(sides[0]), estimate_elapsed(sides[1]));
+    /* How long somebody chose to watch says nothing about the target. */
+    rows.rows[0].partial = comparison->per_second;
+    rows.rows[0].significant &= !comparison->per_second;
+    for (size_t i = 1; i < rows.count; i++)
+        diff_set_change(&rows.rows[i], estimate_off_cpu(comparison, 0, i == 2),
+                        estimate_off_cpu(comparison, 1, i == 2));
+    return rows;
+}

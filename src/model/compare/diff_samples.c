@@ -1,0 +1,158 @@
+/* A diff's rows for places in the code: functions and waits. */
+#include "base/os/clock.h"
+#include "model/compare/comparison.h"
+#include "model/compare/diff_match.h"
+#include "model/diagnose/waits.h"
+#include "model/storage/sample_scan.h"
+
+/* A change must also be this share of the whole, or rare places would cry wolf. */
+#define LEAST_SHARE 0.01
+#define LEAST_WAIT_SHARE 0.05
+#define SCANT_SAMPLES 10
+
+static struct estimate estimate_cost(const struct comparison *comparison, size_t side,
+                                     const struct symbol_table *table, double weight,
+                                     double samples)
+{
+    const struct snapshot *snapshot = comparison->sides[side];
+    const size_t event = (size_t)(snapshot->leading - snapshot->events);
+    double scale = store_of(snapshot)->samplings[event].scale[comparison->query.window];
+    if (comparison->query.source == SOURCE_WAITS)
+        scale = 1;
+    if (comparison->per_second)
+        scale = table->totals.seconds > 0 ? scale / table->totals.seconds : NAN;
+    const double runs = fmax(snapshot->runs, 1);
+    /* A function without samples may still cost about one period. */
+    const double period =
+        table->totals.samples > 0 ? table->totals.weight / table->totals.samples : 0;
+    const double chance = samples > 0 ? weight / sqrt(samples * runs) : period / runs;
+    const double cost = weight * scale;
+    return (struct estimate){comparison->per_second ? cost : rint(cost),
+                             hypot(chance * scale, cost * TIMING_NOISE / sqrt(runs))};
+}
+
+static bool is_scant(const struct snapshot *snapshot, const struct symbol_row *row)
+{
+    return !row || row->samples * fmax(snapshot->runs, 1) < SCANT_SAMPLES ||
+           row->self_percent < 100 * LEAST_SHARE;
+}
+
+static void add_symbol(struct diff_rows *rows, const struct comparison *comparison,
+                       const struct pairing *pairing, const struct symbol_row *const pair[2])
+{
+    struct estimate costs[2];
+    double whole = 0;
+    for (size_t side = 0; side < 2; side++) {
+        const struct symbol_table *table = &pairing->tables[side];
+        costs[side] = estimate_cost(comparison, side, table, pair[side] ? pair[side]->self : 0,
+                                    pair[side] ? pair[side]->samples : 0);
+        whole = fmax(whole, estimate_cost(comparison, side, table, table->totals.weight, 1).value);
+    }
+    const struct symbol_row *either = pair[1] ? pair[1] : pair[0];
+    struct diff_row *row = &rows->rows[rows->count++];
+    *row = (struct diff_row){
+        .name = either->function->name,
+        .module = either->module->path,
+        .unit = comparison->query.source == SOURCE_WAITS ? unit_named("ns")
+                                                         : comparison->sides[1]->leading->unit,
+        .scant = is_scant(comparison->sides[0], pair[0]) && is_scant(comparison->sides[1], pair[1]),
+        .function = pair[1] ? pair[1]->function->id : 0,
+    };
+    diff_set_change(row, costs[0], costs[1]);
+    /* Nameless code of another build cannot be told from code that came or went. */
+    const bool unknown = either->function->nameless && !(pair[0] && pair[1]);
+    row->partial = diff_misses_samples(comparison->sides[0], comparison->span) ||
+                   diff_misses_samples(comparison->sides[1], comparison->span);
+    row->significant &=
+        !unknown && !row->partial && fabs(row->after - row->before) >= LEAST_SHARE * whole;
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+    const struct diff_row *a = left;
+    const struct diff_row *b = right;
+    const double a_change = fabs(a->after - a->before);
+    const double b_change = fabs(b->after - b->before);
+    if (a_change > b_change || a_change < b_change)
+        return COMPARE(b_change, a_change);
+    const int by_name = strcmp(a->name, b->name);
+    return by_name     ? by_name
+           : a->module ? strcmp(a->module, b->module)
+                       : strcmp(a->reason, b->reason);
+}
+
+static struct diff_rows list_pairs(const struct comparison *comparison,
+                                   const struct pairing *pairing)
+{
+    const struct symbol_table *tables = pairing->tables;
+    struct diff_rows rows = {.rows =
+                                 xcalloc(tables[0].count + tables[1].count, sizeof(*rows.rows))};
+    for (size_t side = 0; side < 2; side++) {
+        for (size_t row = 0; row < tables[side].count && tables[side].rows[row].self > 0; row++) {
+            const size_t partner = pairing->partners[side][row];
+            const struct symbol_row *pair[2] = {partner ? &tables[0].rows[partner - 1] : NULL,
+                                                NULL};
+            if (side == 0 && partner)
+                continue;
+            pair[side] = &tables[side].rows[row];
+            add_symbol(&rows, comparison, pairing, pair);
+        }
+    }
+    qsort(rows.rows, rows.count, sizeof(*rows.rows), compare_changes);
+    return rows;
+}
+
+struct diff_rows diff_symbols(const struct comparison *comparison)
+{
+    struct pairing pairing = pairing_make(comparison->sides, &comparison->query);
+    const struct diff_rows rows = list_pairs(comparison, &pairing);
+    pairing_free(&pairing);
+    return rows;
+}
+
+/* The waits at one place, on each side. */
+struct wait_pair {
+    struct diff_row row;
+    double ns[2];
+    bool matters; /* it is not just how a thread idles */
+};
+
+struct diff_rows diff_waits(const struct comparison *comparison)
+{
+    VEC(struct wait_pair) pairs = {0};
+    struct map index = {0};
+    double least_ns = 0;
+    for (size_t side = 0; side < 2; side++) {
+        const struct snapshot *snapshot = comparison->sides[side];
+        struct stack_table table = waits_of(snapshot, &comparison->query, STACKS_MERGED);
+        const double divisor = comparison->per_second ? table.totals.seconds : 1;
+        least_ns = fmax(least_ns, LEAST_WAIT_SHARE * NS_PER_S * table.totals.seconds / divisor);
+        for (size_t i = 0; i < table.count; i++) {
+            const struct stack_row *wait = &table.rows[i];
+            const struct wait_site site = wait_site_of(snapshot, wait->stack);
+            const char *name = wait_site_name(&site) ? wait_site_name(&site) : "[no stack]";
+            const size_t at =
+                index_of_key(&index, wait_site_place(&site, wait->reason), pairs.count);
+            if (at >= pairs.count)
+                vec_push(&pairs,
+                         (struct wait_pair){.row = {.name = name,
+                                                    .reason = wait_reason_name(wait->reason),
+                                                    .unit = unit_named("ns")}});
+            pairs.items[at].ns[side] += rint(wait->weight / divisor);
+            pairs.items[at].matters |= wait->rank != WAIT_IDLE;
+        }
+        stack_table_free(&table);
+    }
+    struct diff_rows rows = {.rows = xcalloc(pairs.count, sizeof(*rows.rows))};
+    vec_each (pair, &pairs) {
+        diff_set_change(&pair->row, (struct estimate){pair->ns[0], pair->ns[0] * TIMING_NOISE},
+                        (struct estimate){pair->ns[1], pair->ns[1] * TIMING_NOISE});
+        pair->row.significant &= fabs(pair->ns[1] - pair->ns[0]) >= least_ns;
+        if (pair->matters)
+            rows.rows[rows.count++] = pair->row;
+    }
+    qsort(rows.rows, rows.count, sizeof(*rows.rows), compare_changes);
+    map_free(&index);
+    vec_free(&pairs);
+    return rows;
+}

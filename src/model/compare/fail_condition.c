@@ -1,0 +1,210 @@
+#include "model/compare/fail_condition.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text/formula.h"
+#include "base/text/text.h"
+
+static const char old_prefix[] = "old.";
+static const char new_prefix[] = "new.";
+
+struct fail_condition {
+    char *text;
+    struct formula *formula;
+    char *spellings[FORMULA_MAX_NAMES]; /* another for each name, or NULL */
+};
+
+/* A name's value, or why it has none that a gate may rest on. */
+struct lookup {
+    double value;
+    const char *flaw;
+    const char *detail;
+    bool user_only;
+};
+
+static bool has_side(const char *name)
+{
+    return text_starts_with(name, old_prefix) || text_starts_with(name, new_prefix);
+}
+
+static const char *without_side(const char *name)
+{
+    return name + (has_side(name) ? strlen(old_prefix) : 0);
+}
+
+struct fail_condition *fail_condition_parse(const char *formula, bool over_diff, struct error *err)
+{
+    struct formula *parsed = formula_parse(formula, err);
+    if (!parsed)
+        return NULL;
+    for (size_t i = 0; i < formula_name_count(parsed); i++) {
+        const char *name = formula_name(parsed, i);
+        if (has_side(name) == over_diff)
+            continue;
+        if (over_diff) {
+            error_set(err, "", "--fail-if does not say which run '%s' is from", name);
+            error_remedy(err, "write old.%s or new.%s", name, name);
+        } else {
+            error_set(err, "use it with --diff, or drop the prefix",
+                      "--fail-if uses '%s', but nothing is being compared", name);
+        }
+        formula_free(parsed);
+        return NULL;
+    }
+    struct fail_condition *gate = xcalloc(1, sizeof(*gate));
+    *gate = (struct fail_condition){.text = xstrdup(formula), .formula = parsed};
+    return gate;
+}
+
+void fail_condition_respell(struct fail_condition *gate, char *(*respell)(const char *name))
+{
+    for (size_t i = 0; i < formula_name_count(gate->formula); i++)
+        gate->spellings[i] = respell(without_side(formula_name(gate->formula, i)));
+}
+
+void fail_condition_free(struct fail_condition *gate)
+{
+    if (!gate)
+        return;
+    for (size_t i = 0; i < COUNT_OF(gate->spellings); i++)
+        free(gate->spellings[i]);
+    formula_free(gate->formula);
+    free(gate->text);
+    free(gate);
+}
+
+static struct lookup judge(double value, bool partial, bool low_coverage, const char *reason,
+                           bool user_only)
+{
+    const char *flaw = isnan(value)   ? "was not measured"
+                       : partial      ? "is partial"
+                       : low_coverage ? "has too little coverage to trust"
+                                      : NULL;
+    return (struct lookup){value, flaw, reason, user_only};
+}
+
+static struct lookup look_up(const struct snapshot *summary, const char *name, const char *spelling)
+{
+    if (!(summary->seconds[SPAN_TOTAL] > 0))
+        return judge(NAN, false, false, "measuring never started", false);
+    if (strcmp(name, "elapsed_s") == 0)
+        return judge(summary->seconds[SPAN_TOTAL], false, false, "", false);
+    const ptrdiff_t metric_index = snapshot_find_metric(summary, name);
+    if (metric_index >= 0) {
+        const struct snapshot_metric *metric = &summary->metrics[metric_index];
+        return judge(metric->value[SPAN_TOTAL], metric->partial[SPAN_TOTAL],
+                     metric->low_coverage[SPAN_TOTAL], metric->reason, metric->user_only);
+    }
+    ptrdiff_t index = snapshot_find_event(summary, name);
+    for (size_t i = 0; index < 0 && i < summary->event_count; i++)
+        if (strcasecmp(summary->events[i].name, name) == 0)
+            index = (ptrdiff_t)i;
+    if (index < 0 && spelling)
+        index = snapshot_find_event(summary, spelling);
+    if (index < 0)
+        return judge(NAN, false, false, "the run has no such event or metric", false);
+    const struct snapshot_event *event = &summary->events[index];
+    const struct event_figures *figures = &event->figures[SPAN_TOTAL];
+    return judge(figures->count, figures->status == STATUS_PARTIAL || event->removed,
+                 figures->low_coverage, snapshot_event_flaw(summary, event, SPAN_TOTAL),
+                 event->user_only);
+}
+
+/* Whether the formula sets the name against the other run's, and only one counted the kernel. */
+static bool is_unlike(const struct fail_condition *gate, const struct lookup *found, size_t index)
+{
+    const char *name = without_side(formula_name(gate->formula, index));
+    for (size_t i = 0; i < formula_name_count(gate->formula); i++) {
+        const bool same = strcasecmp(without_side(formula_name(gate->formula, i)), name) == 0;
+        if (same && !found[i].flaw && found[index].user_only && !found[i].user_only)
+            return true;
+    }
+    return false;
+}
+
+static void look_up_all(const struct fail_condition *gate, const struct snapshot *before,
+                        const struct snapshot *after, struct lookup *found)
+{
+    const size_t count = formula_name_count(gate->formula);
+    for (size_t i = 0; i < count; i++) {
+        const char *name = formula_name(gate->formula, i);
+        const bool old = before && text_starts_with(name, old_prefix);
+        found[i] = look_up(old ? before : after, without_side(name), gate->spellings[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!found[i].flaw && is_unlike(gate, found, i))
+            found[i] = judge(found[i].value, true, false,
+                             "the other run counted the kernel too; record both as one user", true);
+}
+
+static void add_formula(struct buffer *why, const struct fail_condition *gate)
+{
+    buffer_add_text(why, "--fail-if '");
+    text_add_printable(why, gate->text);
+    buffer_add_text(why, "' ");
+}
+
+static void add_caveat(struct buffer *why, const struct fail_condition *gate,
+                       const struct lookup *found)
+{
+    for (size_t i = 0; i < formula_name_count(gate->formula); i++) {
+        const char *name = formula_name(gate->formula, i);
+        if (!found[i].user_only || strchr(name, ':'))
+            continue;
+        add_formula(why, gate);
+        buffer_add_text(why, "passes, but ");
+        text_add_printable(why, name);
+        buffer_add_text(why, " covers user mode only; measure as root to include the kernel");
+        return;
+    }
+}
+
+static bool check(const struct fail_condition *gate, const struct snapshot *before,
+                  const struct snapshot *after, struct buffer *why)
+{
+    double values[FORMULA_MAX_NAMES];
+    struct buffer facts = {0};
+    bool flawed = false;
+    struct lookup all[FORMULA_MAX_NAMES] = {0};
+    look_up_all(gate, before, after, all);
+    for (size_t i = 0; i < formula_name_count(gate->formula); i++) {
+        const char *name = formula_name(gate->formula, i);
+        const struct lookup found = all[i];
+        values[i] = found.value;
+        flawed |= found.flaw != NULL;
+        buffer_printf(&facts, "%s%s ", i ? ", " : ": ", name);
+        if (!found.flaw)
+            buffer_printf(&facts, "is %.*g", found.value == rint(found.value) ? 17 : 6,
+                          found.value);
+        else if (*found.detail)
+            buffer_printf(&facts, "%s (%s)", found.flaw, found.detail);
+        else
+            buffer_add_text(&facts, found.flaw);
+    }
+    const double result = flawed ? NAN : formula_evaluate(gate->formula, values);
+    if (result == 0) {
+        add_caveat(why, gate, all);
+    } else {
+        add_formula(why, gate);
+        buffer_add_text(why, isnan(result) ? "has no value" : "is true");
+        if (!flawed && isnan(result) && formula_divides_by_zero(gate->formula, values))
+            buffer_add_text(why, ", since it divides by zero");
+        text_add_printable(why, buffer_text(&facts));
+    }
+    buffer_free(&facts);
+    return result == 0;
+}
+
+bool fail_condition_passes(const struct fail_condition *gate, const struct snapshot *summary,
+                           struct buffer *why)
+{
+    return check(gate, NULL, summary, why);
+}
+
+bool fail_condition_passes_diff(const struct fail_condition *gate, const struct diff *diff,
+                                struct buffer *why)
+{
+    return check(gate, diff->before, diff->after, why);
+}

@@ -1,0 +1,48 @@
+/* The figures that the plain reading rests on. Private to the model. Whatever was not measured, or
+ * rests on too little, is NAN or NULL, so that no rule fires on it. */
+#pragma once
+
+#include "model/diagnose/stalls.h"
+
+struct evidence {
+    const struct snapshot_thread *thread; /* NULL for the whole target */
+
+    bool namesakes; /* other threads have its name */
+    double life_s;  /* the time that a thread was there, if that is clearly less than the span */
+    double life;    /* the same, in percent of the time */
+
+    /* In percent of the time. */
+    double cpu;
+    double runqueue;
+    double stalled; /* blocked on a lock or a device, at one place */
+    bool stall_estimated;
+    const struct wait_site *stall_site;
+    uint32_t convoy; /* the threads that take turns there, if that is the evidence; else 0 */
+    const char *stall_reason;
+
+    /* In percent of the CPU time, or of its user part if `user_only` is set. */
+    bool user_only;
+    double hottest_share;
+    const struct function *hottest;
+    const struct function *hottest_user; /* outside the kernel, by what it calls too */
+    const struct function *hottest_kernel;
+    double kernel;
+    const char *system_call; /* that most of the kernel's time is under */
+
+    double faults_per_s;
+    double ipc;
+    double cache_mpki;
+    double branch_mpki;
+    /* Where most of each event happens, by its own samples: the hottest function may have none. */
+    const struct function *fault_site;
+    const struct function *cache_miss_site;
+    const struct function *branch_miss_site;
+};
+
+struct evidence evidence_gather(const struct snapshot *snapshot, enum window window,
+                                const struct judged_waits *judged,
+                                const struct snapshot_thread *thread);
+
+/* A thread's time on a CPU or ready for one, in percent; 0 if it is not known. */
+double evidence_activity(const struct snapshot *snapshot, enum window window,
+                         const struct snapshot_thread *thread);

@@ -1,0 +1,27 @@
+/* Tells the waits that hold a thread up from those in which it idles. Private to the model. */
+#pragma once
+
+#include "base/vec.h"
+#include "model/diagnose/wait_site.h"
+#include "model/query/stacks.h"
+
+/* One thread's waits at one stack. */
+struct thread_wait {
+    const struct snapshot_thread *thread; /* NULL once it has lost its row */
+    int32_t pid;
+    double cpu_ns;     /* the thread's, or NAN */
+    double present_ns; /* how much of the window the thread was there for */
+    struct stack_row row;
+    size_t site;     /* an index into the sites */
+    uint32_t convoy; /* how many threads take turns there, if that is what shows it to be a lock */
+};
+
+struct judged_waits {
+    VEC(struct thread_wait) waits;
+    VEC(struct wait_site) sites;
+    double seconds;
+};
+
+/* The waits of every thread, each with its rank. */
+struct judged_waits stalls_judge(const struct snapshot *snapshot, enum window window);
+void stalls_free(struct judged_waits *judged);

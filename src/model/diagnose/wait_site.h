@@ -1,0 +1,34 @@
+/* What a blocked thread's stack says about its wait. */
+#pragma once
+
+#include "base/measure/wait_reason.h"
+#include "model/query/query.h"
+
+enum {
+    WAIT_SITE_FRAMES = 4
+};
+
+enum wait_nature {
+    NATURE_UNKNOWN,
+    NATURE_LOCK,
+    NATURE_LOCK_OR_WORK, /* a runtime parks a thread in the same way for both */
+    NATURE_WORK,         /* it has nothing to do */
+    NATURE_HOUSEKEEPING, /* a runtime's own thread, between its chores */
+};
+
+struct wait_site {
+    /* What the program called: "fsync", or in a language's own word, "Thread.sleep". Or NULL. */
+    const char *call;
+    bool call_is_word; /* the latter */
+    /* The function to blame, then its nearest callers. None if only the word is known. */
+    const struct function *frames[WAIT_SITE_FRAMES];
+    size_t frame_count;
+    enum wait_nature nature;
+    bool in_script; /* under JavaScript, which keeps the thread's event loop from turning */
+};
+
+struct wait_site wait_site_of(const struct snapshot *snapshot, uint32_t stack);
+/* The one name for the place, or NULL for no stack. */
+const char *wait_site_name(const struct wait_site *site);
+/* Equal for waits that share that name and their reason, in any run. */
+uint64_t wait_site_place(const struct wait_site *site, enum wait_reason reason);

@@ -1,0 +1,141 @@
+#include "model/query/threads.h"
+
+#include <string.h>
+
+#include "model/storage/sample_scan.h"
+
+static struct thread_row row_of_thread(const struct snapshot_thread *thread, enum span span)
+{
+    return (struct thread_row){
+        .kind = ROW_THREAD,
+        .id = thread->id,
+        .pid = thread->pid,
+        .tid = thread->tid,
+        .name = thread->name,
+        .state = thread->state,
+        .exited = thread->exited,
+        .thread_count = 1,
+        .process_count = 1,
+        .counts = thread->counts[span],
+        .values = {thread->values[THREAD_BLOCKED_NS][span],
+                   thread->values[THREAD_RUNQUEUE_NS][span]},
+        .thread = thread,
+    };
+}
+
+static size_t activity(const struct thread_row *row)
+{
+    static const char least_first[] = "XZItTSDR";
+    const char *found = strchr(least_first, row->state);
+    return row->exited ? 0 : found ? (size_t)(found - least_first) + 2 : 1;
+}
+
+/* Adds a thread to its process, or a process to its program. */
+static void add_to_group(struct thread_row *group, double *sums, size_t events,
+                         const struct thread_row *member)
+{
+    const bool of_threads = member->kind == ROW_THREAD;
+    if (!group->thread_count) {
+        *group = *member;
+        group->kind = of_threads ? ROW_PROCESS : ROW_PROGRAM;
+        group->id = 0;
+        group->tid = member->pid;
+        group->counts = memcpy(sums, member->counts, events * sizeof(*sums));
+        return;
+    }
+    if (of_threads && member->tid == member->pid) {
+        group->name = member->name;
+        group->thread = member->thread;
+    }
+    if (activity(member) > activity(group))
+        group->state = member->state;
+    group->exited &= member->exited;
+    group->thread_count += member->thread_count;
+    group->process_count += !of_threads;
+    add_measured(&group->values[THREAD_BLOCKED_NS], member->values[THREAD_BLOCKED_NS]);
+    add_measured(&group->values[THREAD_RUNQUEUE_NS], member->values[THREAD_RUNQUEUE_NS]);
+    for (size_t i = 0; i < events; i++)
+        add_measured(&sums[i], member->counts[i]);
+}
+
+static uint64_t group_key(const struct thread_row *row)
+{
+    return row->kind == ROW_THREAD ? (uint32_t)row->pid : hash_text(row->name);
+}
+
+/* Turns threads into processes, or processes into programs. */
+static void group_rows(struct thread_table *table, size_t events)
+{
+    struct map index = {0};
+    for (size_t i = 0; i < table->count; i++)
+        index_of_key(&index, group_key(&table->rows[i]), index.count);
+    const struct thread_table groups = {.rows = xcalloc(index.count + 1, sizeof(*groups.rows)),
+                                        .count = index.count,
+                                        .sums =
+                                            xcalloc(index.count * events, sizeof(*groups.sums))};
+    for (size_t i = 0; i < table->count; i++) {
+        const size_t at = index_of_key(&index, group_key(&table->rows[i]), 0);
+        add_to_group(&groups.rows[at], groups.sums + at * events, events, &table->rows[i]);
+    }
+    thread_table_free(table);
+    *table = groups;
+    map_free(&index);
+}
+
+static int compare_busiest(const void *left, const void *right)
+{
+    const struct thread_row *a = left;
+    const struct thread_row *b = right;
+    const double a_ns = isnan(a->cpu_ns) ? -1 : a->cpu_ns;
+    const double b_ns = isnan(b->cpu_ns) ? -1 : b->cpu_ns;
+    return a_ns != b_ns ? COMPARE(b_ns, a_ns) : COMPARE(a->thread->id, b->thread->id);
+}
+
+static bool holds_anything(const struct snapshot *snapshot, const double *counts)
+{
+    for (size_t i = 0; i < snapshot->event_count; i++)
+        if (counts[i] > 0)
+            return true;
+    return false;
+}
+
+struct thread_table threads_of(const struct snapshot *snapshot, enum span span,
+                               enum thread_grouping grouping, int32_t pid)
+{
+    struct thread_table table = {.rows = xcalloc(snapshot->thread_count + 1, sizeof(*table.rows))};
+    for (size_t i = 0; i < snapshot->thread_count; i++) {
+        const struct snapshot_thread *thread = &snapshot->threads[i];
+        if ((thread->in_interval || span == SPAN_TOTAL) && (!pid || thread->pid == pid))
+            table.rows[table.count++] = row_of_thread(thread, span);
+    }
+    if (grouping != BY_THREAD)
+        group_rows(&table, snapshot->event_count);
+    if (grouping == BY_PROGRAM)
+        group_rows(&table, snapshot->event_count);
+
+    const ptrdiff_t clock = snapshot_find_clock(snapshot);
+    for (struct thread_row *row = table.rows; row < table.rows + table.count; row++) {
+        row->cpu_ns = clock < 0 ? NAN : row->counts[clock];
+        row->idle = row->cpu_ns == 0;
+    }
+    qsort(table.rows, table.count, sizeof(*table.rows), compare_busiest);
+
+    const double *rest = snapshot->unattributed[span];
+    if (!pid && holds_anything(snapshot, rest))
+        table.rows[table.count++] = (struct thread_row){
+            .kind = ROW_UNATTRIBUTED,
+            .name = snapshot->cpu_count ? "unattributed" : "short-lived and starting threads",
+            .state = ' ',
+            .counts = rest,
+            .cpu_ns = clock < 0 ? NAN : rest[clock],
+            .values = {NAN, NAN},
+        };
+    return table;
+}
+
+void thread_table_free(struct thread_table *table)
+{
+    free(table->rows);
+    free(table->sums);
+    *table = (struct thread_table){0};
+}

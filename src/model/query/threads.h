@@ -1,0 +1,46 @@
+/* The rows of a thread table. A zeroed table is empty, and freeing one leaves it so. */
+#pragma once
+
+#include "model/snapshot.h"
+
+enum thread_grouping {
+    BY_THREAD,
+    BY_PROCESS,
+    BY_PROGRAM, /* processes of one name */
+};
+
+enum thread_row_kind {
+    ROW_THREAD,
+    ROW_PROCESS,
+    ROW_PROGRAM,      /* its pid, tid and thread are those of its first process */
+    ROW_UNATTRIBUTED, /* what no thread's row holds */
+};
+
+struct thread_row {
+    enum thread_row_kind kind;
+    uint32_t id; /* the thread's; else 0 */
+    int32_t pid;
+    int32_t tid; /* of a process: its pid */
+    const char *name;
+    char state; /* of a process: that of its most active thread */
+    bool exited;
+    bool idle; /* measured, and never on a CPU in the span */
+    uint32_t thread_count;
+    uint32_t process_count;
+    const double *counts; /* one for each of the snapshot's events */
+    double cpu_ns;
+    double values[THREAD_VALUE_COUNT];
+    const struct snapshot_thread *thread; /* of a process: its main or first thread; or NULL */
+};
+
+struct thread_table {
+    struct thread_row *rows;
+    size_t count;
+    double *sums; /* what the rows of processes or programs point into */
+};
+
+/* Busiest first. The unattributed row comes last, if it holds anything. A `pid` other than 0 keeps
+ * only that process. */
+struct thread_table threads_of(const struct snapshot *snapshot, enum span span,
+                               enum thread_grouping grouping, int32_t pid);
+void thread_table_free(struct thread_table *table);

@@ -1,0 +1,65 @@
+/* Walks the cells that a query selects. Private to the model. */
+#pragma once
+
+#include <string.h>
+
+#include "base/map.h"
+#include "model/storage/snapshot_storage.h"
+
+struct scan {
+    /* The current cell, with its figures in the query's window. */
+    const struct cell *cell;
+    double weight;
+    double count;
+    struct query_totals totals; /* of the cells so far */
+
+    const struct dictionary *dictionary;
+    const struct query *query;
+    enum cell_kind kind;
+    uint32_t serial; /* of the event, for samples */
+    bool deep_only;
+    const struct cell_block *block;
+    size_t next;
+    double factor;
+};
+
+/* The query's own source: the leading event's samples, or the waits. */
+struct scan scan_source(const struct snapshot *snapshot, const struct query *query);
+struct scan scan_event(const struct snapshot *snapshot, const struct query *query, size_t event);
+struct scan scan_accesses(const struct snapshot *snapshot, const struct query *query);
+bool scan_next(struct scan *scan);
+
+struct stack_sum {
+    uint32_t stack;
+    double weight;
+    double count;
+};
+
+/* The query's source, summed by stack, so that each stack need be walked only once. */
+struct stack_sums {
+    VEC(struct stack_sum) stacks;
+    struct query_totals totals;
+};
+
+struct stack_sums scan_stacks(const struct snapshot *snapshot, const struct query *query);
+/* The same, but with call graphs on, it leaves out the samples from before they were. */
+struct stack_sums scan_call_stacks(const struct snapshot *snapshot, const struct query *query);
+
+/* Whether the filter accepts the function's name or its module's. */
+bool query_matches_function(const struct query *query, const struct function *function);
+/* Whether it accepts any frame. `verdicts` starts empty, and remembers the functions tried. */
+bool query_matches_stack(const struct query *query, const struct dictionary *dictionary,
+                         uint32_t stack, struct map *verdicts);
+
+/* Numbers keys in order of first use: the result is `next` for a new one. */
+size_t index_of_key(struct map *index, uint64_t key, size_t next);
+
+static inline uint64_t hash_text(const char *text)
+{
+    return hash_bytes(text, strlen(text));
+}
+
+static inline double percent_of(double part, double whole)
+{
+    return whole > 0 ? 100 * part / whole : 0;
+}

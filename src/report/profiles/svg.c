@@ -1,0 +1,205 @@
+/* --format svg: a flame graph in one file. It reads without its script, which adds zoom and
+ * search, and which takes names only from the document's text, never as code. */
+#include <math.h>
+#include <string.h>
+
+#include "base/map.h"
+#include "model/query/calltree.h"
+#include "report/formats.h"
+
+enum {
+    WIDTH = 1200,
+    MARGIN = 10,
+    HEADER_HEIGHT = 60,
+    FOOTER_HEIGHT = 30,
+    ROW_HEIGHT = 17,
+    BASELINE = 12,
+    PADDING = 3,
+    TITLE_COLUMNS = 100,
+    LEAST_COLUMNS = 3,
+};
+
+#define GRAPH_WIDTH ((double)WIDTH - 2 * MARGIN)
+#define CHARACTER_WIDTH 7.3 /* of the 12 px monospace font */
+
+static const char style[] =
+    "text{font:12px monospace;fill:#1c1c1c}#heading{font:bold 16px sans-serif}\n"
+    "#frames g,.button{cursor:pointer}#frames text{pointer-events:none}\n"
+    "#frames g:hover rect{stroke:#1c1c1c}.button{fill:#1a56b0;text-decoration:underline}\n"
+    ".found rect{fill:#e070e0}.above{opacity:.5}.away{display:none}\n";
+
+static const char script[] =
+    "const byId = id => document.getElementById(id);\n"
+    "const frames = [...byId('frames').children].map(g => {\n"
+    "  const [title, box, label] = g.children, tip = title.textContent;\n"
+    "  return {g, box, label, tip, name: tip.slice(0, tip.lastIndexOf('\\n')),\n"
+    "          x: +g.dataset.x, w: +g.dataset.w, y: +box.getAttribute('y'),\n"
+    "          short: g.dataset.short};\n"
+    "});\n"
+    "function zoom(to) {\n"
+    "  for (const f of frames) {\n"
+    "    const [inner, outer] = f.y > to.y ? [to, f] : [f, to], middle = inner.x + inner.w / 2;\n"
+    "    const shown = middle > outer.x && middle < outer.x + outer.w, above = f.y > to.y;\n"
+    "    f.g.classList.toggle('away', !shown);\n"
+    "    f.g.classList.toggle('above', above);\n"
+    "    if (!shown) continue;\n"
+    "    const x = MARGIN + (above ? 0 : (f.x - to.x) / to.w * SPAN);\n"
+    "    const width = above ? SPAN : f.w / to.w * SPAN;\n"
+    "    const room = Math.floor((width - 2 * PADDING) / CHARACTER);\n"
+    "    const name = f.name.length > room && f.short || f.name;\n"
+    "    f.box.setAttribute('x', x);\n"
+    "    f.box.setAttribute('width', width);\n"
+    "    f.label.setAttribute('x', x + PADDING);\n"
+    "    f.label.textContent =\n"
+    "      name.length <= room ? name : room < 3 ? '' : name.slice(0, room - 1) + '\\u2026';\n"
+    "  }\n"
+    "}\n"
+    "function search(text) {\n"
+    "  let end = 0, found = 0;\n"
+    "  for (const f of frames) {\n"
+    "    const hit = !!text && f !== frames[0] && "
+    "f.name.toLowerCase().includes(text.toLowerCase());\n"
+    "    f.g.classList.toggle('found', hit);\n"
+    "    if (hit && f.x + f.w / 2 > end) { found += f.w; end = f.x + f.w; }\n"
+    "  }\n"
+    "  byId('matched').textContent = text ? `Matched: ${(100 * found).toFixed(1)}%` : '';\n"
+    "}\n"
+    "const ask = () => search(prompt('Find functions whose name holds:'));\n"
+    "for (const f of frames) {\n"
+    "  f.g.onclick = () => zoom(f);\n"
+    "  f.g.onmouseenter = () => { byId('detail').textContent = f.tip; };\n"
+    "}\n"
+    "byId('reset').onclick = () => { zoom(frames[0]); search(''); };\n"
+    "byId('search').onclick = ask;\n"
+    "addEventListener('keydown', event => {\n"
+    "  if (event.key === 'Escape') byId('reset').onclick();\n"
+    "  if (event.key === '/') { event.preventDefault(); ask(); }\n"
+    "});\n"
+    "search(new URLSearchParams(location.search).get('s'));\n";
+
+struct graph {
+    struct buffer *out;
+    const struct call_tree *tree;
+    struct unit unit;
+    const char *samples; /* what they are called */
+    bool waits;
+};
+
+static void add_escaped(struct buffer *out, const char *name, size_t width)
+{
+    struct buffer fitted = {0};
+    fit_symbol(&fitted, name, width, false);
+    for (const char *at = buffer_text(&fitted); *at; at++) {
+        if (strchr("<>&\"'", *at))
+            buffer_printf(out, "&#%d;", *at);
+        else
+            buffer_add(out, at, 1);
+    }
+    buffer_free(&fitted);
+}
+
+/* The hue tells the kind of code, and the name varies it so that neighbours stand apart. */
+static void add_fill(const struct graph *graph, const struct function *function)
+{
+    if (!function) {
+        buffer_add_text(graph->out, "#d0d0d0");
+        return;
+    }
+    const unsigned noise = (unsigned)hash_bytes(function->name, strlen(function->name));
+    const unsigned hue = function->module->kernel ? 135 : graph->waits ? 195 : 10;
+    buffer_printf(graph->out, "hsl(%u,%u%%,%u%%)", hue + noise % 36,
+                  function->nameless         ? 15
+                  : function->module->kernel ? 45
+                                             : 85,
+                  (function->inlined ? 76 : 62) + noise / 36 % 10);
+}
+
+static void add_frame(const struct graph *graph, const struct tree_node *node)
+{
+    struct buffer *out = graph->out;
+    const double whole = graph->tree->totals.weight;
+    const double left = whole > 0 ? node->offset / whole : 0;
+    const double share = whole > 0 ? node->total / whole : 1;
+    const char *name = node->function ? node->function->name : "all";
+    buffer_printf(out, "<g data-x=\"%.10g\" data-w=\"%.10g\"", left, share);
+    if (text_width(name) > TITLE_COLUMNS / 2) {
+        buffer_add_text(out, " data-short=\"");
+        add_escaped(out, name, TITLE_COLUMNS / 2);
+        buffer_add_text(out, "\"");
+    }
+    buffer_add_text(out, "><title>");
+    add_escaped(out, name, SIZE_MAX);
+    const bool counted = !isnan(node->samples);
+    buffer_printf(out, "\n%.2f%%, %s%s", 100 * share, counted ? "" : "~",
+                  format_amount(node->total, graph->unit).text);
+    if (counted)
+        buffer_printf(out, ", %s %s", format_exact(node->samples).text, graph->samples);
+    if (node->function) {
+        buffer_add_text(out, ", ");
+        add_escaped(out, node->function->module->name, SIZE_MAX);
+    }
+
+    const double x = MARGIN + left * GRAPH_WIDTH;
+    const unsigned y = HEADER_HEIGHT + (graph->tree->depth - node->depth) * ROW_HEIGHT;
+    buffer_printf(out,
+                  "</title><rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" rx=\"2\" fill=\"",
+                  x, y, share * GRAPH_WIDTH, ROW_HEIGHT - 1);
+    add_fill(graph, node->function);
+    buffer_printf(out, "\"/><text x=\"%.2f\" y=\"%u\">", x + PADDING, y + BASELINE);
+    const double room = (share * GRAPH_WIDTH - 2 * PADDING) / CHARACTER_WIDTH;
+    if (room >= LEAST_COLUMNS)
+        add_escaped(out, name, (size_t)room);
+    buffer_add_text(out, "</text></g>\n");
+}
+
+static void add_header(struct buffer *out, const struct snapshot *snapshot, const char *tag,
+                       unsigned height)
+{
+    buffer_printf(out,
+                  "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+                  "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %u\" width=\"100%%\" "
+                  "preserveAspectRatio=\"xMidYMin\">\n"
+                  "<style>\n%s</style>\n<rect width=\"%d\" height=\"%u\" fill=\"#fbfaf7\"/>\n"
+                  "<text id=\"heading\" x=\"%d\" y=\"24\">",
+                  WIDTH, height, style, WIDTH, height, MARGIN);
+    add_escaped(out, snapshot->command, TITLE_COLUMNS);
+    buffer_printf(out, "</text>\n<text x=\"%d\" y=\"44\">", MARGIN);
+    const char *subject = snapshot->leading ? snapshot->leading->name : "nothing sampled";
+    add_escaped(out, snapshot->off_cpu ? "time waited" : subject, TITLE_COLUMNS);
+    buffer_add_text(out, report_exports_estimates(snapshot) ? ", estimated" : "");
+    buffer_printf(out, "%s over %.2f s%s", snapshot->samples_user_only ? " (user only)" : "",
+                  snapshot->seconds[SPAN_TOTAL], *tag ? ", " : "");
+    add_escaped(out, tag, TITLE_COLUMNS / 2);
+    buffer_printf(out,
+                  ". Click a frame to zoom.</text>\n<g text-anchor=\"end\">"
+                  "<text id=\"reset\" class=\"button\" x=\"%d\" y=\"24\">Reset (Esc)</text>"
+                  "<text id=\"search\" class=\"button\" x=\"%d\" y=\"24\">Search (/)</text>"
+                  "<text id=\"matched\" x=\"%d\" y=\"44\"/></g>\n"
+                  "<text id=\"detail\" x=\"%d\" y=\"%u\"/>\n",
+                  WIDTH - MARGIN - 100, WIDTH - MARGIN, WIDTH - MARGIN, MARGIN, height - MARGIN);
+}
+
+void svg_write(struct buffer *out, const struct snapshot *snapshot,
+               const struct report_options *options)
+{
+    const struct query query = report_export_query(snapshot);
+    struct call_tree tree = call_tree_build(snapshot, &query, TREE_TOP_DOWN, TREE_BY_NAME);
+    const bool waits = query.source == SOURCE_WAITS;
+    const struct graph graph = {.out = out,
+                                .tree = &tree,
+                                .unit = waits || !snapshot->leading ? unit_named("ns")
+                                                                    : snapshot->leading->unit,
+                                .samples = waits ? "waits" : "samples",
+                                .waits = waits};
+    add_header(out, snapshot, report_tag(snapshot, options),
+               HEADER_HEIGHT + (tree.depth + 1) * ROW_HEIGHT + FOOTER_HEIGHT);
+    buffer_add_text(out, "<g id=\"frames\">\n");
+    for (size_t i = 0; i < tree.count; i++)
+        add_frame(&graph, &tree.nodes[i]);
+    buffer_printf(out,
+                  "</g>\n<script><![CDATA[\n"
+                  "const MARGIN = %d, SPAN = %g, PADDING = %d, CHARACTER = %g;\n"
+                  "%s]]></script>\n</svg>\n",
+                  MARGIN, GRAPH_WIDTH, PADDING, CHARACTER_WIDTH, script);
+    call_tree_free(&tree);
+}

@@ -1,0 +1,150 @@
+/* --format text: the sections about samples. */
+#include <math.h>
+
+#include "model/diagnose/waits.h"
+#include "model/query/calltree.h"
+#include "model/query/data.h"
+#include "report/text/text_layout.h"
+
+enum {
+    MAX_TREE_INDENT = 24,
+    USERS_SHOWN = 3,
+};
+
+/* A branch of the call tree is left out below this share; `--top 0` shows finer ones. */
+#define TREE_LEAST_PERCENT 2.0
+#define FULL_TREE_LEAST_PERCENT 0.1
+
+static void write_rest(const struct page *page, size_t count, const char *noun)
+{
+    const size_t rest = count - report_top(count, page->options);
+    if (rest)
+        page_line(page, PAGE_FAINT, "more %s: %zu (--top 0 shows all)", noun, rest);
+}
+
+void page_symbols(const struct page *page)
+{
+    const struct snapshot *snapshot = page->snapshot;
+    const struct sampling_figures *figures = &snapshot->sampling[page->span];
+    page_heading(page, "Hot functions: %s samples of %s%s",
+                 format_exact((double)figures->samples).text, snapshot->leading->name,
+                 snapshot->samples_user_only ? ", user only" : "");
+    if (figures->lost || figures->dropped || figures->throttled)
+        page_line(page, PAGE_WARNING, "lost by the kernel: %s, dropped: %s, times throttled: %s",
+                  format_exact((double)figures->lost).text,
+                  format_exact((double)figures->dropped).text,
+                  format_exact((double)figures->throttled).text);
+    const struct query query = report_query(page->span, SOURCE_CPU);
+    struct symbol_table table = flat_profile_by_function(snapshot, &query);
+    const size_t count = report_top(table.count, page->options);
+    struct row *rows = xcalloc(count, sizeof(*rows));
+    for (size_t i = 0; i < count; i++)
+        rows[i] = (struct row){snapshot, page->span, .symbol = &table.rows[i]};
+    page_table(page, TABLE_SYMBOLS, rows, count);
+    write_rest(page, table.count, "functions");
+    free(rows);
+    symbol_table_free(&table);
+}
+
+static void add_node(struct grid *grid, const struct call_tree *tree, const struct tree_node *node,
+                     const char *prefix)
+{
+    grid_add(grid, format_percent(100 * node->total / tree->totals.weight).text);
+    grid_add(grid,
+             node->self > 0 ? format_percent(100 * node->self / tree->totals.weight).text : "");
+    grid_add_symbol(grid, prefix, node->function->name);
+    grid_add(grid, node->function->inlined ? "(inlined)" : node->function->module->name);
+}
+
+void page_call_tree(const struct page *page)
+{
+    const struct query query = report_query(page->span, SOURCE_CPU);
+    struct call_tree tree =
+        call_tree_build(page->snapshot, &query, TREE_TOP_DOWN, TREE_HEAVIEST_FIRST);
+    const double percent = page->options->top ? TREE_LEAST_PERCENT : FULL_TREE_LEAST_PERCENT;
+    const double least = tree.totals.weight * percent / 100;
+    static const char *const headings[] = {"TOTAL", "SELF", "FUNCTION", "MODULE"};
+    struct grid grid = grid_start("rrll", headings);
+
+    /* A sole callee goes straight under its caller, so that only a fork costs width. */
+    unsigned levels[STACK_MAX_DEPTH + 1] = {0};
+    for (size_t at = 1; at < tree.count && least > 0;) {
+        const struct tree_node *node = &tree.nodes[at];
+        const struct tree_node *parent = &tree.nodes[node->parent];
+        at = node->total < least ? parent->end : at + 1;
+        if (node->total < least)
+            continue;
+        const size_t second = parent[1].end;
+        const bool forks =
+            !node->parent || (second < parent->end && tree.nodes[second].total >= least);
+        const unsigned level = levels[node->depth] = levels[parent->depth] + forks;
+        const int indent = 2 * (int)(level < MAX_TREE_INDENT ? level - 1 : MAX_TREE_INDENT - 1);
+        char *prefix = xasprintf("%*s%s", indent, "", forks ? "+ " : "  ");
+        add_node(&grid, &tree, node, prefix);
+        free(prefix);
+    }
+    if (least > 0)
+        page_heading(page, "Call tree: each function calls the one below it, and + marks a branch");
+    page_grid(page, &grid);
+    call_tree_free(&tree);
+}
+
+void page_waits(const struct page *page)
+{
+    const struct query query = report_query(page->span, SOURCE_WAITS);
+    const bool estimated = page->snapshot->waits_estimated;
+    struct stack_table table = waits_of(page->snapshot, &query, STACKS_MERGED);
+    page_heading(page, "Waits: %s%s, over all threads%s", estimated ? "~" : "",
+                 format_time(table.totals.weight).text,
+                 estimated ? "; estimated from periodic looks, and not counted" : "");
+    const double queued = waits_queued_percent(page->snapshot, &query);
+    if (!isnan(queued))
+        page_line(page, PAGE_WARNING, "%.0f%% of that was queued for a CPU, after waking", queued);
+    static const char *const headings[] = {"SHARE", "TIME", "WAITS", "REASON", "", "WHERE"};
+    struct grid grid = grid_start("rrrlll", headings);
+    struct buffer text = {0};
+    for (size_t i = 0; i < report_top(table.count, page->options); i++) {
+        const struct stack_row *row = &table.rows[i];
+        grid_add(&grid, format_percent(row->percent).text);
+        buffer_printf(&text, "%s%s", estimated ? "~" : "", format_time(row->weight).text);
+        grid_add_built(&grid, &text);
+        grid_add(&grid, estimated ? "" : format_count(row->samples).text);
+        grid_add(&grid, wait_reason_name(row->reason));
+        grid_add(&grid, row->rank == WAIT_IDLE ? "idle" : "");
+        format_wait_site(&text, page->snapshot, row->stack, true);
+        grid_add_built(&grid, &text);
+    }
+    page_grid(page, &grid);
+    write_rest(page, table.count, "places");
+    stack_table_free(&table);
+}
+
+void page_data(const struct page *page)
+{
+    const struct query query = report_query(page->span, SOURCE_CPU);
+    struct data_table table = data_of(page->snapshot, &query, DATA_BY_OBJECT, 0);
+    page_heading(page, "Data: %s samples of %s", format_exact(table.totals.samples).text,
+                 page->snapshot->data_event->name);
+    static const char *const headings[] = {"SHARE", "SAMPLES", "LATENCY",   "FROM",
+                                           "KIND",  "OBJECT",  "TOUCHED BY"};
+    struct grid grid = grid_start("rrrllll", headings);
+    for (size_t i = 0; i < report_top(table.count, page->options); i++) {
+        const struct data_row *row = &table.rows[i];
+        grid_add(&grid, format_percent(row->percent).text);
+        grid_add(&grid, format_count(row->samples).text);
+        grid_add(&grid, isnan(row->latency) ? "" : format_count(row->latency).text);
+        grid_add(&grid, row->source);
+        grid_add(&grid, data_kind_name(row->kind));
+        grid_add_symbol(&grid, "", row->name);
+        struct buffer users = {0};
+        for (size_t user = 0; user < row->user_count && user < USERS_SHOWN; user++) {
+            buffer_add_text(&users, user ? ", " : "");
+            fit_symbol(&users, row->users[user].function->name, SHORT_NAME_WIDTH, true);
+            buffer_printf(&users, " %.0f%%", row->users[user].percent);
+        }
+        grid_add_built(&grid, &users);
+    }
+    page_grid(page, &grid);
+    write_rest(page, table.count, "objects");
+    data_table_free(&table);
+}

@@ -1,7 +1,0 @@
-/* What would give names to a module's nameless code. */
-#pragma once
-
-#include "symbols/locator.h"
-
-/* "cause; what to do", for the caller to free. */
-char *advice_for(const struct locator *locator, const struct module *module);

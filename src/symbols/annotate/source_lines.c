@@ -1,0 +1,180 @@
+#include "symbols/annotate/source_lines.h"
+
+#include <dwarf.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/map.h"
+#include "base/os/file.h"
+#include "base/text/text.h"
+#include "symbols/dwarf/dwarf_file.h"
+
+enum {
+    MAX_FILES = 1024,
+    TOTAL_LIMIT = 128 << 20,
+    EDIT_SLACK_S = 2,
+};
+
+struct source_file {
+    const char *path; /* the listing's */
+    char *text;       /* NULL if it cannot be read */
+    bool edited;
+    VEC(uint32_t) line_starts;
+};
+
+struct position {
+    const char *file; /* NULL if it is not known */
+    uint32_t line;
+};
+
+struct source_lines {
+    struct dwarf_file *dwarf;
+    const struct owner *owner;
+    int64_t built;
+    VEC(struct source_file) files;
+    struct map by_path; /* to an index in `files`, counted from 1 */
+    size_t total_size;
+    uint64_t last; /* the file and line that were added last */
+};
+
+struct source_lines *source_lines_open(const struct elf_image *image, const char *path,
+                                       const struct owner *owner, int64_t built)
+{
+    struct dwarf_file *dwarf = image ? dwarf_file_open(image, path, owner, DWARF_FOR_LINES) : NULL;
+    if (!dwarf)
+        return NULL;
+    struct source_lines *source = xcalloc(1, sizeof(*source));
+    *source = (struct source_lines){.dwarf = dwarf, .owner = owner, .built = built};
+    return source;
+}
+
+void source_lines_close(struct source_lines *source)
+{
+    if (!source)
+        return;
+    vec_each (file, &source->files) {
+        free(file->text);
+        vec_free(&file->line_starts);
+    }
+    vec_free(&source->files);
+    map_free(&source->by_path);
+    dwarf_file_close(source->dwarf);
+    free(source);
+}
+
+static struct source_file read_source(struct source_lines *source, const char *path)
+{
+    struct source_file file = {.path = path};
+    int fd = *path == '/' && source->total_size < TOTAL_LIMIT
+                 ? owner_open(source->owner, path, ACCESS_OWNERS)
+                 : -1;
+    struct stat status;
+    if (fd >= 0 && fstat(fd, &status) == 0) {
+        struct extent contents = extent_of_file(fd);
+        file.text = extent_load(contents, SOURCE_FILE_LIMIT);
+        file.edited = source->built && status.st_mtim.tv_sec > source->built + EDIT_SLACK_S;
+        source->total_size += file.text ? contents.size : 0;
+        extent_release(&contents);
+    }
+    file_close(&fd);
+    for (const char *line = file.text; line && *line;) {
+        vec_push(&file.line_starts, (uint32_t)(line - file.text));
+        line = strchr(line, '\n');
+        line = line ? line + 1 : NULL;
+    }
+    return file;
+}
+
+/* Counted from 1; 0 past the limit. */
+static uint32_t find_file(struct source_lines *source, struct listing *listing, Dwarf_Die *unit,
+                          const char *name)
+{
+    const uint64_t key = hash_bytes(name, strlen(name));
+    if (!map_get(&source->by_path, key) && source->files.count < MAX_FILES) {
+        Dwarf_Attribute attribute;
+        const char *directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+        char *path = *name != '/' && directory && *directory == '/'
+                         ? xasprintf("%s/%s", directory, name)
+                         : xstrdup(name);
+        vec_push(&listing->files, path);
+        const struct source_file file = read_source(source, path);
+        vec_push(&source->files, file);
+        map_put(&source->by_path, key, source->files.count);
+    }
+    return (uint32_t)map_get(&source->by_path, key);
+}
+
+static char *text_of_line(const struct source_file *file, uint32_t number)
+{
+    if (number > file->line_starts.count)
+        return xstrdup("");
+    const char *line = file->text + file->line_starts.items[number - 1];
+    char *text = xstrndup(line, SOURCE_LINE_LIMIT);
+    text[strcspn(text, "\r\n")] = '\0';
+    return text;
+}
+
+static void add_line(struct source_lines *source, struct listing *listing, Dwarf_Die *unit,
+                     struct position position)
+{
+    const uint32_t index = position.file ? find_file(source, listing, unit, position.file) : 0;
+    if (!index || map_pair(index, position.line) == source->last)
+        return;
+    source->last = map_pair(index, position.line);
+    const struct source_file *file = &source->files.items[index - 1];
+    vec_push(&listing->lines, (struct listing_line){.kind = LISTING_SOURCE,
+                                                    .text = text_of_line(file, position.line),
+                                                    .file = file->path,
+                                                    .line = position.line});
+}
+
+static struct position position_of_code(Dwarf_Die *unit, uint64_t address)
+{
+    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+    int line = 0;
+    if (!row || dwarf_lineno(row, &line) != 0 || line <= 0)
+        return (struct position){0};
+    return (struct position){dwarf_linesrc(row, NULL, NULL), (uint32_t)line};
+}
+
+static struct position position_of_outermost_call(struct dwarf_file *dwarf, Dwarf_Die *unit,
+                                                  uint64_t address)
+{
+    Dwarf_Die call;
+    Dwarf_Attribute attribute;
+    Dwarf_Files *files = NULL;
+    Dwarf_Word file = 0;
+    Dwarf_Word line = 0;
+    if (!dwarf_file_function_at(dwarf, address, &call) ||
+        !dwarf_file_enter_inlined(&call, address) ||
+        dwarf_formudata(dwarf_attr(&call, DW_AT_call_file, &attribute), &file) != 0 ||
+        dwarf_formudata(dwarf_attr(&call, DW_AT_call_line, &attribute), &line) != 0 || !line ||
+        line > UINT32_MAX || dwarf_getsrcfiles(unit, &files, NULL) != 0)
+        return (struct position){0};
+    return (struct position){dwarf_filesrc(files, file, NULL, NULL), (uint32_t)line};
+}
+
+char *source_lines_add(struct source_lines *source, struct listing *listing, uint64_t address)
+{
+    Dwarf_Die unit;
+    if (!dwarf_file_unit_at(source->dwarf, address, &unit))
+        return NULL;
+    const struct position own = position_of_code(&unit, address);
+    const struct position call = position_of_outermost_call(source->dwarf, &unit, address);
+    add_line(source, listing, &unit, call.file ? call : own);
+    return call.file && own.file ? xasprintf("%s:%u", text_base_name(own.file), own.line) : NULL;
+}
+
+char *source_lines_note(const struct source_lines *source)
+{
+    if (!source->files.count)
+        return xstrdup("this function has no line information; build its file with -g");
+    if (!source->files.items[0].text)
+        return xasprintf("cannot read %s as the target's user; put the source there",
+                         source->files.items[0].path);
+    vec_each (file, &source->files)
+        if (file->edited)
+            return xasprintf("%s is newer than the program, so its lines may not match; rebuild",
+                             file->path);
+    return NULL;
+}

@@ -1,0 +1,235 @@
+#include "symbols/elf/binary.h"
+
+#include "symbols/dwarf/cursor.h"
+#include "symbols/elf/demangle.h"
+#include "symbols/elf/elf_symbols.h"
+#include "symbols/elf/overloads.h"
+#include "symbols/elf/plt.h"
+#include "symbols/files/debug_file.h"
+#include "symbols/runtimes/go_symbols.h"
+#include "symbols/unwind/cfi.h"
+
+struct lazy_table {
+    bool loaded;
+    struct symbol_index table;
+};
+
+struct binary {
+    struct elf_image *image;
+    struct elf_image *debug;
+    struct lazy_table functions;
+    struct lazy_table stubs;
+    struct lazy_table variables;
+    struct overloads overloads;
+    struct cfi *eh_frame;
+    struct cfi *debug_frame;
+};
+
+struct binary *binary_create(struct elf_image *image, struct elf_image *debug)
+{
+    struct binary *binary = xcalloc(1, sizeof(*binary));
+    binary->image = image;
+    binary->debug = debug;
+    return binary;
+}
+
+struct binary *binary_clone(const struct binary *binary)
+{
+    struct elf_image *image =
+        elf_image_is_intact(binary->image) ? elf_image_open(binary->image->file) : NULL;
+    if (!image)
+        return NULL;
+    return binary_create(image, binary->debug ? elf_image_open(binary->debug->file) : NULL);
+}
+
+void binary_free(struct binary *binary)
+{
+    if (!binary)
+        return;
+    symbol_index_free(&binary->functions.table);
+    symbol_index_free(&binary->stubs.table);
+    symbol_index_free(&binary->variables.table);
+    overloads_free(&binary->overloads);
+    cfi_free(binary->eh_frame);
+    cfi_free(binary->debug_frame);
+    elf_image_close(binary->image);
+    elf_image_close(binary->debug);
+    free(binary);
+}
+
+const struct elf_image *binary_image(const struct binary *binary)
+{
+    return binary->image;
+}
+
+const struct elf_image *binary_dwarf_image(const struct binary *binary)
+{
+    if (binary->debug && elf_section_named(binary->debug, ".debug_info"))
+        return binary->debug;
+    return elf_section_named(binary->image, ".debug_info") ? binary->image : NULL;
+}
+
+static struct cfi *eh_frame_of(struct binary *binary)
+{
+    if (!binary->eh_frame)
+        binary->eh_frame = cfi_open_eh_frame(binary->image);
+    return binary->eh_frame;
+}
+
+static struct cfi *debug_frame_of(struct binary *binary)
+{
+    if (!binary->debug_frame)
+        binary->debug_frame = cfi_open_debug_frame(
+            binary->debug && !elf_section_named(binary->image, ".debug_frame") ? binary->debug
+                                                                               : binary->image);
+    return binary->debug_frame;
+}
+
+static bool frame_bounds(struct binary *binary, uint64_t address, uint64_t *start, uint64_t *end)
+{
+    return cfi_bounds(eh_frame_of(binary), address, start, end) ||
+           cfi_bounds(debug_frame_of(binary), address, start, end);
+}
+
+struct cfi_rule *binary_rule_at(struct binary *binary, uint64_t address)
+{
+    struct cfi_rule *rule = cfi_rule_at(eh_frame_of(binary), address);
+    return rule ? rule : cfi_rule_at(debug_frame_of(binary), address);
+}
+
+static bool is_vdso(const struct elf_image *image)
+{
+    char *name =
+        extent_string(elf_symbols_find_dynamic(image).names, elf_dynamic_value(image, DT_SONAME));
+    const bool matches = name && strcmp(name, "linux-vdso.so.1") == 0;
+    free(name);
+    return matches;
+}
+
+/* A vdso's entry points may be bare jumps to static functions, which then deserve their names. */
+static void name_jump_targets(struct symbol_index *table, struct binary *binary)
+{
+    enum {
+        JUMP = 0xe9,
+        LONGEST_STUB = 9 /* endbr64; jmp */
+    };
+    const size_t count = binary->image->machine == EM_X86_64 ? table->symbols.count : 0;
+    for (size_t i = 0; i < count; i++) {
+        struct symbol symbol = table->symbols.items[i];
+        uint8_t jump[1 + sizeof(int32_t)];
+        const uint64_t next = symbol.start + symbol.size;
+        if (symbol.size < sizeof(jump) || symbol.size > LONGEST_STUB ||
+            !extent_read(elf_extent_at(binary->image, next - sizeof(jump)), 0, jump, sizeof(jump)))
+            continue;
+        struct cursor distance = cursor_over(jump + 1, sizeof(int32_t));
+        const uint64_t target = next + cursor_signed(&distance, sizeof(int32_t));
+        uint64_t end = UINT64_MAX;
+        symbol.start = 0;
+        if (jump[0] == JUMP && frame_bounds(binary, target, &symbol.start, &end)) {
+            symbol.size = end - symbol.start;
+            symbol_index_add(table, symbol);
+        }
+    }
+}
+
+static void load_stripped(struct symbol_index *table, struct binary *binary, enum symbol_kind kind)
+{
+    elf_symbols_add_dynamic(table, binary->image, kind);
+    if (kind != SYMBOLS_CODE)
+        return;
+    if (is_vdso(binary->image))
+        name_jump_targets(table, binary);
+    go_symbols_add(table, binary->image);
+}
+
+static const struct symbol_index *symbols_of(struct binary *binary, enum symbol_kind kind)
+{
+    struct lazy_table *lazy = kind == SYMBOLS_CODE ? &binary->functions : &binary->variables;
+    struct symbol_index *table = &lazy->table;
+    if (lazy->loaded)
+        return table;
+    lazy->loaded = true;
+    if (!(binary->debug && elf_symbols_add_full(table, binary->debug, kind)))
+        elf_symbols_add_full(table, binary->image, kind);
+    /* A table that was partly stripped may lack even the exports. */
+    const uint64_t exports = elf_symbols_find_dynamic(binary->image).entries.size;
+    if (table->symbols.count <= exports / elf_symbol_size(binary->image)) {
+        load_stripped(table, binary, kind);
+        struct elf_image *embedded = debug_file_embedded(binary->image);
+        if (embedded)
+            elf_symbols_add_full(table, embedded, kind);
+        elf_image_close(embedded);
+    }
+    symbol_index_sort(table);
+    return table;
+}
+
+static struct span span_of(const struct symbol_index *table, const struct symbol *symbol)
+{
+    return (struct span){symbol->start, symbol->size, table, symbol};
+}
+
+/* A symbol without a size does not reach into a function that the unwind table tells apart. */
+static bool reaches(struct binary *binary, const struct symbol *symbol, uint64_t address)
+{
+    uint64_t start = 0;
+    uint64_t end = UINT64_MAX;
+    return !symbol->unsized || !frame_bounds(binary, address, &start, &end) ||
+           start <= symbol->start;
+}
+
+struct span binary_function_at(struct binary *binary, uint64_t address)
+{
+    const struct symbol_index *functions = symbols_of(binary, SYMBOLS_CODE);
+    const struct symbol *symbol = symbol_index_find(functions, address);
+    if (symbol && reaches(binary, symbol, address))
+        return span_of(functions, symbol);
+    struct symbol_index *stubs = &binary->stubs.table;
+    if (!binary->stubs.loaded && plt_holds(binary->image, address)) {
+        binary->stubs.loaded = true;
+        plt_read(stubs, binary->image, functions);
+    }
+    symbol = symbol_index_find(stubs, address);
+    if (symbol)
+        return span_of(stubs, symbol);
+    const Elf64_Phdr *segment = elf_segment_at(binary->image, address);
+    uint64_t start = segment ? segment->p_vaddr : 0;
+    uint64_t end = segment ? segment->p_vaddr + segment->p_memsz : 0;
+    frame_bounds(binary, address, &start, &end);
+    symbol_index_gap(functions, address, &start, &end);
+    symbol_index_gap(stubs, address, &start, &end);
+    return (struct span){.start = start, .size = end > start ? end - start : 0};
+}
+
+bool binary_variable_at(struct binary *binary, uint64_t address, struct span *out)
+{
+    const struct symbol_index *variables = symbols_of(binary, SYMBOLS_DATA);
+    const struct symbol *symbol = symbol_index_find(variables, address);
+    if (symbol)
+        *out = span_of(variables, symbol);
+    return symbol != NULL;
+}
+
+char *binary_demangle(struct binary *binary, const char *stored)
+{
+    return overloads_include(&binary->overloads, symbols_of(binary, SYMBOLS_CODE), stored)
+               ? demangle_with_parameters(stored)
+               : demangle(stored);
+}
+
+char *binary_span_name(struct binary *binary, const struct span *span)
+{
+    char *stored = span->table && elf_image_is_intact(binary->image)
+                       ? symbol_index_name(span->table, span->symbol, RANK_LOCAL)
+                       : NULL;
+    if (!stored)
+        return NULL;
+    char *name = span->table == &binary->variables.table ? demangle(stored)
+                                                         : binary_demangle(binary, stored);
+    free(stored);
+    if (span->table != &binary->stubs.table)
+        return name;
+    char *stub = xasprintf("%s@plt", name);
+    free(name);
+    return stub;
+}

@@ -1,0 +1,38 @@
+/* One program or library, with its separate debug file if it has one: where its functions begin
+ * and end, and what they are called. Each table is read when it is first needed. Addresses are the
+ * file's own. One thread uses it. */
+#pragma once
+
+#include "symbols/elf/elf_image.h"
+#include "symbols/elf/symbol_index.h"
+#include "symbols/unwind/cfi_rule.h"
+
+struct binary;
+
+/* A function or a variable. */
+struct span {
+    uint64_t start;
+    uint64_t size;
+    const struct symbol_index *table; /* NULL when it has no name */
+    const struct symbol *symbol;
+};
+
+/* Takes over `image` and `debug`, which may be NULL. */
+struct binary *binary_create(struct elf_image *image, struct elf_image *debug);
+/* Another on the same files, for another thread. NULL if they have been overwritten. */
+struct binary *binary_clone(const struct binary *binary);
+void binary_free(struct binary *binary);
+
+const struct elf_image *binary_image(const struct binary *binary);
+/* The file with the DWARF: the separate one, the binary itself, or NULL. */
+const struct elf_image *binary_dwarf_image(const struct binary *binary);
+
+/* Always gives a span that holds the address: failing all else, the gap that it lies in. */
+struct span binary_function_at(struct binary *binary, uint64_t address);
+/* For the caller to free; NULL without unwind information. */
+struct cfi_rule *binary_rule_at(struct binary *binary, uint64_t address);
+bool binary_variable_at(struct binary *binary, uint64_t address, struct span *out);
+/* For the caller to free. A name that is overloaded in this file keeps its parameters. */
+char *binary_demangle(struct binary *binary, const char *stored);
+/* Demangled, for the caller to free. NULL if it has none. */
+char *binary_span_name(struct binary *binary, const struct span *span);

@@ -1,0 +1,182 @@
+#include "symbols/files/debug_file.h"
+
+#include <lzma.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "base/buffer.h"
+#include "base/os/file.h"
+#include "base/text/text.h"
+
+#define DEBUG_DIRECTORY "/usr/lib/debug"
+
+enum {
+    LINK_LIMIT = 8192,
+    CHUNK = 256 << 10,
+    CHECKSUM_LIMIT = 1 << 30,
+    EMBEDDED_LIMIT = 64 << 20,
+    DECODER_MEMORY_LIMIT = 128 << 20,
+};
+
+struct wanted {
+    const struct owner *owner;
+    const char *build_id; /* if it is empty, the checksum decides */
+    uint32_t checksum;
+    const char *own_path; /* these two are NULL unless a rejected file is to be noted */
+    char **rejected;
+};
+
+static bool has_checksum(struct extent file, uint32_t wanted)
+{
+    uint8_t *chunk = xreallocarray(NULL, CHUNK, 1);
+    uLong checksum = 0;
+    bool readable = file.size <= CHECKSUM_LIMIT;
+    for (uint64_t at = 0; readable && at < file.size; at += CHUNK) {
+        const uInt size = file.size - at < CHUNK ? (uInt)(file.size - at) : CHUNK;
+        readable = extent_read(file, at, chunk, size);
+        if (readable)
+            checksum = crc32(checksum, chunk, size);
+    }
+    free(chunk);
+    return readable && checksum == wanted;
+}
+
+static struct elf_image *open_if_wanted(int fd, const struct wanted *wanted)
+{
+    struct extent file = fd < 0 ? (struct extent){0} : extent_of_file(fd);
+    file_close(&fd);
+    struct elf_image *image = elf_image_open(file);
+    extent_release(&file);
+    if (!image)
+        return NULL;
+    const bool useful = elf_section_named(image, ".symtab") ||
+                        elf_section_named(image, ".debug_info") ||
+                        elf_section_named(image, ".debug_str");
+    if (useful && (*wanted->build_id ? strcmp(image->build_id, wanted->build_id) == 0
+                                     : has_checksum(image->file, wanted->checksum)))
+        return image;
+    elf_image_close(image);
+    return NULL;
+}
+
+struct elf_image *debug_file_open(int fd, const char *build_id)
+{
+    return open_if_wanted(fd, &(struct wanted){.build_id = build_id});
+}
+
+/* Frees `path`. */
+static struct elf_image *try_path(const struct wanted *wanted, char *path)
+{
+    int fd = owner_open(wanted->owner, path, ACCESS_OURS);
+    bool exists = fd >= 0;
+    struct elf_image *image = open_if_wanted(fd, wanted);
+    if (!image && !wanted->owner->shares_root) {
+        fd = owner_open_in_our_root(path);
+        exists |= fd >= 0;
+        image = open_if_wanted(fd, wanted);
+    }
+    if (!image && exists && wanted->rejected && !*wanted->rejected &&
+        strcmp(path, wanted->own_path) != 0)
+        *wanted->rejected = xstrdup(path);
+    free(path);
+    return image;
+}
+
+static struct elf_image *find_by_build_id(const struct wanted *wanted)
+{
+    const char *id = wanted->build_id;
+    return *id ? try_path(wanted, xasprintf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", id, id + 2))
+               : NULL;
+}
+
+static struct elf_image *find_near(const struct wanted *wanted, const char *path, const char *name)
+{
+    static const struct {
+        const char *before;
+        const char *after;
+    } places[] = {{"", ""}, {"", ".debug/"}, {DEBUG_DIRECTORY, ""}};
+    const int directory = (int)(text_base_name(path) - path);
+    struct elf_image *image = NULL;
+    for (size_t i = 0; !image && i < COUNT_OF(places); i++)
+        image = try_path(wanted, xasprintf("%s%.*s%s%s", places[i].before, directory, path,
+                                           places[i].after, name));
+    /* Packages from before /lib and /bin moved into /usr. */
+    const int usr = (int)strlen("/usr");
+    if (!image && text_starts_with(path, "/usr/"))
+        image = try_path(wanted,
+                         xasprintf(DEBUG_DIRECTORY "%.*s%s", directory - usr, path + usr, name));
+    return image;
+}
+
+struct elf_image *debug_file_find(const struct elf_image *image, const char *path,
+                                  const struct owner *owner, char **rejected)
+{
+    struct wanted wanted = {
+        .owner = owner, .build_id = image->build_id, .own_path = path, .rejected = rejected};
+    struct elf_image *found = find_by_build_id(&wanted);
+    if (found)
+        return found;
+    /* A name, padding, and a checksum. */
+    const struct extent link =
+        elf_section_extent(image, elf_section_named(image, ".gnu_debuglink"));
+    char *name = extent_load(link, LINK_LIMIT);
+    if (name && *name && !strchr(name, '/') &&
+        extent_read(link, link.size - sizeof(uint32_t), &wanted.checksum, sizeof(uint32_t))) {
+        found = find_near(&wanted, path, name);
+    } else if (*image->build_id && *path == '/') {
+        free(name);
+        name = xasprintf("%s.debug", text_base_name(path));
+        found = find_near(&wanted, path, name);
+    }
+    free(name);
+    return found;
+}
+
+struct elf_image *debug_file_find_shared(const struct elf_image *image, const char *path,
+                                         const struct owner *owner)
+{
+    /* A path, then a build-id. */
+    const struct extent link =
+        elf_section_extent(image, elf_section_named(image, ".gnu_debugaltlink"));
+    char *name = extent_load(link, LINK_LIMIT);
+    const size_t name_size = name ? strlen(name) + 1 : 0;
+    struct elf_image *found = NULL;
+    if (name && name_size < link.size && link.size - name_size <= ELF_BUILD_ID_LIMIT) {
+        char build_id[sizeof(image->build_id)];
+        build_id_format(build_id, (uint8_t *)name + name_size, link.size - name_size);
+        const struct wanted wanted = {.owner = owner, .build_id = build_id};
+        found = find_by_build_id(&wanted);
+        if (!found)
+            found =
+                *name == '/' ? try_path(&wanted, xstrdup(name)) : find_near(&wanted, path, name);
+    }
+    free(name);
+    return found;
+}
+
+struct elf_image *debug_file_embedded(const struct elf_image *image)
+{
+    const struct extent stored =
+        elf_section_extent(image, elf_section_named(image, ".gnu_debugdata"));
+    uint8_t *packed = extent_load(stored, EMBEDDED_LIMIT);
+    if (!packed)
+        return NULL;
+    struct buffer plain = {0};
+    lzma_stream stream = LZMA_STREAM_INIT;
+    lzma_ret status = lzma_stream_decoder(&stream, DECODER_MEMORY_LIMIT, 0);
+    stream.next_in = packed;
+    stream.avail_in = stored.size;
+    while (status == LZMA_OK && plain.size < EMBEDDED_LIMIT) {
+        stream.next_out = buffer_extend(&plain, CHUNK);
+        stream.avail_out = CHUNK;
+        status = lzma_code(&stream, LZMA_FINISH);
+        buffer_truncate(&plain, plain.size - stream.avail_out);
+    }
+    lzma_end(&stream);
+    free(packed);
+    const size_t size = status == LZMA_STREAM_END ? plain.size : 0;
+    struct extent file = extent_of_memory(buffer_take(&plain), size);
+    struct elf_image *embedded = elf_image_open(file);
+    extent_release(&file);
+    return embedded;
+}

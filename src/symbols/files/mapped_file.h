@@ -1,0 +1,47 @@
+/* The files behind mappings. Each executable one is taken hold of as soon as it is mapped, while
+ * its process, its container and its name still exist, and only if it is the very file that was
+ * mapped. Nothing past its headers is read until an address needs it. */
+#pragma once
+
+#include "base/map.h"
+#include "base/vec.h"
+#include "symbols/files/file_range.h"
+#include "symbols/files/target_fs.h"
+#include "symbols/symbolizer.h"
+
+struct module;
+
+/* One for each file and mapped offset, shared by all processes. */
+struct mapped_file {
+    char *path; /* without " (deleted)" */
+    uint64_t offset;
+    uint64_t key;
+    size_t references;
+    bool deleted;
+    bool executable;
+    bool opened;            /* it was found, though it may not be ELF */
+    bool from_memory;       /* it was not found, and was rebuilt from the process */
+    struct extent contents; /* the ELF image; empty if there is none */
+    uint64_t image_offset;  /* where that begins, in an archive */
+    uint64_t version;       /* a digest of the inode, size and time of change */
+    int64_t modified;       /* in seconds since 1970, or 0 */
+    struct owner *owner;    /* the first process that mapped it as code, or NULL */
+    struct module *module;  /* once an address has needed it */
+};
+
+/* A zeroed one is empty. */
+struct mapped_files {
+    struct map by_key;
+    VEC(struct mapped_file *) all;
+    size_t held_count;
+    size_t rebuilds;
+};
+
+/* Returns a reference, which is given back by lowering `references`. `relative` is a process that
+ * probably has the same root and may outlive this one, or 0. */
+struct mapped_file *mapped_files_get(struct mapped_files *files, pid_t pid, pid_t relative,
+                                     const struct mapping *mapping, bool as_code);
+
+/* Frees the files that nothing maps, and calls `forget` for each that has a module. */
+void mapped_files_sweep(struct mapped_files *files, void (*forget)(struct module *module));
+void mapped_files_free(struct mapped_files *files);

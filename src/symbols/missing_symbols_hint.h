@@ -1,0 +1,7 @@
+/* What would give names to a module's nameless code. */
+#pragma once
+
+#include "symbols/process/locator.h"
+
+/* "cause; what to do", for the caller to free. */
+char *advice_for(const struct locator *locator, const struct module *module);

@@ -1,0 +1,278 @@
+#include "symbols/process/locator.h"
+
+#include <string.h>
+
+#include "base/text/text.h"
+#include "symbols/elf/binary.h"
+#include "symbols/elf/demangle.h"
+#include "symbols/files/debug_file.h"
+#include "symbols/files/debuginfod.h"
+#include "symbols/unwind/unwind_cache.h"
+
+enum {
+    IDLE_MODULES_KEPT = 32, /* for programs that run again and again, and for annotation */
+    COMPARED_BYTES = 32,
+};
+
+void locator_init(struct locator *locator)
+{
+    *locator = (struct locator){.downloads = downloads_create()};
+    registry_init(&locator->registry);
+}
+
+/* Its functions keep their numbers. `binary` may be NULL, and so may `file` if that is the same. */
+static void replace_binary(struct locator *locator, struct module *module, struct binary *binary,
+                           const struct mapped_file *file)
+{
+    struct binary *old = module->binary;
+    pthread_mutex_lock(&locator->registry.lock);
+    module->binary = binary;
+    if (file) {
+        module->owner = *file->owner;
+        module->built = file->modified;
+    }
+    pthread_mutex_unlock(&locator->registry.lock);
+    binary_free(old);
+    code_sites_free(&module->sites);
+    inlines_free(module->inlines);
+    module->inlines = NULL;
+}
+
+void locator_free(struct locator *locator)
+{
+    vec_each (module, &locator->loaded)
+        replace_binary(locator, *module, NULL, NULL);
+    vec_free(&locator->loaded);
+    downloads_destroy(locator->downloads);
+    processes_free(&locator->processes);
+    kernel_code_free(&locator->kernel);
+    registry_free(&locator->registry);
+}
+
+static void drop_user(struct module *module)
+{
+    module->users--;
+}
+
+static void unload_idle_modules(struct locator *locator)
+{
+    size_t idle = 0;
+    vec_each (module, &locator->loaded)
+        idle += !(*module)->users;
+    size_t kept = 0;
+    vec_each (module, &locator->loaded) {
+        if (!(*module)->users && idle > IDLE_MODULES_KEPT) {
+            replace_binary(locator, *module, NULL, NULL);
+            (*module)->download_requested = false;
+            idle--;
+        } else {
+            locator->loaded.items[kept++] = *module;
+        }
+    }
+    locator->loaded.count = kept;
+}
+
+static void take_downloads(struct locator *locator)
+{
+    uint32_t id = 0;
+    int fd = -1;
+    while (locator->downloads && downloads_take(locator->downloads, &id, &fd)) {
+        struct module *module = locator->registry.modules.items[id - 1];
+        struct elf_image *debug = debug_file_open(fd, module->public.build_id);
+        struct elf_image *image =
+            debug && module->binary ? elf_image_open(binary_image(module->binary)->file) : NULL;
+        if (image)
+            replace_binary(locator, module, binary_create(image, debug), NULL);
+        else
+            elf_image_close(debug);
+    }
+}
+
+static void request_download(struct locator *locator, struct module *module)
+{
+    if (!locator->downloads || module->download_requested || !*module->public.build_id ||
+        binary_dwarf_image(module->binary))
+        return;
+    module->download_requested = true;
+    downloads_request(locator->downloads, module->public.id, module->public.build_id,
+                      text_base_name(module->public.path));
+    take_downloads(locator);
+}
+
+void locator_refresh(struct locator *locator)
+{
+    take_downloads(locator);
+    processes_refresh(&locator->processes);
+    mapped_files_sweep(&locator->processes.files, drop_user);
+    unload_idle_modules(locator);
+}
+
+/* Takes over `image`. */
+static struct module *load_module(struct locator *locator, const struct mapped_file *file,
+                                  struct elf_image *image)
+{
+    const uint64_t variant = *image->build_id ? image->file.size : file->version;
+    struct module *module = registry_module(&locator->registry, MODULE_ELF, file->path,
+                                            image->build_id, variant + file->image_offset);
+    if (module->kind != MODULE_ELF ||
+        (module->binary && elf_image_is_intact(binary_image(module->binary)))) {
+        elf_image_close(image);
+        return module;
+    }
+    if (!module->binary)
+        vec_push(&locator->loaded, module);
+    struct elf_image *debug =
+        elf_section_named(image, ".debug_info") && elf_section_named(image, ".symtab")
+            ? NULL
+            : debug_file_find(image, file->path, file->owner, &module->rejected_debug_file);
+    if (debug) {
+        free(module->rejected_debug_file);
+        module->rejected_debug_file = NULL;
+    }
+    module->cut_short = image->cut_short;
+    module->from_memory = file->from_memory;
+    replace_binary(locator, module, binary_create(image, debug), file);
+    request_download(locator, module);
+    return module;
+}
+
+static struct module *module_of(struct locator *locator, struct mapped_file *file)
+{
+    if (file->module)
+        return file->module;
+    struct elf_image *image = file->owner ? elf_image_open(file->contents) : NULL;
+    const enum module_kind kind = file->opened || !file->owner ? MODULE_OPAQUE : MODULE_UNREADABLE;
+    file->module = image ? load_module(locator, file, image)
+                         : registry_module(&locator->registry, kind, file->path, "", 0);
+    file->module->users++;
+    return file->module;
+}
+
+/* Where a suspected copy would lie in its file, going by the mapping that it extends. */
+static const Elf64_Phdr *segment_of_copy(const struct elf_image *image, const struct region *region)
+{
+    const uint64_t anchor = region->file->offset - region->file->image_offset;
+    const Elf64_Phdr *segment =
+        region->file->executable ? elf_segment_at_offset(image, anchor, PF_X) : NULL;
+    return segment ? segment : elf_segment_at_offset(image, anchor, 0);
+}
+
+static bool is_true_copy(pid_t pid, const struct region *region, uint64_t address,
+                         const struct elf_image *image, uint64_t own_address)
+{
+    const Elf64_Phdr *segment = elf_segment_at(image, own_address);
+    const struct extent stored = elf_extent_at(image, own_address);
+    const size_t size = stored.size < COMPARED_BYTES ? stored.size : COMPARED_BYTES;
+    uint8_t in_file[COMPARED_BYTES];
+    uint8_t in_memory[COMPARED_BYTES];
+    if (!segment || !(segment->p_flags & PF_X) || !extent_read(stored, 0, in_file, size))
+        return false;
+    if (!owner_read_memory(pid, address, in_memory, size))
+        return region->copy == COPY_LIKELY;
+    return memcmp(in_file, in_memory, size) == 0;
+}
+
+struct place locator_place(struct locator *locator, pid_t pid, struct region *region,
+                           uint64_t address)
+{
+    struct mapped_file *file = region->file;
+    if (!file || !file->contents.size)
+        return (struct place){0};
+    const struct module *module = module_of(locator, file);
+    if (!module->binary)
+        return (struct place){0};
+    const struct elf_image *image = binary_image(module->binary);
+    const uint64_t offset = address - region->start + region->offset - file->image_offset;
+    const Elf64_Phdr *segment =
+        region->copy ? segment_of_copy(image, region) : elf_segment_at_offset(image, offset, PF_X);
+    if (!segment && !region->copy)
+        segment = elf_segment_at_offset(image, offset, 0);
+    if (!segment)
+        return (struct place){0};
+    const struct place place = {file->module, offset - segment->p_offset + segment->p_vaddr};
+    if (region->copy == COPY_NO || region->copy == COPY_YES)
+        return place;
+    if (is_true_copy(pid, region, address, image, place.address)) {
+        region->copy = COPY_YES;
+        return place;
+    }
+    file->references--;
+    *region = (struct region){
+        .start = region->start, .end = region->end, .kind = MAPPING_ANONYMOUS, .executable = true};
+    return (struct place){0};
+}
+
+struct function *locator_function_at(struct locator *locator, struct place place)
+{
+    const struct span span = binary_function_at(place.module->binary, place.address);
+    struct function *function = span.table ? module_function(place.module, span.start) : NULL;
+    if (function)
+        return function;
+    char *name = binary_span_name(place.module->binary, &span);
+    if (name)
+        return registry_add_function(
+            &locator->registry, place.module, span.start, name,
+            (struct function){.public.start = span.start, .code_size = span.size});
+    return registry_nameless(&locator->registry, place.module, span.start, span.size);
+}
+
+static struct module *jit_module(struct locator *locator)
+{
+    if (!locator->jit)
+        locator->jit = registry_module(&locator->registry, MODULE_JIT, "[jit]", "", 0);
+    return locator->jit;
+}
+
+/* A method keeps its row when it is compiled again, or runs in another process. */
+static struct function *find_jit_function(struct locator *locator, struct process *process,
+                                          uint64_t address)
+{
+    if (!process->jit)
+        process->jit = jit_file_create(process->pid);
+    struct jit_symbol symbol;
+    if (!jit_file_find(process->jit, address, &symbol)) {
+        locator->jit_map_refused = jit_file_was_refused(process->jit);
+        locator->jit_nameless_pid = process->pid;
+        return NULL;
+    }
+    struct module *module = jit_module(locator);
+    const uint64_t key = hash_bytes(symbol.name, strlen(symbol.name));
+    struct function *function = module_function(module, key);
+    if (!function)
+        function = registry_add_function(&locator->registry, module, key, demangle(symbol.name),
+                                         (struct function){.public.start = symbol.start});
+    if (function->code_start != symbol.start || function->pid != process->pid) {
+        pthread_mutex_lock(&locator->registry.lock);
+        function->code_start = symbol.start;
+        function->code_size = symbol.size;
+        function->pid = process->pid;
+        pthread_mutex_unlock(&locator->registry.lock);
+    }
+    return function;
+}
+
+struct code_location locator_user(struct locator *locator, struct process *process,
+                                  uint64_t address)
+{
+    struct registry *registry = &locator->registry;
+    struct region *region = process ? address_space_find(process->space, address) : NULL;
+    if (region && !region->executable)
+        region = NULL;
+    const struct place place =
+        region ? locator_place(locator, process->pid, region, address) : (struct place){0};
+    if (place.module)
+        return function_location(locator_function_at(locator, place), place.address);
+    /* Code that mremap has moved is in no known region. */
+    const struct function *function =
+        region || (process && process->jit) ? find_jit_function(locator, process, address) : NULL;
+    if (function)
+        return function_location(function, address);
+    if (!region)
+        return function_location(registry_unknown(registry), address);
+    if (!region->file)
+        return function_location(registry_placeholder(registry, jit_module(locator), "[jit]", true),
+                                 address);
+    return function_location(
+        registry_nameless(registry, module_of(locator, region->file), region->file->offset, 0),
+        address - region->start + region->offset);
+}

@@ -1,0 +1,62 @@
+/* A thread's registers in one frame, over a copy of its stack, and the ways of stepping from there
+ * to the caller. A step that fails changes nothing. */
+#pragma once
+
+#include "symbols/symbolizer.h"
+#include "symbols/unwind/abi.h"
+
+struct frame_state {
+    const struct abi *abi;
+    uint64_t registers[CFI_REGISTERS + 1];
+    uint64_t known;   /* a bit for each register */
+    bool interrupted; /* the pc is the next instruction to run, and no return address */
+    const uint8_t *memory;
+    uint64_t memory_start;
+    size_t memory_size;
+};
+
+enum step {
+    STEP_FAILED,
+    STEP_DONE,
+    STEP_OUTERMOST,
+};
+
+/* False if the capture lacks the pc or the stack pointer. */
+bool frame_state_init(struct frame_state *state, const struct stack_capture *capture);
+
+static inline uint64_t frame_state_pc(const struct frame_state *state)
+{
+    return state->registers[state->abi->pc];
+}
+
+static inline bool frame_state_knows(const struct frame_state *state, uint64_t number)
+{
+    return number <= CFI_REGISTERS && state->known >> number & 1;
+}
+
+static inline void frame_state_set(struct frame_state *state, uint8_t number, uint64_t value)
+{
+    state->registers[number] = value;
+    state->known |= UINT64_C(1) << number;
+}
+
+static inline bool frame_state_read(const struct frame_state *state, uint64_t address,
+                                    uint64_t *out)
+{
+    const uint64_t at = address - state->memory_start;
+    if (at >= state->memory_size || state->memory_size - at < state->abi->word_size)
+        return false;
+    *out = 0;
+    if (state->abi->word_size == sizeof(uint64_t))
+        memcpy(out, state->memory + at, sizeof(uint64_t));
+    else
+        memcpy(out, state->memory + at, sizeof(uint32_t));
+    return true;
+}
+
+enum step frame_state_step_by_rule(struct frame_state *state, const struct cfi_rule *rule);
+enum step frame_state_step_by_frame_pointer(struct frame_state *state);
+/* Out of a function that has not touched the stack or the link register. */
+enum step frame_state_step_from_leaf(struct frame_state *state);
+/* Out of the signal trampoline, into the code that was interrupted. */
+enum step frame_state_step_from_signal(struct frame_state *state);

@@ -1,0 +1,159 @@
+#include "symbols/unwind/unwind_cache.h"
+
+#include "base/text/text.h"
+#include "symbols/elf/binary.h"
+#include "symbols/process/locator.h"
+
+enum {
+    MAX_SITES = 1 << 16 /* about 12 MB */
+};
+
+void code_sites_free(struct map *sites)
+{
+    map_each (slot, sites) {
+        struct code_site *site = slot->pointer;
+        free(site->rule);
+        free(site->inlined);
+        free(site);
+    }
+    map_free(sites);
+}
+
+static bool is_among(const char *name, const char *const *names)
+{
+    while (*names && strcmp(name, *names) != 0)
+        names++;
+    return *names != NULL;
+}
+
+/* Entry points whose unwind information does not say that they have no caller. */
+static bool is_entry_point(const char *name)
+{
+    static const char *const names[] = {
+        "_start",
+        "_dl_start_user",
+        "runtime.goexit",
+        "runtime.rt0_go",
+        "runtime.goexit.abi0",
+        "runtime.mstart",
+        "runtime.rt0_go.abi0",
+        "runtime.mstart.abi0",
+        NULL,
+    };
+    return is_among(name, names);
+}
+
+/* Few C libraries keep frame pointers, so a whole chain ends in one of these. Without the library's
+ * symbols, any of its static functions may be one. */
+static bool is_startup(const struct code_function *function, bool is_return)
+{
+    static const char *const names[] = {
+        "main", "__libc_start_call_main", "__libc_start_main", "start_thread", NULL,
+    };
+    const char *file = text_base_name(function->module->path);
+    return is_among(function->name, names) ||
+           (is_return && function->nameless &&
+            (text_starts_with(file, "libc.so") || text_starts_with(file, "ld-musl")));
+}
+
+static bool lacks_frame(const struct elf_image *image, const struct cfi_rule *rule)
+{
+    const struct abi *abi = abi_of(!image->is_64);
+    /* Go keeps frame pointers without saying so. */
+    if (!abi || !rule || rule->is_signal_frame || elf_section_named(image, ".go.buildinfo"))
+        return false;
+    if (abi->link_register == NO_REGISTER)
+        return rule->cfa.kind == RECOVER_REGISTER && rule->cfa.source == abi->stack_pointer;
+    for (size_t i = 0; i < rule->count; i++)
+        if (rule->registers[i].target == abi->frame_pointer)
+            return false;
+    return true;
+}
+
+static const struct code_function *inlined_function(struct registry *registry,
+                                                    struct module *module, const char *stored)
+{
+    const uint64_t key = hash_bytes(stored, strlen(stored));
+    struct function *function = module_function(module, key);
+    if (function)
+        return &function->public;
+    /* Those that would read the same, such as Rust's instances of a generic, share a row. */
+    char *name = binary_demangle(module->binary, stored);
+    const uint64_t name_key = hash_bytes(name, strlen(name));
+    function = module_function(module, name_key);
+    if (function)
+        free(name);
+    else
+        function = registry_add_function(registry, module, name_key, name,
+                                         (struct function){.public.inlined = true});
+    map_put_pointer(&module->functions, key, function);
+    return &function->public;
+}
+
+static void find_inlined(struct locator *locator, struct place place, struct code_site *site)
+{
+    struct module *module = place.module;
+    if (!module->inlines) {
+        uint64_t in_use = 0;
+        vec_each (other, &locator->loaded)
+            in_use += inlines_size((*other)->inlines);
+        module->inlines = inlines_open(binary_dwarf_image(module->binary), &module->owner,
+                                       module->public.path, in_use);
+    }
+    site->inlines_pending = !inlines_are_ready(module->inlines);
+    const char *names[INLINES_MAX_DEPTH];
+    const size_t count =
+        site->inlines_pending ? 0 : inlines_at(module->inlines, place.address, names);
+    if (count)
+        site->inlined = xcalloc(count, sizeof(const struct code_function *));
+    for (size_t i = count; i-- > 0;)
+        site->inlined[site->inlined_count++] =
+            inlined_function(&locator->registry, module, names[i]);
+}
+
+static void inspect_code(struct place place, struct code_site *site)
+{
+    const struct elf_image *image = binary_image(place.module->binary);
+    const struct abi *abi = abi_of(!image->is_64);
+    uint8_t code[ABI_CALL_SIZE + ABI_SIGRETURN_SIZE] = {0};
+    const struct extent stored = elf_extent_at(image, place.address - ABI_CALL_SIZE);
+    extent_read(stored, 0, code, stored.size < sizeof(code) ? stored.size : sizeof(code));
+    site->follows_call = abi_ends_in_call(code);
+    site->is_sigreturn = abi && abi->sigreturn &&
+                         memcmp(code + ABI_CALL_SIZE, abi->sigreturn, abi->sigreturn_size) == 0;
+}
+
+static struct code_site *create_site(struct locator *locator, struct place place, bool is_return)
+{
+    struct code_site *site = xcalloc(1, sizeof(*site));
+    if (is_return)
+        inspect_code(place, site);
+    place.address -= is_return && !site->is_sigreturn;
+    site->function = &locator_function_at(locator, place)->public;
+    site->rule = binary_rule_at(place.module->binary, place.address);
+    site->is_outermost = is_entry_point(site->function->name);
+    site->is_startup = is_startup(site->function, is_return);
+    site->lacks_frame =
+        !site->is_sigreturn && lacks_frame(binary_image(place.module->binary), site->rule);
+    site->inlines_pending = true;
+    return site;
+}
+
+const struct code_site *code_site_at(struct locator *locator, struct place place, bool is_return)
+{
+    const uint64_t key = place.address << 1 | is_return;
+    struct code_site *site = map_get_pointer(&place.module->sites, key);
+    if (!site) {
+        if (++locator->site_count > MAX_SITES) {
+            vec_each (module, &locator->loaded)
+                code_sites_free(&(*module)->sites);
+            locator->site_count = 1;
+        }
+        site = create_site(locator, place, is_return);
+        map_put_pointer(&place.module->sites, key, site);
+    }
+    place.address -= is_return && !site->is_sigreturn;
+    if (site->inlines_pending)
+        find_inlined(locator, place, site);
+    return site;
+}

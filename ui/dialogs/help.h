@@ -1,0 +1,9 @@
+/* The dialogs that are there to be read. */
+#pragma once
+
+#include "ui/dialogs/dialog.h"
+#include "ui/view_state.h"
+
+struct dialog *help_open(const struct scene *scene);
+struct dialog *notices_open(const struct scene *scene);
+struct dialog *details_open(const struct scene *scene, pid_t pid);

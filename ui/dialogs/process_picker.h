@@ -1,0 +1,8 @@
+/* The process picker: every process, the busiest first, narrowing as the user types. */
+#pragma once
+
+#include "ui/dialogs/dialog.h"
+#include "ui/ui.h"
+
+/* It closes once `*picked` is set. Both pointers must outlive it. */
+struct dialog *processes_open(const struct ui_backend *host, pid_t *picked);

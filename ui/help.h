@@ -1,9 +1,0 @@
-/* The dialogs that are there to be read. */
-#pragma once
-
-#include "ui/dialog.h"
-#include "ui/scene.h"
-
-struct dialog *help_open(const struct scene *scene);
-struct dialog *notices_open(const struct scene *scene);
-struct dialog *details_open(const struct scene *scene, pid_t pid);

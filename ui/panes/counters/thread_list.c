@@ -1,0 +1,225 @@
+#include "ui/panes/counters/thread_list.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/map.h"
+#include "base/text/text.h"
+#include "model/diagnose/diagnosis.h"
+
+enum thread_grouping thread_list_grouping(const struct scene *scene)
+{
+    if (!scene->by_process || scene->pid)
+        return BY_THREAD;
+    return scene->by_program ? BY_PROGRAM : BY_PROCESS;
+}
+
+static bool has_several_processes(const struct snapshot *snapshot)
+{
+    for (size_t i = 1; i < snapshot->thread_count; i++)
+        if (snapshot->threads[i].pid != snapshot->threads[0].pid)
+            return true;
+    return false;
+}
+
+enum thread_grouping thread_list_next_grouping(const struct scene *scene)
+{
+    const enum thread_grouping grouping = thread_list_grouping(scene);
+    if (grouping == BY_THREAD)
+        return BY_PROCESS;
+    return grouping == BY_PROCESS && has_several_processes(scene->snapshot) ? BY_PROGRAM
+                                                                            : BY_THREAD;
+}
+
+const struct thread_row *thread_list_row(const struct pane *pane, size_t index)
+{
+    return &((const struct thread_list *)pane)->threads.rows[index];
+}
+
+static bool is_subject(const struct scene *scene, const struct thread_row *row)
+{
+    return row->kind == ROW_THREAD && row->id == scene->thread;
+}
+
+/* Totals and rows are read microseconds apart, which leaves a remainder that means nothing. */
+static bool is_negligible(const struct scene *scene, const struct thread_row *row)
+{
+    static const double least_share = 0.002;
+    const ptrdiff_t clock = snapshot_find_clock(scene->snapshot);
+    return clock >= 0 &&
+           row->cpu_ns < least_share * scene->snapshot->events[clock].figures[scene->span].count;
+}
+
+static bool is_listed(const struct scene *scene, const struct thread_row *row)
+{
+    const char *filter = scene->filters[FILTER_THREADS];
+    if (scene->hide_idle && row->idle && !is_subject(scene, row))
+        return false;
+    if (row->kind == ROW_UNATTRIBUTED && is_negligible(scene, row))
+        return false;
+    if (!*filter || scene_accepts(scene, FILTER_THREADS, row->name))
+        return true;
+    char *end = NULL;
+    const long number = strtol(filter, &end, 10);
+    return !*end && (number == row->tid || number == row->pid);
+}
+
+static void explain_rows(struct pane *pane, size_t listed, size_t all)
+{
+    const struct scene *scene = pane->scene;
+    const uint32_t total = scene->snapshot->threads_total[scene->span];
+    const uint32_t covered = scene->snapshot->threads_covered[scene->span];
+    char coverage[SUBJECT_NAME_SIZE] = "";
+    if (covered < total)
+        snprintf(coverage, sizeof(coverage), " · only %u of %u counted", covered, total);
+    if (listed < all)
+        pane_set_note(pane, "%zu of %zu%s%s", listed, all, scene->hide_idle ? ", idle hidden" : "",
+                      coverage);
+    else
+        pane_set_note(pane, "%zu in all%s%s", all, scene->hide_idle ? ", idle hidden" : "",
+                      coverage);
+    pane->qualified |= scene->hide_idle || covered < total;
+    if (pane->table.rows.count)
+        return;
+    if (scene->filters[FILTER_THREADS][0])
+        pane_set_vacancy(pane, "Nothing matches the filter", "Esc clears it.");
+    else if (all)
+        pane_set_vacancy(pane, "Every thread is idle", "i shows them.");
+    else
+        pane_set_vacancy(pane, "No threads", "");
+}
+
+void thread_list_load(struct pane *pane, enum thread_grouping grouping, const char *title)
+{
+    struct thread_table *threads = &((struct thread_list *)pane)->threads;
+    const struct scene *scene = pane->scene;
+    *threads = threads_of(scene->snapshot, scene->span, grouping, scene->pid);
+    size_t listed = 0;
+    size_t all = 0;
+    for (size_t i = 0; i < threads->count; i++) {
+        const struct thread_row *row = &threads->rows[i];
+        const bool real = row->kind != ROW_UNATTRIBUTED;
+        all += real;
+        if (!is_listed(scene, row) || (!real && pane->kind == &timeline_pane))
+            continue;
+        listed += real;
+        uint32_t id = row->kind == ROW_PROCESS ? (uint32_t)row->pid : row->id;
+        if (row->kind == ROW_PROGRAM)
+            id = (uint32_t)hash_bytes(row->name, strlen(row->name));
+        table_add_row(&pane->table, map_pair(row->kind, id), i, !real);
+    }
+    char *whole =
+        xasprintf("%s%s%s", title, scene->pid ? " of " : "", scene->pid ? scene->process_name : "");
+    pane_set_title(pane, whole, false);
+    free(whole);
+    pane->qualified |= scene->pid != 0;
+    explain_rows(pane, listed, all);
+}
+
+void thread_list_unload(struct pane *pane)
+{
+    thread_table_free(&((struct thread_list *)pane)->threads);
+}
+
+static void narrow(struct pane *pane, const struct thread_row *row)
+{
+    struct scene *scene = pane->scene;
+    if (row->kind == ROW_PROCESS) {
+        scene->pid = row->pid;
+        text_copy(scene->process_name, sizeof(scene->process_name), row->name);
+    } else {
+        text_copy(scene->thread_name, sizeof(scene->thread_name), row->name);
+    }
+    scene->thread = row->id;
+    scene_touch(scene);
+}
+
+static void list_processes_of(struct pane *pane, const struct thread_row *program)
+{
+    struct scene *scene = pane->scene;
+    text_copy(scene->filters[FILTER_THREADS], FILTER_SIZE, program->name);
+    scene->by_program = false;
+    pane->table.pinned = false;
+    scene_touch(scene);
+}
+
+bool thread_list_input(struct pane *pane, const struct input *input)
+{
+    const ptrdiff_t selected = table_selected(&pane->table);
+    if (input->action != ACTION_ENTER || selected < 0)
+        return false;
+    const struct thread_row *row = thread_list_row(pane, (size_t)selected);
+    table_select(&pane->table, pane->table.cursor);
+    if (row->kind == ROW_UNATTRIBUTED)
+        scene_say(pane->scene, "These threads have no rows, so their samples cannot be set apart");
+    else if (row->kind == ROW_PROGRAM)
+        list_processes_of(pane, row);
+    else if (is_subject(pane->scene, row))
+        scene_open(pane->scene, pane->kind == &threads_pane ? VIEW_FUNCTIONS : VIEW_TREE, 0);
+    else
+        narrow(pane, row);
+    if (row->kind == ROW_PROCESS) {
+        pane->table.pinned = false;
+        pane->scene->filters[FILTER_THREADS][0] = '\0';
+    }
+    return true;
+}
+
+void thread_list_moved(struct pane *pane, size_t index)
+{
+    const struct thread_row *row = thread_list_row(pane, index);
+    if (pane->scene->thread && row->kind == ROW_THREAD && !is_subject(pane->scene, row))
+        narrow(pane, row);
+}
+
+void thread_list_describe(const struct pane *pane, size_t index, struct buffer *out)
+{
+    const struct thread_row *row = thread_list_row(pane, index);
+    const struct scene *scene = pane->scene;
+    if (row->kind == ROW_UNATTRIBUTED) {
+        buffer_add_text(out,
+                        "What the totals hold beyond the other rows: threads that ended "
+                        "before they had counters of their own, and each one's first moments.");
+        return;
+    }
+    text_add_printable(out, row->name);
+    if (row->kind == ROW_PROGRAM) {
+        buffer_add_text(out, ": every process of this name. Enter lists them.");
+        return;
+    }
+    buffer_printf(out, ", pid %d", row->pid);
+    if (row->kind == ROW_PROCESS) {
+        buffer_printf(out, ". Enter shows its threads alone.");
+        return;
+    }
+    const struct diagnosis reading =
+        diagnosis_of_thread(scene->snapshot, scene_query(scene, FILTER_NONE).window, row->id);
+    buffer_printf(out, ", tid %d%s\n%s", row->tid, row->exited ? ", exited" : "", reading.text);
+}
+
+enum role thread_name_role(const struct scene *scene, const struct thread_row *row)
+{
+    if (is_subject(scene, row))
+        return ROLE_KEY;
+    return row->kind == ROW_UNATTRIBUTED || row->exited ? ROLE_FAINT : ROLE_PLAIN;
+}
+
+void thread_columns_of(struct columns *columns, const struct scene *scene)
+{
+    static const enum table_kind kinds[] = {
+        [BY_THREAD] = TABLE_THREADS, [BY_PROCESS] = TABLE_PROCESSES, [BY_PROGRAM] = TABLE_PROGRAMS};
+    columns_of(columns, scene->snapshot, kinds[thread_list_grouping(scene)], scene->span);
+}
+
+bool thread_column_is_chosen(const struct scene *scene, const char *name)
+{
+    if (!scene->thread_columns || strcmp(name, "name") == 0)
+        return true;
+    const size_t length = strlen(name);
+    for (const char *at = scene->thread_columns; *at; at += strcspn(at, ",")) {
+        at += strspn(at, ", ");
+        if (strncasecmp(at, name, length) == 0 && strchr(", ", at[length]))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,270 @@
+/* The hot functions, or the hot modules, with their own counters. */
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/map.h"
+#include "base/text/text.h"
+#include "ui/views/pane.h"
+#include "ui/widgets/draw.h"
+
+enum {
+    COLUMN_BAR,
+    COLUMN_CHANGE,
+};
+
+static const struct column_spec specs[] = {
+    [COLUMN_BAR] = {"bar", "", COLUMN_TEXT, 12, 1, false},
+    [COLUMN_CHANGE] = {"change", "CHANGE", COLUMN_NUMBER, 8, 0, false},
+};
+
+enum {
+    MOST_STRETCH = 100,
+    MOST_COLUMNS_WITH_FULL_BAR = 6,
+};
+
+struct functions {
+    struct pane pane;
+    struct symbol_table symbols;
+    struct map changes;              /* function id to its diff_row */
+    VEC(struct symbol_row) vanished; /* as they were in the baseline; listed after `symbols` */
+    uint32_t module;                 /* drilled into from the table of modules, or 0 */
+};
+
+static bool lists_modules(const struct functions *functions)
+{
+    return functions->pane.scene->by_module && !functions->module;
+}
+
+static const struct symbol_row *symbol_at(const struct functions *functions, size_t index)
+{
+    const size_t count = functions->symbols.count;
+    return index < count ? &functions->symbols.rows[index]
+                         : &functions->vanished.items[index - count];
+}
+
+static uint64_t name_key(const char *name, const char *module)
+{
+    return hash_bytes(name, strlen(name)) ^ hash_number(hash_bytes(module, strlen(module)));
+}
+
+/* A function that mattered in the baseline and costs nothing now keeps a row, to say so. */
+static void load_vanished(struct functions *functions, const struct diff *diff)
+{
+    struct map gone = {0};
+    struct map listed = {0};
+    for (struct diff_row *row = diff->symbols.rows; row < diff->symbols.rows + diff->symbols.count;
+         row++)
+        if (!row->function && row->significant)
+            map_put_pointer(&gone, name_key(row->name, row->module), row);
+    for (size_t i = 0; i < functions->symbols.count; i++)
+        map_put(&listed, functions->symbols.rows[i].function->id, 1);
+    const struct query query = scene_query(functions->pane.scene, FILTER_FUNCTIONS);
+    struct symbol_table before = flat_profile_by_function(diff->before, &query);
+    for (size_t i = 0; i < before.count; i++) {
+        const struct symbol_row *row = &before.rows[i];
+        const uint32_t id = row->function->id;
+        void *change = map_get_pointer(&gone, name_key(row->function->name, row->module->path));
+        if (!change || map_get_pointer(&functions->changes, id))
+            continue;
+        map_put_pointer(&functions->changes, id, change);
+        if (!map_get(&listed, id))
+            vec_push(&functions->vanished, (struct symbol_row){.function = row->function,
+                                                               .module = row->module,
+                                                               .self_percent = row->self_percent});
+    }
+    symbol_table_free(&before);
+    map_free(&listed);
+    map_free(&gone);
+}
+
+static void load_changes(struct functions *functions)
+{
+    const struct diff *diff = scene_diff(functions->pane.scene);
+    if (!diff || diff->notice || lists_modules(functions))
+        return;
+    table_insert_column(&functions->pane.table, 1, &specs[COLUMN_CHANGE], COLUMN_CHANGE);
+    for (size_t i = 0; i < diff->symbols.count; i++)
+        map_put_pointer(&functions->changes, diff->symbols.rows[i].function,
+                        &diff->symbols.rows[i]);
+    load_vanished(functions, diff);
+}
+
+static void load_note(struct pane *pane, const struct query_totals *totals)
+{
+    const struct snapshot *snapshot = pane->scene->snapshot;
+    const struct sampling_figures *sampling = &snapshot->sampling[SPAN_TOTAL];
+    const struct diff *diff = scene_diff(pane->scene);
+    struct buffer note = {0};
+    if (sampling->lost || sampling->dropped)
+        buffer_printf(&note, "%s lost · ",
+                      format_count((double)(sampling->lost + sampling->dropped)).text);
+    if (diff && diff->notice)
+        buffer_printf(&note, "%s · ", diff->notice);
+    buffer_printf(&note, "%s · %s%s", pane_count_samples(pane, totals->samples).text,
+                  snapshot->leading->name, snapshot->samples_user_only ? ", user mode only" : "");
+    if (snapshot->sample_frequency)
+        buffer_printf(&note, " · %.0f Hz", (double)snapshot->sample_frequency);
+    else
+        buffer_printf(&note, " · every %s", format_count((double)snapshot->sample_period).text);
+    pane_set_note(pane, "%s", buffer_text(&note));
+    buffer_free(&note);
+}
+
+static void load_rows(struct functions *functions)
+{
+    struct pane *pane = &functions->pane;
+    const char *module = NULL;
+    for (size_t i = 0; i < functions->symbols.count + functions->vanished.count; i++) {
+        const struct symbol_row *row = symbol_at(functions, i);
+        if (functions->module && row->module->id != functions->module)
+            continue;
+        module = row->module->name;
+        table_add_row(&pane->table, row->function ? row->function->id : row->module->id, i, false);
+    }
+    char title[PANE_TEXT_SIZE];
+    snprintf(title, sizeof(title), "Functions of %s", module ? module : "a module");
+    if (functions->module)
+        pane_set_title(pane, title, true);
+    else
+        pane_set_title(pane, lists_modules(functions) ? "Modules" : "Functions", true);
+}
+
+static void load(struct pane *pane)
+{
+    struct functions *functions = (struct functions *)pane;
+    const struct scene *scene = pane->scene;
+    pane_set_title(pane, "Functions", true);
+    if (!pane_require_samples(pane))
+        return;
+    if (!scene->by_module)
+        functions->module = 0;
+    const bool modules = lists_modules(functions);
+    const struct query query = scene_query(scene, FILTER_FUNCTIONS);
+    functions->symbols =
+        (modules ? flat_profile_by_module : flat_profile_by_function)(scene->snapshot, &query);
+    columns_of(&pane->table.columns, scene->snapshot, modules ? TABLE_MODULES : TABLE_SYMBOLS,
+               scene->span);
+    pane->table.most_stretch = MOST_STRETCH;
+    load_changes(functions);
+    struct column_spec bar = specs[COLUMN_BAR];
+    if (pane->table.columns.count > MOST_COLUMNS_WITH_FULL_BAR)
+        bar.width /= 2;
+    table_insert_column(&pane->table, 1, &bar, COLUMN_BAR);
+    if (!columns_find(&pane->table.columns, pane->table.sort))
+        table_set_sort(&pane->table, columns_default_sort(TABLE_SYMBOLS));
+    load_rows(functions);
+    load_note(pane, &functions->symbols.totals);
+    if (!pane->table.rows.count)
+        pane_explain_no_samples(pane, &functions->symbols.totals);
+}
+
+static void unload(struct pane *pane)
+{
+    struct functions *functions = (struct functions *)pane;
+    symbol_table_free(&functions->symbols);
+    map_free(&functions->changes);
+    vec_free(&functions->vanished);
+}
+
+/* It sorts where it used to stand, or it would be lost at the end of the list. */
+static void read_vanished(const struct scene *scene, const struct symbol_row *was,
+                          const struct column *column, struct table_cell *cell)
+{
+    const struct symbol_row nothing = {.function = was->function, .module = was->module};
+    const struct row row = {.snapshot = scene->snapshot,
+                            .span = scene->span,
+                            .symbol = cell->value_only ? was : &nothing};
+    if (column->source && column_name_is_fixed(column->name))
+        cell_set_shared(cell, column, &row);
+    cell->role = ROLE_FAINT;
+}
+
+static void read_cell(const void *owner, size_t index, const struct column *column,
+                      struct table_cell *cell)
+{
+    const struct functions *functions = owner;
+    const struct scene *scene = functions->pane.scene;
+    const struct symbol_row *symbol = symbol_at(functions, index);
+    if (!column->source && column->index == COLUMN_CHANGE) {
+        cell_set_diff(cell, map_get_pointer(&functions->changes, symbol->function->id));
+        return;
+    }
+    if (index >= functions->symbols.count) {
+        read_vanished(scene, symbol, column, cell);
+        return;
+    }
+    if (!column->source) {
+        cell_set_bar(cell, symbol->self / functions->symbols.rows[0].self,
+                     heat_role(symbol->self_percent / 100));
+        return;
+    }
+    const struct row row = {.snapshot = scene->snapshot, .span = scene->span, .symbol = symbol};
+    cell_set_shared(cell, column, &row);
+    if (column->style == COLUMN_SYMBOL && symbol->function)
+        cell->role = function_role(symbol->function);
+    else if (strcmp(column->name, "module") == 0 && symbol->module->kernel)
+        cell->role = ROLE_KERNEL;
+    else if (strcmp(column->name, "module") == 0 && symbol->function)
+        cell->role = ROLE_FAINT;
+}
+
+static const struct function *function_at(const struct pane *pane, size_t index)
+{
+    return symbol_at((const struct functions *)pane, index)->function;
+}
+
+static void describe(const struct pane *pane, size_t index, struct buffer *out)
+{
+    const struct symbol_row *row = symbol_at((const struct functions *)pane, index);
+    if (row->function) {
+        text_add_printable(out, row->function->name);
+        buffer_add_text(out, "\n");
+    }
+    text_add_printable(out, row->module->path);
+}
+
+static void enter_module(struct functions *functions, uint32_t module)
+{
+    functions->module = module;
+    functions->pane.table.pinned = false;
+    pane_invalidate(&functions->pane);
+}
+
+static bool input(struct pane *pane, const struct input *input)
+{
+    struct functions *functions = (struct functions *)pane;
+    const ptrdiff_t selected = table_selected(&pane->table);
+    if (input->action == ACTION_BACK && functions->module) {
+        enter_module(functions, 0);
+        return true;
+    }
+    if (input->action != ACTION_ENTER || selected < 0)
+        return false;
+    const struct symbol_row *row = symbol_at(functions, (size_t)selected);
+    const bool graphs = pane->scene->snapshot->call_graph != CALL_GRAPH_NONE;
+    if (row->function)
+        scene_open(pane->scene, graphs ? VIEW_CALLERS : VIEW_ANNOTATE, row->function->id);
+    else
+        enter_module(functions, row->module->id);
+    return true;
+}
+
+const struct pane_kind functions_pane = {
+    .size = sizeof(struct functions),
+    .filter = FILTER_FUNCTIONS,
+    .sort = "",
+    .hints = {{ACTION_ANNOTATE, "annotate"},
+              {ACTION_CALLERS, "callers"},
+              {ACTION_FILTER, "filter"},
+              {ACTION_SORT_RIGHT, "sort"},
+              {ACTION_MODULES, "modules"},
+              {ACTION_SAMPLED_EVENT, "sample"},
+              {ACTION_COLUMNS, "columns"}},
+    .load = load,
+    .unload = unload,
+    .read = read_cell,
+    .input = input,
+    .describe = describe,
+    .function = function_at,
+};

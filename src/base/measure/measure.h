@@ -2,6 +2,8 @@
  * enumerations only ever grow at their ends. */
 #pragma once
 
+#include "base/measure/unit.h"
+
 enum measure_status {
     STATUS_OK,
     STATUS_PARTIAL, /* some threads are not covered */
@@ -15,6 +17,15 @@ enum thread_value {
     THREAD_BLOCKED_NS,
     THREAD_RUNQUEUE_NS,
     THREAD_VALUE_COUNT,
+};
+
+/* Each is a whole number that adds up over intervals and threads. Reports use these names. */
+static const struct {
+    const char *name;
+    struct unit unit;
+} thread_values[THREAD_VALUE_COUNT] = {
+    [THREAD_BLOCKED_NS] = {"off_cpu_ns", {UNIT_NS, "ns"}},
+    [THREAD_RUNQUEUE_NS] = {"runqueue_ns", {UNIT_NS, "ns"}},
 };
 
 enum metric_unit {

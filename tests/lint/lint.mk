@@ -4,7 +4,8 @@ files_under = $(sort $(shell find $1 -type f \( $2 \) 2>/dev/null))
 scripts_for = $(shell grep -rIlE -m1 '^.!/.*($1)$$' .ci contrib tests)
 
 FILES ?= $(call files_under,src ui tests contrib,-name '*.[ch]' -o -name '*.cpp' -o -name '*.cc')
-C_SOURCES := $(filter %.c,$(FILES))
+# The x86 lab's kernel module needs the flags of the kernel, whose own build checks it.
+C_SOURCES := $(filter-out tests/lab/x86/model/%,$(filter %.c,$(FILES)))
 SHELL_SCRIPTS = $(call scripts_for,/(ba)?sh) $(wildcard contrib/completions/*.bash)
 PYTHON_SCRIPTS = $(call scripts_for,python3)
 # All Python but pytest's, whose fixtures are untyped.

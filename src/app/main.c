@@ -12,8 +12,8 @@
 #include "app/stderr_message.h"
 #include "base/os/file.h"
 
-/* A file must not take a closed stream's number. The stand-ins fail when used, as the closed ones
- * would, and a launched command does not get them. */
+/* Keeps a file that is opened later from becoming a closed standard stream. /dev/null is opened
+ * the wrong way round, so that using it fails as the closed stream would. */
 static void hold_closed_streams(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
@@ -51,7 +51,7 @@ static int describe_machine(const struct options *options)
     if (options->mode == MODE_DOCTOR)
         doctor_report(machine, kernel_linux(), &text);
     else if (!list_with_settings(options, machine, &text, &err))
-        status = complain_of(&err);
+        status = stderr_error(&err);
     machine_close(machine);
     const int printed = print_and_free(&text);
     return status ? status : printed;
@@ -63,17 +63,17 @@ static int measure_or_replay(const struct options *options, struct signals *sign
     const bool wants_dashboard = !options->output.batch && isatty(STDOUT_FILENO);
     int keyboard = wants_dashboard ? dashboard_open_keyboard(&err) : -1;
     if (keyboard < 0 && !options_have_target(options)) {
-        complain("there is nothing to measure, and %s; give -p PID, -a or -- COMMAND",
-                 wants_dashboard ? err.cause : "the process picker needs the dashboard");
+        stderr_message("there is nothing to measure, and %s; give -p PID, -a or -- COMMAND",
+                       wants_dashboard ? err.cause : "the process picker needs the dashboard");
         return EXIT_PERFTOP_FAILED;
     }
     if (keyboard < 0 && wants_dashboard)
-        complain("%s; printing text reports instead, as --batch does", err.cause);
+        stderr_message("%s; printing text reports instead, as --batch does", err.cause);
 
     struct run run;
     int status = EXIT_SUCCESS;
     if (!run_open(&run, options, signals, keyboard >= 0, &err))
-        status = complain_of(&err);
+        status = stderr_error(&err);
     else
         status = keyboard >= 0 ? dashboard_run(&run, keyboard) : batch_run(&run);
     run_close(&run);
@@ -89,7 +89,7 @@ static int perform(const struct options *options, struct signals *signals)
     case MODE_REPLAY:
         return measure_or_replay(options, signals);
     case MODE_DIFF:
-        return compare_run(options);
+        return diff_mode_run(options);
     case MODE_LIST:
     case MODE_DOCTOR:
         return describe_machine(options);
@@ -115,8 +115,8 @@ int main(int argc, char **argv)
     }
     struct options options;
     struct error err;
-    const int status =
-        options_parse(&options, argc, argv, &err) ? perform(&options, &signals) : complain_of(&err);
+    const int status = options_parse(&options, argc, argv, &err) ? perform(&options, &signals)
+                                                                 : stderr_error(&err);
     options_free(&options);
     return status;
 }

@@ -9,7 +9,7 @@ static bool open_source(struct run *run, struct error *err)
 {
     const struct options *options = run->options;
     if (!options->replay) {
-        planning_init(&run->planning, options, &run->settings);
+        plan_sources_init(&run->sources, options, &run->settings);
         return true;
     }
     const struct replay_limits limits = {options->time.iterations, options->time.duration_ns};
@@ -17,10 +17,10 @@ static bool open_source(struct run *run, struct error *err)
     return run->replay != NULL;
 }
 
-static bool open_outlets(struct run *run, struct error *err)
+static bool open_outputs(struct run *run, struct error *err)
 {
     const struct output_options *output = &run->options->output;
-    if (output->listen && !(run->listener = listener_open(output->listen, output->tag, err)))
+    if (output->listen && !(run->server = metrics_server_open(output->listen, output->tag, err)))
         return false;
     if (output->record && !(run->recording = outfile_open(output->record, OUTFILE_RECORDING, err)))
         return false;
@@ -29,14 +29,14 @@ static bool open_outlets(struct run *run, struct error *err)
                      "a recording cannot be written to a terminal");
 }
 
-static enum hub_delivery choose_delivery(const struct run *run, bool dashboard)
+static enum consumer_delivery choose_delivery(const struct run *run, bool dashboard)
 {
     const struct output_options *output = &run->options->output;
     if (dashboard)
-        return run_repeat(run) ? HUB_NOTHING : run->replay ? HUB_EVERY : HUB_NEWEST;
-    const bool silent = options_record_to_stdout(run->options) && !output->path;
+        return run_repeat(run) ? DELIVER_NOTHING : run->replay ? DELIVER_EVERY : DELIVER_NEWEST;
+    const bool silent = run->options->output.record_to_stdout && !output->path;
     const bool intervals = report_has_intervals(output->format) && !output->summary;
-    return intervals && !silent && !run_repeat(run) ? HUB_EVERY : HUB_SUMMARIES;
+    return intervals && !silent && !run_repeat(run) ? DELIVER_EVERY : DELIVER_SUMMARIES;
 }
 
 bool run_open(struct run *run, const struct options *options, struct signals *signals,
@@ -47,31 +47,31 @@ bool run_open(struct run *run, const struct options *options, struct signals *si
         return false;
     if ((dashboard || options->config) && !settings_load(&run->settings, options->config, err))
         return false;
-    if (!verdict_init(&run->verdict, options, err) || !open_source(run, err) ||
-        !open_outlets(run, err))
+    if (!fail_if_init(&run->fail_if, options, err) || !open_source(run, err) ||
+        !open_outputs(run, err))
         return false;
-    const struct hub_config config = {
+    const struct consumer_config config = {
         .delivery = choose_delivery(run, dashboard),
         .live = !run->replay,
         .repeat = run_repeat(run),
         .recording = run->recording,
-        .listener = run->listener,
+        .server = run->server,
     };
-    run->hub = hub_create(&config, err);
-    if (run->hub)
-        hub_set_notice(run->hub, "environment", run->planning.notice);
-    return run->hub != NULL;
+    run->consumer = consumer_create(&config, err);
+    if (run->consumer)
+        consumer_set_notice(run->consumer, "environment", run->sources.notice);
+    return run->consumer != NULL;
 }
 
 void run_close(struct run *run)
 {
     replay_close(run->replay);
-    hub_destroy(run->hub);
-    listener_close(run->listener);
+    consumer_destroy(run->consumer);
+    metrics_server_close(run->server);
     outfile_close(run->recording);
     control_close(run->control);
-    planning_free(&run->planning);
-    verdict_free(&run->verdict);
+    plan_sources_free(&run->sources);
+    fail_if_free(&run->fail_if);
     settings_free(&run->settings);
 }
 
@@ -83,9 +83,9 @@ uint32_t run_repeat(const struct run *run)
 struct live_config run_live_config(const struct run *run)
 {
     return (struct live_config){
-        .planning = &run->planning,
+        .sources = &run->sources,
         .inheritance = &run->signals->inheritance,
-        .hub = run->hub,
+        .consumer = run->consumer,
         .control = run->control,
         .terminal = -1,
     };
@@ -95,8 +95,8 @@ void run_announce(const struct run *run, void (*say)(void *context, const char *
                   void *context)
 {
     struct buffer text = {0};
-    if (run->listener) {
-        buffer_printf(&text, "serving metrics at %s", listener_url(run->listener));
+    if (run->server) {
+        buffer_printf(&text, "serving metrics at %s", metrics_server_url(run->server));
         say(context, text.bytes);
     }
     if (run->recording && outfile_displaced(run->recording)) {
@@ -111,17 +111,17 @@ void run_announce(const struct run *run, void (*say)(void *context, const char *
 int run_conclude(const struct run *run, int status, bool cut_short)
 {
     struct error err;
-    const int failure = hub_recording_failure(run->hub, &err);
+    const int failure = consumer_recording_failure(run->consumer, &err);
     if ((failure && failure != EPIPE) || (run->replay && !replay_succeeded(run->replay, &err)))
-        return complain_of(&err);
-    if (!run->verdict.gates.count)
+        return stderr_error(&err);
+    if (!run->fail_if.gates.count)
         return status;
-    const struct snapshot *summary = hub_summary(run->hub);
+    const struct snapshot *summary = consumer_summary(run->consumer);
     const bool incomplete = cut_short || (run->replay && replay_incomplete(run->replay)) ||
                             (summary && summary->runs < run_repeat(run));
-    const int verdict = (summary && summary->exit_code <= 0) || !status
-                            ? verdict_reach(&run->verdict, summary, NULL, incomplete)
-                            : 0;
+    const int gate_status = (summary && summary->exit_code <= 0) || !status
+                                ? fail_if_judge(&run->fail_if, summary, NULL, incomplete)
+                                : 0;
     snapshot_release(summary);
-    return status ? status : verdict;
+    return status ? status : gate_status;
 }

@@ -10,14 +10,14 @@ struct run {
     const struct options *options;
     struct signals *signals;
     struct settings settings;
-    struct verdict verdict;
-    struct planning planning; /* zeroed in a replay */
-    struct hub *hub;
+    struct fail_if fail_if;
+    struct plan_with sources; /* zeroed in a replay */
+    struct stream_consumer *consumer;
     /* Each is NULL unless its option was given. */
     struct control *control;
     struct replay *replay;
     struct outfile *recording;
-    struct listener *listener;
+    struct metrics_server *server;
 };
 
 /* Opens all that the options name, but starts nothing. Call run_close whether or not it fails. */

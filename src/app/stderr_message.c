@@ -8,7 +8,7 @@
 #include "base/os/file.h"
 #include "base/text/text.h"
 
-void complain(const char *format, ...)
+void stderr_message(const char *format, ...)
 {
     char *text = NULL;
     va_list args;
@@ -26,10 +26,10 @@ void complain(const char *format, ...)
     free(text);
 }
 
-int complain_of(const struct error *err)
+int stderr_error(const struct error *err)
 {
     char *text = error_text(err);
-    complain("%s", text);
+    stderr_message("%s", text);
     free(text);
     return EXIT_PERFTOP_FAILED;
 }

@@ -3,6 +3,6 @@
 
 #include "base/error.h"
 
-void complain(const char *format, ...) PRINTF_LIKE(1, 2);
+void stderr_message(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Returns EXIT_PERFTOP_FAILED. */
-int complain_of(const struct error *err);
+int stderr_error(const struct error *err);

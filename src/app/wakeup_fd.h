@@ -1,4 +1,4 @@
-/* How one thread wakes another's poll loop: an eventfd, readable from a ring until it is hushed. */
+/* How one thread wakes another's poll loop: an eventfd, readable until it is cleared. */
 #pragma once
 
 #include <errno.h>
@@ -7,21 +7,21 @@
 
 #include "base/error.h"
 
-static inline bool bell_open(int *bell, struct error *err)
+static inline bool wakeup_fd_open(int *wakeup_fd, struct error *err)
 {
-    *bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    return *bell >= 0 ||
+    *wakeup_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    return *wakeup_fd >= 0 ||
            error_set(err, "raise ulimit -n", "cannot open a descriptor: %s", strerror(errno));
 }
 
-static inline void bell_ring(int bell)
+static inline void wakeup_fd_signal(int wakeup_fd)
 {
-    eventfd_write(bell, 1);
+    eventfd_write(wakeup_fd, 1);
 }
 
-/* Returns whether it had been rung. */
-static inline bool bell_hush(int bell)
+/* Returns whether it had been signalled. */
+static inline bool wakeup_fd_clear(int wakeup_fd)
 {
-    eventfd_t rings = 0;
-    return eventfd_read(bell, &rings) == 0;
+    eventfd_t count = 0;
+    return eventfd_read(wakeup_fd, &count) == 0;
 }

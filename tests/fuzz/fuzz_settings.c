@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "app/settings/settings.h"
+#include "app/settings/settings_save.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

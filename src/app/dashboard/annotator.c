@@ -6,7 +6,7 @@
 
 struct annotator {
     struct session *session;
-    int bell;
+    int wakeup_fd;
     pthread_t thread;
     bool threaded;
     uint32_t current; /* 0 when idle */
@@ -17,7 +17,8 @@ struct annotator {
 struct annotator *annotator_create(struct session *session, struct error *err)
 {
     struct annotator annotator = {.session = session};
-    return bell_open(&annotator.bell, err) ? xmemdup(&annotator, sizeof(annotator)) : NULL;
+    return wakeup_fd_open(&annotator.wakeup_fd, err) ? xmemdup(&annotator, sizeof(annotator))
+                                                     : NULL;
 }
 
 static void join(struct annotator *annotator)
@@ -33,7 +34,7 @@ void annotator_destroy(struct annotator *annotator)
         return;
     join(annotator);
     listing_free(annotator->listing);
-    file_close(&annotator->bell);
+    file_close(&annotator->wakeup_fd);
     free(annotator);
 }
 
@@ -41,7 +42,7 @@ static void *annotate(void *context)
 {
     struct annotator *annotator = context;
     annotator->listing = session_annotate(annotator->session, annotator->current);
-    bell_ring(annotator->bell);
+    wakeup_fd_signal(annotator->wakeup_fd);
     return NULL;
 }
 
@@ -60,18 +61,18 @@ void annotator_request(struct annotator *annotator, uint32_t function)
     if (!annotator->threaded) {
         annotator->listing =
             xmemdup(&(struct listing){.note = error_text(&err)}, sizeof(struct listing));
-        bell_ring(annotator->bell);
+        wakeup_fd_signal(annotator->wakeup_fd);
     }
 }
 
-int annotator_bell(const struct annotator *annotator)
+int annotator_wakeup_fd(const struct annotator *annotator)
 {
-    return annotator->bell;
+    return annotator->wakeup_fd;
 }
 
 struct listing *annotator_take(struct annotator *annotator, uint32_t *function)
 {
-    if (!bell_hush(annotator->bell))
+    if (!wakeup_fd_clear(annotator->wakeup_fd))
         return NULL;
     join(annotator);
     struct listing *listing = annotator->listing;

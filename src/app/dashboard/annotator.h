@@ -11,6 +11,6 @@ struct annotator *annotator_create(struct session *session, struct error *err);
 void annotator_destroy(struct annotator *annotator);
 
 void annotator_request(struct annotator *annotator, uint32_t function);
-int annotator_bell(const struct annotator *annotator);
+int annotator_wakeup_fd(const struct annotator *annotator);
 /* The finished listing, which the caller frees, or NULL. */
 struct listing *annotator_take(struct annotator *annotator, uint32_t *function);

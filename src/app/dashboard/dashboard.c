@@ -21,18 +21,18 @@ enum {
     MAX_SNAPSHOTS_AT_ONCE = 64,
 };
 
-enum watched {
-    WATCH_SIGNALS,
-    WATCH_KEYBOARD,
-    WATCH_HUB,
-    WATCH_REPLAY,
-    WATCH_PROGRAM,
-    WATCH_ANNOTATOR,
-    WATCH_LIVE,
-    WATCH_COUNT = WATCH_LIVE + LIVE_WATCHED,
+enum dashboard_poll_slot {
+    SLOT_SIGNALS,
+    SLOT_KEYBOARD,
+    SLOT_CONSUMER,
+    SLOT_REPLAY,
+    SLOT_PROGRAM,
+    SLOT_ANNOTATOR,
+    SLOT_LIVE,
+    SLOT_COUNT = SLOT_LIVE + LIVE_POLL_SLOTS,
 };
 
-enum ending {
+enum dashboard_ending {
     ENDING_NOT_YET,
     ENDING_QUIETLY,
     ENDING_WITH_SUMMARY, /* the user did not choose the moment, so the figures stay behind */
@@ -42,11 +42,11 @@ struct dashboard {
     struct run *run;
     int keyboard;
     struct ui *ui;
-    struct host *host;
+    struct dashboard_backend *backend;
     struct program_tty *tty; /* these three may be NULL */
     struct live *live;
     struct annotator *annotator;
-    enum ending ending;
+    enum dashboard_ending ending;
     bool suspended;
     bool replaying;
     bool told_of_recording;
@@ -74,8 +74,8 @@ static void introduce(struct dashboard *dashboard)
     struct error ignored; /* it costs only the annotate view */
     if (dashboard->live)
         dashboard->annotator = annotator_create(live_session(dashboard->live), &ignored);
-    host_attach(dashboard->host, dashboard->live, dashboard->annotator);
-    const struct ui_backend operations = host_operations(dashboard->host);
+    backend_attach(dashboard->backend, dashboard->live, dashboard->annotator);
+    const struct ui_backend operations = backend_operations(dashboard->backend);
     ui_set_backend(dashboard->ui, &operations);
     run_announce(dashboard->run, show_message, dashboard->ui);
 }
@@ -160,15 +160,15 @@ static void take_signals(struct dashboard *dashboard)
 
 static void take_snapshots(struct dashboard *dashboard)
 {
-    struct hub *hub = dashboard->run->hub;
-    bell_hush(hub_bell(hub));
+    struct stream_consumer *consumer = dashboard->run->consumer;
+    wakeup_fd_clear(consumer_wakeup_fd(consumer));
     const struct snapshot *snapshot = NULL;
-    for (int i = 0; i < MAX_SNAPSHOTS_AT_ONCE && (snapshot = hub_take(hub)); i++) {
+    for (int i = 0; i < MAX_SNAPSHOTS_AT_ONCE && (snapshot = consumer_take(consumer)); i++) {
         ui_take_snapshot(dashboard->ui, snapshot);
         snapshot_release(snapshot);
     }
     struct error err;
-    if (!dashboard->told_of_recording && hub_recording_failure(hub, &err)) {
+    if (!dashboard->told_of_recording && consumer_recording_failure(consumer, &err)) {
         char *text = error_text(&err);
         ui_take_message(dashboard->ui, text);
         free(text);
@@ -196,11 +196,11 @@ static void take_listing(struct dashboard *dashboard)
 static void end_replay(struct dashboard *dashboard)
 {
     const struct run *run = dashboard->run;
-    const struct snapshot *means = run_repeat(run) ? hub_summary(run->hub) : NULL;
+    const struct snapshot *means = run_repeat(run) ? consumer_summary(run->consumer) : NULL;
     if (means)
         ui_take_snapshot(dashboard->ui, means);
     snapshot_release(means);
-    dashboard->replaying = !bell_hush(replay_bell(run->replay));
+    dashboard->replaying = !wakeup_fd_clear(replay_wakeup_fd(run->replay));
 }
 
 /* The screen stays once the stream has ended, unless the user asked for a limited run. */
@@ -233,32 +233,32 @@ static void step(struct dashboard *dashboard)
     const struct run *run = dashboard->run;
     const int timeout = draw(dashboard);
     const struct annotator *annotator = dashboard->annotator;
-    struct pollfd watched[WATCH_COUNT] = {
-        [WATCH_SIGNALS] = {run->signals->fd, POLLIN, 0},
-        [WATCH_KEYBOARD] = {dashboard->keyboard, dashboard->suspended ? 0 : POLLIN, 0},
-        [WATCH_HUB] = {hub_bell(run->hub), POLLIN, 0},
-        [WATCH_REPLAY] = {dashboard->replaying ? replay_bell(run->replay) : -1, POLLIN, 0},
-        [WATCH_PROGRAM] = {dashboard->tty ? program_tty_fd(dashboard->tty) : -1, POLLIN, 0},
-        [WATCH_ANNOTATOR] = {annotator ? annotator_bell(annotator) : -1, POLLIN, 0},
+    struct pollfd polled[SLOT_COUNT] = {
+        [SLOT_SIGNALS] = {run->signals->fd, POLLIN, 0},
+        [SLOT_KEYBOARD] = {dashboard->keyboard, dashboard->suspended ? 0 : POLLIN, 0},
+        [SLOT_CONSUMER] = {consumer_wakeup_fd(run->consumer), POLLIN, 0},
+        [SLOT_REPLAY] = {dashboard->replaying ? replay_wakeup_fd(run->replay) : -1, POLLIN, 0},
+        [SLOT_PROGRAM] = {dashboard->tty ? program_tty_fd(dashboard->tty) : -1, POLLIN, 0},
+        [SLOT_ANNOTATOR] = {annotator ? annotator_wakeup_fd(annotator) : -1, POLLIN, 0},
     };
     if (dashboard->live)
-        live_watch(dashboard->live, watched + WATCH_LIVE);
-    poll(watched, dashboard->live ? WATCH_COUNT : WATCH_LIVE, timeout);
+        live_prepare_poll(dashboard->live, polled + SLOT_LIVE);
+    poll(polled, dashboard->live ? SLOT_COUNT : SLOT_LIVE, timeout);
 
-    if (watched[WATCH_SIGNALS].revents)
+    if (polled[SLOT_SIGNALS].revents)
         take_signals(dashboard);
-    if (watched[WATCH_HUB].revents)
+    if (polled[SLOT_CONSUMER].revents)
         take_snapshots(dashboard);
-    if (watched[WATCH_PROGRAM].revents)
+    if (polled[SLOT_PROGRAM].revents)
         take_program_output(dashboard);
-    if (watched[WATCH_ANNOTATOR].revents)
+    if (polled[SLOT_ANNOTATOR].revents)
         take_listing(dashboard);
-    const short keys = watched[WATCH_KEYBOARD].revents;
+    const short keys = polled[SLOT_KEYBOARD].revents;
     if (dashboard->suspended ? keys & ~POLLIN : keys)
         read_keys(dashboard, keys);
     if (dashboard->live)
         live_serve(dashboard->live);
-    if (watched[WATCH_REPLAY].revents)
+    if (polled[SLOT_REPLAY].revents)
         end_replay(dashboard);
     if (!dashboard->ending &&
         (run->replay ? !dashboard->replaying : dashboard->live && live_finished(dashboard->live)))
@@ -273,13 +273,14 @@ static bool start_source(struct dashboard *dashboard, int *status, struct error 
     if (!signals_watch(run->signals, true, err))
         return false;
     if (run->replay)
-        return (dashboard->replaying = replay_start(run->replay, hub_sink(run->hub), err));
+        return (dashboard->replaying =
+                    replay_start(run->replay, consumer_sink(run->consumer), err));
     if (run->options->target.command &&
         !(dashboard->tty = program_tty_open(STDOUT_FILENO, DISPLAY_CHROME_ROWS, err)))
         return false;
     if (options_have_target(run->options))
         return start_live(dashboard, 0, status, err);
-    struct plan *plan = planning_create_plan(&run->planning, err);
+    struct plan *plan = plan_from_sources(&run->sources, err);
     if (plan)
         plan_destroy(plan);
     return plan != NULL;
@@ -287,30 +288,25 @@ static bool start_source(struct dashboard *dashboard, int *status, struct error 
 
 static bool show(struct dashboard *dashboard, struct error *err)
 {
-    static const enum ui_color colors[] = {
-        [COLOR_AUTO] = UI_COLOR_AUTO,
-        [COLOR_ALWAYS] = UI_COLOR_ALWAYS,
-        [COLOR_NEVER] = UI_COLOR_NEVER,
-    };
     const struct run *run = dashboard->run;
     const struct ui_options options = {
         .input_fd = dashboard->keyboard,
         .output_fd = STDOUT_FILENO,
-        .color = colors[run->options->output.color],
+        .color = run->options->output.color,
         .preferences = settings_preferences(&run->settings),
         .replay = run->replay ? replay_name(run->replay) : NULL,
     };
     arm_guard(dashboard);
     dashboard->ui = ui_open(&options, err);
     if (dashboard->ui) {
-        dashboard->host = host_create(run, dashboard->tty);
+        dashboard->backend = backend_create(run, dashboard->tty);
         introduce(dashboard);
         if (!options_have_target(run->options))
             ui_pick_process(dashboard->ui, NULL);
         while (!dashboard->ending)
             step(dashboard);
         ui_close(dashboard->ui);
-        host_destroy(dashboard->host);
+        backend_destroy(dashboard->backend);
     }
     terminal_guard_disarm();
     return dashboard->ending != ENDING_NOT_YET;
@@ -326,12 +322,12 @@ static void flush_program_output(void *tty)
 static int stop_source(struct dashboard *dashboard)
 {
     const struct run *run = dashboard->run;
-    hub_close(run->hub);
-    hub_hurry(run->hub);
+    consumer_close(run->consumer);
+    consumer_stop_waiting(run->consumer);
     if (dashboard->replaying) {
         replay_stop(run->replay);
-        poll(&(struct pollfd){replay_bell(run->replay), POLLIN, 0}, 1, -1);
-        bell_hush(replay_bell(run->replay));
+        poll(&(struct pollfd){replay_wakeup_fd(run->replay), POLLIN, 0}, 1, -1);
+        wakeup_fd_clear(replay_wakeup_fd(run->replay));
     }
     if (!dashboard->live)
         return 0;
@@ -348,7 +344,7 @@ static void print_summary(const struct run *run)
 {
     struct error ignored;
     const struct output_options *options = &run->options->output;
-    const struct snapshot *summary = hub_summary(run->hub);
+    const struct snapshot *summary = consumer_summary(run->consumer);
     struct outfile *output = printer_open_output(options, &ignored);
     if (summary && output) {
         const struct report_options report = printer_report_options(options, output);
@@ -371,9 +367,9 @@ int dashboard_run(struct run *run, int keyboard)
         status = stop_source(&dashboard);
         if (dashboard.ending == ENDING_WITH_SUMMARY)
             print_summary(run);
-        status = run_conclude(run, shown ? status : complain_of(&err), false);
+        status = run_conclude(run, shown ? status : stderr_error(&err), false);
     } else {
-        complain_of(&err);
+        stderr_error(&err);
     }
     program_tty_close(dashboard.tty);
     return status;

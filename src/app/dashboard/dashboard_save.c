@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "app/settings/settings_save.h"
 #include "base/os/clock.h"
 #include "base/os/file.h"
 #include "report/report.h"
@@ -28,8 +29,8 @@ static bool write_new_file(const char *stem, const char *extension, const char *
     return written;
 }
 
-bool saving_snapshot(const struct snapshot *snapshot, enum span span, const char *screen,
-                     struct buffer *message, struct error *err)
+bool dashboard_save_snapshot(const struct snapshot *snapshot, enum span span, const char *screen,
+                             struct buffer *message, struct error *err)
 {
     char date[sizeof("perftop-20270105-100001")] = "perftop";
     struct tm fields;
@@ -91,9 +92,9 @@ static void describe_events(struct buffer *out, const struct snapshot *snapshot,
     }
 }
 
-bool saving_settings(const struct settings *settings, const struct saved_counting *counting,
-                     const struct ui_preferences *preferences, struct buffer *message,
-                     struct error *err)
+bool dashboard_save_settings(const struct settings *settings, const struct saved_counting *counting,
+                             const struct ui_preferences *preferences, struct buffer *message,
+                             struct error *err)
 {
     struct buffer events = {0};
     if (counting)

@@ -5,8 +5,8 @@
 #include "events/plan.h"
 
 /* The screen as text and its figures as JSON, in two new files in the working directory. */
-bool saving_snapshot(const struct snapshot *snapshot, enum span span, const char *screen,
-                     struct buffer *message, struct error *err);
+bool dashboard_save_snapshot(const struct snapshot *snapshot, enum span span, const char *screen,
+                             struct buffer *message, struct error *err);
 
 /* What was counted; NULL in a replay, where the file keeps its own. */
 struct saved_counting {
@@ -17,6 +17,6 @@ struct saved_counting {
     size_t metric_count;
 };
 
-bool saving_settings(const struct settings *settings, const struct saved_counting *counting,
-                     const struct ui_preferences *preferences, struct buffer *message,
-                     struct error *err);
+bool dashboard_save_settings(const struct settings *settings, const struct saved_counting *counting,
+                             const struct ui_preferences *preferences, struct buffer *message,
+                             struct error *err);

@@ -14,7 +14,7 @@ enum {
     CHUNK = 512, /* small, so as not to run far past it */
 };
 
-struct recall {
+struct replay_seek {
     int fd;
     off_t offset;
     struct recording_reader *reader;
@@ -24,69 +24,69 @@ struct recall {
     const struct snapshot *kept[KEPT]; /* by sequence, modulo KEPT */
 };
 
-struct recall *recall_create(int fd)
+struct replay_seek *replay_seek_create(int fd)
 {
-    return xmemdup(&(struct recall){.fd = fd}, sizeof(struct recall));
+    return xmemdup(&(struct replay_seek){.fd = fd}, sizeof(struct replay_seek));
 }
 
-static void stop_reading(struct recall *recall)
+static void stop_reading(struct replay_seek *seek)
 {
-    if (recall->model)
-        model_destroy(recall->model);
-    recall->model = NULL;
+    if (seek->model)
+        model_destroy(seek->model);
+    seek->model = NULL;
 }
 
-void recall_destroy(struct recall *recall)
+void replay_seek_destroy(struct replay_seek *seek)
 {
-    if (!recall)
+    if (!seek)
         return;
-    stop_reading(recall);
-    recording_reader_destroy(recall->reader);
+    stop_reading(seek);
+    recording_reader_destroy(seek->reader);
     for (size_t i = 0; i < KEPT; i++)
-        snapshot_release(recall->kept[i]);
-    free(recall);
+        snapshot_release(seek->kept[i]);
+    free(seek);
 }
 
 static void take_record(void *context, const struct record *record)
 {
-    struct recall *recall = context;
+    struct replay_seek *seek = context;
     if (record->type == RECORD_END)
-        stop_reading(recall);
-    const struct snapshot *snapshot = recall->model ? model_apply(recall->model, record) : NULL;
+        stop_reading(seek);
+    const struct snapshot *snapshot = seek->model ? model_apply(seek->model, record) : NULL;
     if (!snapshot)
         return;
-    recall->reached = snapshot->sequence;
-    if (snapshot->sequence <= recall->wanted + KEPT_AHEAD) {
-        snapshot_release(recall->kept[snapshot->sequence % KEPT]);
-        recall->kept[snapshot->sequence % KEPT] = snapshot_retain(snapshot);
+    seek->reached = snapshot->sequence;
+    if (snapshot->sequence <= seek->wanted + KEPT_AHEAD) {
+        snapshot_release(seek->kept[snapshot->sequence % KEPT]);
+        seek->kept[snapshot->sequence % KEPT] = snapshot_retain(snapshot);
     }
     snapshot_release(snapshot);
 }
 
-static void read_up_to(struct recall *recall, uint64_t sequence)
+static void read_up_to(struct replay_seek *seek, uint64_t sequence)
 {
-    if (!recall->reader || sequence <= recall->reached) {
-        stop_reading(recall);
-        recording_reader_destroy(recall->reader);
-        recall->reader = recording_reader_create((struct record_sink){take_record, recall});
-        recall->model = model_create();
-        recall->offset = 0;
-        recall->reached = 0;
+    if (!seek->reader || sequence <= seek->reached) {
+        stop_reading(seek);
+        recording_reader_destroy(seek->reader);
+        seek->reader = recording_reader_create((struct record_sink){take_record, seek});
+        seek->model = model_create();
+        seek->offset = 0;
+        seek->reached = 0;
     }
-    recall->wanted = sequence;
-    while (recall->model && recall->reached < sequence) {
+    seek->wanted = sequence;
+    while (seek->model && seek->reached < sequence) {
         char bytes[CHUNK];
-        const ssize_t size = pread(recall->fd, bytes, sizeof(bytes), recall->offset);
-        if (size <= 0 || recording_read(recall->reader, bytes, (size_t)size) >= RECORDING_DAMAGED)
+        const ssize_t size = pread(seek->fd, bytes, sizeof(bytes), seek->offset);
+        if (size <= 0 || recording_read(seek->reader, bytes, (size_t)size) >= RECORDING_DAMAGED)
             return;
-        recall->offset += size;
+        seek->offset += size;
     }
 }
 
-const struct snapshot *recall_tick(struct recall *recall, uint64_t sequence)
+const struct snapshot *replay_seek_tick(struct replay_seek *seek, uint64_t sequence)
 {
-    const struct snapshot *const *slot = &recall->kept[sequence % KEPT];
+    const struct snapshot *const *slot = &seek->kept[sequence % KEPT];
     if (!*slot || (*slot)->sequence != sequence)
-        read_up_to(recall, sequence);
+        read_up_to(seek, sequence);
     return *slot && (*slot)->sequence == sequence ? snapshot_retain(*slot) : NULL;
 }

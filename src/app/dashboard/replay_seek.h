@@ -4,11 +4,11 @@
 
 #include "model/snapshot.h"
 
-struct recall;
+struct replay_seek;
 
 /* Borrows the descriptor, and leaves its position alone. */
-struct recall *recall_create(int fd);
-void recall_destroy(struct recall *recall); /* NULL is fine */
+struct replay_seek *replay_seek_create(int fd);
+void replay_seek_destroy(struct replay_seek *seek); /* NULL is fine */
 
 /* The caller releases it. NULL if the recording has no such tick. */
-const struct snapshot *recall_tick(struct recall *recall, uint64_t sequence);
+const struct snapshot *replay_seek_tick(struct replay_seek *seek, uint64_t sequence);

@@ -6,13 +6,14 @@
 #include "app/tty/program_tty.h"
 #include "ui/ui.h"
 
-struct host;
+struct dashboard_backend;
 
 /* Both are borrowed; `tty` is NULL without a launched command. */
-struct host *host_create(const struct run *run, struct program_tty *tty);
-void host_destroy(struct host *host);
+struct dashboard_backend *backend_create(const struct run *run, struct program_tty *tty);
+void backend_destroy(struct dashboard_backend *backend);
 
 /* Both are borrowed, once a live run has started. */
-void host_attach(struct host *host, struct live *live, struct annotator *annotator);
+void backend_attach(struct dashboard_backend *backend, struct live *live,
+                    struct annotator *annotator);
 /* Those that apply now. */
-struct ui_backend host_operations(struct host *host);
+struct ui_backend backend_operations(struct dashboard_backend *backend);

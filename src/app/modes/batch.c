@@ -13,14 +13,14 @@ enum {
     LAST_WAIT_S = 2,
 };
 
-enum watched {
-    WATCH_SIGNALS,
-    WATCH_HUB,
-    WATCH_PRINTER,
-    WATCH_REPLAY,
-    WATCH_OUTPUT,
-    WATCH_LIVE,
-    WATCH_COUNT = WATCH_LIVE + LIVE_WATCHED,
+enum batch_poll_slot {
+    SLOT_SIGNALS,
+    SLOT_CONSUMER,
+    SLOT_PRINTER,
+    SLOT_REPLAY,
+    SLOT_OUTPUT,
+    SLOT_LIVE,
+    SLOT_COUNT = SLOT_LIVE + LIVE_POLL_SLOTS,
 };
 
 struct batch {
@@ -30,8 +30,8 @@ struct batch {
     struct live *live; /* the run under way, or NULL */
     int status;
     bool signalled;
-    bool output_lost; /* so that going on is pointless */
-    bool cut_short;   /* by that */
+    bool output_lost; /* the report or the recording can no longer be written */
+    bool cut_short;   /* the run ended early because of that */
     bool printed;
     bool replayed;
     uint64_t writable_ns; /* after a signal: when the outputs last had room */
@@ -48,8 +48,8 @@ static bool outputs_have_room(const struct batch *batch)
     return poll(outputs, COUNT_OF(outputs), 0) == (int)COUNT_OF(outputs);
 }
 
-/* A thread is stuck in a write, and cannot be joined: perftop leaves without the summary. First the
- * run is let go of the report, so that a recording still gets its end. */
+/* A thread that is stuck in a write cannot be joined, so perftop exits without the summary. The
+ * run first stops waiting for the report, which gives a recording time to get its END. */
 static void leave_if_stalled(struct batch *batch)
 {
     if (!batch->writable_ns || outputs_have_room(batch))
@@ -57,14 +57,14 @@ static void leave_if_stalled(struct batch *batch)
     const uint64_t stalled_ns = clock_now() - batch->writable_ns;
     if (stalled_ns < BATCH_STALL_LIMIT_S * NS_PER_S)
         return;
-    hub_close(batch->run->hub);
+    consumer_close(batch->run->consumer);
     if (batch->live && stalled_ns < (BATCH_STALL_LIMIT_S + LAST_WAIT_S) * NS_PER_S)
         return;
     if (batch->live) {
         live_stop(batch->live, NULL, NULL);
         batch->status = live_status(batch->live);
     }
-    _exit(!batch->status && batch->run->verdict.gates.count ? EXIT_GATE_FAILED : batch->status);
+    _exit(!batch->status && batch->run->fail_if.gates.count ? EXIT_GATE_FAILED : batch->status);
 }
 
 static void take_signals(struct batch *batch)
@@ -82,26 +82,25 @@ static void step(struct batch *batch)
 {
     const struct run *run = batch->run;
     const bool has_reader = batch->output && !batch->output_lost;
-    struct pollfd watched[WATCH_COUNT] = {
-        [WATCH_SIGNALS] = {run->signals->fd, POLLIN, 0},
-        [WATCH_HUB] = {hub_bell(run->hub), POLLIN, 0},
-        [WATCH_PRINTER] = {batch->printer ? printer_bell(batch->printer) : -1, POLLIN, 0},
-        [WATCH_REPLAY] = {run->replay ? replay_bell(run->replay) : -1, POLLIN, 0},
-        [WATCH_OUTPUT] = {has_reader ? outfile_fd(batch->output) : -1, 0, 0},
+    struct pollfd polled[SLOT_COUNT] = {
+        [SLOT_SIGNALS] = {run->signals->fd, POLLIN, 0},
+        [SLOT_CONSUMER] = {consumer_wakeup_fd(run->consumer), POLLIN, 0},
+        [SLOT_PRINTER] = {batch->printer ? printer_wakeup_fd(batch->printer) : -1, POLLIN, 0},
+        [SLOT_REPLAY] = {run->replay ? replay_wakeup_fd(run->replay) : -1, POLLIN, 0},
+        [SLOT_OUTPUT] = {has_reader ? outfile_fd(batch->output) : -1, 0, 0},
     };
-    const int timeout = batch->live ? live_watch(batch->live, watched + WATCH_LIVE) : -1;
-    poll(watched, batch->live ? WATCH_COUNT : WATCH_LIVE,
-         batch->signalled ? STALL_CHECK_MS : timeout);
+    const int timeout = batch->live ? live_prepare_poll(batch->live, polled + SLOT_LIVE) : -1;
+    poll(polled, batch->live ? SLOT_COUNT : SLOT_LIVE, batch->signalled ? STALL_CHECK_MS : timeout);
 
     struct error ignored;
     take_signals(batch);
     if (batch->live)
         live_serve(batch->live);
-    bell_hush(watched[WATCH_HUB].fd);
-    batch->printed |= watched[WATCH_PRINTER].revents && bell_hush(watched[WATCH_PRINTER].fd);
-    batch->replayed |= watched[WATCH_REPLAY].revents && bell_hush(watched[WATCH_REPLAY].fd);
-    batch->output_lost |= batch->printed || watched[WATCH_OUTPUT].revents ||
-                          hub_recording_failure(run->hub, &ignored);
+    wakeup_fd_clear(polled[SLOT_CONSUMER].fd);
+    batch->printed |= polled[SLOT_PRINTER].revents && wakeup_fd_clear(polled[SLOT_PRINTER].fd);
+    batch->replayed |= polled[SLOT_REPLAY].revents && wakeup_fd_clear(polled[SLOT_REPLAY].fd);
+    batch->output_lost |= batch->printed || polled[SLOT_OUTPUT].revents ||
+                          consumer_recording_failure(run->consumer, &ignored);
     if (batch->signalled)
         leave_if_stalled(batch);
 }
@@ -109,7 +108,7 @@ static void step(struct batch *batch)
 static void say(void *context, const char *text)
 {
     (void)context;
-    complain("%s", text);
+    stderr_message("%s", text);
 }
 
 /* Only now, with something to report, is the output file touched. */
@@ -119,11 +118,11 @@ static bool start_printing(struct batch *batch)
     struct error err;
     run_announce(run, say, NULL);
     if (!batch->output || outfile_commit(batch->output, &err))
-        batch->printer =
-            printer_start(&run->options->output, batch->output, run->hub, run_repeat(run), &err);
+        batch->printer = printer_start(&run->options->output, batch->output, run->consumer,
+                                       run_repeat(run), &err);
     if (!batch->printer) {
-        hub_close(run->hub);
-        batch->status = complain_of(&err);
+        consumer_close(run->consumer);
+        batch->status = stderr_error(&err);
     }
     return batch->printer != NULL;
 }
@@ -134,7 +133,7 @@ static void measure_once(struct batch *batch)
     const struct live_config config = run_live_config(batch->run);
     batch->live = live_start(&config, &batch->status, &err);
     if (!batch->live) {
-        complain_of(&err);
+        stderr_error(&err);
         return;
     }
     if (batch->printer || start_printing(batch))
@@ -142,7 +141,7 @@ static void measure_once(struct batch *batch)
             step(batch);
     batch->cut_short |= !live_finished(batch->live);
     live_stop(batch->live, NULL, NULL);
-    while (hub_busy(batch->run->hub))
+    while (consumer_busy(batch->run->consumer))
         step(batch);
     if (!batch->status)
         batch->status = live_status(batch->live);
@@ -155,8 +154,9 @@ static off_t mark_input(void)
 {
     struct stat input;
     if (fstat(STDIN_FILENO, &input) == 0 && (S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode)))
-        complain("standard input is a pipe, so later runs miss what the first has read; redirect "
-                 "it from a file");
+        stderr_message(
+            "standard input is a pipe, so later runs miss what the first has read; redirect "
+            "it from a file");
     return lseek(STDIN_FILENO, 0, SEEK_CUR);
 }
 
@@ -179,8 +179,8 @@ static void play(struct batch *batch)
     struct replay *replay = batch->run->replay;
     if (!start_printing(batch))
         return;
-    if (!replay_start(replay, hub_sink(batch->run->hub), &err)) {
-        batch->status = complain_of(&err);
+    if (!replay_start(replay, consumer_sink(batch->run->consumer), &err)) {
+        batch->status = stderr_error(&err);
         return;
     }
     while (!batch->replayed) {
@@ -194,7 +194,7 @@ static void play(struct batch *batch)
 static bool open_output(struct batch *batch, struct error *err)
 {
     const struct run *run = batch->run;
-    if (options_record_to_stdout(run->options) && !run->options->output.path)
+    if (run->options->output.record_to_stdout && !run->options->output.path)
         return true;
     batch->output = printer_open_output(&run->options->output, err);
     return batch->output &&
@@ -207,18 +207,18 @@ int batch_run(struct run *run)
     struct batch batch = {.run = run};
     struct error err;
     if (!open_output(&batch, &err) || !signals_watch(run->signals, false, &err))
-        batch.status = complain_of(&err);
+        batch.status = stderr_error(&err);
     else if (run->replay)
         play(&batch);
     else
         measure(&batch);
 
     if (batch.printer) {
-        hub_close(run->hub);
+        consumer_close(run->consumer);
         while (!batch.printed)
             step(&batch);
         if (!printer_finish(batch.printer, &err))
-            batch.status = complain_of(&err);
+            batch.status = stderr_error(&err);
         batch.status = run_conclude(run, batch.status, batch.cut_short);
     }
     outfile_close(batch.output);

@@ -19,14 +19,14 @@ struct printer {
     const struct report_format *format;
     struct report_options report;
     struct outfile *output;
-    struct hub *hub;
+    struct stream_consumer *consumer;
     bool intervals;
     uint32_t repeat;
     uint32_t runs;
     struct map noticed;
     struct buffer text;
     int failure;
-    int bell;
+    int wakeup_fd;
     pthread_t thread;
 };
 
@@ -56,8 +56,8 @@ struct report_options printer_report_options(const struct output_options *option
     return (struct report_options){
         .top = options->top,
         .header = outfile_starts_empty(output),
-        .color = options->color == COLOR_ALWAYS ||
-                 (options->color == COLOR_AUTO && suits_color(outfile_fd(output))),
+        .color = options->color == UI_COLOR_ALWAYS ||
+                 (options->color == UI_COLOR_AUTO && suits_color(outfile_fd(output))),
         .tag = options->tag,
     };
 }
@@ -77,7 +77,7 @@ static void print_new_notices(struct printer *printer, const struct snapshot *sn
     for (size_t i = 0; i < snapshot->notice_count && printer->noticed.count < MAX_NOTICES; i++) {
         const uint64_t identity = notice_identity(&snapshot->notices[i]);
         if (!map_get(&printer->noticed, identity))
-            complain("%s", snapshot->notices[i].text);
+            stderr_message("%s", snapshot->notices[i].text);
         map_put(&printer->noticed, identity, true);
     }
 }
@@ -95,7 +95,8 @@ static void print_snapshot(struct printer *printer, const struct snapshot *snaps
     if (printer->output)
         print_new_notices(printer, snapshot);
     if (snapshot->ended && printer->repeat)
-        complain("run %u of %u: %.3f s", ++printer->runs, printer->repeat, snapshot->elapsed_s);
+        stderr_message("run %u of %u: %.3f s", ++printer->runs, printer->repeat,
+                       snapshot->elapsed_s);
     if (!snapshot->ended && printer->intervals) {
         report_interval(printer->format, &printer->text, snapshot, &printer->report);
         flush(printer);
@@ -107,10 +108,12 @@ static void explain_empty_export(const struct snapshot *summary)
     const struct query query = report_export_query(summary);
     struct stack_table stacks = stacks_of(summary, &query, STACKS_BY_THREAD_NAME);
     if (!stacks.count && summary->off_cpu)
-        complain("the profile is empty, as no wait was seen; without --off-cpu it shows CPU time");
+        stderr_message(
+            "the profile is empty, as no wait was seen; without --off-cpu it shows CPU time");
     else if (!stacks.count)
-        complain("the profile is empty, as no sample was taken; measure for longer, raise -F, or "
-                 "see waits with --off-cpu");
+        stderr_message(
+            "the profile is empty, as no sample was taken; measure for longer, raise -F, or "
+            "see waits with --off-cpu");
     stack_table_free(&stacks);
 }
 
@@ -120,11 +123,11 @@ static void *print_all(void *context)
     if (printer->output)
         report_begin(printer->format, &printer->text, &printer->report);
     const struct snapshot *snapshot = NULL;
-    while (!printer->failure && (snapshot = hub_await(printer->hub))) {
+    while (!printer->failure && (snapshot = consumer_await(printer->consumer))) {
         print_snapshot(printer, snapshot);
         snapshot_release(snapshot);
     }
-    snapshot = printer->output && !printer->failure ? hub_summary(printer->hub) : NULL;
+    snapshot = printer->output && !printer->failure ? consumer_summary(printer->consumer) : NULL;
     if (snapshot) {
         if (printer->format->needs_samples)
             explain_empty_export(snapshot);
@@ -132,38 +135,38 @@ static void *print_all(void *context)
         flush(printer);
         snapshot_release(snapshot);
     }
-    hub_close(printer->hub);
-    bell_ring(printer->bell);
+    consumer_close(printer->consumer);
+    wakeup_fd_signal(printer->wakeup_fd);
     return NULL;
 }
 
 static void printer_free(struct printer *printer)
 {
-    file_close(&printer->bell);
+    file_close(&printer->wakeup_fd);
     map_free(&printer->noticed);
     buffer_free(&printer->text);
     free(printer);
 }
 
 struct printer *printer_start(const struct output_options *options, struct outfile *output,
-                              struct hub *hub, uint32_t repeat, struct error *err)
+                              struct stream_consumer *consumer, uint32_t repeat, struct error *err)
 {
     struct printer *printer = xcalloc(1, sizeof(*printer));
-    *printer =
-        (struct printer){.format = options->format, .output = output, .hub = hub, .repeat = repeat};
+    *printer = (struct printer){
+        .format = options->format, .output = output, .consumer = consumer, .repeat = repeat};
     printer->intervals = output && !options->summary && !repeat;
     if (output)
         printer->report = printer_report_options(options, output);
-    if (bell_open(&printer->bell, err) &&
+    if (wakeup_fd_open(&printer->wakeup_fd, err) &&
         thread_start(&printer->thread, "printer", print_all, printer, err))
         return printer;
     printer_free(printer);
     return NULL;
 }
 
-int printer_bell(const struct printer *printer)
+int printer_wakeup_fd(const struct printer *printer)
 {
-    return printer->bell;
+    return printer->wakeup_fd;
 }
 
 bool printer_finish(struct printer *printer, struct error *err)

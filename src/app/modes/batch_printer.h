@@ -1,5 +1,5 @@
-/* Batch output: takes every snapshot from the hub and writes its report, notices and progress. It
- * has a thread of its own, so that a stalled reader cannot hold up signals or --control. */
+/* Batch output: takes every snapshot from the consumer and writes its report, notices and progress.
+ * It has a thread of its own, so that a stalled reader cannot hold up signals or --control. */
 #pragma once
 
 #include "app/options/options.h"
@@ -12,10 +12,10 @@ struct report_options printer_report_options(const struct output_options *option
 
 struct printer;
 
-/* With a NULL `output` it prints only notices. It ends with the summary, after hub_close. */
+/* With a NULL `output` it prints only notices. It ends with the summary, after consumer_close. */
 struct printer *printer_start(const struct output_options *options, struct outfile *output,
-                              struct hub *hub, uint32_t repeat, struct error *err);
-/* Rings once it has ended, which a failed write makes it do early. */
-int printer_bell(const struct printer *printer);
+                              struct stream_consumer *consumer, uint32_t repeat, struct error *err);
+/* Readable once it has ended, which a failed write makes it do early. */
+int printer_wakeup_fd(const struct printer *printer);
 /* Waits for its end. False if a write failed, unless that was because the reader had left. */
 bool printer_finish(struct printer *printer, struct error *err);

@@ -15,18 +15,19 @@ static const struct snapshot *summarise(const char *path, bool *incomplete, stru
     struct replay *replay = replay_open(path, (struct replay_limits){0}, err);
     if (!replay)
         return NULL;
-    const struct hub_config config = {.delivery = HUB_NOTHING, .repeat = replay_repeat(replay)};
-    struct hub *hub = hub_create(&config, err);
+    const struct consumer_config config = {.delivery = DELIVER_NOTHING,
+                                           .repeat = replay_repeat(replay)};
+    struct stream_consumer *consumer = consumer_create(&config, err);
     const struct snapshot *summary = NULL;
-    if (hub) {
-        replay_play(replay, hub_sink(hub));
-        summary = replay_succeeded(replay, err) ? hub_summary(hub) : NULL;
+    if (consumer) {
+        replay_play(replay, consumer_sink(consumer));
+        summary = replay_succeeded(replay, err) ? consumer_summary(consumer) : NULL;
     }
     *incomplete |= replay_incomplete(replay);
     if (summary && summary->runs < replay_repeat(replay))
-        complain("%s holds %u of its %u runs", replay_name(replay), summary->runs,
-                 replay_repeat(replay));
-    hub_destroy(hub);
+        stderr_message("%s holds %u of its %u runs", replay_name(replay), summary->runs,
+                       replay_repeat(replay));
+    consumer_destroy(consumer);
     replay_close(replay);
     return summary;
 }
@@ -40,7 +41,7 @@ static bool print_diff(const struct output_options *options, const struct diff *
     /* The text holds them too, and one terminal need not show them twice. */
     if (options->format != report_format_find("text") || !isatty(outfile_fd(output)))
         vec_each (warning, &diff->warnings)
-            complain("%s", *warning);
+            stderr_message("%s", *warning);
     const struct report_options report = printer_report_options(options, output);
     struct buffer text = {0};
     report_diff(options->format, &text, diff, &report);
@@ -52,22 +53,22 @@ static bool print_diff(const struct output_options *options, const struct diff *
     return printed;
 }
 
-int compare_run(const struct options *options)
+int diff_mode_run(const struct options *options)
 {
     struct error err;
-    struct verdict verdict = {0};
+    struct fail_if fail_if = {0};
     bool incomplete = false;
-    const struct snapshot *before = verdict_init(&verdict, options, &err)
+    const struct snapshot *before = fail_if_init(&fail_if, options, &err)
                                         ? summarise(options->diff[0], &incomplete, &err)
                                         : NULL;
     const struct snapshot *after = before ? summarise(options->diff[1], &incomplete, &err) : NULL;
     struct diff *diff = after ? diff_runs(before, after) : NULL;
     const int status = diff && print_diff(&options->output, diff, &err)
-                           ? verdict_reach(&verdict, NULL, diff, incomplete)
-                           : complain_of(&err);
+                           ? fail_if_judge(&fail_if, NULL, diff, incomplete)
+                           : stderr_error(&err);
     diff_free(diff);
     snapshot_release(before);
     snapshot_release(after);
-    verdict_free(&verdict);
+    fail_if_free(&fail_if);
     return status;
 }

@@ -4,4 +4,4 @@
 #include "app/options/options.h"
 
 /* Returns the exit status. */
-int compare_run(const struct options *options);
+int diff_mode_run(const struct options *options);

@@ -12,15 +12,15 @@
 #include "kernel/open_error.h"
 #include "kernel/probe.h"
 
-enum verdict {
-    VERDICT_OK,
-    VERDICT_LIMITED,
-    VERDICT_BROKEN,
+enum finding_level {
+    LEVEL_OK,
+    LEVEL_LIMITED,
+    LEVEL_BROKEN,
 };
 
 enum {
     TOPIC_WIDTH = 20,
-    VERDICT_WIDTH = 9,
+    LEVEL_WIDTH = 9,
     ENOUGH_DESCRIPTORS = 4096,
     ENOUGH_LOCKED_KIB = 512,
     USUAL_SAMPLE_RATE = 4000,
@@ -30,7 +30,7 @@ struct doctor {
     const struct machine *machine;
     const struct prober *prober;
     struct privileges privileges;
-    struct capabilities bench;
+    struct capabilities capabilities;
     bool usable; /* else `refusal` says why no event opens */
     struct error refusal;
     const char *topic;
@@ -39,7 +39,7 @@ struct doctor {
 
 /* `remedy` is shown unless all is well. */
 PRINTF_LIKE(4, 5)
-static void say(const struct doctor *doctor, enum verdict verdict, const char *remedy,
+static void say(const struct doctor *doctor, enum finding_level level, const char *remedy,
                 const char *format, ...)
 {
     static const char *const words[] = {"ok", "limited", "BROKEN"};
@@ -48,15 +48,15 @@ static void say(const struct doctor *doctor, enum verdict verdict, const char *r
     va_start(args, format);
     vsnprintf(finding, sizeof(finding), format, args);
     va_end(args);
-    buffer_printf(doctor->out, "%-*s%-*s%s\n", TOPIC_WIDTH, doctor->topic, VERDICT_WIDTH,
-                  words[verdict], finding);
-    if (verdict != VERDICT_OK && remedy && *remedy)
-        buffer_printf(doctor->out, "%*s-> %s\n", TOPIC_WIDTH + VERDICT_WIDTH, "", remedy);
+    buffer_printf(doctor->out, "%-*s%-*s%s\n", TOPIC_WIDTH, doctor->topic, LEVEL_WIDTH,
+                  words[level], finding);
+    if (level != LEVEL_OK && remedy && *remedy)
+        buffer_printf(doctor->out, "%*s-> %s\n", TOPIC_WIDTH + LEVEL_WIDTH, "", remedy);
 }
 
-static enum verdict ok_if(bool condition)
+static enum finding_level ok_if(bool condition)
 {
-    return condition ? VERDICT_OK : VERDICT_LIMITED;
+    return condition ? LEVEL_OK : LEVEL_LIMITED;
 }
 
 static void check_kernel(const struct doctor *doctor)
@@ -70,32 +70,32 @@ static void check_cpu(const struct doctor *doctor)
 {
     struct cpuset online;
     machine_online_cpus(doctor->machine, &online);
-    say(doctor, VERDICT_OK, NULL, "%s, %zu online%s", machine_cpu_model(doctor->machine),
+    say(doctor, LEVEL_OK, NULL, "%s, %zu online%s", machine_cpu_model(doctor->machine),
         cpuset_count(&online), machine_cpu(doctor->machine)->is_virtual ? ", virtual" : "");
 }
 
 static void check_perf_events(const struct doctor *doctor)
 {
     if (doctor->usable)
-        say(doctor, VERDICT_OK, NULL, "they open");
+        say(doctor, LEVEL_OK, NULL, "they open");
     else
-        say(doctor, VERDICT_BROKEN, doctor->refusal.remedy, "%s", doctor->refusal.cause);
+        say(doctor, LEVEL_BROKEN, doctor->refusal.remedy, "%s", doctor->refusal.cause);
 }
 
 static void check_pmu(const struct doctor *doctor)
 {
     const struct pmu_list *pmus = machine_pmus(doctor->machine);
-    if (doctor->bench.health == PMU_FORBIDDEN)
-        say(doctor, VERDICT_LIMITED, "look for SELinux or AppArmor denials in: sudo dmesg", "%s",
-            capabilities_health_text(&doctor->bench));
-    else if (doctor->bench.health != PMU_WORKS)
-        say(doctor, VERDICT_LIMITED,
+    if (doctor->capabilities.health == PMU_FORBIDDEN)
+        say(doctor, LEVEL_LIMITED, "look for SELinux or AppArmor denials in: sudo dmesg", "%s",
+            capabilities_health_text(&doctor->capabilities));
+    else if (doctor->capabilities.health != PMU_WORKS)
+        say(doctor, LEVEL_LIMITED,
             "in a VM, turn on the virtual PMU (QEMU: -cpu host,pmu=on), or use bare metal",
             "%s: no IPC or miss rates; cpu-clock is sampled",
-            capabilities_health_text(&doctor->bench));
-    for (size_t core = 0; doctor->bench.health == PMU_WORKS && (!core || core < pmus->core_count);
-         core++) {
-        const size_t counters = capabilities_count_counters(&doctor->bench, core);
+            capabilities_health_text(&doctor->capabilities));
+    for (size_t core = 0;
+         doctor->capabilities.health == PMU_WORKS && (!core || core < pmus->core_count); core++) {
+        const size_t counters = capabilities_count_counters(&doctor->capabilities, core);
         say(doctor, ok_if(counters), "stop the program that holds them",
             "%s: %zu general counters are free",
             pmus->core_count ? pmus->all.items[core].name : "cpu", counters);
@@ -105,7 +105,7 @@ static void check_pmu(const struct doctor *doctor)
 static void check_watchdog(const struct doctor *doctor)
 {
     const bool on = machine_setting(doctor->machine, "nmi_watchdog", 0) != 0;
-    const bool matters = on && doctor->usable && doctor->bench.health == PMU_WORKS;
+    const bool matters = on && doctor->usable && doctor->capabilities.health == PMU_WORKS;
     say(doctor, ok_if(!matters), "run: sudo sysctl kernel.nmi_watchdog=0", "%s%s",
         on ? "on" : "off", matters ? ": it holds one counter, so events take turns sooner" : "");
 }
@@ -138,7 +138,7 @@ static void check_capabilities(const struct doctor *doctor)
 static void check_seccomp(const struct doctor *doctor)
 {
     if (!doctor->privileges.seccomp)
-        say(doctor, VERDICT_OK, NULL, "no filter");
+        say(doctor, LEVEL_OK, NULL, "no filter");
     else
         say(doctor, ok_if(doctor->usable), NULL, "a filter is in force%s",
             doctor->usable ? ", and allows perf events" : "");
@@ -147,27 +147,26 @@ static void check_seccomp(const struct doctor *doctor)
 static void check_kernel_mode(const struct doctor *doctor)
 {
     struct error why;
-    capabilities_explain_user_only(&doctor->bench, &why);
-    if (doctor->bench.abilities.kernel_mode)
-        say(doctor, VERDICT_OK, NULL, "counted and sampled");
+    capabilities_explain_user_only(&doctor->capabilities, &why);
+    if (doctor->capabilities.abilities.kernel_mode)
+        say(doctor, LEVEL_OK, NULL, "counted and sampled");
     else
-        say(doctor, VERDICT_LIMITED, why.remedy, "%s: figures are for user mode only", why.cause);
+        say(doctor, LEVEL_LIMITED, why.remedy, "%s: figures are for user mode only", why.cause);
 }
 
 static void check_whole_cpus(const struct doctor *doctor)
 {
-    struct capabilities bench;
+    struct capabilities capabilities;
     struct error why;
-    if (capabilities_probe(&bench, doctor->machine, doctor->prober, true, &why))
-        say(doctor, VERDICT_OK, NULL, "-a, -C and -G work");
+    if (capabilities_probe(&capabilities, doctor->machine, doctor->prober, true, &why))
+        say(doctor, LEVEL_OK, NULL, "-a, -C and -G work");
     else
-        say(doctor, VERDICT_LIMITED, why.remedy, "%s", why.cause);
+        say(doctor, LEVEL_LIMITED, why.remedy, "%s", why.cause);
 }
 
 static void check_kernel_symbols(const struct doctor *doctor)
 {
-    /* Hidden addresses read as 0. So do the per-CPU symbols that come first, but not all of them.
-     */
+    /* Hidden addresses read as 0, but so do some of the first real ones, so several are tried. */
     char start[512];
     file_read_start(start, sizeof(start), "%s/proc/kallsyms", machine_root(doctor->machine));
     bool visible = false;
@@ -176,19 +175,19 @@ static void check_kernel_symbols(const struct doctor *doctor)
         visible |= strtoull(line, NULL, 16) != 0;
     const long long restriction = machine_setting(doctor->machine, "kptr_restrict", 0);
     if (visible)
-        say(doctor, VERDICT_OK, NULL, "/proc/kallsyms gives their addresses");
+        say(doctor, LEVEL_OK, NULL, "/proc/kallsyms gives their addresses");
     else if (restriction > 0)
-        say(doctor, VERDICT_LIMITED,
+        say(doctor, LEVEL_LIMITED,
             restriction > 1 ? "run: sudo sysctl kernel.kptr_restrict=1, then use sudo"
                             : "use sudo, or run: sudo sysctl kernel.kptr_restrict=0 "
                               "kernel.perf_event_paranoid=1",
             "hidden (kernel.kptr_restrict is %lld): kernel functions have no names", restriction);
     else if (doctor->privileges.paranoid > 1)
-        say(doctor, VERDICT_LIMITED, "use sudo, or run: sudo sysctl kernel.perf_event_paranoid=1",
+        say(doctor, LEVEL_LIMITED, "use sudo, or run: sudo sysctl kernel.perf_event_paranoid=1",
             "hidden (kernel.perf_event_paranoid is %lld): kernel functions have no names",
             doctor->privileges.paranoid);
     else
-        say(doctor, VERDICT_LIMITED,
+        say(doctor, LEVEL_LIMITED,
             "run perftop outside the container, or use a kernel with CONFIG_KALLSYMS",
             "/proc/kallsyms gives no addresses: kernel functions have no names");
 }
@@ -197,9 +196,9 @@ static void check_tracepoints(const struct doctor *doctor)
 {
     struct error why;
     if (tracepoint_access(doctor->machine, &why))
-        say(doctor, VERDICT_LIMITED, why.remedy, "%s", why.cause);
+        say(doctor, LEVEL_LIMITED, why.remedy, "%s", why.cause);
     else
-        say(doctor, VERDICT_OK, NULL, "tracefs can be read");
+        say(doctor, LEVEL_OK, NULL, "tracefs can be read");
 }
 
 static void count_event(void *count, const struct libpfm_event *event)
@@ -210,11 +209,11 @@ static void count_event(void *count, const struct libpfm_event *event)
 
 static void check_native_names(const struct doctor *doctor)
 {
-    struct libpfm *native = machine_libpfm(doctor->machine);
+    struct libpfm *libpfm = machine_libpfm(doctor->machine);
     size_t count = 0;
-    libpfm_each(native, count_event, &count);
-    if (!libpfm_available(native))
-        say(doctor, VERDICT_LIMITED, "run: sudo apt install libpfm4", "libpfm4 is not installed");
+    libpfm_each(libpfm, count_event, &count);
+    if (!libpfm_available(libpfm))
+        say(doctor, LEVEL_LIMITED, "run: sudo apt install libpfm4", "libpfm4 is not installed");
     else
         say(doctor, ok_if(count), "use generic names, sysfs events or raw codes such as r3c",
             "libpfm4 knows %zu events of this CPU", count);
@@ -236,7 +235,7 @@ static void check_locked_memory(const struct doctor *doctor)
     getrlimit(RLIMIT_MEMLOCK, &limit);
     const long long per_cpu = machine_setting(doctor->machine, "perf_event_mlock_kb", 0);
     if (doctor->privileges.ipc_lock || limit.rlim_cur == RLIM_INFINITY)
-        say(doctor, VERDICT_OK, NULL, "no limit on sample buffers");
+        say(doctor, LEVEL_OK, NULL, "no limit on sample buffers");
     else
         say(doctor, ok_if(per_cpu >= ENOUGH_LOCKED_KIB),
             "run: sudo sysctl kernel.perf_event_mlock_kb=516",
@@ -279,7 +278,8 @@ bool doctor_report(const struct machine *machine, const struct kernel *kernel, s
     struct prober *prober = probe_create(kernel, machine);
     struct doctor doctor = {
         .machine = machine, .prober = prober, .privileges = privileges_read(machine), .out = out};
-    doctor.usable = capabilities_probe(&doctor.bench, machine, prober, false, &doctor.refusal);
+    doctor.usable =
+        capabilities_probe(&doctor.capabilities, machine, prober, false, &doctor.refusal);
     for (size_t i = 0; i < COUNT_OF(checks); i++) {
         doctor.topic = checks[i].topic;
         if (doctor.usable || !checks[i].needs_events)

@@ -3,68 +3,69 @@
 #include "app/stderr_message.h"
 #include "events/catalog.h"
 
-bool verdict_init(struct verdict *verdict, const struct options *options, struct error *err)
+bool fail_if_init(struct fail_if *fail_if, const struct options *options, struct error *err)
 {
     vec_each (formula, &options->gates) {
-        struct fail_condition *gate =
+        struct fail_condition *condition =
             fail_condition_parse(*formula, options->mode == MODE_DIFF, err);
-        if (!gate)
+        if (!condition)
             return false;
-        fail_condition_respell(gate, catalog_portable_name);
-        vec_push(&verdict->gates, gate);
+        fail_condition_respell(condition, catalog_portable_name);
+        vec_push(&fail_if->gates, condition);
     }
     return true;
 }
 
-void verdict_free(struct verdict *verdict)
+void fail_if_free(struct fail_if *fail_if)
 {
-    vec_each (gate, &verdict->gates)
-        fail_condition_free(*gate);
-    vec_free(&verdict->gates);
+    vec_each (condition, &fail_if->gates)
+        fail_condition_free(*condition);
+    vec_free(&fail_if->gates);
 }
 
-/* A build that crashes early is cheap by every count. */
+/* A command that crashes early looks cheap by every count, so it must not pass. */
 static bool rests_on_failure(const struct snapshot *summary, const char *which)
 {
     if (summary->exit_code > 0)
-        complain(
+        stderr_message(
             "--fail-if rests on %s whose command failed with status %d; mend it, and measure again",
             which, summary->exit_code);
     return summary->exit_code > 0;
 }
 
-/* That may be meant, as with a server and --duration. */
+/* This is only a notice, since stopping may be intended, as with a server and --duration. */
 static void note_if_stopped(const struct snapshot *summary, const char *which)
 {
     if (summary->scope == SCOPE_COMMAND && summary->exit_code < 0)
-        complain("--fail-if judges %s that was stopped after %.2f s, before its command ended",
-                 which, summary->elapsed_s);
+        stderr_message(
+            "--fail-if judges %s that was stopped after %.2f s, before its command ended", which,
+            summary->elapsed_s);
 }
 
-int verdict_reach(const struct verdict *verdict, const struct snapshot *summary,
+int fail_if_judge(const struct fail_if *fail_if, const struct snapshot *summary,
                   const struct diff *diff, bool incomplete)
 {
-    if (!verdict->gates.count)
+    if (!fail_if->gates.count)
         return 0;
     if (diff ? rests_on_failure(diff->before, "an old run") ||
                    rests_on_failure(diff->after, "a new run")
              : summary && rests_on_failure(summary, "a run"))
         return EXIT_GATE_FAILED;
     if (incomplete || (!summary && !diff)) {
-        complain("--fail-if rests on a run that is missing or cut short; measure it again");
+        stderr_message("--fail-if rests on a run that is missing or cut short; measure it again");
         return EXIT_GATE_FAILED;
     }
     note_if_stopped(diff ? diff->before : summary, diff ? "an old run" : "a run");
     if (diff)
         note_if_stopped(diff->after, "a new run");
     int status = 0;
-    vec_each (gate, &verdict->gates) {
+    vec_each (condition, &fail_if->gates) {
         struct buffer why = {0};
-        if (!(diff ? fail_condition_passes_diff(*gate, diff, &why)
-                   : fail_condition_passes(*gate, summary, &why)))
+        if (!(diff ? fail_condition_passes_diff(*condition, diff, &why)
+                   : fail_condition_passes(*condition, summary, &why)))
             status = EXIT_GATE_FAILED;
         if (why.size)
-            complain("%s", buffer_text(&why));
+            stderr_message("%s", buffer_text(&why));
         buffer_free(&why);
     }
     return status;

@@ -9,15 +9,15 @@ enum {
 };
 
 /* A zeroed one has no gates. */
-struct verdict {
+struct fail_if {
     VEC(struct fail_condition *) gates;
 };
 
-bool verdict_init(struct verdict *verdict, const struct options *options, struct error *err);
-void verdict_free(struct verdict *verdict);
+bool fail_if_init(struct fail_if *fail_if, const struct options *options, struct error *err);
+void fail_if_free(struct fail_if *fail_if);
 
 /* Judges the diff, or without one the summary, and says why each failed gate failed. Without
  * either, or if they rest on a failed run or on part of one, nothing passes. Returns 0 or
  * EXIT_GATE_FAILED. */
-int verdict_reach(const struct verdict *verdict, const struct snapshot *summary,
+int fail_if_judge(const struct fail_if *fail_if, const struct snapshot *summary,
                   const struct diff *diff, bool incomplete);

@@ -14,15 +14,15 @@ enum {
     TRACEPOINTS_TRIED = 8,
 };
 
-struct lister {
+struct list_writer {
     const char *pattern;
     const struct machine *machine;
-    struct capabilities bench;
+    struct capabilities capabilities;
     bool usable; /* else `refusal` says why nothing opens */
     struct error refusal;
     const char *kind; /* of the section that is being written */
     size_t tracepoints;
-    struct buffer verdict;
+    struct buffer availability;
     struct buffer *out;
 };
 
@@ -51,36 +51,37 @@ static bool matches(const char *pattern, const struct catalog_entry *entry)
            strcasestr(entry->detail, pattern);
 }
 
-static void start_section(struct lister *lister, const char *kind)
+static void start_section(struct list_writer *writer, const char *kind)
 {
-    if (lister->kind && strcmp(lister->kind, kind) == 0)
+    if (writer->kind && strcmp(writer->kind, kind) == 0)
         return;
     for (size_t i = 0; i < COUNT_OF(headings); i++)
         if (strcmp(headings[i].kind, kind) == 0)
-            buffer_printf(lister->out, "%s%s:\n", lister->kind ? "\n" : "", headings[i].heading);
-    lister->kind = kind;
+            buffer_printf(writer->out, "%s%s:\n", writer->kind ? "\n" : "", headings[i].heading);
+    writer->kind = kind;
 }
 
-static void try_event(struct lister *lister, const struct catalog_entry *entry)
+static void try_event(struct list_writer *writer, const struct catalog_entry *entry)
 {
-    if (strcmp(entry->kind, "tracepoint") == 0 && lister->tracepoints++ >= TRACEPOINTS_TRIED)
+    if (strcmp(entry->kind, "tracepoint") == 0 && writer->tracepoints++ >= TRACEPOINTS_TRIED)
         return;
-    struct error err = lister->refusal;
-    struct resolved_event *spec =
-        lister->usable ? catalog_try(&lister->bench, entry->name, &err) : NULL;
-    if (lister->usable && !spec && *entry->detail) { /* it has no default unit mask */
+    struct error err = writer->refusal;
+    struct resolved_event *event =
+        writer->usable ? catalog_try(&writer->capabilities, entry->name, &err) : NULL;
+    if (writer->usable && !event && *entry->detail) { /* it has no default unit mask */
         char *name =
             xasprintf("%s:%.*s", entry->name, (int)strcspn(entry->detail, " "), entry->detail);
-        spec = catalog_try(&lister->bench, name, &err);
+        event = catalog_try(&writer->capabilities, name, &err);
         free(name);
     }
-    buffer_truncate(&lister->verdict, 0);
-    if (spec && resolved_event_is_available(spec))
-        buffer_add_text(&lister->verdict,
-                        spec->event.user_only ? "opens, user mode only" : "opens");
+    buffer_truncate(&writer->availability, 0);
+    if (event && resolved_event_is_available(event))
+        buffer_add_text(&writer->availability,
+                        event->event.user_only ? "opens, user mode only" : "opens");
     else
-        buffer_printf(&lister->verdict, "unavailable: %s", spec ? spec->event.reason : err.cause);
-    resolved_event_free(spec);
+        buffer_printf(&writer->availability, "unavailable: %s",
+                      event ? event->event.reason : err.cause);
+    resolved_event_free(event);
 }
 
 /* Each line of `detail` is a name, two spaces and a description. */
@@ -96,35 +97,35 @@ static void add_detail(struct buffer *out, const char *detail, const char *befor
     }
 }
 
-static void add_entries(struct lister *lister, struct catalog *catalog, bool are_events)
+static void add_entries(struct list_writer *writer, struct catalog *catalog, bool are_events)
 {
     size_t count = 0;
     const struct catalog_entry *entries = catalog_entries(catalog, &count);
     for (const struct catalog_entry *entry = entries; entry < entries + count; entry++) {
-        if (!matches(lister->pattern, entry))
+        if (!matches(writer->pattern, entry))
             continue;
-        start_section(lister, entry->kind);
-        buffer_printf(lister->out, "  %-*s", NAME_WIDTH + 1, entry->name);
+        start_section(writer, entry->kind);
+        buffer_printf(writer->out, "  %-*s", NAME_WIDTH + 1, entry->name);
         if (*entry->description)
-            buffer_printf(lister->out, " %s", entry->description);
+            buffer_printf(writer->out, " %s", entry->description);
         if (are_events) {
-            try_event(lister, entry);
-            buffer_printf(lister->out, " [%s]", buffer_text(&lister->verdict));
+            try_event(writer, entry);
+            buffer_printf(writer->out, " [%s]", buffer_text(&writer->availability));
         }
-        buffer_add_text(lister->out, "\n");
-        add_detail(lister->out, entry->detail, are_events ? ":" : "");
+        buffer_add_text(writer->out, "\n");
+        add_detail(writer->out, entry->detail, are_events ? ":" : "");
     }
     catalog_destroy(catalog);
 }
 
-static void add_footnotes(const struct lister *lister)
+static void add_footnotes(const struct list_writer *writer)
 {
     struct error why;
-    if (!lister->pattern && tracepoint_access(lister->machine, &why))
-        buffer_printf(lister->out, "\nNo tracepoints are listed: %s; %s\n", why.cause, why.remedy);
-    if (!lister->usable)
-        buffer_printf(lister->out, "\nNo event opens: %s; %s\n", lister->refusal.cause,
-                      lister->refusal.remedy);
+    if (!writer->pattern && tracepoint_access(writer->machine, &why))
+        buffer_printf(writer->out, "\nNo tracepoints are listed: %s; %s\n", why.cause, why.remedy);
+    if (!writer->usable)
+        buffer_printf(writer->out, "\nNo event opens: %s; %s\n", writer->refusal.cause,
+                      writer->refusal.remedy);
 }
 
 static bool refuse_pattern(const struct machine *machine, const char *pattern, struct error *err)
@@ -144,15 +145,16 @@ bool list_events(const struct machine *machine, const struct kernel *kernel,
                  struct error *err)
 {
     struct prober *prober = probe_create(kernel, machine);
-    struct lister lister = {.pattern = pattern, .machine = machine, .out = out};
-    lister.usable = capabilities_probe(&lister.bench, machine, prober, false, &lister.refusal);
-    add_entries(&lister, catalog_events(machine), true);
-    add_entries(&lister, catalog_metric_sets(machine, own), false);
-    if (lister.kind)
-        add_footnotes(&lister);
-    buffer_free(&lister.verdict);
+    struct list_writer writer = {.pattern = pattern, .machine = machine, .out = out};
+    writer.usable =
+        capabilities_probe(&writer.capabilities, machine, prober, false, &writer.refusal);
+    add_entries(&writer, catalog_events(machine), true);
+    add_entries(&writer, catalog_metric_sets(machine, own), false);
+    if (writer.kind)
+        add_footnotes(&writer);
+    buffer_free(&writer.availability);
     probe_destroy(prober);
-    return lister.kind || refuse_pattern(machine, pattern, err);
+    return writer.kind || refuse_pattern(machine, pattern, err);
 }
 
 static void add_names(struct catalog *catalog, struct buffer *out)

@@ -1,7 +1,6 @@
-/* Which options exclude, need and imply each other. */
-#include <string.h>
+#include "app/options/option_rules.h"
 
-#include "app/options/option_table.h"
+#include <string.h>
 
 typedef char (*typed_options)[OPTION_MAX_SPELLING];
 
@@ -73,7 +72,8 @@ static bool settle_mode(struct options *options, typed_options typed, struct err
 static bool settle_output(struct options *options, typed_options typed, struct error *err)
 {
     struct output_options *output = &options->output;
-    if (options_record_to_stdout(options)) {
+    output->record_to_stdout = output->record && strcmp(output->record, "-") == 0;
+    if (output->record_to_stdout) {
         output->batch = true;
         if (output->path ? strcmp(output->path, "-") == 0 : given(typed, "--format") != NULL)
             return error_set(err, "send the report to a file with -o FILE",

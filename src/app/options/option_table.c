@@ -20,9 +20,9 @@ static const char *const call_graphs[] = {
 };
 
 static const char *const colors[] = {
-    [COLOR_AUTO] = "auto",
-    [COLOR_ALWAYS] = "always",
-    [COLOR_NEVER] = "never",
+    [UI_COLOR_AUTO] = "auto",
+    [UI_COLOR_ALWAYS] = "always",
+    [UI_COLOR_NEVER] = "never",
     NULL,
 };
 

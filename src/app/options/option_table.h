@@ -76,10 +76,3 @@ const struct option_row *option_find(const char *spelling);
 const char *option_spelling(const struct option_row *row, char out[OPTION_MAX_SPELLING]);
 /* The index-th word that the option accepts; NULL past the last, or if it takes no fixed words. */
 const char *option_choice(const struct option_row *row, size_t index);
-
-/* Stores one argument. `typed` is the option as the user wrote it. */
-bool option_store(const struct option_row *row, const char *typed, const char *text,
-                  struct options *options, struct error *err);
-/* Refuses what cannot be combined, and fills in what follows from the rest. `typed` holds each
- * row's spelling on the command line, or an empty string. */
-bool options_settle(struct options *options, char typed[][OPTION_MAX_SPELLING], struct error *err);

@@ -1,10 +1,10 @@
-/* Reads the argument of one option. */
+#include "app/options/option_values.h"
+
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
 
-#include "app/options/option_table.h"
 #include "base/os/clock.h"
 #include "base/text/text.h"
 

@@ -5,7 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "app/options/option_rules.h"
 #include "app/options/option_table.h"
+#include "app/options/option_values.h"
 #include "base/os/clock.h"
 #include "base/text/did_you_mean.h"
 #include "base/text/text.h"
@@ -14,7 +16,7 @@ enum {
     FIRST_LONG_CODE = UCHAR_MAX + 1, /* getopt_long returns this plus the row's index */
 };
 
-struct parser {
+struct option_parser {
     struct options *options;
     int argc;
     char **argv;
@@ -23,11 +25,12 @@ struct parser {
     char typed[OPTION_MAX_ROWS][OPTION_MAX_SPELLING];
 };
 
-static void parser_describe(struct parser *parser)
+static void parser_describe(struct option_parser *parser)
 {
     size_t count = 0;
     const struct option_row *rows = option_rows(&count);
-    char *letter = stpcpy(parser->letters, "+:"); /* stop at the command; tell faults apart */
+    char *letter =
+        stpcpy(parser->letters, "+:"); /* stop at the command; report a missing value as ':' */
     struct option *name = parser->names;
     for (size_t i = 0; i < count; i++) {
         const int takes = !rows[i].argument                      ? no_argument
@@ -85,7 +88,7 @@ static bool refuse(int fault, const char *word, struct error *err)
 }
 
 /* The next word, unless it is an option. */
-static const char *take_word(struct parser *parser)
+static const char *take_word(struct option_parser *parser)
 {
     const char *word = optind < parser->argc ? parser->argv[optind] : NULL;
     if (!word || (word[0] == '-' && word[1]))
@@ -94,7 +97,7 @@ static const char *take_word(struct parser *parser)
     return word;
 }
 
-static bool parser_take(struct parser *parser, int code, struct error *err)
+static bool parser_take(struct option_parser *parser, int code, struct error *err)
 {
     size_t count = 0;
     char spelling[OPTION_MAX_SPELLING];
@@ -132,7 +135,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
         .time.delay_ns = NS_PER_S,
         .output = {.format = report_formats(&formats), .top = REPORT_DEFAULT_TOP},
     };
-    struct parser parser = {.options = options, .argc = argc, .argv = argv};
+    struct option_parser parser = {.options = options, .argc = argc, .argv = argv};
     parser_describe(&parser);
     optind = 0;
     for (;;) {
@@ -169,9 +172,4 @@ bool options_have_target(const struct options *options)
     const struct target_options *target = &options->target;
     return options->replay || target->pids.count || target->tids.count || target->command ||
            target->all_cpus || cpuset_count(&target->cpus) || target->cgroup;
-}
-
-bool options_record_to_stdout(const struct options *options)
-{
-    return options->output.record && strcmp(options->output.record, "-") == 0;
 }

@@ -9,6 +9,7 @@
 #include "base/os/cpuset.h"
 #include "base/vec.h"
 #include "report/report.h"
+#include "ui/ui.h"
 
 enum {
     OPTIONS_MAX_IDS = 4096,
@@ -23,12 +24,6 @@ enum mode {
     MODE_DOCTOR,
     MODE_HELP,
     MODE_VERSION,
-};
-
-enum color_choice {
-    COLOR_AUTO,
-    COLOR_ALWAYS,
-    COLOR_NEVER,
 };
 
 typedef VEC(const char *) text_list;
@@ -76,7 +71,8 @@ struct output_options {
     const char *tag;
     const char *listen;
     const char *record;
-    enum color_choice color;
+    bool record_to_stdout;
+    enum ui_color color;
 };
 
 struct options {
@@ -98,4 +94,3 @@ void options_free(struct options *options);
 
 /* False when the user has yet to pick a process. */
 bool options_have_target(const struct options *options);
-bool options_record_to_stdout(const struct options *options);

@@ -10,7 +10,7 @@
 #define BASELINE_COLUMN "change" /* the dashboard's own */
 #define BLANKS " \t\r\n"
 
-struct lists {
+struct request_lists {
     text_list events;
     text_list metric_sets;
     text_list metrics;
@@ -40,25 +40,25 @@ static const char *variable_events(const struct options *options)
                                                                                        : NULL;
 }
 
-void planning_init(struct planning *planning, const struct options *options,
-                   const struct settings *settings)
+void plan_sources_init(struct plan_with *sources, const struct options *options,
+                       const struct settings *settings)
 {
-    *planning = (struct planning){.options = options, .settings = settings};
-    planning->machine = machine_open("");
-    planning->prober = probe_create(kernel_linux(), planning->machine);
+    *sources = (struct plan_with){.options = options, .settings = settings};
+    sources->machine = machine_open("");
+    sources->prober = probe_create(kernel_linux(), sources->machine);
     if (variable_events(options))
-        planning->notice = xasprintf("events come from " EVENTS_VARIABLE
-                                     "=%.200s; unset it, or use -e, to choose others",
-                                     variable_events(options));
+        sources->notice = xasprintf("events come from " EVENTS_VARIABLE
+                                    "=%.200s; unset it, or use -e, to choose others",
+                                    variable_events(options));
 }
 
-void planning_free(struct planning *planning)
+void plan_sources_free(struct plan_with *sources)
 {
-    if (!planning->machine)
+    if (!sources->machine)
         return;
-    probe_destroy(planning->prober);
-    machine_close(planning->machine);
-    free(planning->notice);
+    probe_destroy(sources->prober);
+    machine_close(sources->machine);
+    free(sources->notice);
 }
 
 static bool any_set_names(const struct settings *settings, const char *metric)
@@ -84,19 +84,19 @@ static bool options_define(const struct options *options, const char *metric)
     return false;
 }
 
-/* The list that a setting joins, or NULL if it has no say. */
-static text_list *list_for(const struct planning *planning, const struct setting *entry,
-                           struct lists *lists)
+/* The list that a setting joins, or NULL if an option or the variable overrides it. */
+static text_list *list_for(const struct plan_with *sources, const struct setting *entry,
+                           struct request_lists *lists)
 {
-    const struct options *options = planning->options;
+    const struct options *options = sources->options;
     if (!*entry->value)
         return NULL;
     switch (entry->key) {
     case SETTING_METRIC:
         if (options_define(options, entry->value))
             return NULL;
-        return any_set_names(planning->settings, entry->value) ? &lists->own_metrics
-                                                               : &lists->metrics;
+        return any_set_names(sources->settings, entry->value) ? &lists->own_metrics
+                                                              : &lists->metrics;
     case SETTING_SET:
         return &lists->user_sets;
     case SETTING_EVENTS:
@@ -114,11 +114,11 @@ static void add_all(text_list *list, const text_list *more)
         vec_push(list, *text);
 }
 
-static struct plan *plan_lists(const struct planning *planning, const struct options *options,
-                               struct lists *lists, struct error *err)
+static struct plan *plan_lists(const struct plan_with *sources, const struct options *options,
+                               struct request_lists *lists, struct error *err)
 {
     const struct measure_options *measure = &options->measure;
-    const struct target_options *target = &planning->options->target;
+    const struct target_options *target = &sources->options->target;
     add_all(&lists->events, &measure->events);
     add_all(&lists->metric_sets, &measure->metric_sets);
     add_all(&lists->metrics, &measure->metrics);
@@ -143,7 +143,7 @@ static struct plan *plan_lists(const struct planning *planning, const struct opt
         .data = measure->data,
         .per_cpu = target->all_cpus || target->cgroup || cpuset_count(&target->cpus),
     };
-    struct plan *plan = plan_create(&request, planning->machine, planning->prober, err);
+    struct plan *plan = plan_create(&request, sources->machine, sources->prober, err);
     vec_free(&lists->events);
     vec_free(&lists->metric_sets);
     vec_free(&lists->metrics);
@@ -153,62 +153,62 @@ static struct plan *plan_lists(const struct planning *planning, const struct opt
 }
 
 /* With the first `setting_count` settings, then `variable`, then `options`. */
-static struct plan *plan_sources(const struct planning *planning, size_t setting_count,
-                                 const char *variable, const struct options *options,
-                                 struct error *err)
+static struct plan *plan_with(const struct plan_with *sources, size_t setting_count,
+                              const char *variable, const struct options *options,
+                              struct error *err)
 {
-    struct lists lists = {0};
+    struct request_lists lists = {0};
     for (size_t i = 0; i < setting_count; i++) {
-        const struct setting *entry = &planning->settings->entries.items[i];
-        text_list *list = list_for(planning, entry, &lists);
+        const struct setting *entry = &sources->settings->entries.items[i];
+        text_list *list = list_for(sources, entry, &lists);
         if (list)
             vec_push(list, entry->value);
     }
     lists.saved_events = lists.events.count;
     if (variable)
         vec_push(&lists.events, variable);
-    return plan_lists(planning, options, &lists, err);
+    return plan_lists(sources, options, &lists, err);
 }
 
-static bool fails_alike(const struct planning *planning, size_t setting_count, const char *variable,
+static bool fails_alike(const struct plan_with *sources, size_t setting_count, const char *variable,
                         const struct error *failure)
 {
     struct error err;
-    struct plan *plan = plan_sources(planning, setting_count, variable, &(struct options){0}, &err);
+    struct plan *plan = plan_with(sources, setting_count, variable, &(struct options){0}, &err);
     if (plan)
         plan_destroy(plan);
     return !plan && strcmp(err.cause, failure->cause) == 0;
 }
 
 /* Adds one source at a time until the failure returns, and names that source. */
-static void blame_source(const struct planning *planning, struct error *err)
+static void blame_source(const struct plan_with *sources, struct error *err)
 {
-    const size_t count = planning->settings->entries.count;
-    const char *variable = variable_events(planning->options);
-    if ((!count && !variable) || fails_alike(planning, 0, NULL, err))
+    const size_t count = sources->settings->entries.count;
+    const char *variable = variable_events(sources->options);
+    if ((!count && !variable) || fails_alike(sources, 0, NULL, err))
         return;
     for (size_t i = 0; i < count; i++) {
-        if (fails_alike(planning, i + 1, NULL, err)) {
-            settings_blame(planning->settings, planning->settings->entries.items[i].line, err);
+        if (fails_alike(sources, i + 1, NULL, err)) {
+            settings_blame(sources->settings, sources->settings->entries.items[i].line, err);
             return;
         }
     }
     const struct error inner = *err;
-    if (variable && fails_alike(planning, count, variable, err))
+    if (variable && fails_alike(sources, count, variable, err))
         error_set(err, inner.remedy, "in " EVENTS_VARIABLE ": %s", inner.cause);
 }
 
 /* A batch run has read no settings, so it lacks what the user has defined there. */
-static void suggest_settings(const struct planning *planning, struct error *err)
+static void suggest_settings(const struct plan_with *sources, struct error *err)
 {
     struct error ignored;
     struct settings settings = {0};
-    struct planning with_them = *planning;
+    struct plan_with with_them = *sources;
     with_them.settings = &settings;
     struct plan *plan =
         settings_load(&settings, NULL, &ignored) && settings.entries.count
-            ? plan_sources(&with_them, settings.entries.count, variable_events(planning->options),
-                           planning->options, &ignored)
+            ? plan_with(&with_them, settings.entries.count, variable_events(sources->options),
+                        sources->options, &ignored)
             : NULL;
     if (plan)
         error_remedy(err, "batch runs read your settings only with --config %s", settings.path);
@@ -243,16 +243,16 @@ static bool check_preferences(const struct settings *settings, const struct plan
     return true;
 }
 
-struct plan *planning_create_plan(const struct planning *planning, struct error *err)
+struct plan *plan_from_sources(const struct plan_with *sources, struct error *err)
 {
-    struct plan *plan = plan_sources(planning, planning->settings->entries.count,
-                                     variable_events(planning->options), planning->options, err);
-    if (plan && check_preferences(planning->settings, plan, err))
+    struct plan *plan = plan_with(sources, sources->settings->entries.count,
+                                  variable_events(sources->options), sources->options, err);
+    if (plan && check_preferences(sources->settings, plan, err))
         return plan;
     if (!plan)
-        blame_source(planning, err);
-    if (!plan && !planning->settings->path)
-        suggest_settings(planning, err);
+        blame_source(sources, err);
+    if (!plan && !sources->settings->path)
+        suggest_settings(sources, err);
     plan_destroy(plan);
     return NULL;
 }

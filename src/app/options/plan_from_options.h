@@ -5,7 +5,7 @@
 #include "app/settings/settings.h"
 #include "events/plan.h"
 
-struct planning {
+struct plan_with {
     const struct options *options;
     const struct settings *settings;
     struct machine *machine;
@@ -13,9 +13,9 @@ struct planning {
     char *notice; /* says that PERF_EVENTS is in force, or NULL */
 };
 
-void planning_init(struct planning *planning, const struct options *options,
-                   const struct settings *settings);
-void planning_free(struct planning *planning); /* a zeroed one is fine */
+void plan_sources_init(struct plan_with *sources, const struct options *options,
+                       const struct settings *settings);
+void plan_sources_free(struct plan_with *sources); /* a zeroed one is fine */
 
 /* A failure that a setting caused names its line. */
-struct plan *planning_create_plan(const struct planning *planning, struct error *err);
+struct plan *plan_from_sources(const struct plan_with *sources, struct error *err);

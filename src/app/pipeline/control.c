@@ -145,7 +145,7 @@ static bool parse_command(char *line, enum control_command *command)
     return false;
 }
 
-static void end_line(struct control *control, void (*obey)(void *, enum control_command),
+static void end_line(struct control *control, void (*execute)(void *, enum control_command),
                      void *context)
 {
     static const char ack[] = "ack\n";
@@ -154,13 +154,13 @@ static void end_line(struct control *control, void (*obey)(void *, enum control_
     control->length = 0;
     if (!parse_command(control->line, &command))
         return;
-    obey(context, command);
+    execute(context, command);
     if (is_ready(control->acks, POLLOUT))
         file_write_all(control->acks, ack, sizeof(ack));
 }
 
 void control_serve(struct control *control,
-                   void (*obey)(void *context, enum control_command command), void *context)
+                   void (*execute)(void *context, enum control_command command), void *context)
 {
     if (!control || !is_ready(control_fd(control), POLLIN))
         return;
@@ -169,11 +169,11 @@ void control_serve(struct control *control,
     control->ended = size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR);
     for (ssize_t i = 0; i < size; i++) {
         if (bytes[i] == '\n' || bytes[i] == '\0')
-            end_line(control, obey, context);
+            end_line(control, execute, context);
         else if (control->length < MAX_LINE - 1)
             control->line[control->length++] = bytes[i];
     }
     /* As with perf, the last command needs no newline. */
     if (size < (ssize_t)sizeof(bytes))
-        end_line(control, obey, context);
+        end_line(control, execute, context);
 }

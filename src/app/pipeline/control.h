@@ -24,4 +24,4 @@ void control_close(struct control *control); /* NULL is fine */
 int control_fd(const struct control *control);
 /* Handles what has arrived, if anything. `obey` returns once the command is in force. */
 void control_serve(struct control *control,
-                   void (*obey)(void *context, enum control_command command), void *context);
+                   void (*execute)(void *context, enum control_command command), void *context);

@@ -21,7 +21,7 @@ struct live {
 
 static bool fork_command(struct live *live, const struct live_config *config, struct error *err)
 {
-    const struct options *options = config->planning->options;
+    const struct options *options = config->sources->options;
     const char *variables[2];
     struct launch_request request = {
         .words = options->target.command,
@@ -32,7 +32,7 @@ static bool fork_command(struct live *live, const struct live_config *config, st
     };
     for (int fd = 0; fd < LAUNCH_STREAMS; fd++)
         request.streams[fd] = isatty(fd) ? config->terminal : -1;
-    if (!config->dashboard && (!options->output.path || options_record_to_stdout(options)))
+    if (!config->dashboard && (!options->output.path || options->output.record_to_stdout))
         request.streams[STDOUT_FILENO] = STDERR_FILENO;
     if (config->terminal >= 0)
         variables[request.variable_count++] = "TERM=screen-256color";
@@ -83,12 +83,12 @@ static bool check_threads(const id_list *tids, struct error *err)
 
 static bool open_session(struct live *live, const struct live_config *config, struct error *err)
 {
-    const struct options *options = config->planning->options;
+    const struct options *options = config->sources->options;
     const pid_t own = live->launch ? launch_pid(live->launch) : config->picked;
     struct session_config session = {
         .target = choose_target(&options->target, &own),
         .kernel = kernel_linux(),
-        .machine = config->planning->machine,
+        .machine = config->sources->machine,
         .plan = live->plan,
         .call_graph = options->measure.call_graph,
         .off_cpu = options->measure.off_cpu,
@@ -98,7 +98,7 @@ static bool open_session(struct live *live, const struct live_config *config, st
         .duration_ns = options->time.duration_ns,
         .early_ticks = config->dashboard,
         .tag = options->output.tag,
-        .sink = hub_sink(config->hub),
+        .sink = consumer_sink(config->consumer),
     };
     struct buffer words = {0};
     for (char **word = options->target.command; word && *word; word++)
@@ -115,14 +115,14 @@ struct live *live_start(const struct live_config *config, int *status, struct er
     struct live *live = xcalloc(1, sizeof(*live));
     live->control = config->control;
     live->exit_code = -1;
-    live->plan = planning_create_plan(config->planning, err);
+    live->plan = plan_from_sources(config->sources, err);
     *status = EXIT_PERFTOP_FAILED;
-    if (live->plan && check_threads(&config->planning->options->target.tids, err) &&
-        (!config->planning->options->target.command || fork_command(live, config, err)) &&
+    if (live->plan && check_threads(&config->sources->options->target.tids, err) &&
+        (!config->sources->options->target.command || fork_command(live, config, err)) &&
         open_session(live, config, err)) {
         session_start(live->session);
         *status = live->launch ? launch_release(live->launch, err) : 0;
-        hub_admit(config->hub, *status == 0);
+        consumer_admit(config->consumer, *status == 0);
         if (*status == 0)
             return live;
         session_finish(live->session, *status);
@@ -158,7 +158,7 @@ static void finish(struct live *live)
     session_finish(live->session, live->exit_code);
 }
 
-static void obey(void *context, enum control_command command)
+static void execute(void *context, enum control_command command)
 {
     struct live *live = context;
     struct error ignored;
@@ -175,12 +175,12 @@ static void obey(void *context, enum control_command command)
                         0, &ignored);
 }
 
-int live_watch(const struct live *live, struct pollfd watched[LIVE_WATCHED])
+int live_prepare_poll(const struct live *live, struct pollfd polled[LIVE_POLL_SLOTS])
 {
     const int done = live->finished ? -1 : session_done_fd(live->session);
-    watched[0] = (struct pollfd){.fd = done, .events = POLLIN};
-    watched[1] = (struct pollfd){.fd = control_fd(live->control), .events = POLLIN};
-    watched[2] = (struct pollfd){.fd = control_fd(live->regions), .events = POLLIN};
+    polled[0] = (struct pollfd){.fd = done, .events = POLLIN};
+    polled[1] = (struct pollfd){.fd = control_fd(live->control), .events = POLLIN};
+    polled[2] = (struct pollfd){.fd = control_fd(live->regions), .events = POLLIN};
     if (!live->give_up_ns || live->finished)
         return -1;
     const uint64_t now_ns = clock_now();
@@ -189,8 +189,8 @@ int live_watch(const struct live *live, struct pollfd watched[LIVE_WATCHED])
 
 void live_serve(struct live *live)
 {
-    control_serve(live->regions, obey, live);
-    control_serve(live->control, obey, live);
+    control_serve(live->regions, execute, live);
+    control_serve(live->control, execute, live);
     const bool exited = live->launch && launch_reap(live->launch) >= 0;
     const bool given_up = live->give_up_ns && clock_now() >= live->give_up_ns;
     struct pollfd done = {.fd = session_done_fd(live->session), .events = POLLIN};
@@ -212,7 +212,7 @@ static void interrupt_command(struct live *live, bool from_terminal)
 void live_signal(struct live *live, struct signal_event event)
 {
     if (event.number == SIGUSR1 || event.number == SIGUSR2) {
-        obey(live, event.number == SIGUSR1 ? CONTROL_ENABLE : CONTROL_DISABLE);
+        execute(live, event.number == SIGUSR1 ? CONTROL_ENABLE : CONTROL_DISABLE);
     } else if (event.number == SIGINT && live->launch && !live->give_up_ns) {
         interrupt_command(live, event.from_terminal);
     } else if (event.number == SIGINT && live->launch && !event.from_terminal) {
@@ -236,30 +236,31 @@ bool live_finished(const struct live *live)
     return live->finished;
 }
 
-struct ending {
+struct shutdown {
     struct live *live;
     void (*meanwhile)(void *context);
     void *context;
     enum launch_ending told;
 };
 
-/* Not to a stalled reader, which would keep the command from being killed. */
+/* Nothing is written to a stalled reader, since blocking would delay the SIGKILL. */
 static void tell_of_ending(enum launch_ending stage)
 {
     if (poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) <= 0)
         return;
     if (stage == LAUNCH_LINGERING)
-        complain("sent the command SIGTERM; waiting up to %d s for it to end", LAUNCH_GRACE_S);
+        stderr_message("sent the command SIGTERM; waiting up to %d s for it to end",
+                       LAUNCH_GRACE_S);
     else
-        complain("the command did not end; sent it SIGKILL");
+        stderr_message("the command did not end; sent it SIGKILL");
 }
 
 /* A command that brackets a region while it shuts down still needs its answers. */
 static void serve_while_ending(void *context, enum launch_ending stage)
 {
-    struct ending *ending = context;
-    control_serve(ending->live->regions, obey, ending->live);
-    control_serve(ending->live->control, obey, ending->live);
+    struct shutdown *ending = context;
+    control_serve(ending->live->regions, execute, ending->live);
+    control_serve(ending->live->control, execute, ending->live);
     if (ending->meanwhile)
         ending->meanwhile(ending->context);
     if (stage != ending->told)
@@ -270,7 +271,7 @@ static void serve_while_ending(void *context, enum launch_ending stage)
 void live_stop(struct live *live, void (*meanwhile)(void *context), void *context)
 {
     finish(live);
-    struct ending ending = {live, meanwhile, context, LAUNCH_ASKED};
+    struct shutdown ending = {live, meanwhile, context, LAUNCH_ASKED};
     if (live->launch && live->exit_code < 0)
         launch_end(live->launch, serve_while_ending, &ending);
 }

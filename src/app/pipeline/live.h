@@ -11,16 +11,16 @@
 #include "collect/session.h"
 
 enum {
-    LIVE_WATCHED = 3,
+    LIVE_POLL_SLOTS = 3,
     /* How long a command may take to answer SIGINT before perftop ends it. */
     LIVE_CTRL_C_GRACE_S = 5,
     LIVE_SIGINT_GRACE_S = 1,
 };
 
 struct live_config {
-    const struct planning *planning;
+    const struct plan_with *sources;
     const struct inheritance *inheritance;
-    struct hub *hub;
+    struct stream_consumer *consumer;
     struct control *control; /* or NULL */
     bool dashboard;
     pid_t picked; /* the target, when the options name none */
@@ -31,12 +31,12 @@ struct live;
 
 /* On failure, `status` is what perftop should exit with. */
 struct live *live_start(const struct live_config *config, int *status, struct error *err);
-/* Waits for the hub to take everything. Call live_stop first. */
+/* Waits for the consumer to take everything. Call live_stop first. */
 void live_destroy(struct live *live);
 struct session *live_session(const struct live *live);
 
 /* Fills in what to poll, and returns the milliseconds until it needs live_serve anyway, or -1. */
-int live_watch(const struct live *live, struct pollfd watched[LIVE_WATCHED]);
+int live_prepare_poll(const struct live *live, struct pollfd polled[LIVE_POLL_SLOTS]);
 void live_serve(struct live *live);
 void live_signal(struct live *live, struct signal_event event);
 /* Passes a stop or a continuation on to a command that has a terminal of its own. */

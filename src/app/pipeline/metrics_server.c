@@ -13,22 +13,22 @@
 #include "base/os/clock.h"
 #include "base/os/file.h"
 #include "base/os/thread.h"
+#include "base/vec.h"
 #include "report/records/prometheus.h"
 
 #define LOOPBACK "127.0.0.1"
 #define ACCEPT_RETRY_NS (100 * NS_PER_MS)
 
-struct listener {
+struct metrics_server {
     const char *tag;
     char *url;
     struct event_base *base;
     struct evhttp *http;
-    int stop_bell;
+    int stop_fd;
     struct event *stop;
     pthread_t thread;
     bool running;
-    struct bufferevent *clients[LISTENER_MAX_CLIENTS]; /* the latest, open or not */
-    size_t accepted;
+    VEC(struct bufferevent *) clients; /* the oldest first */
 
     pthread_mutex_t lock;
     const struct snapshot *newest;
@@ -46,16 +46,16 @@ static void reply(struct evhttp_request *request, int code, const char *type, co
 
 static void serve_metrics(struct evhttp_request *request, void *context)
 {
-    struct listener *listener = context;
-    pthread_mutex_lock(&listener->lock);
-    const struct snapshot *snapshot = listener->newest ? snapshot_retain(listener->newest) : NULL;
-    pthread_mutex_unlock(&listener->lock);
+    struct metrics_server *server = context;
+    pthread_mutex_lock(&server->lock);
+    const struct snapshot *snapshot = server->newest ? snapshot_retain(server->newest) : NULL;
+    pthread_mutex_unlock(&server->lock);
     if (!snapshot) {
         reply(request, HTTP_SERVUNAVAIL, "text/plain", "The first interval has not ended yet.\n");
         return;
     }
     struct buffer text = {0};
-    prometheus_write(&text, snapshot, listener->tag);
+    prometheus_write(&text, snapshot, server->tag);
     reply(request, HTTP_OK, PROMETHEUS_CONTENT_TYPE, buffer_text(&text));
     buffer_free(&text);
     snapshot_release(snapshot);
@@ -67,24 +67,42 @@ static void serve_other(struct evhttp_request *request, void *context)
     reply(request, HTTP_NOTFOUND, "text/plain", "perftop serves /metrics.\n");
 }
 
+/* evhttp takes its callbacks off a connection when it has finished with it. */
+static bool is_open(struct bufferevent *client)
+{
+    bufferevent_event_cb on_event = NULL;
+    bufferevent_getcb(client, NULL, NULL, &on_event, NULL);
+    return on_event != NULL;
+}
+
 /* libevent 2.1 cannot limit its connections, and idle ones must not use up the descriptors that
- * the counters need. So a reference to each is kept, and given up with a shutdown. */
+ * the counters need. So a reference to each is kept, to shut the oldest down at the limit. */
 static struct bufferevent *admit_client(struct event_base *base, void *context)
 {
-    struct listener *listener = context;
-    struct bufferevent **slot = &listener->clients[listener->accepted++ % LISTENER_MAX_CLIENTS];
-    if (*slot) {
-        shutdown(bufferevent_getfd(*slot), SHUT_RDWR);
-        bufferevent_decref(*slot);
+    struct metrics_server *server = context;
+    size_t open = 0;
+    vec_each (client, &server->clients)
+        open += is_open(*client);
+    size_t kept = 0;
+    vec_each (client, &server->clients) {
+        if (is_open(*client) && open-- < METRICS_MAX_CLIENTS) {
+            server->clients.items[kept++] = *client;
+        } else {
+            shutdown(bufferevent_getfd(*client), SHUT_RDWR);
+            bufferevent_decref(*client);
+        }
     }
-    *slot = bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE);
-    if (*slot)
-        bufferevent_incref(*slot);
-    return *slot;
+    server->clients.count = kept;
+    struct bufferevent *client = bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE);
+    if (client) {
+        bufferevent_incref(client);
+        vec_push(&server->clients, client);
+    }
+    return client;
 }
 
 /* Out of descriptors, the socket stays readable, and retrying at once would spin. */
-static void rest_after_failure(struct evconnlistener *socket, void *context)
+static void pause_after_failure(struct evconnlistener *socket, void *context)
 {
     (void)socket;
     (void)context;
@@ -147,15 +165,14 @@ static char *describe_socket(int fd)
     return xasprintf("http://%s%s%s:%s/metrics", six ? "[" : "", host, six ? "]" : "", port);
 }
 
-static bool bind_address(struct listener *listener, const char *address, struct error *err)
+static bool bind_address(struct metrics_server *server, const char *address, struct error *err)
 {
     struct addrinfo *found = resolve(address, err);
     if (!found)
         return false;
-    struct evconnlistener *socket =
-        evconnlistener_new_bind(listener->base, NULL, NULL,
-                                LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE,
-                                LISTENER_MAX_CLIENTS, found->ai_addr, (int)found->ai_addrlen);
+    struct evconnlistener *socket = evconnlistener_new_bind(
+        server->base, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE,
+        METRICS_MAX_CLIENTS, found->ai_addr, (int)found->ai_addrlen);
     const int failure = errno;
     freeaddrinfo(found);
     if (!socket)
@@ -163,81 +180,82 @@ static bool bind_address(struct listener *listener, const char *address, struct 
                          failure == EADDRNOTAVAIL ? "give one of this machine's addresses"
                                                   : "choose another port",
                          "cannot listen on %.64s: %s", address, strerror(failure));
-    evhttp_bind_listener(listener->http, socket);
-    evconnlistener_set_error_cb(socket, rest_after_failure);
-    listener->url = describe_socket(evconnlistener_get_fd(socket));
+    evhttp_bind_listener(server->http, socket);
+    evconnlistener_set_error_cb(socket, pause_after_failure);
+    server->url = describe_socket(evconnlistener_get_fd(socket));
     return true;
 }
 
-static bool create_server(struct listener *listener, struct error *err)
+static bool create_server(struct metrics_server *server, struct error *err)
 {
     event_set_log_callback(discard_log);
-    listener->base = event_base_new();
-    if (listener->base) {
-        listener->http = evhttp_new(listener->base);
-        listener->stop =
-            event_new(listener->base, listener->stop_bell, EV_READ, stop_serving, listener->base);
+    server->base = event_base_new();
+    if (server->base) {
+        server->http = evhttp_new(server->base);
+        server->stop =
+            event_new(server->base, server->stop_fd, EV_READ, stop_serving, server->base);
     }
-    if (!listener->http || !listener->stop)
+    if (!server->http || !server->stop)
         return error_set(err, "raise ulimit -n", "cannot start the metrics server");
-    event_add(listener->stop, NULL);
-    evhttp_set_allowed_methods(listener->http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
-    evhttp_set_max_headers_size(listener->http, LISTENER_MAX_REQUEST);
-    evhttp_set_max_body_size(listener->http, 0);
-    evhttp_set_timeout(listener->http, LISTENER_TIMEOUT_S);
-    evhttp_set_bevcb(listener->http, admit_client, listener);
-    evhttp_set_cb(listener->http, "/metrics", serve_metrics, listener);
-    evhttp_set_gencb(listener->http, serve_other, NULL);
+    event_add(server->stop, NULL);
+    evhttp_set_allowed_methods(server->http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
+    evhttp_set_max_headers_size(server->http, METRICS_MAX_REQUEST);
+    evhttp_set_max_body_size(server->http, 0);
+    evhttp_set_timeout(server->http, METRICS_TIMEOUT_S);
+    evhttp_set_bevcb(server->http, admit_client, server);
+    evhttp_set_cb(server->http, "/metrics", serve_metrics, server);
+    evhttp_set_gencb(server->http, serve_other, NULL);
     return true;
 }
 
-struct listener *listener_open(const char *address, const char *tag, struct error *err)
+struct metrics_server *metrics_server_open(const char *address, const char *tag, struct error *err)
 {
-    struct listener *listener = xcalloc(1, sizeof(*listener));
-    listener->tag = tag;
-    pthread_mutex_init(&listener->lock, NULL);
-    listener->running = bell_open(&listener->stop_bell, err) && create_server(listener, err) &&
-                        bind_address(listener, address, err) &&
-                        thread_start(&listener->thread, "listener", serve, listener->base, err);
-    if (listener->running)
-        return listener;
-    listener_close(listener);
+    struct metrics_server *server = xcalloc(1, sizeof(*server));
+    server->tag = tag;
+    pthread_mutex_init(&server->lock, NULL);
+    server->running = wakeup_fd_open(&server->stop_fd, err) && create_server(server, err) &&
+                      bind_address(server, address, err) &&
+                      thread_start(&server->thread, "listener", serve, server->base, err);
+    if (server->running)
+        return server;
+    metrics_server_close(server);
     return NULL;
 }
 
-void listener_close(struct listener *listener)
+void metrics_server_close(struct metrics_server *server)
 {
-    if (!listener)
+    if (!server)
         return;
-    if (listener->running) {
-        bell_ring(listener->stop_bell);
-        pthread_join(listener->thread, NULL);
+    if (server->running) {
+        wakeup_fd_signal(server->stop_fd);
+        pthread_join(server->thread, NULL);
     }
-    if (listener->http)
-        evhttp_free(listener->http);
-    for (size_t i = 0; i < LISTENER_MAX_CLIENTS && listener->clients[i]; i++)
-        bufferevent_decref(listener->clients[i]);
-    if (listener->stop)
-        event_free(listener->stop);
-    if (listener->base)
-        event_base_free(listener->base);
-    file_close(&listener->stop_bell);
-    snapshot_release(listener->newest);
-    pthread_mutex_destroy(&listener->lock);
-    free(listener->url);
-    free(listener);
+    if (server->http)
+        evhttp_free(server->http);
+    vec_each (client, &server->clients)
+        bufferevent_decref(*client);
+    vec_free(&server->clients);
+    if (server->stop)
+        event_free(server->stop);
+    if (server->base)
+        event_base_free(server->base);
+    file_close(&server->stop_fd);
+    snapshot_release(server->newest);
+    pthread_mutex_destroy(&server->lock);
+    free(server->url);
+    free(server);
 }
 
-const char *listener_url(const struct listener *listener)
+const char *metrics_server_url(const struct metrics_server *server)
 {
-    return listener->url;
+    return server->url;
 }
 
-void listener_publish(struct listener *listener, const struct snapshot *snapshot)
+void metrics_server_publish(struct metrics_server *server, const struct snapshot *snapshot)
 {
-    pthread_mutex_lock(&listener->lock);
-    const struct snapshot *old = listener->newest;
-    listener->newest = snapshot_retain(snapshot);
-    pthread_mutex_unlock(&listener->lock);
+    pthread_mutex_lock(&server->lock);
+    const struct snapshot *old = server->newest;
+    server->newest = snapshot_retain(snapshot);
+    pthread_mutex_unlock(&server->lock);
     snapshot_release(old);
 }

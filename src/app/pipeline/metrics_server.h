@@ -5,18 +5,18 @@
 #include "model/snapshot.h"
 
 enum {
-    LISTENER_MAX_CLIENTS = 32, /* one more evicts the oldest */
-    LISTENER_TIMEOUT_S = 30,
-    LISTENER_MAX_REQUEST = 8192,
+    METRICS_MAX_CLIENTS = 32, /* one more evicts the oldest */
+    METRICS_TIMEOUT_S = 30,
+    METRICS_MAX_REQUEST = 8192,
 };
 
-struct listener;
+struct metrics_server;
 
 /* `address` is PORT, HOST:PORT or [IPV6]:PORT; without a host it is loopback, and port 0 is any
  * free one. `tag` replaces the run's own, unless it is NULL. */
-struct listener *listener_open(const char *address, const char *tag, struct error *err);
-void listener_close(struct listener *listener); /* NULL is fine */
+struct metrics_server *metrics_server_open(const char *address, const char *tag, struct error *err);
+void metrics_server_close(struct metrics_server *server); /* NULL is fine */
 
-const char *listener_url(const struct listener *listener);
+const char *metrics_server_url(const struct metrics_server *server);
 /* Retains the snapshot. It never waits for a client. */
-void listener_publish(struct listener *listener, const struct snapshot *snapshot);
+void metrics_server_publish(struct metrics_server *server, const struct snapshot *snapshot);

@@ -197,5 +197,5 @@ int outfile_print(const void *bytes, size_t size)
     if (file_write_all(STDOUT_FILENO, bytes, size) || errno == EPIPE)
         return EXIT_SUCCESS;
     outfile_explain(&(struct outfile){0}, errno, &err);
-    return complain_of(&err);
+    return stderr_error(&err);
 }

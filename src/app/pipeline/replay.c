@@ -19,8 +19,8 @@ enum {
 struct replay {
     const char *name;
     int fd;
-    int stop_bell;
-    int done_bell;
+    int stop_fd;
+    int done_fd;
     struct replay_limits limits;
     struct recording_reader *reader;
     struct record_sink sink;
@@ -53,9 +53,9 @@ static void take_record(void *context, const struct record *record)
 /* 0 at the end, after a failure, and once it is stopped. */
 static size_t read_some(struct replay *replay, char *bytes, size_t size)
 {
-    struct pollfd watched[] = {{replay->fd, POLLIN, 0}, {replay->stop_bell, POLLIN, 0}};
+    struct pollfd polled[] = {{replay->fd, POLLIN, 0}, {replay->stop_fd, POLLIN, 0}};
     for (;;) {
-        poll(watched, COUNT_OF(watched), -1);
+        poll(polled, COUNT_OF(polled), -1);
         const ssize_t length = replay->stopped ? 0 : read(replay->fd, bytes, size);
         if (length >= 0)
             return (size_t)length;
@@ -111,11 +111,11 @@ static bool open_input(struct replay *replay, const char *path, struct error *er
 struct replay *replay_open(const char *path, struct replay_limits limits, struct error *err)
 {
     struct replay *replay = xcalloc(1, sizeof(*replay));
-    replay->stop_bell = replay->done_bell = -1;
+    replay->stop_fd = replay->done_fd = -1;
     replay->limits = limits;
     replay->reader = recording_reader_create((struct record_sink){take_record, replay});
-    if (open_input(replay, path, err) && bell_open(&replay->stop_bell, err) &&
-        bell_open(&replay->done_bell, err) && read_header(replay, err))
+    if (open_input(replay, path, err) && wakeup_fd_open(&replay->stop_fd, err) &&
+        wakeup_fd_open(&replay->done_fd, err) && read_header(replay, err))
         return replay;
     replay_close(replay);
     return NULL;
@@ -129,8 +129,8 @@ void replay_close(struct replay *replay)
         pthread_join(replay->thread, NULL);
     recording_reader_destroy(replay->reader);
     file_close(&replay->fd);
-    file_close(&replay->stop_bell);
-    file_close(&replay->done_bell);
+    file_close(&replay->stop_fd);
+    file_close(&replay->done_fd);
     free(replay);
 }
 
@@ -179,30 +179,30 @@ void replay_play(struct replay *replay, struct record_sink sink)
     replay->incomplete |= replay->runs < replay_repeat(replay) && !replay->stopped;
 }
 
-static void *play_and_ring(void *context)
+static void *play_and_wake(void *context)
 {
     struct replay *replay = context;
     replay_play(replay, replay->sink);
-    bell_ring(replay->done_bell);
+    wakeup_fd_signal(replay->done_fd);
     return NULL;
 }
 
 bool replay_start(struct replay *replay, struct record_sink sink, struct error *err)
 {
     replay->sink = sink;
-    replay->threaded = thread_start(&replay->thread, "replay", play_and_ring, replay, err);
+    replay->threaded = thread_start(&replay->thread, "replay", play_and_wake, replay, err);
     return replay->threaded;
 }
 
-int replay_bell(const struct replay *replay)
+int replay_wakeup_fd(const struct replay *replay)
 {
-    return replay->done_bell;
+    return replay->done_fd;
 }
 
 void replay_stop(struct replay *replay)
 {
     replay->stopped = true;
-    bell_ring(replay->stop_bell);
+    wakeup_fd_signal(replay->stop_fd);
 }
 
 bool replay_succeeded(const struct replay *replay, struct error *err)

@@ -26,9 +26,9 @@ int replay_file_fd(const struct replay *replay);
 
 /* Plays it all on the calling thread. */
 void replay_play(struct replay *replay, struct record_sink sink);
-/* Plays it on a thread of its own, which rings the bell when it is done. */
+/* Plays it on a thread of its own, which signals replay_wakeup_fd when it is done. */
 bool replay_start(struct replay *replay, struct record_sink sink, struct error *err);
-int replay_bell(const struct replay *replay);
+int replay_wakeup_fd(const struct replay *replay);
 /* Any thread may call it. */
 void replay_stop(struct replay *replay);
 

@@ -21,9 +21,9 @@ enum admission {
     ADMISSION_REFUSED,
 };
 
-struct hub {
-    struct hub_config config;
-    int bell;
+struct stream_consumer {
+    struct consumer_config config;
+    int wakeup_fd;
     int alarm; /* for a recording that can stall, else -1 */
     struct notice_record notice;
 
@@ -37,103 +37,105 @@ struct hub {
     const struct snapshot *queue[QUEUE_LENGTH];
     size_t queued;
     bool closed;
-    bool awaited; /* the consumer does not listen to the bell */
+    bool awaited; /* snapshots are taken with consumer_await, so no wake-up is needed */
     int failure;
     struct error failure_text;
     const struct snapshot *summary; /* of the latest run that counts */
     struct repeat *repeat;
 };
 
-struct hub *hub_create(const struct hub_config *config, struct error *err)
+struct stream_consumer *consumer_create(const struct consumer_config *config, struct error *err)
 {
-    int bell = -1;
+    int wakeup_fd = -1;
     int alarm = -1;
     const bool can_stall = config->recording && outfile_has_reader(config->recording);
-    if (!bell_open(&bell, err) || (can_stall && !bell_open(&alarm, err))) {
-        file_close(&bell);
+    if (!wakeup_fd_open(&wakeup_fd, err) || (can_stall && !wakeup_fd_open(&alarm, err))) {
+        file_close(&wakeup_fd);
         return NULL;
     }
-    struct hub *hub = xcalloc(1, sizeof(*hub));
-    hub->config = *config;
-    hub->bell = bell;
-    hub->alarm = alarm;
-    pthread_mutex_init(&hub->lock, NULL);
-    pthread_cond_init(&hub->changed, NULL);
+    struct stream_consumer *consumer = xcalloc(1, sizeof(*consumer));
+    consumer->config = *config;
+    consumer->wakeup_fd = wakeup_fd;
+    consumer->alarm = alarm;
+    pthread_mutex_init(&consumer->lock, NULL);
+    pthread_cond_init(&consumer->changed, NULL);
     if (config->recording) {
-        hub->writer = recording_writer_create(outfile_fd(config->recording), config->repeat);
-        recording_writer_set_alarm(hub->writer, alarm);
+        consumer->writer = recording_writer_create(outfile_fd(config->recording), config->repeat);
+        recording_writer_set_alarm(consumer->writer, alarm);
     }
     if (config->repeat)
-        hub->repeat = repeat_create();
-    return hub;
+        consumer->repeat = repeat_create();
+    return consumer;
 }
 
-void hub_destroy(struct hub *hub)
+void consumer_destroy(struct stream_consumer *consumer)
 {
-    if (!hub)
+    if (!consumer)
         return;
-    for (size_t i = 0; i < hub->queued; i++)
-        snapshot_release(hub->queue[i]);
-    snapshot_release(hub->summary);
-    if (hub->repeat)
-        repeat_destroy(hub->repeat);
-    if (hub->model)
-        model_destroy(hub->model);
-    recording_writer_destroy(hub->writer);
-    pthread_cond_destroy(&hub->changed);
-    pthread_mutex_destroy(&hub->lock);
-    file_close(&hub->bell);
-    file_close(&hub->alarm);
-    free(hub);
+    for (size_t i = 0; i < consumer->queued; i++)
+        snapshot_release(consumer->queue[i]);
+    snapshot_release(consumer->summary);
+    if (consumer->repeat)
+        repeat_destroy(consumer->repeat);
+    if (consumer->model)
+        model_destroy(consumer->model);
+    recording_writer_destroy(consumer->writer);
+    pthread_cond_destroy(&consumer->changed);
+    pthread_mutex_destroy(&consumer->lock);
+    file_close(&consumer->wakeup_fd);
+    file_close(&consumer->alarm);
+    free(consumer);
 }
 
-static void unlock_after_change(struct hub *hub)
+static void unlock_after_change(struct stream_consumer *consumer)
 {
-    pthread_cond_broadcast(&hub->changed);
-    pthread_mutex_unlock(&hub->lock);
+    pthread_cond_broadcast(&consumer->changed);
+    pthread_mutex_unlock(&consumer->lock);
 }
 
-static const struct snapshot *queue_pop(struct hub *hub)
+static const struct snapshot *queue_pop(struct stream_consumer *consumer)
 {
-    if (!hub->queued)
+    if (!consumer->queued)
         return NULL;
-    const struct snapshot *oldest = hub->queue[0];
-    memmove(hub->queue, hub->queue + 1, --hub->queued * sizeof(hub->queue[0]));
+    const struct snapshot *oldest = consumer->queue[0];
+    memmove(consumer->queue, consumer->queue + 1, --consumer->queued * sizeof(consumer->queue[0]));
     return oldest;
 }
 
-static void queue_push(struct hub *hub, const struct snapshot *snapshot)
+static void queue_push(struct stream_consumer *consumer, const struct snapshot *snapshot)
 {
-    pthread_mutex_lock(&hub->lock);
-    while (hub->queued == QUEUE_LENGTH && hub->config.delivery != HUB_NEWEST && !hub->closed)
-        pthread_cond_wait(&hub->changed, &hub->lock);
-    if (hub->queued == QUEUE_LENGTH)
-        snapshot_release(queue_pop(hub));
-    hub->queue[hub->queued++] = snapshot_retain(snapshot);
-    if (!hub->awaited)
-        bell_ring(hub->bell);
-    unlock_after_change(hub);
+    pthread_mutex_lock(&consumer->lock);
+    while (consumer->queued == QUEUE_LENGTH && consumer->config.delivery != DELIVER_NEWEST &&
+           !consumer->closed)
+        pthread_cond_wait(&consumer->changed, &consumer->lock);
+    if (consumer->queued == QUEUE_LENGTH)
+        snapshot_release(queue_pop(consumer));
+    consumer->queue[consumer->queued++] = snapshot_retain(snapshot);
+    if (!consumer->awaited)
+        wakeup_fd_signal(consumer->wakeup_fd);
+    unlock_after_change(consumer);
 }
 
-static void fail_recording(struct hub *hub, int error_number, const struct error *text)
+static void fail_recording(struct stream_consumer *consumer, int error_number,
+                           const struct error *text)
 {
-    recording_writer_destroy(hub->writer);
-    hub->writer = NULL;
-    pthread_mutex_lock(&hub->lock);
-    hub->failure = error_number;
-    hub->failure_text = *text;
-    pthread_mutex_unlock(&hub->lock);
-    bell_ring(hub->bell);
+    recording_writer_destroy(consumer->writer);
+    consumer->writer = NULL;
+    pthread_mutex_lock(&consumer->lock);
+    consumer->failure = error_number;
+    consumer->failure_text = *text;
+    pthread_mutex_unlock(&consumer->lock);
+    wakeup_fd_signal(consumer->wakeup_fd);
 }
 
-static void begin_run(struct hub *hub)
+static void begin_run(struct stream_consumer *consumer)
 {
-    pthread_mutex_lock(&hub->lock);
-    while (hub->config.live && hub->admission == ADMISSION_PENDING)
-        pthread_cond_wait(&hub->changed, &hub->lock);
-    const bool refused = hub->admission == ADMISSION_REFUSED;
-    pthread_mutex_unlock(&hub->lock);
-    hub->model = refused ? NULL : model_create();
+    pthread_mutex_lock(&consumer->lock);
+    while (consumer->config.live && consumer->admission == ADMISSION_PENDING)
+        pthread_cond_wait(&consumer->changed, &consumer->lock);
+    const bool refused = consumer->admission == ADMISSION_REFUSED;
+    pthread_mutex_unlock(&consumer->lock);
+    consumer->model = refused ? NULL : model_create();
 }
 
 /* A repetition that the user interrupted would drag the means down. */
@@ -143,138 +145,139 @@ static bool was_cut_short(const struct snapshot *summary, const struct snapshot 
            (summary->exit_code < 0 || summary->exit_code == EXIT_SIGNALLED + SIGINT);
 }
 
-static void end_run(struct hub *hub, const struct snapshot *summary)
+static void end_run(struct stream_consumer *consumer, const struct snapshot *summary)
 {
-    if (hub->model)
-        model_destroy(hub->model);
-    hub->model = NULL;
-    pthread_mutex_lock(&hub->lock);
-    if (summary && !(hub->repeat && was_cut_short(summary, hub->summary))) {
-        if (hub->repeat)
-            repeat_add(hub->repeat, summary);
-        snapshot_release(hub->summary);
-        hub->summary = snapshot_retain(summary);
+    if (consumer->model)
+        model_destroy(consumer->model);
+    consumer->model = NULL;
+    pthread_mutex_lock(&consumer->lock);
+    if (summary && !(consumer->repeat && was_cut_short(summary, consumer->summary))) {
+        if (consumer->repeat)
+            repeat_add(consumer->repeat, summary);
+        snapshot_release(consumer->summary);
+        consumer->summary = snapshot_retain(summary);
     }
-    hub->admission = ADMISSION_PENDING;
-    pthread_mutex_unlock(&hub->lock);
-    bell_ring(hub->bell);
+    consumer->admission = ADMISSION_PENDING;
+    pthread_mutex_unlock(&consumer->lock);
+    wakeup_fd_signal(consumer->wakeup_fd);
 }
 
-static const struct snapshot *apply(struct hub *hub, const struct record *record)
+static const struct snapshot *apply(struct stream_consumer *consumer, const struct record *record)
 {
-    if (hub->writer && !recording_write(hub->writer, record)) {
+    if (consumer->writer && !recording_write(consumer->writer, record)) {
         struct error text;
         const int failure = errno;
-        outfile_explain(hub->config.recording, failure, &text);
-        fail_recording(hub, failure, &text);
+        outfile_explain(consumer->config.recording, failure, &text);
+        fail_recording(consumer, failure, &text);
     }
-    const struct snapshot *snapshot = model_apply(hub->model, record);
+    const struct snapshot *snapshot = model_apply(consumer->model, record);
     if (!snapshot)
         return NULL;
-    if (hub->config.listener)
-        listener_publish(hub->config.listener, snapshot);
-    else if (hub->config.delivery >= HUB_SUMMARIES)
-        model_skip_intervals(hub->model);
-    if (hub->config.delivery < HUB_SUMMARIES ||
-        (hub->config.delivery == HUB_SUMMARIES && (snapshot->sequence == 1 || snapshot->ended)))
-        queue_push(hub, snapshot);
+    if (consumer->config.server)
+        metrics_server_publish(consumer->config.server, snapshot);
+    else if (consumer->config.delivery >= DELIVER_SUMMARIES)
+        model_skip_intervals(consumer->model);
+    if (consumer->config.delivery < DELIVER_SUMMARIES ||
+        (consumer->config.delivery == DELIVER_SUMMARIES &&
+         (snapshot->sequence == 1 || snapshot->ended)))
+        queue_push(consumer, snapshot);
     return snapshot;
 }
 
 static void take_record(void *context, const struct record *record)
 {
-    struct hub *hub = context;
+    struct stream_consumer *consumer = context;
     if (record->type == RECORD_RUN)
-        begin_run(hub);
-    const struct snapshot *snapshot = hub->model ? apply(hub, record) : NULL;
-    if (record->type == RECORD_RUN && hub->model && hub->notice.text)
-        apply(hub, &(struct record){.type = RECORD_NOTICE, .notice = hub->notice});
+        begin_run(consumer);
+    const struct snapshot *snapshot = consumer->model ? apply(consumer, record) : NULL;
+    if (record->type == RECORD_RUN && consumer->model && consumer->notice.text)
+        apply(consumer, &(struct record){.type = RECORD_NOTICE, .notice = consumer->notice});
     if (record->type == RECORD_END)
-        end_run(hub, snapshot);
+        end_run(consumer, snapshot);
     snapshot_release(snapshot);
 }
 
-struct record_sink hub_sink(struct hub *hub)
+struct record_sink consumer_sink(struct stream_consumer *consumer)
 {
-    return (struct record_sink){take_record, hub};
+    return (struct record_sink){take_record, consumer};
 }
 
-void hub_set_notice(struct hub *hub, const char *key, const char *text)
+void consumer_set_notice(struct stream_consumer *consumer, const char *key, const char *text)
 {
-    hub->notice = (struct notice_record){key, text};
+    consumer->notice = (struct notice_record){key, text};
 }
 
-void hub_admit(struct hub *hub, bool started)
+void consumer_admit(struct stream_consumer *consumer, bool started)
 {
     struct error text;
-    if (started && hub->writer && !outfile_commit(hub->config.recording, &text))
-        fail_recording(hub, EIO, &text);
-    pthread_mutex_lock(&hub->lock);
-    hub->admission = started ? ADMISSION_GRANTED : ADMISSION_REFUSED;
-    unlock_after_change(hub);
+    if (started && consumer->writer && !outfile_commit(consumer->config.recording, &text))
+        fail_recording(consumer, EIO, &text);
+    pthread_mutex_lock(&consumer->lock);
+    consumer->admission = started ? ADMISSION_GRANTED : ADMISSION_REFUSED;
+    unlock_after_change(consumer);
 }
 
-int hub_bell(const struct hub *hub)
+int consumer_wakeup_fd(const struct stream_consumer *consumer)
 {
-    return hub->bell;
+    return consumer->wakeup_fd;
 }
 
-const struct snapshot *hub_take(struct hub *hub)
+const struct snapshot *consumer_take(struct stream_consumer *consumer)
 {
-    pthread_mutex_lock(&hub->lock);
-    const struct snapshot *snapshot = queue_pop(hub);
-    unlock_after_change(hub);
+    pthread_mutex_lock(&consumer->lock);
+    const struct snapshot *snapshot = queue_pop(consumer);
+    unlock_after_change(consumer);
     return snapshot;
 }
 
-const struct snapshot *hub_await(struct hub *hub)
+const struct snapshot *consumer_await(struct stream_consumer *consumer)
 {
-    pthread_mutex_lock(&hub->lock);
-    hub->awaited = true;
-    while (!hub->queued && !hub->closed)
-        pthread_cond_wait(&hub->changed, &hub->lock);
-    const struct snapshot *snapshot = queue_pop(hub);
-    unlock_after_change(hub);
+    pthread_mutex_lock(&consumer->lock);
+    consumer->awaited = true;
+    while (!consumer->queued && !consumer->closed)
+        pthread_cond_wait(&consumer->changed, &consumer->lock);
+    const struct snapshot *snapshot = queue_pop(consumer);
+    unlock_after_change(consumer);
     return snapshot;
 }
 
-void hub_close(struct hub *hub)
+void consumer_close(struct stream_consumer *consumer)
 {
-    pthread_mutex_lock(&hub->lock);
-    hub->closed = true;
-    unlock_after_change(hub);
+    pthread_mutex_lock(&consumer->lock);
+    consumer->closed = true;
+    unlock_after_change(consumer);
 }
 
-void hub_hurry(const struct hub *hub)
+void consumer_stop_waiting(const struct stream_consumer *consumer)
 {
-    if (hub->alarm >= 0)
-        bell_ring(hub->alarm);
+    if (consumer->alarm >= 0)
+        wakeup_fd_signal(consumer->alarm);
 }
 
-bool hub_busy(struct hub *hub)
+bool consumer_busy(struct stream_consumer *consumer)
 {
-    pthread_mutex_lock(&hub->lock);
-    const bool busy = hub->admission != ADMISSION_PENDING;
-    pthread_mutex_unlock(&hub->lock);
+    pthread_mutex_lock(&consumer->lock);
+    const bool busy = consumer->admission != ADMISSION_PENDING;
+    pthread_mutex_unlock(&consumer->lock);
     return busy;
 }
 
-int hub_recording_failure(struct hub *hub, struct error *err)
+int consumer_recording_failure(struct stream_consumer *consumer, struct error *err)
 {
-    pthread_mutex_lock(&hub->lock);
-    const int failure = hub->failure;
+    pthread_mutex_lock(&consumer->lock);
+    const int failure = consumer->failure;
     if (failure)
-        *err = hub->failure_text;
-    pthread_mutex_unlock(&hub->lock);
+        *err = consumer->failure_text;
+    pthread_mutex_unlock(&consumer->lock);
     return failure;
 }
 
-const struct snapshot *hub_summary(struct hub *hub)
+const struct snapshot *consumer_summary(struct stream_consumer *consumer)
 {
-    pthread_mutex_lock(&hub->lock);
-    const struct snapshot *summary = hub->repeat    ? repeat_summary(hub->repeat)
-                                     : hub->summary ? snapshot_retain(hub->summary)
-                                                    : NULL;
-    pthread_mutex_unlock(&hub->lock);
+    pthread_mutex_lock(&consumer->lock);
+    const struct snapshot *summary = consumer->repeat    ? repeat_summary(consumer->repeat)
+                                     : consumer->summary ? snapshot_retain(consumer->summary)
+                                                         : NULL;
+    pthread_mutex_unlock(&consumer->lock);
     return summary;
 }

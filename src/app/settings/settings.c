@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <iconv.h>
 #include <string.h>
 #include <strings.h>
 
@@ -13,6 +14,7 @@
 #define BLANKS " \t"
 
 enum {
+    NEVER_IN_UTF8 = 0xfe,
     NO_BREAK_SPACE = 0xa0,
     BYTE_ORDER_MARK = 0xfeff,
     DOS_END_OF_FILE = 0x1a,
@@ -36,21 +38,25 @@ const char *setting_name(enum setting_key key)
     return names[key];
 }
 
-/* As Windows tools save "Unicode". Returns false, having added nothing, for anything else. */
-static bool decode_utf16(struct buffer *out, const unsigned char *bytes, size_t size)
+/* Windows tools save "Unicode" as UTF-16 with a byte order mark, which iconv reads. */
+static void add_utf16(struct buffer *out, const char *bytes, size_t size)
 {
-    const bool big = size >= 2 && bytes[0] == 0xfe && bytes[1] == 0xff;
-    if (!big && !(size >= 2 && bytes[0] == 0xff && bytes[1] == 0xfe))
-        return false;
-    for (size_t i = 0; i + 1 < size; i += 2)
-        text_add_character(out, (uint32_t)bytes[i + !big] << 8 | bytes[i + big]);
-    return true;
+    size_t room = 2 * size;
+    char *next = memset(buffer_extend(out, room), 0, room);
+    iconv_t decoder = iconv_open("UTF-8//IGNORE", "UTF-16");
+    if (decoder == (iconv_t)-1)
+        return;
+    iconv(decoder, (char **)&bytes, &size, &next, &room);
+    iconv_close(decoder);
+    buffer_truncate(out, out->size - room);
 }
 
 bool settings_decode(struct buffer *out, const char *bytes, size_t size)
 {
     struct buffer raw = {0};
-    if (!decode_utf16(&raw, (const unsigned char *)bytes, size))
+    if (size && (unsigned char)*bytes >= NEVER_IN_UTF8)
+        add_utf16(&raw, bytes, size);
+    else
         buffer_add(&raw, bytes, size);
     const char *text = buffer_text(&raw);
     const bool is_text = strlen(text) == raw.size;

@@ -13,7 +13,7 @@ enum {
     SETTINGS_MAX_ENTRIES = 256,
 };
 
-/* Each may rest on those before it. */
+/* In the order in which they are applied, since a later one may use an earlier one. */
 enum setting_key {
     SETTING_VERSION,
     SETTING_METRIC, /* metric NAME = FORMULA */
@@ -57,19 +57,6 @@ struct plan_request settings_definitions(const struct settings *settings,
                                          const char *texts[SETTINGS_MAX_ENTRIES]);
 /* Puts the file's name and the line before the error's cause. Returns false, like error_set. */
 bool settings_blame(const struct settings *settings, unsigned line, struct error *err);
-
-/* A value for each plain key; NULL is the default. Metrics are NAME=FORMULA. */
-struct settings_update {
-    const char *values[SETTING_KEY_COUNT];
-    const char *const *metrics;
-    size_t metric_count;
-};
-
-/* Adds to `out` a file's text with the update made. Comments, sets and order are kept. */
-bool settings_merge(struct buffer *out, const char *path, const char *bytes, size_t size,
-                    const struct settings_update *update, struct error *err);
-/* Updates the file atomically. */
-bool settings_save(const char *path, const struct settings_update *update, struct error *err);
 
 /* Turns a file's bytes into UTF-8 lines that each end in '\n'. False if they are not text. */
 bool settings_decode(struct buffer *out, const char *bytes, size_t size);

@@ -1,4 +1,5 @@
-/* Writes settings back, changing no more of the user's file than it must. */
+#include "app/settings/settings_save.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -6,7 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "app/settings/settings.h"
 #include "base/os/file.h"
 #include "base/text/text.h"
 

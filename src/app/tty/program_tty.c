@@ -27,7 +27,7 @@ struct program_tty {
     int spool;
     uint64_t spooled;
     uint64_t dropped;
-    struct playback playback;
+    struct tty_filter filter;
     char bytes[CHUNK];
 };
 
@@ -135,40 +135,40 @@ static bool is_interrupted(void)
            (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM));
 }
 
-/* Ctrl-C cuts a long one short. */
-static void play_spool(struct playback *playback, int spool, int real)
+/* Ctrl-C cuts the playing of a long spool short. */
+static void play_spool(struct tty_filter *filter, int spool, int real)
 {
     char bytes[CHUNK];
     ssize_t size = 0;
     for (off_t at = 0; (size = pread(spool, bytes, sizeof(bytes), at)) > 0; at += size)
-        if (!playback_play(playback, real, bytes, (size_t)size) ||
+        if (!tty_filter_write(filter, real, bytes, (size_t)size) ||
             (at >= ALWAYS_PLAYED && is_interrupted()))
             return;
 }
 
 void program_tty_rescue(int spool, int real)
 {
-    struct playback playback = {0};
-    play_spool(&playback, spool, real);
-    playback_finish(&playback, real);
+    struct tty_filter filter = {0};
+    play_spool(&filter, spool, real);
+    tty_filter_finish(&filter, real);
 }
 
 void program_tty_flush(struct program_tty *tty)
 {
     if (tty->spool >= 0)
-        play_spool(&tty->playback, tty->spool, tty->real);
+        play_spool(&tty->filter, tty->spool, tty->real);
     file_close(&tty->spool);
     size_t size = 0;
     for (int i = 0; i < FLUSH_MAX_READS && (size = read_waiting(tty)); i++)
-        playback_play(&tty->playback, tty->real, tty->bytes, size);
+        tty_filter_write(&tty->filter, tty->real, tty->bytes, size);
 }
 
 void program_tty_finish(struct program_tty *tty)
 {
     program_tty_flush(tty);
-    playback_finish(&tty->playback, tty->real);
+    tty_filter_finish(&tty->filter, tty->real);
     if (tty->dropped)
-        complain("%ju bytes of the command's output could not be kept; use --batch, or point "
-                 "TMPDIR at more space",
-                 (uintmax_t)tty->dropped);
+        stderr_message("%ju bytes of the command's output could not be kept; use --batch, or point "
+                       "TMPDIR at more space",
+                       (uintmax_t)tty->dropped);
 }

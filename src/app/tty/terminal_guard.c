@@ -24,7 +24,7 @@ static void restore(void)
 {
     if (!atomic_exchange(&guard.armed, false))
         return;
-    playback_finish(&(struct playback){.touched = true, .alternate = true}, guard.terminal);
+    tty_filter_finish(&(struct tty_filter){.touched = true, .alternate = true}, guard.terminal);
     tcsetattr(guard.terminal, TCSANOW, &guard.modes);
     program_tty_rescue(guard.spool, guard.terminal);
 }

@@ -9,29 +9,29 @@ enum {
     SHIFT_OUT = 0x0e,
     ESCAPE = 0x1b,
     LARGEST_MODE = 9999,
-    BATCH = 4096,
+    BUFFER_SIZE = 4096,
 };
 
 /* Saves a system call for each escape sequence. */
-struct batch {
+struct tty_buffer {
     int terminal;
     bool failed;
     size_t size;
-    char bytes[BATCH];
+    char bytes[BUFFER_SIZE];
 };
 
-static void flush(struct batch *batch)
+static void flush(struct tty_buffer *out)
 {
-    batch->failed = batch->failed || !file_write_all(batch->terminal, batch->bytes, batch->size);
-    batch->size = 0;
+    out->failed = out->failed || !file_write_all(out->terminal, out->bytes, out->size);
+    out->size = 0;
 }
 
-static void add(struct batch *batch, const char *bytes, size_t size)
+static void add(struct tty_buffer *out, const char *bytes, size_t size)
 {
-    if (batch->size + size > sizeof(batch->bytes))
-        flush(batch);
-    memcpy(batch->bytes + batch->size, bytes, size);
-    batch->size += size;
+    if (out->size + size > sizeof(out->bytes))
+        flush(out);
+    memcpy(out->bytes + out->size, bytes, size);
+    out->size += size;
 }
 
 static bool opens_string(char byte)
@@ -50,7 +50,7 @@ static bool is_complete(const char *sequence, size_t size)
 }
 
 /* Status, attributes, window sizes, modes, the version and keyboard protocols. */
-static bool is_control_question(const char *parameters, size_t size)
+static bool is_control_query(const char *parameters, size_t size)
 {
     const char final = parameters[size - 1];
     const bool plain = strspn(parameters, "0123456789;?>=") == size - 1;
@@ -58,11 +58,11 @@ static bool is_control_question(const char *parameters, size_t size)
            (parameters[0] == '>' && final == 'q') || (parameters[0] == '?' && strchr("muS", final));
 }
 
-static bool is_question(const char *sequence, size_t size)
+static bool is_query(const char *sequence, size_t size)
 {
     switch (sequence[1]) {
     case '[':
-        return is_control_question(sequence + 2, size - 2);
+        return is_control_query(sequence + 2, size - 2);
     case ']': /* colours, the clipboard */
         return strstr(sequence, ";?\a") || strstr(sequence, ";?\033");
     case 'P': /* settings, terminfo entries */
@@ -86,57 +86,57 @@ static bool names_alternate_screen(const char *parameters)
     return false;
 }
 
-static void pass_on(struct playback *playback, struct batch *batch)
+static void pass_on(struct tty_filter *filter, struct tty_buffer *out)
 {
-    add(batch, playback->sequence, playback->held);
-    playback->held = 0;
+    add(out, filter->sequence, filter->held);
+    filter->held = 0;
 }
 
-static void end_sequence(struct playback *playback, struct batch *batch)
+static void end_sequence(struct tty_filter *filter, struct tty_buffer *out)
 {
-    const char *sequence = playback->sequence;
-    const char final = sequence[playback->held - 1];
+    const char *sequence = filter->sequence;
+    const char final = sequence[filter->held - 1];
     if ((final == 'h' || final == 'l') && sequence[1] == '[' && sequence[2] == '?' &&
         names_alternate_screen(sequence + 3))
-        playback->alternate = final == 'h';
-    if (is_question(sequence, playback->held))
-        playback->held = 0;
-    pass_on(playback, batch);
+        filter->alternate = final == 'h';
+    if (is_query(sequence, filter->held))
+        filter->held = 0;
+    pass_on(filter, out);
 }
 
-static void take(struct playback *playback, struct batch *batch, char byte)
+static void take(struct tty_filter *filter, struct tty_buffer *out, char byte)
 {
-    const size_t held = playback->held;
-    const bool in_string = held > 1 && opens_string(playback->sequence[1]);
+    const size_t held = filter->held;
+    const bool in_string = held > 1 && opens_string(filter->sequence[1]);
     /* An escape ends a string either way, but only with a backslash is it the string's own. */
-    if (in_string && playback->sequence[held - 1] == ESCAPE && byte != '\\') {
-        add(batch, playback->sequence, held - 1);
-        playback->held = 1;
-    } else if (held == PLAYBACK_LONGEST_QUESTION || (byte == ESCAPE && !in_string)) {
-        pass_on(playback, batch);
+    if (in_string && filter->sequence[held - 1] == ESCAPE && byte != '\\') {
+        add(out, filter->sequence, held - 1);
+        filter->held = 1;
+    } else if (held == TTY_FILTER_MAX_QUERY || (byte == ESCAPE && !in_string)) {
+        pass_on(filter, out);
     }
-    playback->touched |= byte == ESCAPE || byte == SHIFT_OUT;
-    if (!playback->held && byte != ESCAPE) {
-        add(batch, &byte, 1);
+    filter->touched |= byte == ESCAPE || byte == SHIFT_OUT;
+    if (!filter->held && byte != ESCAPE) {
+        add(out, &byte, 1);
         return;
     }
-    playback->sequence[playback->held++] = byte;
-    playback->sequence[playback->held] = '\0';
-    if (is_complete(playback->sequence, playback->held))
-        end_sequence(playback, batch);
+    filter->sequence[filter->held++] = byte;
+    filter->sequence[filter->held] = '\0';
+    if (is_complete(filter->sequence, filter->held))
+        end_sequence(filter, out);
 }
 
-bool playback_play(struct playback *playback, int terminal, const char *bytes, size_t size)
+bool tty_filter_write(struct tty_filter *filter, int terminal, const char *bytes, size_t size)
 {
-    struct batch batch = {.terminal = terminal};
+    struct tty_buffer out = {.terminal = terminal};
     for (size_t i = 0; i < size; i++)
-        take(playback, &batch, bytes[i]);
-    flush(&batch);
-    return !batch.failed;
+        take(filter, &out, bytes[i]);
+    flush(&out);
+    return !out.failed;
 }
 
 /* A terminal ignores the modes that it does not have. */
-void playback_finish(const struct playback *playback, int terminal)
+void tty_filter_finish(const struct tty_filter *filter, int terminal)
 {
     static const char end_string[] = "\033\\"; /* a title, say, that was cut off */
     /* Only when it is on, since it also moves the cursor back. */
@@ -147,11 +147,11 @@ void playback_finish(const struct playback *playback, int terminal)
                                "\0337\033[r\0338"            /* the scrolling region */
                                "\033[4l\033[?7h"             /* insertion and wrapping */
                                "\033(B\017\033[0m\033[?25h"; /* characters, colours, the cursor */
-    if (!playback->touched)
+    if (!filter->touched)
         return;
-    file_write_all(terminal, playback->sequence, playback->held);
+    file_write_all(terminal, filter->sequence, filter->held);
     file_write_all(terminal, end_string, strlen(end_string));
-    if (playback->alternate)
+    if (filter->alternate)
         file_write_all(terminal, leave_alternate, strlen(leave_alternate));
     file_write_all(terminal, rest, strlen(rest));
 }

@@ -1,5 +1,5 @@
 /* Plays a program's saved output to the real terminal, and then gives the shell that terminal back.
- * Questions to the terminal are left out, since the shell would get the answers as typed text. A
+ * Queries to the terminal are left out, since the shell would get the answers as typed text. A
  * signal handler may call these. */
 #pragma once
 
@@ -7,18 +7,18 @@
 #include <stddef.h>
 
 enum {
-    PLAYBACK_LONGEST_QUESTION = 256
+    TTY_FILTER_MAX_QUERY = 256
 };
 
 /* A zeroed one has played nothing. */
-struct playback {
+struct tty_filter {
     bool touched;   /* by any escape sequence, or a shift of the character set */
     bool alternate; /* the alternate screen is on */
     size_t held;    /* of the escape sequence under way */
-    char sequence[PLAYBACK_LONGEST_QUESTION + 1];
+    char sequence[TTY_FILTER_MAX_QUERY + 1];
 };
 
 /* Takes the next bytes of the output, cut anywhere. False if the terminal takes no more. */
-bool playback_play(struct playback *playback, int terminal, const char *bytes, size_t size);
+bool tty_filter_write(struct tty_filter *filter, int terminal, const char *bytes, size_t size);
 /* Undoes the modes that the output left on; after plain text, it writes nothing. */
-void playback_finish(const struct playback *playback, int terminal);
+void tty_filter_finish(const struct tty_filter *filter, int terminal);

@@ -36,9 +36,9 @@ static int record_run(void)
     return fd;
 }
 
-static void expect_tick(struct recall *recall, uint64_t tick)
+static void expect_tick(struct replay_seek *seek, uint64_t tick)
 {
-    const struct snapshot *snapshot = recall_tick(recall, tick);
+    const struct snapshot *snapshot = replay_seek_tick(seek, tick);
     assert_non_null(snapshot);
     assert_int_equal(snapshot->events[0].figures[SPAN_INTERVAL].count, tick);
     assert_int_equal(snapshot->events[0].figures[SPAN_TOTAL].count, tick * (tick + 1) / 2);
@@ -49,14 +49,14 @@ static void test_every_tick_in_both_directions(void **state)
 {
     (void)state;
     const int fd = record_run();
-    struct recall *recall = recall_create(fd);
+    struct replay_seek *seek = replay_seek_create(fd);
     for (uint64_t tick = TICKS; tick > 0; tick--)
-        expect_tick(recall, tick);
-    assert_null(recall_tick(recall, 0));
-    assert_null(recall_tick(recall, TICKS + 1));
+        expect_tick(seek, tick);
+    assert_null(replay_seek_tick(seek, 0));
+    assert_null(replay_seek_tick(seek, TICKS + 1));
     for (uint64_t tick = 1; tick <= TICKS; tick++)
-        expect_tick(recall, tick);
-    recall_destroy(recall);
+        expect_tick(seek, tick);
+    replay_seek_destroy(seek);
     close(fd);
 }
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "app/settings/settings.h"
+#include "app/settings/settings_save.h"
 
 static void expect_light_theme(const char *bytes, size_t size)
 {

@@ -18,19 +18,19 @@
 /* However the output is cut into pieces. Returns whether it left the alternate screen on. */
 static bool assert_plays(const char *output, const char *expected)
 {
-    struct playback playback = {0};
+    struct tty_filter filter = {0};
     for (size_t piece = 1; piece <= strlen(output); piece = 2 * piece + 1) {
         const int terminal = memfd_create("terminal", 0);
-        playback = (struct playback){0};
+        filter = (struct tty_filter){0};
         for (size_t at = 0; at < strlen(output); at += piece)
             assert_true(
-                playback_play(&playback, terminal, output + at, MIN(piece, strlen(output) - at)));
+                tty_filter_write(&filter, terminal, output + at, MIN(piece, strlen(output) - at)));
         char played[16384] = {0};
         assert_true(pread(terminal, played, sizeof(played) - 1, 0) >= 0);
         assert_string_equal(played, expected);
         close(terminal);
     }
-    return playback.alternate;
+    return filter.alternate;
 }
 
 static void questions_are_left_out(void **state)

@@ -19,6 +19,8 @@ struct plan {
     VEC(struct formula *) gates;
     struct wishes wishes;
     struct draft draft;
+    struct wishes undo_wishes; /* as they were before the last change */
+    struct draft undo_draft;   /* empty if there is nothing to undo */
     struct publication publication;
 };
 
@@ -67,7 +69,9 @@ static bool grant(struct plan *plan, const struct wishes *wishes,
         pool_enlist(&plan->pool, draft.uses[i].spec);
     notices_add(&drafting);
     publication_update(&plan->publication, &draft, &plan->draft);
-    draft_free(&plan->draft);
+    draft_free(&plan->undo_draft);
+    plan->undo_draft = plan->draft;
+    plan->undo_wishes = plan->wishes;
     plan->draft = draft;
     plan->wishes = *wishes;
     forget_stale_columns(&plan->wishes, &plan->draft);
@@ -272,6 +276,7 @@ void plan_destroy(struct plan *plan)
         return;
     publication_free(&plan->publication);
     draft_free(&plan->draft);
+    draft_free(&plan->undo_draft);
     vec_each (gate, &plan->gates)
         formula_free(*gate);
     vec_free(&plan->gates);
@@ -370,4 +375,18 @@ bool plan_sample_data(struct plan *plan, bool on, struct error *err)
     struct wishes wishes = plan->wishes;
     wishes.data = on;
     return grant(plan, &wishes, NULL, err);
+}
+
+void plan_undo(struct plan *plan)
+{
+    if (!plan->undo_draft.use_count)
+        return;
+    for (size_t i = 0; i < plan->draft.use_count; i++)
+        resolved_event_rename(plan->draft.uses[i].spec, plan->draft.uses[i].spec->former_name);
+    draft_free(&plan->draft);
+    plan->draft = plan->undo_draft;
+    plan->wishes = plan->undo_wishes;
+    plan->undo_draft = (struct draft){0};
+    publication_update(&plan->publication, &plan->draft, &plan->undo_draft);
+    finish(plan, true);
 }

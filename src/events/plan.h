@@ -131,3 +131,7 @@ bool plan_choose_leading(struct plan *plan, const char *name, struct error *err)
 /* Starts or stops sampling a counted event for a column of its own. */
 bool plan_toggle_column(struct plan *plan, const char *name, struct error *err);
 bool plan_sample_data(struct plan *plan, bool on, struct error *err);
+
+/* Takes back the last successful change, for when it cannot be opened: the view has its earlier
+ * events, names and ids again. Only one change is remembered, so a second call does nothing. */
+void plan_undo(struct plan *plan);

@@ -34,6 +34,7 @@ void resolved_event_free(struct resolved_event *spec)
     free(spec->meaning);
     free(spec->remedy);
     free(spec->proposed_name);
+    free(spec->former_name);
     free(spec->bound_cpu);
     free(spec);
 }
@@ -97,6 +98,15 @@ void resolved_event_propose_name(struct resolved_event *spec, const char *name)
 {
     free(spec->proposed_name);
     spec->proposed_name = name ? xstrdup(name) : NULL;
+}
+
+void resolved_event_rename(struct resolved_event *spec, const char *name)
+{
+    char *forgotten = spec->former_name;
+    spec->former_name = name ? spec->event.name : NULL;
+    if (name)
+        spec->event.name = xstrdup(name);
+    free(forgotten);
 }
 
 void resolved_event_refuse(struct resolved_event *spec, enum measure_status status,

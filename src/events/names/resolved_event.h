@@ -14,6 +14,8 @@ struct resolved_event {
     struct modifiers modifiers;
     char *remedy;        /* for an event that is unavailable; never NULL */
     char *proposed_name; /* the user's for a hidden event, until the change is made or refused */
+    char *former_name;   /* before the last change, if that renamed it */
+    bool retired;        /* it has left the plan, which keeps its address valid */
     const char *owner;   /* the metric whose private copy this is, or NULL */
     struct cpuset *bound_cpu; /* owned, for cpu=N */
 };
@@ -30,6 +32,8 @@ void resolved_event_free(struct resolved_event *spec);
 void resolved_event_apply_modifiers(struct resolved_event *spec);
 /* NULL withdraws the proposal. */
 void resolved_event_propose_name(struct resolved_event *spec, const char *name);
+/* Remembers the old name as `former_name`. NULL keeps the name, and forgets the former one. */
+void resolved_event_rename(struct resolved_event *spec, const char *name);
 
 /* Makes it unavailable. */
 void resolved_event_refuse(struct resolved_event *spec, enum measure_status status,

@@ -8,15 +8,15 @@
 /* Takes ownership of `fresh`. */
 static struct resolved_event *admit(struct pool *pool, struct resolved_event *fresh)
 {
-    vec_each (spec, &pool->current) {
-        if ((*spec)->owner == fresh->owner &&
+    vec_each (spec, &pool->events) {
+        if (!(*spec)->retired && (*spec)->owner == fresh->owner &&
             strcmp((*spec)->event.canonical, fresh->event.canonical) == 0) {
             resolved_event_free(fresh);
             return *spec;
         }
     }
     capabilities_try(pool->bench, fresh);
-    vec_push(&pool->current, fresh);
+    vec_push(&pool->events, fresh);
     return fresh;
 }
 
@@ -61,15 +61,15 @@ struct resolved_event *pool_get_builtin(struct pool *pool, const char *name)
 struct resolved_event *pool_get_spelled(struct pool *pool, const struct resolved_event *original,
                                         const char *name)
 {
-    vec_each (spec, &pool->current)
-        if (!(*spec)->owner && strcmp((*spec)->event.name, name) == 0)
+    vec_each (spec, &pool->events)
+        if (!(*spec)->retired && !(*spec)->owner && strcmp((*spec)->event.name, name) == 0)
             return *spec;
     struct resolved_event *twin = NULL;
     struct error ignored;
     if (event_resolve(pool->bench->machine, name, &twin, &ignored) != LOOKUP_FOUND)
         return pool_get_builtin(pool, original->event.canonical);
     capabilities_try(pool->bench, twin);
-    vec_push(&pool->current, twin);
+    vec_push(&pool->events, twin);
     return twin;
 }
 
@@ -77,35 +77,29 @@ void pool_enlist(struct pool *pool, struct resolved_event *spec)
 {
     if (!spec->event.id)
         spec->event.id = ++pool->last_id;
-    if (spec->proposed_name) {
-        free(spec->event.name);
-        spec->event.name = xstrdup(spec->proposed_name);
-    }
+    resolved_event_rename(spec, spec->proposed_name);
 }
 
 void pool_keep(struct pool *pool, const struct event *const *events, size_t count)
 {
     size_t kept = 0;
-    vec_each (spec, &pool->current) {
+    vec_each (spec, &pool->events) {
         resolved_event_propose_name(*spec, NULL);
         size_t index = 0;
         while (index < count && events[index] != &(*spec)->event)
             index++;
-        if (index < count)
-            pool->current.items[kept++] = *spec;
-        else if ((*spec)->event.id)
-            vec_push(&pool->retired, *spec);
+        (*spec)->retired = index == count;
+        if ((*spec)->event.id)
+            pool->events.items[kept++] = *spec;
         else
             resolved_event_free(*spec);
     }
-    pool->current.count = kept;
+    pool->events.count = kept;
 }
 
 void pool_free(struct pool *pool)
 {
-    pool_keep(pool, NULL, 0);
-    vec_each (spec, &pool->retired)
+    vec_each (spec, &pool->events)
         resolved_event_free(*spec);
-    vec_free(&pool->current);
-    vec_free(&pool->retired);
+    vec_free(&pool->events);
 }

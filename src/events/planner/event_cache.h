@@ -6,9 +6,7 @@
 
 struct pool {
     const struct capabilities *bench;
-    VEC(struct resolved_event *) current;
-    VEC(struct resolved_event *)
-    retired; /* kept, since the plan promises that addresses stay valid */
+    VEC(struct resolved_event *) events;
     uint32_t last_id;
 };
 
@@ -28,6 +26,6 @@ pool_get_spelled(struct pool *pool, const struct resolved_event *original, const
 
 /* Gives the event an id if it has none, and any name that was proposed for it. */
 void pool_enlist(struct pool *pool, struct resolved_event *spec);
-/* Drops every event but these. */
+/* Retires every event but these, and frees those that were never in the plan. */
 void pool_keep(struct pool *pool, const struct event *const *events, size_t count);
 void pool_free(struct pool *pool);

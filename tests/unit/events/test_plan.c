@@ -322,8 +322,16 @@ static char *describe(struct planned *planned)
     struct buffer text = {0};
     for (size_t i = 0; i < planned->view->event_count; i++) {
         const struct event *event = planned->view->events[i];
-        buffer_printf(&text, "%u %s %d,", event->id, event->name, event->hidden);
+        buffer_printf(&text, "%p %u %s %d,", (const void *)event, event->id, event->name,
+                      event->hidden);
     }
+    for (size_t i = 0; i < planned->view->group_count; i++)
+        buffer_printf(&text, "group %u,", planned->view->groups[i].id);
+    for (size_t i = 0; i < planned->view->sampler_count; i++)
+        buffer_printf(&text, "sampler %u,", planned->view->samplers[i].id);
+    for (size_t i = 0; i < planned->view->metric_count; i++)
+        buffer_printf(&text, "%s,", planned->view->metrics[i].name);
+    buffer_add_text(&text, planned_notices(planned));
     buffer_add_text(&text, planned_groups(planned));
     buffer_add_text(&text, planned_samplers(planned));
     return buffer_take(&text);
@@ -357,6 +365,26 @@ static bool change_at_random(struct planned *planned, uint64_t random)
     }
 }
 
+static void an_undone_change_leaves_no_trace(void **state)
+{
+    (void)state;
+    struct planned planned = ON(ICE_LAKE);
+    MAKE(&planned, WITH_EVENTS("cycles,faults"));
+    char *before = describe(&planned);
+    plan_undo(planned.plan); /* there is nothing to undo yet */
+    assert_true(plan_add_events(planned.plan, "TASK-CLOCK,branches", &planned.err));
+    plan_undo(planned.plan);
+    assert_true(plan_remove_event(planned.plan, "faults", &planned.err));
+    plan_undo(planned.plan);
+    plan_undo(planned.plan);
+    assert_true(plan_sample_data(planned.plan, false, &planned.err)); /* plans again */
+    char *after = describe(&planned);
+    assert_string_equal(before, after);
+    free(before);
+    free(after);
+    planned_free(&planned);
+}
+
 static void random_changes_keep_every_promise(void **state)
 {
     (void)state;
@@ -367,8 +395,11 @@ static void random_changes_keep_every_promise(void **state)
         for (uint32_t step = 0; step < 120; step++) {
             char *before = describe(&planned);
             const bool changed = change_at_random(&planned, hash_number(map_pair(model, step)));
+            const bool undone = changed && step % 3 == 0;
+            if (undone)
+                plan_undo(planned.plan);
             char *after = describe(&planned);
-            if (!changed)
+            if (!changed || undone)
                 assert_string_equal(before, after);
             if (planned_fault(planned.view))
                 fail_msg("%s: %s", planned_fault(planned.view), after);
@@ -397,6 +428,7 @@ int main(void)
         cmocka_unit_test(own_metrics_open_what_they_need),
         cmocka_unit_test(live_changes_leave_the_rest_alone),
         cmocka_unit_test(a_column_may_not_starve_a_group),
+        cmocka_unit_test(an_undone_change_leaves_no_trace),
         cmocka_unit_test(random_changes_keep_every_promise),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -26,7 +26,7 @@ struct module {
     enum module_kind kind;
     struct map functions;
     size_t users;     /* mapped files */
-    struct map sites; /* what the unwinder has learnt of each address */
+    struct map sites; /* by address; the unwind cache owns them */
     struct inlines *inlines;
     bool download_requested;
     /* Why it may lack names, other than by being stripped. */

@@ -4,11 +4,11 @@
 #include "symbols/files/debuginfod.h"
 #include "symbols/missing_symbols_hint.h"
 #include "symbols/process/data_objects.h"
-#include "symbols/unwind/abi.h"
 #include "symbols/unwind/unwind.h"
 
 struct symbolizer {
     struct locator locator;
+    struct unwind_cache unwind_cache;
     struct data_objects data_objects;
 };
 
@@ -16,6 +16,7 @@ struct symbolizer *symbolizer_create(void)
 {
     struct symbolizer *symbolizer = xcalloc(1, sizeof(*symbolizer));
     locator_init(&symbolizer->locator);
+    symbolizer->unwind_cache.locator = &symbolizer->locator;
     return symbolizer;
 }
 
@@ -24,6 +25,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     if (!symbolizer)
         return;
     data_objects_free(&symbolizer->data_objects);
+    unwind_cache_clear(&symbolizer->unwind_cache);
     locator_free(&symbolizer->locator);
     free(symbolizer);
 }
@@ -92,7 +94,7 @@ const struct code_function *symbolizer_function(const struct symbolizer *symboli
 size_t symbolizer_unwind(struct symbolizer *symbolizer, const struct stack_capture *capture,
                          const struct code_function *frames[STACK_MAX_FRAMES])
 {
-    return unwind_stack(&symbolizer->locator, capture, frames);
+    return unwind_stack(&symbolizer->unwind_cache, capture, frames);
 }
 
 uint64_t symbolizer_register_mask(void)

@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "base/text/text.h"
+#include "symbols/dwarf/inlines.h"
 #include "symbols/elf/binary.h"
 #include "symbols/elf/demangle.h"
 #include "symbols/files/debug_file.h"
 #include "symbols/files/debuginfod.h"
-#include "symbols/unwind/unwind_cache.h"
 
 enum {
     IDLE_MODULES_KEPT = 32, /* for programs that run again and again, and for annotation */
@@ -33,7 +33,7 @@ static void replace_binary(struct locator *locator, struct module *module, struc
     }
     pthread_mutex_unlock(&locator->registry.lock);
     binary_free(old);
-    code_sites_free(&module->sites);
+    map_free(&module->sites);
     inlines_free(module->inlines);
     module->inlines = NULL;
 }

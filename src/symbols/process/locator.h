@@ -11,7 +11,6 @@ struct locator {
     struct kernel_code kernel;
     VEC(struct module *) loaded; /* those with a binary, oldest first */
     struct module *jit;          /* once there is generated code */
-    size_t site_count;           /* cached in all of them */
     struct downloads *downloads; /* NULL unless the user asked for them */
     pid_t jit_nameless_pid;      /* the last process whose generated code had no name */
     bool jit_map_refused;        /* in that process */

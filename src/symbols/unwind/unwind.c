@@ -4,10 +4,10 @@
 
 #include "symbols/elf/binary.h"
 #include "symbols/unwind/frame_state.h"
-#include "symbols/unwind/unwind_cache.h"
 
 struct walk {
     struct locator *locator;
+    struct unwind_cache *cache;
     struct process *process; /* may be NULL */
     const struct code_function **frames;
     size_t count;
@@ -46,7 +46,7 @@ static struct stop look_up(const struct walk *walk, uint64_t address, bool is_re
         .place = locator_place(walk->locator, walk->process->pid, region, address - is_return)};
     stop.place.address += is_return;
     if (stop.place.module)
-        stop.site = code_site_at(walk->locator, stop.place, is_return);
+        stop.site = unwind_cache_get(walk->cache, stop.place, is_return);
     return stop;
 }
 
@@ -275,10 +275,14 @@ static void unwind_copy(struct walk *walk, const struct stack_capture *capture,
     }
 }
 
-size_t unwind_stack(struct locator *locator, const struct stack_capture *capture,
+size_t unwind_stack(struct unwind_cache *cache, const struct stack_capture *capture,
                     const struct code_function *frames[STACK_MAX_FRAMES])
 {
+    if (cache->entries.count >= UNWIND_CACHE_LIMIT)
+        unwind_cache_clear(cache);
+    struct locator *locator = cache->locator;
     struct walk walk = {.locator = locator,
+                        .cache = cache,
                         .process = processes_find(&locator->processes, capture->pid),
                         .frames = frames};
     add_kernel_frames(&walk, capture);

@@ -2,7 +2,7 @@
  * frame-pointer chain or by unwinding the copy of the stack. */
 #pragma once
 
-#include "symbols/process/locator.h"
+#include "symbols/unwind/unwind_cache.h"
 
-size_t unwind_stack(struct locator *locator, const struct stack_capture *capture,
+size_t unwind_stack(struct unwind_cache *cache, const struct stack_capture *capture,
                     const struct code_function *frames[STACK_MAX_FRAMES]);

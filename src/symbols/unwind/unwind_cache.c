@@ -1,22 +1,19 @@
 #include "symbols/unwind/unwind_cache.h"
 
 #include "base/text/text.h"
+#include "symbols/dwarf/inlines.h"
 #include "symbols/elf/binary.h"
-#include "symbols/process/locator.h"
 
-enum {
-    MAX_SITES = 1 << 16 /* about 12 MB */
-};
-
-void code_sites_free(struct map *sites)
+void unwind_cache_clear(struct unwind_cache *cache)
 {
-    map_each (slot, sites) {
-        struct code_site *site = slot->pointer;
-        free(site->rule);
-        free(site->inlined);
-        free(site);
+    vec_each (module, &cache->locator->loaded)
+        map_free(&(*module)->sites);
+    vec_each (entry, &cache->entries) {
+        free((*entry)->rule);
+        free((*entry)->inlined);
+        free(*entry);
     }
-    map_free(sites);
+    vec_free(&cache->entries);
 }
 
 static bool is_among(const char *name, const char *const *names)
@@ -139,21 +136,18 @@ static struct code_site *create_site(struct locator *locator, struct place place
     return site;
 }
 
-const struct code_site *code_site_at(struct locator *locator, struct place place, bool is_return)
+const struct code_site *unwind_cache_get(struct unwind_cache *cache, struct place place,
+                                         bool is_return)
 {
     const uint64_t key = place.address << 1 | is_return;
     struct code_site *site = map_get_pointer(&place.module->sites, key);
     if (!site) {
-        if (++locator->site_count > MAX_SITES) {
-            vec_each (module, &locator->loaded)
-                code_sites_free(&(*module)->sites);
-            locator->site_count = 1;
-        }
-        site = create_site(locator, place, is_return);
+        site = create_site(cache->locator, place, is_return);
+        vec_push(&cache->entries, site);
         map_put_pointer(&place.module->sites, key, site);
     }
     place.address -= is_return && !site->is_sigreturn;
     if (site->inlines_pending)
-        find_inlined(locator, place, site);
+        find_inlined(cache->locator, place, site);
     return site;
 }

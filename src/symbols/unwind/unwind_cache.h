@@ -1,11 +1,15 @@
-/* What the unwinder needs to know of one address in an ELF module, worked out once and cached. */
+/* What the unwinder needs to know of an address in an ELF module, worked out once and cached.
+ *
+ * A walk holds entries while it looks up others, and a lookup may load a module again. So a module
+ * only indexes its entries. The cache owns them, and frees them only between walks. */
 #pragma once
 
-#include "symbols/dwarf/inlines.h"
+#include "symbols/process/locator.h"
 #include "symbols/unwind/abi.h"
 
-struct locator;
-struct place;
+enum {
+    UNWIND_CACHE_LIMIT = 1 << 16 /* entries, which take about 12 MB */
+};
 
 struct code_site {
     const struct code_function *function;
@@ -20,9 +24,14 @@ struct code_site {
     const struct code_function **inlined; /* innermost first */
 };
 
-/* `is_return`: the place is a return address, so the site is that of the call before it. The site
- * is valid until the next call. */
-const struct code_site *code_site_at(struct locator *locator, struct place place, bool is_return);
+struct unwind_cache {
+    struct locator *locator;
+    VEC(struct code_site *) entries;
+};
 
-struct map;
-void code_sites_free(struct map *sites);
+/* For a return address, the entry describes the call before it. It is valid until the next clear.
+ */
+const struct code_site *unwind_cache_get(struct unwind_cache *cache, struct place place,
+                                         bool is_return);
+/* Frees every entry, so it must not be called during a walk. The cache can be used again. */
+void unwind_cache_clear(struct unwind_cache *cache);

@@ -20,6 +20,7 @@
 #include "symbols/files/target_fs.h"
 #include "symbols/process/maps.h"
 #include "symbols/symbolizer.h"
+#include "symbols/unwind/unwind_cache.h"
 
 enum {
     OTHER_PID = 0x7ffffff0, /* above any real one */
@@ -52,6 +53,12 @@ static __attribute__((noinline)) void probed_function(void)
     probed_inlined();
     sink = 4242;
 }
+
+/* A function with no unwind rules and no calls, in which every guess at a caller is a new address
+ * for the unwinder's cache, and is then rejected. It is never run. */
+extern const char bare_code[];
+__asm__(".pushsection .text; .globl bare_code; .type bare_code, %function; .balign 16\n"
+        "bare_code: .fill 1 << 18, 1, 0; .size bare_code, . - bare_code; .popsection");
 
 static void load_own_maps(struct symbolizer *symbolizer)
 {
@@ -117,11 +124,15 @@ static void write_file(const char *path, const void *bytes, size_t size, mode_t 
     file_close(&fd);
 }
 
-/* Writes the file "copy", and tells the symbolizer that it has taken this program's place. */
-static void map_copy(const struct fixture *fixture, const struct buffer *bytes)
+/* Writes the file "copy", and tells the symbolizer that it lies `shift` bytes above this program.
+ */
+static void map_copy(const struct fixture *fixture, uint64_t shift)
 {
+    struct buffer program = {0};
+    assert_true(file_read(&program, READ_LIMIT, "/proc/self/exe"));
     unlink("copy");
-    write_file("copy", bytes->bytes, bytes->size, 0700);
+    write_file("copy", program.bytes, program.size, 0700);
+    buffer_free(&program);
     struct stat status;
     assert_int_equal(stat("copy", &status), 0);
     struct buffer maps = {0};
@@ -132,6 +143,7 @@ static void map_copy(const struct fixture *fixture, const struct buffer *bytes)
         assert_true(maps_next(&text, &mapping, &path));
     buffer_truncate(&path, 0);
     buffer_printf(&path, "%s/copy", fixture->directory);
+    mapping.start += shift;
     mapping.path = path.bytes;
     mapping.inode = status.st_ino;
     mapping.device_major = major(status.st_dev);
@@ -144,10 +156,7 @@ static void map_copy(const struct fixture *fixture, const struct buffer *bytes)
 static void a_file_truncated_under_us_costs_only_its_names(void **state)
 {
     const struct fixture *fixture = *state;
-    struct buffer program = {0};
-    assert_true(file_read(&program, READ_LIMIT, "/proc/self/exe"));
-    map_copy(fixture, &program);
-    buffer_free(&program);
+    map_copy(fixture, 0);
     const struct code_function *function = probed_in(fixture->symbolizer, getpid());
     assert_string_equal(function->name, "probed_function");
     assert_int_equal(truncate("copy", 0), 0);
@@ -157,6 +166,53 @@ static void a_file_truncated_under_us_costs_only_its_names(void **state)
     struct listing *listing = symbolizer_annotate(fixture->symbolizer, function->id);
     assert_true(listing->note && !listing->lines.count);
     listing_free(listing);
+}
+
+/* Unwinds a sample in bare_code whose stack and link register suggest `caller`. The unwinder still
+ * needs the sampled frame after it has looked that up. */
+static void assert_caller_is_rejected(struct symbolizer *symbolizer, uint64_t caller)
+{
+    const struct abi *abi = abi_of(false);
+    if (!abi) {
+        print_message("stacks are not unwound on this CPU\n");
+        skip();
+        return;
+    }
+    const uint64_t pc = (uintptr_t)bare_code;
+    uint64_t registers[CFI_REGISTERS + 1];
+    for (size_t i = 0, count = 0; i < abi->perf_count; i++)
+        if (abi->from_perf[i] != NO_REGISTER)
+            registers[count++] = abi->from_perf[i] == abi->pc ? pc : caller;
+    const struct stack_capture capture = {.pid = getpid(),
+                                          .ip = pc,
+                                          .registers = registers,
+                                          .register_mask = symbolizer_register_mask(),
+                                          .memory = (const uint8_t *)&caller,
+                                          .memory_size = sizeof(caller)};
+    const struct code_function *frames[STACK_MAX_FRAMES];
+    assert_int_equal(symbolizer_unwind(symbolizer, &capture, frames), 2);
+    assert_string_equal(frames[0]->name, "bare_code");
+    assert_string_equal(frames[1]->name, "[truncated]");
+}
+
+static void a_walk_survives_the_unwind_cache_filling_up(void **state)
+{
+    struct symbolizer *symbolizer = ((struct fixture *)*state)->symbolizer;
+    for (uint64_t i = 0; i < 2 * (uint64_t)UNWIND_CACHE_LIMIT; i++)
+        assert_caller_is_rejected(symbolizer, (uintptr_t)bare_code + ABI_CALL_SIZE + i);
+}
+
+/* The second mapping is first needed in mid-walk, and replaces the first one's truncated file. */
+static void a_walk_survives_its_module_being_loaded_again(void **state)
+{
+    const struct fixture *fixture = *state;
+    const uint64_t shift = UINT64_C(1) << 32;
+    const uint64_t caller = (uintptr_t)bare_code + ABI_CALL_SIZE;
+    map_copy(fixture, 0);
+    assert_caller_is_rejected(fixture->symbolizer, caller);
+    assert_int_equal(truncate("copy", 0), 0);
+    map_copy(fixture, shift);
+    assert_caller_is_rejected(fixture->symbolizer, caller + shift);
 }
 
 static void a_function_is_listed_with_its_source_and_callees(void **state)
@@ -317,6 +373,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(code_follows_fork_exec_and_exit),
         TEST(a_file_truncated_under_us_costs_only_its_names),
+        TEST(a_walk_survives_the_unwind_cache_filling_up),
+        TEST(a_walk_survives_its_module_being_loaded_again),
         TEST(a_function_is_listed_with_its_source_and_callees),
         TEST(a_jit_map_is_read_though_its_process_has_ended),
         TEST(the_kernel_is_named_alike_when_it_is_read_ahead),

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
-bool library_load(const char *name, const struct library_function *functions, size_t count)
+bool dlopen_table_load(const char *name, const struct dlopen_symbol *functions, size_t count)
 {
     void *library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
     for (size_t i = 0; library && i < count; i++) {

@@ -5,10 +5,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-struct library_function {
+struct dlopen_symbol {
     const char *name;
     void *pointer; /* to the function pointer that receives it */
 };
 
 /* False unless all were found. The library stays loaded. */
-bool library_load(const char *name, const struct library_function *functions, size_t count);
+bool dlopen_table_load(const char *name, const struct dlopen_symbol *functions, size_t count);

@@ -52,18 +52,24 @@ static struct module *intern_module(struct registry *registry, enum module_kind 
     return module;
 }
 
+static struct module *unknown_module(struct registry *registry)
+{
+    return intern_module(registry, MODULE_UNKNOWN, unknown_name, "", 0);
+}
+
 struct module *registry_module(struct registry *registry, enum module_kind kind, const char *path,
                                const char *build_id, uint64_t variant)
 {
     struct module *module = intern_module(registry, kind, path, build_id, variant);
-    return module ? module : intern_module(registry, MODULE_UNKNOWN, unknown_name, "", 0);
+    return module ? module : unknown_module(registry);
 }
 
-static struct function *append_function(struct registry *registry, struct module *module,
-                                        uint64_t key, const char *name, struct function description)
+static struct function_info *append_function(struct registry *registry, struct module *module,
+                                             uint64_t key, const char *name,
+                                             struct function_info description)
 {
     const size_t size = strlen(name) + 1;
-    struct function *function = xcalloc(1, sizeof(*function) + size);
+    struct function_info *function = xcalloc(1, sizeof(*function) + size);
     *function = description;
     function->public.id = (uint32_t)registry->functions.count + 1;
     function->public.module = &module->public;
@@ -76,53 +82,47 @@ static struct function *append_function(struct registry *registry, struct module
     return function;
 }
 
-struct function *registry_placeholder(struct registry *registry, struct module *module,
-                                      const char *name, bool nameless)
+struct function_info *registry_placeholder(struct registry *registry, struct module *module,
+                                           const char *name, bool nameless)
 {
     const uint64_t key = hash_bytes(name, strlen(name));
-    struct function *function = module_function(module, key);
+    struct function_info *function = module_function(module, key);
     return function ? function
                     : append_function(registry, module, key, name,
-                                      (struct function){.public.nameless = nameless});
+                                      (struct function_info){.public.nameless = nameless});
 }
 
-static struct function *unknown_placeholder(struct registry *registry, const char *name,
-                                            bool nameless)
+struct function_info *registry_unknown(struct registry *registry)
 {
-    return registry_placeholder(
-        registry, registry_module(registry, MODULE_UNKNOWN, unknown_name, "", 0), name, nameless);
+    return registry_placeholder(registry, unknown_module(registry), unknown_name, true);
 }
 
-struct function *registry_unknown(struct registry *registry)
+struct function_info *registry_truncated(struct registry *registry)
 {
-    return unknown_placeholder(registry, unknown_name, true);
+    return registry_placeholder(registry, unknown_module(registry), "[truncated]", false);
 }
 
-struct function *registry_truncated(struct registry *registry)
+struct function_info *registry_add_function(struct registry *registry, struct module *module,
+                                            uint64_t key, char *name,
+                                            struct function_info description)
 {
-    return unknown_placeholder(registry, "[truncated]", false);
-}
-
-struct function *registry_add_function(struct registry *registry, struct module *module,
-                                       uint64_t key, char *name, struct function description)
-{
-    struct function *function = registry->functions.count < REGISTRY_MAX_FUNCTIONS
-                                    ? append_function(registry, module, key, name, description)
-                                    : registry_unknown(registry);
+    struct function_info *function = registry->functions.count < REGISTRY_MAX_FUNCTIONS
+                                         ? append_function(registry, module, key, name, description)
+                                         : registry_unknown(registry);
     free(name);
     return function;
 }
 
-struct function *registry_nameless(struct registry *registry, struct module *module, uint64_t start,
-                                   uint64_t size)
+struct function_info *registry_nameless(struct registry *registry, struct module *module,
+                                        uint64_t start, uint64_t size)
 {
-    /* Apart from the named function that debug information may later reveal at this address. */
+    /* The key differs from that of a named function, which a debug file may later reveal here. */
     const uint64_t key = ~start;
-    struct function *function = module_function(module, key);
+    struct function_info *function = module_function(module, key);
     if (function)
         return function;
     return registry_add_function(
         registry, module, key,
         xasprintf("%s+0x%" PRIx64, text_base_name(module->public.path), start),
-        (struct function){.public = {.start = start, .nameless = true}, .code_size = size});
+        (struct function_info){.public = {.start = start, .nameless = true}, .code_size = size});
 }

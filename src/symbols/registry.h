@@ -1,4 +1,4 @@
-/* Numbers modules and functions, and keeps them for good. */
+/* Gives modules and functions their numbers, and keeps them as long as the symbolizer lives. */
 #pragma once
 
 #include <pthread.h>
@@ -25,8 +25,8 @@ struct module {
     struct code_module public; /* first, so that either pointer leads to the other */
     enum module_kind kind;
     struct map functions;
-    size_t users;     /* mapped files */
-    struct map sites; /* by address; the unwind cache owns them */
+    size_t users;            /* how many mapped files refer to it */
+    struct map unwind_index; /* by address; the unwind cache owns them */
     struct inlines *inlines;
     bool download_requested;
     /* Why it may lack names, other than by being stripped. */
@@ -35,11 +35,11 @@ struct module {
     char *rejected_debug_file; /* may be NULL */
     /* The registry's lock guards changes to these, since annotation reads them. */
     struct binary *binary; /* NULL unless it is ELF and loaded */
-    struct owner owner;
+    struct target_fs fs;
     int64_t built; /* when the file was written, in seconds since 1970, or 0 */
 };
 
-struct function {
+struct function_info {
     struct code_function public;
     /* Where its bytes are. JIT code moves, so the lock guards these too. */
     uint64_t code_start;
@@ -50,7 +50,7 @@ struct function {
 struct registry {
     pthread_mutex_t lock; /* also held while `functions` grows */
     VEC(struct module *) modules;
-    VEC(struct function *) functions;
+    VEC(struct function_info *) functions;
     struct map modules_by_key;
 };
 
@@ -62,25 +62,26 @@ void registry_free(struct registry *registry);
 struct module *registry_module(struct registry *registry, enum module_kind kind, const char *path,
                                const char *build_id, uint64_t variant);
 
-static inline struct function *module_function(const struct module *module, uint64_t key)
+static inline struct function_info *module_function(const struct module *module, uint64_t key)
 {
     return map_get_pointer(&module->functions, key);
 }
 
-static inline struct code_location function_location(const struct function *function,
+static inline struct code_location function_location(const struct function_info *function,
                                                      uint64_t address)
 {
     return (struct code_location){&function->public, address};
 }
 
 /* Takes over `name`. Past the limit, it returns "[unknown]". */
-struct function *registry_add_function(struct registry *registry, struct module *module,
-                                       uint64_t key, char *name, struct function description);
+struct function_info *registry_add_function(struct registry *registry, struct module *module,
+                                            uint64_t key, char *name,
+                                            struct function_info description);
 /* Finds or adds one that stands for code of which only a label is known, such as "[kernel]". */
-struct function *registry_placeholder(struct registry *registry, struct module *module,
-                                      const char *name, bool nameless);
+struct function_info *registry_placeholder(struct registry *registry, struct module *module,
+                                           const char *name, bool nameless);
 /* Finds or adds "module+0xSTART". */
-struct function *registry_nameless(struct registry *registry, struct module *module, uint64_t start,
-                                   uint64_t size);
-struct function *registry_unknown(struct registry *registry);
-struct function *registry_truncated(struct registry *registry);
+struct function_info *registry_nameless(struct registry *registry, struct module *module,
+                                        uint64_t start, uint64_t size);
+struct function_info *registry_unknown(struct registry *registry);
+struct function_info *registry_truncated(struct registry *registry);

@@ -32,27 +32,27 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 
 void symbolizer_load_maps(struct symbolizer *symbolizer, pid_t pid, const char *maps)
 {
-    processes_load_maps(&symbolizer->locator.processes, pid, maps);
+    process_table_load_maps(&symbolizer->locator.processes, pid, maps);
 }
 
 void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, const struct mapping *mapping)
 {
-    processes_map(&symbolizer->locator.processes, pid, mapping);
+    process_table_map(&symbolizer->locator.processes, pid, mapping);
 }
 
 void symbolizer_fork(struct symbolizer *symbolizer, pid_t parent, pid_t child)
 {
-    processes_fork(&symbolizer->locator.processes, parent, child);
+    process_table_fork(&symbolizer->locator.processes, parent, child);
 }
 
 void symbolizer_exec(struct symbolizer *symbolizer, pid_t pid)
 {
-    processes_exec(&symbolizer->locator.processes, pid);
+    process_table_exec(&symbolizer->locator.processes, pid);
 }
 
 void symbolizer_exit(struct symbolizer *symbolizer, pid_t pid)
 {
-    processes_exit(&symbolizer->locator.processes, pid);
+    process_table_exit(&symbolizer->locator.processes, pid);
 }
 
 void symbolizer_expect_kernel(struct symbolizer *symbolizer)

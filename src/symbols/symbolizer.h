@@ -118,7 +118,7 @@ const struct data_object *symbolizer_locate_data(struct symbolizer *symbolizer, 
 const struct code_module *symbolizer_module(const struct symbolizer *symbolizer, uint32_t id);
 const struct code_function *symbolizer_function(const struct symbolizer *symbolizer, uint32_t id);
 
-/* What would name a module's nameless code, as "cause; what to do". The caller frees it. */
+/* How to get names for a module's nameless code, as "cause; what to do". The caller frees it. */
 char *symbolizer_advice(struct symbolizer *symbolizer, const struct code_module *module);
 /* Background work under way, such as a download, or NULL. The caller frees it. */
 char *symbolizer_progress(struct symbolizer *symbolizer);

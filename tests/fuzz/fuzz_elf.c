@@ -1,6 +1,6 @@
 /* ELF files: headers, symbols, PLT stubs and unwind rules. Any program makes a good seed. */
 #include "symbols/elf/binary.h"
-#include "symbols/unwind/frame_state.h"
+#include "symbols/unwind/frame_step.h"
 
 enum {
     PROBES = 48,
@@ -12,24 +12,22 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void probe(struct binary *binary, uint64_t address, const struct stack_capture *capture)
 {
-    struct span span = binary_function_at(binary, address);
-    if (span.start > address)
+    struct symbol_range range = binary_function_at(binary, address);
+    if (range.start > address)
         abort();
-    free(binary_span_name(binary, &span));
-    if (binary_variable_at(binary, address, &span))
-        free(binary_span_name(binary, &span));
+    free(binary_symbol_name(binary, &range));
+    if (binary_variable_at(binary, address, &range))
+        free(binary_symbol_name(binary, &range));
     struct cfi_rule *rule = binary_rule_at(binary, address);
     struct frame_state state;
-    if (rule && frame_state_init(&state, capture))
-        frame_state_step_by_rule(&state, rule);
+    if (rule && frame_step_start(&state, capture))
+        frame_step_by_rule(&state, rule);
     free(rule);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct extent file = extent_of_memory(xmemdup(data, size), size);
-    struct elf_image *image = elf_image_open(file);
-    extent_release(&file);
+    struct elf_image *image = elf_image_open(file_range_of_memory(xmemdup(data, size), size));
     if (!image)
         return 0;
     const uint64_t registers[CFI_REGISTERS + 1] = {0};

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/os/file.h"
@@ -19,34 +20,35 @@
 #endif
 
 enum {
-    ORIGIN_COLUMN = 36 /* where an inlined instruction says which line it came from */
+    SIZE_LIMIT = 1 << 20, /* bytes of code; a longer function is cut */
+    ORIGIN_COLUMN = 36,   /* where an inlined instruction says which line it came from */
 };
 
-struct subject {
-    struct function function;
+/* A private copy of what the listing needs to know of a function and its module. */
+struct annotation_job {
+    struct function_info function;
     enum module_kind kind;
-    struct owner owner;
+    struct target_fs fs;
     int64_t built;
     struct binary *binary;     /* of ELF code */
     struct kallsyms *kallsyms; /* of the kernel's */
     size_t size;
 };
 
-static bool copy_subject(struct registry *registry, uint32_t id, struct subject *subject)
+static bool prepare_job(struct registry *registry, uint32_t id, struct annotation_job *job)
 {
     pthread_mutex_lock(&registry->lock);
     const bool exists = id && id <= registry->functions.count;
     if (exists) {
-        const struct function *function = registry->functions.items[id - 1];
+        const struct function_info *function = registry->functions.items[id - 1];
         const struct module *module = (const struct module *)function->public.module;
-        *subject = (struct subject){.function = *function,
+        *job =
+            (struct annotation_job){.function = *function,
                                     .kind = module->kind,
-                                    .owner = module->owner,
+                                    .fs = module->fs,
                                     .built = module->built,
                                     .binary = module->binary ? binary_clone(module->binary) : NULL,
-                                    .size = function->code_size < ANNOTATE_SIZE_LIMIT
-                                                ? function->code_size
-                                                : ANNOTATE_SIZE_LIMIT};
+                                    .size = MIN(function->code_size, SIZE_LIMIT)};
     }
     pthread_mutex_unlock(&registry->lock);
     return exists;
@@ -83,50 +85,50 @@ static const char *why_kernel_is_unreadable(void)
 }
 
 /* Returns why it could not, or NULL. */
-static const char *read_code(const struct subject *subject, void *out)
+static const char *read_code(const struct annotation_job *job, void *out)
 {
-    const uint64_t start = subject->function.code_start;
-    if (subject->function.public.inlined)
+    const uint64_t start = job->function.code_start;
+    if (job->function.public.inlined)
         return "an inlined function has no code of its own; annotate its caller";
-    if (!subject->size)
+    if (!job->size)
         return "where this code begins and ends is not known; give it symbols";
-    if (subject->kind == MODULE_KERNEL)
-        return read_kernel_code(start, out, subject->size) ? NULL : why_kernel_is_unreadable();
-    if (subject->kind == MODULE_JIT)
-        return owner_read_memory(subject->function.pid, start, out, subject->size)
+    if (job->kind == MODULE_KERNEL)
+        return read_kernel_code(start, out, job->size) ? NULL : why_kernel_is_unreadable();
+    if (job->kind == MODULE_JIT)
+        return target_read_memory(job->function.pid, start, out, job->size)
                    ? NULL
                    : "generated code can be read only from a live process that perftop may trace";
-    return subject->binary && extent_read(elf_extent_at(binary_image(subject->binary), start), 0,
-                                          out, subject->size)
+    return job->binary && file_range_read(elf_range_at(binary_image(job->binary), start), 0, out,
+                                          job->size)
                ? NULL
                : "the file with this code has changed or is no longer in use; run the program "
                  "again";
 }
 
 /* For the caller to free, or NULL. */
-static char *name_outside(const struct subject *subject, uint64_t target, uint64_t *start)
+static char *name_outside(const struct annotation_job *job, uint64_t target, uint64_t *start)
 {
     struct kernel_symbol symbol;
-    if (subject->kallsyms && kallsyms_find(subject->kallsyms, target, &symbol)) {
+    if (job->kallsyms && kallsyms_find(job->kallsyms, target, &symbol)) {
         *start = symbol.start;
         return xstrdup(symbol.name);
     }
-    if (!subject->binary)
+    if (!job->binary)
         return NULL;
-    struct span span;
-    if (!binary_variable_at(subject->binary, target, &span))
-        span = binary_function_at(subject->binary, target);
-    *start = span.start;
-    return binary_span_name(subject->binary, &span);
+    struct symbol_range range;
+    if (!binary_variable_at(job->binary, target, &range))
+        range = binary_function_at(job->binary, target);
+    *start = range.start;
+    return binary_symbol_name(job->binary, &range);
 }
 
-static char *describe(const struct subject *subject, const struct instruction *instruction)
+static char *describe(const struct annotation_job *job, const struct instruction *instruction)
 {
     const uint64_t target = instruction->target;
-    uint64_t start = subject->function.code_start;
-    if (target && target - start < subject->function.code_size && target != start)
+    uint64_t start = job->function.code_start;
+    if (target && target - start < job->function.code_size && target != start)
         return xasprintf("%s <+0x%" PRIx64 ">", instruction->text, target - start);
-    char *name = target ? name_outside(subject, target, &start) : NULL;
+    char *name = target ? name_outside(job, target, &start) : NULL;
     if (!name)
         return xstrdup(instruction->text);
     char *text = target == start
@@ -136,34 +138,35 @@ static char *describe(const struct subject *subject, const struct instruction *i
     return text;
 }
 
-static char *note_for(const struct subject *subject, const struct source_lines *source)
+static char *note_for(const struct annotation_job *job, const struct source_lines *source)
 {
-    if (subject->size < subject->function.code_size)
-        return xasprintf("only the first %zu bytes of this function are shown", subject->size);
+    if (job->size < job->function.code_size)
+        return xasprintf("only the first %zu bytes of this function are shown", job->size);
     if (source)
         return source_lines_note(source);
-    return subject->binary ? xstrdup("no source lines; build with -g, install the debug package, "
-                                     "or set DEBUGINFOD_URLS")
-                           : NULL;
+    return job->binary ? xstrdup("no source lines; build with -g, install the debug package, "
+                                 "or set DEBUGINFOD_URLS")
+                       : NULL;
 }
 
-static void list_code(struct listing *listing, const struct subject *subject, const uint8_t *code)
+static void list_code(struct listing *listing, const struct annotation_job *job,
+                      const uint8_t *code)
 {
-    struct disassembler *disassembler = disassembler_open(
-        subject->binary ? binary_image(subject->binary)->machine : NATIVE_MACHINE);
+    struct disassembler *disassembler =
+        disassembler_open(job->binary ? binary_image(job->binary)->machine : NATIVE_MACHINE);
     if (!disassembler) {
         listing->note = xstrdup("no disassembler for this code; install the capstone library");
         return;
     }
     struct source_lines *source =
-        source_lines_open(subject->binary ? binary_dwarf_image(subject->binary) : NULL,
-                          subject->function.public.module->path, &subject->owner, subject->built);
+        source_lines_open(job->binary ? binary_dwarf_image(job->binary) : NULL,
+                          job->function.public.module->path, &job->fs, job->built);
     struct instruction instruction;
-    for (size_t at = 0; at < subject->size; at += instruction.size) {
-        const uint64_t address = subject->function.code_start + at;
-        disassembler_decode(disassembler, code + at, subject->size - at, address, &instruction);
+    for (size_t at = 0; at < job->size; at += instruction.size) {
+        const uint64_t address = job->function.code_start + at;
+        disassembler_decode(disassembler, code + at, job->size - at, address, &instruction);
         char *origin = source ? source_lines_add(source, listing, address) : NULL;
-        char *text = describe(subject, &instruction);
+        char *text = describe(job, &instruction);
         vec_push(&listing->lines,
                  (struct listing_line){
                      .kind = LISTING_INSTRUCTION,
@@ -174,7 +177,7 @@ static void list_code(struct listing *listing, const struct subject *subject, co
         free(origin);
         free(text);
     }
-    listing->note = note_for(subject, source);
+    listing->note = note_for(job, source);
     source_lines_close(source);
     disassembler_close(disassembler);
 }
@@ -182,21 +185,21 @@ static void list_code(struct listing *listing, const struct subject *subject, co
 struct listing *annotate_function(struct registry *registry, uint32_t id)
 {
     struct listing *listing = xcalloc(1, sizeof(*listing));
-    struct subject subject;
-    if (!copy_subject(registry, id, &subject)) {
+    struct annotation_job job;
+    if (!prepare_job(registry, id, &job)) {
         listing->note = xstrdup("there is no such function");
         return listing;
     }
-    uint8_t *code = xcalloc(1, subject.size + 1);
-    const char *obstacle = read_code(&subject, code);
+    uint8_t *code = xcalloc(1, job.size + 1);
+    const char *obstacle = read_code(&job, code);
     if (obstacle) {
         listing->note = xstrdup(obstacle);
     } else {
-        subject.kallsyms = subject.kind == MODULE_KERNEL ? kallsyms_load(KALLSYMS_ALL) : NULL;
-        list_code(listing, &subject, code);
+        job.kallsyms = job.kind == MODULE_KERNEL ? kallsyms_load(KALLSYMS_ALL) : NULL;
+        list_code(listing, &job, code);
     }
     free(code);
-    kallsyms_free(subject.kallsyms);
-    binary_free(subject.binary);
+    kallsyms_free(job.kallsyms);
+    binary_free(job.binary);
     return listing;
 }

@@ -4,8 +4,4 @@
 
 #include "symbols/registry.h"
 
-enum {
-    ANNOTATE_SIZE_LIMIT = 1 << 20 /* bytes of code; a longer function is cut */
-};
-
 struct listing *annotate_function(struct registry *registry, uint32_t id);

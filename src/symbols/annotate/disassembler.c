@@ -3,6 +3,7 @@
 #include <capstone/capstone.h>
 
 #include <elf.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -62,7 +63,7 @@ static bool open_zydis(struct disassembler *disassembler)
     __typeof__(ZydisDecoderInit) *init_decoder = NULL;
     __typeof__(ZydisFormatterInit) *init_formatter = NULL;
     __typeof__(ZydisFormatterSetProperty) *set = NULL;
-    const struct library_function functions[] = {
+    const struct dlopen_symbol functions[] = {
         {"ZydisDecoderInit", &init_decoder},
         {"ZydisFormatterInit", &init_formatter},
         {"ZydisFormatterSetProperty", &set},
@@ -72,7 +73,7 @@ static bool open_zydis(struct disassembler *disassembler)
     char name[32];
     snprintf(name, sizeof(name), "libZydis.so.%u.%u", (unsigned)ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
              (unsigned)ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
-    if (!library_load(name, functions, COUNT_OF(functions)))
+    if (!dlopen_table_load(name, functions, COUNT_OF(functions)))
         return false;
     if (disassembler->machine == EM_386)
         init_decoder(&disassembler->decoder, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
@@ -128,7 +129,7 @@ static bool open_capstone(struct disassembler *disassembler, cs_arch architectur
 {
     __typeof__(cs_open) *open = NULL;
     __typeof__(cs_option) *set_option = NULL;
-    const struct library_function functions[] = {
+    const struct dlopen_symbol functions[] = {
         {"cs_open", &open},
         {"cs_option", &set_option},
         {"cs_disasm", &disassembler->capstone_decode},
@@ -137,7 +138,7 @@ static bool open_capstone(struct disassembler *disassembler, cs_arch architectur
     };
     char name[32];
     snprintf(name, sizeof(name), "libcapstone.so.%d", CS_API_MAJOR);
-    if (!library_load(name, functions, COUNT_OF(functions)) ||
+    if (!dlopen_table_load(name, functions, COUNT_OF(functions)) ||
         open(architecture, mode, &disassembler->capstone) != CS_ERR_OK)
         return false;
     if (architecture == CS_ARCH_X86)

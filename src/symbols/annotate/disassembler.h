@@ -2,7 +2,6 @@
  * arm64. Whichever is needed is loaded at run time. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -11,6 +11,8 @@
 
 enum {
     MAX_FILES = 1024,
+    SOURCE_FILE_LIMIT = 32 << 20,
+    SOURCE_LINE_LIMIT = 1024, /* longer lines are cut */
     TOTAL_LIMIT = 128 << 20,
     EDIT_SLACK_S = 2,
 };
@@ -22,14 +24,14 @@ struct source_file {
     VEC(uint32_t) line_starts;
 };
 
-struct position {
+struct source_position {
     const char *file; /* NULL if it is not known */
     uint32_t line;
 };
 
 struct source_lines {
     struct dwarf_file *dwarf;
-    const struct owner *owner;
+    const struct target_fs *fs;
     int64_t built;
     VEC(struct source_file) files;
     struct map by_path; /* to an index in `files`, counted from 1 */
@@ -38,13 +40,13 @@ struct source_lines {
 };
 
 struct source_lines *source_lines_open(const struct elf_image *image, const char *path,
-                                       const struct owner *owner, int64_t built)
+                                       const struct target_fs *fs, int64_t built)
 {
-    struct dwarf_file *dwarf = image ? dwarf_file_open(image, path, owner, DWARF_FOR_LINES) : NULL;
+    struct dwarf_file *dwarf = image ? dwarf_file_open(image, path, fs, DWARF_FOR_LINES) : NULL;
     if (!dwarf)
         return NULL;
     struct source_lines *source = xcalloc(1, sizeof(*source));
-    *source = (struct source_lines){.dwarf = dwarf, .owner = owner, .built = built};
+    *source = (struct source_lines){.dwarf = dwarf, .fs = fs, .built = built};
     return source;
 }
 
@@ -66,15 +68,15 @@ static struct source_file read_source(struct source_lines *source, const char *p
 {
     struct source_file file = {.path = path};
     int fd = *path == '/' && source->total_size < TOTAL_LIMIT
-                 ? owner_open(source->owner, path, ACCESS_OWNERS)
+                 ? target_fs_open(source->fs, path, ACCESS_TARGETS)
                  : -1;
     struct stat status;
     if (fd >= 0 && fstat(fd, &status) == 0) {
-        struct extent contents = extent_of_file(fd);
-        file.text = extent_load(contents, SOURCE_FILE_LIMIT);
+        struct file_range contents = file_range_of_file(fd);
+        file.text = file_range_load(contents, SOURCE_FILE_LIMIT);
         file.edited = source->built && status.st_mtim.tv_sec > source->built + EDIT_SLACK_S;
         source->total_size += file.text ? contents.size : 0;
-        extent_release(&contents);
+        file_range_release(&contents);
     }
     file_close(&fd);
     for (const char *line = file.text; line && *line;) {
@@ -115,7 +117,7 @@ static char *text_of_line(const struct source_file *file, uint32_t number)
 }
 
 static void add_line(struct source_lines *source, struct listing *listing, Dwarf_Die *unit,
-                     struct position position)
+                     struct source_position position)
 {
     const uint32_t index = position.file ? find_file(source, listing, unit, position.file) : 0;
     if (!index || map_pair(index, position.line) == source->last)
@@ -128,17 +130,17 @@ static void add_line(struct source_lines *source, struct listing *listing, Dwarf
                                                     .line = position.line});
 }
 
-static struct position position_of_code(Dwarf_Die *unit, uint64_t address)
+static struct source_position position_of_code(Dwarf_Die *unit, uint64_t address)
 {
     Dwarf_Line *row = dwarf_getsrc_die(unit, address);
     int line = 0;
     if (!row || dwarf_lineno(row, &line) != 0 || line <= 0)
-        return (struct position){0};
-    return (struct position){dwarf_linesrc(row, NULL, NULL), (uint32_t)line};
+        return (struct source_position){0};
+    return (struct source_position){dwarf_linesrc(row, NULL, NULL), (uint32_t)line};
 }
 
-static struct position position_of_outermost_call(struct dwarf_file *dwarf, Dwarf_Die *unit,
-                                                  uint64_t address)
+static struct source_position position_of_outermost_call(struct dwarf_file *dwarf, Dwarf_Die *unit,
+                                                         uint64_t address)
 {
     Dwarf_Die call;
     Dwarf_Attribute attribute;
@@ -150,8 +152,8 @@ static struct position position_of_outermost_call(struct dwarf_file *dwarf, Dwar
         dwarf_formudata(dwarf_attr(&call, DW_AT_call_file, &attribute), &file) != 0 ||
         dwarf_formudata(dwarf_attr(&call, DW_AT_call_line, &attribute), &line) != 0 || !line ||
         line > UINT32_MAX || dwarf_getsrcfiles(unit, &files, NULL) != 0)
-        return (struct position){0};
-    return (struct position){dwarf_filesrc(files, file, NULL, NULL), (uint32_t)line};
+        return (struct source_position){0};
+    return (struct source_position){dwarf_filesrc(files, file, NULL, NULL), (uint32_t)line};
 }
 
 char *source_lines_add(struct source_lines *source, struct listing *listing, uint64_t address)
@@ -159,8 +161,8 @@ char *source_lines_add(struct source_lines *source, struct listing *listing, uin
     Dwarf_Die unit;
     if (!dwarf_file_unit_at(source->dwarf, address, &unit))
         return NULL;
-    const struct position own = position_of_code(&unit, address);
-    const struct position call = position_of_outermost_call(source->dwarf, &unit, address);
+    const struct source_position own = position_of_code(&unit, address);
+    const struct source_position call = position_of_outermost_call(source->dwarf, &unit, address);
     add_line(source, listing, &unit, call.file ? call : own);
     return call.file && own.file ? xasprintf("%s:%u", text_base_name(own.file), own.line) : NULL;
 }

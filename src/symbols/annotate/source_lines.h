@@ -1,22 +1,17 @@
 /* Adds source lines to a listing, from DWARF's line table and the files that it names. Those paths
- * are the target's word, so a file is read only under its root and only if its user may read it. */
+ * come from the target, so a file is read only under its root and only if its user may read it. */
 #pragma once
 
 #include "base/measure/listing.h"
 #include "symbols/elf/elf_image.h"
 #include "symbols/files/target_fs.h"
 
-enum {
-    SOURCE_FILE_LIMIT = 32 << 20,
-    SOURCE_LINE_LIMIT = 1024, /* longer lines are cut */
-};
-
 struct source_lines;
 
 /* NULL if `image` has no usable DWARF. `built` is when the program was written, in seconds since
- * 1970, or 0. `owner` is borrowed. */
+ * 1970, or 0. `fs` is borrowed. */
 struct source_lines *source_lines_open(const struct elf_image *image, const char *path,
-                                       const struct owner *owner, int64_t built);
+                                       const struct target_fs *fs, int64_t built);
 void source_lines_close(struct source_lines *source);
 
 /* Adds the line of the instruction at `address`, unless it is the line that was added last. Inlined

@@ -8,6 +8,7 @@
 #include "symbols/files/debug_file.h"
 
 enum {
+    DWARF_SIZE_LIMIT = 1 << 30,
     MAX_RANGES = 4 << 20,
     MAX_DIE_DEPTH = 64,
     MAX_OVERLAP = 8,
@@ -32,7 +33,7 @@ struct copy_headers {
     char names[1 + COUNT_OF(needed)][NAME_SIZE];
 };
 
-struct copy {
+struct dwarf_copy {
     char *bytes;
     Elf *elf;
     Dwarf *dwarf;
@@ -47,8 +48,8 @@ struct die_range {
 typedef VEC(struct die_range) range_list;
 
 struct dwarf_file {
-    struct copy main;
-    struct copy shared;
+    struct dwarf_copy main;
+    struct dwarf_copy shared;
     range_list units;
     struct map functions; /* a unit's offset, to its range_list */
 };
@@ -91,15 +92,15 @@ static void start_libelf(void)
     elf_version(EV_CURRENT);
 }
 
-static struct copy copy_open(const struct elf_image *image, enum dwarf_use use)
+static struct dwarf_copy copy_open(const struct elf_image *image, enum dwarf_use use)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_libelf);
     const uint64_t total = sizeof(struct copy_headers) + dwarf_file_size(image, use);
     struct copy_headers *headers = total < DWARF_SIZE_LIMIT ? malloc(total) : NULL;
     if (!headers)
-        return (struct copy){0};
-    struct copy copy = {.bytes = (char *)headers};
+        return (struct dwarf_copy){0};
+    struct dwarf_copy copy = {.bytes = (char *)headers};
     start_headers(headers, image);
     uint64_t used = sizeof(*headers);
     for (size_t i = 0; i < COUNT_OF(needed); i++) {
@@ -122,7 +123,7 @@ static struct copy copy_open(const struct elf_image *image, enum dwarf_use use)
     return copy;
 }
 
-static void copy_close(struct copy *copy)
+static void copy_close(struct dwarf_copy *copy)
 {
     dwarf_end(copy->dwarf);
     elf_end(copy->elf);
@@ -150,7 +151,7 @@ static bool find_range(const struct dwarf_file *file, const range_list *ranges, 
 }
 
 struct dwarf_file *dwarf_file_open(const struct elf_image *image, const char *path,
-                                   const struct owner *owner, enum dwarf_use use)
+                                   const struct target_fs *fs, enum dwarf_use use)
 {
     struct dwarf_file *file = xcalloc(1, sizeof(*file));
     file->main = copy_open(image, use);
@@ -158,7 +159,7 @@ struct dwarf_file *dwarf_file_open(const struct elf_image *image, const char *pa
         dwarf_file_close(file);
         return NULL;
     }
-    struct elf_image *shared = debug_file_find_shared(image, path, owner);
+    struct elf_image *shared = debug_file_find_shared(image, path, fs);
     if (shared)
         file->shared = copy_open(shared, use);
     elf_image_close(shared);
@@ -169,7 +170,7 @@ struct dwarf_file *dwarf_file_open(const struct elf_image *image, const char *pa
     while (dwarf_get_units(file->main.dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
         if (die.addr)
             add_ranges(&file->units, &die);
-    vec_sort(&file->units, search_compare_starts);
+    vec_sort(&file->units, address_compare);
     return file;
 }
 
@@ -218,7 +219,7 @@ bool dwarf_file_function_at(struct dwarf_file *file, uint64_t address, Dwarf_Die
     if (!ranges) {
         ranges = xcalloc(1, sizeof(*ranges));
         collect_functions(ranges, &unit, 0);
-        vec_sort(ranges, search_compare_starts);
+        vec_sort(ranges, address_compare);
         map_put_pointer(&file->functions, dwarf_dieoffset(&unit), ranges);
     }
     return find_range(file, ranges, address, function);

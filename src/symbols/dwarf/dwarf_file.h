@@ -13,17 +13,13 @@ enum dwarf_use {
     DWARF_FOR_LINES,
 };
 
-enum {
-    DWARF_SIZE_LIMIT = 1 << 30
-};
-
 struct dwarf_file;
 
 /* The memory that opening it would take. */
 uint64_t dwarf_file_size(const struct elf_image *image, enum dwarf_use use);
-/* NULL if it is absent, damaged or too large. `path` and `owner` are for finding dwz's file. */
+/* NULL if it is absent, damaged or too large. `path` and `fs` are for finding dwz's file. */
 struct dwarf_file *dwarf_file_open(const struct elf_image *image, const char *path,
-                                   const struct owner *owner, enum dwarf_use use);
+                                   const struct target_fs *fs, enum dwarf_use use);
 void dwarf_file_close(struct dwarf_file *file);
 
 /* The compilation unit with the code at an address. .debug_aranges, which clang omits, is not

@@ -105,8 +105,7 @@ char *dwarf_name_of(Dwarf_Die *function)
         return xstrdup(mangled);
     struct buffer name = {0};
     add_function(&name, function, 0);
-    if (name.size)
-        return buffer_take(&name);
-    buffer_free(&name);
-    return NULL;
+    if (!name.size)
+        buffer_free(&name);
+    return name.bytes;
 }

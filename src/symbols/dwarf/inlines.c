@@ -10,7 +10,7 @@
 #include "symbols/dwarf/dwarf_name.h"
 
 enum {
-    PATIENCE_MS = 150
+    PATIENCE_MS = 150 /* how long the first lookup waits for the loader */
 };
 
 struct inlines {
@@ -18,7 +18,7 @@ struct inlines {
     bool loading;
     pthread_t loader; /* it owns the rest until it is joined */
     struct elf_image *image;
-    struct owner owner;
+    struct target_fs fs;
     char *path;
     struct dwarf_file *dwarf;
     struct map names; /* by the address of the function's entry */
@@ -28,11 +28,11 @@ static void *load(void *context)
 {
     struct inlines *inlines = context;
     inlines->dwarf =
-        dwarf_file_open(inlines->image, inlines->path, &inlines->owner, DWARF_FOR_INLINES);
+        dwarf_file_open(inlines->image, inlines->path, &inlines->fs, DWARF_FOR_INLINES);
     return NULL;
 }
 
-struct inlines *inlines_open(const struct elf_image *image, const struct owner *owner,
+struct inlines *inlines_open(const struct elf_image *image, const struct target_fs *fs,
                              const char *path, uint64_t in_use)
 {
     struct inlines *inlines = xcalloc(1, sizeof(*inlines));
@@ -40,7 +40,7 @@ struct inlines *inlines_open(const struct elf_image *image, const struct owner *
     if (!size || in_use + size > INLINES_MEMORY_LIMIT)
         return inlines;
     *inlines = (struct inlines){
-        .size = size, .image = elf_image_open(image->file), .owner = *owner, .path = xstrdup(path)};
+        .size = size, .image = elf_image_reopen(image), .fs = *fs, .path = xstrdup(path)};
     const struct timespec deadline =
         clock_timespec(clock_read(CLOCK_REALTIME) + PATIENCE_MS * NS_PER_MS);
     inlines->loading =

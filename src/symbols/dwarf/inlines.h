@@ -14,7 +14,7 @@ struct inlines;
 
 /* `image` may be NULL, and need not outlive the call. `in_use` is the size of all others; a module
  * that would pass the limit has no inlined frames. */
-struct inlines *inlines_open(const struct elf_image *image, const struct owner *owner,
+struct inlines *inlines_open(const struct elf_image *image, const struct target_fs *fs,
                              const char *path, uint64_t in_use);
 /* These two accept NULL. */
 void inlines_free(struct inlines *inlines);

@@ -9,17 +9,12 @@
 #include "symbols/runtimes/go_symbols.h"
 #include "symbols/unwind/cfi.h"
 
-struct lazy_table {
-    bool loaded;
-    struct symbol_index table;
-};
-
 struct binary {
     struct elf_image *image;
     struct elf_image *debug;
-    struct lazy_table functions;
-    struct lazy_table stubs;
-    struct lazy_table variables;
+    struct symbol_index functions;
+    struct symbol_index stubs;
+    struct symbol_index variables;
     struct overloads overloads;
     struct cfi *eh_frame;
     struct cfi *debug_frame;
@@ -36,19 +31,17 @@ struct binary *binary_create(struct elf_image *image, struct elf_image *debug)
 struct binary *binary_clone(const struct binary *binary)
 {
     struct elf_image *image =
-        elf_image_is_intact(binary->image) ? elf_image_open(binary->image->file) : NULL;
-    if (!image)
-        return NULL;
-    return binary_create(image, binary->debug ? elf_image_open(binary->debug->file) : NULL);
+        elf_image_is_intact(binary->image) ? elf_image_reopen(binary->image) : NULL;
+    return image ? binary_create(image, elf_image_reopen(binary->debug)) : NULL;
 }
 
 void binary_free(struct binary *binary)
 {
     if (!binary)
         return;
-    symbol_index_free(&binary->functions.table);
-    symbol_index_free(&binary->stubs.table);
-    symbol_index_free(&binary->variables.table);
+    symbol_index_free(&binary->functions);
+    symbol_index_free(&binary->stubs);
+    symbol_index_free(&binary->variables);
     overloads_free(&binary->overloads);
     cfi_free(binary->eh_frame);
     cfi_free(binary->debug_frame);
@@ -99,8 +92,8 @@ struct cfi_rule *binary_rule_at(struct binary *binary, uint64_t address)
 
 static bool is_vdso(const struct elf_image *image)
 {
-    char *name =
-        extent_string(elf_symbols_find_dynamic(image).names, elf_dynamic_value(image, DT_SONAME));
+    char *name = file_range_string(elf_symbols_find_dynamic(image).names,
+                                   elf_dynamic_value(image, DT_SONAME));
     const bool matches = name && strcmp(name, "linux-vdso.so.1") == 0;
     free(name);
     return matches;
@@ -119,9 +112,10 @@ static void name_jump_targets(struct symbol_index *table, struct binary *binary)
         uint8_t jump[1 + sizeof(int32_t)];
         const uint64_t next = symbol.start + symbol.size;
         if (symbol.size < sizeof(jump) || symbol.size > LONGEST_STUB ||
-            !extent_read(elf_extent_at(binary->image, next - sizeof(jump)), 0, jump, sizeof(jump)))
+            !file_range_read(elf_range_at(binary->image, next - sizeof(jump)), 0, jump,
+                             sizeof(jump)))
             continue;
-        struct cursor distance = cursor_over(jump + 1, sizeof(int32_t));
+        struct dwarf_cursor distance = cursor_over(jump + 1, sizeof(int32_t));
         const uint64_t target = next + cursor_signed(&distance, sizeof(int32_t));
         uint64_t end = UINT64_MAX;
         symbol.start = 0;
@@ -132,29 +126,21 @@ static void name_jump_targets(struct symbol_index *table, struct binary *binary)
     }
 }
 
-static void load_stripped(struct symbol_index *table, struct binary *binary, enum symbol_kind kind)
-{
-    elf_symbols_add_dynamic(table, binary->image, kind);
-    if (kind != SYMBOLS_CODE)
-        return;
-    if (is_vdso(binary->image))
-        name_jump_targets(table, binary);
-    go_symbols_add(table, binary->image);
-}
-
 static const struct symbol_index *symbols_of(struct binary *binary, enum symbol_kind kind)
 {
-    struct lazy_table *lazy = kind == SYMBOLS_CODE ? &binary->functions : &binary->variables;
-    struct symbol_index *table = &lazy->table;
-    if (lazy->loaded)
+    struct symbol_index *table = kind == SYMBOLS_CODE ? &binary->functions : &binary->variables;
+    if (table->sorted)
         return table;
-    lazy->loaded = true;
     if (!(binary->debug && elf_symbols_add_full(table, binary->debug, kind)))
         elf_symbols_add_full(table, binary->image, kind);
     /* A table that was partly stripped may lack even the exports. */
     const uint64_t exports = elf_symbols_find_dynamic(binary->image).entries.size;
     if (table->symbols.count <= exports / elf_symbol_size(binary->image)) {
-        load_stripped(table, binary, kind);
+        elf_symbols_add_dynamic(table, binary->image, kind);
+        if (kind == SYMBOLS_CODE && is_vdso(binary->image))
+            name_jump_targets(table, binary);
+        if (kind == SYMBOLS_CODE)
+            go_symbols_add(table, binary->image);
         struct elf_image *embedded = debug_file_embedded(binary->image);
         if (embedded)
             elf_symbols_add_full(table, embedded, kind);
@@ -164,9 +150,9 @@ static const struct symbol_index *symbols_of(struct binary *binary, enum symbol_
     return table;
 }
 
-static struct span span_of(const struct symbol_index *table, const struct symbol *symbol)
+static struct symbol_range range_of(const struct symbol_index *table, const struct symbol *symbol)
 {
-    return (struct span){symbol->start, symbol->size, table, symbol};
+    return (struct symbol_range){symbol->start, symbol->size, table, symbol};
 }
 
 /* A symbol without a size does not reach into a function that the unwind table tells apart. */
@@ -178,35 +164,33 @@ static bool reaches(struct binary *binary, const struct symbol *symbol, uint64_t
            start <= symbol->start;
 }
 
-struct span binary_function_at(struct binary *binary, uint64_t address)
+struct symbol_range binary_function_at(struct binary *binary, uint64_t address)
 {
     const struct symbol_index *functions = symbols_of(binary, SYMBOLS_CODE);
     const struct symbol *symbol = symbol_index_find(functions, address);
     if (symbol && reaches(binary, symbol, address))
-        return span_of(functions, symbol);
-    struct symbol_index *stubs = &binary->stubs.table;
-    if (!binary->stubs.loaded && plt_holds(binary->image, address)) {
-        binary->stubs.loaded = true;
+        return range_of(functions, symbol);
+    struct symbol_index *stubs = &binary->stubs;
+    if (!stubs->sorted && plt_holds(binary->image, address))
         plt_read(stubs, binary->image, functions);
-    }
     symbol = symbol_index_find(stubs, address);
     if (symbol)
-        return span_of(stubs, symbol);
+        return range_of(stubs, symbol);
     const Elf64_Phdr *segment = elf_segment_at(binary->image, address);
     uint64_t start = segment ? segment->p_vaddr : 0;
     uint64_t end = segment ? segment->p_vaddr + segment->p_memsz : 0;
     frame_bounds(binary, address, &start, &end);
     symbol_index_gap(functions, address, &start, &end);
     symbol_index_gap(stubs, address, &start, &end);
-    return (struct span){.start = start, .size = end > start ? end - start : 0};
+    return (struct symbol_range){.start = start, .size = end > start ? end - start : 0};
 }
 
-bool binary_variable_at(struct binary *binary, uint64_t address, struct span *out)
+bool binary_variable_at(struct binary *binary, uint64_t address, struct symbol_range *out)
 {
     const struct symbol_index *variables = symbols_of(binary, SYMBOLS_DATA);
     const struct symbol *symbol = symbol_index_find(variables, address);
     if (symbol)
-        *out = span_of(variables, symbol);
+        *out = range_of(variables, symbol);
     return symbol != NULL;
 }
 
@@ -217,17 +201,17 @@ char *binary_demangle(struct binary *binary, const char *stored)
                : demangle(stored);
 }
 
-char *binary_span_name(struct binary *binary, const struct span *span)
+char *binary_symbol_name(struct binary *binary, const struct symbol_range *range)
 {
-    char *stored = span->table && elf_image_is_intact(binary->image)
-                       ? symbol_index_name(span->table, span->symbol, RANK_LOCAL)
+    char *stored = range->table && elf_image_is_intact(binary->image)
+                       ? symbol_index_name(range->table, range->symbol, RANK_LOCAL)
                        : NULL;
     if (!stored)
         return NULL;
-    char *name = span->table == &binary->variables.table ? demangle(stored)
-                                                         : binary_demangle(binary, stored);
+    char *name =
+        range->table == &binary->variables ? demangle(stored) : binary_demangle(binary, stored);
     free(stored);
-    if (span->table != &binary->stubs.table)
+    if (range->table != &binary->stubs)
         return name;
     char *stub = xasprintf("%s@plt", name);
     free(name);

@@ -10,7 +10,7 @@
 struct binary;
 
 /* A function or a variable. */
-struct span {
+struct symbol_range {
     uint64_t start;
     uint64_t size;
     const struct symbol_index *table; /* NULL when it has no name */
@@ -19,7 +19,7 @@ struct span {
 
 /* Takes over `image` and `debug`, which may be NULL. */
 struct binary *binary_create(struct elf_image *image, struct elf_image *debug);
-/* Another on the same files, for another thread. NULL if they have been overwritten. */
+/* A second binary of the same files, for another thread. NULL if they have been overwritten. */
 struct binary *binary_clone(const struct binary *binary);
 void binary_free(struct binary *binary);
 
@@ -27,12 +27,12 @@ const struct elf_image *binary_image(const struct binary *binary);
 /* The file with the DWARF: the separate one, the binary itself, or NULL. */
 const struct elf_image *binary_dwarf_image(const struct binary *binary);
 
-/* Always gives a span that holds the address: failing all else, the gap that it lies in. */
-struct span binary_function_at(struct binary *binary, uint64_t address);
+/* The range always holds the address. Without a symbol or unwind entry, it is the gap there. */
+struct symbol_range binary_function_at(struct binary *binary, uint64_t address);
 /* For the caller to free; NULL without unwind information. */
 struct cfi_rule *binary_rule_at(struct binary *binary, uint64_t address);
-bool binary_variable_at(struct binary *binary, uint64_t address, struct span *out);
+bool binary_variable_at(struct binary *binary, uint64_t address, struct symbol_range *out);
 /* For the caller to free. A name that is overloaded in this file keeps its parameters. */
 char *binary_demangle(struct binary *binary, const char *stored);
 /* Demangled, for the caller to free. NULL if it has none. */
-char *binary_span_name(struct binary *binary, const struct span *span);
+char *binary_symbol_name(struct binary *binary, const struct symbol_range *range);

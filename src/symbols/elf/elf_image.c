@@ -19,10 +19,11 @@ enum {
 static bool read_header(struct elf_image *image, Elf64_Ehdr *header)
 {
     const int byte_order = BYTE_ORDER == LITTLE_ENDIAN ? ELFDATA2LSB : ELFDATA2MSB;
-    if (!extent_read(image->file, 0, header, sizeof(*header)) ||
+    if (!file_range_read(image->file, 0, header, sizeof(*header)) ||
         memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_ident[EI_DATA] != byte_order)
         return false;
     image->is_64 = header->e_ident[EI_CLASS] == ELFCLASS64;
+    image->word_size = image->is_64 ? sizeof(uint64_t) : sizeof(uint32_t);
     image->machine = header->e_machine;
     if (!image->is_64) {
         Elf32_Ehdr narrow;
@@ -51,8 +52,8 @@ static Elf64_Shdr widen_section(const Elf32_Shdr *s)
 static void read_segments(struct elf_image *image, const Elf64_Ehdr *header)
 {
     const size_t size = image->is_64 ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
-    void *table = extent_load(extent_part(image->file, header->e_phoff, header->e_phnum * size),
-                              MAX_SEGMENTS * size);
+    void *table = file_range_load(
+        file_range_part(image->file, header->e_phoff, header->e_phnum * size), MAX_SEGMENTS * size);
     for (size_t i = 0; table && i < header->e_phnum; i++)
         vec_push(&image->segments,
                  image->is_64 ? ((Elf64_Phdr *)table)[i] : widen_segment((Elf32_Phdr *)table + i));
@@ -62,8 +63,8 @@ static void read_segments(struct elf_image *image, const Elf64_Ehdr *header)
 static void read_sections(struct elf_image *image, const Elf64_Ehdr *header)
 {
     const size_t size = image->is_64 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
-    void *table =
-        extent_load(extent_part(image->file, header->e_shoff, header->e_shnum * size), TABLE_LIMIT);
+    void *table = file_range_load(
+        file_range_part(image->file, header->e_shoff, header->e_shnum * size), TABLE_LIMIT);
     image->cut_short =
         header->e_shnum && header->e_shoff + header->e_shnum * size > image->file.size;
     for (size_t i = 0; table && i < header->e_shnum; i++)
@@ -72,9 +73,9 @@ static void read_sections(struct elf_image *image, const Elf64_Ehdr *header)
     free(table);
     if (header->e_shstrndx >= image->sections.count)
         return;
-    const struct extent names =
-        elf_section_extent(image, &image->sections.items[header->e_shstrndx]);
-    image->section_names = extent_load(names, TABLE_LIMIT);
+    const struct file_range names =
+        elf_section_range(image, &image->sections.items[header->e_shstrndx]);
+    image->section_names = file_range_load(names, TABLE_LIMIT);
     image->section_names_size = image->section_names ? names.size : 0;
 }
 
@@ -85,9 +86,14 @@ void build_id_format(char *out, const uint8_t *bytes, size_t size)
         snprintf(out + 2 * i, 3, "%02x", bytes[i]);
 }
 
-static void find_build_id_note(struct extent notes, char *out)
+static struct file_range segment_range(const struct elf_image *image, const Elf64_Phdr *segment)
 {
-    uint8_t *bytes = *out ? NULL : extent_load(notes, NOTES_LIMIT);
+    return file_range_part(image->file, segment->p_offset, segment->p_filesz);
+}
+
+static void find_build_id_note(struct file_range notes, char *out)
+{
+    uint8_t *bytes = *out ? NULL : file_range_load(notes, NOTES_LIMIT);
     Elf64_Nhdr note;
     for (uint64_t at = 0; bytes && at + sizeof(note) <= notes.size;) {
         memcpy(&note, bytes + at, sizeof(note));
@@ -104,17 +110,16 @@ static void find_build_id_note(struct extent notes, char *out)
 static void read_build_id(const struct elf_image *image, char *out)
 {
     *out = '\0';
-    find_build_id_note(elf_section_extent(image, elf_section_named(image, ".note.gnu.build-id")),
-                       out);
+    find_build_id_note(elf_named_range(image, ".note.gnu.build-id"), out);
     vec_each (segment, &image->segments)
         if (segment->p_type == PT_NOTE)
-            find_build_id_note(extent_part(image->file, segment->p_offset, segment->p_filesz), out);
+            find_build_id_note(segment_range(image, segment), out);
 }
 
-struct elf_image *elf_image_open(struct extent file)
+struct elf_image *elf_image_open(struct file_range file)
 {
     struct elf_image *image = xcalloc(1, sizeof(*image));
-    image->file = extent_retain(file);
+    image->file = file;
     Elf64_Ehdr header;
     if (!read_header(image, &header)) {
         elf_image_close(image);
@@ -126,11 +131,16 @@ struct elf_image *elf_image_open(struct extent file)
     return image;
 }
 
+struct elf_image *elf_image_reopen(const struct elf_image *image)
+{
+    return image ? elf_image_open(file_range_retain(image->file)) : NULL;
+}
+
 void elf_image_close(struct elf_image *image)
 {
     if (!image)
         return;
-    extent_release(&image->file);
+    file_range_release(&image->file);
     vec_free(&image->segments);
     vec_free(&image->sections);
     free(image->section_names);
@@ -162,78 +172,85 @@ const Elf64_Shdr *elf_section_named(const struct elf_image *image, const char *n
     return NULL;
 }
 
-struct extent elf_section_extent(const struct elf_image *image, const Elf64_Shdr *section)
+struct file_range elf_section_range(const struct elf_image *image, const Elf64_Shdr *section)
 {
     if (!section || section->sh_type == SHT_NOBITS)
-        return (struct extent){0};
-    return extent_part(image->file, section->sh_offset, section->sh_size);
+        return (struct file_range){0};
+    return file_range_part(image->file, section->sh_offset, section->sh_size);
 }
 
-struct packing {
+struct file_range elf_named_range(const struct elf_image *image, const char *name)
+{
+    return elf_section_range(image, elf_section_named(image, name));
+}
+
+struct compression {
     uint32_t method; /* 0 when stored plainly */
     uint64_t size;
-    struct extent payload;
+    struct file_range payload;
 };
 
-static struct packing read_packing(const struct elf_image *image, const Elf64_Shdr *section)
+static struct compression read_compression(const struct elf_image *image, const Elf64_Shdr *section)
 {
-    const struct extent stored = elf_section_extent(image, section);
+    const struct file_range stored = elf_section_range(image, section);
     if (stored.size && section->sh_flags & SHF_COMPRESSED) {
         Elf64_Chdr wide;
         Elf32_Chdr narrow;
-        if (image->is_64 && extent_read(stored, 0, &wide, sizeof(wide)))
-            return (struct packing){wide.ch_type, wide.ch_size, extent_from(stored, sizeof(wide))};
-        if (!image->is_64 && extent_read(stored, 0, &narrow, sizeof(narrow)))
-            return (struct packing){narrow.ch_type, narrow.ch_size,
-                                    extent_from(stored, sizeof(narrow))};
-        return (struct packing){0};
+        if (image->is_64 && file_range_read(stored, 0, &wide, sizeof(wide)))
+            return (struct compression){wide.ch_type, wide.ch_size,
+                                        file_range_from(stored, sizeof(wide))};
+        if (!image->is_64 && file_range_read(stored, 0, &narrow, sizeof(narrow)))
+            return (struct compression){narrow.ch_type, narrow.ch_size,
+                                        file_range_from(stored, sizeof(narrow))};
+        return (struct compression){0};
     }
     const size_t magic = strlen("ZLIB");
     uint64_t size = 0;
     if (stored.size && text_starts_with(elf_section_name(image, section), ".zdebug") &&
-        extent_read(stored, magic, &size, sizeof(size)))
-        return (struct packing){ELFCOMPRESS_ZLIB, be64toh(size),
-                                extent_from(stored, magic + sizeof(size))};
-    return (struct packing){0, stored.size, stored};
+        file_range_read(stored, magic, &size, sizeof(size)))
+        return (struct compression){ELFCOMPRESS_ZLIB, be64toh(size),
+                                    file_range_from(stored, magic + sizeof(size))};
+    return (struct compression){0, stored.size, stored};
 }
 
 uint64_t elf_section_size(const struct elf_image *image, const Elf64_Shdr *section)
 {
-    return read_packing(image, section).size;
+    return read_compression(image, section).size;
 }
 
-static bool unpack(struct packing packing, void *out)
+static bool unpack(struct compression compression, void *out)
 {
-    if (!packing.method)
-        return extent_read(packing.payload, 0, out, packing.size);
-    void *packed = extent_load(packing.payload, ELF_SECTION_LIMIT);
-    uLongf size = packing.size;
+    if (!compression.method)
+        return file_range_read(compression.payload, 0, out, compression.size);
+    void *packed = file_range_load(compression.payload, ELF_SECTION_LIMIT);
+    uLongf size = compression.size;
     bool complete = false;
-    if (packed && packing.method == ELFCOMPRESS_ZLIB)
-        complete = uncompress(out, &size, packed, packing.payload.size) == Z_OK;
-    else if (packed && packing.method == COMPRESS_ZSTD)
-        complete = ZSTD_decompress(out, size, packed, packing.payload.size) == size;
+    if (packed && compression.method == ELFCOMPRESS_ZLIB)
+        complete = uncompress(out, &size, packed, compression.payload.size) == Z_OK;
+    else if (packed && compression.method == COMPRESS_ZSTD)
+        complete = ZSTD_decompress(out, size, packed, compression.payload.size) == size;
     free(packed);
-    return complete && size == packing.size;
+    return complete && size == compression.size;
 }
 
 bool elf_section_read(const struct elf_image *image, const Elf64_Shdr *section, uint64_t size,
                       void *out)
 {
-    const struct packing packing = read_packing(image, section);
-    return packing.size == size && unpack(packing, out);
+    const struct compression compression = read_compression(image, section);
+    return compression.size == size && unpack(compression, out);
 }
 
-struct extent elf_section_contents(const struct elf_image *image, const Elf64_Shdr *section)
+struct file_range elf_section_contents(const struct elf_image *image, const Elf64_Shdr *section)
 {
-    const struct packing packing = read_packing(image, section);
-    if (!packing.method)
-        return extent_retain(packing.payload);
-    void *bytes = packing.size && packing.size <= ELF_SECTION_LIMIT ? malloc(packing.size) : NULL;
-    if (bytes && unpack(packing, bytes))
-        return extent_of_memory(bytes, packing.size);
+    const struct compression compression = read_compression(image, section);
+    if (!compression.method)
+        return file_range_retain(compression.payload);
+    void *bytes =
+        compression.size && compression.size <= ELF_SECTION_LIMIT ? malloc(compression.size) : NULL;
+    if (bytes && unpack(compression, bytes))
+        return file_range_of_memory(bytes, compression.size);
     free(bytes);
-    return (struct extent){0};
+    return (struct file_range){0};
 }
 
 const Elf64_Phdr *elf_segment_of_type(const struct elf_image *image, uint32_t type)
@@ -267,13 +284,11 @@ const Elf64_Phdr *elf_segment_at_offset(const struct elf_image *image, uint64_t 
     return same_page;
 }
 
-struct extent elf_extent_at(const struct elf_image *image, uint64_t address)
+struct file_range elf_range_at(const struct elf_image *image, uint64_t address)
 {
     const Elf64_Phdr *segment = elf_segment_at(image, address);
-    if (!segment)
-        return (struct extent){0};
-    return extent_from(extent_part(image->file, segment->p_offset, segment->p_filesz),
-                       address - segment->p_vaddr);
+    return segment ? file_range_from(segment_range(image, segment), address - segment->p_vaddr)
+                   : (struct file_range){0};
 }
 
 uint64_t elf_dynamic_value(const struct elf_image *image, int64_t tag)
@@ -281,8 +296,7 @@ uint64_t elf_dynamic_value(const struct elf_image *image, int64_t tag)
     const Elf64_Phdr *segment = elf_segment_of_type(image, PT_DYNAMIC);
     if (!segment)
         return 0;
-    void *table =
-        extent_load(extent_part(image->file, segment->p_offset, segment->p_filesz), TABLE_LIMIT);
+    void *table = file_range_load(segment_range(image, segment), TABLE_LIMIT);
     const size_t count = segment->p_filesz / (image->is_64 ? sizeof(Elf64_Dyn) : sizeof(Elf32_Dyn));
     const Elf64_Dyn *wide = table;
     const Elf32_Dyn *narrow = table;
@@ -292,22 +306,4 @@ uint64_t elf_dynamic_value(const struct elf_image *image, int64_t tag)
             value = image->is_64 ? wide[i].d_un.d_val : narrow[i].d_un.d_val;
     free(table);
     return value;
-}
-
-size_t elf_symbol_size(const struct elf_image *image)
-{
-    return image->is_64 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
-}
-
-Elf64_Sym elf_symbol_decode(const struct elf_image *image, const void *bytes)
-{
-    Elf64_Sym wide;
-    Elf32_Sym narrow;
-    if (image->is_64) {
-        memcpy(&wide, bytes, sizeof(wide));
-        return wide;
-    }
-    memcpy(&narrow, bytes, sizeof(narrow));
-    return (Elf64_Sym){narrow.st_name,  narrow.st_info,  narrow.st_other,
-                       narrow.st_shndx, narrow.st_value, narrow.st_size};
 }

@@ -6,18 +6,36 @@ enum {
     SYMBOLS_PER_READ = 2048
 };
 
+size_t elf_symbol_size(const struct elf_image *image)
+{
+    return image->is_64 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+}
+
+static Elf64_Sym decode_symbol(const struct elf_image *image, const void *bytes)
+{
+    Elf64_Sym wide;
+    Elf32_Sym narrow;
+    if (image->is_64) {
+        memcpy(&wide, bytes, sizeof(wide));
+        return wide;
+    }
+    memcpy(&narrow, bytes, sizeof(narrow));
+    return (Elf64_Sym){narrow.st_name,  narrow.st_info,  narrow.st_other,
+                       narrow.st_shndx, narrow.st_value, narrow.st_size};
+}
+
 static struct stored_symbols find_by_section(const struct elf_image *image, uint32_t type)
 {
     vec_each (section, &image->sections)
         if (section->sh_type == type && section->sh_link < image->sections.count)
             return (struct stored_symbols){
-                elf_section_extent(image, section),
-                elf_section_extent(image, &image->sections.items[section->sh_link])};
+                elf_section_range(image, section),
+                elf_section_range(image, &image->sections.items[section->sh_link])};
     return (struct stored_symbols){0};
 }
 
-/* The last symbol ends the chain of the highest bucket. */
-static uint64_t count_by_gnu_hash(const struct elf_image *image, struct extent table)
+/* DT_GNU_HASH stores no count, but the last symbol ends the chain of the highest bucket. */
+static uint64_t count_by_gnu_hash(const struct elf_image *image, struct file_range table)
 {
     enum {
         MAX_CHAIN = 4096
@@ -25,29 +43,30 @@ static uint64_t count_by_gnu_hash(const struct elf_image *image, struct extent t
     struct {
         uint32_t buckets, first_symbol, bloom_words, bloom_shift;
     } header;
-    if (!extent_read(table, 0, &header, sizeof(header)))
+    if (!file_range_read(table, 0, &header, sizeof(header)))
         return 0;
-    const uint64_t buckets = sizeof(header) + (uint64_t)header.bloom_words * (image->is_64 ? 8 : 4);
+    const uint64_t buckets = sizeof(header) + (uint64_t)header.bloom_words * image->word_size;
     const uint64_t size = header.buckets * sizeof(uint32_t);
-    uint32_t *starts = extent_load(extent_part(table, buckets, size), SYMBOL_INDEX_LIMIT);
+    uint32_t *starts = file_range_load(file_range_part(table, buckets, size), SYMBOL_INDEX_LIMIT);
     uint64_t last = 0;
     for (size_t i = 0; starts && i < header.buckets; i++)
         last = starts[i] > last ? starts[i] : last;
     free(starts);
     if (last < header.first_symbol)
         return header.first_symbol;
-    const struct extent chains = extent_from(table, buckets + size);
+    const struct file_range chains = file_range_from(table, buckets + size);
     uint32_t hash = 0;
     for (int step = 0; step < MAX_CHAIN && !(hash & 1); step++, last++)
-        if (!extent_read(chains, (last - header.first_symbol) * sizeof(hash), &hash, sizeof(hash)))
+        if (!file_range_read(chains, (last - header.first_symbol) * sizeof(hash), &hash,
+                             sizeof(hash)))
             break;
     return last;
 }
 
-static struct extent dynamic_table(const struct elf_image *image, int64_t tag)
+static struct file_range dynamic_table(const struct elf_image *image, int64_t tag)
 {
     const uint64_t address = elf_dynamic_value(image, tag);
-    return address ? elf_extent_at(image, address) : (struct extent){0};
+    return address ? elf_range_at(image, address) : (struct file_range){0};
 }
 
 struct stored_symbols elf_symbols_find_dynamic(const struct elf_image *image)
@@ -57,11 +76,11 @@ struct stored_symbols elf_symbols_find_dynamic(const struct elf_image *image)
         return stored;
     uint32_t chains = 0;
     const uint64_t count =
-        extent_read(dynamic_table(image, DT_HASH), sizeof(chains), &chains, sizeof(chains))
+        file_range_read(dynamic_table(image, DT_HASH), sizeof(chains), &chains, sizeof(chains))
             ? chains
             : count_by_gnu_hash(image, dynamic_table(image, DT_GNU_HASH));
     return (struct stored_symbols){
-        extent_part(dynamic_table(image, DT_SYMTAB), 0, count * elf_symbol_size(image)),
+        file_range_part(dynamic_table(image, DT_SYMTAB), 0, count * elf_symbol_size(image)),
         dynamic_table(image, DT_STRTAB)};
 }
 
@@ -125,10 +144,10 @@ static bool add_stored(struct symbol_index *table, const struct elf_image *image
     char *chunk = xcalloc(SYMBOLS_PER_READ, size);
     for (size_t first = 0; first < count; first += SYMBOLS_PER_READ) {
         const size_t wanted = count - first < SYMBOLS_PER_READ ? count - first : SYMBOLS_PER_READ;
-        if (!extent_read(stored.entries, first * size, chunk, wanted * size))
+        if (!file_range_read(stored.entries, first * size, chunk, wanted * size))
             break;
         for (size_t i = 0; i < wanted; i++)
-            add_symbol(table, image, elf_symbol_decode(image, chunk + i * size), kind);
+            add_symbol(table, image, decode_symbol(image, chunk + i * size), kind);
     }
     free(chunk);
     return true;
@@ -150,7 +169,7 @@ char *elf_symbols_name(const struct elf_image *image, struct stored_symbols stor
 {
     const size_t size = elf_symbol_size(image);
     char bytes[sizeof(Elf64_Sym)];
-    if (!extent_read(stored.entries, index * size, bytes, size))
+    if (!file_range_read(stored.entries, index * size, bytes, size))
         return NULL;
-    return extent_string(stored.names, elf_symbol_decode(image, bytes).st_name);
+    return file_range_string(stored.names, decode_symbol(image, bytes).st_name);
 }

@@ -18,10 +18,11 @@ void elf_symbols_add_dynamic(struct symbol_index *table, const struct elf_image 
 
 /* A table as it is in the file, borrowed. */
 struct stored_symbols {
-    struct extent entries;
-    struct extent names;
+    struct file_range entries;
+    struct file_range names;
 };
 
+size_t elf_symbol_size(const struct elf_image *image);
 struct stored_symbols elf_symbols_find_dynamic(const struct elf_image *image);
 /* For the caller to free, or NULL. */
 char *elf_symbols_name(const struct elf_image *image, struct stored_symbols stored, uint64_t index);

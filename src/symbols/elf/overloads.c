@@ -16,7 +16,7 @@ enum {
  * lower. */
 typedef VEC(uint64_t) signature_list;
 
-struct scan {
+struct mangled_scan {
     const char *at;
     const char *end;
     int depth;         /* of the groups that end in "E"; the name itself is at 1 */
@@ -29,7 +29,7 @@ static size_t length_through(const char *at, char last)
 }
 
 /* The length of an identifier, a back-reference, a literal, an operator or one letter. */
-static size_t read_token(struct scan *scan)
+static size_t read_token(struct mangled_scan *scan)
 {
     const char *at = scan->at;
     const bool before_lower = islower((unsigned char)at[1]);
@@ -74,12 +74,12 @@ static size_t read_token(struct scan *scan)
     }
 }
 
-/* A word at a time: there are megabytes of names, and the first screen waits for this. */
+/* It hashes a word at a time, since the first screen waits for megabytes of names. */
 static uint32_t digest(const char *at, const char *end)
 {
     uint64_t hash = 0;
     for (; end - at >= (ptrdiff_t)sizeof(hash); at += sizeof(hash))
-        hash = hash_number(hash ^ search_start_of(at));
+        hash = hash_number(hash ^ address_of_item(at));
     return (uint32_t)(hash ^ hash_bytes(at, (size_t)(end - at)));
 }
 
@@ -97,9 +97,9 @@ static bool read_signature(const char *mangled, uint64_t *out)
     const bool nested = mangled[2] == 'N';
     const char *name = mangled + 2 + nested;
     name += strspn(name, nested ? "rVKRO" : "L");
-    struct scan scan = {.at = text_starts_with(name, "St") ? name + 2 : name,
-                        .end = MIN(strchrnul(name, '.'), strchrnul(name, '@')),
-                        .depth = 1};
+    struct mangled_scan scan = {.at = text_starts_with(name, "St") ? name + 2 : name,
+                                .end = MIN(strchrnul(name, '.'), strchrnul(name, '@')),
+                                .depth = 1};
     while (scan.at < scan.end) {
         const size_t length = read_token(&scan);
         scan.at += MIN(length, (size_t)(scan.end - scan.at));
@@ -117,12 +117,12 @@ static const char *past_initialiser(const char *name)
     return text_starts_with(name, prefix) ? name + strlen(prefix) : name;
 }
 
-static void read_names(signature_list *signatures, struct extent names)
+static void read_names(signature_list *signatures, struct file_range names)
 {
     char *chunk = xreallocarray(NULL, CHUNK, 1);
     for (uint64_t offset = 0; offset < MIN(names.size, READ_LIMIT);) {
         const size_t size = MIN(names.size - offset, CHUNK);
-        if (!extent_read(names, offset, chunk, size))
+        if (!file_range_read(names, offset, chunk, size))
             break;
         size_t used = 0;
         uint64_t signature = 0;
@@ -141,7 +141,7 @@ static void load(struct overloads *overloads, const struct symbol_index *table)
     signature_list signatures = {0};
     for (unsigned i = 0; i < table->source_count; i++)
         read_names(&signatures, table->sources[i]);
-    vec_sort_by_start(&signatures, search_compare_starts);
+    vec_sort_by_start(&signatures, address_compare);
     for (size_t i = 1; i < signatures.count; i++) {
         const uint64_t *pair = &signatures.items[i - 1];
         if (pair[0] != pair[1] && name_part(pair[0]) == name_part(pair[1]))

@@ -14,7 +14,7 @@ enum {
     SHORT_STUB_SIZE = 8,
 };
 
-struct stub {
+struct plt_stub {
     uint64_t start;
     uint64_t size;
     uint64_t slot;
@@ -25,7 +25,7 @@ struct plt_reader {
     const struct elf_image *image;
     const struct symbol_index *functions;
     struct stored_symbols dynamic;
-    VEC(struct stub) stubs;
+    VEC(struct plt_stub) stubs;
     struct map by_slot;
     struct buffer names;
     VEC(struct symbol) symbols;
@@ -49,13 +49,13 @@ bool plt_holds(const struct elf_image *image, uint64_t address)
 
 static void add_stub(struct plt_reader *reader, uint64_t start, uint64_t size, uint64_t slot)
 {
-    vec_push(&reader->stubs, (struct stub){start, size, slot, map_get(&reader->by_slot, slot)});
+    vec_push(&reader->stubs, (struct plt_stub){start, size, slot, map_get(&reader->by_slot, slot)});
     map_put(&reader->by_slot, slot, reader->stubs.count);
 }
 
 /* [endbr] [mov $index, %r11d] [bnd] jmp *slot. Returns 0 for anything else. */
-static uint64_t decode_x86(const struct elf_image *image, struct cursor code, uint64_t address,
-                           uint64_t got)
+static uint64_t decode_x86(const struct elf_image *image, struct dwarf_cursor code,
+                           uint64_t address, uint64_t got)
 {
     enum {
         JUMP_ABSOLUTE = 0x25ff, /* relative to the next instruction in 64-bit code */
@@ -120,9 +120,9 @@ static char *ifunc_name(const struct plt_reader *reader, uint64_t resolver)
                : NULL;
 }
 
-static void name_stubs(struct plt_reader *reader, struct cursor relocation)
+static void name_stubs(struct plt_reader *reader, struct dwarf_cursor relocation)
 {
-    const size_t word = reader->image->is_64 ? sizeof(uint64_t) : sizeof(uint32_t);
+    const size_t word = reader->image->word_size;
     const uint64_t slot = cursor_unsigned(&relocation, word);
     uint64_t stub = map_get(&reader->by_slot, slot);
     if (!stub || reader->names.size > NAMES_LIMIT)
@@ -132,7 +132,7 @@ static void name_stubs(struct plt_reader *reader, struct cursor relocation)
     const uint64_t index = reader->image->is_64 ? ELF64_R_SYM(info) : ELF32_R_SYM(info);
     uint64_t addend = cursor_unsigned(&relocation, word);
     if (relocation.failed) /* without a field of its own, it is in the slot */
-        extent_read(elf_extent_at(reader->image, slot), 0, &addend, word);
+        file_range_read(elf_range_at(reader->image, slot), 0, &addend, word);
     char *name = index ? elf_symbols_name(reader->image, reader->dynamic, index)
                        : ifunc_name(reader, addend);
     for (; name && stub; stub = reader->stubs.items[stub - 1].next)
@@ -146,13 +146,12 @@ static void name_stubs(struct plt_reader *reader, struct cursor relocation)
 
 static void read_relocations(struct plt_reader *reader, const Elf64_Shdr *section)
 {
-    const size_t size = (reader->image->is_64 ? sizeof(uint64_t) : sizeof(uint32_t)) *
-                        (section->sh_type == SHT_RELA ? 3 : 2);
-    const struct extent table = elf_section_extent(reader->image, section);
+    const size_t size = reader->image->word_size * (section->sh_type == SHT_RELA ? 3 : 2);
+    const struct file_range table = elf_section_range(reader->image, section);
     const size_t step = RELOCATIONS_PER_READ * size;
     for (uint64_t at = 0; at < table.size && at < ELF_SECTION_LIMIT; at += step) {
         const size_t length = table.size - at < step ? table.size - at : step;
-        uint8_t *chunk = extent_load(extent_part(table, at, length), step);
+        uint8_t *chunk = file_range_load(file_range_part(table, at, length), step);
         for (size_t i = 0; chunk && i + size <= length; i += size)
             name_stubs(reader, cursor_over(chunk + i, size));
         free(chunk);
@@ -166,7 +165,7 @@ void plt_read(struct symbol_index *table, const struct elf_image *image,
         .image = image, .functions = functions, .dynamic = elf_symbols_find_dynamic(image)};
     vec_each (section, &image->sections) {
         void *code = is_plt(image, section) && reader.stubs.count < PLT_LIMIT / STUB_SIZE
-                         ? extent_load(elf_section_extent(image, section), PLT_LIMIT)
+                         ? file_range_load(elf_section_range(image, section), PLT_LIMIT)
                          : NULL;
         if (code && (image->machine == EM_X86_64 || image->machine == EM_386))
             find_x86_stubs(&reader, section, code);
@@ -178,12 +177,12 @@ void plt_read(struct symbol_index *table, const struct elf_image *image,
         if (section->sh_type == SHT_RELA || section->sh_type == SHT_REL)
             read_relocations(&reader, section);
     const size_t names_size = reader.names.size;
-    struct extent names = extent_of_memory(buffer_take(&reader.names), names_size);
+    struct file_range names = file_range_of_memory(buffer_take(&reader.names), names_size);
     if (symbol_index_add_source(table, names))
         vec_each (symbol, &reader.symbols)
             symbol_index_add(table, *symbol);
     symbol_index_sort(table);
-    extent_release(&names);
+    file_range_release(&names);
     vec_free(&reader.stubs);
     vec_free(&reader.symbols);
     map_free(&reader.by_slot);

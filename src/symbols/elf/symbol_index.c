@@ -11,11 +11,11 @@ enum {
     MAX_MARKERS = 1 << 16, /* each costs a read */
 };
 
-bool symbol_index_add_source(struct symbol_index *table, struct extent names)
+bool symbol_index_add_source(struct symbol_index *table, struct file_range names)
 {
     if (!names.size || table->source_count == SYMBOL_INDEX_MAX_SOURCES)
         return false;
-    table->sources[table->source_count++] = extent_retain(names);
+    table->sources[table->source_count++] = file_range_retain(names);
     return true;
 }
 
@@ -44,12 +44,14 @@ static bool is_marker(const struct symbol_index *table, const struct symbol *sym
 {
     char first = 0;
     return symbol->rank == RANK_LOCAL &&
-           (!extent_read(table->sources[symbol->source], symbol->name, &first, 1) || first == '$');
+           (!file_range_read(table->sources[symbol->source], symbol->name, &first, 1) ||
+            first == '$');
 }
 
 void symbol_index_sort(struct symbol_index *table)
 {
     vec_sort_by_start(&table->symbols, compare_symbols);
+    table->sorted = true;
     struct symbol *symbols = table->symbols.items;
     size_t kept = 0;
     size_t checked = 0;
@@ -76,7 +78,7 @@ void symbol_index_free(struct symbol_index *table)
 {
     vec_free(&table->symbols);
     while (table->source_count)
-        extent_release(&table->sources[--table->source_count]);
+        file_range_release(&table->sources[--table->source_count]);
 }
 
 const struct symbol *symbol_index_find(const struct symbol_index *table, uint64_t address)
@@ -137,7 +139,7 @@ char *symbol_index_name(const struct symbol_index *table, const struct symbol *s
         const struct symbol *alias = &table->symbols.items[--at];
         if (alias->start != symbol->start)
             break;
-        char *name = extent_string(table->sources[alias->source], alias->name);
+        char *name = file_range_string(table->sources[alias->source], alias->name);
         if (!name)
             continue;
         const int score = alias_score(alias, name, lowest);

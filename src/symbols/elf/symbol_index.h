@@ -29,12 +29,13 @@ struct symbol {
 /* A zeroed one is empty. Add sources and symbols, then sort, then look up. */
 struct symbol_index {
     VEC(struct symbol) symbols;
-    struct extent sources[SYMBOL_INDEX_MAX_SOURCES];
+    struct file_range sources[SYMBOL_INDEX_MAX_SOURCES];
     unsigned source_count;
+    bool sorted;
 };
 
 /* The names of the symbols that are added next. False when the table is full. */
-bool symbol_index_add_source(struct symbol_index *table, struct extent names);
+bool symbol_index_add_source(struct symbol_index *table, struct file_range names);
 void symbol_index_add(struct symbol_index *table, struct symbol symbol);
 /* An unsized symbol ends at the next symbol, and is dropped if it lies within a sized one. */
 void symbol_index_sort(struct symbol_index *table);

@@ -18,42 +18,40 @@ enum {
     DECODER_MEMORY_LIMIT = 128 << 20,
 };
 
-struct wanted {
-    const struct owner *owner;
+struct debug_search {
+    const struct target_fs *fs;
     const char *build_id; /* if it is empty, the checksum decides */
     uint32_t checksum;
     const char *own_path; /* these two are NULL unless a rejected file is to be noted */
     char **rejected;
 };
 
-static bool has_checksum(struct extent file, uint32_t wanted)
+static bool has_checksum(struct file_range file, uint32_t expected)
 {
     uint8_t *chunk = xreallocarray(NULL, CHUNK, 1);
     uLong checksum = 0;
     bool readable = file.size <= CHECKSUM_LIMIT;
     for (uint64_t at = 0; readable && at < file.size; at += CHUNK) {
         const uInt size = file.size - at < CHUNK ? (uInt)(file.size - at) : CHUNK;
-        readable = extent_read(file, at, chunk, size);
+        readable = file_range_read(file, at, chunk, size);
         if (readable)
             checksum = crc32(checksum, chunk, size);
     }
     free(chunk);
-    return readable && checksum == wanted;
+    return readable && checksum == expected;
 }
 
-static struct elf_image *open_if_wanted(int fd, const struct wanted *wanted)
+static struct elf_image *open_if_wanted(int fd, const struct debug_search *search)
 {
-    struct extent file = fd < 0 ? (struct extent){0} : extent_of_file(fd);
+    struct elf_image *image = fd < 0 ? NULL : elf_image_open(file_range_of_file(fd));
     file_close(&fd);
-    struct elf_image *image = elf_image_open(file);
-    extent_release(&file);
     if (!image)
         return NULL;
     const bool useful = elf_section_named(image, ".symtab") ||
                         elf_section_named(image, ".debug_info") ||
                         elf_section_named(image, ".debug_str");
-    if (useful && (*wanted->build_id ? strcmp(image->build_id, wanted->build_id) == 0
-                                     : has_checksum(image->file, wanted->checksum)))
+    if (useful && (*search->build_id ? strcmp(image->build_id, search->build_id) == 0
+                                     : has_checksum(image->file, search->checksum)))
         return image;
     elf_image_close(image);
     return NULL;
@@ -61,94 +59,93 @@ static struct elf_image *open_if_wanted(int fd, const struct wanted *wanted)
 
 struct elf_image *debug_file_open(int fd, const char *build_id)
 {
-    return open_if_wanted(fd, &(struct wanted){.build_id = build_id});
+    return open_if_wanted(fd, &(struct debug_search){.build_id = build_id});
 }
 
 /* Frees `path`. */
-static struct elf_image *try_path(const struct wanted *wanted, char *path)
+static struct elf_image *try_path(const struct debug_search *search, char *path)
 {
-    int fd = owner_open(wanted->owner, path, ACCESS_OURS);
+    int fd = target_fs_open(search->fs, path, ACCESS_OURS);
     bool exists = fd >= 0;
-    struct elf_image *image = open_if_wanted(fd, wanted);
-    if (!image && !wanted->owner->shares_root) {
-        fd = owner_open_in_our_root(path);
+    struct elf_image *image = open_if_wanted(fd, search);
+    if (!image && !search->fs->shares_root) {
+        fd = target_fs_open_ours(path);
         exists |= fd >= 0;
-        image = open_if_wanted(fd, wanted);
+        image = open_if_wanted(fd, search);
     }
-    if (!image && exists && wanted->rejected && !*wanted->rejected &&
-        strcmp(path, wanted->own_path) != 0)
-        *wanted->rejected = xstrdup(path);
+    if (!image && exists && search->rejected && !*search->rejected &&
+        strcmp(path, search->own_path) != 0)
+        *search->rejected = xstrdup(path);
     free(path);
     return image;
 }
 
-static struct elf_image *find_by_build_id(const struct wanted *wanted)
+static struct elf_image *find_by_build_id(const struct debug_search *search)
 {
-    const char *id = wanted->build_id;
-    return *id ? try_path(wanted, xasprintf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", id, id + 2))
+    const char *id = search->build_id;
+    return *id ? try_path(search, xasprintf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", id, id + 2))
                : NULL;
 }
 
-static struct elf_image *find_near(const struct wanted *wanted, const char *path, const char *name)
+static struct elf_image *find_near(const struct debug_search *search, const char *path,
+                                   const char *name)
 {
     static const struct {
         const char *before;
         const char *after;
-    } places[] = {{"", ""}, {"", ".debug/"}, {DEBUG_DIRECTORY, ""}};
+    } locations[] = {{"", ""}, {"", ".debug/"}, {DEBUG_DIRECTORY, ""}};
     const int directory = (int)(text_base_name(path) - path);
     struct elf_image *image = NULL;
-    for (size_t i = 0; !image && i < COUNT_OF(places); i++)
-        image = try_path(wanted, xasprintf("%s%.*s%s%s", places[i].before, directory, path,
-                                           places[i].after, name));
+    for (size_t i = 0; !image && i < COUNT_OF(locations); i++)
+        image = try_path(search, xasprintf("%s%.*s%s%s", locations[i].before, directory, path,
+                                           locations[i].after, name));
     /* Packages from before /lib and /bin moved into /usr. */
     const int usr = (int)strlen("/usr");
     if (!image && text_starts_with(path, "/usr/"))
-        image = try_path(wanted,
+        image = try_path(search,
                          xasprintf(DEBUG_DIRECTORY "%.*s%s", directory - usr, path + usr, name));
     return image;
 }
 
 struct elf_image *debug_file_find(const struct elf_image *image, const char *path,
-                                  const struct owner *owner, char **rejected)
+                                  const struct target_fs *fs, char **rejected)
 {
-    struct wanted wanted = {
-        .owner = owner, .build_id = image->build_id, .own_path = path, .rejected = rejected};
-    struct elf_image *found = find_by_build_id(&wanted);
+    struct debug_search search = {
+        .fs = fs, .build_id = image->build_id, .own_path = path, .rejected = rejected};
+    struct elf_image *found = find_by_build_id(&search);
     if (found)
         return found;
     /* A name, padding, and a checksum. */
-    const struct extent link =
-        elf_section_extent(image, elf_section_named(image, ".gnu_debuglink"));
-    char *name = extent_load(link, LINK_LIMIT);
+    const struct file_range link = elf_named_range(image, ".gnu_debuglink");
+    char *name = file_range_load(link, LINK_LIMIT);
     if (name && *name && !strchr(name, '/') &&
-        extent_read(link, link.size - sizeof(uint32_t), &wanted.checksum, sizeof(uint32_t))) {
-        found = find_near(&wanted, path, name);
+        file_range_read(link, link.size - sizeof(uint32_t), &search.checksum, sizeof(uint32_t))) {
+        found = find_near(&search, path, name);
     } else if (*image->build_id && *path == '/') {
         free(name);
         name = xasprintf("%s.debug", text_base_name(path));
-        found = find_near(&wanted, path, name);
+        found = find_near(&search, path, name);
     }
     free(name);
     return found;
 }
 
 struct elf_image *debug_file_find_shared(const struct elf_image *image, const char *path,
-                                         const struct owner *owner)
+                                         const struct target_fs *fs)
 {
     /* A path, then a build-id. */
-    const struct extent link =
-        elf_section_extent(image, elf_section_named(image, ".gnu_debugaltlink"));
-    char *name = extent_load(link, LINK_LIMIT);
+    const struct file_range link = elf_named_range(image, ".gnu_debugaltlink");
+    char *name = file_range_load(link, LINK_LIMIT);
     const size_t name_size = name ? strlen(name) + 1 : 0;
     struct elf_image *found = NULL;
     if (name && name_size < link.size && link.size - name_size <= ELF_BUILD_ID_LIMIT) {
         char build_id[sizeof(image->build_id)];
         build_id_format(build_id, (uint8_t *)name + name_size, link.size - name_size);
-        const struct wanted wanted = {.owner = owner, .build_id = build_id};
-        found = find_by_build_id(&wanted);
+        const struct debug_search search = {.fs = fs, .build_id = build_id};
+        found = find_by_build_id(&search);
         if (!found)
             found =
-                *name == '/' ? try_path(&wanted, xstrdup(name)) : find_near(&wanted, path, name);
+                *name == '/' ? try_path(&search, xstrdup(name)) : find_near(&search, path, name);
     }
     free(name);
     return found;
@@ -156,9 +153,8 @@ struct elf_image *debug_file_find_shared(const struct elf_image *image, const ch
 
 struct elf_image *debug_file_embedded(const struct elf_image *image)
 {
-    const struct extent stored =
-        elf_section_extent(image, elf_section_named(image, ".gnu_debugdata"));
-    uint8_t *packed = extent_load(stored, EMBEDDED_LIMIT);
+    const struct file_range stored = elf_named_range(image, ".gnu_debugdata");
+    uint8_t *packed = file_range_load(stored, EMBEDDED_LIMIT);
     if (!packed)
         return NULL;
     struct buffer plain = {0};
@@ -175,8 +171,5 @@ struct elf_image *debug_file_embedded(const struct elf_image *image)
     lzma_end(&stream);
     free(packed);
     const size_t size = status == LZMA_STREAM_END ? plain.size : 0;
-    struct extent file = extent_of_memory(buffer_take(&plain), size);
-    struct elf_image *embedded = elf_image_open(file);
-    extent_release(&file);
-    return embedded;
+    return elf_image_open(file_range_of_memory(buffer_take(&plain), size));
 }

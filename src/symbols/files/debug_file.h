@@ -1,5 +1,5 @@
 /* Finds the files in which distributions ship symbols and DWARF apart from the code: under the
- * owner's root, then under ours. A file is used only if its build-id or checksum matches. Each
+ * target's root, then under ours. A file is used only if its build-id or checksum matches. Each
  * function returns an image for the caller to close, or NULL. */
 #pragma once
 
@@ -9,10 +9,10 @@
 /* By build-id, then by .gnu_debuglink. `path` is the image's own. If `*rejected` is NULL, it is set
  * to the path of the first file that was there and would not do, for the caller to free. */
 struct elf_image *debug_file_find(const struct elf_image *image, const char *path,
-                                  const struct owner *owner, char **rejected);
+                                  const struct target_fs *fs, char **rejected);
 /* The file of common DWARF that dwz leaves, named by .gnu_debugaltlink. */
 struct elf_image *debug_file_find_shared(const struct elf_image *image, const char *path,
-                                         const struct owner *owner);
+                                         const struct target_fs *fs);
 /* MiniDebugInfo: the compressed symbol table in .gnu_debugdata. */
 struct elf_image *debug_file_embedded(const struct elf_image *image);
 /* Closes `fd`, which may be -1. */

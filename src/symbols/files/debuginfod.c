@@ -17,18 +17,11 @@ enum {
     TOTAL_PATIENCE_MS = 1000,
 };
 
-struct request {
+struct download {
     uint32_t tag;
     char *build_id;
     char *name;
     char *path; /* in the client's cache, once it has arrived */
-};
-
-struct client_library {
-    __typeof__(debuginfod_begin) *begin;
-    __typeof__(debuginfod_end) *end;
-    __typeof__(debuginfod_find_debuginfo) *find_debuginfo;
-    __typeof__(debuginfod_set_progressfn) *set_progressfn;
 };
 
 struct downloads {
@@ -38,15 +31,15 @@ struct downloads {
     bool started;
     bool stopping;
     bool lacks_library;
-    VEC(struct request) requests;
-    size_t finished; /* the first so many requests */
+    VEC(struct download) requests;
+    size_t finished; /* how many of the requests, from the first */
     size_t taken;
     uint64_t waited_ns;
     long bytes_done;
     long bytes_total;
 };
 
-/* The client's callback has no context but through one more function of the library's. */
+/* The progress callback takes no context, so it finds the downloads here. */
 static _Thread_local struct downloads *served;
 
 struct downloads *downloads_create(void)
@@ -92,27 +85,23 @@ static int note_progress(debuginfod_client *client, long done, long total)
     return cancel;
 }
 
-static debuginfod_client *open_client(struct client_library *library)
-{
-    const struct library_function functions[] = {
-        {"debuginfod_begin", &library->begin},
-        {"debuginfod_end", &library->end},
-        {"debuginfod_find_debuginfo", &library->find_debuginfo},
-        {"debuginfod_set_progressfn", &library->set_progressfn},
-    };
-    if (!library_load("libdebuginfod.so.1", functions, COUNT_OF(functions)))
-        return NULL;
-    debuginfod_client *client = library->begin();
-    if (client)
-        library->set_progressfn(client, note_progress);
-    return client;
-}
-
 static void *serve(void *context)
 {
     struct downloads *downloads = served = context;
-    struct client_library library;
-    debuginfod_client *client = open_client(&library);
+    __typeof__(debuginfod_begin) *begin = NULL;
+    __typeof__(debuginfod_end) *end = NULL;
+    __typeof__(debuginfod_find_debuginfo) *find_debuginfo = NULL;
+    __typeof__(debuginfod_set_progressfn) *set_progressfn = NULL;
+    const struct dlopen_symbol functions[] = {
+        {"debuginfod_begin", &begin},
+        {"debuginfod_end", &end},
+        {"debuginfod_find_debuginfo", &find_debuginfo},
+        {"debuginfod_set_progressfn", &set_progressfn},
+    };
+    debuginfod_client *client =
+        dlopen_table_load("libdebuginfod.so.1", functions, COUNT_OF(functions)) ? begin() : NULL;
+    if (client)
+        set_progressfn(client, note_progress);
     pthread_mutex_lock(&downloads->lock);
     downloads->lacks_library = !client;
     while (client && !downloads->stopping) {
@@ -123,7 +112,7 @@ static void *serve(void *context)
         const char *build_id = downloads->requests.items[downloads->finished].build_id;
         pthread_mutex_unlock(&downloads->lock);
         char *path = NULL;
-        const int fd = library.find_debuginfo(client, (const unsigned char *)build_id, 0, &path);
+        const int fd = find_debuginfo(client, (const unsigned char *)build_id, 0, &path);
         if (fd >= 0)
             close(fd);
         pthread_mutex_lock(&downloads->lock);
@@ -133,11 +122,11 @@ static void *serve(void *context)
     }
     pthread_mutex_unlock(&downloads->lock);
     if (client)
-        library.end(client);
+        end(client);
     return NULL;
 }
 
-/* With the lock held. Behind another request, there is no hope of a quick answer. */
+/* The lock is held. A request that is queued behind another will be slow, so it is not awaited. */
 static void wait_briefly(struct downloads *downloads)
 {
     if (downloads->waited_ns > TOTAL_PATIENCE_MS * NS_PER_MS)
@@ -155,7 +144,7 @@ void downloads_request(struct downloads *downloads, uint32_t tag, const char *bu
 {
     pthread_mutex_lock(&downloads->lock);
     vec_push(&downloads->requests,
-             (struct request){.tag = tag, .build_id = xstrdup(build_id), .name = xstrdup(name)});
+             (struct download){.tag = tag, .build_id = xstrdup(build_id), .name = xstrdup(name)});
     pthread_cond_broadcast(&downloads->wake);
     if (!downloads->started)
         downloads->started =
@@ -169,7 +158,7 @@ bool downloads_take(struct downloads *downloads, uint32_t *tag, int *fd)
     *fd = -1;
     pthread_mutex_lock(&downloads->lock);
     while (*fd < 0 && downloads->taken < downloads->finished) {
-        const struct request *request = &downloads->requests.items[downloads->taken++];
+        const struct download *request = &downloads->requests.items[downloads->taken++];
         *tag = request->tag;
         *fd = request->path ? open(request->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     }

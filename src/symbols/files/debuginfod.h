@@ -1,5 +1,4 @@
-/* Fetches debug files from the servers in DEBUGINFOD_URLS, one at a time, on a thread of its own.
- */
+/* Fetches debug files from the servers in DEBUGINFOD_URLS, one at a time, on its own thread. */
 #pragma once
 
 #include <stdbool.h>

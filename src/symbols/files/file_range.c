@@ -18,46 +18,47 @@ enum {
     STRING_LIMIT = 1 << 20,
 };
 
-struct backing {
+struct file_backing {
     atomic_uint references;
     bool mapped;
     char *bytes;
     size_t size;
 };
 
-static struct extent extent_create(void *bytes, size_t size, bool mapped)
+static struct file_range file_range_create(void *bytes, size_t size, bool mapped)
 {
-    struct backing *backing = xcalloc(1, sizeof(*backing));
-    *backing = (struct backing){.references = 1, .mapped = mapped, .bytes = bytes, .size = size};
-    return (struct extent){.backing = backing, .size = size};
+    struct file_backing *backing = xcalloc(1, sizeof(*backing));
+    *backing =
+        (struct file_backing){.references = 1, .mapped = mapped, .bytes = bytes, .size = size};
+    return (struct file_range){.backing = backing, .size = size};
 }
 
-struct extent extent_of_file(int fd)
+struct file_range file_range_of_file(int fd)
 {
     struct stat status;
     if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size <= 0)
-        return (struct extent){0};
+        return (struct file_range){0};
     const size_t size = (size_t)status.st_size;
     void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_NORESERVE, fd, 0);
-    return bytes == MAP_FAILED ? (struct extent){0} : extent_create(bytes, size, true);
+    return bytes == MAP_FAILED ? (struct file_range){0} : file_range_create(bytes, size, true);
 }
 
-struct extent extent_of_memory(void *bytes, size_t size)
+struct file_range file_range_of_memory(void *bytes, size_t size)
 {
-    return extent_create(bytes, size, false);
+    return file_range_create(bytes, size, false);
 }
 
-struct extent extent_retain(struct extent extent)
+struct file_range file_range_retain(struct file_range range)
 {
-    if (extent.backing)
-        atomic_fetch_add(&extent.backing->references, 1);
-    return extent;
+    if (range.backing)
+        atomic_fetch_add(&range.backing->references, 1);
+    return range;
 }
 
-void extent_release(struct extent *extent)
+void file_range_release(struct file_range *range)
 {
-    struct backing *backing = extent->backing;
-    *extent = (struct extent){0};
+    struct file_backing *backing = range->backing;
+    *range = (struct file_range){0};
     if (!backing || atomic_fetch_sub(&backing->references, 1) != 1)
         return;
     if (backing->mapped)
@@ -67,16 +68,16 @@ void extent_release(struct extent *extent)
     free(backing);
 }
 
-struct extent extent_part(struct extent whole, uint64_t offset, uint64_t size)
+struct file_range file_range_part(struct file_range whole, uint64_t offset, uint64_t size)
 {
     if (!size || offset > whole.size || size > whole.size - offset)
-        return (struct extent){0};
-    return (struct extent){whole.backing, whole.offset + offset, size};
+        return (struct file_range){0};
+    return (struct file_range){whole.backing, whole.offset + offset, size};
 }
 
-struct extent extent_from(struct extent whole, uint64_t offset)
+struct file_range file_range_from(struct file_range whole, uint64_t offset)
 {
-    return extent_part(whole, offset, whole.size - offset);
+    return file_range_part(whole, offset, whole.size - offset);
 }
 
 /* For sandboxes that forbid process_vm_readv. */
@@ -97,7 +98,7 @@ static bool copy_through_pipe(char *out, const char *from, size_t size)
     return done == size;
 }
 
-static bool copy_mapped(const struct backing *backing, size_t offset, char *out, size_t size)
+static bool copy_mapped(const struct file_backing *backing, size_t offset, char *out, size_t size)
 {
     const struct iovec to = {out, size};
     const struct iovec from = {backing->bytes + offset, size};
@@ -111,9 +112,9 @@ static bool copy_mapped(const struct backing *backing, size_t offset, char *out,
     return copied;
 }
 
-bool extent_read(struct extent extent, uint64_t offset, void *out, size_t size)
+bool file_range_read(struct file_range range, uint64_t offset, void *out, size_t size)
 {
-    const struct extent part = extent_part(extent, offset, size);
+    const struct file_range part = file_range_part(range, offset, size);
     if (!part.backing)
         return false;
     if (!part.backing->mapped) {
@@ -127,24 +128,24 @@ bool extent_read(struct extent extent, uint64_t offset, void *out, size_t size)
     return true;
 }
 
-void *extent_load(struct extent extent, size_t limit)
+void *file_range_load(struct file_range range, size_t limit)
 {
     /* The target chose the size, so a refusal is not fatal. */
-    char *bytes = extent.size && extent.size <= limit ? malloc(extent.size + 1) : NULL;
-    if (!bytes || !extent_read(extent, 0, bytes, extent.size)) {
+    char *bytes = range.size && range.size <= limit ? malloc(range.size + 1) : NULL;
+    if (!bytes || !file_range_read(range, 0, bytes, range.size)) {
         free(bytes);
         return NULL;
     }
-    bytes[extent.size] = '\0';
+    bytes[range.size] = '\0';
     return bytes;
 }
 
-char *extent_string(struct extent extent, uint64_t offset)
+char *file_range_string(struct file_range range, uint64_t offset)
 {
-    const struct extent rest = extent_from(extent, offset);
+    const struct file_range rest = file_range_from(range, offset);
     for (size_t wanted = 256; wanted <= STRING_LIMIT; wanted *= 16) {
         const size_t size = wanted < rest.size ? wanted : rest.size;
-        char *text = extent_load(extent_part(rest, 0, size), size);
+        char *text = file_range_load(file_range_part(rest, 0, size), size);
         if (text && *text && strlen(text) < size)
             return text;
         const bool hopeless = !text || !*text || size < wanted;
@@ -155,7 +156,7 @@ char *extent_string(struct extent extent, uint64_t offset)
     return NULL;
 }
 
-uint64_t extent_address(struct extent extent)
+uint64_t file_range_address(struct file_range range)
 {
-    return extent.backing ? (uintptr_t)extent.backing->bytes + extent.offset : 0;
+    return range.backing ? (uintptr_t)range.backing->bytes + range.offset : 0;
 }

@@ -52,11 +52,9 @@ static bool has_build_id(int fd, const struct mapping *mapping)
 {
     char wanted[2 * BUILD_ID_MAX + 1];
     build_id_format(wanted, mapping->build_id, mapping->build_id_size);
-    struct extent contents = extent_of_file(fd);
-    struct elf_image *image = elf_image_open(contents);
+    struct elf_image *image = elf_image_open(file_range_of_file(fd));
     const bool same = image && strcmp(image->build_id, wanted) == 0;
     elf_image_close(image);
-    extent_release(&contents);
     return same;
 }
 
@@ -64,19 +62,19 @@ static bool has_build_id(int fd, const struct mapping *mapping)
  * mapping of our own shows the numbers that the kernel would report. */
 static bool maps_alike(int fd, const struct mapping *mapping)
 {
-    struct extent ours = extent_of_file(fd);
+    struct file_range ours = file_range_of_file(fd);
     struct buffer maps = {0};
     struct buffer path = {0};
     struct mapping line;
     bool same = false;
     file_read(&maps, OWN_MAPS_LIMIT, "/proc/self/maps");
     for (const char *text = buffer_text(&maps); !same && maps_next(&text, &line, &path);)
-        same = line.start == extent_address(ours) && line.inode == mapping->inode &&
+        same = line.start == file_range_address(ours) && line.inode == mapping->inode &&
                line.device_major == mapping->device_major &&
                line.device_minor == mapping->device_minor;
     buffer_free(&maps);
     buffer_free(&path);
-    extent_release(&ours);
+    file_range_release(&ours);
     return same;
 }
 
@@ -112,34 +110,34 @@ static int keep_if_mapped(int fd, const struct mapping *mapping, bool in_its_roo
 
 static int open_mapped(const struct mapped_file *file, pid_t pid, const struct mapping *mapping)
 {
-    int fd = keep_if_mapped(owner_open(file->owner, file->path, ACCESS_OURS), mapping, true);
+    int fd = keep_if_mapped(target_fs_open(file->fs, file->path, ACCESS_OURS), mapping, true);
     char entry[64];
     snprintf(entry, sizeof(entry), "map_files/%" PRIx64 "-%" PRIx64, mapping->start,
              mapping->start + mapping->size);
     if (fd < 0)
-        fd = keep_if_mapped(owner_open_proc(pid, entry), mapping, true);
+        fd = keep_if_mapped(target_open_proc(pid, entry), mapping, true);
     if (fd < 0)
-        fd = keep_if_mapped(owner_open_proc(pid, "exe"), mapping, false);
+        fd = keep_if_mapped(target_open_proc(pid, "exe"), mapping, false);
     /* The maps of a chrooted process spell paths from our root. */
-    if (fd < 0 && !file->owner->shares_root)
-        fd = keep_if_mapped(owner_open_in_our_root(file->path), mapping, false);
+    if (fd < 0 && !file->fs->shares_root)
+        fd = keep_if_mapped(target_fs_open_ours(file->path), mapping, false);
     /* map_files needs privilege, but a memfd is often still open. */
-    const bool may_be_open = file->deleted && file->owner->pid == pid;
+    const bool may_be_open = file->deleted && file->fs->pid == pid;
     for (int number = 0; fd < 0 && may_be_open && number < MAX_DESCRIPTORS_TRIED; number++) {
         struct stat status;
         snprintf(entry, sizeof(entry), "/proc/%d/fd/%d", pid, number);
         if (stat(entry, &status) == 0 && status.st_ino == mapping->inode)
-            fd = keep_if_mapped(owner_open_proc(pid, strstr(entry, "fd/")), mapping, false);
+            fd = keep_if_mapped(target_open_proc(pid, strstr(entry, "fd/")), mapping, false);
     }
     return fd;
 }
 
-static bool image_holds(int fd, struct extent whole, uint64_t begin, uint64_t offset)
+static bool image_holds(int fd, struct file_range whole, uint64_t begin, uint64_t offset)
 {
     char magic[SELFMAG];
     if (pread(fd, magic, SELFMAG, (off_t)begin) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
         return false;
-    struct elf_image *image = elf_image_open(extent_from(whole, begin));
+    struct elf_image *image = elf_image_open(file_range_retain(file_range_from(whole, begin)));
     const bool holds = image && elf_segment_at_offset(image, offset - begin, 0);
     elf_image_close(image);
     return holds;
@@ -148,7 +146,7 @@ static bool image_holds(int fd, struct extent whole, uint64_t begin, uint64_t of
 /* A library may be stored uncompressed in an archive, or appended to its launcher. */
 static void hold_image(struct mapped_file *file, int fd)
 {
-    struct extent whole = extent_of_file(fd);
+    struct file_range whole = file_range_of_file(fd);
     uint64_t begin = 0;
     bool found = image_holds(fd, whole, 0, file->offset);
     const uint64_t reach =
@@ -159,13 +157,14 @@ static void hold_image(struct mapped_file *file, int fd)
         found = image_holds(fd, whole, begin, file->offset);
     }
     if (found) {
-        file->contents = extent_retain(extent_from(whole, begin));
+        file->contents = file_range_retain(file_range_from(whole, begin));
         file->image_offset = begin;
     }
-    extent_release(&whole);
+    file_range_release(&whole);
 }
 
-/* Then the file no longer holds the code that ran. A time in the future is another host's clock. */
+/* A file written after it was mapped no longer holds the code that ran. A time in the future comes
+ * from another machine's clock, and proves nothing. */
 static bool written_since(const struct stat *status, const struct mapping *mapping)
 {
     const uint64_t written =
@@ -174,13 +173,13 @@ static bool written_since(const struct stat *status, const struct mapping *mappi
            written <= clock_read(CLOCK_REALTIME);
 }
 
-static void take_hold(struct mapped_files *files, struct mapped_file *file, pid_t pid,
-                      pid_t relative, const struct mapping *mapping)
+static void open_contents(struct mapped_files *files, struct mapped_file *file, pid_t pid,
+                          pid_t relative, const struct mapping *mapping)
 {
-    if (!file->owner)
-        file->owner = xcalloc(1, sizeof(*file->owner));
-    if (!owner_read(file->owner, pid) && relative)
-        owner_read_root(file->owner, relative);
+    if (!file->fs)
+        file->fs = xcalloc(1, sizeof(*file->fs));
+    if (!target_fs_init(file->fs, pid) && relative)
+        target_fs_inherit(file->fs, relative);
     if (mapping_kind_of(file->path) == MAPPING_VDSO) {
         file->contents = memory_image_vdso(pid, mapping);
         file->opened = file->contents.size != 0;
@@ -202,13 +201,13 @@ static void take_hold(struct mapped_files *files, struct mapped_file *file, pid_
     file_close(&fd);
 }
 
-/* `cp` over a library keeps its inode. */
+/* Copying over a library keeps its inode, so the size and time must be compared too. */
 static bool was_rewritten(const struct mapped_file *file, pid_t pid, const struct mapping *mapping)
 {
     if (!file->contents.size || !mapping->inode)
         return false;
-    char *path = file->owner->shares_root ? xstrdup(file->path)
-                                          : xasprintf("/proc/%d/root%s", pid, file->path);
+    char *path =
+        file->fs->shares_root ? xstrdup(file->path) : xasprintf("/proc/%d/root%s", pid, file->path);
     struct stat status;
     const bool rewritten = lstat(path, &status) == 0 && status.st_ino == mapping->inode &&
                            !file->from_memory && version_of(&status) != file->version;
@@ -226,8 +225,7 @@ struct mapped_file *mapped_files_get(struct mapped_files *files, pid_t pid, pid_
     /* 32-bit processes have a vdso of their own. */
     const uint64_t key = is_vdso ? mapping->start > UINT32_MAX : identity_key(mapping, path);
     struct mapped_file *file = map_get_pointer(&files->by_key, key);
-    /* One that could not be opened has a nameless module for good; a new process is a new chance.
-     */
+    /* A file that could not be opened stays nameless, so a new mapping gets a fresh attempt. */
     if (file && as_code && (file->opened ? was_rewritten(file, pid, mapping) : !!file->module))
         file = NULL;
     if (file) {
@@ -241,7 +239,7 @@ struct mapped_file *mapped_files_get(struct mapped_files *files, pid_t pid, pid_
     }
     file->executable |= mapping->executable;
     if (as_code && !file->opened && files->held_count < MAX_HELD_FILES) {
-        take_hold(files, file, pid, relative, mapping);
+        open_contents(files, file, pid, relative, mapping);
         files->held_count += file->contents.size != 0;
     }
     file->references++;
@@ -250,13 +248,13 @@ struct mapped_file *mapped_files_get(struct mapped_files *files, pid_t pid, pid_
 
 static void mapped_file_free(struct mapped_file *file)
 {
-    extent_release(&file->contents);
-    free(file->owner);
+    file_range_release(&file->contents);
+    free(file->fs);
     free(file->path);
     free(file);
 }
 
-void mapped_files_sweep(struct mapped_files *files, void (*forget)(struct module *module))
+void mapped_files_sweep(struct mapped_files *files)
 {
     files->rebuilds = 0;
     size_t kept = 0;
@@ -269,7 +267,7 @@ void mapped_files_sweep(struct mapped_files *files, void (*forget)(struct module
         if (map_get_pointer(&files->by_key, file->key) == file)
             map_remove(&files->by_key, file->key);
         if (file->module)
-            forget(file->module);
+            file->module->users--;
         files->held_count -= file->contents.size != 0;
         mapped_file_free(file);
     }

@@ -1,4 +1,4 @@
-/* The files behind mappings. Each executable one is taken hold of as soon as it is mapped, while
+/* The files behind mappings. Each executable one is opened as soon as it is mapped, while
  * its process, its container and its name still exist, and only if it is the very file that was
  * mapped. Nothing past its headers is read until an address needs it. */
 #pragma once
@@ -6,10 +6,7 @@
 #include "base/map.h"
 #include "base/vec.h"
 #include "symbols/files/file_range.h"
-#include "symbols/files/target_fs.h"
-#include "symbols/symbolizer.h"
-
-struct module;
+#include "symbols/registry.h"
 
 /* One for each file and mapped offset, shared by all processes. */
 struct mapped_file {
@@ -19,14 +16,14 @@ struct mapped_file {
     size_t references;
     bool deleted;
     bool executable;
-    bool opened;            /* it was found, though it may not be ELF */
-    bool from_memory;       /* it was not found, and was rebuilt from the process */
-    struct extent contents; /* the ELF image; empty if there is none */
-    uint64_t image_offset;  /* where that begins, in an archive */
-    uint64_t version;       /* a digest of the inode, size and time of change */
-    int64_t modified;       /* in seconds since 1970, or 0 */
-    struct owner *owner;    /* the first process that mapped it as code, or NULL */
-    struct module *module;  /* once an address has needed it */
+    bool opened;                /* it was found, though it may not be ELF */
+    bool from_memory;           /* it was not found, and was rebuilt from the process */
+    struct file_range contents; /* the ELF image; empty if there is none */
+    uint64_t image_offset;      /* where that begins, in an archive */
+    uint64_t version;           /* a digest of the inode, size and time of change */
+    int64_t modified;           /* in seconds since 1970, or 0 */
+    struct target_fs *fs;       /* the first process that mapped it as code, or NULL */
+    struct module *module;      /* once an address has needed it */
 };
 
 /* A zeroed one is empty. */
@@ -42,6 +39,6 @@ struct mapped_files {
 struct mapped_file *mapped_files_get(struct mapped_files *files, pid_t pid, pid_t relative,
                                      const struct mapping *mapping, bool as_code);
 
-/* Frees the files that nothing maps, and calls `forget` for each that has a module. */
-void mapped_files_sweep(struct mapped_files *files, void (*forget)(struct module *module));
+/* Frees the files that nothing maps, so that their modules have fewer users. */
+void mapped_files_sweep(struct mapped_files *files);
 void mapped_files_free(struct mapped_files *files);

@@ -2,7 +2,6 @@
 
 #include <string.h>
 #include <sys/auxv.h>
-#include <unistd.h>
 
 #include "base/os/file.h"
 #include "symbols/elf/elf_image.h"
@@ -16,29 +15,29 @@ enum {
     MAPS_LIMIT = 16 << 20,
 };
 
-static struct extent copy_memory(pid_t pid, uint64_t address, size_t size)
+static struct file_range copy_memory(pid_t pid, uint64_t address, size_t size)
 {
     void *bytes = xcalloc(1, size);
-    if (owner_read_memory(pid, address, bytes, size))
-        return extent_of_memory(bytes, size);
+    if (target_read_memory(pid, address, bytes, size))
+        return file_range_of_memory(bytes, size);
     free(bytes);
-    return (struct extent){0};
+    return (struct file_range){0};
 }
 
-struct extent memory_image_vdso(pid_t pid, const struct mapping *mapping)
+struct file_range memory_image_vdso(pid_t pid, const struct mapping *mapping)
 {
     if (mapping->size > VDSO_LIMIT)
-        return (struct extent){0};
+        return (struct file_range){0};
     if (mapping->start <= UINT32_MAX && sizeof(void *) == sizeof(uint64_t))
         return copy_memory(pid, mapping->start, mapping->size);
-    /* Every process of our own class has the same one, and ours needs no permission. */
+    /* All 64-bit processes share one vdso, and reading our own needs no permission. */
     const uintptr_t address = getauxval(AT_SYSINFO_EHDR);
     const Elf64_Ehdr *header = NULL;
     memcpy(&header, &address, sizeof(address));
     if (!header || header->e_ident[EI_CLASS] != ELFCLASS64)
-        return (struct extent){0};
+        return (struct file_range){0};
     const size_t size = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr);
-    return extent_of_memory(xmemdup(header, size), size);
+    return file_range_of_memory(xmemdup(header, size), size);
 }
 
 /* Where the run of the file's mappings that includes `wanted` has the ELF header, or 0. */
@@ -62,14 +61,14 @@ static uint64_t find_header(pid_t pid, const struct mapping *wanted)
     return found ? header : 0;
 }
 
-/* glibc's loader adds the load bias to these in place. */
+/* glibc's loader adds the load bias to the dynamic segment's addresses, so it is taken off. */
 static void restore_dynamic(const struct elf_image *headers, char *bytes, size_t size,
                             uint64_t bias)
 {
     const Elf64_Phdr *segment = elf_segment_of_type(headers, PT_DYNAMIC);
     if (!segment || segment->p_offset > size || segment->p_filesz > size - segment->p_offset)
         return;
-    const size_t word = headers->is_64 ? sizeof(uint64_t) : sizeof(uint32_t);
+    const size_t word = headers->word_size;
     for (size_t at = 0; at + 2 * word <= segment->p_filesz; at += 2 * word) {
         char *entry = bytes + segment->p_offset + at;
         uint64_t tag = 0;
@@ -82,35 +81,34 @@ static void restore_dynamic(const struct elf_image *headers, char *bytes, size_t
     }
 }
 
-static struct extent copy_segments(pid_t pid, const struct elf_image *headers, uint64_t bias)
+static struct file_range copy_segments(pid_t pid, const struct elf_image *headers, uint64_t bias)
 {
     size_t size = HEADERS_SIZE;
     vec_each (segment, &headers->segments) {
         if (segment->p_offset > IMAGE_LIMIT || segment->p_filesz > IMAGE_LIMIT)
-            return (struct extent){0};
+            return (struct file_range){0};
         if (segment->p_offset + segment->p_filesz > size)
             size = segment->p_offset + segment->p_filesz;
     }
     char *bytes = xcalloc(1, size);
     vec_each (segment, &headers->segments)
         if (segment->p_type == PT_LOAD)
-            owner_read_memory(pid, bias + segment->p_vaddr, bytes + segment->p_offset,
-                              segment->p_filesz);
+            target_read_memory(pid, bias + segment->p_vaddr, bytes + segment->p_offset,
+                               segment->p_filesz);
     restore_dynamic(headers, bytes, size, bias);
     /* The section headers are not loaded. */
     memset(bytes + (headers->is_64 ? offsetof(Elf64_Ehdr, e_shnum) : offsetof(Elf32_Ehdr, e_shnum)),
            0, sizeof(Elf64_Half));
-    return extent_of_memory(bytes, size);
+    return file_range_of_memory(bytes, size);
 }
 
-struct extent memory_image_rebuild(pid_t pid, const struct mapping *mapping)
+struct file_range memory_image_rebuild(pid_t pid, const struct mapping *mapping)
 {
     const uint64_t header = find_header(pid, mapping);
-    struct extent page = header ? copy_memory(pid, header, HEADERS_SIZE) : (struct extent){0};
-    struct elf_image *headers = elf_image_open(page);
-    extent_release(&page);
+    struct elf_image *headers =
+        header ? elf_image_open(copy_memory(pid, header, HEADERS_SIZE)) : NULL;
     const Elf64_Phdr *first = headers ? elf_segment_of_type(headers, PT_LOAD) : NULL;
-    struct extent image = {0};
+    struct file_range image = {0};
     if (first)
         image = copy_segments(pid, headers, header - (first->p_vaddr - first->p_offset));
     elf_image_close(headers);

@@ -5,8 +5,8 @@
 #include "symbols/files/file_range.h"
 #include "symbols/symbolizer.h"
 
-struct extent memory_image_vdso(pid_t pid, const struct mapping *mapping);
+struct file_range memory_image_vdso(pid_t pid, const struct mapping *mapping);
 
 /* For a file that cannot be opened, such as a deleted library without privilege: its loaded parts
  * still hold the exports, the build-id and the unwind tables. */
-struct extent memory_image_rebuild(pid_t pid, const struct mapping *mapping);
+struct file_range memory_image_rebuild(pid_t pid, const struct mapping *mapping);

@@ -18,6 +18,7 @@ enum {
     PROC_PATH_SIZE = 128,
     STATUS_LIMIT = 1 << 20,
     MAX_LINKS = 16,
+    MAX_THREADS_TRIED = 3,
     NOBODY = 65534,
     STAT_FIELDS_BEFORE_START = 20, /* counted from the end of the name */
 };
@@ -33,7 +34,7 @@ static int open_through_any_thread(pid_t pid, const char *entry, int flags)
     if (!threads)
         return fd;
     const struct dirent *thread = NULL;
-    for (int tries = 0; fd < 0 && tries < 3 && (thread = readdir(threads));) {
+    for (int tries = 0; fd < 0 && tries < MAX_THREADS_TRIED && (thread = readdir(threads));) {
         const long tid = strtol(thread->d_name, NULL, 10);
         if (tid <= 0 || tid == pid)
             continue;
@@ -75,7 +76,7 @@ static size_t parse_numbers(const char *status, const char *label, unsigned *out
     return count;
 }
 
-static void parse_status(struct owner *owner, const char *status)
+static void parse_status(struct target_fs *fs, const char *status)
 {
     enum {
         ID_KINDS = 4, /* real, effective, saved, file system */
@@ -83,14 +84,14 @@ static void parse_status(struct owner *owner, const char *status)
     };
     unsigned numbers[MAX_NAMESPACES];
     if (parse_numbers(status, "\nUid:", numbers, ID_KINDS) == ID_KINDS)
-        owner->uid = numbers[ID_KINDS - 1];
+        fs->uid = numbers[ID_KINDS - 1];
     if (parse_numbers(status, "\nGid:", numbers, ID_KINDS) == ID_KINDS) {
-        owner->groups[0] = numbers[ID_KINDS - 1];
-        owner->group_count =
-            1 + parse_numbers(status, "\nGroups:", owner->groups + 1, OWNER_MAX_GROUPS - 1);
+        fs->groups[0] = numbers[ID_KINDS - 1];
+        fs->group_count =
+            1 + parse_numbers(status, "\nGroups:", fs->groups + 1, TARGET_MAX_GROUPS - 1);
     }
     const size_t depth = parse_numbers(status, "\nNSpid:", numbers, MAX_NAMESPACES);
-    owner->inner_pid = depth ? (pid_t)numbers[depth - 1] : owner->pid;
+    fs->inner_pid = depth ? (pid_t)numbers[depth - 1] : fs->pid;
 }
 
 static bool shares_mounts(pid_t pid)
@@ -104,9 +105,9 @@ static bool shares_mounts(pid_t pid)
     return same;
 }
 
-bool owner_read(struct owner *owner, pid_t pid)
+bool target_fs_init(struct target_fs *fs, pid_t pid)
 {
-    *owner = (struct owner){.uid = NOBODY};
+    *fs = (struct target_fs){.uid = NOBODY};
     struct buffer status = {0};
     struct stat root;
     struct stat our_root;
@@ -114,25 +115,25 @@ bool owner_read(struct owner *owner, pid_t pid)
     const bool alive = fd >= 0 && fstat(fd, &root) == 0 && stat("/", &our_root) == 0;
     file_close(&fd);
     if (alive && file_read(&status, STATUS_LIMIT, "/proc/%d/status", pid)) {
-        owner->pid = pid;
-        owner->root_device = root.st_dev;
-        owner->root_inode = root.st_ino;
-        owner->shares_root =
+        fs->pid = pid;
+        fs->root_device = root.st_dev;
+        fs->root_inode = root.st_ino;
+        fs->shares_root =
             root.st_dev == our_root.st_dev && root.st_ino == our_root.st_ino && shares_mounts(pid);
-        parse_status(owner, buffer_text(&status));
+        parse_status(fs, buffer_text(&status));
     }
     buffer_free(&status);
-    return owner->pid != 0;
+    return fs->pid != 0;
 }
 
-void owner_read_root(struct owner *owner, pid_t relative)
+void target_fs_inherit(struct target_fs *fs, pid_t relative)
 {
-    owner_read(owner, relative);
-    owner->uid = geteuid() ? geteuid() : NOBODY;
-    owner->group_count = 0;
+    target_fs_init(fs, relative);
+    fs->uid = geteuid() ? geteuid() : NOBODY;
+    fs->group_count = 0;
 }
 
-int64_t owner_start_time(pid_t pid)
+int64_t target_start_time(pid_t pid)
 {
     char text[1024];
     const char *at =
@@ -146,32 +147,32 @@ int64_t owner_start_time(pid_t pid)
 }
 
 /* `wanted` is S_IROTH or S_IXOTH. */
-static bool may_access(const struct owner *owner, int handle, const struct stat *file,
+static bool may_access(const struct target_fs *fs, int handle, const struct stat *file,
                        mode_t wanted)
 {
-    if (!owner || owner->uid == 0 || owner->uid == geteuid())
+    if (!fs || fs->uid == 0 || fs->uid == geteuid())
         return true;
-    if (file->st_uid == owner->uid)
+    if (file->st_uid == fs->uid)
         return file->st_mode & wanted << 6;
     char path[PROC_PATH_SIZE];
     snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
     if (getxattr(path, "system.posix_acl_access", NULL, 0) > 0)
         return false; /* the mode bits do not tell */
-    for (size_t i = 0; i < owner->group_count; i++)
-        if (owner->groups[i] == file->st_gid)
+    for (size_t i = 0; i < fs->group_count; i++)
+        if (fs->groups[i] == file->st_gid)
             return file->st_mode & wanted << 3;
     return file->st_mode & wanted;
 }
 
-struct walk {
+struct path_walk {
     int root;
-    const struct owner *checked; /* whose rights apply, or NULL */
+    const struct target_fs *checked; /* whose rights apply, or NULL */
     bool follow_last;
     char path[PATH_MAX];
 };
 
 /* Replaces the part of the path from `first` up to `rest`. */
-static bool splice_path(struct walk *walk, size_t first, const char *middle, const char *rest)
+static bool splice_path(struct path_walk *walk, size_t first, const char *middle, const char *rest)
 {
     char spliced[PATH_MAX];
     if (snprintf(spliced, sizeof(spliced), "%.*s/%s%s", (int)first, walk->path, middle, rest) >=
@@ -181,7 +182,7 @@ static bool splice_path(struct walk *walk, size_t first, const char *middle, con
     return true;
 }
 
-static bool splice_link(struct walk *walk, int handle, size_t first, const char *rest)
+static bool splice_link(struct path_walk *walk, int handle, size_t first, const char *rest)
 {
     char link[PATH_MAX] = "";
     return readlinkat(handle, "", link, sizeof(link) - 1) > 0 &&
@@ -190,7 +191,7 @@ static bool splice_link(struct walk *walk, int handle, size_t first, const char 
 
 /* Returns a handle on the file, or -1. A link or ".." rewrites the path and sets `again`, so the
  * kernel never resolves either, and a directory moved meanwhile cannot lead out of the root. */
-static int walk_once(struct walk *walk, bool *again)
+static int walk_once(struct path_walk *walk, bool *again)
 {
     int at = fcntl(walk->root, F_DUPFD_CLOEXEC, 0);
     size_t parent = 0;
@@ -221,9 +222,9 @@ static int walk_once(struct walk *walk, bool *again)
 }
 
 /* Closes `root`. */
-static int open_under(int root, const char *path, const struct owner *checked, bool follow_last)
+static int open_under(int root, const char *path, const struct target_fs *checked, bool follow_last)
 {
-    struct walk walk = {.root = root, .checked = checked, .follow_last = follow_last};
+    struct path_walk walk = {.root = root, .checked = checked, .follow_last = follow_last};
     text_copy(walk.path, sizeof(walk.path), path);
     int handle = -1;
     bool again = root >= 0 && strlen(path) < sizeof(walk.path);
@@ -235,35 +236,35 @@ static int open_under(int root, const char *path, const struct owner *checked, b
     return reopen_regular(handle);
 }
 
-static int open_root(const struct owner *owner)
+static int open_root(const struct target_fs *fs)
 {
-    if (owner->shares_root)
+    if (fs->shares_root)
         return open("/", O_PATH | O_CLOEXEC);
-    int root = owner->pid ? open_through_any_thread(owner->pid, "root", O_PATH) : -1;
+    int root = fs->pid ? open_through_any_thread(fs->pid, "root", O_PATH) : -1;
     struct stat status;
-    if (root >= 0 && (fstat(root, &status) != 0 || status.st_dev != owner->root_device ||
-                      status.st_ino != owner->root_inode))
+    if (root >= 0 && (fstat(root, &status) != 0 || status.st_dev != fs->root_device ||
+                      status.st_ino != fs->root_inode))
         file_close(&root); /* the number belongs to another process now */
     return root;
 }
 
-int owner_open(const struct owner *owner, const char *path, enum owner_access access)
+int target_fs_open(const struct target_fs *fs, const char *path, enum target_access access)
 {
-    return open_under(open_root(owner), path, access == ACCESS_OWNERS ? owner : NULL,
+    return open_under(open_root(fs), path, access == ACCESS_TARGETS ? fs : NULL,
                       access != ACCESS_NO_LINK);
 }
 
-int owner_open_in_our_root(const char *path)
+int target_fs_open_ours(const char *path)
 {
     return open_under(open("/", O_PATH | O_CLOEXEC), path, NULL, true);
 }
 
-int owner_open_proc(pid_t pid, const char *entry)
+int target_open_proc(pid_t pid, const char *entry)
 {
     return reopen_regular(open_through_any_thread(pid, entry, O_PATH));
 }
 
-bool owner_read_memory(pid_t pid, uint64_t address, void *out, size_t size)
+bool target_read_memory(pid_t pid, uint64_t address, void *out, size_t size)
 {
     /* Unlike process_vm_readv, this file never waits for the target's userfaultfd. */
     int fd = address <= INT64_MAX ? open_through_any_thread(pid, "mem", O_RDONLY) : -1;

@@ -20,14 +20,14 @@ enum {
     NO_NAME = 0,               /* marks where code ends */
 };
 
-struct entry {
+struct kallsyms_entry {
     uint64_t start;
     uint32_t name; /* these two are offsets in `strings` */
     uint32_t module;
 };
 
 struct kallsyms {
-    VEC(struct entry) entries;
+    VEC(struct kallsyms_entry) entries;
     struct buffer strings;
     FILE *unread; /* /proc/kallsyms, while it has been read only to the end of the fixed text */
     uint32_t last_module;
@@ -58,7 +58,7 @@ static bool is_label(const char *name)
            text_ends_with(name, "_text_start") || strcmp(name, "_text") == 0;
 }
 
-/* Returns whether the name marks a place, and is no function's. */
+/* Notes the bounds of the kernel's text. Returns true for a marker, which names no function. */
 static bool take_mark(struct kallsyms *kallsyms, uint64_t start, const char *name)
 {
     if (name[0] != '_')
@@ -73,7 +73,7 @@ static bool take_mark(struct kallsyms *kallsyms, uint64_t start, const char *nam
         kallsyms->text_end = start;
     else if (strcmp(name, "_einittext") != 0)
         return false;
-    vec_push(&kallsyms->entries, (struct entry){.start = start, .name = NO_NAME});
+    vec_push(&kallsyms->entries, (struct kallsyms_entry){.start = start, .name = NO_NAME});
     return true;
 }
 
@@ -100,8 +100,9 @@ static uint64_t parse_symbol(struct kallsyms *kallsyms, char *line)
     if (module)
         *module++ = '\0';
     if (!take_mark(kallsyms, start, name)) {
-        const uint32_t owner = intern_module(kallsyms, module ? module : "[kernel]");
-        vec_push(&kallsyms->entries, (struct entry){start, add_string(kallsyms, name), owner});
+        const uint32_t module_name = intern_module(kallsyms, module ? module : "[kernel]");
+        vec_push(&kallsyms->entries,
+                 (struct kallsyms_entry){start, add_string(kallsyms, name), module_name});
     }
     return start;
 }
@@ -137,14 +138,14 @@ static void mark_module_ends(struct kallsyms *kallsyms, FILE *modules)
             vec_push(&ends, start + size);
     }
     vec_each (end, &ends)
-        vec_push(&kallsyms->entries, (struct entry){.start = *end, .name = NO_NAME});
+        vec_push(&kallsyms->entries, (struct kallsyms_entry){.start = *end, .name = NO_NAME});
     vec_free(&ends);
 }
 
 static int compare_entries(const void *left, const void *right)
 {
-    const struct entry *a = left;
-    const struct entry *b = right;
+    const struct kallsyms_entry *a = left;
+    const struct kallsyms_entry *b = right;
     return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->name, b->name);
 }
 
@@ -271,13 +272,13 @@ bool kallsyms_is_fixed(const struct kallsyms *kallsyms, uint64_t address)
 
 bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *out)
 {
-    const struct entry *entries = kallsyms->entries.items;
+    const struct kallsyms_entry *entries = kallsyms->entries.items;
     const char *strings = kallsyms->strings.bytes;
     const size_t after = vec_count_up_to(&kallsyms->entries, address);
     if (!after || address - entries[after - 1].start >= MAX_FUNCTION_SIZE)
         return false;
     const uint64_t start = entries[after - 1].start;
-    const struct entry *best = NULL;
+    const struct kallsyms_entry *best = NULL;
     for (size_t at = after; at-- > 0 && entries[at].start == start;)
         if (entries[at].name != NO_NAME &&
             (!best || strspn(strings + entries[at].name, "_") < strspn(strings + best->name, "_")))

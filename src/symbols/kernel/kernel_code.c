@@ -66,7 +66,7 @@ struct code_location kernel_code_locate(struct kernel_code *code, struct registr
         return function_location(registry_placeholder(registry, kernel, "[kernel]", true),
                                  kallsyms_is_hidden(code->kallsyms) ? 0 : address);
     }
-    struct function *function = map_get_pointer(&code->functions, symbol.start);
+    struct function_info *function = map_get_pointer(&code->functions, symbol.start);
     if (!function) {
         struct module *module = registry_module(registry, MODULE_KERNEL, symbol.module, "", 0);
         const uint64_t key = hash_bytes(symbol.name, strlen(symbol.name)) ^ symbol.start;
@@ -74,7 +74,7 @@ struct code_location kernel_code_locate(struct kernel_code *code, struct registr
         if (!function)
             function = registry_add_function(
                 registry, module, key, demangle(symbol.name),
-                (struct function){.public.start = symbol.start, .code_size = symbol.size});
+                (struct function_info){.public.start = symbol.start, .code_size = symbol.size});
         map_put_pointer(&code->functions, symbol.start, function);
     }
     return function_location(function, address);

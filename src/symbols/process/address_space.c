@@ -58,7 +58,8 @@ static struct address_space *make_private(struct address_space *shared)
     return space;
 }
 
-/* Data regions pile up in a process that keeps mapping at new addresses. */
+/* Data regions pile up in a process that keeps mapping at new addresses. Code is kept, anonymous
+ * code only up to half the limit, and a quarter of the table is left free so that this is rare. */
 static void drop_data_regions(struct address_space *space)
 {
     size_t kept = 0;

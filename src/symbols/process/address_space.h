@@ -8,8 +8,8 @@
  * may be a copy of, until an address in it settles the question. */
 enum region_copy {
     COPY_NO,
-    COPY_POSSIBLE, /* only the bytes can tell */
-    COPY_LIKELY,   /* unless the bytes say otherwise */
+    COPY_POSSIBLE, /* it counts only if the bytes are seen to match */
+    COPY_LIKELY,   /* it counts unless the bytes are seen to differ */
     COPY_YES,
 };
 

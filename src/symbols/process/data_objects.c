@@ -9,6 +9,7 @@ enum {
     CODE_SEARCH_BACK = 8, /* regions between a file's code and its variables */
     CODE_SEARCH_AHEAD = 2,
     STACK_GROWTH = 8 << 20,
+    MAX_OBJECTS = 1 << 16, /* later ones are "[unknown]" */
     MAX_STACKS = 1 << 15,
 };
 
@@ -25,7 +26,7 @@ static const struct data_object *intern(struct data_objects *objects, enum data_
 static const struct data_object *add_object(struct data_objects *objects, uint64_t key,
                                             struct data_object description)
 {
-    if (objects->by_key.count >= DATA_MAX_OBJECTS && description.kind != DATA_UNKNOWN)
+    if (objects->by_key.count >= MAX_OBJECTS && description.kind != DATA_UNKNOWN)
         return intern(objects, DATA_UNKNOWN, "[unknown]", "");
     const size_t name_size = strlen(description.name) + 1;
     const size_t module_size = strlen(description.module) + 1;
@@ -65,8 +66,8 @@ void data_objects_note_stack(struct process *process, uint64_t stack_pointer,
 }
 
 /* A file's code tells where it was loaded, and so where its variables are, .bss included. */
-static struct place find_in_image(struct locator *locator, const struct process *process,
-                                  uint64_t address)
+static struct module_address find_in_image(struct locator *locator, const struct process *process,
+                                           uint64_t address)
 {
     const struct region *own = address_space_find(process->space, address);
     for (int steps = CODE_SEARCH_AHEAD; steps >= -CODE_SEARCH_BACK; steps--) {
@@ -76,26 +77,27 @@ static struct place find_in_image(struct locator *locator, const struct process 
             continue;
         /* The first and last pages may be shared with other segments. */
         const uint64_t middle = code->start + (code->end - code->start) / 2;
-        struct place place = locator_place(locator, process->pid, code, middle);
-        place.address += address - middle;
+        struct module_address where = locator_translate(locator, process->pid, code, middle);
+        where.address += address - middle;
         const Elf64_Phdr *segment =
-            place.module ? elf_segment_at(binary_image(place.module->binary), place.address) : NULL;
+            where.module ? elf_segment_at(binary_image(where.module->binary), where.address) : NULL;
         /* Anonymous memory anywhere but in .bss has replaced a library that was unloaded. */
         if (segment && (!own || own->kind == MAPPING_FILE ||
-                        place.address - segment->p_vaddr >= segment->p_filesz))
-            return place;
+                        where.address - segment->p_vaddr >= segment->p_filesz))
+            return where;
     }
-    return (struct place){0};
+    return (struct module_address){0};
 }
 
-static const struct data_object *locate_global(struct data_objects *objects, struct place place)
+static const struct data_object *locate_global(struct data_objects *objects,
+                                               struct module_address where)
 {
-    const char *path = place.module->public.path;
-    struct span span;
-    if (binary_variable_at(place.module->binary, place.address, &span)) {
-        const uint64_t key = hash_number(span.start) + place.module->public.id;
+    const char *path = where.module->public.path;
+    struct symbol_range range;
+    if (binary_variable_at(where.module->binary, where.address, &range)) {
+        const uint64_t key = hash_number(range.start) + where.module->public.id;
         const struct data_object *object = map_get_pointer(&objects->by_key, key);
-        char *name = object ? NULL : binary_span_name(place.module->binary, &span);
+        char *name = object ? NULL : binary_symbol_name(where.module->binary, &range);
         if (name)
             object = add_object(objects, key, (struct data_object){0, DATA_GLOBAL, name, path});
         free(name);
@@ -120,9 +122,9 @@ const struct data_object *data_objects_locate(struct data_objects *objects, stru
         return intern(objects, DATA_KERNEL, "[kernel]", "");
     if (!process)
         return intern(objects, DATA_UNKNOWN, "[unknown]", "");
-    const struct place place = find_in_image(locator, process, address);
-    if (place.module)
-        return locate_global(objects, place);
+    const struct module_address where = find_in_image(locator, process, address);
+    if (where.module)
+        return locate_global(objects, where);
     const struct region *region = address_space_find(process->space, address);
     if (!region) {
         /* The fault that grows the stack comes before the record of its growth. */

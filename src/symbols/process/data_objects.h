@@ -3,10 +3,6 @@
 
 #include "symbols/process/locator.h"
 
-enum {
-    DATA_MAX_OBJECTS = 1 << 16 /* later ones are "[unknown]" */
-};
-
 /* A zeroed one is empty. */
 struct data_objects {
     struct map by_key;

@@ -20,7 +20,7 @@ void locator_init(struct locator *locator)
     registry_init(&locator->registry);
 }
 
-/* Its functions keep their numbers. `binary` may be NULL, and so may `file` if that is the same. */
+/* The functions keep their numbers. A NULL `binary` unloads; a NULL `file` means the same file. */
 static void replace_binary(struct locator *locator, struct module *module, struct binary *binary,
                            const struct mapped_file *file)
 {
@@ -28,12 +28,12 @@ static void replace_binary(struct locator *locator, struct module *module, struc
     pthread_mutex_lock(&locator->registry.lock);
     module->binary = binary;
     if (file) {
-        module->owner = *file->owner;
+        module->fs = *file->fs;
         module->built = file->modified;
     }
     pthread_mutex_unlock(&locator->registry.lock);
     binary_free(old);
-    map_free(&module->sites);
+    map_free(&module->unwind_index);
     inlines_free(module->inlines);
     module->inlines = NULL;
 }
@@ -44,14 +44,9 @@ void locator_free(struct locator *locator)
         replace_binary(locator, *module, NULL, NULL);
     vec_free(&locator->loaded);
     downloads_destroy(locator->downloads);
-    processes_free(&locator->processes);
+    process_table_free(&locator->processes);
     kernel_code_free(&locator->kernel);
     registry_free(&locator->registry);
-}
-
-static void drop_user(struct module *module)
-{
-    module->users--;
 }
 
 static void unload_idle_modules(struct locator *locator)
@@ -80,7 +75,7 @@ static void take_downloads(struct locator *locator)
         struct module *module = locator->registry.modules.items[id - 1];
         struct elf_image *debug = debug_file_open(fd, module->public.build_id);
         struct elf_image *image =
-            debug && module->binary ? elf_image_open(binary_image(module->binary)->file) : NULL;
+            debug && module->binary ? elf_image_reopen(binary_image(module->binary)) : NULL;
         if (image)
             replace_binary(locator, module, binary_create(image, debug), NULL);
         else
@@ -102,8 +97,8 @@ static void request_download(struct locator *locator, struct module *module)
 void locator_refresh(struct locator *locator)
 {
     take_downloads(locator);
-    processes_refresh(&locator->processes);
-    mapped_files_sweep(&locator->processes.files, drop_user);
+    process_table_refresh(&locator->processes);
+    mapped_files_sweep(&locator->processes.files);
     unload_idle_modules(locator);
 }
 
@@ -124,7 +119,7 @@ static struct module *load_module(struct locator *locator, const struct mapped_f
     struct elf_image *debug =
         elf_section_named(image, ".debug_info") && elf_section_named(image, ".symtab")
             ? NULL
-            : debug_file_find(image, file->path, file->owner, &module->rejected_debug_file);
+            : debug_file_find(image, file->path, file->fs, &module->rejected_debug_file);
     if (debug) {
         free(module->rejected_debug_file);
         module->rejected_debug_file = NULL;
@@ -140,8 +135,8 @@ static struct module *module_of(struct locator *locator, struct mapped_file *fil
 {
     if (file->module)
         return file->module;
-    struct elf_image *image = file->owner ? elf_image_open(file->contents) : NULL;
-    const enum module_kind kind = file->opened || !file->owner ? MODULE_OPAQUE : MODULE_UNREADABLE;
+    struct elf_image *image = file->fs ? elf_image_open(file_range_retain(file->contents)) : NULL;
+    const enum module_kind kind = file->opened || !file->fs ? MODULE_OPAQUE : MODULE_UNREADABLE;
     file->module = image ? load_module(locator, file, image)
                          : registry_module(&locator->registry, kind, file->path, "", 0);
     file->module->users++;
@@ -151,36 +146,36 @@ static struct module *module_of(struct locator *locator, struct mapped_file *fil
 /* Where a suspected copy would lie in its file, going by the mapping that it extends. */
 static const Elf64_Phdr *segment_of_copy(const struct elf_image *image, const struct region *region)
 {
-    const uint64_t anchor = region->file->offset - region->file->image_offset;
+    const uint64_t offset = region->file->offset - region->file->image_offset;
     const Elf64_Phdr *segment =
-        region->file->executable ? elf_segment_at_offset(image, anchor, PF_X) : NULL;
-    return segment ? segment : elf_segment_at_offset(image, anchor, 0);
+        region->file->executable ? elf_segment_at_offset(image, offset, PF_X) : NULL;
+    return segment ? segment : elf_segment_at_offset(image, offset, 0);
 }
 
 static bool is_true_copy(pid_t pid, const struct region *region, uint64_t address,
                          const struct elf_image *image, uint64_t own_address)
 {
     const Elf64_Phdr *segment = elf_segment_at(image, own_address);
-    const struct extent stored = elf_extent_at(image, own_address);
+    const struct file_range stored = elf_range_at(image, own_address);
     const size_t size = stored.size < COMPARED_BYTES ? stored.size : COMPARED_BYTES;
     uint8_t in_file[COMPARED_BYTES];
     uint8_t in_memory[COMPARED_BYTES];
-    if (!segment || !(segment->p_flags & PF_X) || !extent_read(stored, 0, in_file, size))
+    if (!segment || !(segment->p_flags & PF_X) || !file_range_read(stored, 0, in_file, size))
         return false;
-    if (!owner_read_memory(pid, address, in_memory, size))
+    if (!target_read_memory(pid, address, in_memory, size))
         return region->copy == COPY_LIKELY;
     return memcmp(in_file, in_memory, size) == 0;
 }
 
-struct place locator_place(struct locator *locator, pid_t pid, struct region *region,
-                           uint64_t address)
+struct module_address locator_translate(struct locator *locator, pid_t pid, struct region *region,
+                                        uint64_t address)
 {
     struct mapped_file *file = region->file;
     if (!file || !file->contents.size)
-        return (struct place){0};
+        return (struct module_address){0};
     const struct module *module = module_of(locator, file);
     if (!module->binary)
-        return (struct place){0};
+        return (struct module_address){0};
     const struct elf_image *image = binary_image(module->binary);
     const uint64_t offset = address - region->start + region->offset - file->image_offset;
     const Elf64_Phdr *segment =
@@ -188,32 +183,34 @@ struct place locator_place(struct locator *locator, pid_t pid, struct region *re
     if (!segment && !region->copy)
         segment = elf_segment_at_offset(image, offset, 0);
     if (!segment)
-        return (struct place){0};
-    const struct place place = {file->module, offset - segment->p_offset + segment->p_vaddr};
+        return (struct module_address){0};
+    const struct module_address where = {file->module,
+                                         offset - segment->p_offset + segment->p_vaddr};
     if (region->copy == COPY_NO || region->copy == COPY_YES)
-        return place;
-    if (is_true_copy(pid, region, address, image, place.address)) {
+        return where;
+    if (is_true_copy(pid, region, address, image, where.address)) {
         region->copy = COPY_YES;
-        return place;
+        return where;
     }
     file->references--;
     *region = (struct region){
         .start = region->start, .end = region->end, .kind = MAPPING_ANONYMOUS, .executable = true};
-    return (struct place){0};
+    return (struct module_address){0};
 }
 
-struct function *locator_function_at(struct locator *locator, struct place place)
+struct function_info *locator_function_at(struct locator *locator, struct module_address where)
 {
-    const struct span span = binary_function_at(place.module->binary, place.address);
-    struct function *function = span.table ? module_function(place.module, span.start) : NULL;
+    const struct symbol_range range = binary_function_at(where.module->binary, where.address);
+    struct function_info *function =
+        range.table ? module_function(where.module, range.start) : NULL;
     if (function)
         return function;
-    char *name = binary_span_name(place.module->binary, &span);
+    char *name = binary_symbol_name(where.module->binary, &range);
     if (name)
         return registry_add_function(
-            &locator->registry, place.module, span.start, name,
-            (struct function){.public.start = span.start, .code_size = span.size});
-    return registry_nameless(&locator->registry, place.module, span.start, span.size);
+            &locator->registry, where.module, range.start, name,
+            (struct function_info){.public.start = range.start, .code_size = range.size});
+    return registry_nameless(&locator->registry, where.module, range.start, range.size);
 }
 
 static struct module *jit_module(struct locator *locator)
@@ -224,8 +221,8 @@ static struct module *jit_module(struct locator *locator)
 }
 
 /* A method keeps its row when it is compiled again, or runs in another process. */
-static struct function *find_jit_function(struct locator *locator, struct process *process,
-                                          uint64_t address)
+static struct function_info *find_jit_function(struct locator *locator, struct process *process,
+                                               uint64_t address)
 {
     if (!process->jit)
         process->jit = jit_file_create(process->pid);
@@ -237,10 +234,10 @@ static struct function *find_jit_function(struct locator *locator, struct proces
     }
     struct module *module = jit_module(locator);
     const uint64_t key = hash_bytes(symbol.name, strlen(symbol.name));
-    struct function *function = module_function(module, key);
+    struct function_info *function = module_function(module, key);
     if (!function)
         function = registry_add_function(&locator->registry, module, key, demangle(symbol.name),
-                                         (struct function){.public.start = symbol.start});
+                                         (struct function_info){.public.start = symbol.start});
     if (function->code_start != symbol.start || function->pid != process->pid) {
         pthread_mutex_lock(&locator->registry.lock);
         function->code_start = symbol.start;
@@ -258,12 +255,13 @@ struct code_location locator_user(struct locator *locator, struct process *proce
     struct region *region = process ? address_space_find(process->space, address) : NULL;
     if (region && !region->executable)
         region = NULL;
-    const struct place place =
-        region ? locator_place(locator, process->pid, region, address) : (struct place){0};
-    if (place.module)
-        return function_location(locator_function_at(locator, place), place.address);
+    const struct module_address where =
+        region ? locator_translate(locator, process->pid, region, address)
+               : (struct module_address){0};
+    if (where.module)
+        return function_location(locator_function_at(locator, where), where.address);
     /* Code that mremap has moved is in no known region. */
-    const struct function *function =
+    const struct function_info *function =
         region || (process && process->jit) ? find_jit_function(locator, process, address) : NULL;
     if (function)
         return function_location(function, address);

@@ -2,22 +2,22 @@
 #pragma once
 
 #include "symbols/kernel/kernel_code.h"
-#include "symbols/process/processes.h"
+#include "symbols/process/process_table.h"
 #include "symbols/registry.h"
 
 struct locator {
     struct registry registry;
-    struct processes processes;
+    struct process_table processes;
     struct kernel_code kernel;
     VEC(struct module *) loaded; /* those with a binary, oldest first */
     struct module *jit;          /* once there is generated code */
-    struct downloads *downloads; /* NULL unless the user asked for them */
+    struct downloads *downloads; /* NULL unless DEBUGINFOD_URLS is set */
     pid_t jit_nameless_pid;      /* the last process whose generated code had no name */
     bool jit_map_refused;        /* in that process */
 };
 
-/* An address as its module numbers it. */
-struct place {
+/* An address in a module's own address space, free of load bias. */
+struct module_address {
     struct module *module; /* NULL unless it is in a readable ELF file */
     uint64_t address;
 };
@@ -27,9 +27,9 @@ void locator_free(struct locator *locator);
 void locator_refresh(struct locator *locator);
 
 /* `region` is executable and holds `address`. */
-struct place locator_place(struct locator *locator, pid_t pid, struct region *region,
-                           uint64_t address);
-struct function *locator_function_at(struct locator *locator, struct place place);
+struct module_address locator_translate(struct locator *locator, pid_t pid, struct region *region,
+                                        uint64_t address);
+struct function_info *locator_function_at(struct locator *locator, struct module_address where);
 
 /* `process` may be NULL. */
 struct code_location locator_user(struct locator *locator, struct process *process,

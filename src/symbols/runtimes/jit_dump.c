@@ -14,14 +14,14 @@ enum {
     NAME_LIMIT = 1024,
 };
 
-struct file_header {
+struct jit_dump_header {
     uint32_t magic;
     uint32_t version;
     uint32_t size;
 };
 
 /* Every kind of record begins with the first three fields. The code follows the name. */
-struct load_record {
+struct jit_load_record {
     uint32_t kind;
     uint32_t size;
     uint64_t time;
@@ -41,7 +41,7 @@ bool jit_dump_is_named(const char *path)
 
 static off_t first_record(int fd)
 {
-    struct file_header header;
+    struct jit_dump_header header;
     return pread(fd, &header, sizeof(header), 0) == sizeof(header) && header.magic == MAGIC
                ? header.size
                : 0;
@@ -53,11 +53,11 @@ off_t jit_dump_read(struct jit_map *map, int fd, off_t offset, off_t size)
     if (!offset)
         offset = first_record(fd);
     for (int count = 0; offset && count < RECORDS_PER_READ; count++) {
-        struct load_record record = {0};
+        struct jit_load_record record = {0};
         if (pread(fd, &record, sizeof(record) - 1, offset) <= 0 ||
-            record.size < offsetof(struct load_record, pid) || record.size > size - offset)
+            record.size < offsetof(struct jit_load_record, pid) || record.size > size - offset)
             break;
-        if (record.kind == CODE_LOAD && record.size > offsetof(struct load_record, name))
+        if (record.kind == CODE_LOAD && record.size > offsetof(struct jit_load_record, name))
             buffer_printf(&lines, "%" PRIx64 " %" PRIx64 " %.*s\n", record.code_address,
                           record.code_size, (int)strcspn(record.name, "\n"), record.name);
         offset += record.size;

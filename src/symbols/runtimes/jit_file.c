@@ -1,7 +1,6 @@
 #include "symbols/runtimes/jit_file.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,7 +13,7 @@
 
 enum {
     CHECK_EVERY_MS = 20,
-    CHECK_ON_MISS_MS = 1, /* samples come in batches, and the first of each should look again */
+    CHECK_ON_MISS_MS = 1, /* short, so that each batch of samples looks again */
     REST_FACTOR = 20,     /* reading takes at most this fraction of the time, */
     BURST_MS = 100,       /* beyond this much CPU time at once */
     READ_SIZE = 1 << 20,
@@ -23,7 +22,7 @@ enum {
     CLOCK_SLACK_S = 1,
 };
 
-struct followed {
+struct followed_file {
     char *path; /* NULL if there is none */
     struct jit_map *map;
     struct stat seen;
@@ -32,35 +31,35 @@ struct followed {
 };
 
 struct jit_file {
-    struct owner owner;
+    struct target_fs fs;
     int64_t start_time;
     uint64_t checked_ns;
-    uint64_t rested_ns; /* when the checks so far will have been paid for */
+    uint64_t rested_ns; /* when the CPU time of past checks is back within REST_FACTOR */
     bool refused;
-    struct followed text;
-    struct followed dump;
+    struct followed_file text;
+    struct followed_file dump;
 };
 
 /* Takes over `path`, which may be NULL. */
-static void follow(struct followed *followed, char *path)
+static void follow(struct followed_file *followed, char *path)
 {
     free(followed->path);
     jit_map_free(followed->map);
-    *followed = (struct followed){.path = path, .map = path ? jit_map_create() : NULL};
+    *followed = (struct followed_file){.path = path, .map = path ? jit_map_create() : NULL};
 }
 
 struct jit_file *jit_file_create(pid_t pid)
 {
     struct jit_file *file = xcalloc(1, sizeof(*file));
-    file->start_time = owner_start_time(pid);
-    if (!owner_read(&file->owner, pid)) {
+    file->start_time = target_start_time(pid);
+    if (!target_fs_init(&file->fs, pid)) {
         /* It ended before its records were read. Its map counts if it lies in our own /tmp and was
          * written while we watched. */
-        owner_read(&file->owner, getpid());
-        file->owner.inner_pid = pid;
-        file->start_time = owner_start_time(getpid());
+        target_fs_init(&file->fs, getpid());
+        file->fs.inner_pid = pid;
+        file->start_time = target_start_time(getpid());
     }
-    follow(&file->text, xasprintf("/tmp/perf-%d.map", file->owner.inner_pid));
+    follow(&file->text, xasprintf("/tmp/perf-%d.map", file->fs.inner_pid));
     return file;
 }
 
@@ -81,10 +80,10 @@ void jit_file_add_dump(struct jit_file *file, const char *path)
 
 static bool is_plausible(struct jit_file *file, const struct stat *status)
 {
-    struct owner now; /* a server may have changed its user or root since it started */
-    if (status->st_uid != file->owner.uid && owner_read(&now, file->owner.pid))
-        file->owner = now;
-    return (status->st_uid == file->owner.uid || status->st_uid == 0) && status->st_nlink == 1 &&
+    struct target_fs now; /* a server may have changed its user or root since it started */
+    if (status->st_uid != file->fs.uid && target_fs_init(&now, file->fs.pid))
+        file->fs = now;
+    return (status->st_uid == file->fs.uid || status->st_uid == 0) && status->st_nlink == 1 &&
            status->st_mtim.tv_sec >= file->start_time - CLOCK_SLACK_S;
 }
 
@@ -111,7 +110,8 @@ static off_t read_lines(struct jit_map *map, int fd, off_t offset)
     return offset;
 }
 
-static void catch_up(struct followed *followed, int fd, const struct stat *status, bool is_dump)
+static void catch_up(struct followed_file *followed, int fd, const struct stat *status,
+                     bool is_dump)
 {
     const bool grew = status->st_ino == followed->seen.st_ino &&
                       status->st_size > followed->offset &&
@@ -134,9 +134,9 @@ static bool has_changed(const struct stat *seen, const struct stat *now)
            seen->st_mtim.tv_nsec != now->st_mtim.tv_nsec;
 }
 
-static void check_file(struct jit_file *file, struct followed *followed)
+static void check_file(struct jit_file *file, struct followed_file *followed)
 {
-    int fd = followed->path ? owner_open(&file->owner, followed->path, ACCESS_NO_LINK) : -1;
+    int fd = followed->path ? target_fs_open(&file->fs, followed->path, ACCESS_NO_LINK) : -1;
     struct stat status;
     if (fd >= 0 && fstat(fd, &status) == 0) {
         file->refused = !is_plausible(file, &status);

@@ -7,8 +7,8 @@
 #include "base/text/text.h"
 #include "symbols/address_search.h"
 
-/* What later entries have left of one entry. */
-struct piece {
+/* A part of one entry that no later entry has overwritten. */
+struct jit_range {
     uint64_t start;
     uint64_t end;
     uint64_t entry_start;
@@ -17,12 +17,12 @@ struct piece {
 };
 
 /* Sorted and disjoint. */
-typedef VEC(struct piece) piece_list;
+typedef VEC(struct jit_range) piece_list;
 
 struct jit_map {
     piece_list pieces;
     struct buffer names;
-    size_t compacted_size; /* of `names`, when it last held nothing dead */
+    size_t compacted_size; /* of `names`, when it was last compacted */
 };
 
 struct jit_map *jit_map_create(void)
@@ -39,7 +39,7 @@ void jit_map_free(struct jit_map *map)
     free(map);
 }
 
-static void add_part(piece_list *list, struct piece piece, uint64_t start, uint64_t end)
+static void add_part(piece_list *list, struct jit_range piece, uint64_t start, uint64_t end)
 {
     piece.start = start > piece.start ? start : piece.start;
     piece.end = end < piece.end ? end : piece.end;
@@ -81,7 +81,7 @@ static bool take_hex(char **text, uint64_t *out)
     return blanks > 0;
 }
 
-static bool parse_line(struct jit_map *map, const char *text, size_t size, struct piece *piece)
+static bool parse_line(struct jit_map *map, const char *text, size_t size, struct jit_range *piece)
 {
     char line[JIT_MAP_MAX_LINE];
     size = size < sizeof(line) ? size : sizeof(line) - 1;
@@ -93,8 +93,8 @@ static bool parse_line(struct jit_map *map, const char *text, size_t size, struc
     if (!take_hex(&rest, &start) || !take_hex(&rest, &length) || length > UINT32_MAX ||
         start + length <= start || !*(rest = text_trim(rest)))
         return false;
-    *piece =
-        (struct piece){start, start + length, start, (uint32_t)length, (uint32_t)map->names.size};
+    *piece = (struct jit_range){start, start + length, start, (uint32_t)length,
+                                (uint32_t)map->names.size};
     buffer_add(&map->names, rest, strlen(rest) + 1);
     return true;
 }
@@ -133,7 +133,7 @@ size_t jit_map_add(struct jit_map *map, const char *text, size_t size)
     size_t used = 0;
     for (const char *end; used < size && (end = memchr(text + used, '\n', size - used));
          used = (size_t)(end - text) + 1) {
-        struct piece piece;
+        struct jit_range piece;
         if (!parse_line(map, text + used, (size_t)(end - text) - used, &piece))
             continue;
         const piece_list *last = runs.count ? &runs.items[runs.count - 1] : NULL;
@@ -156,7 +156,7 @@ bool jit_map_find(const struct jit_map *map, uint64_t address, struct jit_symbol
     const size_t after = vec_count_up_to(&map->pieces, address);
     if (!after || address >= map->pieces.items[after - 1].end)
         return false;
-    const struct piece *piece = &map->pieces.items[after - 1];
+    const struct jit_range *piece = &map->pieces.items[after - 1];
     *out =
         (struct jit_symbol){piece->entry_start, piece->entry_size, map->names.bytes + piece->name};
     return true;

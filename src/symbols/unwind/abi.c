@@ -45,42 +45,6 @@ static const uint8_t from_perf_32[] = {EAX, EBX, ECX, EDX, ESI, EDI, EBP, ESP, E
 static const uint8_t context_64[] = {R8,  R9,  R10, R11, R12, R13, R14, R15, RDI,
                                      RSI, RBP, RBX, RDX, RAX, RCX, RSP, RIP};
 
-static const struct abi native = {
-    .word_size = 8,
-    .stack_pointer = RSP,
-    .frame_pointer = RBP,
-    .link_register = NO_REGISTER,
-    .pc = RIP,
-    .from_perf = from_perf_64,
-    .perf_count = COUNT_OF(from_perf_64),
-    .sigreturn = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05", /* mov $15, %rax; syscall */
-    .sigreturn_size = 9,
-    .context_offset = 40,
-    .context = context_64,
-    .context_count = COUNT_OF(context_64),
-};
-
-/* Its signal trampolines are in the vdso, which describes them. */
-static const struct abi compatible = {
-    .word_size = 4,
-    .stack_pointer = ESP,
-    .frame_pointer = EBP,
-    .link_register = NO_REGISTER,
-    .pc = EIP,
-    .from_perf = from_perf_32,
-    .perf_count = COUNT_OF(from_perf_32),
-};
-
-const struct abi *abi_of(bool is_32)
-{
-    return is_32 ? &compatible : &native;
-}
-
-uint64_t abi_strip(uint64_t address)
-{
-    return address;
-}
-
 /* The length of "ff /2", an indirect call, from its operand bytes; 0 for another instruction. */
 static size_t indirect_call_size(const uint8_t *code, size_t room)
 {
@@ -99,18 +63,18 @@ static size_t indirect_call_size(const uint8_t *code, size_t room)
     return 2 + (size_t)indexed + (absolute ? 4 : displacements[mode]);
 }
 
-bool abi_ends_in_call(const uint8_t code[ABI_CALL_SIZE])
+static bool ends_in_call(const uint8_t code[ABI_CALL_SIZE])
 {
     for (size_t size = 2; size < ABI_CALL_SIZE; size++)
         if (indirect_call_size(code + ABI_CALL_SIZE - size, size) == size)
             return true;
-    return code[ABI_CALL_SIZE - 5] == 0xe8;
+    return code[ABI_CALL_SIZE - 5] == 0xe8; /* a direct call */
 }
 
-uint64_t abi_local_size(const uint8_t prologue[ABI_PROLOGUE_SIZE])
+static uint64_t local_size(const uint8_t prologue[ABI_PROLOGUE_SIZE])
 {
     for (size_t at = 0; at + 7 <= ABI_PROLOGUE_SIZE; at++) {
-        struct cursor operand = cursor_over(prologue + at + 3, 4);
+        struct dwarf_cursor operand = cursor_over(prologue + at + 3, 4);
         if (memcmp(prologue + at, "\x48\x83\xec", 3) == 0) /* sub $byte, %rsp */
             return cursor_unsigned(&operand, 1);
         if (memcmp(prologue + at, "\x48\x81\xec", 3) == 0)
@@ -121,6 +85,41 @@ uint64_t abi_local_size(const uint8_t prologue[ABI_PROLOGUE_SIZE])
     return 0;
 }
 
+static const struct abi native = {
+    .word_size = 8,
+    .stack_pointer = RSP,
+    .frame_pointer = RBP,
+    .link_register = NO_REGISTER,
+    .pc = RIP,
+    .ends_in_call = ends_in_call,
+    .local_size = local_size,
+    .from_perf = from_perf_64,
+    .perf_count = COUNT_OF(from_perf_64),
+    .sigreturn = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05", /* mov $15, %rax; syscall */
+    .sigreturn_size = 9,
+    .context_offset = 40,
+    .context = context_64,
+    .context_count = COUNT_OF(context_64),
+};
+
+/* 32-bit signal trampolines lie in the vdso and have unwind rules, so none is matched here. */
+static const struct abi compatible = {
+    .word_size = 4,
+    .stack_pointer = ESP,
+    .frame_pointer = EBP,
+    .link_register = NO_REGISTER,
+    .pc = EIP,
+    .ends_in_call = ends_in_call,
+    .local_size = local_size,
+    .from_perf = from_perf_32,
+    .perf_count = COUNT_OF(from_perf_32),
+};
+
+const struct abi *abi_of(bool is_32)
+{
+    return is_32 ? &compatible : &native;
+}
+
 #elif defined(__aarch64__)
 
 /* perf, DWARF and the signal context all have x0 to x30, sp, pc. */
@@ -128,12 +127,21 @@ static const uint8_t in_order[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
                                    11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
                                    22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32};
 
+static bool ends_in_call(const uint8_t code[ABI_CALL_SIZE])
+{
+    uint32_t word;
+    memcpy(&word, code + ABI_CALL_SIZE - sizeof(word), sizeof(word));
+    return (word & 0xfc000000) == 0x94000000 || /* bl */
+           (word & 0xfefff000) == 0xd63f0000;   /* blr, with or without authentication */
+}
+
 static const struct abi native = {
     .word_size = 8,
     .stack_pointer = 31,
     .frame_pointer = 29,
     .link_register = 30,
     .pc = 32,
+    .ends_in_call = ends_in_call,
     .from_perf = in_order,
     .perf_count = COUNT_OF(in_order),
     .sigreturn = "\x68\x11\x80\xd2\x01\0\0\xd4", /* mov x8, #139; svc #0 */
@@ -148,27 +156,6 @@ const struct abi *abi_of(bool is_32)
     return is_32 ? NULL : &native;
 }
 
-uint64_t abi_strip(uint64_t address)
-{
-    /* xpaclri, which does nothing on a CPU without pointer authentication. */
-    __asm__("mov x30, %0; hint #7; mov %0, x30" : "+r"(address) : : "x30");
-    return address;
-}
-
-bool abi_ends_in_call(const uint8_t code[ABI_CALL_SIZE])
-{
-    uint32_t word;
-    memcpy(&word, code + ABI_CALL_SIZE - sizeof(word), sizeof(word));
-    return (word & 0xfc000000) == 0x94000000 || /* bl */
-           (word & 0xfefff000) == 0xd63f0000;   /* blr, with or without authentication */
-}
-
-uint64_t abi_local_size(const uint8_t prologue[ABI_PROLOGUE_SIZE])
-{
-    (void)prologue;
-    return 0;
-}
-
 #else
 
 const struct abi *abi_of(bool is_32)
@@ -177,24 +164,16 @@ const struct abi *abi_of(bool is_32)
     return NULL;
 }
 
+#endif
+
 uint64_t abi_strip(uint64_t address)
 {
+#if defined(__aarch64__)
+    /* This is xpaclri, which does nothing on a CPU without pointer authentication. */
+    __asm__("mov x30, %0; hint #7; mov %0, x30" : "+r"(address) : : "x30");
+#endif
     return address;
 }
-
-bool abi_ends_in_call(const uint8_t code[ABI_CALL_SIZE])
-{
-    (void)code;
-    return false;
-}
-
-uint64_t abi_local_size(const uint8_t prologue[ABI_PROLOGUE_SIZE])
-{
-    (void)prologue;
-    return 0;
-}
-
-#endif
 
 uint64_t abi_register_mask(void)
 {

@@ -18,6 +18,9 @@ struct abi {
     uint8_t pc;               /* may be CFI_REGISTERS, one past those that rules describe */
     const uint8_t *from_perf; /* by perf's register number */
     size_t perf_count;
+    bool (*ends_in_call)(const uint8_t code[ABI_CALL_SIZE]);
+    /* The stack that a prologue reserves besides its pushes. NULL with a link register. */
+    uint64_t (*local_size)(const uint8_t prologue[ABI_PROLOGUE_SIZE]);
     /* The trampoline that a signal handler returns to, and the order of the registers that the
      * kernel saved, from `context_offset` above the stack pointer. */
     const char *sigreturn;
@@ -33,7 +36,3 @@ uint64_t abi_register_mask(void);
 
 /* Removes a return address's pointer authentication code. */
 uint64_t abi_strip(uint64_t address);
-/* Whether these bytes end in a call instruction. */
-bool abi_ends_in_call(const uint8_t code[ABI_CALL_SIZE]);
-/* How much room a function makes on the stack besides what it pushes; 0 if none is seen. */
-uint64_t abi_local_size(const uint8_t prologue[ABI_PROLOGUE_SIZE]);

@@ -10,7 +10,7 @@
 
 struct cfi;
 
-/* Never NULL, but empty if the section is absent or damaged. `image` may be NULL. */
+/* Never NULL, but empty if the section is absent or damaged. */
 struct cfi *cfi_open_eh_frame(const struct elf_image *image);
 struct cfi *cfi_open_debug_frame(const struct elf_image *image);
 void cfi_free(struct cfi *cfi);

@@ -7,14 +7,14 @@ enum {
     WORD_BITS = 64
 };
 
-struct evaluation {
-    struct cursor code; /* any failure is noted here */
+struct cfi_evaluation {
+    struct dwarf_cursor code; /* any failure is noted here */
     const struct frame_state *state;
     uint64_t stack[STACK_DEPTH];
     size_t depth;
 };
 
-static void push(struct evaluation *run, uint64_t value)
+static void push(struct cfi_evaluation *run, uint64_t value)
 {
     if (run->depth < STACK_DEPTH)
         run->stack[run->depth++] = value;
@@ -22,20 +22,20 @@ static void push(struct evaluation *run, uint64_t value)
         run->code.failed = true;
 }
 
-static uint64_t peek(struct evaluation *run, size_t below)
+static uint64_t peek(struct cfi_evaluation *run, size_t below)
 {
     run->code.failed |= below >= run->depth;
     return below < run->depth ? run->stack[run->depth - 1 - below] : 0;
 }
 
-static uint64_t pop(struct evaluation *run)
+static uint64_t pop(struct cfi_evaluation *run)
 {
     const uint64_t value = peek(run, 0);
     run->depth -= run->depth > 0;
     return value;
 }
 
-static void push_register(struct evaluation *run, uint64_t number)
+static void push_register(struct cfi_evaluation *run, uint64_t number)
 {
     const uint64_t offset = cursor_sleb(&run->code);
     if (frame_state_knows(run->state, number))
@@ -44,7 +44,7 @@ static void push_register(struct evaluation *run, uint64_t number)
         run->code.failed = true;
 }
 
-static uint64_t combine(struct evaluation *run, unsigned operation)
+static uint64_t combine(struct cfi_evaluation *run, unsigned operation)
 {
     const uint64_t right = pop(run);
     const uint64_t left = pop(run);
@@ -83,7 +83,7 @@ static uint64_t combine(struct evaluation *run, unsigned operation)
     }
 }
 
-static void execute(struct evaluation *run, unsigned operation)
+static void execute(struct cfi_evaluation *run, unsigned operation)
 {
     uint64_t value = 0;
     switch (operation) {
@@ -116,10 +116,10 @@ static void execute(struct evaluation *run, unsigned operation)
     }
 }
 
-bool cfi_expression_evaluate(struct cursor code, const struct frame_state *state,
+bool cfi_expression_evaluate(struct dwarf_cursor code, const struct frame_state *state,
                              const uint64_t *cfa, uint64_t *out)
 {
-    struct evaluation run = {.code = code, .state = state};
+    struct cfi_evaluation run = {.code = code, .state = state};
     run.code.failed |= !cursor_has_more(&code);
     if (cfa)
         push(&run, *cfa);

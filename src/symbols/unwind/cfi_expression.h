@@ -5,5 +5,5 @@
 
 /* `cfa`, unless NULL, is pushed first. False if the expression is malformed, branches, or needs a
  * register or memory that was not captured. */
-bool cfi_expression_evaluate(struct cursor code, const struct frame_state *state,
+bool cfi_expression_evaluate(struct dwarf_cursor code, const struct frame_state *state,
                              const uint64_t *cfa, uint64_t *out);

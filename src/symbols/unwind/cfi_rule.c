@@ -9,87 +9,87 @@ enum {
     OPERAND_MASK = 0x3f, /* three instructions hold an operand in their own byte */
 };
 
-struct column {
+struct register_rule {
     enum recovery_kind kind;
     uint64_t source;
     uint64_t offset;
-    struct cursor expression;
+    struct dwarf_cursor expression;
 };
 
-struct row {
-    struct column cfa;
-    struct column registers[CFI_REGISTERS];
+struct cfi_row {
+    struct register_rule cfa;
+    struct register_rule registers[CFI_REGISTERS];
 };
 
-struct interpreter {
+struct cfi_interpreter {
     const struct cfi_program *program;
     uint64_t location;
-    struct row row;
-    struct row initial;
-    struct row remembered[MAX_REMEMBERED];
+    struct cfi_row row;
+    struct cfi_row initial;
+    struct cfi_row remembered[MAX_REMEMBERED];
     size_t depth;
 };
 
-static void set_column(struct interpreter *state, uint64_t number, struct column column)
+static void set_register(struct cfi_interpreter *state, uint64_t number, struct register_rule how)
 {
     if (number < CFI_REGISTERS)
-        state->row.registers[number] = column;
+        state->row.registers[number] = how;
 }
 
-static void restore_column(struct interpreter *state, uint64_t number)
+static void restore_register(struct cfi_interpreter *state, uint64_t number)
 {
     if (number < CFI_REGISTERS)
         state->row.registers[number] = state->initial.registers[number];
 }
 
-static struct column offset_column(const struct interpreter *state, enum recovery_kind kind,
-                                   uint64_t factored)
+static struct register_rule offset_rule(const struct cfi_interpreter *state,
+                                        enum recovery_kind kind, uint64_t factored)
 {
-    return (struct column){.kind = kind, .offset = factored * state->program->data_factor};
+    return (struct register_rule){.kind = kind, .offset = factored * state->program->data_factor};
 }
 
-static struct column expression_column(enum recovery_kind kind, struct cursor *code)
+static struct register_rule expression_rule(enum recovery_kind kind, struct dwarf_cursor *code)
 {
-    return (struct column){.kind = kind, .expression = cursor_take(code, cursor_uleb(code))};
+    return (struct register_rule){.kind = kind, .expression = cursor_take(code, cursor_uleb(code))};
 }
 
 /* The instructions whose first operand is the register that they describe. */
-static struct column take_column(const struct interpreter *state, unsigned operation,
-                                 struct cursor *code)
+static struct register_rule take_rule(const struct cfi_interpreter *state, unsigned operation,
+                                      struct dwarf_cursor *code)
 {
     switch (operation) {
     case DW_CFA_same_value:
-        return (struct column){.kind = RECOVER_SAME};
+        return (struct register_rule){.kind = RECOVER_SAME};
     case DW_CFA_undefined:
-        return (struct column){.kind = RECOVER_UNDEFINED};
+        return (struct register_rule){.kind = RECOVER_UNDEFINED};
     case DW_CFA_register:
-        return (struct column){.kind = RECOVER_REGISTER, .source = cursor_uleb(code)};
+        return (struct register_rule){.kind = RECOVER_REGISTER, .source = cursor_uleb(code)};
     case DW_CFA_offset_extended:
     case DW_CFA_offset_extended_sf:
-        return offset_column(state, RECOVER_AT_OFFSET,
-                             cursor_leb(code, operation == DW_CFA_offset_extended_sf));
+        return offset_rule(state, RECOVER_AT_OFFSET,
+                           cursor_leb(code, operation == DW_CFA_offset_extended_sf));
     case DW_CFA_GNU_negative_offset_extended:
-        return offset_column(state, RECOVER_AT_OFFSET, -cursor_uleb(code));
+        return offset_rule(state, RECOVER_AT_OFFSET, -cursor_uleb(code));
     case DW_CFA_val_offset:
     case DW_CFA_val_offset_sf:
-        return offset_column(state, RECOVER_OFFSET,
-                             cursor_leb(code, operation == DW_CFA_val_offset_sf));
+        return offset_rule(state, RECOVER_OFFSET,
+                           cursor_leb(code, operation == DW_CFA_val_offset_sf));
     case DW_CFA_expression:
-        return expression_column(RECOVER_AT_EXPRESSION, code);
+        return expression_rule(RECOVER_AT_EXPRESSION, code);
     case DW_CFA_val_expression:
-        return expression_column(RECOVER_EXPRESSION, code);
+        return expression_rule(RECOVER_EXPRESSION, code);
     default:
         code->failed = true;
-        return (struct column){0};
+        return (struct register_rule){0};
     }
 }
 
-static bool define_cfa(struct interpreter *state, unsigned operation, struct cursor *code)
+static bool define_cfa(struct cfi_interpreter *state, unsigned operation, struct dwarf_cursor *code)
 {
-    struct column *cfa = &state->row.cfa;
+    struct register_rule *cfa = &state->row.cfa;
     if (operation == DW_CFA_def_cfa_expression) {
         cfa->kind = RECOVER_EXPRESSION;
-        cfa->expression = expression_column(RECOVER_EXPRESSION, code).expression;
+        cfa->expression = expression_rule(RECOVER_EXPRESSION, code).expression;
         return true;
     }
     const bool both = operation == DW_CFA_def_cfa || operation == DW_CFA_def_cfa_sf;
@@ -107,7 +107,8 @@ static bool define_cfa(struct interpreter *state, unsigned operation, struct cur
     return true;
 }
 
-static void execute_extended(struct interpreter *state, unsigned operation, struct cursor *code)
+static void execute_extended(struct cfi_interpreter *state, unsigned operation,
+                             struct dwarf_cursor *code)
 {
     switch (operation) {
     case DW_CFA_nop:
@@ -123,7 +124,7 @@ static void execute_extended(struct interpreter *state, unsigned operation, stru
                            state->program->code_factor;
         break;
     case DW_CFA_restore_extended:
-        restore_column(state, cursor_uleb(code));
+        restore_register(state, cursor_uleb(code));
         break;
     case DW_CFA_remember_state:
         code->failed |= state->depth == MAX_REMEMBERED;
@@ -138,12 +139,12 @@ static void execute_extended(struct interpreter *state, unsigned operation, stru
     default:
         if (!define_cfa(state, operation, code)) {
             const uint64_t number = cursor_uleb(code);
-            set_column(state, number, take_column(state, operation, code));
+            set_register(state, number, take_rule(state, operation, code));
         }
     }
 }
 
-static bool execute(struct interpreter *state, struct cursor code, uint64_t distance)
+static bool execute(struct cfi_interpreter *state, struct dwarf_cursor code, uint64_t distance)
 {
     while (cursor_has_more(&code) && state->location <= distance) {
         const unsigned byte = (unsigned)cursor_unsigned(&code, 1);
@@ -151,42 +152,42 @@ static bool execute(struct interpreter *state, struct cursor code, uint64_t dist
         if (byte - operand == DW_CFA_advance_loc)
             state->location += operand * state->program->code_factor;
         else if (byte - operand == DW_CFA_offset)
-            set_column(state, operand, offset_column(state, RECOVER_AT_OFFSET, cursor_uleb(&code)));
+            set_register(state, operand, offset_rule(state, RECOVER_AT_OFFSET, cursor_uleb(&code)));
         else if (byte - operand == DW_CFA_restore)
-            restore_column(state, operand);
+            restore_register(state, operand);
         else
             execute_extended(state, byte, &code);
     }
     return !code.failed;
 }
 
-/* A size that does not fit becomes 0, which no expression survives. */
-static size_t expression_size(const struct column *column)
+/* An expression that is too long gets size 0, so that evaluating it fails. */
+static size_t expression_size(const struct register_rule *how)
 {
-    if (column->kind != RECOVER_EXPRESSION && column->kind != RECOVER_AT_EXPRESSION)
+    if (how->kind != RECOVER_EXPRESSION && how->kind != RECOVER_AT_EXPRESSION)
         return 0;
-    const size_t size = (size_t)(column->expression.end - column->expression.at);
+    const size_t size = (size_t)(how->expression.end - how->expression.at);
     return size <= UINT8_MAX ? size : 0;
 }
 
-static struct recovery pack_column(const struct column *column, size_t target,
-                                   struct cfi_rule *rule, size_t *used)
+static struct recovery pack_register(const struct register_rule *how, size_t target,
+                                     struct cfi_rule *rule, size_t *used)
 {
     struct recovery recovery = {.target = (uint8_t)target,
-                                .kind = (uint8_t)column->kind,
-                                .source = column->source < CFI_REGISTERS ? (uint8_t)column->source
-                                                                         : CFI_REGISTERS,
-                                .expression_size = (uint8_t)expression_size(column),
-                                .offset = (int32_t)column->offset};
-    if (column->kind == RECOVER_EXPRESSION || column->kind == RECOVER_AT_EXPRESSION)
+                                .kind = (uint8_t)how->kind,
+                                .source = how->source < CFI_REGISTERS ? (uint8_t)how->source
+                                                                      : CFI_REGISTERS,
+                                .expression_size = (uint8_t)expression_size(how),
+                                .offset = (int32_t)how->offset};
+    if (how->kind == RECOVER_EXPRESSION || how->kind == RECOVER_AT_EXPRESSION)
         recovery.offset = (int32_t)*used;
     if (recovery.expression_size)
-        memcpy((char *)rule + *used, column->expression.at, recovery.expression_size);
+        memcpy((char *)rule + *used, how->expression.at, recovery.expression_size);
     *used += recovery.expression_size;
     return recovery;
 }
 
-static struct cfi_rule *pack_row(const struct cfi_program *program, const struct row *row)
+static struct cfi_rule *pack_row(const struct cfi_program *program, const struct cfi_row *row)
 {
     size_t used = sizeof(struct cfi_rule);
     size_t expressions = expression_size(&row->cfa);
@@ -197,16 +198,16 @@ static struct cfi_rule *pack_row(const struct cfi_program *program, const struct
     struct cfi_rule *rule = xcalloc(1, used + expressions);
     rule->return_register = (uint8_t)program->return_register;
     rule->is_signal_frame = program->is_signal_frame;
-    rule->cfa = pack_column(&row->cfa, 0, rule, &used);
+    rule->cfa = pack_register(&row->cfa, 0, rule, &used);
     for (size_t i = 0; i < CFI_REGISTERS; i++)
         if (row->registers[i].kind != RECOVER_SAME)
-            rule->registers[rule->count++] = pack_column(&row->registers[i], i, rule, &used);
+            rule->registers[rule->count++] = pack_register(&row->registers[i], i, rule, &used);
     return rule;
 }
 
 struct cfi_rule *cfi_rule_compute(const struct cfi_program *program, uint64_t distance)
 {
-    struct interpreter state = {.program = program};
+    struct cfi_interpreter state = {.program = program};
     if (program->return_register >= CFI_REGISTERS || !execute(&state, program->initial, distance))
         return NULL;
     state.initial = state.row;

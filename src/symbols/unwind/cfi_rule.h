@@ -37,8 +37,8 @@ struct cfi_rule {
 };
 
 struct cfi_program {
-    struct cursor initial;
-    struct cursor instructions;
+    struct dwarf_cursor initial;
+    struct dwarf_cursor instructions;
     uint64_t code_factor;
     uint64_t data_factor;
     uint64_t return_register;

@@ -1,8 +1,6 @@
-/* A thread's registers in one frame, over a copy of its stack, and the ways of stepping from there
- * to the caller. A step that fails changes nothing. */
+/* A thread's registers in one frame, over a copy of its stack. */
 #pragma once
 
-#include "symbols/symbolizer.h"
 #include "symbols/unwind/abi.h"
 
 struct frame_state {
@@ -14,15 +12,6 @@ struct frame_state {
     uint64_t memory_start;
     size_t memory_size;
 };
-
-enum step {
-    STEP_FAILED,
-    STEP_DONE,
-    STEP_OUTERMOST,
-};
-
-/* False if the capture lacks the pc or the stack pointer. */
-bool frame_state_init(struct frame_state *state, const struct stack_capture *capture);
 
 static inline uint64_t frame_state_pc(const struct frame_state *state)
 {
@@ -53,10 +42,3 @@ static inline bool frame_state_read(const struct frame_state *state, uint64_t ad
         memcpy(out, state->memory + at, sizeof(uint32_t));
     return true;
 }
-
-enum step frame_state_step_by_rule(struct frame_state *state, const struct cfi_rule *rule);
-enum step frame_state_step_by_frame_pointer(struct frame_state *state);
-/* Out of a function that has not touched the stack or the link register. */
-enum step frame_state_step_from_leaf(struct frame_state *state);
-/* Out of the signal trampoline, into the code that was interrupted. */
-enum step frame_state_step_from_signal(struct frame_state *state);

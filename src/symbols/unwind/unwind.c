@@ -3,31 +3,31 @@
 #include <linux/perf_event.h>
 
 #include "symbols/elf/binary.h"
-#include "symbols/unwind/frame_state.h"
+#include "symbols/unwind/frame_step.h"
 
-struct walk {
+struct stack_walk {
     struct locator *locator;
     struct unwind_cache *cache;
     struct process *process; /* may be NULL */
     const struct code_function **frames;
     size_t count;
     bool truncated;
-    bool chain_is_void;
+    bool chain_invalid;
 };
 
 /* An address on the user stack. */
-struct stop {
+struct user_frame {
     bool is_code;
-    struct place place;
-    const struct code_site *site; /* NULL outside ELF code */
+    struct module_address where;
+    const struct unwind_info *info; /* NULL outside ELF code */
 };
 
-struct chain {
+struct callchain {
     const uint64_t *addresses;
     size_t length;
 };
 
-static void add_frame(struct walk *walk, const struct code_function *function)
+static void add_frame(struct stack_walk *walk, const struct code_function *function)
 {
     if (walk->count < STACK_MAX_FRAMES - 1)
         walk->frames[walk->count++] = function;
@@ -35,37 +35,37 @@ static void add_frame(struct walk *walk, const struct code_function *function)
         walk->truncated = true;
 }
 
-static struct stop look_up(const struct walk *walk, uint64_t address, bool is_return)
+static struct user_frame look_up(const struct stack_walk *walk, uint64_t address, bool is_return)
 {
     struct region *region =
         walk->process ? address_space_find(walk->process->space, address - is_return) : NULL;
     if (!region || !region->executable)
-        return (struct stop){0};
-    struct stop stop = {
+        return (struct user_frame){0};
+    struct user_frame frame = {
         .is_code = true,
-        .place = locator_place(walk->locator, walk->process->pid, region, address - is_return)};
-    stop.place.address += is_return;
-    if (stop.place.module)
-        stop.site = unwind_cache_get(walk->cache, stop.place, is_return);
-    return stop;
+        .where = locator_translate(walk->locator, walk->process->pid, region, address - is_return)};
+    frame.where.address += is_return;
+    if (frame.where.module)
+        frame.info = unwind_cache_get(walk->cache, frame.where, is_return);
+    return frame;
 }
 
-static struct stop add_user_frames(struct walk *walk, uint64_t address, bool is_return)
+static struct user_frame add_user_frames(struct stack_walk *walk, uint64_t address, bool is_return)
 {
-    const struct stop stop = look_up(walk, address, is_return);
-    if (stop.site) {
-        for (size_t i = 0; i < stop.site->inlined_count; i++)
-            add_frame(walk, stop.site->inlined[i]);
-        add_frame(walk, stop.site->function);
-    } else if (stop.is_code || !walk->count) {
+    const struct user_frame frame = look_up(walk, address, is_return);
+    if (frame.info) {
+        for (size_t i = 0; i < frame.info->inlined_count; i++)
+            add_frame(walk, frame.info->inlined[i]);
+        add_frame(walk, frame.info->function);
+    } else if (frame.is_code || !walk->count) {
         add_frame(walk, locator_user(walk->locator, walk->process, address - is_return).function);
     }
-    walk->truncated |= !stop.is_code;
-    return stop;
+    walk->truncated |= !frame.is_code;
+    return frame;
 }
 
 /* The addresses that follow a context marker. */
-static struct chain chain_of(const struct stack_capture *capture, uint64_t context)
+static struct callchain chain_of(const struct stack_capture *capture, uint64_t context)
 {
     size_t first = 0;
     while (first < capture->chain_length && capture->chain[first++] != context)
@@ -73,12 +73,13 @@ static struct chain chain_of(const struct stack_capture *capture, uint64_t conte
     size_t end = first;
     while (end < capture->chain_length && capture->chain[end] < (uint64_t)PERF_CONTEXT_MAX)
         end++;
-    return end > first ? (struct chain){capture->chain + first, end - first} : (struct chain){0};
+    return end > first ? (struct callchain){capture->chain + first, end - first}
+                       : (struct callchain){0};
 }
 
-static void add_kernel_frames(struct walk *walk, const struct stack_capture *capture)
+static void add_kernel_frames(struct stack_walk *walk, const struct stack_capture *capture)
 {
-    const struct chain chain = chain_of(capture, (uint64_t)PERF_CONTEXT_KERNEL);
+    const struct callchain chain = chain_of(capture, (uint64_t)PERF_CONTEXT_KERNEL);
     if (!capture->in_kernel)
         return;
     add_frame(walk, locator_kernel(walk->locator, capture->ip).function);
@@ -92,76 +93,79 @@ static void add_kernel_frames(struct walk *walk, const struct stack_capture *cap
 
 /* A frame-pointer chain skips the caller of a function that has set up no frame, as most leaves
  * have not. The unwind rules and the top of the stack give it back. Returns the last frame. */
-static struct stop add_frameless_callers(struct walk *walk, const struct stack_capture *capture,
-                                         struct stop stop)
+static struct user_frame add_frameless_callers(struct stack_walk *walk,
+                                               const struct stack_capture *capture,
+                                               struct user_frame frame)
 {
     struct frame_state state;
-    if (!frame_state_init(&state, capture))
-        return stop;
+    if (!frame_step_start(&state, capture))
+        return frame;
     const uint8_t pointer = state.abi->frame_pointer;
     const uint64_t chain_start = state.registers[pointer];
     const bool starts_on_stack = chain_start >= state.memory_start;
     if (!capture->in_kernel && frame_state_pc(&state) != capture->ip)
-        stop = look_up(walk, frame_state_pc(&state), false);
-    while (!walk->truncated && stop.site && stop.site->rule && !stop.site->is_outermost &&
-           frame_state_step_by_rule(&state, stop.site->rule) == STEP_DONE) {
+        frame = look_up(walk, frame_state_pc(&state), false);
+    while (!walk->truncated && frame.info && frame.info->rule && !frame.info->is_outermost &&
+           frame_step_by_rule(&state, frame.info->rule) == STEP_DONE) {
         const bool passed_chain =
             !frame_state_knows(&state, pointer) || state.registers[pointer] != chain_start ||
             (starts_on_stack && state.registers[state.abi->stack_pointer] > chain_start);
-        if (passed_chain && !stop.site->lacks_frame && !walk->chain_is_void)
+        if (passed_chain && !frame.info->lacks_frame && !walk->chain_invalid)
             break;
-        stop = add_user_frames(walk, frame_state_pc(&state), !state.interrupted);
-        /* The function that was left had put the register to other uses, so the chain is void. */
-        walk->chain_is_void |= passed_chain;
+        frame = add_user_frames(walk, frame_state_pc(&state), !state.interrupted);
+        /* The function that was left had put the register to other uses, so the chain is invalid.
+         */
+        walk->chain_invalid |= passed_chain;
     }
-    return stop;
+    return frame;
 }
 
-/* `next` is the place in the user chain of the return address of `stop`. */
-static void follow_chain_from(struct walk *walk, const struct stack_capture *capture,
-                              struct stop stop, size_t next)
+/* `next` is the index in the user chain of the return address of `frame`. */
+static void follow_chain_from(struct stack_walk *walk, const struct stack_capture *capture,
+                              struct user_frame frame, size_t next)
 {
-    const struct chain chain = chain_of(capture, (uint64_t)PERF_CONTEXT_USER);
-    for (size_t i = next; !walk->truncated && !walk->chain_is_void && i < chain.length; i++) {
-        if (stop.site && stop.site->is_outermost)
+    const struct callchain chain = chain_of(capture, (uint64_t)PERF_CONTEXT_USER);
+    for (size_t i = next; !walk->truncated && !walk->chain_invalid && i < chain.length; i++) {
+        if (frame.info && frame.info->is_outermost)
             return;
-        const bool skips = stop.site && stop.site->lacks_frame;
+        const bool skips = frame.info && frame.info->lacks_frame;
         const uint64_t address = abi_strip(chain.addresses[i]);
-        const bool has_started = stop.site && stop.site->is_startup;
+        const bool has_started = frame.info && frame.info->is_startup;
         if (!look_up(walk, address, true).is_code) {
             walk->truncated = !has_started;
             return;
         }
         if (skips)
             add_frame(walk, &registry_truncated(&walk->locator->registry)->public);
-        stop = add_user_frames(walk, address, true);
+        frame = add_user_frames(walk, address, true);
     }
     const size_t depth = chain.length + chain_of(capture, (uint64_t)PERF_CONTEXT_KERNEL).length;
     walk->truncated |= depth == PERF_MAX_STACK_DEPTH ||
-                       !(stop.site && (stop.site->is_outermost || stop.site->is_startup));
+                       !(frame.info && (frame.info->is_outermost || frame.info->is_startup));
 }
 
-static void follow_chain(struct walk *walk, const struct stack_capture *capture, struct chain chain)
+static void follow_chain(struct stack_walk *walk, const struct stack_capture *capture,
+                         struct callchain chain)
 {
     const uint64_t first = capture->in_kernel ? chain.addresses[0] : capture->ip;
-    const struct stop stop = add_user_frames(walk, first, false);
-    follow_chain_from(walk, capture, add_frameless_callers(walk, capture, stop), 1);
+    const struct user_frame frame = add_user_frames(walk, first, false);
+    follow_chain_from(walk, capture, add_frameless_callers(walk, capture, frame), 1);
 }
 
 /* Where the kernel's chain holds the return address of the frame that `state` points to, or 0 if
  * the chain did not pass through that frame. */
-static size_t place_in_chain(const struct stack_capture *capture, const struct frame_state *state)
+static size_t index_in_chain(const struct stack_capture *capture, const struct frame_state *state)
 {
     const size_t length = chain_of(capture, (uint64_t)PERF_CONTEXT_USER).length;
     const uint8_t pointer = state->abi->frame_pointer;
     struct frame_state sampled;
-    if (!frame_state_knows(state, pointer) || !frame_state_init(&sampled, capture) ||
+    if (!frame_state_knows(state, pointer) || !frame_step_start(&sampled, capture) ||
         state->registers[pointer] < state->registers[state->abi->stack_pointer])
         return 0;
     uint64_t frame = sampled.registers[pointer];
-    for (size_t place = 1; place < length; place++) {
+    for (size_t index = 1; index < length; index++) {
         if (frame == state->registers[pointer])
-            return place;
+            return index;
         if (!frame_state_read(&sampled, frame, &frame))
             break;
     }
@@ -169,26 +173,26 @@ static size_t place_in_chain(const struct stack_capture *capture, const struct f
 }
 
 /* The kernel followed frame pointers through the whole stack, where the copy holds only its top. */
-static void go_past_copy(struct walk *walk, const struct stack_capture *capture,
-                         const struct frame_state *state, struct stop stop)
+static void go_past_copy(struct stack_walk *walk, const struct stack_capture *capture,
+                         const struct frame_state *state, struct user_frame frame)
 {
     const bool has_frame =
-        !stop.site || (stop.site->rule && !stop.site->lacks_frame && !stop.site->is_sigreturn);
-    const size_t next = has_frame ? place_in_chain(capture, state) : 0;
+        !frame.info || (frame.info->rule && !frame.info->lacks_frame && !frame.info->is_sigreturn);
+    const size_t next = has_frame ? index_in_chain(capture, state) : 0;
     if (next)
-        follow_chain_from(walk, capture, stop, next);
+        follow_chain_from(walk, capture, frame, next);
     else
         walk->truncated = true;
 }
 
-/* Takes a guessed step only if it leads to just after a call. */
-static enum step adopt_if_plausible(const struct walk *walk, struct frame_state *state,
-                                    const struct frame_state *guess, bool trust_jit)
+/* A guessed step is taken only if it lands just after a call, as a return address does. */
+static enum step_result adopt_if_plausible(const struct stack_walk *walk, struct frame_state *state,
+                                           const struct frame_state *guess, bool trust_jit)
 {
-    const struct stop stop = look_up(walk, frame_state_pc(guess), true);
-    const bool plausible =
-        stop.site ? stop.site->follows_call || stop.site->is_sigreturn || stop.site->is_outermost
-                  : stop.is_code && trust_jit;
+    const struct user_frame frame = look_up(walk, frame_state_pc(guess), true);
+    const bool plausible = frame.info ? frame.info->follows_call || frame.info->is_sigreturn ||
+                                            frame.info->is_outermost
+                                      : frame.is_code && trust_jit;
     if (plausible)
         *state = *guess;
     return plausible ? STEP_DONE : STEP_FAILED;
@@ -196,12 +200,12 @@ static enum step adopt_if_plausible(const struct walk *walk, struct frame_state 
 
 /* A blocked thread's frame pointer is not known, but its function's prologue tells how far it lies
  * above the stack pointer. */
-static enum step step_by_prologue(const struct walk *walk, struct frame_state *state,
-                                  struct stop stop)
+static enum step_result step_by_prologue(const struct stack_walk *walk, struct frame_state *state,
+                                         struct user_frame frame)
 {
     const struct abi *abi = state->abi;
-    const struct cfi_rule *rule = stop.site->rule;
-    if (abi->link_register != NO_REGISTER || rule->cfa.kind != RECOVER_REGISTER ||
+    const struct cfi_rule *rule = frame.info->rule;
+    if (!abi->local_size || rule->cfa.kind != RECOVER_REGISTER ||
         rule->cfa.source != abi->frame_pointer || frame_state_knows(state, abi->frame_pointer))
         return STEP_FAILED;
     int64_t lowest = 0;
@@ -209,67 +213,71 @@ static enum step step_by_prologue(const struct walk *walk, struct frame_state *s
         if (rule->registers[i].kind == RECOVER_AT_OFFSET && rule->registers[i].offset < lowest)
             lowest = rule->registers[i].offset;
     uint8_t prologue[ABI_PROLOGUE_SIZE] = {0};
-    const uint64_t start = stop.site->function->start;
-    const uint64_t size = stop.place.address - start;
-    extent_read(elf_extent_at(binary_image(stop.place.module->binary), start), 0, prologue,
-                size < sizeof(prologue) ? size : sizeof(prologue));
+    const uint64_t start = frame.info->function->start;
+    const uint64_t size = frame.where.address - start;
+    file_range_read(elf_range_at(binary_image(frame.where.module->binary), start), 0, prologue,
+                    size < sizeof(prologue) ? size : sizeof(prologue));
     struct frame_state guess = *state;
     frame_state_set(&guess, abi->frame_pointer,
-                    state->registers[abi->stack_pointer] + abi_local_size(prologue) -
+                    state->registers[abi->stack_pointer] + abi->local_size(prologue) -
                         (uint64_t)(lowest + rule->cfa.offset));
-    return frame_state_step_by_rule(&guess, rule) == STEP_DONE
+    return frame_step_by_rule(&guess, rule) == STEP_DONE
                ? adopt_if_plausible(walk, state, &guess, false)
                : STEP_FAILED;
 }
 
 /* Hand-written assembly and arm64's PLT are mostly leaves; JIT code keeps frame pointers. */
-static enum step step_without_rule(const struct walk *walk, struct frame_state *state, bool is_elf)
+static enum step_result step_without_rule(const struct stack_walk *walk, struct frame_state *state,
+                                          bool is_elf)
 {
     struct frame_state guess = *state;
-    if (is_elf && frame_state_step_from_leaf(&guess) == STEP_DONE &&
+    if (is_elf && frame_step_from_leaf(&guess) == STEP_DONE &&
         adopt_if_plausible(walk, state, &guess, false))
         return STEP_DONE;
     guess = *state;
-    if (frame_state_step_by_frame_pointer(&guess) == STEP_DONE &&
+    if (frame_step_by_frame_pointer(&guess) == STEP_DONE &&
         adopt_if_plausible(walk, state, &guess, true))
         return STEP_DONE;
     guess = *state;
-    return !is_elf && frame_state_step_from_leaf(&guess) == STEP_DONE
+    return !is_elf && frame_step_from_leaf(&guess) == STEP_DONE
                ? adopt_if_plausible(walk, state, &guess, false)
                : STEP_FAILED;
 }
 
-static enum step step_out(const struct walk *walk, struct frame_state *state, struct stop stop)
+static enum step_result step_out(const struct stack_walk *walk, struct frame_state *state,
+                                 struct user_frame frame)
 {
-    if (!stop.site)
+    if (!frame.info)
         return step_without_rule(walk, state, false);
-    if (stop.site->is_outermost)
+    if (frame.info->is_outermost)
         return STEP_OUTERMOST;
-    if (stop.site->is_sigreturn)
-        return frame_state_step_from_signal(state);
-    if (!stop.site->rule)
+    if (frame.info->is_sigreturn)
+        return frame_step_from_signal(state);
+    if (!frame.info->rule)
         return step_without_rule(walk, state, true);
-    const enum step step = frame_state_step_by_rule(state, stop.site->rule);
-    return step == STEP_FAILED ? step_by_prologue(walk, state, stop) : step;
+    const enum step_result step = frame_step_by_rule(state, frame.info->rule);
+    return step == STEP_FAILED ? step_by_prologue(walk, state, frame) : step;
 }
 
-static void unwind_copy(struct walk *walk, const struct stack_capture *capture,
+static void unwind_copy(struct stack_walk *walk, const struct stack_capture *capture,
                         struct frame_state *state)
 {
     /* A precise sample's address is a little behind the registers. */
     if (!capture->in_kernel && capture->ip != frame_state_pc(state)) {
         add_user_frames(walk, capture->ip, false);
-        const struct stop stop = look_up(walk, frame_state_pc(state), false);
+        const struct user_frame frame = look_up(walk, frame_state_pc(state), false);
         const bool same_function =
-            !stop.site || stop.site->function == walk->frames[walk->count - 1];
-        if (same_function && step_out(walk, state, stop) != STEP_DONE)
+            !frame.info || frame.info->function == walk->frames[walk->count - 1];
+        if (same_function && step_out(walk, state, frame) != STEP_DONE)
             walk->truncated = true;
     }
     while (!walk->truncated) {
-        const struct stop stop = add_user_frames(walk, frame_state_pc(state), !state->interrupted);
-        const enum step step = walk->truncated ? STEP_OUTERMOST : step_out(walk, state, stop);
+        const struct user_frame frame =
+            add_user_frames(walk, frame_state_pc(state), !state->interrupted);
+        const enum step_result step =
+            walk->truncated ? STEP_OUTERMOST : step_out(walk, state, frame);
         if (step == STEP_FAILED)
-            go_past_copy(walk, capture, state, stop);
+            go_past_copy(walk, capture, state, frame);
         if (step != STEP_DONE)
             return;
     }
@@ -281,14 +289,14 @@ size_t unwind_stack(struct unwind_cache *cache, const struct stack_capture *capt
     if (cache->entries.count >= UNWIND_CACHE_LIMIT)
         unwind_cache_clear(cache);
     struct locator *locator = cache->locator;
-    struct walk walk = {.locator = locator,
-                        .cache = cache,
-                        .process = processes_find(&locator->processes, capture->pid),
-                        .frames = frames};
+    struct stack_walk walk = {.locator = locator,
+                              .cache = cache,
+                              .process = processes_find(&locator->processes, capture->pid),
+                              .frames = frames};
     add_kernel_frames(&walk, capture);
-    const struct chain chain = chain_of(capture, (uint64_t)PERF_CONTEXT_USER);
+    const struct callchain chain = chain_of(capture, (uint64_t)PERF_CONTEXT_USER);
     struct frame_state state;
-    if ((capture->copy_first || !chain.length) && frame_state_init(&state, capture)) {
+    if ((capture->copy_first || !chain.length) && frame_step_start(&state, capture)) {
         unwind_copy(&walk, capture, &state);
     } else if (chain.length) {
         follow_chain(&walk, capture, chain);

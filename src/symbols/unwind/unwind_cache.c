@@ -7,7 +7,7 @@
 void unwind_cache_clear(struct unwind_cache *cache)
 {
     vec_each (module, &cache->locator->loaded)
-        map_free(&(*module)->sites);
+        map_free(&(*module)->unwind_index);
     vec_each (entry, &cache->entries) {
         free((*entry)->rule);
         free((*entry)->inlined);
@@ -71,10 +71,10 @@ static const struct code_function *inlined_function(struct registry *registry,
                                                     struct module *module, const char *stored)
 {
     const uint64_t key = hash_bytes(stored, strlen(stored));
-    struct function *function = module_function(module, key);
+    struct function_info *function = module_function(module, key);
     if (function)
         return &function->public;
-    /* Those that would read the same, such as Rust's instances of a generic, share a row. */
+    /* Names that demangle alike, such as the instances of a Rust generic, are one function. */
     char *name = binary_demangle(module->binary, stored);
     const uint64_t name_key = hash_bytes(name, strlen(name));
     function = module_function(module, name_key);
@@ -82,72 +82,74 @@ static const struct code_function *inlined_function(struct registry *registry,
         free(name);
     else
         function = registry_add_function(registry, module, name_key, name,
-                                         (struct function){.public.inlined = true});
+                                         (struct function_info){.public.inlined = true});
     map_put_pointer(&module->functions, key, function);
     return &function->public;
 }
 
-static void find_inlined(struct locator *locator, struct place place, struct code_site *site)
+static void find_inlined(struct locator *locator, struct module_address where,
+                         struct unwind_info *info)
 {
-    struct module *module = place.module;
+    struct module *module = where.module;
     if (!module->inlines) {
         uint64_t in_use = 0;
         vec_each (other, &locator->loaded)
             in_use += inlines_size((*other)->inlines);
-        module->inlines = inlines_open(binary_dwarf_image(module->binary), &module->owner,
+        module->inlines = inlines_open(binary_dwarf_image(module->binary), &module->fs,
                                        module->public.path, in_use);
     }
-    site->inlines_pending = !inlines_are_ready(module->inlines);
+    info->inlines_pending = !inlines_are_ready(module->inlines);
     const char *names[INLINES_MAX_DEPTH];
     const size_t count =
-        site->inlines_pending ? 0 : inlines_at(module->inlines, place.address, names);
+        info->inlines_pending ? 0 : inlines_at(module->inlines, where.address, names);
     if (count)
-        site->inlined = xcalloc(count, sizeof(const struct code_function *));
+        info->inlined = xcalloc(count, sizeof(const struct code_function *));
     for (size_t i = count; i-- > 0;)
-        site->inlined[site->inlined_count++] =
+        info->inlined[info->inlined_count++] =
             inlined_function(&locator->registry, module, names[i]);
 }
 
-static void inspect_code(struct place place, struct code_site *site)
+static void inspect_code(struct module_address where, struct unwind_info *info)
 {
-    const struct elf_image *image = binary_image(place.module->binary);
+    const struct elf_image *image = binary_image(where.module->binary);
     const struct abi *abi = abi_of(!image->is_64);
     uint8_t code[ABI_CALL_SIZE + ABI_SIGRETURN_SIZE] = {0};
-    const struct extent stored = elf_extent_at(image, place.address - ABI_CALL_SIZE);
-    extent_read(stored, 0, code, stored.size < sizeof(code) ? stored.size : sizeof(code));
-    site->follows_call = abi_ends_in_call(code);
-    site->is_sigreturn = abi && abi->sigreturn &&
+    const struct file_range stored = elf_range_at(image, where.address - ABI_CALL_SIZE);
+    file_range_read(stored, 0, code, stored.size < sizeof(code) ? stored.size : sizeof(code));
+    info->follows_call = abi && abi->ends_in_call(code);
+    info->is_sigreturn = abi && abi->sigreturn &&
                          memcmp(code + ABI_CALL_SIZE, abi->sigreturn, abi->sigreturn_size) == 0;
 }
 
-static struct code_site *create_site(struct locator *locator, struct place place, bool is_return)
+static struct unwind_info *create_info(struct locator *locator, struct module_address where,
+                                       bool is_return)
 {
-    struct code_site *site = xcalloc(1, sizeof(*site));
+    struct unwind_info *info = xcalloc(1, sizeof(*info));
     if (is_return)
-        inspect_code(place, site);
-    place.address -= is_return && !site->is_sigreturn;
-    site->function = &locator_function_at(locator, place)->public;
-    site->rule = binary_rule_at(place.module->binary, place.address);
-    site->is_outermost = is_entry_point(site->function->name);
-    site->is_startup = is_startup(site->function, is_return);
-    site->lacks_frame =
-        !site->is_sigreturn && lacks_frame(binary_image(place.module->binary), site->rule);
-    site->inlines_pending = true;
-    return site;
+        inspect_code(where, info);
+    where.address -= is_return && !info->is_sigreturn;
+    info->function = &locator_function_at(locator, where)->public;
+    info->rule = binary_rule_at(where.module->binary, where.address);
+    info->is_outermost = is_entry_point(info->function->name);
+    info->is_startup = is_startup(info->function, is_return);
+    info->lacks_frame =
+        !info->is_sigreturn && lacks_frame(binary_image(where.module->binary), info->rule);
+    info->inlines_pending = true;
+    return info;
 }
 
-const struct code_site *unwind_cache_get(struct unwind_cache *cache, struct place place,
-                                         bool is_return)
+const struct unwind_info *unwind_cache_get(struct unwind_cache *cache, struct module_address where,
+                                           bool is_return)
 {
-    const uint64_t key = place.address << 1 | is_return;
-    struct code_site *site = map_get_pointer(&place.module->sites, key);
-    if (!site) {
-        site = create_site(cache->locator, place, is_return);
-        vec_push(&cache->entries, site);
-        map_put_pointer(&place.module->sites, key, site);
+    const uint64_t key = where.address << 1 | is_return;
+    struct unwind_info *info = map_get_pointer(&where.module->unwind_index, key);
+    if (!info) {
+        info = create_info(cache->locator, where, is_return);
+        vec_push(&cache->entries, info);
+        map_put_pointer(&where.module->unwind_index, key, info);
     }
-    place.address -= is_return && !site->is_sigreturn;
-    if (site->inlines_pending)
-        find_inlined(cache->locator, place, site);
-    return site;
+    where.address -= is_return && !info->is_sigreturn;
+    if (info->inlines_pending)
+        find_inlined(cache->locator, where, info);
+    return info;
 }

@@ -11,7 +11,7 @@ enum {
     UNWIND_CACHE_LIMIT = 1 << 16 /* entries, which take about 12 MB */
 };
 
-struct code_site {
+struct unwind_info {
     const struct code_function *function;
     struct cfi_rule *rule; /* NULL without unwind information */
     bool follows_call;     /* these two are set only for return addresses */
@@ -26,12 +26,12 @@ struct code_site {
 
 struct unwind_cache {
     struct locator *locator;
-    VEC(struct code_site *) entries;
+    VEC(struct unwind_info *) entries;
 };
 
 /* For a return address, the entry describes the call before it. It is valid until the next clear.
  */
-const struct code_site *unwind_cache_get(struct unwind_cache *cache, struct place place,
-                                         bool is_return);
+const struct unwind_info *unwind_cache_get(struct unwind_cache *cache, struct module_address where,
+                                           bool is_return);
 /* Frees every entry, so it must not be called during a walk. The cache can be used again. */
 void unwind_cache_clear(struct unwind_cache *cache);

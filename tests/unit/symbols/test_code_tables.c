@@ -85,8 +85,8 @@ static void addresses_are_sorted_as_qsort_would(void **state)
             expected[i] = hash_number(i) >> (i % 2 ? shift : 60);
             vec_push(&ours, expected[i]);
         }
-        qsort(expected, MODEL_TURNS, sizeof(*expected), search_compare_starts);
-        vec_sort_by_start(&ours, search_compare_starts);
+        qsort(expected, MODEL_TURNS, sizeof(*expected), address_compare);
+        vec_sort_by_start(&ours, address_compare);
         assert_memory_equal(ours.items, expected, sizeof(expected));
         vec_free(&ours);
     }
@@ -97,7 +97,7 @@ static void the_latest_jit_entry_wins(void **state)
     (void)state;
     struct jit_map *map = jit_map_create();
     struct buffer text = {0};
-    uint64_t owners[MODEL_SIZE] = {0};
+    uint64_t latest[MODEL_SIZE] = {0};
     for (uint64_t turn = 1; turn <= MODEL_TURNS; turn++) {
         uint64_t start;
         uint64_t end;
@@ -105,7 +105,7 @@ static void the_latest_jit_entry_wins(void **state)
         buffer_printf(&text, "0x%x %x %u\n", (unsigned)start, (unsigned)(end - start),
                       (unsigned)turn);
         while (start < end)
-            owners[start++] = turn;
+            latest[start++] = turn;
         if (hash_number(turn) % 20)
             continue;
         assert_int_equal(jit_map_add(map, text.bytes, text.size), text.size);
@@ -113,7 +113,7 @@ static void the_latest_jit_entry_wins(void **state)
         struct jit_symbol symbol;
         for (uint64_t at = 0; at < MODEL_SIZE; at++)
             assert_int_equal(jit_map_find(map, at, &symbol) ? strtoull(symbol.name, NULL, 10) : 0,
-                             owners[at]);
+                             latest[at]);
     }
     buffer_free(&text);
     jit_map_free(map);
@@ -204,7 +204,7 @@ static void the_expected_alias_and_the_innermost_symbol_are_chosen(void **state)
     struct buffer names = {0};
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         buffer_add(&names, rows[i].name, strlen(rows[i].name) + 1);
-    struct extent source = extent_of_memory(names.bytes, names.size);
+    struct file_range source = file_range_of_memory(names.bytes, names.size);
     struct symbol_index index = {0};
     symbol_index_add_source(&index, source);
     for (size_t i = 0, offset = 0; i < COUNT_OF(rows); offset += strlen(rows[i++].name) + 1) {
@@ -221,7 +221,7 @@ static void the_expected_alias_and_the_innermost_symbol_are_chosen(void **state)
     assert_named(&index, 48, "memcpy_ifunc");
     assert_named(&index, 52, "");
     symbol_index_free(&index);
-    extent_release(&source);
+    file_range_release(&source);
 }
 
 static void names_are_demangled(void **state)
@@ -274,7 +274,7 @@ static void overloads_are_told_from_other_names(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         buffer_add(&names, cases[i].name, strlen(cases[i].name) + 1);
     const size_t size = names.size;
-    struct extent source = extent_of_memory(buffer_take(&names), size);
+    struct file_range source = file_range_of_memory(buffer_take(&names), size);
     struct symbol_index table = {0};
     struct overloads overloads = {0};
     symbol_index_add_source(&table, source);
@@ -283,7 +283,7 @@ static void overloads_are_told_from_other_names(void **state)
             fail_msg("%s", cases[i].name);
     overloads_free(&overloads);
     symbol_index_free(&table);
-    extent_release(&source);
+    file_range_release(&source);
 }
 
 static void a_deeply_nested_name_is_demangled(void **state)

@@ -298,41 +298,41 @@ static void data_is_named(void **state)
     }
 }
 
-static bool can_open(const struct owner *owner, const char *directory, const char *name,
-                     enum owner_access access)
+static bool can_open(const struct target_fs *fs, const char *directory, const char *name,
+                     enum target_access access)
 {
     char *path = xasprintf("%s/%s", directory, name);
-    int fd = owner_open(owner, path, access);
+    int fd = target_fs_open(fs, path, access);
     const bool opened = fd >= 0;
     file_close(&fd);
     free(path);
     return opened;
 }
 
-static void paths_reach_only_regular_files_that_the_owner_may_read(void **state)
+static void paths_reach_only_regular_files_that_the_target_may_read(void **state)
 {
     const char *directory = ((struct fixture *)*state)->directory;
-    struct owner owner;
-    assert_true(owner_read(&owner, getpid()));
+    struct target_fs fs;
+    assert_true(target_fs_init(&fs, getpid()));
     assert_int_equal(chmod(".", 0755) | mkdir("closed", 0700) | mkfifo("fifo", 0666), 0);
     assert_int_equal(symlink("closed/../open", "link") | symlink("loop", "loop"), 0);
     write_file("open", "x", 1, 0644);
     write_file("secret", "x", 1, 0600);
     write_file("closed/open", "x", 1, 0644);
-    assert_true(can_open(&owner, directory, "link", ACCESS_OURS));
-    assert_true(can_open(&owner, directory, "closed/./../closed//../secret", ACCESS_OWNERS));
-    assert_false(can_open(&owner, directory, "link", ACCESS_NO_LINK));
-    assert_false(can_open(&owner, directory, "loop", ACCESS_OURS));
-    assert_false(can_open(&owner, directory, "fifo", ACCESS_OURS));
-    assert_false(can_open(&owner, "/dev", "zero", ACCESS_OURS));
-    owner.uid = STRANGER;
-    owner.group_count = 0;
-    assert_true(can_open(&owner, directory, "open", ACCESS_OWNERS));
-    assert_false(can_open(&owner, directory, "secret", ACCESS_OWNERS));
-    assert_false(can_open(&owner, directory, "closed/open", ACCESS_OWNERS));
+    assert_true(can_open(&fs, directory, "link", ACCESS_OURS));
+    assert_true(can_open(&fs, directory, "closed/./../closed//../secret", ACCESS_TARGETS));
+    assert_false(can_open(&fs, directory, "link", ACCESS_NO_LINK));
+    assert_false(can_open(&fs, directory, "loop", ACCESS_OURS));
+    assert_false(can_open(&fs, directory, "fifo", ACCESS_OURS));
+    assert_false(can_open(&fs, "/dev", "zero", ACCESS_OURS));
+    fs.uid = STRANGER;
+    fs.group_count = 0;
+    assert_true(can_open(&fs, directory, "open", ACCESS_TARGETS));
+    assert_false(can_open(&fs, directory, "secret", ACCESS_TARGETS));
+    assert_false(can_open(&fs, directory, "closed/open", ACCESS_TARGETS));
 }
 
-static void no_link_leads_out_of_the_owners_root(void **state)
+static void no_link_leads_out_of_the_targets_root(void **state)
 {
     const char *directory = ((struct fixture *)*state)->directory;
     if (geteuid() != 0) {
@@ -356,12 +356,12 @@ static void no_link_leads_out_of_the_owners_root(void **state)
         confined = (char)(chroot("root") == 0 && chdir("/") == 0);
         _exit(write(ends[1], &confined, 1) != 1 || read(ends[1], &confined, 1) != 0);
     }
-    struct owner owner;
+    struct target_fs fs;
     assert_int_equal(read(ends[0], &confined, 1), 1);
-    assert_true(owner_read(&owner, child));
-    assert_int_equal(can_open(&owner, "", "fair", ACCESS_OURS), confined);
-    assert_false(can_open(&owner, "", "absolute", ACCESS_OURS));
-    assert_false(can_open(&owner, "", "relative", ACCESS_OURS));
+    assert_true(target_fs_init(&fs, child));
+    assert_int_equal(can_open(&fs, "", "fair", ACCESS_OURS), confined);
+    assert_false(can_open(&fs, "", "absolute", ACCESS_OURS));
+    assert_false(can_open(&fs, "", "relative", ACCESS_OURS));
     close(ends[0]);
     close(ends[1]);
     waitpid(child, NULL, 0);
@@ -379,8 +379,8 @@ int main(void)
         TEST(a_jit_map_is_read_though_its_process_has_ended),
         TEST(the_kernel_is_named_alike_when_it_is_read_ahead),
         TEST(data_is_named),
-        TEST(paths_reach_only_regular_files_that_the_owner_may_read),
-        TEST(no_link_leads_out_of_the_owners_root),
+        TEST(paths_reach_only_regular_files_that_the_target_may_read),
+        TEST(no_link_leads_out_of_the_targets_root),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-#include "symbols/process/processes.h"
+#include "symbols/process/process_table.h"
 
 #include <string.h>
 
@@ -8,7 +8,7 @@ enum {
     HUGE_PAGE = 2 << 20
 };
 
-struct process *processes_find(const struct processes *processes, pid_t pid)
+struct process *processes_find(const struct process_table *processes, pid_t pid)
 {
     return map_get_pointer(&processes->by_pid, (uint32_t)pid);
 }
@@ -23,7 +23,7 @@ static void process_clear(struct process *process)
     *process = (struct process){.pid = process->pid, .parent = process->parent};
 }
 
-static struct process *find_or_add(struct processes *processes, pid_t pid)
+static struct process *find_or_add(struct process_table *processes, pid_t pid)
 {
     struct process *process = processes_find(processes, pid);
     if (!process) {
@@ -34,7 +34,7 @@ static struct process *find_or_add(struct processes *processes, pid_t pid)
     return process;
 }
 
-void processes_free(struct processes *processes)
+void process_table_free(struct process_table *processes)
 {
     map_each (slot, &processes->by_pid) {
         process_clear(slot->pointer);
@@ -51,7 +51,7 @@ static bool is_foreign_code(const struct region *region)
            (!region->file || !region->file->contents.size);
 }
 
-static struct region region_for(struct processes *processes, struct process *process,
+static struct region region_for(struct process_table *processes, struct process *process,
                                 const struct mapping *mapping)
 {
     struct region region = {.start = mapping->start,
@@ -85,7 +85,7 @@ static void suspect_copy(struct region *region, struct mapped_file *file, uint64
     region->copy = copy;
 }
 
-void processes_map(struct processes *processes, pid_t pid, const struct mapping *mapping)
+void process_table_map(struct process_table *processes, pid_t pid, const struct mapping *mapping)
 {
     if (mapping->start + mapping->size <= mapping->start)
         return;
@@ -108,7 +108,7 @@ void processes_map(struct processes *processes, pid_t pid, const struct mapping 
     address_space_insert(&process->space, region);
 }
 
-void processes_load_maps(struct processes *processes, pid_t pid, const char *maps)
+void process_table_load_maps(struct process_table *processes, pid_t pid, const char *maps)
 {
     struct process *process = find_or_add(processes, pid);
     address_space_release(process->space);
@@ -142,7 +142,7 @@ void processes_load_maps(struct processes *processes, pid_t pid, const char *map
     buffer_free(&previous_path);
 }
 
-void processes_fork(struct processes *processes, pid_t parent, pid_t child)
+void process_table_fork(struct process_table *processes, pid_t parent, pid_t child)
 {
     if (parent == child)
         return;
@@ -156,12 +156,12 @@ void processes_fork(struct processes *processes, pid_t parent, pid_t child)
     }
 }
 
-void processes_exec(struct processes *processes, pid_t pid)
+void process_table_exec(struct process_table *processes, pid_t pid)
 {
     process_clear(find_or_add(processes, pid));
 }
 
-static void forget_if_exited(struct processes *processes, pid_t pid)
+static void forget_if_exited(struct process_table *processes, pid_t pid)
 {
     struct process *process = processes_find(processes, pid);
     if (!process || !process->exited)
@@ -171,7 +171,7 @@ static void forget_if_exited(struct processes *processes, pid_t pid)
     free(process);
 }
 
-void processes_exit(struct processes *processes, pid_t pid)
+void process_table_exit(struct process_table *processes, pid_t pid)
 {
     pid_t *slot = &processes->lingering[processes->exit_count++ % PROCESSES_LINGERING];
     forget_if_exited(processes, *slot);
@@ -181,7 +181,7 @@ void processes_exit(struct processes *processes, pid_t pid)
         process->exited = true;
 }
 
-void processes_refresh(struct processes *processes)
+void process_table_refresh(struct process_table *processes)
 {
     for (size_t i = 0; i < PROCESSES_LINGERING; i++)
         forget_if_exited(processes, processes->lingering[i]);

@@ -1,8 +1,8 @@
-#include "symbols/unwind/frame_state.h"
+#include "symbols/unwind/frame_step.h"
 
 #include "symbols/unwind/cfi_expression.h"
 
-bool frame_state_init(struct frame_state *state, const struct stack_capture *capture)
+bool frame_step_start(struct frame_state *state, const struct stack_capture *capture)
 {
     const struct abi *abi = abi_of(capture->abi_32);
     if (!abi || !capture->registers)
@@ -59,8 +59,8 @@ static bool was_popped(const struct frame_state *state, const struct recovery *h
 }
 
 /* Stacks grow down, and only an interrupted function can be without a frame, so every walk ends. */
-static enum step enter_caller(struct frame_state *state, struct frame_state *caller, uint64_t pc,
-                              bool through_signal)
+static enum step_result enter_caller(struct frame_state *state, struct frame_state *caller,
+                                     uint64_t pc, bool through_signal)
 {
     const uint8_t pointer = state->abi->stack_pointer;
     if (!pc)
@@ -74,7 +74,7 @@ static enum step enter_caller(struct frame_state *state, struct frame_state *cal
     return STEP_DONE;
 }
 
-enum step frame_state_step_by_rule(struct frame_state *state, const struct cfi_rule *rule)
+enum step_result frame_step_by_rule(struct frame_state *state, const struct cfi_rule *rule)
 {
     uint64_t cfa = 0;
     const bool has_cfa = recover(state, rule, &rule->cfa, NULL, &cfa);
@@ -99,7 +99,7 @@ enum step frame_state_step_by_rule(struct frame_state *state, const struct cfi_r
                         rule->is_signal_frame);
 }
 
-enum step frame_state_step_by_frame_pointer(struct frame_state *state)
+enum step_result frame_step_by_frame_pointer(struct frame_state *state)
 {
     const struct abi *abi = state->abi;
     const uint64_t frame = state->registers[abi->frame_pointer];
@@ -116,7 +116,7 @@ enum step frame_state_step_by_frame_pointer(struct frame_state *state)
     return enter_caller(state, &caller, pc, false);
 }
 
-enum step frame_state_step_from_leaf(struct frame_state *state)
+enum step_result frame_step_from_leaf(struct frame_state *state)
 {
     const struct abi *abi = state->abi;
     struct frame_state caller = *state;
@@ -130,7 +130,7 @@ enum step frame_state_step_from_leaf(struct frame_state *state)
     return pc && state->interrupted ? enter_caller(state, &caller, pc, false) : STEP_FAILED;
 }
 
-enum step frame_state_step_from_signal(struct frame_state *state)
+enum step_result frame_step_from_signal(struct frame_state *state)
 {
     const struct abi *abi = state->abi;
     const uint64_t context = state->registers[abi->stack_pointer] + abi->context_offset;

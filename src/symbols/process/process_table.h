@@ -19,7 +19,7 @@ struct process {
 };
 
 /* A zeroed one is empty. */
-struct processes {
+struct process_table {
     struct map by_pid;
     struct mapped_files files;
     /* A process is still sampled for a moment after its exit is reported. */
@@ -27,14 +27,14 @@ struct processes {
     size_t exit_count;
 };
 
-void processes_free(struct processes *processes);
-struct process *processes_find(const struct processes *processes, pid_t pid);
+void process_table_free(struct process_table *processes);
+struct process *processes_find(const struct process_table *processes, pid_t pid);
 
-void processes_load_maps(struct processes *processes, pid_t pid, const char *maps);
-void processes_map(struct processes *processes, pid_t pid, const struct mapping *mapping);
-void processes_fork(struct processes *processes, pid_t parent, pid_t child);
-void processes_exec(struct processes *processes, pid_t pid);
-void processes_exit(struct processes *processes, pid_t pid);
+void process_table_load_maps(struct process_table *processes, pid_t pid, const char *maps);
+void process_table_map(struct process_table *processes, pid_t pid, const struct mapping *mapping);
+void process_table_fork(struct process_table *processes, pid_t parent, pid_t child);
+void process_table_exec(struct process_table *processes, pid_t pid);
+void process_table_exit(struct process_table *processes, pid_t pid);
 
 /* Once an interval: forgets the processes that have exited. */
-void processes_refresh(struct processes *processes);
+void process_table_refresh(struct process_table *processes);

@@ -97,6 +97,11 @@ size_t symbolizer_unwind(struct symbolizer *symbolizer, const struct stack_captu
     return unwind_stack(&symbolizer->unwind_cache, capture, frames);
 }
 
+const struct code_function *symbolizer_truncated(struct symbolizer *symbolizer)
+{
+    return &registry_truncated(&symbolizer->locator.registry)->public;
+}
+
 uint64_t symbolizer_register_mask(void)
 {
     return abi_register_mask();

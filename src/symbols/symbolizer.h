@@ -105,6 +105,8 @@ struct code_location symbolizer_locate(struct symbolizer *symbolizer, pid_t pid,
  * where a chain of frame pointers skipped callers. */
 size_t symbolizer_unwind(struct symbolizer *symbolizer, const struct stack_capture *capture,
                          const struct code_function *frames[STACK_MAX_FRAMES]);
+/* The "[truncated]" frame. */
+const struct code_function *symbolizer_truncated(struct symbolizer *symbolizer);
 
 /* The value for sample_regs_user; 0 where stack copies cannot be unwound. */
 uint64_t symbolizer_register_mask(void);

@@ -4,9 +4,7 @@
 
 #include "base/vec.h"
 
-enum {
-    ALWAYS_KEPT = 2
-};
+#define ALWAYS_KEPT 2
 
 struct history {
     VEC(const struct snapshot *) snapshots; /* oldest first */

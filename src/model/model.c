@@ -1,7 +1,5 @@
 #include "model/model.h"
 
-#include <string.h>
-
 #include "base/os/clock.h"
 #include "model/build/metrics.h"
 #include "model/build/thread_registry.h"
@@ -13,7 +11,7 @@ enum {
     MAX_PIDS = 1 << 16,
 };
 
-struct notice {
+struct model_notice {
     char *key;
     char *text;
 };
@@ -21,21 +19,21 @@ struct notice {
 struct model {
     struct snapshot shown; /* the plain members of the next snapshot */
     uint64_t start_unix_ns;
-    int32_t *pids; /* shared */
-    VEC(struct notice) notices;
+    int32_t *pids; /* reference-counted */
+    VEC(struct model_notice) notices;
     bool skip_intervals;
     bool started; /* some time has been measured */
 
     struct dictionary *dictionary;
-    struct tally tally;
-    struct derived derived;
-    struct roster roster;
+    struct event_totals totals;
+    struct metric_set metrics;
+    struct thread_registry registry;
 
     uint32_t leading_event;
     uint32_t data_event;
-    struct cell_table open_cells;
-    const struct cell_block *cells;
-    size_t new_cell_bytes; /* made for the last interval */
+    struct bucket_table open_buckets;
+    const struct bucket_block *buckets;
+    size_t new_bucket_bytes; /* made for the last interval */
     double recent_seconds;
     double recent_off_cpu_seconds;
 };
@@ -58,13 +56,13 @@ void model_destroy(struct model *model)
         free(notice->text);
     }
     vec_free(&model->notices);
-    shared_release(model->pids);
-    tally_free(&model->tally);
-    derived_free(&model->derived);
-    roster_free(&model->roster);
-    cell_table_free(&model->open_cells);
-    shared_release(model->cells);
-    shared_release(model->dictionary);
+    refcount_release(model->pids);
+    totals_free(&model->totals);
+    metrics_free(&model->metrics);
+    thread_registry_free(&model->registry);
+    bucket_table_free(&model->open_buckets);
+    refcount_release(model->buckets);
+    refcount_release(model->dictionary);
     free(model);
 }
 
@@ -83,22 +81,22 @@ static void take_run(struct model *model, const struct run_record *run)
     shown->cpu_model = dictionary_keep(model->dictionary, run->cpu_model);
     shown->machine_cpus = run->cpu_count;
     shown->pid_count = run->pid_count < MAX_PIDS ? run->pid_count : MAX_PIDS;
-    shared_release(model->pids);
-    shown->pids = model->pids = shared_create(shown->pid_count * sizeof(int32_t), NULL);
+    refcount_release(model->pids);
+    shown->pids = model->pids = refcount_create(shown->pid_count * sizeof(int32_t), NULL);
     for (size_t i = 0; i < shown->pid_count; i++)
         model->pids[i] = run->pids[i];
 }
 
 static void take_event(struct model *model, const struct event_record *record)
 {
-    const ptrdiff_t reused = tally_define(&model->tally, model->dictionary, record);
+    const ptrdiff_t reused = totals_define(&model->totals, model->dictionary, record);
     if (reused >= 0)
-        roster_forget_event(&model->roster, (size_t)reused);
+        thread_registry_forget_event(&model->registry, (size_t)reused);
 }
 
 static void remove_event(struct model *model, uint32_t id)
 {
-    struct tallied_event *event = tally_find(&model->tally, id);
+    struct counted_event *event = totals_find(&model->totals, id);
     if (event) {
         event->shown.removed = true;
         event->shown.sampled = false;
@@ -107,7 +105,7 @@ static void remove_event(struct model *model, uint32_t id)
 
 static void take_total(struct model *model, const struct total_record *total)
 {
-    struct tallied_event *event = tally_find(&model->tally, total->event);
+    struct counted_event *event = totals_find(&model->totals, total->event);
     if (event) {
         event->total = *total;
         event->has_total = true;
@@ -116,7 +114,7 @@ static void take_total(struct model *model, const struct total_record *total)
 
 static void take_sampling(struct model *model, const struct sampling_record *sampling)
 {
-    vec_each (event, &model->tally.events) {
+    vec_each (event, &model->totals.events) {
         event->shown.sampled = false;
         for (size_t i = 0; i < sampling->event_count; i++)
             event->shown.sampled |= sampling->events[i] == event->shown.id;
@@ -140,8 +138,9 @@ static void take_notice(struct model *model, const struct notice_record *record)
     if (at == MAX_NOTICES)
         return;
     if (at == model->notices.count)
-        vec_push(&model->notices, (struct notice){.key = xstrndup(record->key, MAX_NOTICE_BYTES)});
-    struct notice *notice = &model->notices.items[at];
+        vec_push(&model->notices,
+                 (struct model_notice){.key = xstrndup(record->key, MAX_NOTICE_BYTES)});
+    struct model_notice *notice = &model->notices.items[at];
     free(notice->text);
     if (*record->text) {
         notice->text = xstrndup(record->text, MAX_NOTICE_BYTES);
@@ -151,79 +150,74 @@ static void take_notice(struct model *model, const struct notice_record *record)
     memmove(notice, notice + 1, (--model->notices.count - at) * sizeof(*notice));
 }
 
-static struct cell make_cell(struct model *model, enum cell_kind kind, uint32_t thread,
-                             uint32_t stack, uint64_t weight, double count)
+static struct bucket make_bucket(struct model *model, enum bucket_kind kind, uint32_t thread,
+                                 uint32_t stack, uint64_t weight, double count)
 {
-    struct cell cell = {
-        .key = roster_key(&model->roster, model->dictionary, thread),
+    struct bucket bucket = {
+        .key = thread_registry_key(&model->registry, model->dictionary, thread),
         .weight = (double)weight,
         .count = count,
         .recent_weight = (float)weight,
         .recent_count = (float)count,
     };
-    cell.key.kind = (uint16_t)kind;
-    cell.key.stack = dictionary_check(model->dictionary, DICTIONARY_STACKS, stack);
-    return cell;
+    bucket.key.kind = (uint16_t)kind;
+    bucket.key.stack = dictionary_check(model->dictionary, DICTIONARY_STACKS, stack);
+    return bucket;
 }
 
 static void take_sample(struct model *model, const struct sample_record *sample)
 {
-    struct tallied_event *event = tally_find(&model->tally, sample->event);
+    struct counted_event *event = totals_find(&model->totals, sample->event);
     if (!event)
         return;
     event->open_samples++;
     event->period_sum += (double)sample->period;
     model->shown.lifetime_sampling.samples += sample->event == model->leading_event;
-    struct cell cell =
-        make_cell(model, CELL_SAMPLE, sample->thread, sample->stack, sample->period, 1);
-    cell.key.subject = event->serial;
-    cell.key.address = sample->address;
-    cell.key.shallow =
+    struct bucket bucket =
+        make_bucket(model, BUCKET_SAMPLE, sample->thread, sample->stack, sample->period, 1);
+    bucket.key.subject = event->serial;
+    bucket.key.address = sample->address;
+    bucket.key.shallow =
         model->shown.call_graph == CALL_GRAPH_NONE || sample->event != model->leading_event;
-    cell_table_add(&model->open_cells, &cell);
+    bucket_table_add(&model->open_buckets, &bucket);
 }
 
 static void take_wait(struct model *model, const struct wait_record *wait)
 {
     const double count = model->shown.waits_estimated ? NAN : (double)wait->count;
-    struct cell cell = make_cell(model, CELL_WAIT, wait->thread, wait->stack, wait->ns, count);
-    cell.key.subject = wait->reason;
-    cell_table_add(&model->open_cells, &cell);
+    struct bucket bucket =
+        make_bucket(model, BUCKET_WAIT, wait->thread, wait->stack, wait->ns, count);
+    bucket.key.subject = wait->reason;
+    bucket_table_add(&model->open_buckets, &bucket);
 }
 
 static void take_access(struct model *model, const struct access_record *access)
 {
-    struct cell cell =
-        make_cell(model, CELL_ACCESS, access->thread, access->stack, access->period, 1);
-    cell.key.subject = dictionary_check(model->dictionary, DICTIONARY_OBJECTS, access->object);
-    cell.key.address = access->address - access->address % DATA_LINE_BYTES;
-    cell.key.source = (uint16_t)dictionary_add_label(model->dictionary, access->source);
-    cell.latency = (float)access->latency;
-    cell.timed = access->latency ? 1 : 0;
-    cell_table_add(&model->open_cells, &cell);
+    struct bucket bucket =
+        make_bucket(model, BUCKET_ACCESS, access->thread, access->stack, access->period, 1);
+    bucket.key.subject = dictionary_check(model->dictionary, DICTIONARY_OBJECTS, access->object);
+    bucket.key.address = access->address - access->address % DATA_LINE_BYTES;
+    bucket.key.source = (uint16_t)dictionary_add_label(model->dictionary, access->source);
+    bucket.latency = (float)access->latency;
+    bucket.timed = access->latency ? 1 : 0;
+    bucket_table_add(&model->open_buckets, &bucket);
 }
 
-static void close_cells(struct model *model, const struct interval *interval)
+static void close_buckets(struct model *model, const struct closed_interval *interval)
 {
-    size_t new_cells = model->open_cells.cells.count;
-    if (model->cells && cell_chain_is_long(model->cells)) {
-        const struct cell_block *merged = roster_merge_cells(&model->roster, model->cells);
-        shared_release(model->cells);
-        model->cells = merged;
-        new_cells += merged->count;
+    size_t new_buckets = model->open_buckets.buckets.count;
+    if (model->buckets && bucket_chain_is_long(model->buckets)) {
+        const struct bucket_block *merged =
+            thread_registry_merge_buckets(&model->registry, model->buckets);
+        refcount_release(model->buckets);
+        model->buckets = merged;
+        new_buckets += merged->count;
     }
-    model->cells = cell_block_create(&model->open_cells, model->cells, interval->decay);
-    model->new_cell_bytes = sizeof(struct cell_block) + new_cells * sizeof(struct cell);
+    model->buckets = bucket_block_create(&model->open_buckets, model->buckets, interval->decay);
+    model->new_bucket_bytes = sizeof(struct bucket_block) + new_buckets * sizeof(struct bucket);
     model->recent_seconds = model->recent_seconds * interval->decay + interval->seconds;
     model->recent_off_cpu_seconds = model->recent_off_cpu_seconds * interval->decay +
                                     model->shown.off_cpu_seconds[SPAN_INTERVAL];
-}
-
-static void add_losses(struct sampling_figures *figures, const struct tick_record *tick)
-{
-    figures->lost += tick->lost;
-    figures->dropped += tick->dropped;
-    figures->throttled += tick->throttled;
 }
 
 static void take_tick(struct model *model, const struct tick_record *tick)
@@ -236,28 +230,28 @@ static void take_tick(struct model *model, const struct tick_record *tick)
     shown->threads_total[SPAN_INTERVAL] = tick->threads_total;
     shown->threads_covered[SPAN_INTERVAL] = tick->threads_covered;
     shown->resident_bytes = tick->resident_bytes;
-    shown->sampling[SPAN_INTERVAL] = (struct sampling_figures){0};
-    add_losses(&shown->sampling[SPAN_INTERVAL], tick);
-    add_losses(&shown->sampling[SPAN_TOTAL], tick);
-    add_losses(&shown->lifetime_sampling, tick);
+    shown->sampling[SPAN_INTERVAL] = (struct sampling_figures){
+        .lost = tick->lost, .dropped = tick->dropped, .throttled = tick->throttled};
+    add_sampling(&shown->sampling[SPAN_TOTAL], shown->sampling[SPAN_INTERVAL]);
+    add_sampling(&shown->lifetime_sampling, shown->sampling[SPAN_INTERVAL]);
 
     const double seconds = (double)tick->interval_ns / NS_PER_S;
     shown->seconds[SPAN_INTERVAL] = seconds;
     shown->seconds[SPAN_TOTAL] += seconds;
     shown->off_cpu_seconds[SPAN_INTERVAL] = shown->off_cpu ? seconds : 0;
     shown->off_cpu_seconds[SPAN_TOTAL] += shown->off_cpu_seconds[SPAN_INTERVAL];
-    const struct interval interval = {
+    const struct closed_interval interval = {
         .sequence = ++shown->sequence,
         .seconds = seconds,
         .decay = exp2(-seconds / fmax(HALF_LIFE_S, shown->delay_s)),
     };
     model->started |= tick->interval_ns > 0;
     if (!tick->interval_ns)
-        tally_discard(&model->tally);
-    roster_close(&model->roster, &model->tally, &interval, shown->off_cpu);
-    tally_close(&model->tally, &interval);
-    derived_close(&model->derived, &model->tally, &interval);
-    close_cells(model, &interval);
+        totals_discard(&model->totals);
+    thread_registry_close(&model->registry, &model->totals, &interval, shown->off_cpu);
+    totals_close(&model->totals, &interval);
+    metrics_close(&model->metrics, &model->totals, &interval);
+    close_buckets(model, &interval);
 }
 
 static void take_end(struct model *model, const struct end_record *end)
@@ -274,54 +268,51 @@ static void take_end(struct model *model, const struct end_record *end)
 
 static void zero(struct model *model)
 {
-    tally_zero(&model->tally);
-    derived_zero(&model->derived);
-    roster_zero(&model->roster);
-    shared_release(model->cells);
-    model->cells = NULL;
+    totals_zero(&model->totals);
+    metrics_zero(&model->metrics);
+    thread_registry_zero(&model->registry);
+    refcount_release(model->buckets);
+    model->buckets = NULL;
     model->recent_seconds = model->recent_off_cpu_seconds = 0;
     model->shown.seconds[SPAN_TOTAL] = model->shown.off_cpu_seconds[SPAN_TOTAL] = 0;
     model->shown.sampling[SPAN_TOTAL] = (struct sampling_figures){0};
 }
 
-static void publish_sampling(const struct model *model, struct store *store)
+static void publish_sampling(const struct model *model, struct snapshot_storage *storage)
 {
-    struct snapshot *snapshot = &store->snapshot;
-    const struct tallied_event *leading = tally_find(&model->tally, model->leading_event);
-    const struct tallied_event *data = tally_find(&model->tally, model->data_event);
+    struct snapshot *snapshot = &storage->snapshot;
+    const struct counted_event *leading = totals_find(&model->totals, model->leading_event);
+    const struct counted_event *data = totals_find(&model->totals, model->data_event);
     if (leading) {
-        snapshot->leading = &snapshot->events[leading - model->tally.events.items];
+        snapshot->leading = &snapshot->events[leading - model->totals.events.items];
         for (size_t span = 0; span < SPAN_COUNT; span++)
             snapshot->sampling[span].samples = leading->samples[span];
     }
     if (data)
-        snapshot->data_event = &snapshot->events[data - model->tally.events.items];
-    store_hold(store, model->dictionary);
-    store->dictionary = model->dictionary;
-    store->function_count = dictionary_size(model->dictionary, DICTIONARY_FUNCTIONS);
-    store_hold(store, model->cells);
-    store->cells = model->cells;
-    store->size += model->new_cell_bytes;
-    store->recent_seconds = model->recent_seconds;
-    store->recent_off_cpu_seconds = model->recent_off_cpu_seconds;
+        snapshot->data_event = &snapshot->events[data - model->totals.events.items];
+    storage_set_samples(storage, model->dictionary, model->buckets);
+    storage->size += model->new_bucket_bytes;
+    storage->recent_seconds = model->recent_seconds;
+    storage->recent_off_cpu_seconds = model->recent_off_cpu_seconds;
 }
 
 static const struct snapshot *publish(struct model *model)
 {
-    struct store *store = store_create();
-    store->snapshot = model->shown;
-    store_hold(store, model->pids);
-    struct snapshot_notice *notices = store_allocate(store, model->notices.count, sizeof(*notices));
-    store->snapshot.notices = notices;
-    store->snapshot.notice_count = model->notices.count;
+    struct snapshot_storage *storage = storage_create();
+    storage->snapshot = model->shown;
+    storage_hold(storage, model->pids);
+    struct snapshot_notice *notices =
+        storage_allocate(storage, model->notices.count, sizeof(*notices));
+    storage->snapshot.notices = notices;
+    storage->snapshot.notice_count = model->notices.count;
     vec_each (notice, &model->notices)
-        *notices++ = (struct snapshot_notice){.key = store_text(store, notice->key),
-                                              .text = store_text(store, notice->text)};
-    tally_publish(&model->tally, store, model->shown.samples_user_only);
-    derived_publish(&model->derived, &model->tally, model->dictionary, store);
-    roster_publish(&model->roster, &model->tally, store);
-    publish_sampling(model, store);
-    return &store->snapshot;
+        *notices++ = (struct snapshot_notice){.key = storage_text(storage, notice->key),
+                                              .text = storage_text(storage, notice->text)};
+    totals_publish(&model->totals, storage, model->shown.samples_user_only);
+    metrics_publish(&model->metrics, &model->totals, model->dictionary, storage);
+    thread_registry_publish(&model->registry, &model->totals, storage);
+    publish_sampling(model, storage);
+    return &storage->snapshot;
 }
 
 const struct snapshot *model_apply(struct model *model, const struct record *record)
@@ -337,10 +328,10 @@ const struct snapshot *model_apply(struct model *model, const struct record *rec
         remove_event(model, record->event.id);
         break;
     case RECORD_METRIC:
-        derived_define(&model->derived, model->dictionary, &record->metric);
+        metrics_define(&model->metrics, model->dictionary, &record->metric);
         break;
     case RECORD_METRIC_REMOVED:
-        derived_remove(&model->derived, record->metric.name);
+        metrics_remove(&model->metrics, record->metric.name);
         break;
     case RECORD_SAMPLING:
         take_sampling(model, &record->sampling);
@@ -361,7 +352,7 @@ const struct snapshot *model_apply(struct model *model, const struct record *rec
         dictionary_add_object(model->dictionary, &record->object);
         break;
     case RECORD_THREAD:
-        roster_define(&model->roster, &record->thread);
+        thread_registry_define(&model->registry, &record->thread);
         break;
     case RECORD_SAMPLE:
         take_sample(model, &record->sample);
@@ -373,10 +364,10 @@ const struct snapshot *model_apply(struct model *model, const struct record *rec
         take_access(model, &record->access);
         break;
     case RECORD_THREAD_COUNTS:
-        roster_take_thread(&model->roster, &model->tally, &record->counts);
+        thread_registry_take_thread(&model->registry, &model->totals, &record->counts);
         break;
     case RECORD_CPU_COUNTS:
-        roster_take_cpu(&model->roster, &model->tally, &record->counts);
+        thread_registry_take_cpu(&model->registry, &model->totals, &record->counts);
         break;
     case RECORD_TOTAL:
         take_total(model, &record->total);

@@ -1,97 +1,21 @@
 #include "model/snapshot.h"
 
-#include <math.h>
-#include <string.h>
-
 #include "model/storage/snapshot_storage.h"
-
-static void finish(void *object)
-{
-    struct store *store = object;
-    vec_each (memory, &store->owned)
-        free(*memory);
-    vec_free(&store->owned);
-    vec_each (held, &store->held)
-        shared_release(*held);
-    vec_free(&store->held);
-}
-
-struct store *store_create(void)
-{
-    struct store *store = shared_create(sizeof(*store), finish);
-    store->size = sizeof(*store);
-    return store;
-}
-
-void *store_allocate(struct store *store, size_t count, size_t size)
-{
-    void *memory = xcalloc(count, size);
-    vec_push(&store->owned, memory);
-    store->size += count * size + 3 * sizeof(memory);
-    return memory;
-}
-
-void *store_copy(struct store *store, const void *items, size_t count, size_t size)
-{
-    void *copy = store_allocate(store, count, size);
-    return count ? memcpy(copy, items, count * size) : copy;
-}
-
-const char *store_text(struct store *store, const char *text)
-{
-    return store_copy(store, text, strlen(text) + 1, 1);
-}
-
-void store_hold(struct store *store, const void *object)
-{
-    shared_retain(object);
-    vec_push(&store->held, object);
-    store->size += 2 * sizeof(object);
-}
-
-struct trend store_trend(struct store *store, const struct series *series)
-{
-    struct trend trend;
-    trend.values = series_view(series, sizeof(float), &trend.count);
-    store_hold(store, series->block);
-    return trend;
-}
-
-void store_settle_unattributed(struct store *store)
-{
-    struct snapshot *snapshot = &store->snapshot;
-    for (size_t span = 0; span < SPAN_COUNT; span++) {
-        double *rest = store_allocate(store, snapshot->event_count, sizeof(*rest));
-        for (size_t t = 0; t < snapshot->thread_count; t++)
-            for (size_t i = 0; i < snapshot->event_count; i++)
-                add_measured(&rest[i], snapshot->threads[t].counts[span][i]);
-        for (size_t i = 0; i < snapshot->event_count; i++) {
-            const double total = snapshot->events[i].figures[span].count;
-            rest[i] = total < rest[i] ? 0 : total - rest[i];
-        }
-        snapshot->unattributed[span] = rest;
-    }
-}
-
-bool event_is_clock(const struct snapshot_event *event)
-{
-    return !event->removed && strcmp(event->canonical, "task-clock") == 0;
-}
 
 const struct snapshot *snapshot_retain(const struct snapshot *snapshot)
 {
-    shared_retain(snapshot);
+    refcount_retain(snapshot);
     return snapshot;
 }
 
 void snapshot_release(const struct snapshot *snapshot)
 {
-    shared_release(snapshot);
+    refcount_release(snapshot);
 }
 
 size_t snapshot_size(const struct snapshot *snapshot)
 {
-    return store_of(snapshot)->size;
+    return storage_of(snapshot)->size;
 }
 
 ptrdiff_t snapshot_find_event(const struct snapshot *snapshot, const char *name)
@@ -149,8 +73,8 @@ const char *snapshot_notice(const struct snapshot *snapshot, const char *key)
 
 const struct function *snapshot_function(const struct snapshot *snapshot, uint32_t id)
 {
-    const struct store *store = store_of(snapshot);
-    return id && id < store->function_count ? dictionary_function(store->dictionary, id) : NULL;
+    const struct snapshot_storage *storage = storage_of(snapshot);
+    return id && id < storage->function_count ? dictionary_function(storage->dictionary, id) : NULL;
 }
 
 bool snapshot_lists_event(const struct snapshot_event *event, enum span span)
@@ -178,46 +102,18 @@ double snapshot_rate(const struct snapshot_event *event, double count, enum span
     return event->seconds[span] > 0 ? count / event->seconds[span] : NAN;
 }
 
-static double evaluate_one(const struct recipe *recipe, const double *counts, const double *earlier,
-                           double seconds)
-{
-    if (!recipe->formula)
-        return NAN;
-    double values[FORMULA_MAX_NAMES];
-    for (size_t i = 0; i < formula_name_count(recipe->formula); i++) {
-        const struct operand operand = recipe->operands[i];
-        values[i] = operand.kind == OPERAND_EVENT               ? counts[operand.index]
-                    : operand.kind == OPERAND_METRIC && earlier ? earlier[operand.index]
-                    : operand.kind == OPERAND_SECONDS           ? seconds
-                                                                : NAN;
-    }
-    const double value = formula_evaluate(recipe->formula, values);
-    return isfinite(value) ? value : NAN;
-}
-
-double recipe_evaluate(const struct recipe *recipes, size_t index, const double *counts,
-                       double seconds)
-{
-    if (!recipes[index].nested)
-        return evaluate_one(&recipes[index], counts, NULL, seconds);
-    double values[MAX_METRICS] = {0};
-    for (size_t i = 0; i <= index; i++)
-        values[i] = evaluate_one(&recipes[i], counts, values, seconds);
-    return values[index];
-}
-
 bool snapshot_metric_uses(const struct snapshot *snapshot, size_t metric, size_t event)
 {
-    return event_set_has(&store_of(snapshot)->recipes[metric].events, event);
+    return event_mask_has(&storage_of(snapshot)->formulas[metric].events, event);
 }
 
 double snapshot_evaluate(const struct snapshot *snapshot, size_t metric, const double *counts,
                          enum span span)
 {
-    const struct recipe *recipes = store_of(snapshot)->recipes;
+    const struct bound_formula *formulas = storage_of(snapshot)->formulas;
     if (span == SPAN_INTERVAL)
-        return recipe_evaluate(recipes, metric, counts, snapshot->seconds[span]);
-    return recipes[metric].aligned
-               ? recipe_evaluate(recipes, metric, counts, recipes[metric].seconds)
+        return bound_formula_evaluate(formulas, metric, counts, snapshot->seconds[span]);
+    return formulas[metric].aligned
+               ? bound_formula_evaluate(formulas, metric, counts, formulas[metric].seconds)
                : NAN;
 }

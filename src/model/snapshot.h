@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #include "base/measure/measure.h"
-#include "base/measure/unit.h"
+#include "model/classify/known_event.h"
 
 enum span {
     SPAN_INTERVAL,
@@ -39,6 +39,7 @@ struct snapshot_event {
     uint32_t id;
     const char *name;
     const char *canonical;
+    enum known_event known;
     struct unit unit;
     const char *reason;
     bool user_only;
@@ -117,6 +118,23 @@ struct snapshot_notice {
     const char *text;
 };
 
+struct module {
+    uint32_t id;
+    const char *path;
+    const char *name; /* the path's last part */
+    const char *build_id;
+    bool kernel;
+};
+
+struct function {
+    uint32_t id; /* the stream's, stable for the whole run */
+    bool inlined;
+    bool nameless;
+    const char *name;
+    const struct module *module;
+    uint64_t start;
+};
+
 struct snapshot {
     uint64_t sequence; /* 1 for the first tick */
     uint64_t unix_ns;
@@ -159,12 +177,12 @@ struct snapshot {
     bool samples_user_only;
     enum call_graph call_graph;
     bool off_cpu;
-    bool waits_estimated; /* their times by stack come from periodic looks, and counts are NAN */
+    bool waits_estimated; /* their times by stack come from polling /proc, and counts are NAN */
     /* How long waiting was measured: the divisor for its shares. */
     double off_cpu_seconds[SPAN_COUNT];
     const struct snapshot_event *data_event; /* or NULL */
     struct sampling_figures sampling[SPAN_COUNT];
-    struct sampling_figures lifetime_sampling; /* whatever was zeroed, and whichever event led */
+    struct sampling_figures lifetime_sampling; /* since the start, across zeroing and events */
     const struct function_metric *function_metrics;
     size_t function_metric_count;
 };
@@ -181,6 +199,8 @@ ptrdiff_t snapshot_find_metric(const struct snapshot *snapshot, const char *name
 ptrdiff_t snapshot_find_thread(const struct snapshot *snapshot, uint32_t id);
 /* The event that counts CPU time in nanoseconds, which may be a hidden one. */
 ptrdiff_t snapshot_find_clock(const struct snapshot *snapshot);
+/* NULL for an unknown id. */
+const struct function *snapshot_function(const struct snapshot *snapshot, uint32_t id);
 /* The text of the notice with this key, or NULL. */
 const char *snapshot_notice(const struct snapshot *snapshot, const char *key);
 

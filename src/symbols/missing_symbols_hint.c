@@ -4,64 +4,46 @@
 #include <unistd.h>
 
 #include "base/os/file.h"
+#include "base/runtimes/runtime.h"
 #include "base/text/text.h"
 #include "symbols/files/debuginfod.h"
 
-/* A runtime is recognised by the start of the name of one of its files. */
-static const struct {
-    const char *file;
-    const char *remedy;
-} runtimes[] = {
-    {"node", "start node with --perf-basic-prof"},
-    {"libnode.so", "start node with --perf-basic-prof"},
-    {"deno", "start deno with --v8-flags=--perf-basic-prof"},
-    {"libcoreclr.so", "start it with DOTNET_PerfMapEnabled=1"},
-    {"libmono", "start mono with --jitmap"},
-    {"beam.smp", "start erl with +JPperf map"},
-    {"python3", "start python with -X perf"},
-    {"libpython3", "start python with -X perf"},
-    {"ruby", "start ruby with --yjit-perf"},
-    {"libruby", "start ruby with --yjit-perf"},
-    {"wasmtime", "start wasmtime with --profile=perfmap"},
-};
-
-static bool is_named(const struct mapped_file *file, const char *start)
+static bool is_named(const struct mapped_file *file, const char *const *starts)
 {
-    return file && file->executable && text_starts_with(text_base_name(file->path), start);
+    return file && file->executable && names_start(starts, text_base_name(file->path));
 }
 
 /* Once the process is gone, any process's files are the best guess. */
-static bool runtime_has_file(const struct locator *locator, const char *start)
+static bool maps_file(const struct locator *locator, const char *const *starts)
 {
     const struct process *process = processes_find(&locator->processes, locator->jit_nameless_pid);
     const struct region *region = NULL;
     for (int i = 1; process && (region = address_space_near(process->space, 0, i)); i++)
-        if (is_named(region->file, start))
+        if (is_named(region->file, starts))
             return true;
     vec_each (file, &locator->processes.files.all)
-        if (!process && is_named(*file, start))
+        if (!process && is_named(*file, starts))
             return true;
     return false;
 }
 
-static char *advise_on_jit(const struct locator *locator)
+static char *hint_for_jit(const struct locator *locator)
 {
     static const char cause[] = "code generated at run time has no names";
     if (locator->jit_map_refused)
         return xstrdup("a JIT map in /tmp was ignored, since it is older than the process or is "
                        "not its user's; remove it and have the runtime write it again");
-    /* A JVM writes its map only when asked, and only of what it has compiled so far. */
-    if (runtime_has_file(locator, "libjvm.so"))
-        return xasprintf("%s; run `jcmd %d Compiler.perfmap` (again as more is compiled), and for "
-                         "callers start java with -XX:+PreserveFramePointer",
-                         cause, locator->jit_nameless_pid);
-    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
-        if (runtime_has_file(locator, runtimes[i].file))
-            return xasprintf("%s; %s", cause, runtimes[i].remedy);
-    return xasprintf("%s; have the runtime write /tmp/perf-PID.map", cause);
+    const struct runtime *const *runtime = runtimes;
+    while (*runtime && !maps_file(locator, (*runtime)->jit_files))
+        runtime++;
+    const char *hint = *runtime ? (*runtime)->jit_hint : "have the runtime write /tmp/perf-PID.map";
+    const char *pid = strstr(hint, "{pid}");
+    return pid ? xasprintf("%s; %.*s%d%s", cause, (int)(pid - hint), hint,
+                           locator->jit_nameless_pid, pid + strlen("{pid}"))
+               : xasprintf("%s; %s", cause, hint);
 }
 
-static char *advise_on_kernel(const struct locator *locator)
+static char *hint_for_kernel(const struct locator *locator)
 {
     if (locator->kernel.kallsyms && !kallsyms_is_hidden(locator->kernel.kallsyms))
         return xstrdup("some kernel code is not in /proc/kallsyms; for BPF programs, run "
@@ -76,7 +58,7 @@ static char *advise_on_kernel(const struct locator *locator)
                    "kernel.perf_event_paranoid=1");
 }
 
-static char *advise_on_elf(const struct locator *locator, const struct module *module)
+static char *hint_for_elf(const struct locator *locator, const struct module *module)
 {
     const char *path = module->public.path;
     const char *name = text_base_name(path);
@@ -116,11 +98,11 @@ char *advice_for(const struct locator *locator, const struct module *module)
     const char *path = module->public.path;
     switch (module->kind) {
     case MODULE_ELF:
-        return advise_on_elf(locator, module);
+        return hint_for_elf(locator, module);
     case MODULE_JIT:
-        return advise_on_jit(locator);
+        return hint_for_jit(locator);
     case MODULE_KERNEL:
-        return advise_on_kernel(locator);
+        return hint_for_kernel(locator);
     case MODULE_UNREADABLE:
         return xasprintf("%s was deleted, replaced or unreadable when perftop looked for it; %s",
                          path,
@@ -128,7 +110,7 @@ char *advice_for(const struct locator *locator, const struct module *module)
                                    : "leave it in place, and run the program again");
     case MODULE_OPAQUE:
         if (text_starts_with(path, "/memfd:"))
-            return advise_on_jit(locator);
+            return hint_for_jit(locator);
         return xasprintf("%s is damaged or is not an ELF file; names for its code can be given in "
                          "/tmp/perf-PID.map",
                          path);

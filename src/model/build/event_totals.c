@@ -1,10 +1,5 @@
 #include "model/build/event_totals.h"
 
-#include <math.h>
-#include <string.h>
-
-#include "base/map.h"
-
 /* An estimate is not trusted below this coverage, nor if it scales up less than this much time. */
 #define LOW_COVERAGE 0.1
 #define FULL_COVERAGE 0.95
@@ -23,34 +18,34 @@ static struct event_figures no_figures(enum measure_status status)
     };
 }
 
-static void zero_event(struct tallied_event *event)
+static void zero_event(struct counted_event *event)
 {
     event->shown.figures[SPAN_TOTAL] = no_figures(event->status);
     event->shown.seconds[SPAN_TOTAL] = 0;
     event->count = event->counted_ns = 0;
     event->partial = false;
-    event->first_counted = event->last_counted = event->stretch = 0;
+    event->first_counted = event->last_counted = event->intervals_hash = 0;
     event->samples[SPAN_TOTAL] = 0;
     for (size_t window = WINDOW_TOTAL; window < WINDOW_COUNT; window++)
         event->sampled_seconds[window] = event->sampled_periods[window] =
             event->sampled_counts[window] = 0;
 }
 
-struct tallied_event *tally_find(const struct tally *tally, uint32_t id)
+struct counted_event *totals_find(const struct event_totals *totals, uint32_t id)
 {
-    vec_each (event, &tally->events)
+    vec_each (event, &totals->events)
         if (event->shown.id == id)
             return event;
     return NULL;
 }
 
-/* With `record`, only one that it adds again: that goes on where it left off, so that no name is
- * listed twice. */
-static struct tallied_event *find_removed(const struct tally *tally,
+/* The oldest removed event; with `record`, the oldest of that name. An event that is added again
+ * goes on where it left off, so that no name is listed twice. */
+static struct counted_event *find_removed(const struct event_totals *totals,
                                           const struct event_record *record)
 {
-    struct tallied_event *oldest = NULL;
-    vec_each (event, &tally->events) {
+    struct counted_event *oldest = NULL;
+    vec_each (event, &totals->events) {
         const bool fits = !record || strcmp(event->shown.name, record->name) == 0 ||
                           strcmp(event->shown.canonical, record->canonical) == 0;
         if (event->shown.removed && fits && (!oldest || event->shown.id < oldest->shown.id))
@@ -59,43 +54,44 @@ static struct tallied_event *find_removed(const struct tally *tally,
     return oldest;
 }
 
-static void start_event(struct tally *tally, struct tallied_event *event,
+static void start_event(struct event_totals *totals, struct counted_event *event,
                         enum measure_status status)
 {
-    series_free(&event->rates);
-    *event = (struct tallied_event){.serial = ++tally->last_serial, .status = status};
+    trend_buffer_free(&event->rates);
+    *event = (struct counted_event){.serial = ++totals->last_serial, .status = status};
     event->shown.figures[SPAN_INTERVAL] = no_figures(status);
     event->shown.stddev = event->shown.lifetime_count = NAN;
     zero_event(event);
 }
 
-ptrdiff_t tally_define(struct tally *tally, struct dictionary *dictionary,
-                       const struct event_record *record)
+ptrdiff_t totals_define(struct event_totals *totals, struct dictionary *dictionary,
+                        const struct event_record *record)
 {
     if (!record->id)
         return -1;
     const enum measure_status status =
         record->status <= STATUS_NOT_COUNTED ? record->status : STATUS_NOT_SUPPORTED;
     ptrdiff_t reused = -1;
-    struct tallied_event *event = tally_find(tally, record->id);
+    struct counted_event *event = totals_find(totals, record->id);
     if (!event)
-        event = find_removed(tally, record);
+        event = find_removed(totals, record);
     if (!event) {
-        if (tally->events.count < MAX_EVENTS) {
-            vec_push(&tally->events, (struct tallied_event){0});
-            event = &tally->events.items[tally->events.count - 1];
+        if (totals->events.count < MAX_EVENTS) {
+            vec_push(&totals->events, (struct counted_event){0});
+            event = &totals->events.items[totals->events.count - 1];
         } else {
-            event = find_removed(tally, NULL);
+            event = find_removed(totals, NULL);
             if (!event)
                 return -1;
-            reused = event - tally->events.items;
+            reused = event - totals->events.items;
         }
-        start_event(tally, event, status);
+        start_event(totals, event, status);
     }
     event->status = status;
     event->shown.id = record->id;
     event->shown.name = dictionary_keep(dictionary, record->name);
     event->shown.canonical = dictionary_keep(dictionary, record->canonical);
+    event->shown.known = known_event_of(record->canonical);
     event->shown.unit = unit_named(dictionary_keep(dictionary, record->unit));
     event->shown.reason = dictionary_keep(dictionary, record->reason);
     event->shown.user_only = record->user_only;
@@ -106,14 +102,14 @@ ptrdiff_t tally_define(struct tally *tally, struct dictionary *dictionary,
     return reused;
 }
 
-void tally_free(struct tally *tally)
+void totals_free(struct event_totals *totals)
 {
-    vec_each (event, &tally->events)
-        series_free(&event->rates);
-    vec_free(&tally->events);
+    vec_each (event, &totals->events)
+        trend_buffer_free(&event->rates);
+    vec_free(&totals->events);
 }
 
-double tally_clean(const struct tallied_event *event, double count)
+double totals_clean(const struct counted_event *event, double count)
 {
     if (!(count >= 0 && count <= MAX_COUNT))
         return NAN;
@@ -125,10 +121,10 @@ static bool never_ran(const struct total_record *total)
     return total->status == STATUS_NOT_COUNTED || (total->enabled_ns && !total->running_ns);
 }
 
-bool tally_is_counted(const struct tallied_event *event)
+bool totals_is_counted(const struct counted_event *event)
 {
     return event->has_total && event->total.status <= STATUS_PARTIAL && !never_ran(&event->total) &&
-           !isnan(tally_clean(event, event->total.count));
+           !isnan(totals_clean(event, event->total.count));
 }
 
 static void rate_coverage(struct event_figures *figures)
@@ -141,17 +137,17 @@ static void rate_coverage(struct event_figures *figures)
          (figures->coverage < FULL_COVERAGE && figures->running_ns < SHORT_RUNNING_NS));
 }
 
-static struct event_figures interval_figures(const struct tallied_event *event)
+static struct event_figures interval_figures(const struct counted_event *event)
 {
     if (!event->has_total)
         return no_figures(event->status);
     const struct total_record *total = &event->total;
     struct event_figures figures =
         no_figures(total->status <= STATUS_NOT_COUNTED ? total->status : STATUS_NOT_COUNTED);
-    if (tally_is_counted(event)) {
+    if (totals_is_counted(event)) {
         figures.status = total->status;
-        figures.count = fmax(tally_clean(event, total->count), event->row_sum);
-        figures.raw = tally_clean(event, total->raw);
+        figures.count = fmax(totals_clean(event, total->count), event->row_sum);
+        figures.raw = totals_clean(event, total->raw);
     } else if (figures.status != STATUS_NOT_COUNTED || !total->enabled_ns) {
         return figures;
     }
@@ -161,7 +157,7 @@ static struct event_figures interval_figures(const struct tallied_event *event)
     return figures;
 }
 
-static void add_to_total(struct tallied_event *event, const struct interval *interval)
+static void add_to_total(struct counted_event *event, const struct closed_interval *interval)
 {
     const struct event_figures *last = &event->shown.figures[SPAN_INTERVAL];
     struct event_figures *total = &event->shown.figures[SPAN_TOTAL];
@@ -172,7 +168,7 @@ static void add_to_total(struct tallied_event *event, const struct interval *int
         event->last_counted = interval->sequence;
         if (!event->first_counted)
             event->first_counted = interval->sequence;
-        event->stretch = hash_number(event->stretch ^ interval->sequence);
+        event->intervals_hash = hash_number(event->intervals_hash ^ interval->sequence);
     } else if (last->status != STATUS_NOT_COUNTED && !event->shown.removed) {
         event->partial = true; /* it was refused for a time, as after a setuid exec */
     }
@@ -183,7 +179,7 @@ static void add_to_total(struct tallied_event *event, const struct interval *int
     add_measured(&total->enabled_ns, last->enabled_ns);
     add_measured(&total->running_ns, last->running_ns);
 
-    /* Intervals in which the target slept are no ground to estimate those without a counter. */
+    /* If the only counts are from intervals in which the target slept, nothing can be scaled. */
     const bool unfounded = event->counted_ns == 0 && total->enabled_ns > 0;
     if (!event->last_counted || unfounded) {
         total->status = unfounded ? STATUS_NOT_COUNTED : last->status;
@@ -192,7 +188,8 @@ static void add_to_total(struct tallied_event *event, const struct interval *int
         total->status = event->partial ? STATUS_PARTIAL : STATUS_OK;
         total->count = event->count;
         if (total->enabled_ns > event->counted_ns)
-            total->count = tally_clean(event, event->count * total->enabled_ns / event->counted_ns);
+            total->count =
+                totals_clean(event, event->count * total->enabled_ns / event->counted_ns);
     }
     if (!isnan(total->enabled_ns))
         rate_coverage(total);
@@ -205,7 +202,7 @@ static void add_to_windows(double sums[WINDOW_COUNT], double value, double decay
     sums[WINDOW_RECENT] = sums[WINDOW_RECENT] * decay + value;
 }
 
-static void close_sampling(struct tallied_event *event, const struct interval *interval)
+static void close_sampling(struct counted_event *event, const struct closed_interval *interval)
 {
     const struct event_figures *last = &event->shown.figures[SPAN_INTERVAL];
     const bool sampled = event->shown.sampled;
@@ -217,15 +214,15 @@ static void close_sampling(struct tallied_event *event, const struct interval *i
     event->samples[SPAN_TOTAL] += event->open_samples;
 }
 
-void tally_discard(struct tally *tally)
+void totals_discard(struct event_totals *totals)
 {
-    vec_each (event, &tally->events)
+    vec_each (event, &totals->events)
         event->has_total &= event->total.status > STATUS_PARTIAL;
 }
 
-void tally_close(struct tally *tally, const struct interval *interval)
+void totals_close(struct event_totals *totals, const struct closed_interval *interval)
 {
-    vec_each (event, &tally->events) {
+    vec_each (event, &totals->events) {
         struct snapshot_event *shown = &event->shown;
         shown->figures[SPAN_INTERVAL] = interval_figures(event);
         shown->seconds[SPAN_INTERVAL] = interval->seconds;
@@ -234,23 +231,23 @@ void tally_close(struct tally *tally, const struct interval *interval)
         const float rate =
             (float)snapshot_rate(shown, shown->figures[SPAN_INTERVAL].count, SPAN_INTERVAL);
         if (!shown->removed)
-            series_push(&event->rates, &rate, sizeof(rate));
+            trend_buffer_push(&event->rates, &rate, sizeof(rate));
         event->has_total = false;
         event->row_sum = event->period_sum = 0;
         event->open_samples = 0;
     }
 }
 
-void tally_zero(struct tally *tally)
+void totals_zero(struct event_totals *totals)
 {
-    vec_each (event, &tally->events)
+    vec_each (event, &totals->events)
         zero_event(event);
 }
 
 /* Periods fall short of the count when a sampler is multiplexed, throttled or late, so a function
  * gets its share of the count. That needs both to see the same modes, and a clock counts kernel
  * time even where it cannot sample it. */
-static double sample_scale(const struct tallied_event *event, size_t window, bool samples_user_only)
+static double sample_scale(const struct counted_event *event, size_t window, bool samples_user_only)
 {
     const bool comparable = event->shown.unit.kind != UNIT_NS &&
                             (event->shown.user_only || !samples_user_only) &&
@@ -258,22 +255,23 @@ static double sample_scale(const struct tallied_event *event, size_t window, boo
     return comparable ? event->sampled_counts[window] / event->sampled_periods[window] : 1;
 }
 
-void tally_publish(const struct tally *tally, struct store *store, bool samples_user_only)
+void totals_publish(const struct event_totals *totals, struct snapshot_storage *storage,
+                    bool samples_user_only)
 {
-    const size_t count = tally->events.count;
-    struct snapshot_event *events = store_allocate(store, count, sizeof(*events));
-    struct event_sampling *samplings = store_allocate(store, count, sizeof(*samplings));
+    const size_t count = totals->events.count;
+    struct snapshot_event *events = storage_allocate(storage, count, sizeof(*events));
+    struct event_sampling *samplings = storage_allocate(storage, count, sizeof(*samplings));
     for (size_t i = 0; i < count; i++) {
-        const struct tallied_event *event = &tally->events.items[i];
+        const struct counted_event *event = &totals->events.items[i];
         events[i] = event->shown;
-        events[i].rates = store_trend(store, &event->rates);
+        events[i].rates = storage_trend(storage, &event->rates);
         samplings[i].serial = event->serial;
         for (size_t window = 0; window < WINDOW_COUNT; window++) {
             samplings[i].seconds[window] = event->sampled_seconds[window];
             samplings[i].scale[window] = sample_scale(event, window, samples_user_only);
         }
     }
-    store->snapshot.events = events;
-    store->snapshot.event_count = count;
-    store->samplings = samplings;
+    storage->snapshot.events = events;
+    storage->snapshot.event_count = count;
+    storage->samplings = samplings;
 }

@@ -1,45 +1,41 @@
 #include "model/build/metrics.h"
 
-#include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "base/text/text.h"
 
-enum {
-    NAME_SIZE = 256
-};
+#define NAME_SIZE 256
 
-struct derived_metric {
+struct metric_state {
     struct snapshot_metric shown;
     const struct formula *formula;
     uint32_t inputs[FORMULA_MAX_NAMES];
-    struct series values;
+    struct trend_buffer values;
     /* Sums over just those intervals in which every input had a count. They give the total value
      * when the events' own totals cover different stretches of time. */
-    struct event_set joint_events;
+    struct event_mask joint_events;
     double joint_counts[MAX_EVENTS];
     double joint_seconds;
 };
 
-static ptrdiff_t find_metric(const struct derived *derived, const char *name)
+static ptrdiff_t find_metric(const struct metric_set *metrics, const char *name)
 {
-    for (size_t i = 0; i < derived->metrics.count; i++)
-        if (strcmp(derived->metrics.items[i]->shown.name, name) == 0)
+    for (size_t i = 0; i < metrics->all.count; i++)
+        if (strcmp(metrics->all.items[i].shown.name, name) == 0)
             return (ptrdiff_t)i;
     return -1;
 }
 
-void derived_define(struct derived *derived, struct dictionary *dictionary,
+void metrics_define(struct metric_set *metrics, struct dictionary *dictionary,
                     const struct metric_record *record)
 {
-    const ptrdiff_t index = find_metric(derived, record->name);
-    if (index < 0 && derived->metrics.count == MAX_METRICS)
+    const ptrdiff_t index = find_metric(metrics, record->name);
+    if (index < 0 && metrics->all.count == MAX_METRICS)
         return;
-    struct derived_metric *metric =
-        index < 0 ? xcalloc(1, sizeof(*metric)) : derived->metrics.items[index];
     if (index < 0)
-        vec_push(&derived->metrics, metric);
+        vec_push(&metrics->all, (struct metric_state){0});
+    struct metric_state *metric =
+        &metrics->all.items[index < 0 ? metrics->all.count - 1 : (size_t)index];
     metric->shown = (struct snapshot_metric){
         .name = dictionary_keep(dictionary, record->name),
         .set = dictionary_keep(dictionary, record->set),
@@ -54,132 +50,127 @@ void derived_define(struct derived *derived, struct dictionary *dictionary,
         metric->inputs[i] = i < record->input_count ? record->inputs[i] : 0;
 }
 
-static void free_metric(struct derived_metric *metric)
+void metrics_remove(struct metric_set *metrics, const char *name)
 {
-    series_free(&metric->values);
-    free(metric);
-}
-
-void derived_remove(struct derived *derived, const char *name)
-{
-    const ptrdiff_t index = find_metric(derived, name);
+    const ptrdiff_t index = find_metric(metrics, name);
     if (index < 0)
         return;
-    free_metric(derived->metrics.items[index]);
-    derived->metrics.count--;
-    for (size_t i = (size_t)index; i < derived->metrics.count; i++)
-        derived->metrics.items[i] = derived->metrics.items[i + 1];
+    struct metric_state *metric = &metrics->all.items[index];
+    trend_buffer_free(&metric->values);
+    memmove(metric, metric + 1, (--metrics->all.count - (size_t)index) * sizeof(*metric));
 }
 
-void derived_free(struct derived *derived)
+void metrics_free(struct metric_set *metrics)
 {
-    vec_each (metric, &derived->metrics)
-        free_metric(*metric);
-    vec_free(&derived->metrics);
-    vec_free(&derived->recipes);
+    vec_each (metric, &metrics->all)
+        trend_buffer_free(&metric->values);
+    vec_free(&metrics->all);
+    vec_free(&metrics->formulas);
 }
 
-static void bind_operand(struct derived *derived, const struct tally *tally, size_t index,
-                         size_t position)
+static void bind_operand(struct metric_set *metrics, const struct event_totals *totals,
+                         size_t index, size_t position)
 {
-    struct recipe *recipe = &derived->recipes.items[index];
-    const uint32_t input = derived->metrics.items[index]->inputs[position];
-    const char *name = formula_name(recipe->formula, position);
-    const struct tallied_event *event = tally_find(tally, input);
-    const ptrdiff_t metric = input ? -1 : find_metric(derived, name);
+    struct bound_formula *bound = &metrics->formulas.items[index];
+    const uint32_t input = metrics->all.items[index].inputs[position];
+    const char *name = formula_name(bound->formula, position);
+    const struct counted_event *event = totals_find(totals, input);
+    const ptrdiff_t metric = input ? -1 : find_metric(metrics, name);
     if (event) {
-        const uint8_t at = (uint8_t)(event - tally->events.items);
-        recipe->operands[position] = (struct operand){OPERAND_EVENT, at};
-        event_set_add(&recipe->events, at);
+        const uint8_t at = (uint8_t)(event - totals->events.items);
+        bound->operands[position] = (struct bound_operand){OPERAND_EVENT, at};
+        event_mask_add(&bound->events, at);
     } else if (strcmp(name, "elapsed_s") == 0) {
-        recipe->operands[position].kind = OPERAND_SECONDS;
-        recipe->timed = true;
+        bound->operands[position].kind = OPERAND_SECONDS;
+        bound->timed = true;
     } else if (metric >= 0 && (size_t)metric < index) {
-        const struct recipe *inner = &derived->recipes.items[metric];
-        recipe->operands[position] = (struct operand){OPERAND_METRIC, (uint8_t)metric};
-        recipe->nested = true;
-        recipe->timed |= inner->timed;
-        for (size_t i = 0; i < COUNT_OF(recipe->events.words); i++)
-            recipe->events.words[i] |= inner->events.words[i];
+        const struct bound_formula *inner = &metrics->formulas.items[metric];
+        bound->operands[position] = (struct bound_operand){OPERAND_METRIC, (uint8_t)metric};
+        bound->nested = true;
+        bound->timed |= inner->timed;
+        for (size_t i = 0; i < COUNT_OF(bound->events.words); i++)
+            bound->events.words[i] |= inner->events.words[i];
     }
 }
 
-static size_t operand_count(const struct recipe *recipe)
+static size_t operand_count(const struct bound_formula *bound)
 {
-    return recipe->formula ? formula_name_count(recipe->formula) : 0;
+    return bound->formula ? formula_name_count(bound->formula) : 0;
 }
 
-static void bind(struct derived *derived, const struct tally *tally)
+static void bind_all(struct metric_set *metrics, const struct event_totals *totals)
 {
-    derived->recipes.count = 0;
-    for (size_t i = 0; i < derived->metrics.count; i++) {
-        vec_push(&derived->recipes, (struct recipe){.formula = derived->metrics.items[i]->formula});
-        for (size_t position = 0; position < operand_count(&derived->recipes.items[i]); position++)
-            bind_operand(derived, tally, i, position);
+    metrics->formulas.count = 0;
+    for (size_t i = 0; i < metrics->all.count; i++) {
+        vec_push(&metrics->formulas,
+                 (struct bound_formula){.formula = metrics->all.items[i].formula});
+        for (size_t position = 0; position < operand_count(&metrics->formulas.items[i]); position++)
+            bind_operand(metrics, totals, i, position);
     }
 }
 
-static void gather_counts(const struct tally *tally, enum span span, double counts[MAX_EVENTS])
+static void gather_counts(const struct event_totals *totals, enum span span,
+                          double counts[MAX_EVENTS])
 {
     for (size_t i = 0; i < MAX_EVENTS; i++)
         counts[i] =
-            i < tally->events.count ? tally->events.items[i].shown.figures[span].count : NAN;
+            i < totals->events.count ? totals->events.items[i].shown.figures[span].count : NAN;
 }
 
-static void zero_joint(struct derived_metric *metric)
+static void zero_joint(struct metric_state *metric)
 {
     memset(metric->joint_counts, 0, sizeof(metric->joint_counts));
     metric->joint_seconds = 0;
 }
 
-static void add_to_joint(struct derived_metric *metric, const struct recipe *recipe,
+static void add_to_joint(struct metric_state *metric, const struct bound_formula *bound,
                          const double counts[MAX_EVENTS], double seconds)
 {
-    if (memcmp(&metric->joint_events, &recipe->events, sizeof(recipe->events)) != 0)
+    if (memcmp(&metric->joint_events, &bound->events, sizeof(bound->events)) != 0)
         zero_joint(metric);
-    metric->joint_events = recipe->events;
+    metric->joint_events = bound->events;
     for (size_t i = 0; i < MAX_EVENTS; i++)
-        if (event_set_has(&recipe->events, i) && isnan(counts[i]))
+        if (event_mask_has(&bound->events, i) && isnan(counts[i]))
             return;
     for (size_t i = 0; i < MAX_EVENTS; i++)
         metric->joint_counts[i] += counts[i];
     metric->joint_seconds += seconds;
 }
 
-void derived_close(struct derived *derived, const struct tally *tally,
-                   const struct interval *interval)
+void metrics_close(struct metric_set *metrics, const struct event_totals *totals,
+                   const struct closed_interval *interval)
 {
-    bind(derived, tally);
+    bind_all(metrics, totals);
     double counts[MAX_EVENTS];
-    gather_counts(tally, SPAN_INTERVAL, counts);
-    for (size_t i = 0; i < derived->metrics.count; i++) {
-        struct derived_metric *metric = derived->metrics.items[i];
+    gather_counts(totals, SPAN_INTERVAL, counts);
+    for (size_t i = 0; i < metrics->all.count; i++) {
+        struct metric_state *metric = &metrics->all.items[i];
         const float value =
-            (float)recipe_evaluate(derived->recipes.items, i, counts, interval->seconds);
-        series_push(&metric->values, &value, sizeof(value));
-        add_to_joint(metric, &derived->recipes.items[i], counts, interval->seconds);
+            (float)bound_formula_evaluate(metrics->formulas.items, i, counts, interval->seconds);
+        trend_buffer_push(&metric->values, &value, sizeof(value));
+        add_to_joint(metric, &metrics->formulas.items[i], counts, interval->seconds);
     }
 }
 
-void derived_zero(struct derived *derived)
+void metrics_zero(struct metric_set *metrics)
 {
-    vec_each (metric, &derived->metrics)
-        zero_joint(*metric);
+    vec_each (metric, &metrics->all)
+        zero_joint(metric);
 }
 
-/* Passes on what is true of the inputs. */
-static void inherit_marks(struct snapshot_metric *metric, struct recipe *recipe,
-                          const struct tally *tally)
+/* A metric is partial, rough or user-only if any of its inputs is. */
+static void inherit_marks(struct snapshot_metric *metric, struct bound_formula *bound,
+                          const struct event_totals *totals)
 {
-    const struct tallied_event *first = NULL;
-    for (size_t i = 0; i < tally->events.count; i++) {
-        const struct tallied_event *event = &tally->events.items[i];
-        if (!event_set_has(&recipe->events, i))
+    const struct counted_event *first = NULL;
+    for (size_t i = 0; i < totals->events.count; i++) {
+        const struct counted_event *event = &totals->events.items[i];
+        if (!event_mask_has(&bound->events, i))
             continue;
         if (!first)
             first = event;
-        recipe->aligned &= event->stretch == first->stretch;
-        recipe->seconds = first->shown.seconds[SPAN_TOTAL];
+        bound->aligned &= event->intervals_hash == first->intervals_hash;
+        bound->seconds = first->shown.seconds[SPAN_TOTAL];
         metric->user_only |= event->shown.user_only;
         for (size_t span = 0; span < SPAN_COUNT; span++) {
             metric->partial[span] |= event->shown.figures[span].status == STATUS_PARTIAL;
@@ -189,15 +180,16 @@ static void inherit_marks(struct snapshot_metric *metric, struct recipe *recipe,
 }
 
 /* NULL if every input is being counted. */
-static const char *find_obstacle(const struct recipe *recipe, const struct snapshot_metric *earlier,
-                                 const struct tally *tally, struct dictionary *dictionary)
+static const char *find_obstacle(const struct bound_formula *bound,
+                                 const struct snapshot_metric *earlier,
+                                 const struct event_totals *totals, struct dictionary *dictionary)
 {
-    if (!recipe->formula)
+    if (!bound->formula)
         return "its formula cannot be read";
-    for (size_t i = 0; i < operand_count(recipe); i++) {
-        const struct operand operand = recipe->operands[i];
-        const struct tallied_event *event =
-            operand.kind == OPERAND_EVENT ? &tally->events.items[operand.index] : NULL;
+    for (size_t i = 0; i < operand_count(bound); i++) {
+        const struct bound_operand operand = bound->operands[i];
+        const struct counted_event *event =
+            operand.kind == OPERAND_EVENT ? &totals->events.items[operand.index] : NULL;
         const bool refused = event && event->status > STATUS_PARTIAL;
         if (refused && *event->shown.reason)
             return event->shown.reason;
@@ -205,65 +197,59 @@ static const char *find_obstacle(const struct recipe *recipe, const struct snaps
             return earlier[operand.index].reason;
         if (operand.kind == OPERAND_MISSING || refused || (event && event->shown.removed)) {
             char reason[NAME_SIZE];
-            snprintf(reason, sizeof(reason), "needs %s", formula_name(recipe->formula, i));
+            snprintf(reason, sizeof(reason), "needs %s", formula_name(bound->formula, i));
             return dictionary_keep(dictionary, reason);
         }
     }
     return NULL;
 }
 
-static void publish_metrics(const struct derived *derived, const struct tally *tally,
-                            struct dictionary *dictionary, struct store *store)
+static void publish_metrics(const struct metric_set *metrics, const struct event_totals *totals,
+                            struct dictionary *dictionary, struct snapshot_storage *storage)
 {
-    const double *seconds = store->snapshot.seconds;
+    const double *seconds = storage->snapshot.seconds;
     double counts[SPAN_COUNT][MAX_EVENTS];
-    gather_counts(tally, SPAN_INTERVAL, counts[SPAN_INTERVAL]);
-    gather_counts(tally, SPAN_TOTAL, counts[SPAN_TOTAL]);
-    struct recipe *recipes = derived->recipes.items;
-    struct snapshot_metric *shown = store_allocate(store, derived->metrics.count, sizeof(*shown));
-    for (size_t i = 0; i < derived->metrics.count; i++) {
-        const struct derived_metric *metric = derived->metrics.items[i];
+    gather_counts(totals, SPAN_INTERVAL, counts[SPAN_INTERVAL]);
+    gather_counts(totals, SPAN_TOTAL, counts[SPAN_TOTAL]);
+    struct bound_formula *formulas = metrics->formulas.items;
+    struct snapshot_metric *shown = storage_allocate(storage, metrics->all.count, sizeof(*shown));
+    for (size_t i = 0; i < metrics->all.count; i++) {
+        const struct metric_state *metric = &metrics->all.items[i];
         shown[i] = metric->shown;
-        recipes[i].aligned = true;
-        recipes[i].seconds = seconds[SPAN_TOTAL];
-        inherit_marks(&shown[i], &recipes[i], tally);
-        const char *obstacle = find_obstacle(&recipes[i], shown, tally, dictionary);
+        formulas[i].aligned = true;
+        formulas[i].seconds = seconds[SPAN_TOTAL];
+        inherit_marks(&shown[i], &formulas[i], totals);
+        const char *obstacle = find_obstacle(&formulas[i], shown, totals, dictionary);
         shown[i].measurable = !obstacle;
         shown[i].reason = obstacle ? obstacle : "";
-        shown[i].values = store_trend(store, &metric->values);
+        shown[i].values = storage_trend(storage, &metric->values);
         shown[i].value[SPAN_INTERVAL] =
-            recipe_evaluate(recipes, i, counts[SPAN_INTERVAL], seconds[SPAN_INTERVAL]);
+            bound_formula_evaluate(formulas, i, counts[SPAN_INTERVAL], seconds[SPAN_INTERVAL]);
         shown[i].value[SPAN_TOTAL] =
-            recipes[i].aligned ? recipe_evaluate(recipes, i, counts[SPAN_TOTAL], recipes[i].seconds)
+            formulas[i].aligned
+                ? bound_formula_evaluate(formulas, i, counts[SPAN_TOTAL], formulas[i].seconds)
             : metric->joint_seconds > 0
-                ? recipe_evaluate(recipes, i, metric->joint_counts, metric->joint_seconds)
+                ? bound_formula_evaluate(formulas, i, metric->joint_counts, metric->joint_seconds)
                 : NAN;
     }
-    store->snapshot.metrics = shown;
-    store->snapshot.metric_count = derived->metrics.count;
+    storage->snapshot.metrics = shown;
+    storage->snapshot.metric_count = metrics->all.count;
 }
 
-static bool suits_functions(const struct recipe *recipe, const struct snapshot *snapshot)
+static bool suits_functions(const struct bound_formula *bound, const struct snapshot *snapshot)
 {
     size_t inputs = 0;
     for (size_t i = 0; i < snapshot->event_count; i++) {
-        if (event_set_has(&recipe->events, i) && !snapshot->events[i].sampled)
+        if (event_mask_has(&bound->events, i) && !snapshot->events[i].sampled)
             return false;
-        inputs += event_set_has(&recipe->events, i);
+        inputs += event_mask_has(&bound->events, i);
     }
-    return inputs && !recipe->timed;
-}
-
-/* Whether an event is the instruction count, with any modifiers. */
-static bool counts_instructions(const struct snapshot_event *event)
-{
-    return strcmp(event->canonical, "instructions") == 0 ||
-           text_starts_with(event->canonical, "instructions:");
+    return inputs && !bound->timed;
 }
 
 /* Gives functions the misses per thousand instructions of a sampled event, unless a metric already
  * sets the two against each other. */
-static bool add_mpki(struct derived *derived, struct dictionary *dictionary,
+static bool add_mpki(struct metric_set *metrics, struct dictionary *dictionary,
                      const struct snapshot *snapshot, size_t index, struct function_metric *metric)
 {
     const struct snapshot_event *misses = &snapshot->events[index];
@@ -271,21 +257,21 @@ static bool add_mpki(struct derived *derived, struct dictionary *dictionary,
         return false;
     size_t base = 0;
     while (base < snapshot->event_count &&
-           !(snapshot->events[base].sampled && counts_instructions(&snapshot->events[base]) &&
+           !(snapshot->events[base].sampled && snapshot->events[base].known == KNOWN_INSTRUCTIONS &&
              snapshot->events[base].user_only == misses->user_only))
         base++;
     if (base == snapshot->event_count)
         return false;
-    struct recipe recipe = {
+    struct bound_formula bound = {
         .formula = dictionary_keep_formula(dictionary, "1000 * misses / instructions"),
         .operands = {{OPERAND_EVENT, (uint8_t)index}, {OPERAND_EVENT, (uint8_t)base}},
     };
-    event_set_add(&recipe.events, index);
-    event_set_add(&recipe.events, base);
-    vec_each (other, &derived->recipes)
-        if (memcmp(&other->events, &recipe.events, sizeof(recipe.events)) == 0)
+    event_mask_add(&bound.events, index);
+    event_mask_add(&bound.events, base);
+    vec_each (other, &metrics->formulas)
+        if (memcmp(&other->events, &bound.events, sizeof(bound.events)) == 0)
             return false;
-    vec_push(&derived->recipes, recipe);
+    vec_push(&metrics->formulas, bound);
 
     const size_t suffix = text_ends_with(misses->name, "-misses") ? strlen("-misses") : 0;
     const int stem = (int)(strlen(misses->name) - suffix);
@@ -299,36 +285,36 @@ static bool add_mpki(struct derived *derived, struct dictionary *dictionary,
     return true;
 }
 
-static void publish_function_metrics(struct derived *derived, struct dictionary *dictionary,
-                                     struct store *store)
+static void publish_function_metrics(struct metric_set *metrics, struct dictionary *dictionary,
+                                     struct snapshot_storage *storage)
 {
-    struct snapshot *snapshot = &store->snapshot;
-    struct function_metric metrics[MAX_METRICS + MAX_EVENTS];
-    size_t recipes[COUNT_OF(metrics)];
+    struct snapshot *snapshot = &storage->snapshot;
+    struct function_metric shown[MAX_METRICS + MAX_EVENTS];
+    size_t formulas[COUNT_OF(shown)];
     size_t count = 0;
     for (size_t i = 0; i < snapshot->metric_count; i++) {
         const struct snapshot_metric *metric = &snapshot->metrics[i];
-        if (!metric->measurable || !suits_functions(&derived->recipes.items[i], snapshot))
+        if (!metric->measurable || !suits_functions(&metrics->formulas.items[i], snapshot))
             continue;
-        metrics[count] =
+        shown[count] =
             (struct function_metric){metric->name, metric->label, metric->help, metric->unit};
-        recipes[count++] = i;
+        formulas[count++] = i;
     }
     for (size_t i = 0; i < snapshot->event_count; i++)
-        if (add_mpki(derived, dictionary, snapshot, i, &metrics[count]))
-            recipes[count++] = derived->recipes.count - 1;
-    snapshot->function_metrics = store_copy(store, metrics, count, sizeof(*metrics));
+        if (add_mpki(metrics, dictionary, snapshot, i, &shown[count]))
+            formulas[count++] = metrics->formulas.count - 1;
+    snapshot->function_metrics = storage_copy(storage, shown, count, sizeof(*shown));
     snapshot->function_metric_count = count;
-    store->function_recipes = store_copy(store, recipes, count, sizeof(*recipes));
+    storage->function_formulas = storage_copy(storage, formulas, count, sizeof(*formulas));
 }
 
-void derived_publish(struct derived *derived, const struct tally *tally,
-                     struct dictionary *dictionary, struct store *store)
+void metrics_publish(struct metric_set *metrics, const struct event_totals *totals,
+                     struct dictionary *dictionary, struct snapshot_storage *storage)
 {
-    bind(derived, tally);
-    publish_metrics(derived, tally, dictionary, store);
-    publish_function_metrics(derived, dictionary, store);
-    store->recipe_count = derived->recipes.count;
-    store->recipes =
-        store_copy(store, derived->recipes.items, derived->recipes.count, sizeof(struct recipe));
+    bind_all(metrics, totals);
+    publish_metrics(metrics, totals, dictionary, storage);
+    publish_function_metrics(metrics, dictionary, storage);
+    storage->formula_count = metrics->formulas.count;
+    storage->formulas = storage_copy(storage, metrics->formulas.items, metrics->formulas.count,
+                                     sizeof(struct bound_formula));
 }

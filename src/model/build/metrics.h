@@ -1,25 +1,25 @@
-/* The metrics: figures derived from the events' counts. Private to the model. */
+/* The metrics: figures derived from the events' counts. */
 #pragma once
 
 #include "model/build/event_totals.h"
 
-struct derived_metric;
+struct metric_state;
 
 /* A zeroed one is empty. */
-struct derived {
-    VEC(struct derived_metric *) metrics;
-    VEC(struct recipe) recipes; /* for each metric, as of the last interval */
+struct metric_set {
+    VEC(struct metric_state) all;
+    VEC(struct bound_formula) formulas; /* for each metric, as of the last interval */
 };
 
-void derived_define(struct derived *derived, struct dictionary *dictionary,
+void metrics_define(struct metric_set *metrics, struct dictionary *dictionary,
                     const struct metric_record *record);
-void derived_remove(struct derived *derived, const char *name);
-void derived_free(struct derived *derived);
+void metrics_remove(struct metric_set *metrics, const char *name);
+void metrics_free(struct metric_set *metrics);
 
-/* After the tally has closed the interval. */
-void derived_close(struct derived *derived, const struct tally *tally,
-                   const struct interval *interval);
-void derived_zero(struct derived *derived);
-/* After the tally has published its events. */
-void derived_publish(struct derived *derived, const struct tally *tally,
-                     struct dictionary *dictionary, struct store *store);
+/* Call it after totals_close. */
+void metrics_close(struct metric_set *metrics, const struct event_totals *totals,
+                   const struct closed_interval *interval);
+void metrics_zero(struct metric_set *metrics);
+/* Call it after totals_publish. */
+void metrics_publish(struct metric_set *metrics, const struct event_totals *totals,
+                     struct dictionary *dictionary, struct snapshot_storage *storage);

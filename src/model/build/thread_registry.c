@@ -1,30 +1,23 @@
 #include "model/build/thread_registry.h"
 
-#include <string.h>
-
 #include "base/os/clock.h"
 #include "base/os/cpuset.h"
 
 enum {
     MAX_THREADS = 1 << 17,
-    MAX_EXITED_ROWS = 256, /* the busiest; beside them stay those of the last interval */
+    MAX_EXITED_ROWS = 256, /* not counting those that exited in the last interval */
     MAX_NAME_BYTES = 256,
 };
 
-enum life {
+enum row_life {
     LIFE_ALIVE,
     LIFE_ENDING, /* it exited in the open interval */
-    LIFE_ENDED,  /* in the last one */
-    LIFE_PAST,
+    LIFE_ENDED,  /* it exited in the last closed interval */
+    LIFE_PAST,   /* it exited before that */
     LIFE_DROPPED,
 };
 
-struct off_cpu_time {
-    double open;
-    double spans[SPAN_COUNT];
-};
-
-struct roster_thread {
+struct registered_thread {
     uint32_t id;
     int32_t pid;
     int32_t tid;
@@ -33,26 +26,22 @@ struct roster_thread {
     bool counted;
     bool transient;
     bool fresh; /* defined in the open interval */
-    enum life life;
+    enum row_life life;
     char *name;
     double cpu_ns; /* in the total span */
-    struct ledger ledger;
-    struct off_cpu_time blocked;
-    struct off_cpu_time runqueue;
-    struct series timeline;
-};
-
-struct roster_cpu {
-    struct ledger ledger;
+    struct task_counts counts;
+    double open[THREAD_VALUE_COUNT]; /* the values of the open interval */
+    double values[THREAD_VALUE_COUNT][SPAN_COUNT];
+    struct trend_buffer timeline;
 };
 
 /* Where the id is, or where it belongs. */
-static size_t position_of(const struct roster *roster, uint32_t id)
+static size_t position_of(const struct thread_registry *registry, uint32_t id)
 {
     size_t low = 0;
-    for (size_t high = roster->threads.count; low < high;) {
+    for (size_t high = registry->threads.count; low < high;) {
         const size_t middle = low + (high - low) / 2;
-        if (roster->threads.items[middle]->id < id)
+        if (registry->threads.items[middle]->id < id)
             low = middle + 1;
         else
             high = middle;
@@ -60,56 +49,55 @@ static size_t position_of(const struct roster *roster, uint32_t id)
     return low;
 }
 
-static struct roster_thread *find_thread(const struct roster *roster, uint32_t id)
+static struct registered_thread *find_thread(const struct thread_registry *registry, uint32_t id)
 {
-    const size_t at = position_of(roster, id);
-    const bool found = at < roster->threads.count && roster->threads.items[at]->id == id;
-    return found ? roster->threads.items[at] : NULL;
+    const size_t at = position_of(registry, id);
+    const bool found = at < registry->threads.count && registry->threads.items[at]->id == id;
+    return found ? registry->threads.items[at] : NULL;
 }
 
-static struct roster_thread *add_thread(struct roster *roster, uint32_t id)
+static struct registered_thread *add_thread(struct thread_registry *registry, uint32_t id)
 {
-    static const struct off_cpu_time unmeasured = {NAN, {NAN, NAN}};
-    struct roster_thread *thread = xcalloc(1, sizeof(*thread));
-    *thread = (struct roster_thread){
-        .id = id, .fresh = true, .blocked = unmeasured, .runqueue = unmeasured};
-    const size_t at = position_of(roster, id);
-    vec_push(&roster->threads, thread);
-    struct roster_thread **items = roster->threads.items;
+    struct registered_thread *thread = xcalloc(1, sizeof(*thread));
+    *thread = (struct registered_thread){.id = id, .fresh = true};
+    for (size_t i = 0; i < THREAD_VALUE_COUNT; i++)
+        thread->open[i] = thread->values[i][SPAN_INTERVAL] = thread->values[i][SPAN_TOTAL] = NAN;
+    const size_t at = position_of(registry, id);
+    vec_push(&registry->threads, thread);
+    struct registered_thread **items = registry->threads.items;
     memmove(items + at + 1, items + at,
-            (roster->threads.count - 1 - at) * vec_item_size(&roster->threads));
+            (registry->threads.count - 1 - at) * vec_item_size(&registry->threads));
     items[at] = thread;
     return thread;
 }
 
-static void free_thread(struct roster_thread *thread)
+static void free_thread(struct registered_thread *thread)
 {
-    ledger_free(&thread->ledger);
-    series_free(&thread->timeline);
+    task_counts_free(&thread->counts);
+    trend_buffer_free(&thread->timeline);
     free(thread->name);
     free(thread);
 }
 
-/* Frees the threads that are marked as dropped. */
-static void sweep(struct roster *roster)
+static void free_dropped(struct thread_registry *registry)
 {
     size_t kept = 0;
-    vec_each (thread, &roster->threads) {
+    vec_each (thread, &registry->threads) {
         if ((*thread)->life == LIFE_DROPPED)
             free_thread(*thread);
         else
-            roster->threads.items[kept++] = *thread;
+            registry->threads.items[kept++] = *thread;
     }
-    roster->threads.count = kept;
+    registry->threads.count = kept;
 }
 
-void roster_define(struct roster *roster, const struct thread_record *record)
+void thread_registry_define(struct thread_registry *registry, const struct thread_record *record)
 {
-    struct roster_thread *thread = find_thread(roster, record->id);
-    if (!record->id || (!thread && roster->threads.count == MAX_THREADS))
+    struct registered_thread *thread = find_thread(registry, record->id);
+    if (!record->id || (!thread && registry->threads.count == MAX_THREADS))
         return;
     if (!thread)
-        thread = add_thread(roster, record->id);
+        thread = add_thread(registry, record->id);
     free(thread->name);
     thread->name = xstrndup(record->name, MAX_NAME_BYTES);
     thread->label = 0;
@@ -122,91 +110,80 @@ void roster_define(struct roster *roster, const struct thread_record *record)
         thread->life = LIFE_ENDING;
 }
 
-static double clean_time(double ns)
+static double clean_value(double value)
 {
-    return ns >= 0 && ns <= (double)INT64_MAX ? rint(ns) : NAN;
+    return value >= 0 && value <= (double)INT64_MAX ? rint(value) : NAN;
 }
 
-void roster_take_thread(struct roster *roster, const struct tally *tally,
-                        const struct counts_record *record)
+void thread_registry_take_thread(struct thread_registry *registry,
+                                 const struct event_totals *totals,
+                                 const struct counts_record *record)
 {
-    struct roster_thread *thread = find_thread(roster, record->owner);
+    struct registered_thread *thread = find_thread(registry, record->owner);
     if (!thread || thread->transient || thread->life > LIFE_ENDING)
         return;
-    ledger_take(&thread->ledger, tally, record);
-    add_measured(&thread->blocked.open, clean_time(record->values[THREAD_BLOCKED_NS]));
-    add_measured(&thread->runqueue.open, clean_time(record->values[THREAD_RUNQUEUE_NS]));
+    task_counts_take(&thread->counts, totals, record);
+    for (size_t i = 0; i < THREAD_VALUE_COUNT; i++)
+        add_measured(&thread->open[i], clean_value(record->values[i]));
 }
 
-void roster_take_cpu(struct roster *roster, const struct tally *tally,
-                     const struct counts_record *record)
+void thread_registry_take_cpu(struct thread_registry *registry, const struct event_totals *totals,
+                              const struct counts_record *record)
 {
     if (record->owner >= CPUSET_LIMIT)
         return;
-    while (roster->cpus.count <= record->owner)
-        vec_push(&roster->cpus, NULL);
-    struct roster_cpu **cpu = &roster->cpus.items[record->owner];
-    if (!*cpu)
-        *cpu = xcalloc(1, sizeof(**cpu));
-    ledger_take(&(*cpu)->ledger, tally, record);
+    while (registry->cpus.count <= record->owner)
+        vec_push(&registry->cpus, (struct task_counts){0});
+    task_counts_take(&registry->cpus.items[record->owner], totals, record);
 }
 
-void roster_forget_event(struct roster *roster, size_t event)
+void thread_registry_forget_event(struct thread_registry *registry, size_t event)
 {
-    vec_each (thread, &roster->threads)
-        ledger_forget(&(*thread)->ledger, event);
-    vec_each (cpu, &roster->cpus)
-        if (*cpu)
-            ledger_forget(&(*cpu)->ledger, event);
+    vec_each (thread, &registry->threads)
+        task_counts_forget(&(*thread)->counts, event);
+    vec_each (cpu, &registry->cpus)
+        task_counts_forget(cpu, event);
 }
 
-void roster_free(struct roster *roster)
+void thread_registry_free(struct thread_registry *registry)
 {
-    vec_each (thread, &roster->threads)
+    vec_each (thread, &registry->threads)
         free_thread(*thread);
-    vec_free(&roster->threads);
-    vec_each (cpu, &roster->cpus) {
-        if (*cpu)
-            ledger_free(&(*cpu)->ledger);
-        free(*cpu);
-    }
-    vec_free(&roster->cpus);
+    vec_free(&registry->threads);
+    vec_each (cpu, &registry->cpus)
+        task_counts_free(cpu);
+    vec_free(&registry->cpus);
 }
 
-struct cell_key roster_key(struct roster *roster, struct dictionary *dictionary, uint32_t id)
+struct bucket_key thread_registry_key(struct thread_registry *registry,
+                                      struct dictionary *dictionary, uint32_t id)
 {
-    struct roster_thread *thread = find_thread(roster, id);
+    struct registered_thread *thread = find_thread(registry, id);
     if (!thread)
-        return (struct cell_key){0};
+        return (struct bucket_key){0};
     if (!thread->label)
         thread->label = (uint16_t)dictionary_add_label(dictionary, thread->name);
-    return (struct cell_key){.thread = id, .pid = thread->pid, .name = thread->label};
+    return (struct bucket_key){.thread = id, .pid = thread->pid, .name = thread->label};
 }
 
-static void fold_key(void *context, struct cell_key *key)
+static void fold_key(void *context, struct bucket_key *key)
 {
-    const struct roster *roster = context;
-    if (key->thread && find_thread(roster, key->thread))
+    const struct thread_registry *registry = context;
+    if (key->thread && find_thread(registry, key->thread))
         return;
     key->thread = 0;
-    if (!map_get(&roster->pids, (uint32_t)key->pid))
+    if (!map_get(&registry->pids, (uint32_t)key->pid))
         key->pid = 0;
 }
 
-const struct cell_block *roster_merge_cells(struct roster *roster, const struct cell_block *newest)
+const struct bucket_block *thread_registry_merge_buckets(struct thread_registry *registry,
+                                                         const struct bucket_block *newest)
 {
-    vec_each (thread, &roster->threads)
-        map_put(&roster->pids, (uint32_t)(*thread)->pid, 1);
-    const struct cell_block *merged = cell_chain_merge(newest, fold_key, roster);
-    map_free(&roster->pids);
+    vec_each (thread, &registry->threads)
+        map_put(&registry->pids, (uint32_t)(*thread)->pid, 1);
+    const struct bucket_block *merged = bucket_chain_merge(newest, fold_key, registry);
+    map_free(&registry->pids);
     return merged;
-}
-
-static void close_time(struct off_cpu_time *time)
-{
-    time->spans[SPAN_INTERVAL] = time->open;
-    add_measured(&time->spans[SPAN_TOTAL], time->open);
-    time->open = NAN;
 }
 
 /* Takes the time's share of the interval out of the percentage that is left. */
@@ -217,43 +194,48 @@ static uint8_t take_percent(double ns, double interval_ns, double *left)
     return (uint8_t)percent;
 }
 
-static void extend_timeline(struct roster_thread *thread, double cpu_ns, double interval_ns)
+static void extend_timeline(struct registered_thread *thread, double cpu_ns, double interval_ns)
 {
     double left = interval_ns > 0 ? 100 : 0;
     struct timeline_slice slice;
     slice.running = take_percent(cpu_ns, interval_ns, &left);
-    slice.runqueue = take_percent(thread->runqueue.spans[SPAN_INTERVAL], interval_ns, &left);
-    slice.blocked = take_percent(thread->blocked.spans[SPAN_INTERVAL], interval_ns, &left);
-    series_push(&thread->timeline, &slice, sizeof(slice));
+    slice.runqueue =
+        take_percent(thread->values[THREAD_RUNQUEUE_NS][SPAN_INTERVAL], interval_ns, &left);
+    slice.blocked =
+        take_percent(thread->values[THREAD_BLOCKED_NS][SPAN_INTERVAL], interval_ns, &left);
+    trend_buffer_push(&thread->timeline, &slice, sizeof(slice));
 }
 
-static void close_thread(struct roster_thread *thread, struct tally *tally, size_t clock,
-                         const struct interval *interval, bool off_cpu)
+static void close_thread(struct registered_thread *thread, struct event_totals *totals,
+                         size_t clock, const struct closed_interval *interval, bool off_cpu)
 {
     const bool present = thread->life <= LIFE_ENDING;
     const double interval_ns = rint(interval->seconds * NS_PER_S);
-    struct ledger *ledger = &thread->ledger;
-    const bool slept_through = thread->life == LIFE_ALIVE && thread->counted && !ledger->has_open &&
+    struct task_counts *counts = &thread->counts;
+    const bool slept_through = thread->life == LIFE_ALIVE && thread->counted && !counts->has_open &&
                                (!thread->fresh || interval->sequence == 1) &&
                                !strchr("RZ", thread->state);
     if (off_cpu && slept_through) {
-        thread->blocked.open = interval_ns;
-        thread->runqueue.open = 0;
+        thread->open[THREAD_BLOCKED_NS] = interval_ns;
+        thread->open[THREAD_RUNQUEUE_NS] = 0;
     }
-    if (interval_ns == 0)
-        thread->blocked.open = thread->runqueue.open = NAN;
-    ledger_close(ledger, tally, interval->sequence, present && thread->counted);
+    task_counts_close(counts, totals, interval->sequence, present && thread->counted);
+    for (size_t i = 0; counts->has_last && i < counts->width; i++)
+        add_measured(&totals->events.items[i].row_sum, counts->entries[i].last);
     const double cpu_ns =
-        ledger->has_last && clock < ledger->width ? ledger->entries[clock].last : 0;
+        counts->has_last && clock < counts->width ? counts->entries[clock].last : 0;
     /* The clock runs during a switch, which the records already count as time off the CPU. */
-    const double room_ns = interval_ns - cpu_ns - thread->runqueue.open;
-    if (thread->blocked.open > room_ns)
-        thread->blocked.open = fmax(room_ns, 0);
-    close_time(&thread->blocked);
-    close_time(&thread->runqueue);
+    const double room_ns = interval_ns - cpu_ns - thread->open[THREAD_RUNQUEUE_NS];
+    if (thread->open[THREAD_BLOCKED_NS] > room_ns)
+        thread->open[THREAD_BLOCKED_NS] = fmax(room_ns, 0);
+    for (size_t i = 0; i < THREAD_VALUE_COUNT; i++) {
+        thread->values[i][SPAN_INTERVAL] = interval_ns > 0 ? thread->open[i] : NAN;
+        add_measured(&thread->values[i][SPAN_TOTAL], thread->values[i][SPAN_INTERVAL]);
+        thread->open[i] = NAN;
+    }
     add_measured(&thread->cpu_ns, cpu_ns);
     if (!off_cpu)
-        series_free(&thread->timeline);
+        trend_buffer_free(&thread->timeline);
     else if (present)
         extend_timeline(thread, cpu_ns, interval_ns);
     thread->fresh = false;
@@ -261,16 +243,16 @@ static void close_thread(struct roster_thread *thread, struct tally *tally, size
 
 static int compare_busiest(const void *left, const void *right)
 {
-    const struct roster_thread *a = *(struct roster_thread *const *)left;
-    const struct roster_thread *b = *(struct roster_thread *const *)right;
+    const struct registered_thread *a = *(struct registered_thread *const *)left;
+    const struct registered_thread *b = *(struct registered_thread *const *)right;
     return a->cpu_ns != b->cpu_ns ? COMPARE(b->cpu_ns, a->cpu_ns) : COMPARE(a->id, b->id);
 }
 
-/* Their counts stay in the totals, and so become unattributed. */
-static void drop_excess(struct roster *roster)
+/* Drops the least busy of the exited threads, whose counts thereby become unattributed. */
+static void drop_old_exits(struct thread_registry *registry)
 {
-    VEC(struct roster_thread *) past = {0};
-    vec_each (thread, &roster->threads)
+    VEC(struct registered_thread *) past = {0};
+    vec_each (thread, &registry->threads)
         if ((*thread)->life == LIFE_PAST)
             vec_push(&past, *thread);
     if (past.count > MAX_EXITED_ROWS)
@@ -278,61 +260,54 @@ static void drop_excess(struct roster *roster)
     for (size_t i = MAX_EXITED_ROWS; i < past.count; i++)
         past.items[i]->life = LIFE_DROPPED;
     vec_free(&past);
-    sweep(roster);
+    free_dropped(registry);
 }
 
-void roster_close(struct roster *roster, struct tally *tally, const struct interval *interval,
-                  bool off_cpu)
+void thread_registry_close(struct thread_registry *registry, struct event_totals *totals,
+                           const struct closed_interval *interval, bool off_cpu)
 {
     size_t clock = 0;
-    while (clock < tally->events.count && !event_is_clock(&tally->events.items[clock].shown))
+    while (clock < totals->events.count && !event_is_clock(&totals->events.items[clock].shown))
         clock++;
-    vec_each (item, &roster->threads) {
-        struct roster_thread *thread = *item;
+    vec_each (item, &registry->threads) {
+        struct registered_thread *thread = *item;
         if (thread->transient) {
             thread->life = thread->life == LIFE_ALIVE ? LIFE_ALIVE : LIFE_DROPPED;
             continue;
         }
-        close_thread(thread, tally, clock, interval, off_cpu);
+        close_thread(thread, totals, clock, interval, off_cpu);
         if (thread->life == LIFE_ENDED) {
-            roster->exits++;
-            roster->covered_exits += thread->ledger.first_counted != 0;
+            registry->exits++;
+            registry->covered_exits += thread->counts.first_counted != 0;
             thread->life = LIFE_PAST;
         } else if (thread->life == LIFE_ENDING) {
             thread->life = LIFE_ENDED;
         }
     }
-    drop_excess(roster);
+    drop_old_exits(registry);
 
-    /* The CPUs' rows divide the same totals a second time. */
-    double thread_sums[MAX_EVENTS] = {0};
-    for (size_t i = 0; i < tally->events.count; i++)
-        thread_sums[i] = tally->events.items[i].row_sum;
-    vec_each (cpu, &roster->cpus)
-        if (*cpu)
-            ledger_close(&(*cpu)->ledger, tally, interval->sequence, false);
-    for (size_t i = 0; i < tally->events.count; i++)
-        tally->events.items[i].row_sum = thread_sums[i];
+    vec_each (cpu, &registry->cpus)
+        task_counts_close(cpu, totals, interval->sequence, false);
 }
 
-void roster_zero(struct roster *roster)
+void thread_registry_zero(struct thread_registry *registry)
 {
-    vec_each (item, &roster->threads) {
-        struct roster_thread *thread = *item;
-        ledger_zero(&thread->ledger);
+    vec_each (item, &registry->threads) {
+        struct registered_thread *thread = *item;
+        task_counts_zero(&thread->counts);
         thread->cpu_ns = 0;
-        thread->blocked.spans[SPAN_TOTAL] = thread->runqueue.spans[SPAN_TOTAL] = NAN;
+        for (size_t i = 0; i < THREAD_VALUE_COUNT; i++)
+            thread->values[i][SPAN_TOTAL] = NAN;
         if (thread->life >= LIFE_ENDED)
             thread->life = LIFE_DROPPED;
     }
-    sweep(roster);
-    vec_each (cpu, &roster->cpus)
-        if (*cpu)
-            ledger_zero(&(*cpu)->ledger);
-    roster->exits = roster->covered_exits = 0;
+    free_dropped(registry);
+    vec_each (cpu, &registry->cpus)
+        task_counts_zero(cpu);
+    registry->exits = registry->covered_exits = 0;
 }
 
-static void publish_thread(const struct roster_thread *thread, struct snapshot_thread *shown,
+static void publish_thread(const struct registered_thread *thread, struct snapshot_thread *shown,
                            struct row_pool *pool)
 {
     *shown = (struct snapshot_thread){
@@ -343,30 +318,28 @@ static void publish_thread(const struct roster_thread *thread, struct snapshot_t
         .exited = thread->life != LIFE_ALIVE,
         .in_interval = thread->life != LIFE_PAST,
     };
-    for (enum span span = 0; span < SPAN_COUNT; span++) {
-        shown->counts[span] = ledger_publish(&thread->ledger, pool, span);
-        shown->values[THREAD_BLOCKED_NS][span] = thread->blocked.spans[span];
-        shown->values[THREAD_RUNQUEUE_NS][span] = thread->runqueue.spans[span];
-    }
+    for (enum span span = 0; span < SPAN_COUNT; span++)
+        shown->counts[span] = task_counts_publish(&thread->counts, pool, span);
+    memcpy(shown->values, thread->values, sizeof(shown->values));
     shown->timeline =
-        series_view(&thread->timeline, sizeof(*shown->timeline), &shown->timeline_length);
+        trend_buffer_view(&thread->timeline, sizeof(*shown->timeline), &shown->timeline_length);
     if (shown->timeline)
-        store_hold(pool->store, thread->timeline.block);
+        storage_hold(pool->storage, thread->timeline.block);
 }
 
-static void publish_threads(const struct roster *roster, struct row_pool *pool)
+static void publish_threads(const struct thread_registry *registry, struct row_pool *pool)
 {
-    struct snapshot *snapshot = &pool->store->snapshot;
+    struct snapshot *snapshot = &pool->storage->snapshot;
     size_t name_bytes = 0;
-    vec_each (thread, &roster->threads) {
+    vec_each (thread, &registry->threads) {
         snapshot->thread_count += !(*thread)->transient;
         name_bytes += (*thread)->transient ? 0 : strlen((*thread)->name) + 1;
     }
-    char *names = store_allocate(pool->store, name_bytes, 1);
+    char *names = storage_allocate(pool->storage, name_bytes, 1);
     struct snapshot_thread *shown =
-        store_allocate(pool->store, snapshot->thread_count, sizeof(*shown));
+        storage_allocate(pool->storage, snapshot->thread_count, sizeof(*shown));
     snapshot->threads = shown;
-    vec_each (thread, &roster->threads) {
+    vec_each (thread, &registry->threads) {
         if ((*thread)->transient)
             continue;
         publish_thread(*thread, shown, pool);
@@ -375,31 +348,33 @@ static void publish_threads(const struct roster *roster, struct row_pool *pool)
     }
 }
 
-static void publish_cpus(const struct roster *roster, struct row_pool *pool)
+static void publish_cpus(const struct thread_registry *registry, struct row_pool *pool)
 {
-    struct snapshot *snapshot = &pool->store->snapshot;
-    struct snapshot_cpu *shown = store_allocate(pool->store, roster->cpus.count, sizeof(*shown));
+    struct snapshot *snapshot = &pool->storage->snapshot;
+    struct snapshot_cpu *shown =
+        storage_allocate(pool->storage, registry->cpus.count, sizeof(*shown));
     snapshot->cpus = shown;
-    for (uint32_t number = 0; number < roster->cpus.count; number++) {
-        const struct roster_cpu *cpu = roster->cpus.items[number];
-        if (!cpu)
-            continue;
-        *shown = (struct snapshot_cpu){.cpu = number, .online = cpu->ledger.has_last};
+    for (uint32_t number = 0; number < registry->cpus.count; number++) {
+        const struct task_counts *cpu = &registry->cpus.items[number];
+        if (!cpu->last_counted && !cpu->has_open)
+            continue; /* it was never seen */
+        *shown = (struct snapshot_cpu){.cpu = number, .online = cpu->has_last};
         for (enum span span = 0; span < SPAN_COUNT; span++)
-            shown->counts[span] = ledger_publish(&cpu->ledger, pool, span);
+            shown->counts[span] = task_counts_publish(cpu, pool, span);
         shown++;
         snapshot->cpu_count++;
     }
 }
 
-void roster_publish(const struct roster *roster, const struct tally *tally, struct store *store)
+void thread_registry_publish(const struct thread_registry *registry,
+                             const struct event_totals *totals, struct snapshot_storage *storage)
 {
-    struct snapshot *snapshot = &store->snapshot;
-    struct row_pool pool = {.store = store, .tally = tally, .sequence = snapshot->sequence};
-    publish_threads(roster, &pool);
-    publish_cpus(roster, &pool);
-    store_settle_unattributed(store);
-    snapshot->threads_total[SPAN_TOTAL] = snapshot->threads_total[SPAN_INTERVAL] + roster->exits;
+    struct snapshot *snapshot = &storage->snapshot;
+    struct row_pool pool = {.storage = storage, .totals = totals, .sequence = snapshot->sequence};
+    publish_threads(registry, &pool);
+    publish_cpus(registry, &pool);
+    storage_settle_unattributed(storage);
+    snapshot->threads_total[SPAN_TOTAL] = snapshot->threads_total[SPAN_INTERVAL] + registry->exits;
     snapshot->threads_covered[SPAN_TOTAL] =
-        snapshot->threads_covered[SPAN_INTERVAL] + roster->covered_exits;
+        snapshot->threads_covered[SPAN_INTERVAL] + registry->covered_exits;
 }

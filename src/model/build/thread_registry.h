@@ -1,37 +1,39 @@
-/* The threads and the CPUs, each with its counts. Private to the model. */
+/* The threads and the CPUs, each with its counts. */
 #pragma once
 
-#include "base/map.h"
 #include "model/build/task_counts.h"
 
-struct roster_thread;
-struct roster_cpu;
+struct registered_thread;
 
 /* A zeroed one is empty. */
-struct roster {
-    VEC(struct roster_thread *) threads; /* by rising id */
-    VEC(struct roster_cpu *) cpus;       /* by number; NULL for one that was never seen */
-    uint32_t exits;                      /* in the total span, before its last interval */
+struct thread_registry {
+    VEC(struct registered_thread *) threads; /* by rising id */
+    VEC(struct task_counts) cpus;            /* by number */
+    uint32_t exits;                          /* in the total span, before its last interval */
     uint32_t covered_exits;
-    struct map pids; /* those with a row, while cells are being folded */
+    struct map pids; /* the processes that have a row; used only while buckets are merged */
 };
 
-void roster_define(struct roster *roster, const struct thread_record *record);
-void roster_take_thread(struct roster *roster, const struct tally *tally,
-                        const struct counts_record *record);
-void roster_take_cpu(struct roster *roster, const struct tally *tally,
-                     const struct counts_record *record);
-void roster_forget_event(struct roster *roster, size_t event);
-void roster_free(struct roster *roster);
+void thread_registry_define(struct thread_registry *registry, const struct thread_record *record);
+void thread_registry_take_thread(struct thread_registry *registry,
+                                 const struct event_totals *totals,
+                                 const struct counts_record *record);
+void thread_registry_take_cpu(struct thread_registry *registry, const struct event_totals *totals,
+                              const struct counts_record *record);
+void thread_registry_forget_event(struct thread_registry *registry, size_t event);
+void thread_registry_free(struct thread_registry *registry);
 
 /* A key with the thread, its process and its name filled in. */
-struct cell_key roster_key(struct roster *roster, struct dictionary *dictionary, uint32_t id);
-/* Merges the chain, leaving only their names to the cells of threads that lost their rows. */
-const struct cell_block *roster_merge_cells(struct roster *roster, const struct cell_block *newest);
+struct bucket_key thread_registry_key(struct thread_registry *registry,
+                                      struct dictionary *dictionary, uint32_t id);
+/* Merges the chain, leaving only their names to the buckets of threads that lost their rows. */
+const struct bucket_block *thread_registry_merge_buckets(struct thread_registry *registry,
+                                                         const struct bucket_block *newest);
 
-/* Before the tally closes. */
-void roster_close(struct roster *roster, struct tally *tally, const struct interval *interval,
-                  bool off_cpu);
-void roster_zero(struct roster *roster);
-/* After the tally has published its events. */
-void roster_publish(const struct roster *roster, const struct tally *tally, struct store *store);
+/* Call it before totals_close, since it sets the row sums. */
+void thread_registry_close(struct thread_registry *registry, struct event_totals *totals,
+                           const struct closed_interval *interval, bool off_cpu);
+void thread_registry_zero(struct thread_registry *registry);
+/* Call it after totals_publish. */
+void thread_registry_publish(const struct thread_registry *registry,
+                             const struct event_totals *totals, struct snapshot_storage *storage);

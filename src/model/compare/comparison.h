@@ -1,4 +1,4 @@
-/* What the parts of a diff share. Private to the model. */
+/* The two sides of a diff, and the test of whether a figure differs between them. */
 #pragma once
 
 #include "model/compare/diff.h"
@@ -24,11 +24,9 @@ struct comparison {
 /* Whether so many samples were lost or dropped that functions look cheaper than they were. */
 bool diff_misses_samples(const struct snapshot *snapshot, enum span span);
 
-/* Sets the row's figures, and whether they differ by more than their errors explain. */
+/* Sets the row's figures, and whether they differ by more than their errors explain. A row that
+ * is already marked as partial is never significant. */
 void diff_set_change(struct diff_row *row, struct estimate before, struct estimate after);
 
-struct diff_rows diff_times(const struct comparison *comparison);
-struct diff_rows diff_events(const struct comparison *comparison);
-struct diff_rows diff_metrics(const struct comparison *comparison);
-struct diff_rows diff_symbols(const struct comparison *comparison);
-struct diff_rows diff_waits(const struct comparison *comparison);
+/* Few runs measure their own spread badly, so this widens it much as Student's t does. */
+double error_of_mean(double stddev, uint32_t runs);

@@ -1,34 +1,10 @@
 #include "model/compare/diff.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
+#include "model/compare/diff_counts.h"
+#include "model/compare/diff_samples.h"
 
-#include "base/alloc.h"
-#include "model/compare/comparison.h"
-
-/* A change is significant beyond this many standard errors. */
-#define SIGNIFICANT_ERRORS 3.0
 /* Runs that were stopped count as equally long within this share. */
 #define SAME_DURATION 0.02
-#define TOLERABLE_LOSS 0.05
-
-bool diff_misses_samples(const struct snapshot *snapshot, enum span span)
-{
-    const struct sampling_figures *figures = &snapshot->sampling[span];
-    return (double)(figures->lost + figures->dropped) > TOLERABLE_LOSS * (double)figures->samples;
-}
-
-void diff_set_change(struct diff_row *row, struct estimate before, struct estimate after)
-{
-    const double change = after.value - before.value;
-    row->before = before.value;
-    row->after = after.value;
-    row->change_percent = change == 0         ? 0
-                          : before.value != 0 ? 100 * change / fabs(before.value)
-                                              : NAN;
-    row->significant = fabs(change) > SIGNIFICANT_ERRORS * hypot(before.error, after.error);
-}
 
 static const char *symbol_obstacle(const struct snapshot *before, const struct snapshot *after)
 {

@@ -2,10 +2,10 @@
  * unchanged. They may come from different runs, of rebuilt or renamed binaries. */
 #pragma once
 
+#include <math.h>
+
 #include "base/vec.h"
 #include "model/query/query.h"
-
-#include <math.h>
 
 struct diff_row {
     const char *name;
@@ -42,7 +42,7 @@ struct diff {
     const char *notice;       /* why symbols could not be compared, or NULL */
 
     /* Only between runs. */
-    struct diff_rows times; /* elapsed_s; where waits were measured, off_cpu_ns and runqueue_ns */
+    struct diff_rows times; /* elapsed_s, then the sum of each thread value that was measured */
     struct diff_rows waits; /* by function and reason, the largest change first; no idle ones */
     VEC(char *) warnings;   /* all that a reader must know, `notice` included */
 };

@@ -1,28 +1,16 @@
-/* A diff's rows for the whole target: times, events and metrics. */
-#include <string.h>
+#include "model/compare/diff_counts.h"
 
 #include "base/os/clock.h"
-#include "model/compare/comparison.h"
 #include "model/storage/snapshot_storage.h"
 
 /* Waking a thread is late by about this much, however short the run. */
 #define SCHEDULING_NOISE_NS 1e6
 
-/* Few runs measure their own spread badly; this widens it much as Student's t does. */
-static double error_of_mean(double stddev, uint32_t runs)
-{
-    return stddev / sqrt(runs) * (1 + 2.0 / (runs - 1));
-}
-
 static double noise_of(const struct snapshot_event *event)
 {
-    static const char *const work[] = {"instructions", "branches", "branch-instructions",
-                                       "page-faults", "minor-faults"};
-    for (size_t i = 0; i < COUNT_OF(work); i++)
-        if (strcspn(event->canonical, ":") == strlen(work[i]) &&
-            strncmp(event->canonical, work[i], strlen(work[i])) == 0)
-            return WORK_NOISE;
-    return TIMING_NOISE;
+    const bool work = event->known == KNOWN_INSTRUCTIONS || event->known == KNOWN_BRANCHES ||
+                      event->known == KNOWN_PAGE_FAULTS || event->known == KNOWN_MINOR_FAULTS;
+    return work ? WORK_NOISE : TIMING_NOISE;
 }
 
 static struct estimate estimate_event(const struct comparison *comparison, size_t side,
@@ -58,14 +46,13 @@ static void add_event(struct diff_rows *rows, const struct comparison *compariso
     const struct snapshot_event *either = after ? after : before;
     struct diff_row *row = &rows->rows[rows->count++];
     *row = (struct diff_row){.name = either->name, .unit = either->unit};
-    diff_set_change(row, estimate_event(comparison, 0, before),
-                    estimate_event(comparison, 1, after));
-    /* One side counting the kernel too is no like for like either. */
+    /* Nor are they comparable if only one side counted the kernel. */
     row->partial = before && after &&
                    (before->figures[comparison->span].status == STATUS_PARTIAL ||
                     after->figures[comparison->span].status == STATUS_PARTIAL ||
                     before->user_only != after->user_only);
-    row->significant &= !row->partial;
+    diff_set_change(row, estimate_event(comparison, 0, before),
+                    estimate_event(comparison, 1, after));
 }
 
 struct diff_rows diff_events(const struct comparison *comparison)
@@ -105,8 +92,9 @@ static struct estimate estimate_metric(const struct comparison *comparison, size
         if (snapshot_metric_uses(snapshot, (size_t)index, i) && input.value > 0)
             noise = fmax(noise, input.error / input.value);
     }
-    /* A share that is near nothing moves by many times itself from run to run. */
-    const double least = metric->unit == METRIC_PERCENT && store_of(snapshot)->recipes[index].timed;
+    /* A tiny share of the time varies by many times itself, so its error is at least a point. */
+    const double least =
+        metric->unit == METRIC_PERCENT && storage_of(snapshot)->formulas[index].timed;
     return (struct estimate){
         value, metric->low_coverage[comparison->span] ? NAN : fmax(fabs(value) * noise, least)};
 }
@@ -122,12 +110,11 @@ struct diff_rows diff_metrics(const struct comparison *comparison)
             struct diff_row *row = &rows.rows[rows.count++];
             *row = (struct diff_row){
                 .name = metric->name, .unit = unit_named(""), .metric_unit = metric->unit};
-            const struct estimate before = estimate_metric(comparison, 0, row);
-            diff_set_change(row, before, estimate_metric(comparison, 1, row));
             const struct snapshot *other = comparison->sides[1 - side];
             const ptrdiff_t twin = snapshot_find_metric(other, metric->name);
             row->partial |= twin >= 0 && other->metrics[twin].user_only != metric->user_only;
-            row->significant &= !row->partial;
+            const struct estimate before = estimate_metric(comparison, 0, row);
+            diff_set_change(row, before, estimate_metric(comparison, 1, row));
         }
     }
     return rows;
@@ -142,37 +129,41 @@ static struct estimate estimate_elapsed(const struct snapshot *snapshot)
                              hypot(seconds * TIMING_NOISE, SCHEDULING_NOISE_NS / NS_PER_S)};
 }
 
-static struct estimate estimate_off_cpu(const struct comparison *comparison, size_t side,
-                                        bool queued)
+static struct estimate estimate_thread_value(const struct comparison *comparison, size_t side,
+                                             enum thread_value value)
 {
     const struct snapshot *snapshot = comparison->sides[side];
-    const double seconds = snapshot->off_cpu_seconds[SPAN_TOTAL];
-    double ns = NAN;
-    for (size_t i = 0; i < snapshot->thread_count && snapshot->off_cpu; i++) {
-        const struct snapshot_thread *thread = &snapshot->threads[i];
-        add_measured(&ns, queued ? thread->values[THREAD_RUNQUEUE_NS][SPAN_TOTAL]
-                                 : thread->values[THREAD_BLOCKED_NS][SPAN_TOTAL]);
-    }
-    const double error = hypot(fmax(ns, seconds * NS_PER_S) * TIMING_NOISE, SCHEDULING_NOISE_NS);
+    double sum = NAN;
+    for (size_t i = 0; i < snapshot->thread_count; i++)
+        add_measured(&sum, snapshot->threads[i].values[value][SPAN_TOTAL]);
+    const bool off_cpu = value == THREAD_BLOCKED_NS || value == THREAD_RUNQUEUE_NS;
+    if (off_cpu && !snapshot->off_cpu)
+        sum = NAN;
+    const double seconds = (off_cpu ? snapshot->off_cpu_seconds : snapshot->seconds)[SPAN_TOTAL];
+    const double error =
+        thread_values[value].unit.kind == UNIT_NS
+            ? hypot(fmax(sum, seconds * NS_PER_S) * TIMING_NOISE, SCHEDULING_NOISE_NS)
+            : hypot(sum * TIMING_NOISE, sqrt(sum));
     const double divisor = comparison->per_second ? seconds : 1;
-    return (struct estimate){ns / divisor, error / divisor};
+    return (struct estimate){sum / divisor, error / divisor};
 }
 
 struct diff_rows diff_times(const struct comparison *comparison)
 {
-    static const struct diff_row kinds[] = {{.name = "elapsed_s", .unit = {UNIT_SECONDS, "s"}},
-                                            {.name = "off_cpu_ns", .unit = {UNIT_NS, "ns"}},
-                                            {.name = "runqueue_ns", .unit = {UNIT_NS, "ns"}}};
     const struct snapshot *const *sides = comparison->sides;
-    struct diff_rows rows = {.rows = xcalloc(COUNT_OF(kinds), sizeof(*rows.rows)),
-                             .count = sides[0]->off_cpu || sides[1]->off_cpu ? COUNT_OF(kinds) : 1};
-    memcpy(rows.rows, kinds, sizeof(kinds));
-    diff_set_change(&rows.rows[0], estimate_elapsed(sides[0]), estimate_elapsed(sides[1]));
+    struct diff_rows rows = {xcalloc(1 + THREAD_VALUE_COUNT, sizeof(*rows.rows)), 1};
     /* How long somebody chose to watch says nothing about the target. */
-    rows.rows[0].partial = comparison->per_second;
-    rows.rows[0].significant &= !comparison->per_second;
-    for (size_t i = 1; i < rows.count; i++)
-        diff_set_change(&rows.rows[i], estimate_off_cpu(comparison, 0, i == 2),
-                        estimate_off_cpu(comparison, 1, i == 2));
+    rows.rows[0] = (struct diff_row){
+        .name = "elapsed_s", .unit = unit_named("s"), .partial = comparison->per_second};
+    diff_set_change(&rows.rows[0], estimate_elapsed(sides[0]), estimate_elapsed(sides[1]));
+    for (enum thread_value value = 0; value < THREAD_VALUE_COUNT; value++) {
+        struct diff_row *row = &rows.rows[rows.count];
+        *row =
+            (struct diff_row){.name = thread_values[value].name, .unit = thread_values[value].unit};
+        diff_set_change(row, estimate_thread_value(comparison, 0, value),
+                        estimate_thread_value(comparison, 1, value));
+        rows.count +=
+            sides[0]->off_cpu || sides[1]->off_cpu || !isnan(row->before) || !isnan(row->after);
+    }
     return rows;
 }

@@ -2,13 +2,11 @@
 
 #include "model/storage/sample_scan.h"
 
-enum {
-    MAX_NAMESAKES = 8
-};
+#define MAX_NAMESAKES 8
 
 /* Ways to know a function again, the surest first. An address means nothing across builds, so the
  * looser ones leave out a function that is named after its address. */
-enum match {
+enum match_rule {
     MATCH_BUILD,  /* the same place in the same build, under any file name */
     MATCH_MODULE, /* the same name, in a file of the same name */
     MATCH_NAME,   /* the same name, in a file that the other side does not have: it was renamed */
@@ -16,11 +14,12 @@ enum match {
 };
 
 /* 0 if the function cannot be matched this way. */
-static uint64_t match_key(const struct pairing *pairing, size_t side, size_t row, enum match match)
+static uint64_t match_key(const struct diff_match *matches, size_t side, size_t row,
+                          enum match_rule match)
 {
-    const struct function *function = pairing->tables[side].rows[row].function;
+    const struct function *function = matches->tables[side].rows[row].function;
     const struct module *module = function->module;
-    if (pairing->partners[side][row] || !(pairing->tables[side].rows[row].self > 0))
+    if (matches->partners[side][row] || !(matches->tables[side].rows[row].self > 0))
         return 0;
     if (match == MATCH_BUILD)
         return *module->build_id && function->start
@@ -36,52 +35,53 @@ static uint64_t match_key(const struct pairing *pairing, size_t side, size_t row
                                                            : strlen(function->name));
     if (match == MATCH_MODULE)
         return hash_number(name) ^ hash_text(module->name);
-    return map_get(&pairing->modules[!side], hash_text(module->name)) ? 0 : name + module->kernel;
+    return map_get(&matches->modules[!side], hash_text(module->name)) ? 0 : name + module->kernel;
 }
 
 /* Among namesakes, the heaviest on each side go together. Returns whether any were paired. */
-static bool pair_by(struct pairing *pairing, enum match match)
+static bool pair_by(struct diff_match *matches, enum match_rule match)
 {
     struct map waiting = {0};
-    for (size_t row = pairing->tables[0].count; row-- > 0;)
-        map_put(&waiting, match_key(pairing, 0, row, match), row + 1);
+    for (size_t row = matches->tables[0].count; row-- > 0;)
+        map_put(&waiting, match_key(matches, 0, row, match), row + 1);
     map_remove(&waiting, 0);
     bool paired = false;
-    for (size_t row = 0; row < pairing->tables[1].count; row++) {
-        const uint64_t key = match_key(pairing, 1, row, match);
+    for (size_t row = 0; row < matches->tables[1].count; row++) {
+        const uint64_t key = match_key(matches, 1, row, match);
         const size_t partner = map_get(&waiting, key);
         if (!partner)
             continue;
         map_remove(&waiting, key);
-        pairing->partners[0][partner - 1] = row + 1;
-        pairing->partners[1][row] = partner;
+        matches->partners[0][partner - 1] = row + 1;
+        matches->partners[1][row] = partner;
         paired = true;
     }
     map_free(&waiting);
     return paired;
 }
 
-struct pairing pairing_make(const struct snapshot *const sides[2], const struct query *query)
+struct diff_match diff_match_functions(const struct snapshot *const sides[2],
+                                       const struct query *query)
 {
-    struct pairing pairing = {0};
+    struct diff_match matches = {0};
     for (size_t side = 0; side < 2; side++) {
         const struct symbol_table table = flat_profile_by_function(sides[side], query);
-        pairing.tables[side] = table;
-        pairing.partners[side] = xcalloc(table.count, sizeof(size_t));
+        matches.tables[side] = table;
+        matches.partners[side] = xcalloc(table.count, sizeof(size_t));
         for (size_t row = 0; row < table.count; row++)
-            map_put(&pairing.modules[side], hash_text(table.rows[row].module->name), 1);
+            map_put(&matches.modules[side], hash_text(table.rows[row].module->name), 1);
     }
-    for (enum match match = 0; match < MATCHES; match++)
-        for (size_t round = 0; round < MAX_NAMESAKES && pair_by(&pairing, match); round++)
+    for (enum match_rule match = 0; match < MATCHES; match++)
+        for (size_t round = 0; round < MAX_NAMESAKES && pair_by(&matches, match); round++)
             continue;
-    return pairing;
+    return matches;
 }
 
-void pairing_free(struct pairing *pairing)
+void diff_match_free(struct diff_match *matches)
 {
     for (size_t side = 0; side < 2; side++) {
-        symbol_table_free(&pairing->tables[side]);
-        map_free(&pairing->modules[side]);
-        free(pairing->partners[side]);
+        symbol_table_free(&matches->tables[side]);
+        map_free(&matches->modules[side]);
+        free(matches->partners[side]);
     }
 }

@@ -1,34 +1,46 @@
-/* A diff's rows for places in the code: functions and waits. */
+#include "model/compare/diff_samples.h"
+
 #include "base/os/clock.h"
-#include "model/compare/comparison.h"
 #include "model/compare/diff_match.h"
 #include "model/diagnose/waits.h"
 #include "model/storage/sample_scan.h"
 
-/* A change must also be this share of the whole, or rare places would cry wolf. */
+/* A change must also be this share of the whole, or rare places would often look significant. */
 #define LEAST_SHARE 0.01
 #define LEAST_WAIT_SHARE 0.05
 #define SCANT_SAMPLES 10
 
-static struct estimate estimate_cost(const struct comparison *comparison, size_t side,
-                                     const struct symbol_table *table, double weight,
-                                     double samples)
+/* The error that comes from one run differing from the next: measured if there were several. */
+static double run_error(const struct snapshot *snapshot, uint64_t key, double cost, double divisor)
 {
+    const double stddev = (double)map_get(&storage_of(snapshot)->cost_stddevs, key);
+    return snapshot->runs > 1 ? error_of_mean(stddev, snapshot->runs) / divisor
+                              : cost * TIMING_NOISE;
+}
+
+static struct estimate estimate_cost(const struct comparison *comparison, size_t side,
+                                     const struct symbol_table *table, const struct symbol_row *row)
+{
+    const double weight = row ? row->self : 0;
+    const double samples = row ? row->samples : 0;
     const struct snapshot *snapshot = comparison->sides[side];
     const size_t event = (size_t)(snapshot->leading - snapshot->events);
-    double scale = store_of(snapshot)->samplings[event].scale[comparison->query.window];
+    double scale = storage_of(snapshot)->samplings[event].scale[comparison->query.window];
     if (comparison->query.source == SOURCE_WAITS)
         scale = 1;
-    if (comparison->per_second)
-        scale = table->totals.seconds > 0 ? scale / table->totals.seconds : NAN;
+    const double divisor = comparison->per_second ? table->totals.seconds : 1;
+    scale = divisor > 0 ? scale / divisor : NAN;
     const double runs = fmax(snapshot->runs, 1);
     /* A function without samples may still cost about one period. */
     const double period =
         table->totals.samples > 0 ? table->totals.weight / table->totals.samples : 0;
     const double chance = samples > 0 ? weight / sqrt(samples * runs) : period / runs;
     const double cost = weight * scale;
-    return (struct estimate){comparison->per_second ? cost : rint(cost),
-                             hypot(chance * scale, cost * TIMING_NOISE / sqrt(runs))};
+    const double noise =
+        row && row->function ? run_error(snapshot, row->function->id, cost, divisor) : 0;
+    /* A measured spread includes the chance in sampling, but a few runs may agree by luck. */
+    const double error = runs > 1 ? fmax(chance * scale, noise) : hypot(chance * scale, noise);
+    return (struct estimate){comparison->per_second ? cost : rint(cost), error};
 }
 
 static bool is_scant(const struct snapshot *snapshot, const struct symbol_row *row)
@@ -38,15 +50,15 @@ static bool is_scant(const struct snapshot *snapshot, const struct symbol_row *r
 }
 
 static void add_symbol(struct diff_rows *rows, const struct comparison *comparison,
-                       const struct pairing *pairing, const struct symbol_row *const pair[2])
+                       const struct diff_match *matches, const struct symbol_row *const pair[2])
 {
     struct estimate costs[2];
     double whole = 0;
     for (size_t side = 0; side < 2; side++) {
-        const struct symbol_table *table = &pairing->tables[side];
-        costs[side] = estimate_cost(comparison, side, table, pair[side] ? pair[side]->self : 0,
-                                    pair[side] ? pair[side]->samples : 0);
-        whole = fmax(whole, estimate_cost(comparison, side, table, table->totals.weight, 1).value);
+        const struct symbol_table *table = &matches->tables[side];
+        costs[side] = estimate_cost(comparison, side, table, pair[side]);
+        const struct symbol_row all = {.self = table->totals.weight};
+        whole = fmax(whole, estimate_cost(comparison, side, table, &all).value);
     }
     const struct symbol_row *either = pair[1] ? pair[1] : pair[0];
     struct diff_row *row = &rows->rows[rows->count++];
@@ -57,14 +69,13 @@ static void add_symbol(struct diff_rows *rows, const struct comparison *comparis
                                                          : comparison->sides[1]->leading->unit,
         .scant = is_scant(comparison->sides[0], pair[0]) && is_scant(comparison->sides[1], pair[1]),
         .function = pair[1] ? pair[1]->function->id : 0,
+        .partial = diff_misses_samples(comparison->sides[0], comparison->span) ||
+                   diff_misses_samples(comparison->sides[1], comparison->span),
     };
     diff_set_change(row, costs[0], costs[1]);
     /* Nameless code of another build cannot be told from code that came or went. */
     const bool unknown = either->function->nameless && !(pair[0] && pair[1]);
-    row->partial = diff_misses_samples(comparison->sides[0], comparison->span) ||
-                   diff_misses_samples(comparison->sides[1], comparison->span);
-    row->significant &=
-        !unknown && !row->partial && fabs(row->after - row->before) >= LEAST_SHARE * whole;
+    row->significant &= !unknown && fabs(row->after - row->before) >= LEAST_SHARE * whole;
 }
 
 static int compare_changes(const void *left, const void *right)
@@ -82,20 +93,20 @@ static int compare_changes(const void *left, const void *right)
 }
 
 static struct diff_rows list_pairs(const struct comparison *comparison,
-                                   const struct pairing *pairing)
+                                   const struct diff_match *matches)
 {
-    const struct symbol_table *tables = pairing->tables;
+    const struct symbol_table *tables = matches->tables;
     struct diff_rows rows = {.rows =
                                  xcalloc(tables[0].count + tables[1].count, sizeof(*rows.rows))};
     for (size_t side = 0; side < 2; side++) {
         for (size_t row = 0; row < tables[side].count && tables[side].rows[row].self > 0; row++) {
-            const size_t partner = pairing->partners[side][row];
+            const size_t partner = matches->partners[side][row];
             const struct symbol_row *pair[2] = {partner ? &tables[0].rows[partner - 1] : NULL,
                                                 NULL};
             if (side == 0 && partner)
                 continue;
             pair[side] = &tables[side].rows[row];
-            add_symbol(&rows, comparison, pairing, pair);
+            add_symbol(&rows, comparison, matches, pair);
         }
     }
     qsort(rows.rows, rows.count, sizeof(*rows.rows), compare_changes);
@@ -104,16 +115,16 @@ static struct diff_rows list_pairs(const struct comparison *comparison,
 
 struct diff_rows diff_symbols(const struct comparison *comparison)
 {
-    struct pairing pairing = pairing_make(comparison->sides, &comparison->query);
-    const struct diff_rows rows = list_pairs(comparison, &pairing);
-    pairing_free(&pairing);
+    struct diff_match matches = diff_match_functions(comparison->sides, &comparison->query);
+    const struct diff_rows rows = list_pairs(comparison, &matches);
+    diff_match_free(&matches);
     return rows;
 }
 
 /* The waits at one place, on each side. */
 struct wait_pair {
     struct diff_row row;
-    double ns[2];
+    struct estimate ns[2];
     bool matters; /* it is not just how a thread idles */
 };
 
@@ -131,23 +142,21 @@ struct diff_rows diff_waits(const struct comparison *comparison)
             const struct stack_row *wait = &table.rows[i];
             const struct wait_site site = wait_site_of(snapshot, wait->stack);
             const char *name = wait_site_name(&site) ? wait_site_name(&site) : "[no stack]";
-            const size_t at =
-                index_of_key(&index, wait_site_place(&site, wait->reason), pairs.count);
-            if (at >= pairs.count)
-                vec_push(&pairs,
-                         (struct wait_pair){.row = {.name = name,
-                                                    .reason = wait_reason_name(wait->reason),
-                                                    .unit = unit_named("ns")}});
-            pairs.items[at].ns[side] += rint(wait->weight / divisor);
-            pairs.items[at].matters |= wait->rank != WAIT_IDLE;
+            const uint64_t place = wait_site_place(&site, wait->reason);
+            const struct diff_row row = {
+                .name = name, .reason = wait_reason_name(wait->reason), .unit = unit_named("ns")};
+            struct wait_pair *pair =
+                vec_find_or_add(&pairs, &index, place, (struct wait_pair){.row = row});
+            pair->ns[side].value += rint(wait->weight / divisor);
+            pair->ns[side].error = run_error(snapshot, place, pair->ns[side].value, divisor);
+            pair->matters |= wait->rank != WAIT_IDLE;
         }
         stack_table_free(&table);
     }
     struct diff_rows rows = {.rows = xcalloc(pairs.count, sizeof(*rows.rows))};
     vec_each (pair, &pairs) {
-        diff_set_change(&pair->row, (struct estimate){pair->ns[0], pair->ns[0] * TIMING_NOISE},
-                        (struct estimate){pair->ns[1], pair->ns[1] * TIMING_NOISE});
-        pair->row.significant &= fabs(pair->ns[1] - pair->ns[0]) >= least_ns;
+        diff_set_change(&pair->row, pair->ns[0], pair->ns[1]);
+        pair->row.significant &= fabs(pair->row.after - pair->row.before) >= least_ns;
         if (pair->matters)
             rows.rows[rows.count++] = pair->row;
     }

@@ -1,9 +1,5 @@
 #include "model/compare/fail_condition.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "base/text/formula.h"
 #include "base/text/text.h"
 
@@ -16,8 +12,8 @@ struct fail_condition {
     char *spellings[FORMULA_MAX_NAMES]; /* another for each name, or NULL */
 };
 
-/* A name's value, or why it has none that a gate may rest on. */
-struct lookup {
+/* A name's value, or why it has none that a condition may rest on. */
+struct condition_value {
     double value;
     const char *flaw;
     const char *detail;
@@ -53,39 +49,40 @@ struct fail_condition *fail_condition_parse(const char *formula, bool over_diff,
         formula_free(parsed);
         return NULL;
     }
-    struct fail_condition *gate = xcalloc(1, sizeof(*gate));
-    *gate = (struct fail_condition){.text = xstrdup(formula), .formula = parsed};
-    return gate;
+    struct fail_condition *condition = xcalloc(1, sizeof(*condition));
+    *condition = (struct fail_condition){.text = xstrdup(formula), .formula = parsed};
+    return condition;
 }
 
-void fail_condition_respell(struct fail_condition *gate, char *(*respell)(const char *name))
+void fail_condition_respell(struct fail_condition *condition, char *(*respell)(const char *name))
 {
-    for (size_t i = 0; i < formula_name_count(gate->formula); i++)
-        gate->spellings[i] = respell(without_side(formula_name(gate->formula, i)));
+    for (size_t i = 0; i < formula_name_count(condition->formula); i++)
+        condition->spellings[i] = respell(without_side(formula_name(condition->formula, i)));
 }
 
-void fail_condition_free(struct fail_condition *gate)
+void fail_condition_free(struct fail_condition *condition)
 {
-    if (!gate)
+    if (!condition)
         return;
-    for (size_t i = 0; i < COUNT_OF(gate->spellings); i++)
-        free(gate->spellings[i]);
-    formula_free(gate->formula);
-    free(gate->text);
-    free(gate);
+    for (size_t i = 0; i < COUNT_OF(condition->spellings); i++)
+        free(condition->spellings[i]);
+    formula_free(condition->formula);
+    free(condition->text);
+    free(condition);
 }
 
-static struct lookup judge(double value, bool partial, bool low_coverage, const char *reason,
-                           bool user_only)
+static struct condition_value judge(double value, bool partial, bool low_coverage,
+                                    const char *reason, bool user_only)
 {
     const char *flaw = isnan(value)   ? "was not measured"
                        : partial      ? "is partial"
                        : low_coverage ? "has too little coverage to trust"
                                       : NULL;
-    return (struct lookup){value, flaw, reason, user_only};
+    return (struct condition_value){value, flaw, reason, user_only};
 }
 
-static struct lookup look_up(const struct snapshot *summary, const char *name, const char *spelling)
+static struct condition_value look_up(const struct snapshot *summary, const char *name,
+                                      const char *spelling)
 {
     if (!(summary->seconds[SPAN_TOTAL] > 0))
         return judge(NAN, false, false, "measuring never started", false);
@@ -113,47 +110,48 @@ static struct lookup look_up(const struct snapshot *summary, const char *name, c
 }
 
 /* Whether the formula sets the name against the other run's, and only one counted the kernel. */
-static bool is_unlike(const struct fail_condition *gate, const struct lookup *found, size_t index)
+static bool is_unlike(const struct fail_condition *condition, const struct condition_value *found,
+                      size_t index)
 {
-    const char *name = without_side(formula_name(gate->formula, index));
-    for (size_t i = 0; i < formula_name_count(gate->formula); i++) {
-        const bool same = strcasecmp(without_side(formula_name(gate->formula, i)), name) == 0;
+    const char *name = without_side(formula_name(condition->formula, index));
+    for (size_t i = 0; i < formula_name_count(condition->formula); i++) {
+        const bool same = strcasecmp(without_side(formula_name(condition->formula, i)), name) == 0;
         if (same && !found[i].flaw && found[index].user_only && !found[i].user_only)
             return true;
     }
     return false;
 }
 
-static void look_up_all(const struct fail_condition *gate, const struct snapshot *before,
-                        const struct snapshot *after, struct lookup *found)
+static void look_up_all(const struct fail_condition *condition, const struct snapshot *before,
+                        const struct snapshot *after, struct condition_value *found)
 {
-    const size_t count = formula_name_count(gate->formula);
+    const size_t count = formula_name_count(condition->formula);
     for (size_t i = 0; i < count; i++) {
-        const char *name = formula_name(gate->formula, i);
+        const char *name = formula_name(condition->formula, i);
         const bool old = before && text_starts_with(name, old_prefix);
-        found[i] = look_up(old ? before : after, without_side(name), gate->spellings[i]);
+        found[i] = look_up(old ? before : after, without_side(name), condition->spellings[i]);
     }
     for (size_t i = 0; i < count; i++)
-        if (!found[i].flaw && is_unlike(gate, found, i))
+        if (!found[i].flaw && is_unlike(condition, found, i))
             found[i] = judge(found[i].value, true, false,
                              "the other run counted the kernel too; record both as one user", true);
 }
 
-static void add_formula(struct buffer *why, const struct fail_condition *gate)
+static void add_formula(struct buffer *why, const struct fail_condition *condition)
 {
     buffer_add_text(why, "--fail-if '");
-    text_add_printable(why, gate->text);
+    text_add_printable(why, condition->text);
     buffer_add_text(why, "' ");
 }
 
-static void add_caveat(struct buffer *why, const struct fail_condition *gate,
-                       const struct lookup *found)
+static void add_caveat(struct buffer *why, const struct fail_condition *condition,
+                       const struct condition_value *found)
 {
-    for (size_t i = 0; i < formula_name_count(gate->formula); i++) {
-        const char *name = formula_name(gate->formula, i);
+    for (size_t i = 0; i < formula_name_count(condition->formula); i++) {
+        const char *name = formula_name(condition->formula, i);
         if (!found[i].user_only || strchr(name, ':'))
             continue;
-        add_formula(why, gate);
+        add_formula(why, condition);
         buffer_add_text(why, "passes, but ");
         text_add_printable(why, name);
         buffer_add_text(why, " covers user mode only; measure as root to include the kernel");
@@ -161,17 +159,17 @@ static void add_caveat(struct buffer *why, const struct fail_condition *gate,
     }
 }
 
-static bool check(const struct fail_condition *gate, const struct snapshot *before,
+static bool check(const struct fail_condition *condition, const struct snapshot *before,
                   const struct snapshot *after, struct buffer *why)
 {
     double values[FORMULA_MAX_NAMES];
     struct buffer facts = {0};
     bool flawed = false;
-    struct lookup all[FORMULA_MAX_NAMES] = {0};
-    look_up_all(gate, before, after, all);
-    for (size_t i = 0; i < formula_name_count(gate->formula); i++) {
-        const char *name = formula_name(gate->formula, i);
-        const struct lookup found = all[i];
+    struct condition_value all[FORMULA_MAX_NAMES] = {0};
+    look_up_all(condition, before, after, all);
+    for (size_t i = 0; i < formula_name_count(condition->formula); i++) {
+        const char *name = formula_name(condition->formula, i);
+        const struct condition_value found = all[i];
         values[i] = found.value;
         flawed |= found.flaw != NULL;
         buffer_printf(&facts, "%s%s ", i ? ", " : ": ", name);
@@ -183,13 +181,13 @@ static bool check(const struct fail_condition *gate, const struct snapshot *befo
         else
             buffer_add_text(&facts, found.flaw);
     }
-    const double result = flawed ? NAN : formula_evaluate(gate->formula, values);
+    const double result = flawed ? NAN : formula_evaluate(condition->formula, values);
     if (result == 0) {
-        add_caveat(why, gate, all);
+        add_caveat(why, condition, all);
     } else {
-        add_formula(why, gate);
+        add_formula(why, condition);
         buffer_add_text(why, isnan(result) ? "has no value" : "is true");
-        if (!flawed && isnan(result) && formula_divides_by_zero(gate->formula, values))
+        if (!flawed && isnan(result) && formula_divides_by_zero(condition->formula, values))
             buffer_add_text(why, ", since it divides by zero");
         text_add_printable(why, buffer_text(&facts));
     }
@@ -197,14 +195,14 @@ static bool check(const struct fail_condition *gate, const struct snapshot *befo
     return result == 0;
 }
 
-bool fail_condition_passes(const struct fail_condition *gate, const struct snapshot *summary,
+bool fail_condition_passes(const struct fail_condition *condition, const struct snapshot *summary,
                            struct buffer *why)
 {
-    return check(gate, NULL, summary, why);
+    return check(condition, NULL, summary, why);
 }
 
-bool fail_condition_passes_diff(const struct fail_condition *gate, const struct diff *diff,
+bool fail_condition_passes_diff(const struct fail_condition *condition, const struct diff *diff,
                                 struct buffer *why)
 {
-    return check(gate, diff->before, diff->after, why);
+    return check(condition, diff->before, diff->after, why);
 }

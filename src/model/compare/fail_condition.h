@@ -1,4 +1,4 @@
-/* Gates: formulas that fail a run when they are true, or cannot be measured in full. */
+/* The formulas of --fail-if, which fail a run when they are true or cannot be measured in full. */
 #pragma once
 
 #include "base/buffer.h"
@@ -9,14 +9,14 @@ struct fail_condition;
 
 /* Over a diff every name must start with "old." or "new.", and over a summary none may. */
 struct fail_condition *fail_condition_parse(const char *formula, bool over_diff, struct error *err);
-void fail_condition_free(struct fail_condition *gate);
+void fail_condition_free(struct fail_condition *condition);
 /* Gives each name a second spelling, for runs that lack the first. `respell` returns one for the
- * gate to free, or NULL. Call it at most once. */
-void fail_condition_respell(struct fail_condition *gate, char *(*respell)(const char *name));
+ * condition to free, or NULL. Call it at most once. */
+void fail_condition_respell(struct fail_condition *condition, char *(*respell)(const char *name));
 
 /* True if it passes. It adds one line to `why`, without a newline: the values if it fails, and any
  * caveat if it passes. */
-bool fail_condition_passes(const struct fail_condition *gate, const struct snapshot *summary,
+bool fail_condition_passes(const struct fail_condition *condition, const struct snapshot *summary,
                            struct buffer *why);
-bool fail_condition_passes_diff(const struct fail_condition *gate, const struct diff *diff,
+bool fail_condition_passes_diff(const struct fail_condition *condition, const struct diff *diff,
                                 struct buffer *why);

@@ -1,22 +1,18 @@
 #include "model/compare/repeat.h"
 
-#include <string.h>
-
 #include "model/compare/repeat_samples.h"
 
-enum {
-    MAX_THREADS = 1 << 14 /* those beyond it stay unattributed */
-};
+#define MAX_THREADS (1 << 14) /* those beyond it stay unattributed */
 
 /* A running mean and spread, by Welford's method. One run without a value spoils it. */
-struct spread {
+struct running_spread {
     double mean;
     double squares;
     uint32_t count;
 };
 
 struct event_sums {
-    struct spread count;
+    struct running_spread count;
     struct event_figures sums; /* with the worst status, and low coverage if any run had it */
     double seconds;
     double sampled_seconds;
@@ -24,7 +20,7 @@ struct event_sums {
 };
 
 struct thread_sums {
-    struct snapshot_thread thread; /* with the sums of its times */
+    struct snapshot_thread thread; /* with the sums of its values */
     double *counts;
 };
 
@@ -35,26 +31,26 @@ struct repeat {
     uint32_t runs;
     int32_t exit_code;
     double elapsed_s;
-    struct spread seconds;
+    struct running_spread seconds;
     struct sampling_figures sampling;
     struct event_sums events[MAX_EVENTS];
-    struct spread metrics[MAX_METRICS];
+    struct running_spread metrics[MAX_METRICS];
     bool metric_partial[MAX_METRICS];
     bool metric_low_coverage[MAX_METRICS];
     VEC(struct thread_sums) threads;
     struct map thread_index; /* by name and rank among namesakes */
     VEC(double *) cpus;      /* as in the first run */
-    struct blend blend;
+    struct repeat_samples samples;
 };
 
-static void spread_add(struct spread *spread, double value)
+static void spread_add(struct running_spread *spread, double value)
 {
     const double step = value - spread->mean;
     spread->mean += step / ++spread->count;
     spread->squares += step * (value - spread->mean);
 }
 
-static double spread_stddev(const struct spread *spread)
+static double spread_stddev(const struct running_spread *spread)
 {
     return spread->count > 1 ? sqrt(spread->squares / (spread->count - 1)) : NAN;
 }
@@ -62,7 +58,7 @@ static double spread_stddev(const struct spread *spread)
 struct repeat *repeat_create(void)
 {
     struct repeat *repeat = xcalloc(1, sizeof(*repeat));
-    repeat->blend.dictionary = dictionary_create();
+    repeat->samples.dictionary = dictionary_create();
     return repeat;
 }
 
@@ -78,7 +74,7 @@ void repeat_destroy(struct repeat *repeat)
         free(*counts);
     vec_free(&repeat->cpus);
     map_free(&repeat->thread_index);
-    blend_free(&repeat->blend);
+    repeat_samples_free(&repeat->samples);
     free(repeat);
 }
 
@@ -111,8 +107,8 @@ static void add_event(struct event_sums *event, const struct snapshot *run, ptrd
     event->sums.coverage += figures->coverage;
     event->sums.low_coverage |= figures->low_coverage;
     event->seconds += run->events[position].seconds[SPAN_TOTAL];
-    event->sampled_seconds += store_of(run)->samplings[position].seconds[WINDOW_TOTAL];
-    event->scale += store_of(run)->samplings[position].scale[WINDOW_TOTAL];
+    event->sampled_seconds += storage_of(run)->samplings[position].seconds[WINDOW_TOTAL];
+    event->scale += storage_of(run)->samplings[position].scale[WINDOW_TOTAL];
 }
 
 static void add_metrics(struct repeat *repeat, const struct snapshot *run)
@@ -140,6 +136,20 @@ static void add_row(const struct repeat *repeat, double *sums, const double *cou
         add_measured(&sums[i], positions[i] < 0 ? NAN : counts[positions[i]]);
 }
 
+static struct thread_sums new_thread(const struct repeat *repeat,
+                                     const struct snapshot_thread *like)
+{
+    struct snapshot_thread thread = *like;
+    thread.id = (uint32_t)repeat->threads.count + 1;
+    thread.name = dictionary_keep(repeat->samples.dictionary, like->name);
+    thread.in_interval = false;
+    thread.timeline = NULL;
+    thread.timeline_length = 0;
+    for (size_t i = 0; i < THREAD_VALUE_COUNT; i++)
+        thread.values[i][SPAN_INTERVAL] = thread.values[i][SPAN_TOTAL] = NAN;
+    return (struct thread_sums){thread, unmeasured_row(repeat)};
+}
+
 /* Fills `ids` with the id that each of the run's threads has here. */
 static void add_threads(struct repeat *repeat, const struct snapshot *run,
                         const ptrdiff_t *positions, struct map *ids)
@@ -152,23 +162,11 @@ static void add_threads(struct repeat *repeat, const struct snapshot *run,
         const uint64_t key = name + map_get(&namesakes, name);
         if (repeat->threads.count == MAX_THREADS && !map_get(&repeat->thread_index, key))
             continue;
-        const size_t at = index_of_key(&repeat->thread_index, key, repeat->threads.count);
-        if (at >= repeat->threads.count)
-            vec_push(&repeat->threads,
-                     (struct thread_sums){
-                         .thread = {.id = (uint32_t)at + 1,
-                                    .pid = thread->pid,
-                                    .tid = thread->tid,
-                                    .state = thread->state,
-                                    .exited = thread->exited,
-                                    .name = dictionary_keep(repeat->blend.dictionary, thread->name),
-                                    .values = {{NAN, NAN}, {NAN, NAN}}},
-                         .counts = unmeasured_row(repeat)});
-        struct thread_sums *sums = &repeat->threads.items[at];
-        add_measured(&sums->thread.values[THREAD_BLOCKED_NS][SPAN_TOTAL],
-                     thread->values[THREAD_BLOCKED_NS][SPAN_TOTAL]);
-        add_measured(&sums->thread.values[THREAD_RUNQUEUE_NS][SPAN_TOTAL],
-                     thread->values[THREAD_RUNQUEUE_NS][SPAN_TOTAL]);
+        struct thread_sums *sums = vec_find_or_add(&repeat->threads, &repeat->thread_index, key,
+                                                   new_thread(repeat, thread));
+        for (size_t value = 0; value < THREAD_VALUE_COUNT; value++)
+            add_measured(&sums->thread.values[value][SPAN_TOTAL],
+                         thread->values[value][SPAN_TOTAL]);
         add_row(repeat, sums->counts, thread->counts[SPAN_TOTAL], positions);
         map_put(ids, thread->id, sums->thread.id);
     }
@@ -193,10 +191,7 @@ void repeat_add(struct repeat *repeat, const struct snapshot *summary)
         repeat->exit_code = summary->exit_code;
     repeat->elapsed_s += summary->elapsed_s;
     spread_add(&repeat->seconds, summary->seconds[SPAN_TOTAL]);
-    repeat->sampling.samples += summary->sampling[SPAN_TOTAL].samples;
-    repeat->sampling.lost += summary->sampling[SPAN_TOTAL].lost;
-    repeat->sampling.dropped += summary->sampling[SPAN_TOTAL].dropped;
-    repeat->sampling.throttled += summary->sampling[SPAN_TOTAL].throttled;
+    add_sampling(&repeat->sampling, summary->sampling[SPAN_TOTAL]);
 
     ptrdiff_t positions[MAX_EVENTS] = {0};
     match_events(repeat->first, summary, positions);
@@ -205,26 +200,28 @@ void repeat_add(struct repeat *repeat, const struct snapshot *summary)
     struct map thread_ids = {0};
     add_threads(repeat, summary, positions, &thread_ids);
     const struct query query = {.window = WINDOW_TOTAL, .source = SOURCE_WAITS};
-    blend_add(&repeat->blend, summary, scan_source(summary, &query), 0, &thread_ids);
-    blend_add(&repeat->blend, summary, scan_accesses(summary, &query), 0, &thread_ids);
+    repeat_samples_add(&repeat->samples, summary, scan_source(summary, &query), 0, &thread_ids);
+    repeat_samples_add(&repeat->samples, summary, scan_accesses(summary, &query), 0, &thread_ids);
     for (size_t i = 0; i < repeat->first->event_count; i++) {
         add_event(&repeat->events[i], summary, positions[i]);
         if (positions[i] >= 0)
-            blend_add(&repeat->blend, summary, scan_event(summary, &query, (size_t)positions[i]),
-                      store_of(repeat->first)->samplings[i].serial, &thread_ids);
+            repeat_samples_add(&repeat->samples, summary,
+                               scan_event(summary, &query, (size_t)positions[i]),
+                               storage_of(repeat->first)->samplings[i].serial, &thread_ids);
     }
+    repeat_samples_add_costs(&repeat->samples, summary);
     map_free(&thread_ids);
 }
 
-static void publish_events(const struct repeat *repeat, struct store *store)
+static void publish_events(const struct repeat *repeat, struct snapshot_storage *storage)
 {
-    struct snapshot *snapshot = &store->snapshot;
+    struct snapshot *snapshot = &storage->snapshot;
     const struct snapshot *first = repeat->first;
     const double runs = repeat->runs;
     struct snapshot_event *events =
-        store_copy(store, first->events, first->event_count, sizeof(*events));
+        storage_copy(storage, first->events, first->event_count, sizeof(*events));
     struct event_sampling *samplings =
-        store_copy(store, store_of(first)->samplings, first->event_count, sizeof(*samplings));
+        storage_copy(storage, storage_of(first)->samplings, first->event_count, sizeof(*samplings));
     for (size_t i = 0; i < first->event_count; i++) {
         const struct event_sums *event = &repeat->events[i];
         events[i].figures[SPAN_TOTAL] = (struct event_figures){
@@ -244,65 +241,65 @@ static void publish_events(const struct repeat *repeat, struct store *store)
     snapshot->events = events;
     snapshot->leading = first->leading ? events + (first->leading - first->events) : NULL;
     snapshot->data_event = first->data_event ? events + (first->data_event - first->events) : NULL;
-    store->samplings = samplings;
+    storage->samplings = samplings;
 }
 
-static void publish_metrics(const struct repeat *repeat, struct store *store)
+static void publish_metrics(const struct repeat *repeat, struct snapshot_storage *storage)
 {
     const struct snapshot *first = repeat->first;
     struct snapshot_metric *metrics =
-        store_copy(store, first->metrics, first->metric_count, sizeof(*metrics));
-    struct recipe *recipes = store_copy(store, store_of(first)->recipes,
-                                        store_of(first)->recipe_count, sizeof(*recipes));
+        storage_copy(storage, first->metrics, first->metric_count, sizeof(*metrics));
+    struct bound_formula *formulas = storage_copy(
+        storage, storage_of(first)->formulas, storage_of(first)->formula_count, sizeof(*formulas));
     double means[MAX_EVENTS] = {0};
     for (size_t i = 0; i < first->event_count; i++)
-        means[i] = store->snapshot.events[i].figures[SPAN_TOTAL].count;
+        means[i] = storage->snapshot.events[i].figures[SPAN_TOTAL].count;
     for (size_t i = 0; i < first->metric_count; i++) {
         /* A ratio of means agrees with the counts and the rows beside it; a mean of ratios would
          * not. */
         metrics[i].value[SPAN_TOTAL] =
-            recipes[i].aligned ? recipe_evaluate(recipes, i, means, repeat->seconds.mean)
-                               : repeat->metrics[i].mean;
+            formulas[i].aligned ? bound_formula_evaluate(formulas, i, means, repeat->seconds.mean)
+                                : repeat->metrics[i].mean;
         metrics[i].stddev = spread_stddev(&repeat->metrics[i]);
         metrics[i].partial[SPAN_TOTAL] = repeat->metric_partial[i];
         metrics[i].low_coverage[SPAN_TOTAL] = repeat->metric_low_coverage[i];
-        recipes[i].seconds = repeat->seconds.mean;
+        formulas[i].seconds = repeat->seconds.mean;
     }
-    store->snapshot.metrics = metrics;
-    store->recipes = recipes;
-    store->function_recipes = store_of(first)->function_recipes;
+    storage->snapshot.metrics = metrics;
+    storage->formulas = formulas;
+    storage->function_formulas = storage_of(first)->function_formulas;
 }
 
-static const double *mean_row(const struct repeat *repeat, struct store *store, const double *sums)
+static const double *mean_row(const struct repeat *repeat, struct snapshot_storage *storage,
+                              const double *sums)
 {
-    double *row = store_allocate(store, store->snapshot.event_count, sizeof(*row));
-    for (size_t i = 0; i < store->snapshot.event_count; i++)
+    double *row = storage_allocate(storage, storage->snapshot.event_count, sizeof(*row));
+    for (size_t i = 0; i < storage->snapshot.event_count; i++)
         row[i] = sums && !isnan(repeat->events[i].count.mean) ? sums[i] / repeat->runs : NAN;
     return row;
 }
 
-static void publish_rows(const struct repeat *repeat, struct store *store)
+static void publish_rows(const struct repeat *repeat, struct snapshot_storage *storage)
 {
-    const double *no_interval = mean_row(repeat, store, NULL);
+    const double *no_interval = mean_row(repeat, storage, NULL);
     struct snapshot_thread *threads =
-        store_allocate(store, repeat->threads.count, sizeof(*threads));
+        storage_allocate(storage, repeat->threads.count, sizeof(*threads));
     for (size_t i = 0; i < repeat->threads.count; i++) {
         threads[i] = repeat->threads.items[i].thread;
         threads[i].counts[SPAN_INTERVAL] = no_interval;
-        threads[i].counts[SPAN_TOTAL] = mean_row(repeat, store, repeat->threads.items[i].counts);
-        threads[i].values[THREAD_BLOCKED_NS][SPAN_TOTAL] =
-            rint(threads[i].values[THREAD_BLOCKED_NS][SPAN_TOTAL] / repeat->runs);
-        threads[i].values[THREAD_RUNQUEUE_NS][SPAN_TOTAL] =
-            rint(threads[i].values[THREAD_RUNQUEUE_NS][SPAN_TOTAL] / repeat->runs);
+        threads[i].counts[SPAN_TOTAL] = mean_row(repeat, storage, repeat->threads.items[i].counts);
+        for (size_t value = 0; value < THREAD_VALUE_COUNT; value++)
+            threads[i].values[value][SPAN_TOTAL] =
+                rint(threads[i].values[value][SPAN_TOTAL] / repeat->runs);
     }
-    store->snapshot.threads = threads;
-    store->snapshot.thread_count = repeat->threads.count;
+    storage->snapshot.threads = threads;
+    storage->snapshot.thread_count = repeat->threads.count;
     struct snapshot_cpu *cpus =
-        store_copy(store, repeat->first->cpus, repeat->cpus.count, sizeof(*cpus));
+        storage_copy(storage, repeat->first->cpus, repeat->cpus.count, sizeof(*cpus));
     for (size_t i = 0; i < repeat->cpus.count; i++)
-        cpus[i].counts[SPAN_TOTAL] = mean_row(repeat, store, repeat->cpus.items[i]);
-    store->snapshot.cpus = cpus;
-    store_settle_unattributed(store);
+        cpus[i].counts[SPAN_TOTAL] = mean_row(repeat, storage, repeat->cpus.items[i]);
+    storage->snapshot.cpus = cpus;
+    storage_settle_unattributed(storage);
 }
 
 /* Rounded up, so that a loss in one run is not averaged away. */
@@ -315,9 +312,9 @@ const struct snapshot *repeat_summary(const struct repeat *repeat)
 {
     if (!repeat->runs)
         return NULL;
-    struct store *store = store_create();
-    struct snapshot *snapshot = &store->snapshot;
-    store_hold(store, repeat->first);
+    struct snapshot_storage *storage = storage_create();
+    struct snapshot *snapshot = &storage->snapshot;
+    storage_hold(storage, repeat->first);
     *snapshot = *repeat->first;
     snapshot->runs = repeat->runs;
     snapshot->unix_ns = repeat->unix_ns;
@@ -331,9 +328,9 @@ const struct snapshot *repeat_summary(const struct repeat *repeat)
                                   mean_of(repeat->sampling.lost, repeat->runs),
                                   mean_of(repeat->sampling.dropped, repeat->runs),
                                   mean_of(repeat->sampling.throttled, repeat->runs)};
-    publish_events(repeat, store);
-    publish_metrics(repeat, store);
-    publish_rows(repeat, store);
-    blend_publish(&repeat->blend, repeat->runs, store);
+    publish_events(repeat, storage);
+    publish_metrics(repeat, storage);
+    publish_rows(repeat, storage);
+    repeat_samples_publish(&repeat->samples, repeat->runs, storage);
     return snapshot;
 }

@@ -6,9 +6,7 @@
 #include "model/query/function_names.h"
 #include "model/storage/sample_scan.h"
 
-enum {
-    MAX_CANDIDATES = 2 * DIAGNOSIS_MAX_THREADS,
-};
+#define MAX_CANDIDATES (2 * (size_t)DIAGNOSIS_MAX_THREADS)
 
 /* Percentages of the time, or of the CPU time. */
 #define LEAST_THREAD_CPU 2
@@ -17,6 +15,7 @@ enum {
 #define LEAST_KERNEL 50
 #define LEAST_HOTTEST 25
 #define CPU_BOUND 80
+#define NEARLY_ALL 95
 
 #define MANY_FAULTS_PER_CPU_S 50e3 /* a fault takes a microsecond or more */
 #define MANY_CACHE_MPKI 10
@@ -51,17 +50,26 @@ static void add_place(struct buffer *out, const char *lead, const struct functio
     }
 }
 
+static bool has_hot_spot(const struct evidence *evidence)
+{
+    return evidence->hottest_share >= LEAST_HOTTEST && evidence->hottest->id;
+}
+
+static void add_hot_spot(struct buffer *out, const char *lead, const struct evidence *evidence)
+{
+    buffer_printf(out, "%s spends %.0f%% of its %s time", lead, evidence->hottest_share,
+                  evidence->user_only ? "user" : "CPU");
+    add_place(out, " in ", evidence->hottest);
+}
+
 /* Where the misses are, if that is known; else only where the time is, which may be elsewhere. */
 static void add_whereabouts(struct buffer *out, const struct evidence *evidence,
                             const struct function *miss_site)
 {
-    if (miss_site) {
+    if (miss_site)
         add_place(out, "; most of the misses are in ", miss_site);
-    } else if (evidence->hottest_share >= LEAST_HOTTEST && evidence->hottest->id) {
-        buffer_printf(out, "; it spends %.0f%% of its %s time", evidence->hottest_share,
-                      evidence->user_only ? "user" : "CPU");
-        add_place(out, " in ", evidence->hottest);
-    }
+    else if (has_hot_spot(evidence))
+        add_hot_spot(out, "; it", evidence);
 }
 
 /* Each rule that applies completes the sentence that its subject starts. */
@@ -81,17 +89,18 @@ static bool read_blocked(const struct evidence *evidence, struct buffer *out)
         return false;
     buffer_printf(out, " is blocked %s", evidence->stall_estimated ? "about " : "");
     add_share(out, evidence, evidence->stalled);
-    const struct wait_site *site = evidence->stall_site;
+    const struct wait_site *site = evidence->stall->site;
     if (wait_site_name(site)) {
         buffer_add_text(out, " in ");
         name_add_plain(out, wait_site_name(site));
     }
     buffer_add_text(out, " (");
-    name_add_plain(out,
-                   site->frame_count && site->call_is_word ? site->call : evidence->stall_reason);
+    name_add_plain(out, site->frame_count && site->call_is_word
+                            ? site->call
+                            : wait_reason_name(evidence->stall->row.reason));
     buffer_add_text(out, ")");
-    if (evidence->convoy)
-        buffer_printf(out, ", where %u threads take turns", evidence->convoy);
+    if (evidence->stall->convoy)
+        buffer_printf(out, ", where %u threads take turns", evidence->stall->convoy);
     else if (site->in_script && evidence->thread->tid == evidence->thread->pid)
         buffer_add_text(out, ", which stalls its event loop");
     return true;
@@ -103,7 +112,9 @@ static bool read_faults(const struct evidence *evidence, struct buffer *out)
         !(evidence->kernel >= LEAST_KERNEL) || evidence->system_call)
         return false;
     buffer_printf(out, " takes %.0fk page faults a second", evidence->faults_per_s / 1000);
-    add_place(out, " in ", evidence->fault_site);
+    if (evidence->fault_site.function && evidence->fault_site.percent < NEARLY_ALL)
+        buffer_printf(out, ", about %.0f%% of them", evidence->fault_site.percent);
+    add_place(out, " in ", evidence->fault_site.function);
     buffer_printf(out, "; %.0f%% of its CPU time is in the kernel", evidence->kernel);
     return true;
 }
@@ -131,7 +142,7 @@ static bool read_cache(const struct evidence *evidence, struct buffer *out)
         return false;
     buffer_printf(out, " waits for memory: %.0f cache misses per 1000 instructions, IPC %.2f",
                   evidence->cache_mpki, evidence->ipc);
-    add_whereabouts(out, evidence, evidence->cache_miss_site);
+    add_whereabouts(out, evidence, evidence->cache_miss_site.function);
     return true;
 }
 
@@ -140,7 +151,7 @@ static bool read_branches(const struct evidence *evidence, struct buffer *out)
     if (!(evidence->branch_mpki >= MANY_BRANCH_MPKI))
         return false;
     buffer_printf(out, " mispredicts %.0f branches per 1000 instructions", evidence->branch_mpki);
-    add_whereabouts(out, evidence, evidence->branch_miss_site);
+    add_whereabouts(out, evidence, evidence->branch_miss_site.function);
     return true;
 }
 
@@ -156,34 +167,30 @@ static bool read_low_ipc(const struct evidence *evidence, struct buffer *out)
 static bool read_cpu(const struct evidence *evidence, struct buffer *out)
 {
     const bool bound = evidence->thread && evidence->cpu >= CPU_BOUND;
-    const bool hot = evidence->hottest_share >= LEAST_HOTTEST && evidence->hottest->id;
     if (bound)
-        buffer_printf(out, " is CPU-bound (%.0f%% of a CPU)%s", evidence->cpu, hot ? " and" : "");
-    if (hot) {
-        buffer_printf(out, " spends %.0f%% of its %s time", evidence->hottest_share,
-                      evidence->user_only ? "user" : "CPU");
-        add_place(out, " in ", evidence->hottest);
-    } else if (bound && !isnan(evidence->hottest_share)) {
+        buffer_printf(out, " is CPU-bound (%.0f%% of a CPU)", evidence->cpu);
+    if (has_hot_spot(evidence))
+        add_hot_spot(out, bound ? " and" : "", evidence);
+    else if (bound && !isnan(evidence->hottest_share))
         buffer_printf(out, ", with no function above %.0f%%", ceil(evidence->hottest_share));
-    }
-    return bound || hot;
+    return bound || has_hot_spot(evidence);
 }
 
-/* The first that applies is the reading. */
-static const struct rule {
-    enum diagnosis_kind kind;
+/* The first that applies, in the order of the enumeration, gives the reading. */
+static const struct diagnosis_rule {
     bool on_cpu; /* it explains CPU time, and so needs enough of it */
     const char *name;
     bool (*read)(const struct evidence *evidence, struct buffer *out);
 } rules[] = {
-    {DIAGNOSIS_RUNQUEUE, false, "runqueue", read_runqueue},
-    {DIAGNOSIS_BLOCKED, false, "blocked", read_blocked},
-    {DIAGNOSIS_FAULTS, true, "page_faults", read_faults},
-    {DIAGNOSIS_KERNEL, true, "kernel", read_kernel},
-    {DIAGNOSIS_CACHE, true, "cache_misses", read_cache},
-    {DIAGNOSIS_BRANCHES, true, "branch_misses", read_branches},
-    {DIAGNOSIS_LOW_IPC, true, "low_ipc", read_low_ipc},
-    {DIAGNOSIS_CPU, true, "cpu", read_cpu},
+    [DIAGNOSIS_NONE] = {.name = "none"},
+    [DIAGNOSIS_RUNQUEUE] = {false, "runqueue", read_runqueue},
+    [DIAGNOSIS_BLOCKED] = {false, "blocked", read_blocked},
+    [DIAGNOSIS_FAULTS] = {true, "page_faults", read_faults},
+    [DIAGNOSIS_KERNEL] = {true, "kernel", read_kernel},
+    [DIAGNOSIS_CACHE] = {true, "cache_misses", read_cache},
+    [DIAGNOSIS_BRANCHES] = {true, "branch_misses", read_branches},
+    [DIAGNOSIS_LOW_IPC] = {true, "low_ipc", read_low_ipc},
+    [DIAGNOSIS_CPU] = {true, "cpu", read_cpu},
 };
 
 /* A reading, and the percentage of one thread's time that it explains. */
@@ -192,30 +199,19 @@ struct finding {
     double weight;
 };
 
-/* What every thread is examined against. */
-struct inquiry {
-    const struct snapshot *snapshot;
-    enum window window;
-    struct judged_waits judged;
-};
-
-static struct inquiry inquiry_open(const struct snapshot *snapshot, enum window window)
+static struct finding examine(const struct judged_waits *judged,
+                              const struct snapshot_thread *thread)
 {
-    return (struct inquiry){snapshot, window, stalls_judge(snapshot, window)};
-}
-
-static struct finding examine(const struct inquiry *inquiry, const struct snapshot_thread *thread)
-{
-    const struct evidence evidence =
-        evidence_gather(inquiry->snapshot, inquiry->window, &inquiry->judged, thread);
+    const struct evidence evidence = evidence_gather(judged, thread);
     const bool busy = evidence.cpu >= (thread ? LEAST_THREAD_CPU : LEAST_TARGET_CPU);
     struct finding finding = {.weight = busy ? evidence.cpu : 0};
     struct buffer text = {0};
     add_subject(&text, &evidence);
-    for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
+    for (const struct diagnosis_rule *rule = &rules[DIAGNOSIS_NONE + 1];
+         rule < rules + COUNT_OF(rules); rule++) {
         if ((rule->on_cpu && !busy) || !rule->read(&evidence, &text))
             continue;
-        finding.reading.kind = rule->kind;
+        finding.reading.kind = (enum diagnosis_kind)(rule - rules);
         finding.reading.thread = thread ? thread->id : 0;
         text_copy(finding.reading.text, sizeof(finding.reading.text), buffer_text(&text));
         finding.weight = rule->on_cpu ? evidence.cpu : fmax(evidence.runqueue, evidence.stalled);
@@ -225,29 +221,30 @@ static struct finding examine(const struct inquiry *inquiry, const struct snapsh
     return finding;
 }
 
-struct candidate {
+struct thread_candidate {
     const struct snapshot_thread *thread;
     double weight;
 };
 
 static int compare_candidates(const void *left, const void *right)
 {
-    const struct candidate *a = left;
-    const struct candidate *b = right;
+    const struct thread_candidate *a = left;
+    const struct thread_candidate *b = right;
     return a->weight != b->weight ? COMPARE(b->weight, a->weight)
                                   : COMPARE(a->thread->id, b->thread->id);
 }
 
 /* Examines only the threads with the most at stake, since there may be thousands. */
-static size_t examine_threads(const struct inquiry *inquiry, struct finding *findings, size_t limit)
+static size_t examine_threads(const struct judged_waits *judged, struct finding *findings,
+                              size_t limit)
 {
-    const struct snapshot *snapshot = inquiry->snapshot;
-    const enum window window = inquiry->window;
-    struct candidate *candidates = xcalloc(snapshot->thread_count, sizeof(*candidates));
-    vec_each (wait, &inquiry->judged.waits)
+    const struct snapshot *snapshot = judged->snapshot;
+    const enum window window = judged->window;
+    struct thread_candidate *candidates = xcalloc(snapshot->thread_count, sizeof(*candidates));
+    vec_each (wait, &judged->waits)
         if (wait->thread && wait->row.rank == WAIT_STALL)
             candidates[wait->thread - snapshot->threads].weight +=
-                percent_of(wait->row.weight / NS_PER_S, inquiry->judged.seconds);
+                percent_of(wait->row.weight / NS_PER_S, judged->seconds);
     size_t count = 0;
     for (size_t i = 0; i < snapshot->thread_count; i++) {
         const struct snapshot_thread *thread = &snapshot->threads[i];
@@ -255,27 +252,27 @@ static size_t examine_threads(const struct inquiry *inquiry, struct finding *fin
             fmax(candidates[i].weight, evidence_activity(snapshot, window, thread));
         if ((weight >= LEAST_THREAD_CPU || snapshot->thread_count == 1) &&
             (thread->in_interval || window == WINDOW_TOTAL))
-            candidates[count++] = (struct candidate){thread, weight};
+            candidates[count++] = (struct thread_candidate){thread, weight};
     }
     qsort(candidates, count, sizeof(*candidates), compare_candidates);
     size_t found = 0;
     for (size_t i = 0; i < count && i < MAX_CANDIDATES && found < limit; i++) {
-        findings[found] = examine(inquiry, candidates[i].thread);
+        findings[found] = examine(judged, candidates[i].thread);
         found += findings[found].reading.kind != DIAGNOSIS_NONE;
     }
     free(candidates);
     return found;
 }
 
-static struct diagnosis examine_target(const struct inquiry *inquiry)
+static struct diagnosis examine_target(const struct judged_waits *judged)
 {
     struct finding worst = {0};
-    if (!examine_threads(inquiry, &worst, 1))
-        return examine(inquiry, NULL).reading;
+    if (!examine_threads(judged, &worst, 1))
+        return examine(judged, NULL).reading;
     const bool waits =
         worst.reading.kind == DIAGNOSIS_RUNQUEUE || worst.reading.kind == DIAGNOSIS_BLOCKED;
     /* A thread that is held up, or that is flat out while the others are not, is the limit. */
-    const struct finding whole = waits ? worst : examine(inquiry, NULL);
+    const struct finding whole = waits ? worst : examine(judged, NULL);
     const bool dominant = worst.weight >= CPU_BOUND * whole.weight / 100;
     if (whole.reading.kind != DIAGNOSIS_NONE && !dominant)
         return whole.reading;
@@ -285,9 +282,9 @@ static struct diagnosis examine_target(const struct inquiry *inquiry)
 
 struct diagnosis diagnosis_of_target(const struct snapshot *snapshot, enum window window)
 {
-    struct inquiry inquiry = inquiry_open(snapshot, window);
-    const struct diagnosis reading = examine_target(&inquiry);
-    stalls_free(&inquiry.judged);
+    struct judged_waits judged = stalls_judge(snapshot, window);
+    const struct diagnosis reading = examine_target(&judged);
+    stalls_free(&judged);
     return reading;
 }
 
@@ -297,9 +294,9 @@ struct diagnosis diagnosis_of_thread(const struct snapshot *snapshot, enum windo
     const ptrdiff_t index = snapshot_find_thread(snapshot, thread);
     if (index < 0)
         return (struct diagnosis){0};
-    struct inquiry inquiry = inquiry_open(snapshot, window);
-    const struct diagnosis reading = examine(&inquiry, &snapshot->threads[index]).reading;
-    stalls_free(&inquiry.judged);
+    struct judged_waits judged = stalls_judge(snapshot, window);
+    const struct diagnosis reading = examine(&judged, &snapshot->threads[index]).reading;
+    stalls_free(&judged);
     return reading;
 }
 
@@ -307,9 +304,9 @@ size_t diagnosis_of_threads(const struct snapshot *snapshot, enum window window,
                             struct diagnosis readings[static DIAGNOSIS_MAX_THREADS])
 {
     struct finding findings[DIAGNOSIS_MAX_THREADS];
-    struct inquiry inquiry = inquiry_open(snapshot, window);
-    const size_t count = examine_threads(&inquiry, findings, DIAGNOSIS_MAX_THREADS);
-    stalls_free(&inquiry.judged);
+    struct judged_waits judged = stalls_judge(snapshot, window);
+    const size_t count = examine_threads(&judged, findings, DIAGNOSIS_MAX_THREADS);
+    stalls_free(&judged);
     for (size_t i = 0; i < count; i++)
         readings[i] = findings[i].reading;
     return count;
@@ -317,8 +314,5 @@ size_t diagnosis_of_threads(const struct snapshot *snapshot, enum window window,
 
 const char *diagnosis_kind_name(enum diagnosis_kind kind)
 {
-    for (size_t i = 0; i < COUNT_OF(rules); i++)
-        if (rules[i].kind == kind)
-            return rules[i].name;
-    return "none";
+    return rules[kind].name;
 }

@@ -1,8 +1,14 @@
-/* The figures that the plain reading rests on. Private to the model. Whatever was not measured, or
+/* The figures that the plain reading rests on. Whatever was not measured, or
  * rests on too little, is NAN or NULL, so that no rule fires on it. */
 #pragma once
 
 #include "model/diagnose/stalls.h"
+
+/* The function in which at least half of an event happens, or NULL. */
+struct event_site {
+    const struct function *function;
+    double percent;
+};
 
 struct evidence {
     const struct snapshot_thread *thread; /* NULL for the whole target */
@@ -16,9 +22,7 @@ struct evidence {
     double runqueue;
     double stalled; /* blocked on a lock or a device, at one place */
     bool stall_estimated;
-    const struct wait_site *stall_site;
-    uint32_t convoy; /* the threads that take turns there, if that is the evidence; else 0 */
-    const char *stall_reason;
+    const struct thread_wait *stall; /* one of the waits at that place */
 
     /* In percent of the CPU time, or of its user part if `user_only` is set. */
     bool user_only;
@@ -33,14 +37,13 @@ struct evidence {
     double ipc;
     double cache_mpki;
     double branch_mpki;
-    /* Where most of each event happens, by its own samples: the hottest function may have none. */
-    const struct function *fault_site;
-    const struct function *cache_miss_site;
-    const struct function *branch_miss_site;
+    /* These go by each event's own samples, since the hottest function may have none of them. */
+    struct event_site fault_site;
+    struct event_site cache_miss_site;
+    struct event_site branch_miss_site;
 };
 
-struct evidence evidence_gather(const struct snapshot *snapshot, enum window window,
-                                const struct judged_waits *judged,
+struct evidence evidence_gather(const struct judged_waits *judged,
                                 const struct snapshot_thread *thread);
 
 /* A thread's time on a CPU or ready for one, in percent; 0 if it is not known. */

@@ -1,50 +1,49 @@
 #include "model/diagnose/stalls.h"
 
 #include "base/os/clock.h"
-#include "base/text/text.h"
 #include "model/diagnose/lock_convoy.h"
 #include "model/storage/sample_scan.h"
 
 /* One wait for this share of a thread's time is as good as one that never ended. */
 #define UNBROKEN_SHARE 0.9
 
-static void gather(struct judged_waits *judged, const struct snapshot *snapshot, enum window window)
+static const struct wait_site *site_of(struct judged_waits *judged, uint32_t stack)
 {
-    const struct query query = {.window = window, .source = SOURCE_WAITS};
-    struct map waits = {0};
-    struct map sites = {0};
-    struct scan scan = scan_source(snapshot, &query);
+    if (!map_get_pointer(&judged->sites, stack)) {
+        const struct wait_site site = wait_site_of(judged->snapshot, stack);
+        map_put_pointer(&judged->sites, stack, xmemdup(&site, sizeof(site)));
+    }
+    return map_get_pointer(&judged->sites, stack);
+}
+
+static void gather(struct judged_waits *judged)
+{
+    const struct query query = {.window = judged->window, .source = SOURCE_WAITS};
+    struct map index = {0};
+    struct sample_scan scan = scan_source(judged->snapshot, &query);
     while (scan_next(&scan)) {
-        const struct cell_key *key = &scan.cell->key;
-        const size_t site = index_of_key(&sites, key->stack, judged->sites.count);
-        if (site >= judged->sites.count)
-            vec_push(&judged->sites, wait_site_of(snapshot, key->stack));
-        const size_t at = index_of_key(&waits, hash_bytes(key, sizeof(*key)), judged->waits.count);
-        if (at >= judged->waits.count) {
-            const ptrdiff_t thread = snapshot_find_thread(snapshot, key->thread);
-            vec_push(
-                &judged->waits,
-                (struct thread_wait){.thread = thread < 0 ? NULL : &snapshot->threads[thread],
-                                     .pid = key->pid,
-                                     .row = {.stack = key->stack,
-                                             .thread = dictionary_label(scan.dictionary, key->name),
-                                             .reason = key->subject},
-                                     .site = site});
-        }
-        judged->waits.items[at].row.weight += scan.weight;
-        judged->waits.items[at].row.samples += scan.count;
+        const struct bucket_key *key = &scan.bucket->key;
+        const ptrdiff_t thread = snapshot_find_thread(judged->snapshot, key->thread);
+        struct thread_wait *wait = vec_find_or_add(
+            &judged->waits, &index, hash_bytes(key, sizeof(*key)),
+            (struct thread_wait){.thread = thread < 0 ? NULL : &judged->snapshot->threads[thread],
+                                 .pid = key->pid,
+                                 .row = {.stack = key->stack,
+                                         .thread = dictionary_label(scan.dictionary, key->name),
+                                         .reason = key->subject},
+                                 .site = site_of(judged, key->stack)});
+        wait->row.weight += scan.weight;
+        wait->row.samples += scan.count;
     }
     judged->seconds = scan.totals.seconds;
-    map_free(&waits);
-    map_free(&sites);
+    map_free(&index);
 }
 
 static void add_thread_times(struct thread_wait *wait, const struct snapshot *snapshot,
                              enum window window, double seconds)
 {
     const struct snapshot_thread *thread = wait->thread;
-    const ptrdiff_t clock = snapshot_find_clock(snapshot);
-    wait->cpu_ns = thread && clock >= 0 ? thread->counts[window_span(window)][clock] : NAN;
+    wait->cpu_ns = thread ? cpu_ns_of(snapshot, thread->counts[window_span(window)]) : NAN;
     wait->present_ns = seconds * NS_PER_S;
     if (thread && window == WINDOW_TOTAL)
         wait->present_ns =
@@ -70,23 +69,25 @@ static bool never_woke(const struct thread_wait *wait)
 
 struct judged_waits stalls_judge(const struct snapshot *snapshot, enum window window)
 {
-    struct judged_waits judged = {0};
+    struct judged_waits judged = {.snapshot = snapshot, .window = window};
     if (!snapshot->off_cpu)
         return judged;
-    gather(&judged, snapshot, window);
+    gather(&judged);
     vec_each (wait, &judged.waits) {
         add_thread_times(wait, snapshot, window, judged.seconds);
-        wait->row.rank = rank_by_stack(wait, &judged.sites.items[wait->site]);
+        wait->row.rank = rank_by_stack(wait, wait->site);
         /* What a lone thread waits for is what the target waits for. */
         if (wait->row.rank == WAIT_PLAIN && snapshot->thread_count > 1 && never_woke(wait))
             wait->row.rank = WAIT_IDLE;
     }
-    convoys_mark(&judged);
+    lock_convoy_mark(&judged);
     return judged;
 }
 
 void stalls_free(struct judged_waits *judged)
 {
     vec_free(&judged->waits);
-    vec_free(&judged->sites);
+    map_each (site, &judged->sites)
+        free(site->pointer);
+    map_free(&judged->sites);
 }

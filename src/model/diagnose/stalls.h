@@ -1,6 +1,7 @@
-/* Tells the waits that hold a thread up from those in which it idles. Private to the model. */
+/* Tells the waits that hold a thread up from those in which it idles. */
 #pragma once
 
+#include "base/map.h"
 #include "base/vec.h"
 #include "model/diagnose/wait_site.h"
 #include "model/query/stacks.h"
@@ -12,13 +13,15 @@ struct thread_wait {
     double cpu_ns;     /* the thread's, or NAN */
     double present_ns; /* how much of the window the thread was there for */
     struct stack_row row;
-    size_t site;     /* an index into the sites */
+    const struct wait_site *site;
     uint32_t convoy; /* how many threads take turns there, if that is what shows it to be a lock */
 };
 
 struct judged_waits {
+    const struct snapshot *snapshot;
+    enum window window;
     VEC(struct thread_wait) waits;
-    VEC(struct wait_site) sites;
+    struct map sites; /* by stack, to a struct wait_site */
     double seconds;
 };
 

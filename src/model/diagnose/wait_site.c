@@ -1,20 +1,12 @@
 #include "model/diagnose/wait_site.h"
 
-#include <string.h>
-
-#include "base/alloc.h"
-#include "model/query/code_origin.h"
-#include "model/query/function_names.h"
+#include "model/classify/code_origin.h"
 #include "model/query/stacks.h"
 #include "model/storage/sample_scan.h"
 
-/* Parts of names that give a wait away. The outermost on a stack decides, since each way to wait is
+/* The ways to wait that any program has. The outermost sign on a stack decides, since each way is
  * built on simpler ones. */
-static const struct sign {
-    const char *part;
-    enum wait_nature nature;
-    const char *word;
-} signs[] = {
+static const struct wait_sign native_signs[] = {
     {"mutex_lock", NATURE_LOCK, NULL},
     {"mutex_timedlock", NATURE_LOCK, NULL},
     {"mutex_clocklock", NATURE_LOCK, NULL},
@@ -28,58 +20,19 @@ static const struct sign {
     {"pthread_join", NATURE_WORK, NULL},
     {"clockjoin", NATURE_WORK, NULL},
     {"sem_", NATURE_WORK, NULL},
-
-    {"ObjectMonitor::enter", NATURE_LOCK, "synchronized"},
-    {"ObjectMonitor::Enter", NATURE_LOCK, "synchronized"},
-    {"ReentrantLock.lock", NATURE_LOCK, "ReentrantLock.lock"},
-    {"ReadLock.lock", NATURE_LOCK, "ReadLock.lock"},
-    {"WriteLock.lock", NATURE_LOCK, "WriteLock.lock"},
-    {"ConditionObject.await", NATURE_WORK, "Condition.await"},
-    {"ForkJoinPool.awaitWork", NATURE_WORK, "LockSupport.park"},
-    {"Unsafe_Park", NATURE_LOCK_OR_WORK, "LockSupport.park"},
-    {"JVM_MonitorWait", NATURE_WORK, "Object.wait"},
-    {"JVM_Sleep", NATURE_WORK, "Thread.sleep"},
-    {"JVM_WaitForReferencePendingList", NATURE_HOUSEKEEPING, NULL},
-    {"ConcurrentGCThread::run", NATURE_HOUSEKEEPING, NULL},
-    {"GangWorker::", NATURE_HOUSEKEEPING, NULL},
-    {"WorkerTaskDispatcher::", NATURE_HOUSEKEEPING, NULL},
-    {"CompileQueue::get", NATURE_HOUSEKEEPING, NULL},
-    {"VMThread::run", NATURE_HOUSEKEEPING, NULL},
-    {"WatcherThread::", NATURE_HOUSEKEEPING, NULL},
-    {"ServiceThread::", NATURE_HOUSEKEEPING, NULL},
-    {"MonitorDeflationThread::", NATURE_HOUSEKEEPING, NULL},
-    {"NotificationThread::", NATURE_HOUSEKEEPING, NULL},
-    {"NMethodSweeper::", NATURE_HOUSEKEEPING, NULL},
-    {"signal_thread_entry", NATURE_HOUSEKEEPING, NULL},
-    {"ContinueInNewThread", NATURE_HOUSEKEEPING, NULL},
-
-    {"take_gil", NATURE_LOCK, "the GIL"},
-    {"PyThread_acquire_lock", NATURE_LOCK_OR_WORK, "Lock.acquire"},
-    {"py::Condition.wait", NATURE_WORK, "Condition.wait"},
-    {"pysleep", NATURE_WORK, "time.sleep"},
-
-    {"FutexEmulation::Wait", NATURE_WORK, "Atomics.wait"},
-    {"SyncProcessRunner::", NATURE_WORK, "spawnSync"},
-    {"PlatformWorkerThread", NATURE_HOUSEKEEPING, NULL},
-    {"DelayedTaskScheduler::", NATURE_HOUSEKEEPING, NULL},
-    {"StartIoThreadMain", NATURE_HOUSEKEEPING, NULL},
+    {0},
 };
 
-static const struct sign *sign_of(const struct function *function)
+static const struct wait_sign *sign_of(const struct function *function)
 {
-    for (size_t i = 0; i < COUNT_OF(signs) && !function->module->kernel; i++) {
-        /* A program is free to use a runtime's names for something else. */
-        const bool of_runtime = signs[i].word || signs[i].nature == NATURE_HOUSEKEEPING;
-        if (strstr(function->name, signs[i].part) &&
-            (!of_runtime || origin_of(function) == ORIGIN_RUNTIME))
-            return &signs[i];
-    }
-    return NULL;
-}
-
-static bool runs_script(const struct function *function)
-{
-    return strstr(function->name, "Builtins_") || strstr(function->name, "SyncProcessRunner::");
+    if (function->module->kernel)
+        return NULL;
+    const struct wait_sign *sign = wait_sign_find(native_signs, function->name);
+    /* A program is free to use a runtime's names for something else. */
+    if (!sign && code_origin_of(function) == ORIGIN_RUNTIME)
+        for (size_t i = 0; runtimes[i] && !sign; i++)
+            sign = wait_sign_find(runtimes[i]->wait_signs, function->name);
+    return sign;
 }
 
 static void read_signs(struct wait_site *site, const struct function *const *frames, size_t depth)
@@ -87,8 +40,9 @@ static void read_signs(struct wait_site *site, const struct function *const *fra
     bool hinted = false; /* a name such as take_lock, which counts if nothing else does */
     while (depth--) {
         const struct function *function = frames[depth];
-        const struct sign *sign = sign_of(function);
-        site->in_script |= runs_script(function);
+        const struct wait_sign *sign = sign_of(function);
+        for (size_t i = 0; runtimes[i]; i++)
+            site->in_script |= names_occur_in(runtimes[i]->script_parts, function->name);
         hinted |= !function->module->kernel &&
                   (strstr(function->name, "_lock") || strstr(function->name, "Lock"));
         /* To take the mutex again on leaving a condition's wait is still to wait for a lock. */
@@ -111,7 +65,7 @@ struct wait_site wait_site_of(const struct snapshot *snapshot, uint32_t stack)
     read_signs(&site, frames, depth);
     if (!culprit)
         return site;
-    const enum origin origin = origin_of(culprit);
+    const enum code_origin origin = code_origin_of(culprit);
     if (site.call_is_word && origin != ORIGIN_PROGRAM)
         return site;
     size_t at = depth - 1;
@@ -124,7 +78,7 @@ struct wait_site wait_site_of(const struct snapshot *snapshot, uint32_t stack)
         site.call = callee < depth && !frames[callee]->module->kernel ? frames[callee]->name : NULL;
     }
     for (at++; at-- > 0 && site.frame_count < WAIT_SITE_FRAMES;)
-        if (origin_of(frames[at]) == origin &&
+        if (code_origin_of(frames[at]) == origin &&
             (!site.frame_count || strcmp(frames[at]->name, "_start") != 0))
             site.frames[site.frame_count++] = frames[at];
     return site;
@@ -138,6 +92,6 @@ const char *wait_site_name(const struct wait_site *site)
 uint64_t wait_site_place(const struct wait_site *site, enum wait_reason reason)
 {
     const char *name = wait_site_name(site);
-    return hash_number(name ? hash_text(name_past_tier(name)) : 0) ^
+    return hash_number(name ? hash_text(runtime_past_tier(name)) : 0) ^
            hash_text(wait_reason_name(reason));
 }

@@ -2,24 +2,17 @@
 #pragma once
 
 #include "base/measure/wait_reason.h"
+#include "base/runtimes/runtime.h"
 #include "model/query/query.h"
 
 enum {
     WAIT_SITE_FRAMES = 4
 };
 
-enum wait_nature {
-    NATURE_UNKNOWN,
-    NATURE_LOCK,
-    NATURE_LOCK_OR_WORK, /* a runtime parks a thread in the same way for both */
-    NATURE_WORK,         /* it has nothing to do */
-    NATURE_HOUSEKEEPING, /* a runtime's own thread, between its chores */
-};
-
 struct wait_site {
     /* What the program called: "fsync", or in a language's own word, "Thread.sleep". Or NULL. */
     const char *call;
-    bool call_is_word; /* the latter */
+    bool call_is_word; /* `call` is such a word */
     /* The function to blame, then its nearest callers. None if only the word is known. */
     const struct function *frames[WAIT_SITE_FRAMES];
     size_t frame_count;

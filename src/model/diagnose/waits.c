@@ -2,7 +2,6 @@
 
 #include "base/os/clock.h"
 #include "model/diagnose/stalls.h"
-#include "model/query/function_names.h"
 #include "model/storage/sample_scan.h"
 
 /* Shares of the time. */
@@ -26,17 +25,17 @@ static uint64_t site_key(const struct wait_site *site)
 {
     uint64_t key = site->call ? hash_text(site->call) : 0;
     for (size_t i = 0; i < site->frame_count; i++)
-        key = hash_number(key) ^ hash_text(name_past_tier(site->frames[i]->name));
+        key = hash_number(key) ^ hash_text(runtime_past_tier(site->frames[i]->name));
     return key;
 }
 
-struct group {
+struct wait_group {
     struct stack_row row;
     struct wait_sums sums;
     double heaviest;
 };
 
-static void add_to_group(struct group *group, const struct stack_row *row)
+static void add_to_group(struct wait_group *group, const struct stack_row *row)
 {
     if (row->weight >= group->heaviest) {
         group->heaviest = row->weight;
@@ -58,19 +57,17 @@ static struct stack_table build(const struct snapshot *snapshot, const struct qu
 {
     struct judged_waits judged = stalls_judge(snapshot, query->window);
     struct stack_table table = {.totals.seconds = judged.seconds};
-    VEC(struct group) groups = {0};
+    VEC(struct wait_group) groups = {0};
     struct map index = {0};
     vec_each (wait, &judged.waits) {
         if (!selects(query, wait))
             continue;
         const struct stack_row *row = &wait->row;
         const char *thread = grouping == STACKS_BY_THREAD_NAME ? row->thread : "";
-        const uint64_t place = by_site ? site_key(&judged.sites.items[wait->site]) : row->stack;
+        const uint64_t place = by_site ? site_key(wait->site) : row->stack;
         const uint64_t key = hash_number(hash_number(place) ^ hash_text(thread)) ^ row->reason;
-        const size_t at = index_of_key(&index, key, groups.count);
-        if (at >= groups.count)
-            vec_push(&groups, (struct group){.row = {.thread = thread, .reason = row->reason}});
-        add_to_group(&groups.items[at], row);
+        const struct wait_group empty = {.row = {.thread = thread, .reason = row->reason}};
+        add_to_group(vec_find_or_add(&groups, &index, key, empty), row);
         table.totals.weight += row->weight;
         table.totals.samples += row->samples;
     }
@@ -104,9 +101,9 @@ double waits_queued_percent(const struct snapshot *snapshot, const struct query 
     waits.source = SOURCE_WAITS;
     waits.window = (enum window)span;
     double *waited = xcalloc(snapshot->thread_count, sizeof(*waited));
-    struct scan scan = scan_source(snapshot, &waits);
+    struct sample_scan scan = scan_source(snapshot, &waits);
     while (scan_next(&scan)) {
-        const ptrdiff_t thread = snapshot_find_thread(snapshot, scan.cell->key.thread);
+        const ptrdiff_t thread = snapshot_find_thread(snapshot, scan.bucket->key.thread);
         if (thread >= 0)
             waited[thread] += scan.weight;
     }
@@ -129,10 +126,9 @@ enum wait_rank *wait_ranks_of_threads(const struct snapshot *snapshot, enum span
     vec_each (wait, &judged.waits)
         if (wait->thread)
             sums[wait->thread - snapshot->threads].ns[wait->row.rank] += wait->row.weight;
-    const ptrdiff_t clock = snapshot_find_clock(snapshot);
     enum wait_rank *ranks = xcalloc(snapshot->thread_count, sizeof(*ranks));
     for (size_t i = 0; i < snapshot->thread_count; i++) {
-        const double cpu_ns = clock < 0 ? NAN : snapshot->threads[i].counts[span][clock];
+        const double cpu_ns = cpu_ns_of(snapshot, snapshot->threads[i].counts[span]);
         ranks[i] = rank_of(&sums[i], judged.seconds);
         if (ranks[i] == WAIT_PLAIN && cpu_ns == 0)
             ranks[i] = WAIT_IDLE;

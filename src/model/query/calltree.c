@@ -1,49 +1,48 @@
 #include "model/query/calltree.h"
 
-#include <string.h>
-
 #include "model/query/stacks.h"
 #include "model/storage/sample_scan.h"
 
 /* Nodes in order of discovery, so each comes after its parent. */
-struct draft {
+struct tree_builder {
     VEC(struct tree_node) nodes;
     struct map children; /* by parent and function */
 };
 
-static uint32_t child_of(struct draft *draft, uint32_t parent, const struct function *function)
+static uint32_t child_of(struct tree_builder *builder, uint32_t parent,
+                         const struct function *function)
 {
     const size_t at =
-        index_of_key(&draft->children, map_pair(parent, function->id), draft->nodes.count);
-    if (at >= draft->nodes.count) {
-        const struct tree_node above = draft->nodes.items[parent];
-        vec_push(&draft->nodes, (struct tree_node){
-                                    .function = function,
-                                    .key = hash_number(hash_number(above.key + 1) ^ function->id),
-                                    .depth = above.depth + 1,
-                                    .parent = parent,
-                                });
+        index_of_key(&builder->children, map_pair(parent, function->id), builder->nodes.count);
+    if (at >= builder->nodes.count) {
+        const struct tree_node above = builder->nodes.items[parent];
+        vec_push(&builder->nodes, (struct tree_node){
+                                      .function = function,
+                                      .key = hash_number(hash_number(above.key + 1) ^ function->id),
+                                      .depth = above.depth + 1,
+                                      .parent = parent,
+                                  });
     }
     return (uint32_t)at;
 }
 
-static void add_stack(struct draft *draft, const struct snapshot *snapshot,
+static void add_stack(struct tree_builder *builder, const struct snapshot *snapshot,
                       const struct stack_sum *sum, enum tree_direction direction)
 {
     const struct function *frames[STACK_MAX_DEPTH];
     size_t count = stack_frames(snapshot, sum->stack, frames);
     if (!count)
-        frames[count++] = dictionary_function(store_of(snapshot)->dictionary, 0);
+        frames[count++] = dictionary_function(storage_of(snapshot)->dictionary, 0);
     const bool upward = direction == TREE_BOTTOM_UP;
     while (upward && count > 1 && frames[count - 1]->inlined)
         count--;
-    draft->nodes.items[0].total += sum->weight;
-    draft->nodes.items[0].samples += sum->count;
+    builder->nodes.items[0].total += sum->weight;
+    builder->nodes.items[0].samples += sum->count;
     uint32_t at = 0;
     for (size_t i = 0; i < count; i++) {
         const size_t frame = upward ? count - 1 - i : i;
-        at = child_of(draft, at, frames[frame]);
-        struct tree_node *node = &draft->nodes.items[at];
+        at = child_of(builder, at, frames[frame]);
+        struct tree_node *node = &builder->nodes.items[at];
         node->total += sum->weight;
         node->samples += sum->count;
         node->self += frame == count - 1 ? sum->weight : 0;
@@ -63,10 +62,11 @@ static int compare_nodes(const void *left, const void *right, void *context)
     return by_name ? by_name : COMPARE(a->function->id, b->function->id);
 }
 
-static void arrange(struct call_tree *tree, const struct draft *draft, enum tree_order order)
+static void put_in_order(struct call_tree *tree, const struct tree_builder *builder,
+                         enum tree_order order)
 {
-    const struct tree_node *nodes = draft->nodes.items;
-    const size_t count = draft->nodes.count;
+    const struct tree_node *nodes = builder->nodes.items;
+    const size_t count = builder->nodes.count;
     struct {
         uint32_t descendants;
         uint32_t position;
@@ -105,19 +105,19 @@ struct call_tree call_tree_build(const struct snapshot *snapshot, const struct q
                                  enum tree_direction direction, enum tree_order order)
 {
     struct stack_sums sums = scan_call_stacks(snapshot, query);
-    struct draft draft = {0};
-    struct map verdicts = {0};
-    vec_push(&draft.nodes, (struct tree_node){0});
+    struct tree_builder builder = {0};
+    struct map tried = {0};
+    vec_push(&builder.nodes, (struct tree_node){0});
     vec_each (sum, &sums.stacks)
-        if (query_matches_stack(query, store_of(snapshot)->dictionary, sum->stack, &verdicts))
-            add_stack(&draft, snapshot, sum, direction);
-    map_free(&verdicts);
-    map_free(&draft.children);
+        if (query_matches_stack(query, storage_of(snapshot)->dictionary, sum->stack, &tried))
+            add_stack(&builder, snapshot, sum, direction);
+    map_free(&tried);
+    map_free(&builder.children);
     vec_free(&sums.stacks);
 
     struct call_tree tree = {.totals = sums.totals};
-    arrange(&tree, &draft, order);
-    vec_free(&draft.nodes);
+    put_in_order(&tree, &builder, order);
+    vec_free(&builder.nodes);
     return tree;
 }
 

@@ -3,49 +3,48 @@
 #include "model/storage/sample_scan.h"
 
 /* What one function, or one source of loads, adds to a row. */
-struct part {
+struct data_part {
     uint32_t row;
     uint32_t id;
     double weight;
 };
 
-struct parts {
-    VEC(struct part) all;
+struct data_parts {
+    VEC(struct data_part) all;
     struct map index;
 };
 
-struct builder {
+struct data_builder {
     VEC(struct data_row) rows;
     VEC(double) timed; /* for each row, the accesses behind its latency */
     struct map index;
-    struct parts users;
-    struct parts sources;
+    struct data_parts users;
+    struct data_parts sources;
 };
 
-static void add_part(struct parts *parts, uint32_t row, uint32_t id, double weight)
+static void add_part(struct data_parts *parts, uint32_t row, uint32_t id, double weight)
 {
-    const size_t at = index_of_key(&parts->index, map_pair(row, id), parts->all.count);
-    if (at >= parts->all.count)
-        vec_push(&parts->all, (struct part){.row = row, .id = id});
-    parts->all.items[at].weight += weight;
+    const struct data_part empty = {.row = row, .id = id};
+    vec_find_or_add(&parts->all, &parts->index, map_pair(row, id), empty)->weight += weight;
 }
 
 static int compare_parts(const void *left, const void *right)
 {
-    const struct part *a = left;
-    const struct part *b = right;
+    const struct data_part *a = left;
+    const struct data_part *b = right;
     return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->id, b->id);
 }
 
-static void add_access(struct builder *builder, const struct scan *scan, uint64_t address)
+static void add_access(struct data_builder *builder, const struct sample_scan *scan,
+                       uint64_t address)
 {
-    const struct cell_key *cell = &scan->cell->key;
-    const uint64_t key = hash_number(address) ^ cell->subject;
+    const struct bucket_key *access = &scan->bucket->key;
+    const uint64_t key = hash_number(address) ^ access->subject;
     const uint32_t at = (uint32_t)index_of_key(&builder->index, key, builder->rows.count);
     if (at >= builder->rows.count) {
-        const struct data_object *object = dictionary_object(scan->dictionary, cell->subject);
+        const struct accessed_object *object = dictionary_object(scan->dictionary, access->subject);
         vec_push(&builder->rows, (struct data_row){.key = key,
-                                                   .object = cell->subject,
+                                                   .object = access->subject,
                                                    .name = object->name,
                                                    .module = object->module,
                                                    .kind = object->kind,
@@ -53,18 +52,18 @@ static void add_access(struct builder *builder, const struct scan *scan, uint64_
                                                    .source = ""});
         vec_push(&builder->timed, 0);
     }
-    const double recency = scan->cell->count > 0 ? scan->count / scan->cell->count : 0;
+    const double recency = scan->bucket->count > 0 ? scan->count / scan->bucket->count : 0;
     builder->rows.items[at].weight += scan->weight;
     builder->rows.items[at].samples += scan->count;
-    builder->rows.items[at].latency += scan->cell->latency * recency;
-    builder->timed.items[at] += scan->cell->timed * recency;
-    add_part(&builder->users, at, dictionary_frame(scan->dictionary, cell->stack)->owner,
+    builder->rows.items[at].latency += scan->bucket->latency * recency;
+    builder->timed.items[at] += scan->bucket->timed * recency;
+    add_part(&builder->users, at, dictionary_frame(scan->dictionary, access->stack)->owner,
              scan->weight);
-    if (cell->source)
-        add_part(&builder->sources, at, cell->source, scan->weight);
+    if (access->source)
+        add_part(&builder->sources, at, access->source, scan->weight);
 }
 
-static void attach_parts(struct builder *builder, const struct dictionary *dictionary)
+static void attach_parts(struct data_builder *builder, const struct dictionary *dictionary)
 {
     vec_sort(&builder->users.all, compare_parts);
     vec_each (part, &builder->users.all) {
@@ -94,11 +93,11 @@ struct data_table data_of(const struct snapshot *snapshot, const struct query *q
     const uint64_t mask = grouping == DATA_BY_OBJECT ? 0
                           : grouping == DATA_BY_PAGE ? -(uint64_t)DATA_PAGE_BYTES
                                                      : -(uint64_t)DATA_LINE_BYTES;
-    struct builder builder = {0};
-    struct scan scan = scan_accesses(snapshot, query);
+    struct data_builder builder = {0};
+    struct sample_scan scan = scan_accesses(snapshot, query);
     while (scan_next(&scan))
-        if (!object || scan.cell->key.subject == object)
-            add_access(&builder, &scan, scan.cell->key.address & mask);
+        if (!object || scan.bucket->key.subject == object)
+            add_access(&builder, &scan, scan.bucket->key.address & mask);
     if (builder.rows.count)
         attach_parts(&builder, scan.dictionary);
 

@@ -27,7 +27,7 @@ struct data_row {
     const char *name;
     const char *module;
     enum data_kind kind;
-    uint64_t address; /* of the page or line; 0 for an object, or once the address was let go */
+    uint64_t address; /* of the page or line; 0 for an object, or once the address was dropped */
     double weight;
     double samples;
     double percent;

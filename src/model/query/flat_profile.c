@@ -1,13 +1,11 @@
 #include "model/query/flat_profile.h"
 
-#include <string.h>
-
 #include "model/storage/sample_scan.h"
 
 /* Two events give a ratio only if the times that they were sampled for are this close. */
 #define SAME_TIME 0.97
 
-struct builder {
+struct profile_builder {
     const struct snapshot *snapshot;
     const struct query *query;
     const struct dictionary *dictionary;
@@ -17,7 +15,7 @@ struct builder {
     VEC(size_t) visitors; /* for each row, the last stack that added to its total */
 };
 
-static size_t row_of(struct builder *builder, uint32_t id)
+static size_t row_of(struct profile_builder *builder, uint32_t id)
 {
     const struct function *function = dictionary_function(builder->dictionary, id);
     const size_t at = index_of_key(&builder->index, builder->by_module ? function->module->id : id,
@@ -32,7 +30,8 @@ static size_t row_of(struct builder *builder, uint32_t id)
     return at;
 }
 
-static void add_total(struct builder *builder, uint32_t function, double weight, size_t visitor)
+static void add_total(struct profile_builder *builder, uint32_t function, double weight,
+                      size_t visitor)
 {
     const size_t at = row_of(builder, function);
     if (builder->visitors.items[at] != visitor)
@@ -40,15 +39,14 @@ static void add_total(struct builder *builder, uint32_t function, double weight,
     builder->visitors.items[at] = visitor;
 }
 
-static void add_selves(struct builder *builder, struct symbol_table *table)
+static void add_selves(struct profile_builder *builder, struct symbol_table *table)
 {
     struct stack_sums sums = scan_stacks(builder->snapshot, builder->query);
     double kernel = 0;
     double nameless = 0;
     vec_each (sum, &sums.stacks) {
-        const struct frame *frame = dictionary_frame(builder->dictionary, sum->stack);
-        const struct function *owner = dictionary_function(builder->dictionary, frame->owner);
-        const size_t at = row_of(builder, frame->owner);
+        const struct function *owner = dictionary_owner(builder->dictionary, sum->stack);
+        const size_t at = row_of(builder, owner->id);
         builder->rows.items[at].self += sum->weight;
         builder->rows.items[at].samples += sum->count;
         kernel += owner->module->kernel ? sum->weight : 0;
@@ -61,39 +59,40 @@ static void add_selves(struct builder *builder, struct symbol_table *table)
 }
 
 /* Samples from before call graphs were turned on are taken to have had the same callers. */
-static void add_totals(struct builder *builder, double whole)
+static void add_totals(struct profile_builder *builder, double whole)
 {
     struct stack_sums sums = scan_call_stacks(builder->snapshot, builder->query);
     const double scale = sums.totals.weight > 0 ? whole / sums.totals.weight : 0;
     size_t visitor = 0;
     vec_each (sum, &sums.stacks) {
         visitor++;
-        for (const struct frame *frame = dictionary_frame(builder->dictionary, sum->stack);
+        for (const struct call_frame *frame = dictionary_frame(builder->dictionary, sum->stack);
              frame->depth; frame = dictionary_frame(builder->dictionary, frame->caller))
             add_total(builder, frame->function, sum->weight * scale, visitor);
     }
     vec_free(&sums.stacks);
 }
 
-static bool has_count(const struct builder *builder, size_t event)
+static bool has_count(const struct profile_builder *builder, size_t event)
 {
     return builder->query->source == SOURCE_CPU && builder->snapshot->events[event].sampled;
 }
 
 /* A function may have samples of another event, and none of the leading one. */
-static void add_other_rows(struct builder *builder)
+static void add_other_rows(struct profile_builder *builder)
 {
     const struct snapshot *snapshot = builder->snapshot;
     for (size_t event = 0; event < snapshot->event_count; event++) {
         if (!has_count(builder, event) || &snapshot->events[event] == snapshot->leading)
             continue;
-        for (struct scan scan = scan_event(snapshot, builder->query, event); scan_next(&scan);)
-            row_of(builder, dictionary_frame(builder->dictionary, scan.cell->key.stack)->owner);
+        for (struct sample_scan scan = scan_event(snapshot, builder->query, event);
+             scan_next(&scan);)
+            row_of(builder, dictionary_frame(builder->dictionary, scan.bucket->key.stack)->owner);
     }
 }
 
 /* A few samples would give all of a count to whichever functions they happened to meet. */
-static bool is_thin(const struct builder *builder, size_t index, double samples)
+static bool is_thin(const struct profile_builder *builder, size_t index, double samples)
 {
     const struct snapshot_event *event = &builder->snapshot->events[index];
     return event != builder->snapshot->leading && samples < COLUMN_MIN_SAMPLES &&
@@ -102,18 +101,20 @@ static bool is_thin(const struct builder *builder, size_t index, double samples)
 
 /* `figures` holds a row of counts, of shares and of metrics for each function; `samples` only
  * counts. */
-static void fill_counts(struct builder *builder, double *figures, size_t stride, double *samples)
+static void fill_counts(struct profile_builder *builder, double *figures, size_t stride,
+                        double *samples)
 {
     const struct snapshot *snapshot = builder->snapshot;
     for (size_t event = 0; event < snapshot->event_count; event++) {
-        const struct event_sampling *sampling = &store_of(snapshot)->samplings[event];
+        const struct event_sampling *sampling = &storage_of(snapshot)->samplings[event];
         const bool sampled =
             has_count(builder, event) && sampling->seconds[builder->query->window] > 0;
         for (size_t row = 0; row < builder->rows.count; row++)
             figures[row * stride + event] = sampled ? 0 : NAN;
-        struct scan scan = scan_event(snapshot, builder->query, event);
+        struct sample_scan scan = scan_event(snapshot, builder->query, event);
         while (sampled && scan_next(&scan)) {
-            const struct frame *frame = dictionary_frame(builder->dictionary, scan.cell->key.stack);
+            const struct call_frame *frame =
+                dictionary_frame(builder->dictionary, scan.bucket->key.stack);
             const size_t row = row_of(builder, frame->owner);
             figures[row * stride + event] += scan.weight * sampling->scale[builder->query->window];
             if (samples)
@@ -129,26 +130,27 @@ static void fill_counts(struct builder *builder, double *figures, size_t stride,
     }
 }
 
-static double function_metric(const struct builder *builder, size_t metric, const double *counts,
-                              const double *samples)
+static double function_metric(const struct profile_builder *builder, size_t metric,
+                              const double *counts, const double *samples)
 {
-    const struct store *store = store_of(builder->snapshot);
-    const size_t recipe = store->function_recipes[metric];
+    const struct snapshot_storage *storage = storage_of(builder->snapshot);
+    const size_t bound = storage->function_formulas[metric];
     double shortest = INFINITY;
     double longest = 0;
     for (size_t event = 0; event < builder->snapshot->event_count; event++) {
-        if (!event_set_has(&store->recipes[recipe].events, event))
+        if (!event_mask_has(&storage->formulas[bound].events, event))
             continue;
         if (samples[event] < RATIO_MIN_SAMPLES)
             return NAN;
-        shortest = fmin(shortest, store->samplings[event].seconds[builder->query->window]);
-        longest = fmax(longest, store->samplings[event].seconds[builder->query->window]);
+        shortest = fmin(shortest, storage->samplings[event].seconds[builder->query->window]);
+        longest = fmax(longest, storage->samplings[event].seconds[builder->query->window]);
     }
-    return shortest < SAME_TIME * longest ? NAN
-                                          : recipe_evaluate(store->recipes, recipe, counts, NAN);
+    return shortest < SAME_TIME * longest
+               ? NAN
+               : bound_formula_evaluate(storage->formulas, bound, counts, NAN);
 }
 
-static void fill_figures(struct builder *builder, struct symbol_table *table)
+static void fill_figures(struct profile_builder *builder, struct symbol_table *table)
 {
     const size_t events = builder->snapshot->event_count;
     const size_t metrics = builder->snapshot->function_metric_count;
@@ -183,10 +185,10 @@ static int compare_rows(const void *left, const void *right)
 static struct symbol_table build(const struct snapshot *snapshot, const struct query *query,
                                  bool by_module)
 {
-    struct builder builder = {.snapshot = snapshot,
-                              .query = query,
-                              .dictionary = store_of(snapshot)->dictionary,
-                              .by_module = by_module};
+    struct profile_builder builder = {.snapshot = snapshot,
+                                      .query = query,
+                                      .dictionary = storage_of(snapshot)->dictionary,
+                                      .by_module = by_module};
     struct symbol_table table = {0};
     const bool call_graphs =
         snapshot->call_graph != CALL_GRAPH_NONE || query->source == SOURCE_WAITS;

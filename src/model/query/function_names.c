@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/runtimes/runtime.h"
 #include "base/text/text.h"
 
 /* Where the text in angle brackets starts, or NULL. */
@@ -37,17 +38,9 @@ static void drop_trait(struct buffer *name)
     *name = plain;
 }
 
-const char *name_past_tier(const char *name)
-{
-    if (!text_starts_with(name, "JS:") && !text_starts_with(name, "LazyCompile:"))
-        return name;
-    const char *rest = strchr(name, ':') + 1;
-    return rest + strspn(rest, "~^+*'");
-}
-
 void name_simplify(struct buffer *name)
 {
-    const char *script = name_past_tier(buffer_text(name));
+    const char *script = runtime_past_tier(buffer_text(name));
     if (script == buffer_text(name)) {
         drop_trait(name);
         return;

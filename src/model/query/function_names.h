@@ -7,8 +7,6 @@ enum {
     NAME_PLAIN_CHARACTERS = 48
 };
 
-/* Past V8's mark of how far it has compiled a function, as in "JS:*f", which changes as it runs. */
-const char *name_past_tier(const char *name);
 /* Turns Rust's "<Type as Trait>::next" and "path::<impl Trait for Type>::next" into "Type::next",
  * and V8's "JS:*f /srv/a.js:2:21" into "f a.js:2:21". Any other name stays as it is. */
 void name_simplify(struct buffer *name);

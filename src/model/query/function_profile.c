@@ -1,14 +1,14 @@
-/* The queries about one function: its neighbours and its addresses. */
-#include "model/query/flat_profile.h"
+#include "model/query/function_profile.h"
+
 #include "model/storage/sample_scan.h"
 
-struct side {
+struct neighbor_list {
     VEC(struct neighbor) rows;
     VEC(size_t) visitors; /* for each row, the last stack that added to it */
     struct map index;
 };
 
-static void add_neighbor(struct side *side, const struct function *function, double weight,
+static void add_neighbor(struct neighbor_list *side, const struct function *function, double weight,
                          size_t visitor)
 {
     const size_t at = index_of_key(&side->index, function->id, side->rows.count);
@@ -29,8 +29,8 @@ static int compare_neighbors(const void *left, const void *right)
                                   : COMPARE(a->function->id, b->function->id);
 }
 
-static struct neighbor *finish_side(struct side *side, const struct query *query, double total,
-                                    size_t *count)
+static struct neighbor *finish_side(struct neighbor_list *side, const struct query *query,
+                                    double total, size_t *count)
 {
     vec_sort(&side->rows, compare_neighbors);
     vec_each (row, &side->rows) {
@@ -46,14 +46,14 @@ static struct neighbor *finish_side(struct side *side, const struct query *query
 struct neighbors neighbors_of(const struct snapshot *snapshot, const struct query *query,
                               uint32_t function)
 {
-    const struct dictionary *dictionary = store_of(snapshot)->dictionary;
+    const struct dictionary *dictionary = storage_of(snapshot)->dictionary;
     struct stack_sums sums = scan_call_stacks(snapshot, query);
     struct neighbors result = {.totals = sums.totals};
-    struct side callers = {0};
-    struct side callees = {0};
+    struct neighbor_list callers = {0};
+    struct neighbor_list callees = {0};
     size_t visitor = 0;
     vec_each (sum, &sums.stacks) {
-        const struct frame *frame = dictionary_frame(dictionary, sum->stack);
+        const struct call_frame *frame = dictionary_frame(dictionary, sum->stack);
         bool found = frame->function == function;
         result.self += found ? sum->weight : 0;
         for (visitor++; frame->caller; frame = dictionary_frame(dictionary, frame->caller)) {
@@ -93,20 +93,19 @@ struct address_table addresses_of(const struct snapshot *snapshot, const struct 
     struct address_table table = {0};
     VEC(struct address_row) rows = {0};
     struct map index = {0};
-    struct scan scan = scan_source(snapshot, query);
+    struct sample_scan scan = scan_source(snapshot, query);
     while (scan_next(&scan)) {
-        const struct cell_key *key = &scan.cell->key;
+        const struct bucket_key *key = &scan.bucket->key;
         if (dictionary_frame(scan.dictionary, key->stack)->owner != function)
             continue;
         table.weight += scan.weight;
         table.samples += scan.count;
         if (!key->address)
             continue;
-        const size_t at = index_of_key(&index, key->address, rows.count);
-        if (at >= rows.count)
-            vec_push(&rows, (struct address_row){.address = key->address});
-        rows.items[at].weight += scan.weight;
-        rows.items[at].samples += scan.count;
+        struct address_row *row = vec_find_or_add(&rows, &index, key->address,
+                                                  (struct address_row){.address = key->address});
+        row->weight += scan.weight;
+        row->samples += scan.count;
     }
     map_free(&index);
     vec_sort(&rows, compare_addresses);

@@ -2,6 +2,8 @@
  * thread may run it. A result borrows names from the snapshot, so keep that while you use it. */
 #pragma once
 
+#include <string.h>
+
 #include "model/snapshot.h"
 
 enum window {
@@ -30,32 +32,12 @@ struct query {
     const char *filter;
 };
 
-struct module {
-    uint32_t id;
-    const char *path;
-    const char *name; /* the path's last part */
-    const char *build_id;
-    bool kernel;
-};
-
-struct function {
-    uint32_t id; /* the stream's, stable for the whole run */
-    bool inlined;
-    bool nameless;
-    const char *name;
-    const struct module *module;
-    uint64_t start;
-};
-
 /* What the query selected, before its filter. */
 struct query_totals {
     double weight;
     double samples;
     double seconds; /* the time that they were gathered over */
 };
-
-/* NULL for an unknown id. */
-const struct function *snapshot_function(const struct snapshot *snapshot, uint32_t id);
 
 /* The span whose counters go with a window's samples. */
 static inline enum span window_span(enum window window)
@@ -64,4 +46,7 @@ static inline enum span window_span(enum window window)
 }
 
 /* Whether the query's filter accepts this name. */
-bool query_matches(const struct query *query, const char *name);
+static inline bool query_matches(const struct query *query, const char *name)
+{
+    return !query->filter || strcasestr(name, query->filter);
+}

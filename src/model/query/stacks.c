@@ -1,8 +1,6 @@
 #include "model/query/stacks.h"
 
-#include <string.h>
-
-#include "model/query/code_origin.h"
+#include "model/classify/code_origin.h"
 #include "model/storage/sample_scan.h"
 
 static int compare_rows(const void *left, const void *right)
@@ -24,19 +22,18 @@ struct stack_table stacks_of(const struct snapshot *snapshot, const struct query
 {
     VEC(struct stack_row) rows = {0};
     struct map index = {0};
-    struct scan scan = scan_source(snapshot, query);
+    struct sample_scan scan = scan_source(snapshot, query);
     while (scan_next(&scan)) {
-        const struct cell_key *key = &scan.cell->key;
+        const struct bucket_key *key = &scan.bucket->key;
         const uint32_t name = grouping == STACKS_BY_THREAD_NAME ? key->name : 0;
-        const enum wait_reason reason = key->kind == CELL_WAIT ? key->subject : REASON_NONE;
-        const size_t at =
-            index_of_key(&index, map_pair(key->stack, name << 16 | reason), rows.count);
-        if (at >= rows.count)
-            vec_push(&rows, (struct stack_row){.stack = key->stack,
+        const enum wait_reason reason = key->kind == BUCKET_WAIT ? key->subject : REASON_NONE;
+        struct stack_row *row =
+            vec_find_or_add(&rows, &index, map_pair(key->stack, name << 16 | reason),
+                            (struct stack_row){.stack = key->stack,
                                                .thread = dictionary_label(scan.dictionary, name),
                                                .reason = reason});
-        rows.items[at].weight += scan.weight;
-        rows.items[at].samples += scan.count;
+        row->weight += scan.weight;
+        row->samples += scan.count;
     }
     map_free(&index);
     struct stack_table table = {rows.items, rows.count, scan.totals};
@@ -47,17 +44,17 @@ struct stack_table stacks_of(const struct snapshot *snapshot, const struct query
 void stack_table_finish(struct stack_table *table, const struct snapshot *snapshot,
                         const struct query *query)
 {
-    struct map verdicts = {0};
+    struct map tried = {0};
     size_t kept = 0;
     for (size_t i = 0; i < table->count; i++) {
         struct stack_row *row = &table->rows[i];
         row->percent = percent_of(row->weight, table->totals.weight);
         if (query_matches(query, row->thread) ||
             query_matches(query, wait_reason_name(row->reason)) ||
-            query_matches_stack(query, store_of(snapshot)->dictionary, row->stack, &verdicts))
+            query_matches_stack(query, storage_of(snapshot)->dictionary, row->stack, &tried))
             table->rows[kept++] = *row;
     }
-    map_free(&verdicts);
+    map_free(&tried);
     table->count = kept;
     if (kept)
         qsort(table->rows, kept, sizeof(*table->rows), compare_rows);
@@ -72,8 +69,8 @@ void stack_table_free(struct stack_table *table)
 size_t stack_frames(const struct snapshot *snapshot, uint32_t stack,
                     const struct function *frames[static STACK_MAX_DEPTH])
 {
-    const struct dictionary *dictionary = store_of(snapshot)->dictionary;
-    const struct frame *frame = dictionary_frame(dictionary, stack);
+    const struct dictionary *dictionary = storage_of(snapshot)->dictionary;
+    const struct call_frame *frame = dictionary_frame(dictionary, stack);
     const size_t count = frame->depth;
     for (; frame->depth; frame = dictionary_frame(dictionary, frame->caller))
         frames[frame->depth - 1] = dictionary_function(dictionary, frame->function);
@@ -84,9 +81,9 @@ const struct function *stack_culprit(const struct snapshot *snapshot, uint32_t s
 {
     const struct function *frames[STACK_MAX_DEPTH];
     const struct function *culprit = NULL;
-    enum origin best = ORIGIN_KERNEL;
+    enum code_origin best = ORIGIN_KERNEL;
     for (size_t i = stack_frames(snapshot, stack, frames); i-- > 0 && best != ORIGIN_PROGRAM;) {
-        const enum origin origin = origin_of(frames[i]);
+        const enum code_origin origin = code_origin_of(frames[i]);
         if (!culprit || origin > best) {
             culprit = frames[i];
             best = origin;

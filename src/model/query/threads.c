@@ -1,12 +1,10 @@
 #include "model/query/threads.h"
 
-#include <string.h>
-
 #include "model/storage/sample_scan.h"
 
 static struct thread_row row_of_thread(const struct snapshot_thread *thread, enum span span)
 {
-    return (struct thread_row){
+    struct thread_row row = {
         .kind = ROW_THREAD,
         .id = thread->id,
         .pid = thread->pid,
@@ -17,10 +15,11 @@ static struct thread_row row_of_thread(const struct snapshot_thread *thread, enu
         .thread_count = 1,
         .process_count = 1,
         .counts = thread->counts[span],
-        .values = {thread->values[THREAD_BLOCKED_NS][span],
-                   thread->values[THREAD_RUNQUEUE_NS][span]},
         .thread = thread,
     };
+    for (size_t i = 0; i < THREAD_VALUE_COUNT; i++)
+        row.values[i] = thread->values[i][span];
+    return row;
 }
 
 static size_t activity(const struct thread_row *row)
@@ -52,8 +51,8 @@ static void add_to_group(struct thread_row *group, double *sums, size_t events,
     group->exited &= member->exited;
     group->thread_count += member->thread_count;
     group->process_count += !of_threads;
-    add_measured(&group->values[THREAD_BLOCKED_NS], member->values[THREAD_BLOCKED_NS]);
-    add_measured(&group->values[THREAD_RUNQUEUE_NS], member->values[THREAD_RUNQUEUE_NS]);
+    for (size_t i = 0; i < THREAD_VALUE_COUNT; i++)
+        add_measured(&group->values[i], member->values[i]);
     for (size_t i = 0; i < events; i++)
         add_measured(&sums[i], member->counts[i]);
 }
@@ -121,15 +120,18 @@ struct thread_table threads_of(const struct snapshot *snapshot, enum span span,
     qsort(table.rows, table.count, sizeof(*table.rows), compare_busiest);
 
     const double *rest = snapshot->unattributed[span];
-    if (!pid && holds_anything(snapshot, rest))
-        table.rows[table.count++] = (struct thread_row){
-            .kind = ROW_UNATTRIBUTED,
-            .name = snapshot->cpu_count ? "unattributed" : "short-lived and starting threads",
-            .state = ' ',
-            .counts = rest,
-            .cpu_ns = clock < 0 ? NAN : rest[clock],
-            .values = {NAN, NAN},
-        };
+    if (pid || !holds_anything(snapshot, rest))
+        return table;
+    struct thread_row *row = &table.rows[table.count++];
+    *row = (struct thread_row){
+        .kind = ROW_UNATTRIBUTED,
+        .name = snapshot->cpu_count ? "unattributed" : "short-lived and starting threads",
+        .state = ' ',
+        .counts = rest,
+        .cpu_ns = clock < 0 ? NAN : rest[clock],
+    };
+    for (size_t i = 0; i < THREAD_VALUE_COUNT; i++)
+        row->values[i] = NAN;
     return table;
 }
 

@@ -1,7 +1,5 @@
 #include "model/storage/dictionary.h"
 
-#include <string.h>
-
 #include "base/map.h"
 #include "base/text/text.h"
 #include "base/vec.h"
@@ -25,8 +23,8 @@ static const struct {
 } layouts[DICTIONARY_TABLES] = {
     [DICTIONARY_MODULES] = {sizeof(struct module), 8},
     [DICTIONARY_FUNCTIONS] = {sizeof(struct function), 10},
-    [DICTIONARY_STACKS] = {sizeof(struct frame), 12},
-    [DICTIONARY_OBJECTS] = {sizeof(struct data_object), 8},
+    [DICTIONARY_STACKS] = {sizeof(struct call_frame), 12},
+    [DICTIONARY_OBJECTS] = {sizeof(struct accessed_object), 8},
     [DICTIONARY_LABELS] = {sizeof(const char *), 6},
 };
 
@@ -98,12 +96,12 @@ static void finish(void *object)
 
 struct dictionary *dictionary_create(void)
 {
-    struct dictionary *dictionary = shared_create(sizeof(*dictionary), finish);
+    struct dictionary *dictionary = refcount_create(sizeof(*dictionary), finish);
     dictionary_add_module(dictionary, &(struct module_record){.path = unknown, .build_id = ""});
     dictionary_add_function(dictionary,
                             &(struct function_record){.name = unknown, .nameless = true});
     dictionary_add_object(dictionary, &(struct object_record){.name = unknown, .module = ""});
-    *(struct frame *)append(dictionary, DICTIONARY_STACKS, 0) = (struct frame){0};
+    *(struct call_frame *)append(dictionary, DICTIONARY_STACKS, 0) = (struct call_frame){0};
     *(const char **)append(dictionary, DICTIONARY_LABELS, 0) = "";
     *(const char **)append(dictionary, DICTIONARY_LABELS, OTHER_LABEL) = "[other]";
     return dictionary;
@@ -133,11 +131,6 @@ void dictionary_add_module(struct dictionary *dictionary, const struct module_re
                               .kernel = record->kernel};
 }
 
-static const struct module *module_at(const struct dictionary *dictionary, uint32_t id)
-{
-    return entry(dictionary, DICTIONARY_MODULES, id);
-}
-
 void dictionary_add_function(struct dictionary *dictionary, const struct function_record *record)
 {
     struct function *function = append(dictionary, DICTIONARY_FUNCTIONS, record->id);
@@ -148,17 +141,17 @@ void dictionary_add_function(struct dictionary *dictionary, const struct functio
                                   .inlined = record->inlined,
                                   .nameless = record->nameless,
                                   .name = copy_text(dictionary, record->name),
-                                  .module = module_at(dictionary, module),
+                                  .module = entry(dictionary, DICTIONARY_MODULES, module),
                                   .start = record->start};
 }
 
 void dictionary_add_stack(struct dictionary *dictionary, const struct stack_record *record)
 {
-    struct frame frame = {
+    struct call_frame frame = {
         .caller = dictionary_check(dictionary, DICTIONARY_STACKS, record->caller),
         .function = dictionary_check(dictionary, DICTIONARY_FUNCTIONS, record->function),
     };
-    const struct frame *caller = dictionary_frame(dictionary, frame.caller);
+    const struct call_frame *caller = dictionary_frame(dictionary, frame.caller);
     const bool inlined = frame.caller && dictionary_function(dictionary, frame.function)->inlined;
     frame.owner = inlined ? caller->owner : frame.function;
     frame.depth = caller->depth + 1;
@@ -166,18 +159,18 @@ void dictionary_add_stack(struct dictionary *dictionary, const struct stack_reco
         frame.caller = caller->caller;
         frame.depth = STACK_MAX_DEPTH;
     }
-    struct frame *added = append(dictionary, DICTIONARY_STACKS, record->id);
+    struct call_frame *added = append(dictionary, DICTIONARY_STACKS, record->id);
     if (added)
         *added = frame;
 }
 
 void dictionary_add_object(struct dictionary *dictionary, const struct object_record *record)
 {
-    struct data_object *object = append(dictionary, DICTIONARY_OBJECTS, record->id);
+    struct accessed_object *object = append(dictionary, DICTIONARY_OBJECTS, record->id);
     if (object)
-        *object = (struct data_object){.name = copy_text(dictionary, record->name),
-                                       .module = dictionary_keep(dictionary, record->module),
-                                       .kind = record->kind};
+        *object = (struct accessed_object){.name = copy_text(dictionary, record->name),
+                                           .module = dictionary_keep(dictionary, record->module),
+                                           .kind = record->kind};
 }
 
 uint32_t dictionary_add_label(struct dictionary *dictionary, const char *text)
@@ -226,12 +219,17 @@ const struct function *dictionary_function(const struct dictionary *dictionary, 
     return entry(dictionary, DICTIONARY_FUNCTIONS, id);
 }
 
-const struct frame *dictionary_frame(const struct dictionary *dictionary, uint32_t stack)
+const struct call_frame *dictionary_frame(const struct dictionary *dictionary, uint32_t stack)
 {
     return entry(dictionary, DICTIONARY_STACKS, stack);
 }
 
-const struct data_object *dictionary_object(const struct dictionary *dictionary, uint32_t id)
+const struct function *dictionary_owner(const struct dictionary *dictionary, uint32_t stack)
+{
+    return dictionary_function(dictionary, dictionary_frame(dictionary, stack)->owner);
+}
+
+const struct accessed_object *dictionary_object(const struct dictionary *dictionary, uint32_t id)
 {
     return entry(dictionary, DICTIONARY_OBJECTS, id);
 }

@@ -1,4 +1,4 @@
-/* The names and stacks of one run. Private to the model.
+/* The names and stacks of one run.
  *
  * Entries are only ever added, and never move, so a snapshot reads those that it knows of without
  * a lock while the model adds more. Entry 0 of each table stands for "unknown", which is also what
@@ -9,14 +9,14 @@
 #include "model/query/query.h"
 #include "stream/record.h"
 
-struct frame {
+struct call_frame {
     uint32_t caller;
     uint32_t function;
     uint32_t owner; /* the nearest function that is not inlined: it bears the self cost */
     uint32_t depth; /* 1 for the outermost */
 };
 
-struct data_object {
+struct accessed_object {
     const char *name;
     const char *module;
     enum data_kind kind;
@@ -33,7 +33,7 @@ enum dictionary_table {
 
 struct dictionary;
 
-/* A shared object: see shared_release. */
+/* The caller releases it with refcount_release. */
 struct dictionary *dictionary_create(void);
 
 /* For the writer alone. Each definition must have the id that dictionary_size gives. */
@@ -44,7 +44,7 @@ void dictionary_add_module(struct dictionary *dictionary, const struct module_re
 void dictionary_add_function(struct dictionary *dictionary, const struct function_record *record);
 void dictionary_add_stack(struct dictionary *dictionary, const struct stack_record *record);
 void dictionary_add_object(struct dictionary *dictionary, const struct object_record *record);
-/* A number for a thread's name or a wait's reason. The empty text is 0. */
+/* A number for a thread's name or a load's source. The empty text is 0. */
 uint32_t dictionary_add_label(struct dictionary *dictionary, const char *text);
 /* These two keep one copy of each text for as long as the dictionary lives. */
 const char *dictionary_keep(struct dictionary *dictionary, const char *text);
@@ -52,6 +52,7 @@ const struct formula *dictionary_keep_formula(struct dictionary *dictionary, con
 
 /* For any thread, with an id that was checked. */
 const struct function *dictionary_function(const struct dictionary *dictionary, uint32_t id);
-const struct frame *dictionary_frame(const struct dictionary *dictionary, uint32_t stack);
-const struct data_object *dictionary_object(const struct dictionary *dictionary, uint32_t id);
+const struct call_frame *dictionary_frame(const struct dictionary *dictionary, uint32_t stack);
+const struct function *dictionary_owner(const struct dictionary *dictionary, uint32_t stack);
+const struct accessed_object *dictionary_object(const struct dictionary *dictionary, uint32_t id);
 const char *dictionary_label(const struct dictionary *dictionary, uint32_t id);

@@ -1,6 +1,6 @@
-/* Samples, waits and accesses, summed into cells. Private to the model.
+/* Samples, waits and accesses, summed into buckets.
  *
- * Each interval's cells become an immutable block that points to the one before, so a tick costs
+ * Each interval's buckets become an immutable block that points to the one before, so a tick costs
  * only what the interval held, and snapshots share the rest. When the chain outgrows its first
  * block, it is merged into a new first block. */
 #pragma once
@@ -10,15 +10,15 @@
 
 #include "base/vec.h"
 
-enum cell_kind {
-    CELL_SAMPLE,
-    CELL_WAIT,
-    CELL_ACCESS,
+enum bucket_kind {
+    BUCKET_SAMPLE,
+    BUCKET_WAIT,
+    BUCKET_ACCESS,
 };
 
 /* It has no padding, so it is hashed and compared as bytes. */
-struct cell_key {
-    uint64_t address; /* of the code or the data; 0 once it is let go */
+struct bucket_key {
+    uint64_t address; /* of the code or the data; 0 once it is dropped to save memory */
     uint32_t thread;  /* 0 once the thread is forgotten */
     int32_t pid;
     uint32_t stack;
@@ -29,8 +29,8 @@ struct cell_key {
     uint16_t shallow; /* a sample that was taken without its callers */
 };
 
-struct cell {
-    struct cell_key key;
+struct bucket {
+    struct bucket_key key;
     double weight;
     double count;
     float recent_weight; /* decayed, as of its block */
@@ -39,33 +39,33 @@ struct cell {
     float timed;
 };
 
-struct cell_block {
-    const struct cell_block *previous;
-    struct cell *cells;
+struct bucket_block {
+    const struct bucket_block *previous;
+    struct bucket *buckets;
     size_t count;
-    double decay;        /* what this interval did to the weight of all earlier ones */
-    size_t chain_length; /* the blocks before it */
-    size_t chain_cells;  /* in it and those, but for the first */
-    size_t first_cells;  /* in the first block */
+    double decay;         /* what this interval did to the weight of all earlier ones */
+    size_t chain_length;  /* the blocks before it */
+    size_t chain_buckets; /* in it and those, but for the first */
+    size_t first_buckets; /* in the first block */
 };
 
-/* Cells being summed, in order of first use. A zeroed one is empty. */
-struct cell_table {
-    VEC(struct cell) cells;
+/* Buckets being summed, in order of first use. A zeroed one is empty. */
+struct bucket_table {
+    VEC(struct bucket) buckets;
     uint32_t *index;
     size_t index_size;
 };
 
-void cell_table_add(struct cell_table *table, const struct cell *cell);
-void cell_table_free(struct cell_table *table);
+void bucket_table_add(struct bucket_table *table, const struct bucket *bucket);
+void bucket_table_free(struct bucket_table *table);
 
 /* Empties the table into a new shared block, which takes over the reference to `previous`. */
-const struct cell_block *cell_block_create(struct cell_table *table,
-                                           const struct cell_block *previous, double decay);
+const struct bucket_block *bucket_block_create(struct bucket_table *table,
+                                               const struct bucket_block *previous, double decay);
 
 /* Whether merging is due. */
-bool cell_chain_is_long(const struct cell_block *newest);
+bool bucket_chain_is_long(const struct bucket_block *newest);
 /* One new block with the sums of the chain. `fold` may take detail from each key first. */
-const struct cell_block *cell_chain_merge(const struct cell_block *newest,
-                                          void (*fold)(void *context, struct cell_key *key),
-                                          void *context);
+const struct bucket_block *bucket_chain_merge(const struct bucket_block *newest,
+                                              void (*fold)(void *context, struct bucket_key *key),
+                                              void *context);

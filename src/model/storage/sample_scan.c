@@ -1,68 +1,68 @@
 #include "model/storage/sample_scan.h"
 
-#include <string.h>
-
-/* Recent cells that have faded below this share of one sample are passed over. */
+/* Recent buckets that have faded below this share of one sample are passed over. */
 #define FADED_SAMPLES 1e-3
 
-enum verdict {
-    VERDICT_NO = 1,
-    VERDICT_YES,
+enum filter_result {
+    FILTER_REJECTS = 1,
+    FILTER_ACCEPTS,
 };
 
-static struct scan scan_kind(const struct snapshot *snapshot, const struct query *query,
-                             enum cell_kind kind)
+static struct sample_scan scan_kind(const struct snapshot *snapshot, const struct query *query,
+                                    enum bucket_kind kind)
 {
-    const struct store *store = store_of(snapshot);
-    return (struct scan){
+    const struct snapshot_storage *storage = storage_of(snapshot);
+    return (struct sample_scan){
         .totals.seconds = query->window == WINDOW_RECENT
-                              ? store->recent_seconds
+                              ? storage->recent_seconds
                               : snapshot->seconds[window_span(query->window)],
-        .dictionary = store->dictionary,
+        .dictionary = storage->dictionary,
         .query = query,
         .kind = kind,
-        .block = store->cells,
+        .block = storage->buckets,
         .factor = 1,
     };
 }
 
-struct scan scan_event(const struct snapshot *snapshot, const struct query *query, size_t event)
+struct sample_scan scan_event(const struct snapshot *snapshot, const struct query *query,
+                              size_t event)
 {
-    const struct event_sampling *sampling = &store_of(snapshot)->samplings[event];
-    struct scan scan = scan_kind(snapshot, query, CELL_SAMPLE);
+    const struct event_sampling *sampling = &storage_of(snapshot)->samplings[event];
+    struct sample_scan scan = scan_kind(snapshot, query, BUCKET_SAMPLE);
     scan.serial = sampling->serial;
     scan.totals.seconds = sampling->seconds[query->window];
     return scan;
 }
 
-struct scan scan_source(const struct snapshot *snapshot, const struct query *query)
+struct sample_scan scan_source(const struct snapshot *snapshot, const struct query *query)
 {
     if (query->source == SOURCE_WAITS) {
-        struct scan scan = scan_kind(snapshot, query, CELL_WAIT);
+        struct sample_scan scan = scan_kind(snapshot, query, BUCKET_WAIT);
         scan.totals.seconds = query->window == WINDOW_RECENT
-                                  ? store_of(snapshot)->recent_off_cpu_seconds
+                                  ? storage_of(snapshot)->recent_off_cpu_seconds
                                   : snapshot->off_cpu_seconds[window_span(query->window)];
         return scan;
     }
     if (snapshot->leading)
         return scan_event(snapshot, query, (size_t)(snapshot->leading - snapshot->events));
-    return scan_kind(snapshot, query, CELL_SAMPLE); /* no event has the serial number 0 */
+    return scan_kind(snapshot, query, BUCKET_SAMPLE); /* no event has the serial number 0 */
 }
 
-struct scan scan_accesses(const struct snapshot *snapshot, const struct query *query)
+struct sample_scan scan_accesses(const struct snapshot *snapshot, const struct query *query)
 {
-    return scan_kind(snapshot, query, CELL_ACCESS);
+    return scan_kind(snapshot, query, BUCKET_ACCESS);
 }
 
-static bool selects(const struct scan *scan, const struct cell_key *key)
+static bool selects(const struct sample_scan *scan, const struct bucket_key *key)
 {
     const struct query *query = scan->query;
-    return key->kind == scan->kind && (key->kind != CELL_SAMPLE || key->subject == scan->serial) &&
+    return key->kind == scan->kind &&
+           (key->kind != BUCKET_SAMPLE || key->subject == scan->serial) &&
            (!query->thread || key->thread == query->thread) &&
            (!query->pid || key->pid == query->pid) && !(scan->deep_only && key->shallow);
 }
 
-bool scan_next(struct scan *scan)
+bool scan_next(struct sample_scan *scan)
 {
     const enum window window = scan->query->window;
     while (scan->block) {
@@ -72,15 +72,15 @@ bool scan_next(struct scan *scan)
             scan->next = 0;
             continue;
         }
-        const struct cell *cell = &scan->block->cells[scan->next++];
-        if (!selects(scan, &cell->key))
+        const struct bucket *bucket = &scan->block->buckets[scan->next++];
+        if (!selects(scan, &bucket->key))
             continue;
         const bool recent = window == WINDOW_RECENT;
-        scan->weight = recent ? cell->recent_weight * scan->factor : cell->weight;
-        scan->count = recent ? cell->recent_count * scan->factor : cell->count;
-        if (recent && scan->weight * fmax(cell->count, 1) < FADED_SAMPLES * cell->weight)
+        scan->weight = recent ? bucket->recent_weight * scan->factor : bucket->weight;
+        scan->count = recent ? bucket->recent_count * scan->factor : bucket->count;
+        if (recent && scan->weight * fmax(bucket->count, 1) < FADED_SAMPLES * bucket->weight)
             continue;
-        scan->cell = cell;
+        scan->bucket = bucket;
         scan->totals.weight += scan->weight;
         scan->totals.samples += scan->count;
         return true;
@@ -97,16 +97,16 @@ size_t index_of_key(struct map *index, uint64_t key, size_t next)
     return next;
 }
 
-static struct stack_sums sum_by_stack(struct scan scan)
+static struct stack_sums sum_by_stack(struct sample_scan scan)
 {
     struct stack_sums sums = {0};
     struct map index = {0};
     while (scan_next(&scan)) {
-        const size_t at = index_of_key(&index, scan.cell->key.stack, sums.stacks.count);
-        if (at >= sums.stacks.count)
-            vec_push(&sums.stacks, (struct stack_sum){.stack = scan.cell->key.stack});
-        sums.stacks.items[at].weight += scan.weight;
-        sums.stacks.items[at].count += scan.count;
+        const uint32_t stack = scan.bucket->key.stack;
+        struct stack_sum *sum =
+            vec_find_or_add(&sums.stacks, &index, stack, (struct stack_sum){.stack = stack});
+        sum->weight += scan.weight;
+        sum->count += scan.count;
     }
     map_free(&index);
     sums.totals = scan.totals;
@@ -120,14 +120,9 @@ struct stack_sums scan_stacks(const struct snapshot *snapshot, const struct quer
 
 struct stack_sums scan_call_stacks(const struct snapshot *snapshot, const struct query *query)
 {
-    struct scan scan = scan_source(snapshot, query);
+    struct sample_scan scan = scan_source(snapshot, query);
     scan.deep_only = snapshot->call_graph != CALL_GRAPH_NONE;
     return sum_by_stack(scan);
-}
-
-bool query_matches(const struct query *query, const char *name)
-{
-    return !query->filter || strcasestr(name, query->filter);
 }
 
 bool query_matches_function(const struct query *query, const struct function *function)
@@ -136,17 +131,17 @@ bool query_matches_function(const struct query *query, const struct function *fu
 }
 
 bool query_matches_stack(const struct query *query, const struct dictionary *dictionary,
-                         uint32_t stack, struct map *verdicts)
+                         uint32_t stack, struct map *tried)
 {
     if (!query->filter || !*query->filter)
         return true;
     for (; stack; stack = dictionary_frame(dictionary, stack)->caller) {
         const uint32_t id = dictionary_frame(dictionary, stack)->function;
-        if (!map_get(verdicts, id)) {
+        if (!map_get(tried, id)) {
             const bool matches = query_matches_function(query, dictionary_function(dictionary, id));
-            map_put(verdicts, id, matches ? VERDICT_YES : VERDICT_NO);
+            map_put(tried, id, matches ? FILTER_ACCEPTS : FILTER_REJECTS);
         }
-        if (map_get(verdicts, id) == VERDICT_YES)
+        if (map_get(tried, id) == FILTER_ACCEPTS)
             return true;
     }
     return false;

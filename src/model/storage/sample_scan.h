@@ -1,33 +1,31 @@
-/* Walks the cells that a query selects. Private to the model. */
+/* Walks the buckets that a query selects. */
 #pragma once
 
-#include <string.h>
-
-#include "base/map.h"
 #include "model/storage/snapshot_storage.h"
 
-struct scan {
-    /* The current cell, with its figures in the query's window. */
-    const struct cell *cell;
+struct sample_scan {
+    /* The current bucket, with its figures in the query's window. */
+    const struct bucket *bucket;
     double weight;
     double count;
-    struct query_totals totals; /* of the cells so far */
+    struct query_totals totals; /* of the buckets so far */
 
     const struct dictionary *dictionary;
     const struct query *query;
-    enum cell_kind kind;
+    enum bucket_kind kind;
     uint32_t serial; /* of the event, for samples */
-    bool deep_only;
-    const struct cell_block *block;
+    bool deep_only;  /* it skips samples that were taken without their callers */
+    const struct bucket_block *block;
     size_t next;
-    double factor;
+    double factor; /* how far the current block has decayed */
 };
 
 /* The query's own source: the leading event's samples, or the waits. */
-struct scan scan_source(const struct snapshot *snapshot, const struct query *query);
-struct scan scan_event(const struct snapshot *snapshot, const struct query *query, size_t event);
-struct scan scan_accesses(const struct snapshot *snapshot, const struct query *query);
-bool scan_next(struct scan *scan);
+struct sample_scan scan_source(const struct snapshot *snapshot, const struct query *query);
+struct sample_scan scan_event(const struct snapshot *snapshot, const struct query *query,
+                              size_t event);
+struct sample_scan scan_accesses(const struct snapshot *snapshot, const struct query *query);
+bool scan_next(struct sample_scan *scan);
 
 struct stack_sum {
     uint32_t stack;
@@ -47,12 +45,22 @@ struct stack_sums scan_call_stacks(const struct snapshot *snapshot, const struct
 
 /* Whether the filter accepts the function's name or its module's. */
 bool query_matches_function(const struct query *query, const struct function *function);
-/* Whether it accepts any frame. `verdicts` starts empty, and remembers the functions tried. */
+/* Whether it accepts any frame. `tried` starts empty, and remembers the functions tried. */
 bool query_matches_stack(const struct query *query, const struct dictionary *dictionary,
-                         uint32_t stack, struct map *verdicts);
+                         uint32_t stack, struct map *tried);
 
 /* Numbers keys in order of first use: the result is `next` for a new one. */
 size_t index_of_key(struct map *index, uint64_t key, size_t next);
+
+/* Points to the vector's item for a key. For a new key, the last argument is evaluated and added.
+ */
+#define vec_find_or_add(vec, index, key, ...)                                                      \
+    ({                                                                                             \
+        const size_t at_ = index_of_key(index, key, (vec)->count);                                 \
+        if (at_ >= (vec)->count)                                                                   \
+            vec_push(vec, __VA_ARGS__);                                                            \
+        &(vec)->items[at_];                                                                        \
+    })
 
 static inline uint64_t hash_text(const char *text)
 {

@@ -142,6 +142,39 @@ static void the_measured_spread_decides_what_is_noise(void **state)
     diff_free(steady);
 }
 
+/* Three runs in which `work` runs, and `nap` sleeps, for so many milliseconds. */
+static const struct snapshot *working_and_napping(unsigned first_ms, unsigned step_ms)
+{
+    struct repeat *repeat = repeat_create();
+    for (unsigned ms = first_ms; ms <= first_ms + 2 * step_ms; ms += step_ms) {
+        struct stream *stream = stream_create();
+        stream_use_call_graphs(stream, true);
+        const uint32_t thread = stream_thread(stream, 100, 100, "main");
+        stream_work(stream, thread, "work", ms);
+        stream_wait(stream, thread, "nap;libc.so.6!nanosleep", "sleep", ms * UINT64_C(1000000));
+        stream_tick(stream);
+        repeat_add(repeat, stream_end(stream, 0));
+        stream_destroy(stream);
+    }
+    const struct snapshot *mean = repeat_summary(repeat);
+    repeat_destroy(repeat);
+    return mean;
+}
+
+static void functions_and_waits_go_by_their_measured_spread(void **state)
+{
+    (void)state;
+    struct diff *noisy = diff_of(working_and_napping(1000, 1000), working_and_napping(2000, 1000));
+    assert_figure(diff_find(&noisy->symbols, "work")->change_percent, 50);
+    assert_false(diff_find(&noisy->symbols, "work")->significant);
+    assert_false(diff_find(&noisy->waits, "nap")->significant);
+    struct diff *steady = diff_of(working_and_napping(8000, 1), working_and_napping(8400, 1));
+    assert_true(diff_find(&steady->symbols, "work")->significant);
+    assert_true(diff_find(&steady->waits, "nap")->significant);
+    diff_free(noisy);
+    diff_free(steady);
+}
+
 /* `complaint` is part of why it fails, or NULL if it passes. */
 static void check_gate(const char *formula, const struct snapshot *summary, const struct diff *diff,
                        const char *complaint)
@@ -317,6 +350,7 @@ int main(void)
         STREAM_TEST(different_sampled_events_are_not_compared),
         cmocka_unit_test(repeated_runs_give_means_and_spreads),
         cmocka_unit_test(the_measured_spread_decides_what_is_noise),
+        cmocka_unit_test(functions_and_waits_go_by_their_measured_spread),
         STREAM_TEST(a_gate_fails_when_true_missing_or_partial),
         cmocka_unit_test(a_gate_over_a_diff_names_the_side),
         STREAM_TEST(lost_samples_make_no_function_cheaper),

@@ -146,6 +146,27 @@ static void faults_are_blamed_only_by_their_own_samples(void **state)
                          DIAGNOSIS_FAULTS);
 }
 
+static void a_function_with_some_of_the_faults_is_given_its_share(void **state)
+{
+    const uint32_t events[] = {STREAM_CLOCK, stream_event(*state, "page-faults")};
+    const uint32_t thread = add_thread(*state, "main");
+    for (size_t sampled = 1; sampled <= COUNT_OF(events); sampled++) {
+        stream_sampling(*state, (struct sampling_record){events, sampled, .frequency = 1000});
+        stream_work(*state, thread, "load;[kernel]!clear_page", 300);
+        stream_work(*state, thread, "save;[kernel]!clear_page", 200);
+        stream_count(*state, thread, events[1], 100000);
+        for (int i = 0; i < 100 && sampled > 1; i++) {
+            const uint32_t stack = stream_stack(*state, i < 55 ? "load" : "save");
+            stream_send(*state, (struct record){RECORD_SAMPLE,
+                                                .sample = {thread, events[1], stack, 0, 1000}});
+        }
+        const struct diagnosis reading = diagnosis_of_target(stream_tick(*state), WINDOW_INTERVAL);
+        assert_holds(reading.text, sampled > 1
+                                       ? "100k page faults a second, about 55% of them in load;"
+                                       : "100k page faults a second, about 60% of them in load;");
+    }
+}
+
 static void samples_of_the_kernel_alone_are_no_share_of_the_time(void **state)
 {
     const uint32_t event = stream_event(*state, "cycles:k");
@@ -172,6 +193,7 @@ int main(void)
         STREAM_TEST(without_kernel_samples_the_accounted_time_serves),
         STREAM_TEST(thin_evidence_says_nothing),
         STREAM_TEST(faults_are_blamed_only_by_their_own_samples),
+        STREAM_TEST(a_function_with_some_of_the_faults_is_given_its_share),
         STREAM_TEST(samples_of_the_kernel_alone_are_no_share_of_the_time),
         STREAM_TEST(unsampled_short_threads_keep_functions_out_of_it),
     };

@@ -4,6 +4,7 @@
 #include "model/query/calltree.h"
 #include "model/query/data.h"
 #include "model/query/flat_profile.h"
+#include "model/query/function_profile.h"
 #include "model/query/stacks.h"
 
 static const struct query total = {.window = WINDOW_TOTAL};

@@ -1,0 +1,42 @@
+/* The HotSpot virtual machine. */
+#include "base/runtimes/runtime.h"
+
+static const struct wait_sign wait_signs[] = {
+    {"ObjectMonitor::enter", NATURE_LOCK, "synchronized"},
+    {"ObjectMonitor::Enter", NATURE_LOCK, "synchronized"},
+    {"ReentrantLock.lock", NATURE_LOCK, "ReentrantLock.lock"},
+    {"ReadLock.lock", NATURE_LOCK, "ReadLock.lock"},
+    {"WriteLock.lock", NATURE_LOCK, "WriteLock.lock"},
+    {"ConditionObject.await", NATURE_WORK, "Condition.await"},
+    {"ForkJoinPool.awaitWork", NATURE_WORK, "LockSupport.park"},
+    {"Unsafe_Park", NATURE_LOCK_OR_WORK, "LockSupport.park"},
+    {"JVM_MonitorWait", NATURE_WORK, "Object.wait"},
+    {"JVM_Sleep", NATURE_WORK, "Thread.sleep"},
+    {"JVM_WaitForReferencePendingList", NATURE_HOUSEKEEPING, NULL},
+    {"ConcurrentGCThread::run", NATURE_HOUSEKEEPING, NULL},
+    {"GangWorker::", NATURE_HOUSEKEEPING, NULL},
+    {"WorkerTaskDispatcher::", NATURE_HOUSEKEEPING, NULL},
+    {"CompileQueue::get", NATURE_HOUSEKEEPING, NULL},
+    {"VMThread::run", NATURE_HOUSEKEEPING, NULL},
+    {"WatcherThread::", NATURE_HOUSEKEEPING, NULL},
+    {"ServiceThread::", NATURE_HOUSEKEEPING, NULL},
+    {"MonitorDeflationThread::", NATURE_HOUSEKEEPING, NULL},
+    {"NotificationThread::", NATURE_HOUSEKEEPING, NULL},
+    {"NMethodSweeper::", NATURE_HOUSEKEEPING, NULL},
+    {"signal_thread_entry", NATURE_HOUSEKEEPING, NULL},
+    {"ContinueInNewThread", NATURE_HOUSEKEEPING, NULL},
+    {0},
+};
+
+const struct runtime runtime_java = {
+    .wait_signs = wait_signs,
+    .programs = NAMES("java"),
+    .libraries = NAMES("libjvm.", "libjava.", "libjli.", "libnio."),
+    .own_prefixes =
+        NAMES("java.", "jdk.", "sun.", "Ljava/", "Ljdk/", "Lsun/", "Interpreter", "StubRoutines"),
+    .own_parts = NAMES("$$Lambda"),
+    .jit_files = NAMES("libjvm.so"),
+    /* It writes its map only when asked, and only of what it has compiled so far. */
+    .jit_hint = "run `jcmd {pid} Compiler.perfmap` (again as more is compiled), and for callers "
+                "start java with -XX:+PreserveFramePointer",
+};

@@ -1,0 +1,24 @@
+/* Node, and the V8 engine within it. */
+#include "base/runtimes/runtime.h"
+
+static const struct wait_sign wait_signs[] = {
+    {"FutexEmulation::Wait", NATURE_WORK, "Atomics.wait"},
+    {"SyncProcessRunner::", NATURE_WORK, "spawnSync"},
+    {"PlatformWorkerThread", NATURE_HOUSEKEEPING, NULL},
+    {"DelayedTaskScheduler::", NATURE_HOUSEKEEPING, NULL},
+    {"StartIoThreadMain", NATURE_HOUSEKEEPING, NULL},
+    {0},
+};
+
+const struct runtime runtime_node = {
+    .wait_signs = wait_signs,
+    .programs = NAMES("node", "nodejs"),
+    .libraries = NAMES("libnode.", "libuv."),
+    .own_prefixes = NAMES("Builtin:", "BytecodeHandler:"),
+    .own_parts = NAMES(" node:"),
+    .script_parts = NAMES("Builtins_", "SyncProcessRunner::"),
+    .tier_prefixes = NAMES("JS:", "LazyCompile:"),
+    .tier_marks = "~^+*'",
+    .jit_files = NAMES("node", "libnode.so"),
+    .jit_hint = "start node with --perf-basic-prof",
+};

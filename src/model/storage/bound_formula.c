@@ -1,0 +1,31 @@
+#include "model/storage/bound_formula.h"
+
+#include <math.h>
+
+static double evaluate_one(const struct bound_formula *bound, const double *counts,
+                           const double *earlier, double seconds)
+{
+    if (!bound->formula)
+        return NAN;
+    double values[FORMULA_MAX_NAMES];
+    for (size_t i = 0; i < formula_name_count(bound->formula); i++) {
+        const struct bound_operand operand = bound->operands[i];
+        values[i] = operand.kind == OPERAND_EVENT               ? counts[operand.index]
+                    : operand.kind == OPERAND_METRIC && earlier ? earlier[operand.index]
+                    : operand.kind == OPERAND_SECONDS           ? seconds
+                                                                : NAN;
+    }
+    const double value = formula_evaluate(bound->formula, values);
+    return isfinite(value) ? value : NAN;
+}
+
+double bound_formula_evaluate(const struct bound_formula *formulas, size_t index,
+                              const double *counts, double seconds)
+{
+    if (!formulas[index].nested)
+        return evaluate_one(&formulas[index], counts, NULL, seconds);
+    double values[MAX_METRICS] = {0};
+    for (size_t i = 0; i <= index; i++)
+        values[i] = evaluate_one(&formulas[i], counts, values, seconds);
+    return values[index];
+}

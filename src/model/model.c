@@ -44,6 +44,8 @@ struct model *model_create(void)
     model->dictionary = dictionary_create();
     model->shown = (struct snapshot){
         .command = "", .tag = "", .cpu_model = "", .exit_code = -1, .seconds_stddev = NAN};
+    for (size_t i = 0; i < THREAD_VALUE_COUNT; i++)
+        model->shown.lifetime_values[i] = NAN;
     return model;
 }
 
@@ -248,7 +250,7 @@ static void take_tick(struct model *model, const struct tick_record *tick)
     model->started |= tick->interval_ns > 0;
     if (!tick->interval_ns)
         totals_discard(&model->totals);
-    thread_registry_close(&model->registry, &model->totals, &interval, shown->off_cpu);
+    thread_registry_close(&model->registry, &model->totals, &interval, shown);
     totals_close(&model->totals, &interval);
     metrics_close(&model->metrics, &model->totals, &interval);
     close_buckets(model, &interval);

@@ -166,6 +166,7 @@ struct snapshot {
     const struct snapshot_thread *threads; /* by rising id */
     size_t thread_count;
     const double *unattributed[SPAN_COUNT];
+    double lifetime_values[THREAD_VALUE_COUNT]; /* of all threads since the start: never falls */
     const struct snapshot_cpu *cpus;
     size_t cpu_count;
     const struct snapshot_notice *notices;

@@ -207,7 +207,8 @@ static void extend_timeline(struct registered_thread *thread, double cpu_ns, dou
 }
 
 static void close_thread(struct registered_thread *thread, struct event_totals *totals,
-                         size_t clock, const struct closed_interval *interval, bool off_cpu)
+                         size_t clock, const struct closed_interval *interval,
+                         struct snapshot *next)
 {
     const bool present = thread->life <= LIFE_ENDING;
     const double interval_ns = rint(interval->seconds * NS_PER_S);
@@ -215,7 +216,7 @@ static void close_thread(struct registered_thread *thread, struct event_totals *
     const bool slept_through = thread->life == LIFE_ALIVE && thread->counted && !counts->has_open &&
                                (!thread->fresh || interval->sequence == 1) &&
                                !strchr("RZ", thread->state);
-    if (off_cpu && slept_through) {
+    if (next->off_cpu && slept_through) {
         thread->open[THREAD_BLOCKED_NS] = interval_ns;
         thread->open[THREAD_RUNQUEUE_NS] = 0;
     }
@@ -231,10 +232,11 @@ static void close_thread(struct registered_thread *thread, struct event_totals *
     for (size_t i = 0; i < THREAD_VALUE_COUNT; i++) {
         thread->values[i][SPAN_INTERVAL] = interval_ns > 0 ? thread->open[i] : NAN;
         add_measured(&thread->values[i][SPAN_TOTAL], thread->values[i][SPAN_INTERVAL]);
+        add_measured(&next->lifetime_values[i], thread->values[i][SPAN_INTERVAL]);
         thread->open[i] = NAN;
     }
     add_measured(&thread->cpu_ns, cpu_ns);
-    if (!off_cpu)
+    if (!next->off_cpu)
         trend_buffer_free(&thread->timeline);
     else if (present)
         extend_timeline(thread, cpu_ns, interval_ns);
@@ -264,7 +266,7 @@ static void drop_old_exits(struct thread_registry *registry)
 }
 
 void thread_registry_close(struct thread_registry *registry, struct event_totals *totals,
-                           const struct closed_interval *interval, bool off_cpu)
+                           const struct closed_interval *interval, struct snapshot *next)
 {
     size_t clock = 0;
     while (clock < totals->events.count && !event_is_clock(&totals->events.items[clock].shown))
@@ -275,7 +277,7 @@ void thread_registry_close(struct thread_registry *registry, struct event_totals
             thread->life = thread->life == LIFE_ALIVE ? LIFE_ALIVE : LIFE_DROPPED;
             continue;
         }
-        close_thread(thread, totals, clock, interval, off_cpu);
+        close_thread(thread, totals, clock, interval, next);
         if (thread->life == LIFE_ENDED) {
             registry->exits++;
             registry->covered_exits += thread->counts.first_counted != 0;

@@ -30,9 +30,10 @@ struct bucket_key thread_registry_key(struct thread_registry *registry,
 const struct bucket_block *thread_registry_merge_buckets(struct thread_registry *registry,
                                                          const struct bucket_block *newest);
 
-/* Call it before totals_close, since it sets the row sums. */
+/* Call it before totals_close, since it sets the row sums. It adds to the lifetime values
+ * of the next snapshot. */
 void thread_registry_close(struct thread_registry *registry, struct event_totals *totals,
-                           const struct closed_interval *interval, bool off_cpu);
+                           const struct closed_interval *interval, struct snapshot *next);
 void thread_registry_zero(struct thread_registry *registry);
 /* Call it after totals_publish. */
 void thread_registry_publish(const struct thread_registry *registry,

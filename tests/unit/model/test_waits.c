@@ -178,9 +178,24 @@ static void estimated_waits_are_marked_and_not_counted(void **state)
     assert_holds(diagnosis_of_target(snapshot, WINDOW_TOTAL).text, "blocked about 90%");
 }
 
+static void lifetime_values_outlast_zeroing(void **state)
+{
+    stream_use_call_graphs(*state, true);
+    assert_true(isnan(stream_tick(*state)->lifetime_values[THREAD_BLOCKED_NS]));
+    const uint32_t thread = stream_thread(*state, STREAM_PID, STREAM_PID, "main");
+    stream_off_cpu(*state, thread, 3e8, 1e8);
+    stream_tick(*state);
+    stream_send(*state, (struct record){.type = RECORD_ZERO});
+    stream_off_cpu(*state, thread, 2e8, 0);
+    const struct snapshot *snapshot = stream_tick(*state);
+    assert_figure(snapshot->lifetime_values[THREAD_BLOCKED_NS], 5e8);
+    assert_figure(snapshot->lifetime_values[THREAD_RUNQUEUE_NS], 1e8);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        STREAM_TEST(lifetime_values_outlast_zeroing),
         STREAM_TEST(stalls_come_first_and_idle_threads_last),
         STREAM_TEST(rows_are_merged_or_show_their_difference),
         cmocka_unit_test(taking_turns_tells_a_lock_from_an_empty_queue),

@@ -16,7 +16,8 @@ static bool is_named(const struct mapped_file *file, const char *const *starts)
 /* Once the process is gone, any process's files are the best guess. */
 static bool maps_file(const struct locator *locator, const char *const *starts)
 {
-    const struct process *process = processes_find(&locator->processes, locator->jit_nameless_pid);
+    const struct process_maps *process =
+        process_table_find(&locator->processes, locator->jit_nameless_pid);
     const struct region *region = NULL;
     for (int i = 1; process && (region = address_space_near(process->space, 0, i)); i++)
         if (is_named(region->file, starts))
@@ -58,7 +59,7 @@ static char *hint_for_kernel(const struct locator *locator)
                    "kernel.perf_event_paranoid=1");
 }
 
-static char *hint_for_elf(const struct locator *locator, const struct module *module)
+static char *hint_for_elf(const struct locator *locator, const struct module_info *module)
 {
     const char *path = module->public.path;
     const char *name = text_base_name(path);
@@ -93,7 +94,7 @@ static char *hint_for_elf(const struct locator *locator, const struct module *mo
                      alternative);
 }
 
-char *advice_for(const struct locator *locator, const struct module *module)
+char *missing_symbols_hint(const struct locator *locator, const struct module_info *module)
 {
     const char *path = module->public.path;
     switch (module->kind) {

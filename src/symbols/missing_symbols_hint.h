@@ -4,4 +4,4 @@
 #include "symbols/process/locator.h"
 
 /* "cause; what to do", for the caller to free. */
-char *advice_for(const struct locator *locator, const struct module *module);
+char *missing_symbols_hint(const struct locator *locator, const struct module_info *module);

@@ -28,15 +28,15 @@ void registry_free(struct registry *registry)
     pthread_mutex_destroy(&registry->lock);
 }
 
-static struct module *intern_module(struct registry *registry, enum module_kind kind,
-                                    const char *path, const char *build_id, uint64_t variant)
+static struct module_info *intern_module(struct registry *registry, enum module_kind kind,
+                                         const char *path, const char *build_id, uint64_t variant)
 {
     const size_t path_size = strlen(path) + 1;
     const size_t build_id_size = strlen(build_id) + 1;
     const uint64_t parts[] = {kind, hash_bytes(path, path_size),
                               hash_bytes(build_id, build_id_size), variant};
     const uint64_t key = hash_bytes(parts, sizeof(parts));
-    struct module *module = map_get_pointer(&registry->modules_by_key, key);
+    struct module_info *module = map_get_pointer(&registry->modules_by_key, key);
     if (module || (registry->modules.count >= REGISTRY_MAX_MODULES && kind != MODULE_UNKNOWN))
         return module;
     module = xcalloc(1, sizeof(*module) + path_size + build_id_size);
@@ -52,19 +52,19 @@ static struct module *intern_module(struct registry *registry, enum module_kind 
     return module;
 }
 
-static struct module *unknown_module(struct registry *registry)
+static struct module_info *unknown_module(struct registry *registry)
 {
     return intern_module(registry, MODULE_UNKNOWN, unknown_name, "", 0);
 }
 
-struct module *registry_module(struct registry *registry, enum module_kind kind, const char *path,
-                               const char *build_id, uint64_t variant)
+struct module_info *registry_module(struct registry *registry, enum module_kind kind,
+                                    const char *path, const char *build_id, uint64_t variant)
 {
-    struct module *module = intern_module(registry, kind, path, build_id, variant);
+    struct module_info *module = intern_module(registry, kind, path, build_id, variant);
     return module ? module : unknown_module(registry);
 }
 
-static struct function_info *append_function(struct registry *registry, struct module *module,
+static struct function_info *append_function(struct registry *registry, struct module_info *module,
                                              uint64_t key, const char *name,
                                              struct function_info description)
 {
@@ -82,7 +82,7 @@ static struct function_info *append_function(struct registry *registry, struct m
     return function;
 }
 
-struct function_info *registry_placeholder(struct registry *registry, struct module *module,
+struct function_info *registry_placeholder(struct registry *registry, struct module_info *module,
                                            const char *name, bool nameless)
 {
     const uint64_t key = hash_bytes(name, strlen(name));
@@ -102,7 +102,7 @@ struct function_info *registry_truncated(struct registry *registry)
     return registry_placeholder(registry, unknown_module(registry), "[truncated]", false);
 }
 
-struct function_info *registry_add_function(struct registry *registry, struct module *module,
+struct function_info *registry_add_function(struct registry *registry, struct module_info *module,
                                             uint64_t key, char *name,
                                             struct function_info description)
 {
@@ -113,7 +113,7 @@ struct function_info *registry_add_function(struct registry *registry, struct mo
     return function;
 }
 
-struct function_info *registry_nameless(struct registry *registry, struct module *module,
+struct function_info *registry_nameless(struct registry *registry, struct module_info *module,
                                         uint64_t start, uint64_t size)
 {
     /* The key differs from that of a named function, which a debug file may later reveal here. */

@@ -21,7 +21,7 @@ enum module_kind {
     MODULE_KERNEL,
 };
 
-struct module {
+struct module_info {
     struct code_module public; /* first, so that either pointer leads to the other */
     enum module_kind kind;
     struct map functions;
@@ -49,7 +49,7 @@ struct function_info {
 
 struct registry {
     pthread_mutex_t lock; /* also held while `functions` grows */
-    VEC(struct module *) modules;
+    VEC(struct module_info *) modules;
     VEC(struct function_info *) functions;
     struct map modules_by_key;
 };
@@ -59,10 +59,10 @@ void registry_init(struct registry *registry);
 void registry_free(struct registry *registry);
 
 /* Finds or adds one. `variant` tells apart those of one path. Past the limit, it is "[unknown]". */
-struct module *registry_module(struct registry *registry, enum module_kind kind, const char *path,
-                               const char *build_id, uint64_t variant);
+struct module_info *registry_module(struct registry *registry, enum module_kind kind,
+                                    const char *path, const char *build_id, uint64_t variant);
 
-static inline struct function_info *module_function(const struct module *module, uint64_t key)
+static inline struct function_info *module_function(const struct module_info *module, uint64_t key)
 {
     return map_get_pointer(&module->functions, key);
 }
@@ -74,14 +74,14 @@ static inline struct code_location function_location(const struct function_info 
 }
 
 /* Takes over `name`. Past the limit, it returns "[unknown]". */
-struct function_info *registry_add_function(struct registry *registry, struct module *module,
+struct function_info *registry_add_function(struct registry *registry, struct module_info *module,
                                             uint64_t key, char *name,
                                             struct function_info description);
 /* Finds or adds one that stands for code of which only a label is known, such as "[kernel]". */
-struct function_info *registry_placeholder(struct registry *registry, struct module *module,
+struct function_info *registry_placeholder(struct registry *registry, struct module_info *module,
                                            const char *name, bool nameless);
 /* Finds or adds "module+0xSTART". */
-struct function_info *registry_nameless(struct registry *registry, struct module *module,
+struct function_info *registry_nameless(struct registry *registry, struct module_info *module,
                                         uint64_t start, uint64_t size);
 struct function_info *registry_unknown(struct registry *registry);
 struct function_info *registry_truncated(struct registry *registry);

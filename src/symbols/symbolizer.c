@@ -75,7 +75,7 @@ struct code_location symbolizer_locate(struct symbolizer *symbolizer, pid_t pid,
 {
     struct locator *locator = &symbolizer->locator;
     return in_kernel ? locator_kernel(locator, address)
-                     : locator_user(locator, processes_find(&locator->processes, pid), address);
+                     : locator_user(locator, process_table_find(&locator->processes, pid), address);
 }
 
 const struct code_module *symbolizer_module(const struct symbolizer *symbolizer, uint32_t id)
@@ -110,7 +110,7 @@ uint64_t symbolizer_register_mask(void)
 void symbolizer_note_stack(struct symbolizer *symbolizer, pid_t pid, uint64_t stack_pointer,
                            const char *thread_name)
 {
-    data_objects_note_stack(processes_find(&symbolizer->locator.processes, pid), stack_pointer,
+    data_objects_note_stack(process_table_find(&symbolizer->locator.processes, pid), stack_pointer,
                             thread_name);
 }
 
@@ -119,12 +119,12 @@ const struct data_object *symbolizer_locate_data(struct symbolizer *symbolizer, 
 {
     struct locator *locator = &symbolizer->locator;
     return data_objects_locate(&symbolizer->data_objects, locator,
-                               processes_find(&locator->processes, pid), address);
+                               process_table_find(&locator->processes, pid), address);
 }
 
 char *symbolizer_advice(struct symbolizer *symbolizer, const struct code_module *module)
 {
-    return advice_for(&symbolizer->locator, (const struct module *)module);
+    return missing_symbols_hint(&symbolizer->locator, (const struct module_info *)module);
 }
 
 char *symbolizer_progress(struct symbolizer *symbolizer)

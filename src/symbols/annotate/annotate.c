@@ -41,7 +41,7 @@ static bool prepare_job(struct registry *registry, uint32_t id, struct annotatio
     const bool exists = id && id <= registry->functions.count;
     if (exists) {
         const struct function_info *function = registry->functions.items[id - 1];
-        const struct module *module = (const struct module *)function->public.module;
+        const struct module_info *module = (const struct module_info *)function->public.module;
         *job =
             (struct annotation_job){.function = *function,
                                     .kind = module->kind,

@@ -23,7 +23,7 @@ struct mapped_file {
     uint64_t version;           /* a digest of the inode, size and time of change */
     int64_t modified;           /* in seconds since 1970, or 0 */
     struct target_fs *fs;       /* the first process that mapped it as code, or NULL */
-    struct module *module;      /* once an address has needed it */
+    struct module_info *module; /* once an address has needed it */
 };
 
 /* A zeroed one is empty. */

@@ -62,13 +62,13 @@ struct code_location kernel_code_locate(struct kernel_code *code, struct registr
     update_kallsyms(code, address);
     struct kernel_symbol symbol;
     if (!kallsyms_find(code->kallsyms, address, &symbol)) {
-        struct module *kernel = registry_module(registry, MODULE_KERNEL, "[kernel]", "", 0);
+        struct module_info *kernel = registry_module(registry, MODULE_KERNEL, "[kernel]", "", 0);
         return function_location(registry_placeholder(registry, kernel, "[kernel]", true),
                                  kallsyms_is_hidden(code->kallsyms) ? 0 : address);
     }
     struct function_info *function = map_get_pointer(&code->functions, symbol.start);
     if (!function) {
-        struct module *module = registry_module(registry, MODULE_KERNEL, symbol.module, "", 0);
+        struct module_info *module = registry_module(registry, MODULE_KERNEL, symbol.module, "", 0);
         const uint64_t key = hash_bytes(symbol.name, strlen(symbol.name)) ^ symbol.start;
         function = module_function(module, key);
         if (!function)

@@ -50,7 +50,7 @@ static const struct data_object *intern(struct data_objects *objects, enum data_
     return object ? object : add_object(objects, key, (struct data_object){0, kind, name, module});
 }
 
-void data_objects_note_stack(struct process *process, uint64_t stack_pointer,
+void data_objects_note_stack(struct process_maps *process, uint64_t stack_pointer,
                              const char *thread_name)
 {
     const struct region *region =
@@ -66,8 +66,8 @@ void data_objects_note_stack(struct process *process, uint64_t stack_pointer,
 }
 
 /* A file's code tells where it was loaded, and so where its variables are, .bss included. */
-static struct module_address find_in_image(struct locator *locator, const struct process *process,
-                                           uint64_t address)
+static struct module_address find_in_image(struct locator *locator,
+                                           const struct process_maps *process, uint64_t address)
 {
     const struct region *own = address_space_find(process->space, address);
     for (int steps = CODE_SEARCH_AHEAD; steps >= -CODE_SEARCH_BACK; steps--) {
@@ -116,7 +116,7 @@ static const struct data_object *locate_stack(struct data_objects *objects, cons
 }
 
 const struct data_object *data_objects_locate(struct data_objects *objects, struct locator *locator,
-                                              struct process *process, uint64_t address)
+                                              struct process_maps *process, uint64_t address)
 {
     if (address > INT64_MAX)
         return intern(objects, DATA_KERNEL, "[kernel]", "");

@@ -11,7 +11,7 @@ struct data_objects {
 void data_objects_free(struct data_objects *objects);
 
 /* `process` may be NULL. */
-void data_objects_note_stack(struct process *process, uint64_t stack_pointer,
+void data_objects_note_stack(struct process_maps *process, uint64_t stack_pointer,
                              const char *thread_name);
 const struct data_object *data_objects_locate(struct data_objects *objects, struct locator *locator,
-                                              struct process *process, uint64_t address);
+                                              struct process_maps *process, uint64_t address);

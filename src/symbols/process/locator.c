@@ -21,8 +21,8 @@ void locator_init(struct locator *locator)
 }
 
 /* The functions keep their numbers. A NULL `binary` unloads; a NULL `file` means the same file. */
-static void replace_binary(struct locator *locator, struct module *module, struct binary *binary,
-                           const struct mapped_file *file)
+static void replace_binary(struct locator *locator, struct module_info *module,
+                           struct binary *binary, const struct mapped_file *file)
 {
     struct binary *old = module->binary;
     pthread_mutex_lock(&locator->registry.lock);
@@ -72,7 +72,7 @@ static void take_downloads(struct locator *locator)
     uint32_t id = 0;
     int fd = -1;
     while (locator->downloads && downloads_take(locator->downloads, &id, &fd)) {
-        struct module *module = locator->registry.modules.items[id - 1];
+        struct module_info *module = locator->registry.modules.items[id - 1];
         struct elf_image *debug = debug_file_open(fd, module->public.build_id);
         struct elf_image *image =
             debug && module->binary ? elf_image_reopen(binary_image(module->binary)) : NULL;
@@ -83,7 +83,7 @@ static void take_downloads(struct locator *locator)
     }
 }
 
-static void request_download(struct locator *locator, struct module *module)
+static void request_download(struct locator *locator, struct module_info *module)
 {
     if (!locator->downloads || module->download_requested || !*module->public.build_id ||
         binary_dwarf_image(module->binary))
@@ -103,12 +103,12 @@ void locator_refresh(struct locator *locator)
 }
 
 /* Takes over `image`. */
-static struct module *load_module(struct locator *locator, const struct mapped_file *file,
-                                  struct elf_image *image)
+static struct module_info *load_module(struct locator *locator, const struct mapped_file *file,
+                                       struct elf_image *image)
 {
     const uint64_t variant = *image->build_id ? image->file.size : file->version;
-    struct module *module = registry_module(&locator->registry, MODULE_ELF, file->path,
-                                            image->build_id, variant + file->image_offset);
+    struct module_info *module = registry_module(&locator->registry, MODULE_ELF, file->path,
+                                                 image->build_id, variant + file->image_offset);
     if (module->kind != MODULE_ELF ||
         (module->binary && elf_image_is_intact(binary_image(module->binary)))) {
         elf_image_close(image);
@@ -131,7 +131,7 @@ static struct module *load_module(struct locator *locator, const struct mapped_f
     return module;
 }
 
-static struct module *module_of(struct locator *locator, struct mapped_file *file)
+static struct module_info *module_of(struct locator *locator, struct mapped_file *file)
 {
     if (file->module)
         return file->module;
@@ -173,7 +173,7 @@ struct module_address locator_translate(struct locator *locator, pid_t pid, stru
     struct mapped_file *file = region->file;
     if (!file || !file->contents.size)
         return (struct module_address){0};
-    const struct module *module = module_of(locator, file);
+    const struct module_info *module = module_of(locator, file);
     if (!module->binary)
         return (struct module_address){0};
     const struct elf_image *image = binary_image(module->binary);
@@ -213,7 +213,7 @@ struct function_info *locator_function_at(struct locator *locator, struct module
     return registry_nameless(&locator->registry, where.module, range.start, range.size);
 }
 
-static struct module *jit_module(struct locator *locator)
+static struct module_info *jit_module(struct locator *locator)
 {
     if (!locator->jit)
         locator->jit = registry_module(&locator->registry, MODULE_JIT, "[jit]", "", 0);
@@ -221,8 +221,8 @@ static struct module *jit_module(struct locator *locator)
 }
 
 /* A method keeps its row when it is compiled again, or runs in another process. */
-static struct function_info *find_jit_function(struct locator *locator, struct process *process,
-                                               uint64_t address)
+static struct function_info *find_jit_function(struct locator *locator,
+                                               struct process_maps *process, uint64_t address)
 {
     if (!process->jit)
         process->jit = jit_file_create(process->pid);
@@ -232,7 +232,7 @@ static struct function_info *find_jit_function(struct locator *locator, struct p
         locator->jit_nameless_pid = process->pid;
         return NULL;
     }
-    struct module *module = jit_module(locator);
+    struct module_info *module = jit_module(locator);
     const uint64_t key = hash_bytes(symbol.name, strlen(symbol.name));
     struct function_info *function = module_function(module, key);
     if (!function)
@@ -248,7 +248,7 @@ static struct function_info *find_jit_function(struct locator *locator, struct p
     return function;
 }
 
-struct code_location locator_user(struct locator *locator, struct process *process,
+struct code_location locator_user(struct locator *locator, struct process_maps *process,
                                   uint64_t address)
 {
     struct registry *registry = &locator->registry;

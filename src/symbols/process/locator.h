@@ -9,16 +9,16 @@ struct locator {
     struct registry registry;
     struct process_table processes;
     struct kernel_code kernel;
-    VEC(struct module *) loaded; /* those with a binary, oldest first */
-    struct module *jit;          /* once there is generated code */
-    struct downloads *downloads; /* NULL unless DEBUGINFOD_URLS is set */
-    pid_t jit_nameless_pid;      /* the last process whose generated code had no name */
-    bool jit_map_refused;        /* in that process */
+    VEC(struct module_info *) loaded; /* those with a binary, oldest first */
+    struct module_info *jit;          /* once there is generated code */
+    struct downloads *downloads;      /* NULL unless DEBUGINFOD_URLS is set */
+    pid_t jit_nameless_pid;           /* the last process whose generated code had no name */
+    bool jit_map_refused;             /* in that process */
 };
 
 /* An address in a module's own address space, free of load bias. */
 struct module_address {
-    struct module *module; /* NULL unless it is in a readable ELF file */
+    struct module_info *module; /* NULL unless it is in a readable ELF file */
     uint64_t address;
 };
 
@@ -32,7 +32,7 @@ struct module_address locator_translate(struct locator *locator, pid_t pid, stru
 struct function_info *locator_function_at(struct locator *locator, struct module_address where);
 
 /* `process` may be NULL. */
-struct code_location locator_user(struct locator *locator, struct process *process,
+struct code_location locator_user(struct locator *locator, struct process_maps *process,
                                   uint64_t address);
 
 static inline struct code_location locator_kernel(struct locator *locator, uint64_t address)

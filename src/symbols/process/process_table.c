@@ -8,24 +8,24 @@ enum {
     HUGE_PAGE = 2 << 20
 };
 
-struct process *processes_find(const struct process_table *processes, pid_t pid)
+struct process_maps *process_table_find(const struct process_table *processes, pid_t pid)
 {
     return map_get_pointer(&processes->by_pid, (uint32_t)pid);
 }
 
-static void process_clear(struct process *process)
+static void process_clear(struct process_maps *process)
 {
     address_space_release(process->space);
     jit_file_free(process->jit);
     map_each (slot, &process->stacks)
         free(slot->pointer);
     map_free(&process->stacks);
-    *process = (struct process){.pid = process->pid, .parent = process->parent};
+    *process = (struct process_maps){.pid = process->pid, .parent = process->parent};
 }
 
-static struct process *find_or_add(struct process_table *processes, pid_t pid)
+static struct process_maps *find_or_add(struct process_table *processes, pid_t pid)
 {
-    struct process *process = processes_find(processes, pid);
+    struct process_maps *process = process_table_find(processes, pid);
     if (!process) {
         process = xcalloc(1, sizeof(*process));
         process->pid = pid;
@@ -51,7 +51,7 @@ static bool is_foreign_code(const struct region *region)
            (!region->file || !region->file->contents.size);
 }
 
-static struct region region_for(struct process_table *processes, struct process *process,
+static struct region region_for(struct process_table *processes, struct process_maps *process,
                                 const struct mapping *mapping)
 {
     struct region region = {.start = mapping->start,
@@ -89,7 +89,7 @@ void process_table_map(struct process_table *processes, pid_t pid, const struct 
 {
     if (mapping->start + mapping->size <= mapping->start)
         return;
-    struct process *process = find_or_add(processes, pid);
+    struct process_maps *process = find_or_add(processes, pid);
     struct region region = region_for(processes, process, mapping);
     const struct region *old = address_space_find(process->space, region.start);
     /* Unloading is not reported, so this may also be new code where a library used to be. The
@@ -110,7 +110,7 @@ void process_table_map(struct process_table *processes, pid_t pid, const struct 
 
 void process_table_load_maps(struct process_table *processes, pid_t pid, const char *maps)
 {
-    struct process *process = find_or_add(processes, pid);
+    struct process_maps *process = find_or_add(processes, pid);
     address_space_release(process->space);
     process->space = NULL;
     process->program = NULL;
@@ -146,8 +146,8 @@ void process_table_fork(struct process_table *processes, pid_t parent, pid_t chi
 {
     if (parent == child)
         return;
-    const struct process *source = processes_find(processes, parent);
-    struct process *process = find_or_add(processes, child);
+    const struct process_maps *source = process_table_find(processes, parent);
+    struct process_maps *process = find_or_add(processes, child);
     process_clear(process);
     process->parent = parent;
     if (source) {
@@ -163,7 +163,7 @@ void process_table_exec(struct process_table *processes, pid_t pid)
 
 static void forget_if_exited(struct process_table *processes, pid_t pid)
 {
-    struct process *process = processes_find(processes, pid);
+    struct process_maps *process = process_table_find(processes, pid);
     if (!process || !process->exited)
         return;
     map_remove(&processes->by_pid, (uint32_t)pid);
@@ -176,7 +176,7 @@ void process_table_exit(struct process_table *processes, pid_t pid)
     pid_t *slot = &processes->lingering[processes->exit_count++ % PROCESSES_LINGERING];
     forget_if_exited(processes, *slot);
     *slot = pid;
-    struct process *process = processes_find(processes, pid);
+    struct process_maps *process = process_table_find(processes, pid);
     if (process)
         process->exited = true;
 }
@@ -186,7 +186,7 @@ void process_table_refresh(struct process_table *processes)
     for (size_t i = 0; i < PROCESSES_LINGERING; i++)
         forget_if_exited(processes, processes->lingering[i]);
     map_each (slot, &processes->by_pid) {
-        const struct process *process = slot->pointer;
+        const struct process_maps *process = slot->pointer;
         if (process->jit)
             jit_file_expire(process->jit);
     }

@@ -8,7 +8,7 @@ enum {
     PROCESSES_LINGERING = 64
 };
 
-struct process {
+struct process_maps {
     pid_t pid;
     pid_t parent;
     bool exited;
@@ -28,7 +28,7 @@ struct process_table {
 };
 
 void process_table_free(struct process_table *processes);
-struct process *processes_find(const struct process_table *processes, pid_t pid);
+struct process_maps *process_table_find(const struct process_table *processes, pid_t pid);
 
 void process_table_load_maps(struct process_table *processes, pid_t pid, const char *maps);
 void process_table_map(struct process_table *processes, pid_t pid, const struct mapping *mapping);

@@ -8,7 +8,7 @@
 struct stack_walk {
     struct locator *locator;
     struct unwind_cache *cache;
-    struct process *process; /* may be NULL */
+    struct process_maps *process; /* may be NULL */
     const struct code_function **frames;
     size_t count;
     bool truncated;
@@ -291,7 +291,7 @@ size_t unwind_stack(struct unwind_cache *cache, const struct stack_capture *capt
     struct locator *locator = cache->locator;
     struct stack_walk walk = {.locator = locator,
                               .cache = cache,
-                              .process = processes_find(&locator->processes, capture->pid),
+                              .process = process_table_find(&locator->processes, capture->pid),
                               .frames = frames};
     add_kernel_frames(&walk, capture);
     const struct callchain chain = chain_of(capture, (uint64_t)PERF_CONTEXT_USER);

@@ -68,7 +68,7 @@ static bool lacks_frame(const struct elf_image *image, const struct cfi_rule *ru
 }
 
 static const struct code_function *inlined_function(struct registry *registry,
-                                                    struct module *module, const char *stored)
+                                                    struct module_info *module, const char *stored)
 {
     const uint64_t key = hash_bytes(stored, strlen(stored));
     struct function_info *function = module_function(module, key);
@@ -90,7 +90,7 @@ static const struct code_function *inlined_function(struct registry *registry,
 static void find_inlined(struct locator *locator, struct module_address where,
                          struct unwind_info *info)
 {
-    struct module *module = where.module;
+    struct module_info *module = where.module;
     if (!module->inlines) {
         uint64_t in_use = 0;
         vec_each (other, &locator->loaded)

@@ -6,8 +6,9 @@
 #include "events/capability_probe.h"
 #include "events/metrics/metric_registry.h"
 #include "events/metrics/metric_table.h"
-#include "events/names/generic.h"
+#include "events/names/libpfm.h"
 #include "events/names/pmu.h"
+#include "events/names/resolve.h"
 #include "events/names/tracepoint.h"
 
 #define PAPI_PREFIX "PAPI_"
@@ -100,21 +101,21 @@ struct catalog *catalog_events(const struct machine *machine)
 struct catalog *catalog_metric_sets(const struct machine *machine, const struct plan_request *own)
 {
     struct catalog *catalog = xcalloc(1, sizeof(*catalog));
-    struct book book;
+    struct metric_registry registry;
     struct error ignored; /* a wrong definition is refused when a plan is made */
-    book_open(&book, machine, own ? own : &(struct plan_request){0}, &ignored);
+    metric_registry_open(&registry, machine, own ? own : &(struct plan_request){0}, &ignored);
     struct buffer detail = {0};
-    for (size_t set = 0; set < book.sets.count; set++) {
+    for (size_t set = 0; set < registry.sets.count; set++) {
         buffer_truncate(&detail, 0);
-        vec_each (metric, &book.metrics)
+        vec_each (metric, &registry.metrics)
             if (metric->sets >> set & 1)
                 buffer_printf(&detail, "%s  %s\n", metric->name, metric->help);
-        add_entry(catalog, book.sets.items[set], "metric set",
+        add_entry(catalog, registry.sets.items[set], "metric set",
                   metric_table_set(set) ? metric_table_set(set)->description : "From your settings",
                   buffer_text(&detail));
     }
     buffer_free(&detail);
-    book_free(&book);
+    metric_registry_free(&registry);
     return catalog;
 }
 
@@ -135,31 +136,28 @@ const struct catalog_entry *catalog_entries(const struct catalog *catalog, size_
     return catalog->entries.items;
 }
 
-struct resolved_event *catalog_try(const struct capabilities *bench, const char *name,
+struct resolved_event *catalog_try(const struct capabilities *caps, const char *name,
                                    struct error *err)
 {
-    const struct machine *machine = bench->machine;
-    struct resolved_event *spec = NULL;
-    if (event_resolve(machine, name, &spec, err) == LOOKUP_UNKNOWN)
-        catalog_refuse_name(machine, "event", &(struct did_you_mean){.typed = name}, err);
-    if (!spec)
+    struct resolved_event *resolved = catalog_resolve(caps->machine, name, "event", NULL, err);
+    if (!resolved)
         return NULL;
-    struct capabilities fitting = *bench;
-    fitting.per_cpu |= spec->event.reach == REACH_PACKAGE;
-    capabilities_try(&fitting, spec);
-    return spec;
+    struct capabilities fitting = *caps;
+    fitting.per_cpu |= resolved->event.reach == REACH_PACKAGE;
+    capabilities_try(&fitting, resolved);
+    return resolved;
 }
 
 bool catalog_event_opens(const struct machine *machine, const struct prober *prober,
                          const char *name, struct error *err)
 {
-    struct capabilities bench;
-    struct resolved_event *spec = capabilities_probe(&bench, machine, prober, false, err)
-                                      ? catalog_try(&bench, name, err)
-                                      : NULL;
-    const bool opens =
-        spec && (resolved_event_is_available(spec) || resolved_event_explain(spec, "count", err));
-    resolved_event_free(spec);
+    struct capabilities caps;
+    struct resolved_event *resolved = capabilities_probe(&caps, machine, prober, false, err)
+                                          ? catalog_try(&caps, name, err)
+                                          : NULL;
+    const bool opens = resolved && (resolved_event_is_available(resolved) ||
+                                    resolved_event_explain(resolved, "count", err));
+    resolved_event_free(resolved);
     return opens;
 }
 
@@ -172,11 +170,11 @@ char *catalog_portable_name(const char *name)
     if (!syntax_take_modifiers(name, base, &modifiers, &ignored) ||
         !generic_by_name(base, &generic))
         return NULL;
-    struct resolved_event *spec = resolved_event_create(generic.name);
-    spec->modifiers = modifiers;
-    resolved_event_apply_modifiers(spec);
-    char *canonical = xstrdup(spec->event.canonical);
-    resolved_event_free(spec);
+    struct resolved_event *resolved = resolved_event_create(generic.name);
+    resolved->modifiers = modifiers;
+    resolved_event_apply_modifiers(resolved);
+    char *canonical = xstrdup(resolved->event.canonical);
+    resolved_event_free(resolved);
     return canonical;
 }
 
@@ -215,4 +213,21 @@ bool catalog_refuse_name(const struct machine *machine, const char *what,
         error_remedy(err, "the CPU's own event names need libpfm4, which is not installed");
     free(close);
     return false;
+}
+
+struct resolved_event *catalog_resolve(const struct machine *machine, const char *name,
+                                       const char *what, const struct metric_registry *registry,
+                                       struct error *err)
+{
+    struct resolved_event *resolved = NULL;
+    if (event_resolve(machine, name, &resolved, err) != LOOKUP_UNKNOWN)
+        return resolved;
+    struct did_you_mean nearest = {.typed = name};
+    if (registry) {
+        did_you_mean_offer(&nearest, "elapsed_s");
+        vec_each (metric, &registry->metrics)
+            did_you_mean_offer(&nearest, metric->name);
+    }
+    catalog_refuse_name(machine, what, &nearest, err);
+    return NULL;
 }

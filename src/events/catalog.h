@@ -8,6 +8,7 @@
 #include "events/machine.h"
 
 struct capabilities;
+struct metric_registry;
 struct plan_request;
 struct prober;
 
@@ -35,16 +36,20 @@ const struct catalog_entry *catalog_entries(const struct catalog *catalog, size_
  * thread may call it during a session. */
 bool catalog_event_opens(const struct machine *machine, const struct prober *prober,
                          const char *name, struct error *err);
-/* The same for many events, on one bench (see events/capability_probe.h). Returns the event,
+/* The same for many events, with the capabilities probed once. Returns the event,
  * available or not, for the caller to free; or NULL for a bad name. */
-struct resolved_event *catalog_try(const struct capabilities *bench, const char *name,
+struct resolved_event *catalog_try(const struct capabilities *caps, const char *name,
                                    struct error *err);
 
 /* The canonical name of an event that is spelled alike on every machine, for the caller to free;
  * else NULL. */
 char *catalog_portable_name(const char *name);
 
-/* Sets the error for `nearest->typed`, an unknown `what`, with the nearest event names beside any
- * that were offered already. Returns false. */
+/* The event, untried, for the caller to free; or NULL for a bad name. The error calls an unknown
+ * name a `what`, and suggests the nearest events, and metrics too unless `registry` is NULL. */
+struct resolved_event *catalog_resolve(const struct machine *machine, const char *name,
+                                       const char *what, const struct metric_registry *registry,
+                                       struct error *err);
+/* Sets that error for `nearest->typed`, beside any names that were offered. Returns false. */
 bool catalog_refuse_name(const struct machine *machine, const char *what,
                          struct did_you_mean *nearest, struct error *err);

@@ -34,17 +34,17 @@ struct event_part {
 
 struct event {
     uint32_t id; /* from 1, never reused */
-    char *name;
-    char *canonical;
-    char *unit;   /* empty for a plain count */
-    double scale; /* units for each raw count */
+    const char *name;
+    const char *canonical;
+    const char *unit; /* empty for a plain count */
+    double scale;     /* units for each raw count */
     enum event_source source;
     enum event_reach reach;
     struct event_part *parts;
     size_t part_count;
 
     enum measure_status status; /* OK, or why it is not opened */
-    char *reason;               /* never NULL */
+    const char *reason;         /* never NULL */
     bool user_only;
     bool hardware; /* competes for a core PMU's counters */
     bool hidden;

@@ -21,7 +21,7 @@ struct machine {
     char release[80];
     struct cpu_identity cpu;
     struct pmu_list pmus;
-    struct libpfm *native;
+    struct libpfm *pfm;
 };
 
 static const struct {
@@ -91,7 +91,7 @@ struct machine *machine_open(const char *root)
     file_read_start(machine->release, sizeof(machine->release), "%s/proc/sys/kernel/osrelease",
                     root);
     pmu_list_load(&machine->pmus, root);
-    machine->native = libpfm_create();
+    machine->pfm = libpfm_create();
     return machine;
 }
 
@@ -99,7 +99,7 @@ void machine_close(struct machine *machine)
 {
     if (!machine)
         return;
-    libpfm_destroy(machine->native);
+    libpfm_destroy(machine->pfm);
     pmu_list_free(&machine->pmus);
     free(machine->root);
     free(machine);
@@ -160,5 +160,5 @@ const struct pmu_list *machine_pmus(const struct machine *machine)
 
 struct libpfm *machine_libpfm(const struct machine *machine)
 {
-    return machine->native;
+    return machine->pfm;
 }

@@ -12,7 +12,7 @@ enum {
     BUILD_ID_LIMIT = 20,
 };
 
-struct cursor {
+struct record_cursor {
     const uint8_t *at;
     size_t left;
     bool overrun;
@@ -44,10 +44,10 @@ uint64_t decode_source(const struct perf_event_header *header)
     return words[header->type == PERF_RECORD_SAMPLE ? 1 : header->size / WORD - 1];
 }
 
-static const void *take(struct cursor *cursor, uint64_t count, size_t size)
+static const void *take(struct record_cursor *cursor, uint64_t count, size_t size)
 {
     if (count > cursor->left / size) {
-        *cursor = (struct cursor){.at = cursor->at, .overrun = true};
+        *cursor = (struct record_cursor){.at = cursor->at, .overrun = true};
         return NULL;
     }
     const void *start = cursor->at;
@@ -56,38 +56,38 @@ static const void *take(struct cursor *cursor, uint64_t count, size_t size)
     return start;
 }
 
-static uint64_t take_64(struct cursor *cursor)
+static uint64_t take_64(struct record_cursor *cursor)
 {
     const uint64_t *word = take(cursor, 1, sizeof(*word));
     return word ? *word : 0;
 }
 
-static uint32_t take_32(struct cursor *cursor)
+static uint32_t take_32(struct record_cursor *cursor)
 {
     const uint32_t *word = take(cursor, 1, sizeof(*word));
     return word ? *word : 0;
 }
 
-static const char *take_text(struct cursor *cursor)
+static const char *take_text(struct record_cursor *cursor)
 {
     cursor->overrun |= !memchr(cursor->at, 0, cursor->left);
     return (const char *)cursor->at;
 }
 
-static void take_task(struct cursor *cursor, struct kernel_record *out)
+static void take_task(struct record_cursor *cursor, struct kernel_record *out)
 {
     out->pid = (pid_t)take_32(cursor);
     out->tid = (pid_t)take_32(cursor);
 }
 
-static int take_cpu(struct cursor *cursor)
+static int take_cpu(struct record_cursor *cursor)
 {
     const uint32_t cpu = take_32(cursor);
     take_32(cursor);
     return (int)cpu;
 }
 
-static void take_user_state(struct cursor *cursor, const struct perf_event_attr *attr,
+static void take_user_state(struct record_cursor *cursor, const struct perf_event_attr *attr,
                             struct kernel_sample *sample)
 {
     const uint64_t abi = attr->sample_type & PERF_SAMPLE_REGS_USER ? take_64(cursor) : 0;
@@ -106,7 +106,7 @@ static void take_user_state(struct cursor *cursor, const struct perf_event_attr 
     }
 }
 
-static void take_sample(struct cursor *cursor, const struct perf_event_attr *attr,
+static void take_sample(struct record_cursor *cursor, const struct perf_event_attr *attr,
                         struct kernel_record *out)
 {
     const uint64_t fields = attr->sample_type;
@@ -130,7 +130,7 @@ static void take_sample(struct cursor *cursor, const struct perf_event_attr *att
         sample->data_source = take_64(cursor);
 }
 
-static void take_mmap(struct cursor *cursor, unsigned misc, struct kernel_record *out)
+static void take_mmap(struct record_cursor *cursor, unsigned misc, struct kernel_record *out)
 {
     struct kernel_mmap *mmap = &out->mmap;
     take_task(cursor, out);
@@ -152,7 +152,7 @@ static void take_mmap(struct cursor *cursor, unsigned misc, struct kernel_record
     mmap->path = take_text(cursor);
 }
 
-static enum kernel_record_type take_side_band(struct cursor *cursor,
+static enum kernel_record_type take_side_band(struct record_cursor *cursor,
                                               const struct perf_event_header *header,
                                               struct kernel_record *out)
 {
@@ -197,8 +197,8 @@ bool decode_record(const struct perf_event_header *header, const struct perf_eve
     memset(out, 0, sizeof(*out));
     if (header->size < DECODE_MIN_RECORD || header->size % WORD)
         return false;
-    struct cursor body = {.at = (const uint8_t *)(header + 1),
-                          .left = header->size - sizeof(*header)};
+    struct record_cursor body = {.at = (const uint8_t *)(header + 1),
+                                 .left = header->size - sizeof(*header)};
     if (header->type == PERF_RECORD_SAMPLE) {
         if (!attr)
             return false;
@@ -209,7 +209,7 @@ bool decode_record(const struct perf_event_header *header, const struct perf_eve
         return !body.overrun;
     }
     body.left -= TRAILER;
-    struct cursor trailer = {.at = body.at + body.left, .left = TRAILER};
+    struct record_cursor trailer = {.at = body.at + body.left, .left = TRAILER};
     take_task(&trailer, out);
     out->time = take_64(&trailer);
     out->cpu = take_cpu(&trailer);

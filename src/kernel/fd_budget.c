@@ -9,13 +9,15 @@
 #include "base/os/file.h"
 
 enum {
+    RESERVE_DIVISOR = 8, /* an eighth of the limit, within the next two, is kept for files */
     RESERVE_LEAST = 16,
     RESERVE_MOST = 256,
     BUDGET_MOST = 262144, /* each descriptor also pins a kilobyte or two of kernel memory */
     TABLE_PRESIZE = 16383,
 };
 
-/* A process with threads waits for an RCU grace period each time its table doubles. */
+/* Grows the descriptor table once, now: each time that it doubles, a process with threads waits
+ * for an RCU grace period. */
 static size_t presize_table_and_count_open(size_t limit)
 {
     DIR *listing = opendir("/proc/self/fd");
@@ -30,7 +32,7 @@ static size_t presize_table_and_count_open(size_t limit)
     return open;
 }
 
-void fd_budget_init(struct fd_budget *descriptors, const struct kernel *kernel)
+void fd_budget_init(struct fd_budget *budget, const struct kernel *kernel)
 {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
@@ -38,37 +40,37 @@ void fd_budget_init(struct fd_budget *descriptors, const struct kernel *kernel)
     if (setrlimit(RLIMIT_NOFILE, &raised) == 0)
         limit = raised;
     const size_t most = MIN(limit.rlim_cur, BUDGET_MOST);
-    const size_t reserve = MIN(MAX(most / 8, RESERVE_LEAST), RESERVE_MOST);
+    const size_t reserve = MIN(MAX(most / RESERVE_DIVISOR, RESERVE_LEAST), RESERVE_MOST);
     const size_t taken = presize_table_and_count_open(most) + reserve;
-    *descriptors = (struct fd_budget){
+    *budget = (struct fd_budget){
         .kernel = kernel,
         .allowed = most > taken ? most - taken : 0,
         .hard_limit = limit.rlim_cur,
     };
 }
 
-int fd_budget_open(struct fd_budget *descriptors, const struct perf_event_attr *attr,
+int fd_budget_open(struct fd_budget *budget, const struct perf_event_attr *attr,
                    struct perf_place place, int leader)
 {
-    if (!fd_budget_spare(descriptors))
+    if (!fd_budget_spare(budget))
         return -EMFILE;
-    const struct kernel *kernel = descriptors->kernel;
+    const struct kernel *kernel = budget->kernel;
     const int fd = kernel->open(kernel->context, attr, place, leader);
-    descriptors->used += fd >= 0;
+    budget->used += fd >= 0;
     return fd;
 }
 
-void fd_budget_close(struct fd_budget *descriptors, int *fd)
+void fd_budget_close(struct fd_budget *budget, int *fd)
 {
     if (*fd < 0)
         return;
-    descriptors->kernel->close(descriptors->kernel->context, *fd);
-    descriptors->used--;
+    budget->kernel->close(budget->kernel->context, *fd);
+    budget->used--;
     *fd = -1;
 }
 
-int fd_budget_control(const struct fd_budget *descriptors, int fd, unsigned long request,
+int fd_budget_control(const struct fd_budget *budget, int fd, unsigned long request,
                       unsigned long argument)
 {
-    return descriptors->kernel->ioctl(descriptors->kernel->context, fd, request, argument);
+    return budget->kernel->ioctl(budget->kernel->context, fd, request, argument);
 }

@@ -13,17 +13,17 @@ struct fd_budget {
 };
 
 /* Raises the soft limit to the hard one. */
-void fd_budget_init(struct fd_budget *descriptors, const struct kernel *kernel);
+void fd_budget_init(struct fd_budget *budget, const struct kernel *kernel);
 
 /* A descriptor, or -errno: -EMFILE past the budget. */
-int fd_budget_open(struct fd_budget *descriptors, const struct perf_event_attr *attr,
+int fd_budget_open(struct fd_budget *budget, const struct perf_event_attr *attr,
                    struct perf_place place, int leader);
 /* Closes *fd unless it is -1, and sets it to -1. */
-void fd_budget_close(struct fd_budget *descriptors, int *fd);
-int fd_budget_control(const struct fd_budget *descriptors, int fd, unsigned long request,
+void fd_budget_close(struct fd_budget *budget, int *fd);
+int fd_budget_control(const struct fd_budget *budget, int fd, unsigned long request,
                       unsigned long argument);
 
-static inline size_t fd_budget_spare(const struct fd_budget *descriptors)
+static inline size_t fd_budget_spare(const struct fd_budget *budget)
 {
-    return descriptors->allowed - descriptors->used;
+    return budget->allowed - budget->used;
 }

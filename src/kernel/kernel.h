@@ -1,5 +1,5 @@
-/* The one door to perf_event_open and its descriptors, so that tests can script a PMU. Calls that
- * fail return -errno. */
+/* Every call to perf_event_open or on its descriptors goes through here, so that tests can script
+ * a PMU. Calls that fail return -errno. */
 #pragma once
 
 #include <linux/perf_event.h>

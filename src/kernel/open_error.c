@@ -165,18 +165,10 @@ static bool explain_denial(const struct machine *machine, struct perf_place plac
                      "a security policy denies perf events (%s)", strerror(error_number));
 }
 
-static bool explain_descriptors(struct error *err)
-{
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    return error_set(err, "raise it with ulimit -n, or count fewer events",
-                     "too few file descriptors: the limit is %llu",
-                     (unsigned long long)limit.rlim_cur);
-}
-
 bool open_error_explain(const struct machine *machine, struct perf_place place, int error_number,
                         struct error *err)
 {
+    struct rlimit limit = {0};
     switch (error_number) {
     case EACCES:
     case EPERM:
@@ -185,7 +177,10 @@ bool open_error_explain(const struct machine *machine, struct perf_place place, 
         return error_set(err, "check the PID, or run perftop alone to pick a process",
                          "no such process: %d", place.tid);
     case EMFILE:
-        return explain_descriptors(err);
+        getrlimit(RLIMIT_NOFILE, &limit);
+        return error_set(err, "raise it with ulimit -n, or count fewer events",
+                         "too few file descriptors: the limit is %llu",
+                         (unsigned long long)limit.rlim_cur);
     case ENFILE:
         return error_set(err, "raise fs.file-max with sysctl",
                          "the system is out of file descriptors");

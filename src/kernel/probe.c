@@ -29,15 +29,15 @@ static struct perf_place place_of(const struct probe *probe, const struct event_
     return (struct perf_place){.tid = -1, .cpu = cpu, .cgroup = -1};
 }
 
-struct trial {
+struct probe_trial {
     const struct kernel *kernel;
     const struct probe_member *members;
     int *fds;
     size_t opened;
 };
 
-/* To `run` them is to count, with each group pinned: that gets it counters now, or never. */
-static int trial_open(struct trial *trial, size_t count, struct perf_place place, bool run)
+/* With `run`, each group is pinned, so that it gets counters at once or is seen to fail. */
+static int trial_open(struct probe_trial *trial, size_t count, struct perf_place place, bool run)
 {
     trial->fds = xcalloc(count, sizeof(*trial->fds));
     int leader = -1;
@@ -68,7 +68,7 @@ static int trial_open(struct trial *trial, size_t count, struct perf_place place
     return 0;
 }
 
-static void trial_close(struct trial *trial)
+static void trial_close(struct probe_trial *trial)
 {
     while (trial->opened)
         trial->kernel->close(trial->kernel->context, trial->fds[--trial->opened]);
@@ -88,7 +88,7 @@ static void do_work(void)
 }
 
 /* Away from the PMU's cores nothing runs, so only the opens could be judged. */
-static enum probe_outcome trial_run(const struct trial *trial, bool on_its_cores)
+static enum probe_outcome trial_run(const struct probe_trial *trial, bool on_its_cores)
 {
     const struct kernel *kernel = trial->kernel;
     for (size_t i = 0; i < trial->opened; i++)
@@ -100,13 +100,13 @@ static enum probe_outcome trial_run(const struct trial *trial, bool on_its_cores
         struct {
             uint64_t count;
             uint64_t running;
-        } reading = {0};
+        } value = {0};
         if (!trial->members[i].leads)
             continue;
-        if (kernel->read(kernel->context, trial->fds[i], &reading, sizeof(reading)) <= 0 ||
-            (on_its_cores && !reading.running))
+        if (kernel->read(kernel->context, trial->fds[i], &value, sizeof(value)) <= 0 ||
+            (on_its_cores && !value.running))
             return PROBE_STARVED;
-        if (i == 0 && reading.running && !reading.count)
+        if (i == 0 && value.running && !value.count)
             outcome = PROBE_SILENT;
     }
     return outcome;
@@ -115,7 +115,7 @@ static enum probe_outcome trial_run(const struct trial *trial, bool on_its_cores
 static int probe_open(void *context, const struct probe_member *members, size_t count, bool per_cpu)
 {
     const struct probe *probe = context;
-    struct trial trial = {.kernel = probe->kernel, .members = members};
+    struct probe_trial trial = {.kernel = probe->kernel, .members = members};
     const int error_number =
         trial_open(&trial, count, place_of(probe, &members[0].part, per_cpu), false);
     trial_close(&trial);
@@ -139,7 +139,7 @@ static enum probe_outcome probe_run(void *context, const struct probe_member *me
     const struct cpuset *cpus = members[0].part.cpus;
     cpu_set_t before[CPU_SETS];
     const bool moved = cpus && move_to(cpus, before);
-    struct trial trial = {.kernel = probe->kernel, .members = members};
+    struct probe_trial trial = {.kernel = probe->kernel, .members = members};
     const enum probe_outcome outcome = trial_open(&trial, count, place_of(probe, NULL, false), true)
                                            ? PROBE_REFUSED
                                            : trial_run(&trial, moved || !cpus);

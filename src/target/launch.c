@@ -17,15 +17,15 @@
 
 #define END_CHECK_NS (5 * NS_PER_MS)
 #define END_RESCAN_NS (250 * NS_PER_MS)
-#define END_AFTER_KILL_NS (2 * NS_PER_S) /* not for ever: it may be setuid, or stuck on a disk */
+#define END_AFTER_KILL_NS (2 * NS_PER_S) /* a setuid or stuck process may never die */
 
 struct launch {
     const char *name;
     pid_t pid;
     int gate; /* a byte lets the command go; an errno comes back, or the end of file at exec */
     int exit_code;
-    struct anchor anchor;
-    struct map strangers; /* the anchor, and earlier children, as from a shell's >(...) */
+    struct session_leader leader;
+    struct map unrelated; /* the session leader, and earlier children, as from a shell's >(...) */
 };
 
 static bool has_children(void)
@@ -34,8 +34,8 @@ static bool has_children(void)
     return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
-/* Maps each of perftop's descendants to its generation, from 1, but for strangers and theirs. */
-static void find_descendants(const struct map *strangers, struct map *out)
+/* Maps each of perftop's descendants to its generation, from 1, leaving out `unrelated`. */
+static void find_descendants(const struct map *unrelated, struct map *out)
 {
     if (!has_children())
         return;
@@ -47,7 +47,7 @@ static void find_descendants(const struct map *strangers, struct map *out)
         known = out->count;
         for (const struct process_entry *entry = entries; entry && entry < entries + count; entry++)
             if ((entry->parent == self || map_get(out, (uint64_t)entry->parent)) &&
-                !map_get(strangers, (uint64_t)entry->pid))
+                !map_get(unrelated, (uint64_t)entry->pid))
                 map_put(out, (uint64_t)entry->pid, map_get(out, (uint64_t)entry->parent) + 1);
     }
     process_list_destroy(list);
@@ -100,17 +100,18 @@ static _Noreturn void become_command(const struct launch_request *request, char 
 struct launch *launch_fork(const struct launch_request *request, struct error *err)
 {
     struct launch *launch = xcalloc(1, sizeof(*launch));
-    *launch =
-        (struct launch){.name = request->words[0], .pid = -1, .exit_code = -1, .anchor.line = -1};
+    *launch = (struct launch){
+        .name = request->words[0], .pid = -1, .exit_code = -1, .leader.channel = -1};
     /* Orphans come to perftop, so that it can still find them when it has to end the command. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    find_descendants(&(struct map){0}, &launch->strangers);
+    find_descendants(&(struct map){0}, &launch->unrelated);
 
     char **environment = build_environment(request);
     int gate[2] = {-1, -1};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) == 0)
-        launch->pid =
-            request->terminal >= 0 ? anchor_fork(&launch->anchor, request->terminal) : fork();
+        launch->pid = request->terminal >= 0
+                          ? session_leader_fork(&launch->leader, request->terminal)
+                          : fork();
     if (launch->pid == 0) {
         close(gate[0]);
         become_command(request, environment, gate[1]);
@@ -118,8 +119,8 @@ struct launch *launch_fork(const struct launch_request *request, struct error *e
     if (launch->pid < 0)
         error_set(err, "check the limits on processes and open files (ulimit -u, ulimit -n)",
                   "cannot start %s: %s", launch->name, strerror(errno));
-    if (launch->anchor.pid > 0)
-        map_put(&launch->strangers, (uint64_t)launch->anchor.pid, true);
+    if (launch->leader.pid > 0)
+        map_put(&launch->unrelated, (uint64_t)launch->leader.pid, true);
     free(environment);
     file_close(&gate[1]);
     launch->gate = gate[0];
@@ -137,8 +138,8 @@ void launch_destroy(struct launch *launch)
     file_close(&launch->gate);
     if (held)
         waitpid(launch->pid, NULL, 0);
-    anchor_dismiss(&launch->anchor);
-    map_free(&launch->strangers);
+    session_leader_end(&launch->leader);
+    map_free(&launch->unrelated);
     free(launch);
 }
 
@@ -184,13 +185,13 @@ int launch_reap(struct launch *launch)
 {
     int status = 0;
     for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-        map_remove(&launch->strangers, (uint64_t)pid);
+        map_remove(&launch->unrelated, (uint64_t)pid);
         if (pid == launch->pid && launch->exit_code < 0)
             launch->exit_code =
                 WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNALLED + WTERMSIG(status);
     }
     if (launch->exit_code >= 0)
-        anchor_dismiss(&launch->anchor);
+        session_leader_end(&launch->leader);
     return launch->exit_code;
 }
 
@@ -203,14 +204,14 @@ void launch_signal_group(const struct launch *launch, int signal)
 
 /* Signals the command and its descendants, or with 0 only looks. Returns whether there were any.
  * Parents come first: a shell that saw its child die would go on to its next line. */
-static bool signal_family(const struct launch *launch, int signal)
+static bool signal_descendants(const struct launch *launch, int signal)
 {
-    struct map family = {0};
-    find_descendants(&launch->strangers, &family);
+    struct map members = {0};
+    find_descendants(&launch->unrelated, &members);
     if (launch->exit_code < 0)
-        map_put(&family, (uint64_t)launch->pid, 1);
-    for (size_t generation = 1, left = family.count; left; generation++) {
-        map_each (member, &family) {
+        map_put(&members, (uint64_t)launch->pid, 1);
+    for (size_t generation = 1, left = members.count; left; generation++) {
+        map_each (member, &members) {
             if (member->number != generation)
                 continue;
             left--;
@@ -219,29 +220,29 @@ static bool signal_family(const struct launch *launch, int signal)
                 kill((pid_t)member->key, SIGCONT); /* a stopped process would not see it */
         }
     }
-    const bool any = family.count > 0;
-    map_free(&family);
+    const bool any = members.count > 0;
+    map_free(&members);
     return any;
 }
 
-void launch_end(struct launch *launch, void (*meanwhile)(void *context, enum launch_ending stage),
+void launch_end(struct launch *launch, void (*meanwhile)(void *context, enum launch_ending ending),
                 void *context)
 {
     const uint64_t kill_ns = clock_now() + LAUNCH_GRACE_S * NS_PER_S;
     uint64_t scan_ns = clock_now() + END_RESCAN_NS;
-    enum launch_ending stage = LAUNCH_ASKED;
+    enum launch_ending ending = LAUNCH_ASKED;
     /* Only once: what a handler starts in order to clean up must be left to finish. */
-    bool any = signal_family(launch, SIGTERM);
+    bool any = signal_descendants(launch, SIGTERM);
     while (any) {
         const struct timespec pause = clock_timespec(END_CHECK_NS);
         nanosleep(&pause, NULL);
-        meanwhile(context, stage);
+        meanwhile(context, ending);
         launch_reap(launch);
         const uint64_t now_ns = clock_now();
         any = has_children() && now_ns < kill_ns + END_AFTER_KILL_NS;
         if (any && now_ns >= scan_ns) {
-            any = signal_family(launch, now_ns >= kill_ns ? SIGKILL : 0);
-            stage = now_ns >= kill_ns ? LAUNCH_KILLED : LAUNCH_LINGERING;
+            any = signal_descendants(launch, now_ns >= kill_ns ? SIGKILL : 0);
+            ending = now_ns >= kill_ns ? LAUNCH_KILLED : LAUNCH_LINGERING;
             scan_ns = now_ns + END_RESCAN_NS;
         }
     }

@@ -57,5 +57,5 @@ enum launch_ending {
 
 /* Ends the command and all its descendants, and reaps them. It calls `meanwhile` every few
  * milliseconds. */
-void launch_end(struct launch *launch, void (*meanwhile)(void *context, enum launch_ending stage),
+void launch_end(struct launch *launch, void (*meanwhile)(void *context, enum launch_ending ending),
                 void *context);

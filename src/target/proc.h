@@ -52,6 +52,6 @@ bool proc_processes(struct pid_list *out);
 /* Also false on a kernel that does not list children. */
 bool proc_children(pid_t pid, pid_t tid, struct pid_list *out);
 
-/* Asks a thread, since a main thread that has exited has neither. */
+/* These ask a thread, since a main thread that has exited has no maps and no command line. */
 bool proc_maps(pid_t pid, pid_t tid, struct buffer *out);
 bool proc_command(pid_t pid, pid_t tid, struct buffer *out);

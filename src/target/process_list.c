@@ -9,7 +9,7 @@
 #include "base/os/clock.h"
 #include "base/vec.h"
 
-enum column {
+enum process_column {
     COLUMN_PID,
     COLUMN_PARENT,
     COLUMN_USER,

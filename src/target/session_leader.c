@@ -12,7 +12,7 @@
 #include "base/os/file.h"
 
 enum {
-    DISMISSAL_WAIT_MS = 1000, /* not for ever: someone may have stopped it */
+    EXIT_WAIT_MS = 1000, /* limited, since someone may have stopped the leader */
 };
 
 static void close_from(int first)
@@ -26,9 +26,9 @@ static void close_from(int first)
 }
 
 /* It never executes a program, so it must let go of perftop's descriptors by itself. */
-static _Noreturn void hold_session(int terminal, int line, pid_t child_or_error)
+static _Noreturn void hold_session(int terminal, int channel, pid_t child_or_error)
 {
-    dup2(line, STDIN_FILENO);
+    dup2(channel, STDIN_FILENO);
     dup2(terminal, STDOUT_FILENO);
     close_from(STDERR_FILENO);
     send(STDIN_FILENO, &child_or_error, sizeof(child_or_error), MSG_NOSIGNAL);
@@ -38,8 +38,8 @@ static _Noreturn void hold_session(int terminal, int line, pid_t child_or_error)
     _exit(0);
 }
 
-/* Returns only in the new child, which is the anchor's sibling: perftop must be able to reap it. */
-static void lead_session(int terminal, int line)
+/* Returns only in the new child, which is the leader's sibling so that perftop can reap it. */
+static void lead_session(int terminal, int channel)
 {
     sigset_t all;
     sigfillset(&all);
@@ -48,36 +48,36 @@ static void lead_session(int terminal, int line)
     ioctl(terminal, TIOCSCTTY, 0);
     const pid_t child = (pid_t)syscall(SYS_clone, CLONE_PARENT | SIGCHLD, NULL, NULL, NULL, NULL);
     if (child)
-        hold_session(terminal, line, child > 0 ? child : -errno);
+        hold_session(terminal, channel, child > 0 ? child : -errno);
     setpgid(0, 0);
     tcsetpgrp(terminal, getpid());
 }
 
-pid_t anchor_fork(struct anchor *anchor, int terminal)
+pid_t session_leader_fork(struct session_leader *leader, int terminal)
 {
-    int line[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line) != 0)
+    int channel[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) != 0)
         return -1;
-    *anchor = (struct anchor){.pid = fork(), .line = line[0]};
-    if (anchor->pid == 0) {
-        close(line[0]);
-        lead_session(terminal, line[1]);
-        close(line[1]);
+    *leader = (struct session_leader){.pid = fork(), .channel = channel[0]};
+    if (leader->pid == 0) {
+        close(channel[0]);
+        lead_session(terminal, channel[1]);
+        close(channel[1]);
         return 0;
     }
-    file_close(&line[1]);
+    file_close(&channel[1]);
     pid_t child = -EAGAIN;
-    if (anchor->pid > 0)
-        recv(anchor->line, &child, sizeof(child), MSG_WAITALL);
+    if (leader->pid > 0)
+        recv(leader->channel, &child, sizeof(child), MSG_WAITALL);
     if (child > 0)
         return child;
     errno = -child;
     return -1;
 }
 
-void anchor_dismiss(struct anchor *anchor)
+void session_leader_end(struct session_leader *leader)
 {
-    if (anchor->line >= 0 && send(anchor->line, "", 1, MSG_NOSIGNAL) == 1)
-        poll(&(struct pollfd){anchor->line, POLLIN, 0}, 1, DISMISSAL_WAIT_MS);
-    file_close(&anchor->line);
+    if (leader->channel >= 0 && send(leader->channel, "", 1, MSG_NOSIGNAL) == 1)
+        poll(&(struct pollfd){leader->channel, POLLIN, 0}, 1, EXIT_WAIT_MS);
+    file_close(&leader->channel);
 }

@@ -5,12 +5,12 @@
 
 #include <sys/types.h>
 
-struct anchor {
-    pid_t pid; /* a child of perftop, to be reaped; 0 if there is none */
-    int line;  /* -1 if there is none */
+struct session_leader {
+    pid_t pid;   /* a child of perftop, to be reaped; 0 if there is none */
+    int channel; /* connects perftop to it; -1 if there is none */
 };
 
 /* Like fork(). The child is the foreground job of `terminal`, and has all signals blocked. */
-pid_t anchor_fork(struct anchor *anchor, int terminal);
+pid_t session_leader_fork(struct session_leader *leader, int terminal);
 /* Ends the session, and hangs up on nobody. Without this, perftop's death is a hang-up. */
-void anchor_dismiss(struct anchor *anchor);
+void session_leader_end(struct session_leader *leader);

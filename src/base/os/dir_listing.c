@@ -6,11 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-static int compare_names(const void *a, const void *b)
-{
-    return strverscmp(*(char *const *)a, *(char *const *)b);
-}
-
 bool dir_listing_read(struct dir_listing *out, const char *path, ...)
 {
     char whole[PATH_MAX];
@@ -19,28 +14,28 @@ bool dir_listing_read(struct dir_listing *out, const char *path, ...)
     vsnprintf(whole, sizeof(whole), path, args);
     va_end(args);
     *out = (struct dir_listing){0};
-    DIR *directory = opendir(whole);
-    if (!directory)
-        return false;
-    for (const struct dirent *entry = readdir(directory); entry; entry = readdir(directory))
-        if (entry->d_name[0] != '.')
-            vec_push(&out->names, xstrdup(entry->d_name));
-    closedir(directory);
-    vec_sort(&out->names, compare_names);
-    return true;
+    struct dirent **entries = NULL;
+    const int count = scandir(whole, &entries, NULL, versionsort);
+    for (int i = 0; i < count; i++) {
+        if (entries[i]->d_name[0] != '.')
+            vec_push(&out->names, xstrdup(entries[i]->d_name));
+        free(entries[i]);
+    }
+    free(entries);
+    return count >= 0;
 }
 
-const char *dir_listing_find(const struct dir_listing *folder, const char *name)
+const char *dir_listing_find(const struct dir_listing *listing, const char *name)
 {
-    vec_each (entry, &folder->names)
+    vec_each (entry, &listing->names)
         if (strcasecmp(*entry, name) == 0)
             return *entry;
     return NULL;
 }
 
-void dir_listing_free(struct dir_listing *folder)
+void dir_listing_free(struct dir_listing *listing)
 {
-    vec_each (name, &folder->names)
+    vec_each (name, &listing->names)
         free(*name);
-    vec_free(&folder->names);
+    vec_free(&listing->names);
 }

@@ -18,44 +18,46 @@ static void metric_free(struct metric *metric)
     formula_free(metric->formula);
 }
 
-void book_free(struct book *book)
+void metric_registry_free(struct metric_registry *registry)
 {
-    vec_each (metric, &book->metrics)
+    vec_each (metric, &registry->metrics)
         metric_free(metric);
-    vec_each (set, &book->sets)
+    vec_each (set, &registry->sets)
         free(*set);
-    vec_free(&book->metrics);
-    vec_free(&book->sets);
+    vec_free(&registry->metrics);
+    vec_free(&registry->sets);
 }
 
-static struct metric *find_metric(const struct book *book, const char *name)
+static struct metric *find_metric(const struct metric_registry *registry, const char *name)
 {
-    vec_each (metric, &book->metrics)
+    vec_each (metric, &registry->metrics)
         if (strcmp(metric->name, name) == 0)
             return metric;
     return NULL;
 }
 
-const struct metric *book_find(const struct book *book, const struct metric *user, const char *name)
+const struct metric *metric_registry_find(const struct metric_registry *registry,
+                                          const struct metric *user, const char *name)
 {
-    const struct metric *found = find_metric(book, name);
+    const struct metric *found = find_metric(registry, name);
     /* Built-in formulas use only the top-down metrics; any other name in them is an event. */
     return user && !user->own && !text_starts_with(name, "topdown_") ? NULL : found;
 }
 
-static bool add_builtin_metrics(struct book *book, const struct machine *machine, struct error *err)
+static bool add_builtin_metrics(struct metric_registry *registry, const struct machine *machine,
+                                struct error *err)
 {
     struct builtin_metric row;
     for (size_t index = 0; metric_table_at(machine, index, &row); index++) {
         if (!row.formula)
             continue;
         struct formula *formula = formula_parse(row.formula, err);
-        vec_push(&book->metrics, (struct metric){.name = xstrdup(row.name),
-                                                 .label = xstrdup(row.label),
-                                                 .help = xstrdup(row.help),
-                                                 .unit = row.unit,
-                                                 .text = row.formula,
-                                                 .formula = formula});
+        vec_push(&registry->metrics, (struct metric){.name = xstrdup(row.name),
+                                                     .label = xstrdup(row.label),
+                                                     .help = xstrdup(row.help),
+                                                     .unit = row.unit,
+                                                     .text = row.formula,
+                                                     .formula = formula});
         if (!formula)
             return false;
     }
@@ -64,7 +66,7 @@ static bool add_builtin_metrics(struct book *book, const struct machine *machine
 
 /* Splits NAME=REST. Returns REST, or NULL. */
 static const char *split_definition(const char *text, const char *example,
-                                    char name[BOOK_NAME_SIZE], struct error *err)
+                                    char name[METRIC_NAME_SIZE], struct error *err)
 {
     static const char first[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_";
     text += strspn(text, " \t");
@@ -78,8 +80,8 @@ static const char *split_definition(const char *text, const char *example,
         error_remedy(err, "write it as %s", example);
         return NULL;
     }
-    if (length >= BOOK_NAME_SIZE) {
-        error_set(err, "shorten it", "a name may be at most %d bytes long", BOOK_NAME_SIZE - 1);
+    if (length >= METRIC_NAME_SIZE) {
+        error_set(err, "shorten it", "a name may be at most %d bytes long", METRIC_NAME_SIZE - 1);
         return NULL;
     }
     text_copy(name, length + 1, text);
@@ -94,14 +96,14 @@ static enum metric_unit unit_by_name(const char *name)
 }
 
 /* It may replace a built-in one. */
-static bool add_own_metric(struct book *book, const char *definition, bool always,
+static bool add_own_metric(struct metric_registry *registry, const char *definition, bool always,
                            struct error *err)
 {
-    char name[BOOK_NAME_SIZE];
+    char name[METRIC_NAME_SIZE];
     const char *text = split_definition(definition, "'cpi=cycles / instructions'", name, err);
     if (text && strcmp(name, "elapsed_s") == 0)
         return error_set(err, "choose another name", "elapsed_s cannot be redefined");
-    struct metric *earlier = text ? find_metric(book, name) : NULL;
+    struct metric *earlier = text ? find_metric(registry, name) : NULL;
     if (earlier && earlier->own && strcmp(earlier->text, text) != 0)
         return error_set(err, "keep one, or rename the other", "the metric %s is defined twice",
                          name);
@@ -120,30 +122,32 @@ static bool add_own_metric(struct book *book, const char *definition, bool alway
         metric_free(earlier);
         *earlier = metric;
     } else {
-        vec_push(&book->metrics, metric);
+        vec_push(&registry->metrics, metric);
     }
     return true;
 }
 
-static bool uses_any_from(const struct book *book, const struct metric *metric, size_t first)
+static bool uses_any_from(const struct metric_registry *registry, const struct metric *metric,
+                          size_t first)
 {
     for (size_t i = 0; i < formula_name_count(metric->formula); i++) {
-        const struct metric *used = book_find(book, metric, formula_name(metric->formula, i));
-        if (used && used >= book->metrics.items + first)
+        const struct metric *used =
+            metric_registry_find(registry, metric, formula_name(metric->formula, i));
+        if (used && used >= registry->metrics.items + first)
             return true;
     }
     return false;
 }
 
 /* Moves each metric after those that it uses, and otherwise keeps the order. */
-static bool sort_by_use(struct book *book, struct error *err)
+static bool sort_by_use(struct metric_registry *registry, struct error *err)
 {
-    struct metric *metrics = book->metrics.items;
-    for (size_t placed = 0; placed < book->metrics.count; placed++) {
+    struct metric *metrics = registry->metrics.items;
+    for (size_t placed = 0; placed < registry->metrics.count; placed++) {
         size_t next = placed;
-        while (next < book->metrics.count && uses_any_from(book, &metrics[next], placed))
+        while (next < registry->metrics.count && uses_any_from(registry, &metrics[next], placed))
             next++;
-        if (next == book->metrics.count)
+        if (next == registry->metrics.count)
             return error_set(err, "give each metric a name that its inputs do not have",
                              "the metric %s rests on a circular definition", metrics[placed].name);
         const struct metric ready = metrics[next];
@@ -153,19 +157,19 @@ static bool sort_by_use(struct book *book, struct error *err)
     return true;
 }
 
-static size_t find_set(const struct book *book, const char *name)
+static size_t find_set(const struct metric_registry *registry, const char *name)
 {
     size_t index = 0;
-    while (index < book->sets.count && strcasecmp(book->sets.items[index], name) != 0)
+    while (index < registry->sets.count && strcasecmp(registry->sets.items[index], name) != 0)
         index++;
     return index;
 }
 
-static bool refuse_member(const struct book *book, const char *set, const char *name,
+static bool refuse_member(const struct metric_registry *registry, const char *set, const char *name,
                           struct error *err)
 {
     struct did_you_mean nearest = {.typed = name};
-    vec_each (metric, &book->metrics)
+    vec_each (metric, &registry->metrics)
         did_you_mean_offer(&nearest, metric->name);
     char *close = did_you_mean_text(&nearest);
     error_set(err, "perftop --list metric shows them", "unknown metric '%.80s' in the set %s", name,
@@ -176,7 +180,7 @@ static bool refuse_member(const struct book *book, const char *set, const char *
     return false;
 }
 
-bool book_is_builtin(const char *name, const struct machine *machine)
+bool metric_registry_is_builtin(const char *name, const struct machine *machine)
 {
     struct builtin_metric row;
     for (size_t index = 0; metric_table_at(machine, index, &row); index++) {
@@ -188,63 +192,64 @@ bool book_is_builtin(const char *name, const struct machine *machine)
 }
 
 /* A member that only other CPUs have is left out, so that one settings file serves them all. */
-static bool add_set(struct book *book, const struct machine *machine, const char *name,
-                    const char *members, struct error *err)
+static bool add_set(struct metric_registry *registry, const struct machine *machine,
+                    const char *name, const char *members, struct error *err)
 {
-    const size_t index = find_set(book, name);
-    if (index == BOOK_MAX_SETS)
-        return error_set(err, "define fewer", "there may be at most %d metric sets", BOOK_MAX_SETS);
-    if (index < book->sets.count)
+    const size_t index = find_set(registry, name);
+    if (index == MAX_METRIC_SETS)
+        return error_set(err, "define fewer", "there may be at most %d metric sets",
+                         MAX_METRIC_SETS);
+    if (index < registry->sets.count)
         return error_set(err, "choose another name", "there is already a metric set %s", name);
-    vec_push(&book->sets, xstrdup(name));
+    vec_push(&registry->sets, xstrdup(name));
     char *copy = xstrdup(members);
     char *rest = copy;
     bool good = true;
     for (const char *member = NULL; good && (member = strsep(&rest, SEPARATORS));) {
-        struct metric *metric = find_metric(book, member);
+        struct metric *metric = find_metric(registry, member);
         if (metric)
             metric->sets |= UINT64_C(1) << index;
-        else if (*member && machine && !book_is_builtin(member, machine))
-            good = refuse_member(book, name, member, err);
+        else if (*member && machine && !metric_registry_is_builtin(member, machine))
+            good = refuse_member(registry, name, member, err);
     }
     free(copy);
     return good;
 }
 
-static bool add_sets(struct book *book, const struct machine *machine,
+static bool add_sets(struct metric_registry *registry, const struct machine *machine,
                      const struct plan_request *request, struct error *err)
 {
     for (size_t i = 0; metric_table_set(i); i++)
-        add_set(book, NULL, metric_table_set(i)->name, metric_table_set(i)->metrics, err);
+        add_set(registry, NULL, metric_table_set(i)->name, metric_table_set(i)->metrics, err);
     for (size_t i = 0; i < request->user_set_count; i++) {
-        char name[BOOK_NAME_SIZE];
+        char name[METRIC_NAME_SIZE];
         const char *members =
             split_definition(request->user_sets[i], "mine=ipc,l2_mpki", name, err);
-        if (!members || !add_set(book, machine, name, members, err))
+        if (!members || !add_set(registry, machine, name, members, err))
             return false;
     }
     return true;
 }
 
-bool book_open(struct book *book, const struct machine *machine, const struct plan_request *request,
-               struct error *err)
+bool metric_registry_open(struct metric_registry *registry, const struct machine *machine,
+                          const struct plan_request *request, struct error *err)
 {
-    *book = (struct book){0};
-    if (request->metric_count + request->own_metric_count > BOOK_MAX_OWN_METRICS)
+    *registry = (struct metric_registry){0};
+    if (request->metric_count + request->own_metric_count > MAX_OWN_METRICS)
         return error_set(err, "define fewer", "there may be at most %d metrics of your own",
-                         BOOK_MAX_OWN_METRICS);
-    bool good = add_builtin_metrics(book, machine, err);
+                         MAX_OWN_METRICS);
+    bool good = add_builtin_metrics(registry, machine, err);
     for (size_t i = 0; good && i < request->own_metric_count; i++)
-        good = add_own_metric(book, request->own_metrics[i], false, err);
+        good = add_own_metric(registry, request->own_metrics[i], false, err);
     for (size_t i = 0; good && i < request->metric_count; i++)
-        good = add_own_metric(book, request->metrics[i], true, err);
-    return good && sort_by_use(book, err) && add_sets(book, machine, request, err);
+        good = add_own_metric(registry, request->metrics[i], true, err);
+    return good && sort_by_use(registry, err) && add_sets(registry, machine, request, err);
 }
 
-static bool refuse_set(const struct book *book, const char *name, struct error *err)
+static bool refuse_set(const struct metric_registry *registry, const char *name, struct error *err)
 {
     struct buffer all = {0};
-    vec_each (set, &book->sets)
+    vec_each (set, &registry->sets)
         buffer_printf(&all, "%s%s", all.size ? ", " : "", *set);
     error_set(err, NULL, "unknown metric set '%.80s'", name);
     error_remedy(err, "choose from %s", buffer_text(&all));
@@ -252,17 +257,18 @@ static bool refuse_set(const struct book *book, const char *name, struct error *
     return false;
 }
 
-bool book_choose(const struct book *book, const char *list, uint64_t *sets, struct error *err)
+bool metric_registry_choose(const struct metric_registry *registry, const char *list,
+                            uint64_t *sets, struct error *err)
 {
     char *copy = xstrdup(list);
     char *rest = copy;
     bool good = true;
     for (const char *name = NULL; good && (name = strsep(&rest, SEPARATORS));) {
-        const size_t index = find_set(book, name);
-        if (index < book->sets.count)
+        const size_t index = find_set(registry, name);
+        if (index < registry->sets.count)
             *sets |= UINT64_C(1) << index;
         else if (*name)
-            good = refuse_set(book, name, err);
+            good = refuse_set(registry, name, err);
     }
     free(copy);
     return good;

@@ -1,4 +1,4 @@
-/* The book of metrics: those built in for this CPU and the user's own, and the sets of both. */
+/* Every metric: those built in for this CPU and the user's own, and the sets of both. */
 #pragma once
 
 #include "base/text/formula.h"
@@ -6,10 +6,10 @@
 #include "events/plan.h"
 
 enum {
-    BOOK_MAX_OWN_METRICS = 64,
-    BOOK_MAX_SETS = 64, /* a choice of sets is a bit mask */
-    BOOK_NAME_SIZE = 64,
-    BOOK_DEFAULT_SET = 0,
+    MAX_OWN_METRICS = 64,
+    MAX_METRIC_SETS = 64, /* a choice of sets is a bit mask */
+    METRIC_NAME_SIZE = 64,
+    DEFAULT_SET = 0,
 };
 
 struct metric {
@@ -24,21 +24,22 @@ struct metric {
     bool always;   /* shown whatever sets are chosen */
 };
 
-struct book {
+struct metric_registry {
     VEC(struct metric) metrics; /* each after those that it uses */
     VEC(char *) sets;
 };
 
-/* Free the book whatever the result. */
-bool book_open(struct book *book, const struct machine *machine, const struct plan_request *request,
-               struct error *err);
-void book_free(struct book *book);
+/* Free the registry whatever the result. */
+bool metric_registry_open(struct metric_registry *registry, const struct machine *machine,
+                          const struct plan_request *request, struct error *err);
+void metric_registry_free(struct metric_registry *registry);
 
 /* The metric that a name in `user`'s formula stands for, or NULL for an event. A built-in metric
  * never uses one that the user added. `user` may be NULL. */
-const struct metric *book_find(const struct book *book, const struct metric *user,
-                               const char *name);
+const struct metric *metric_registry_find(const struct metric_registry *registry,
+                                          const struct metric *user, const char *name);
 /* Whether any CPU has a metric of this name. */
-bool book_is_builtin(const char *name, const struct machine *machine);
+bool metric_registry_is_builtin(const char *name, const struct machine *machine);
 /* Adds the sets in a list such as "cache,tlb" to the mask. */
-bool book_choose(const struct book *book, const char *list, uint64_t *sets, struct error *err);
+bool metric_registry_choose(const struct metric_registry *registry, const char *list,
+                            uint64_t *sets, struct error *err);

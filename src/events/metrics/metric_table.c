@@ -19,7 +19,7 @@ static const struct {
     const char *name;
     const char *label;
     enum metric_unit unit;
-    const char *formula; /* unless a recipe below replaces it */
+    const char *formula; /* unless a row of cpu_variants replaces it */
     const char *help;
 } metrics[] = {
     {"cpu_percent", "CPU", METRIC_PERCENT, OF_A_CPU("task-clock"),
@@ -162,7 +162,7 @@ static const struct {
     enum cpu_trait trait;
     const char *label;
     const char *formula;
-} recipes[] = {
+} cpu_variants[] = {
     {"cache_miss_percent", INTEL, "LLC miss", NULL},
     {"cache_miss_percent", AMD, "L2 miss", NULL},
     {"cache_miss_percent", ARM, "L1D miss", NULL},
@@ -300,11 +300,12 @@ bool metric_table_at(const struct machine *machine, size_t index, struct builtin
                                    .unit = metrics[index].unit,
                                    .help = metrics[index].help};
     const char *formula = metrics[index].formula;
-    for (size_t i = 0; i < COUNT_OF(recipes); i++) {
-        if (strcmp(recipes[i].name, out->name) != 0 || !has_trait(machine, recipes[i].trait))
+    for (size_t i = 0; i < COUNT_OF(cpu_variants); i++) {
+        if (strcmp(cpu_variants[i].name, out->name) != 0 ||
+            !has_trait(machine, cpu_variants[i].trait))
             continue;
-        out->label = recipes[i].label ? recipes[i].label : out->label;
-        formula = recipes[i].formula ? recipes[i].formula : formula;
+        out->label = cpu_variants[i].label ? cpu_variants[i].label : out->label;
+        formula = cpu_variants[i].formula ? cpu_variants[i].formula : formula;
         break;
     }
     out->formula = formula ? fill_in(machine, formula) : NULL;

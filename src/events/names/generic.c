@@ -9,11 +9,6 @@
 #define SOFTWARE(id) PERF_TYPE_SOFTWARE, SOURCE_PERF, PERF_COUNT_SW_##id
 #define TIME(source) PERF_TYPE_SOFTWARE, source, PERF_COUNT_SW_TASK_CLOCK
 
-enum {
-    SW_BPF_OUTPUT = 10, /* these two are newer than some supported kernel headers */
-    SW_CGROUP_SWITCHES = 11,
-};
-
 /* clang-format off */
 static const struct generic_event named[] = {
     {"task-clock", SOFTWARE(TASK_CLOCK), "Time on a CPU, user and kernel", {0}},

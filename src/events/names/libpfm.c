@@ -10,6 +10,11 @@
 #include "base/buffer.h"
 #include "base/text/did_you_mean.h"
 
+enum {
+    MASKS_SHOWN = 4,
+    NEWER_PMUS = 1024, /* the loaded library may know more PMUs than its headers did */
+};
+
 struct libpfm {
     pthread_mutex_t lock;
     bool tried;
@@ -27,74 +32,71 @@ struct libpfm {
 
 struct libpfm *libpfm_create(void)
 {
-    struct libpfm *native = xcalloc(1, sizeof(*native));
-    pthread_mutex_init(&native->lock, NULL);
-    return native;
+    struct libpfm *pfm = xcalloc(1, sizeof(*pfm));
+    pthread_mutex_init(&pfm->lock, NULL);
+    return pfm;
 }
 
-void libpfm_destroy(struct libpfm *native)
+void libpfm_destroy(struct libpfm *pfm)
 {
-    if (native->library) {
-        native->terminate();
-        dlclose(native->library);
+    if (pfm->library) {
+        pfm->terminate();
+        dlclose(pfm->library);
     }
-    pthread_mutex_destroy(&native->lock);
-    free(native);
+    pthread_mutex_destroy(&pfm->lock);
+    free(pfm);
 }
 
-#define BIND(name) (native->name = (__typeof__(native->name))dlsym(library, "pfm_" #name))
+#define BIND(name) (pfm->name = (__typeof__(pfm->name))dlsym(library, "pfm_" #name))
 
-static void load(struct libpfm *native)
+static void load(struct libpfm *pfm)
 {
     void *library = dlopen("libpfm.so.4", RTLD_LAZY | RTLD_LOCAL);
     if (!library)
         return;
     if (BIND(initialize) && BIND(terminate) && BIND(strerror) && BIND(find_event) &&
         BIND(get_os_event_encoding) && BIND(get_pmu_info) && BIND(get_event_next) &&
-        BIND(get_event_info) && BIND(get_event_attr_info) && native->initialize() == PFM_SUCCESS)
-        native->library = library;
+        BIND(get_event_info) && BIND(get_event_attr_info) && pfm->initialize() == PFM_SUCCESS)
+        pfm->library = library;
     else
         dlclose(library);
 }
 
 /* Takes the lock if the library is there. */
-static bool enter(struct libpfm *native)
+static bool enter(struct libpfm *pfm)
 {
-    pthread_mutex_lock(&native->lock);
-    if (!native->tried)
-        load(native);
-    native->tried = true;
-    if (native->library)
+    pthread_mutex_lock(&pfm->lock);
+    if (!pfm->tried)
+        load(pfm);
+    pfm->tried = true;
+    if (pfm->library)
         return true;
-    pthread_mutex_unlock(&native->lock);
+    pthread_mutex_unlock(&pfm->lock);
     return false;
 }
 
-bool libpfm_available(struct libpfm *native)
+bool libpfm_available(struct libpfm *pfm)
 {
-    return enter(native) && pthread_mutex_unlock(&native->lock) == 0;
+    return enter(pfm) && pthread_mutex_unlock(&pfm->lock) == 0;
 }
 
-static bool get_event(const struct libpfm *native, int index, pfm_event_info_t *out)
+static bool get_event(const struct libpfm *pfm, int index, pfm_event_info_t *out)
 {
     *out = (pfm_event_info_t){.size = sizeof(*out)};
-    return index >= 0 && native->get_event_info(index, PFM_OS_NONE, out) == PFM_SUCCESS;
+    return index >= 0 && pfm->get_event_info(index, PFM_OS_NONE, out) == PFM_SUCCESS;
 }
 
-static bool get_mask(const struct libpfm *native, const pfm_event_info_t *event, int index,
+static bool get_mask(const struct libpfm *pfm, const pfm_event_info_t *event, int index,
                      pfm_event_attr_info_t *out)
 {
     *out = (pfm_event_attr_info_t){.size = sizeof(*out)};
-    return native->get_event_attr_info(event->idx, index, PFM_OS_NONE, out) == PFM_SUCCESS &&
+    return pfm->get_event_attr_info(event->idx, index, PFM_OS_NONE, out) == PFM_SUCCESS &&
            out->type == PFM_ATTR_UMASK;
 }
 
 /* Names the unit masks that are nearest to what was typed, or else the first few. */
-static void suggest_masks(const struct libpfm *native, const char *name, struct error *err)
+static void suggest_masks(const struct libpfm *pfm, const char *name, struct error *err)
 {
-    enum {
-        SHOWN = 4
-    };
     const char *after_pmu = strstr(name, "::") ? strstr(name, "::") + 2 : name;
     const char *masks = after_pmu + strcspn(after_pmu, ":.");
     char *bare = xstrndup(name, (size_t)(masks - name));
@@ -102,12 +104,12 @@ static void suggest_masks(const struct libpfm *native, const char *name, struct 
     struct buffer first = {0};
     pfm_event_info_t event;
     pfm_event_attr_info_t mask;
-    const bool known = get_event(native, native->find_event(bare), &event);
+    const bool known = get_event(pfm, pfm->find_event(bare), &event);
     for (int i = 0, shown = 0; known && i < event.nattrs; i++) {
-        if (!get_mask(native, &event, i, &mask))
+        if (!get_mask(pfm, &event, i, &mask))
             continue;
         did_you_mean_offer(&nearest, mask.name);
-        if (shown++ < SHOWN)
+        if (shown++ < MASKS_SHOWN)
             buffer_printf(&first, "%s%s", first.size ? ", " : "", mask.name);
     }
     char *close = did_you_mean_text(&nearest);
@@ -121,10 +123,10 @@ static void suggest_masks(const struct libpfm *native, const char *name, struct 
     free(bare);
 }
 
-enum lookup libpfm_encode(struct libpfm *native, const char *name, struct perf_event_attr *attr,
+enum lookup libpfm_encode(struct libpfm *pfm, const char *name, struct perf_event_attr *attr,
                           struct error *err)
 {
-    if (strchr(name, ',') || !enter(native))
+    if (strchr(name, ',') || !enter(pfm))
         return LOOKUP_UNKNOWN;
     /* The library may have been built with a larger structure than these headers have. */
     union {
@@ -133,15 +135,15 @@ enum lookup libpfm_encode(struct libpfm *native, const char *name, struct perf_e
     } encoded = {.room = {0}};
     pfm_perf_encode_arg_t argument = {.attr = &encoded.attr, .size = sizeof(argument)};
     const int result =
-        native->get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &argument);
+        pfm->get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &argument);
     enum lookup lookup = result == PFM_SUCCESS ? LOOKUP_FOUND : LOOKUP_UNKNOWN;
     if (result != PFM_SUCCESS && result != PFM_ERR_NOTFOUND && result != PFM_ERR_INVAL) {
         lookup = LOOKUP_BAD;
-        error_set(err, "modifiers are u, k, h, p and D, in that letter case",
-                  "cannot use the event '%s': %s", name, native->strerror(result));
-        suggest_masks(native, name, err);
+        error_set(err, MODIFIER_REMEDY, "cannot use the event '%s': %s", name,
+                  pfm->strerror(result));
+        suggest_masks(pfm, name, err);
     }
-    pthread_mutex_unlock(&native->lock);
+    pthread_mutex_unlock(&pfm->lock);
     *attr = (struct perf_event_attr){.type = encoded.attr.type,
                                      .config = encoded.attr.config,
                                      .config1 = encoded.attr.config1,
@@ -149,22 +151,22 @@ enum lookup libpfm_encode(struct libpfm *native, const char *name, struct perf_e
     return lookup;
 }
 
-static void visit_pmu(const struct libpfm *native, const pfm_pmu_info_t *pmu,
+static void visit_pmu(const struct libpfm *pfm, const pfm_pmu_info_t *pmu,
                       void (*visit)(void *, const struct libpfm_event *), void *context)
 {
     struct buffer name = {0};
     struct buffer masks = {0};
     pfm_event_info_t event;
     pfm_event_attr_info_t mask;
-    for (int index = pmu->first_event; get_event(native, index, &event);
-         index = native->get_event_next(index)) {
+    for (int index = pmu->first_event; get_event(pfm, index, &event);
+         index = pfm->get_event_next(index)) {
         buffer_truncate(&name, 0);
         buffer_truncate(&masks, 0);
         if (pmu->type != PFM_PMU_TYPE_CORE)
             buffer_printf(&name, "%s::", pmu->name);
         buffer_add_text(&name, event.name);
         for (int i = 0; i < event.nattrs; i++)
-            if (get_mask(native, &event, i, &mask))
+            if (get_mask(pfm, &event, i, &mask))
                 buffer_printf(&masks, "%s  %s\n", mask.name, mask.desc ? mask.desc : "");
         visit(context, &(struct libpfm_event){buffer_text(&name), event.desc ? event.desc : "",
                                               buffer_text(&masks)});
@@ -173,19 +175,16 @@ static void visit_pmu(const struct libpfm *native, const pfm_pmu_info_t *pmu,
     buffer_free(&masks);
 }
 
-void libpfm_each(struct libpfm *native, void (*visit)(void *, const struct libpfm_event *),
+void libpfm_each(struct libpfm *pfm, void (*visit)(void *, const struct libpfm_event *),
                  void *context)
 {
-    enum {
-        NEWER_PMUS = 1024 /* the loaded library may know more than its headers did */
-    };
-    if (!enter(native))
+    if (!enter(pfm))
         return;
     for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX + NEWER_PMUS; id++) {
         pfm_pmu_info_t pmu = {.size = sizeof(pmu)};
-        if (native->get_pmu_info((pfm_pmu_t)id, &pmu) == PFM_SUCCESS && pmu.is_present &&
+        if (pfm->get_pmu_info((pfm_pmu_t)id, &pmu) == PFM_SUCCESS && pmu.is_present &&
             pmu.type != PFM_PMU_TYPE_OS_GENERIC)
-            visit_pmu(native, &pmu, visit, context);
+            visit_pmu(pfm, &pmu, visit, context);
     }
-    pthread_mutex_unlock(&native->lock);
+    pthread_mutex_unlock(&pfm->lock);
 }

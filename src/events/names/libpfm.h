@@ -5,24 +5,18 @@
 
 #include <linux/perf_event.h>
 
-#include "base/error.h"
+#include "events/names/syntax.h"
 
 struct libpfm;
 
 struct libpfm *libpfm_create(void);
-void libpfm_destroy(struct libpfm *native);
+void libpfm_destroy(struct libpfm *pfm);
 
 /* False if the library cannot be loaded. */
-bool libpfm_available(struct libpfm *native);
-
-enum lookup {
-    LOOKUP_FOUND,
-    LOOKUP_UNKNOWN,
-    LOOKUP_BAD, /* the name is known but misused; the error says how */
-};
+bool libpfm_available(struct libpfm *pfm);
 
 /* Sets `type` and the configs only. Encoding does not prove that the event opens. */
-enum lookup libpfm_encode(struct libpfm *native, const char *name, struct perf_event_attr *attr,
+enum lookup libpfm_encode(struct libpfm *pfm, const char *name, struct perf_event_attr *attr,
                           struct error *err);
 
 struct libpfm_event {
@@ -32,5 +26,5 @@ struct libpfm_event {
 };
 
 /* Every event of the PMUs that libpfm4 sees here. `visit` may not call back into this module. */
-void libpfm_each(struct libpfm *native, void (*visit)(void *, const struct libpfm_event *),
+void libpfm_each(struct libpfm *pfm, void (*visit)(void *, const struct libpfm_event *),
                  void *context);

@@ -55,12 +55,12 @@ static int compare_pmus(const void *left, const void *right)
 void pmu_list_load(struct pmu_list *list, const char *root)
 {
     char *devices = xasprintf("%s/sys/bus/event_source/devices", root);
-    struct dir_listing folder;
-    dir_listing_read(&folder, "%s", devices);
+    struct dir_listing listing;
+    dir_listing_read(&listing, "%s", devices);
     *list = (struct pmu_list){0};
-    vec_each (name, &folder.names)
+    vec_each (name, &listing.names)
         load_pmu(list, devices, *name);
-    dir_listing_free(&folder);
+    dir_listing_free(&listing);
     free(devices);
     vec_sort(&list->all, compare_pmus);
     if (list->core_count == 1) {
@@ -171,13 +171,13 @@ static bool place_bits(struct perf_event_attr *attr, char *format, uint64_t valu
 static bool refuse_term(const struct pmu *pmu, const char *term, struct error *err)
 {
     struct did_you_mean nearest = {.typed = term};
-    struct dir_listing folders[2];
-    pmu_read_events(pmu, &folders[0]);
-    dir_listing_read(&folders[1], "%s/format", pmu->path);
-    for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        vec_each (name, &folders[i].names)
+    struct dir_listing listings[2];
+    pmu_read_events(pmu, &listings[0]);
+    dir_listing_read(&listings[1], "%s/format", pmu->path);
+    for (size_t i = 0; i < COUNT_OF(listings); i++) {
+        vec_each (name, &listings[i].names)
             did_you_mean_offer(&nearest, *name);
-        dir_listing_free(&folders[i]);
+        dir_listing_free(&listings[i]);
     }
     error_set(err, NULL, "the PMU %s has no event or term '%s'", pmu->name, term);
     char *close = did_you_mean_text(&nearest);

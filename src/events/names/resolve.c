@@ -1,13 +1,13 @@
-/* Turns a name into a spec, by trying each kind of name in turn. */
+#include "events/names/resolve.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
 #include <string.h>
 
 #include "base/buffer.h"
-#include "events/names/generic.h"
+#include "events/names/libpfm.h"
 #include "events/names/pmu.h"
-#include "events/names/resolved_event.h"
 #include "events/names/tracepoint.h"
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
@@ -23,29 +23,28 @@ struct resolver {
     const struct machine *machine;
     const struct pmu_list *pmus;
     enum cpu_vendor vendor;
-    struct resolved_event *spec;
+    struct resolved_event *resolved;
     const char *base; /* the name without its modifiers */
     struct error *err;
 };
 
-static void replace(char **field, char *text)
+/* Takes ownership of `canonical`. `generic` is the generic event that counts the same, or NULL. */
+static enum lookup identify(struct resolved_event *resolved, char *canonical,
+                            const struct generic_event *generic)
 {
-    free(*field);
-    *field = text;
-}
-
-/* Takes ownership of `canonical`. Without a `meaning`, the event means only itself. */
-static enum lookup identify(struct resolved_event *spec, char *canonical, const char *meaning)
-{
-    replace(&spec->meaning, xstrdup(meaning ? meaning : canonical));
-    replace(&spec->event.canonical, canonical);
+    if (generic && generic->type != PERF_TYPE_HW_CACHE)
+        resolved->kind = (generic->type == PERF_TYPE_SOFTWARE ? KIND_CPU_CLOCK : KIND_CYCLES)
+                         << generic->config;
+    resolved->plain_name =
+        resolved_event_keep(resolved, xstrdup(generic ? generic->name : canonical));
+    resolved->event.canonical = resolved_event_keep(resolved, canonical);
     return LOOKUP_FOUND;
 }
 
 static void add_part(const struct resolver *resolver, struct perf_event_attr attr,
                      const struct pmu *pmu)
 {
-    struct event *event = &resolver->spec->event;
+    struct event *event = &resolver->resolved->event;
     const bool raw_core = pmu && pmu->kind == PMU_CORE && attr.type == pmu->type;
     event->parts = xreallocarray(event->parts, event->part_count + 1, sizeof(*event->parts));
     event->parts[event->part_count++] = (struct event_part){
@@ -74,21 +73,21 @@ static void add_generic_part(const struct resolver *resolver, const struct gener
     } else if (resolver->vendor == VENDOR_ARM &&
                !machine_kernel_at_least(resolver->machine, 6, 6) &&
                generic_code(VENDOR_ARM, generic, &code)) {
-        /* Until then, Arm's driver refuses a core type in a generic event. */
+        /* Before Linux 6.6, Arm's driver refuses a core type in a generic event. */
         attr = (struct perf_event_attr){.type = core->type, .config = code};
     } else {
         attr.config |= (uint64_t)core->type << PMU_TYPE_SHIFT;
     }
     add_part(resolver, attr, core);
-    resolver->spec->event.hardware = true;
+    resolver->resolved->event.hardware = true;
 }
 
 static enum lookup take_generic(const struct resolver *resolver,
                                 const struct generic_event *generic)
 {
-    struct resolved_event *spec = resolver->spec;
-    identify(spec, xstrdup(generic->name), NULL);
-    spec->event.source = generic->source;
+    struct resolved_event *resolved = resolver->resolved;
+    identify(resolved, xstrdup(generic->name), generic);
+    resolved->event.source = generic->source;
     if (generic->type != PERF_TYPE_SOFTWARE) {
         for (size_t i = 0; i == 0 || i < resolver->pmus->core_count; i++)
             add_generic_part(resolver, generic,
@@ -98,9 +97,16 @@ static enum lookup take_generic(const struct resolver *resolver,
     if (generic->source == SOURCE_PERF)
         add_part(resolver,
                  (struct perf_event_attr){.type = generic->type, .config = generic->config}, NULL);
-    if (resolved_event_is_clock(spec))
-        replace(&spec->event.unit, xstrdup("ns"));
+    if (resolved->kind & ANY_CLOCK)
+        resolved->event.unit = "ns";
     return LOOKUP_FOUND;
+}
+
+static enum lookup refuse_modifier(const struct resolver *resolver, const char *modifier)
+{
+    error_set(resolver->err, MODIFIER_REMEDY, "unknown modifier '%s' in '%s'", modifier,
+              resolver->resolved->event.name);
+    return LOOKUP_BAD;
 }
 
 static enum lookup resolve_generic(const struct resolver *resolver)
@@ -113,11 +119,7 @@ static enum lookup resolve_generic(const struct resolver *resolver)
     const bool misused = resolver->base[length] && resolver->base[length + 1] != ':' &&
                          generic_by_name(head, &generic) && generic.type != PERF_TYPE_HW_CACHE;
     free(head);
-    if (!misused)
-        return LOOKUP_UNKNOWN;
-    error_set(resolver->err, "modifiers are u, k, h, p and D, in that letter case",
-              "unknown modifier '%s' in '%s'", resolver->base + length, resolver->spec->event.name);
-    return LOOKUP_BAD;
+    return misused ? refuse_modifier(resolver, resolver->base + length) : LOOKUP_UNKNOWN;
 }
 
 static bool parts_agree(const struct event *event)
@@ -132,16 +134,16 @@ static bool parts_agree(const struct event *event)
 static enum lookup identify_encoded(const struct resolver *resolver, const struct pmu *pmu,
                                     struct pmu_encoding *encoding)
 {
-    const struct event *event = &resolver->spec->event;
+    const struct event *event = &resolver->resolved->event;
     const struct perf_event_attr *attr = &encoding->attr;
     const bool all_cores = event->hardware && event->part_count >= resolver->pmus->core_count;
     const bool plain = !attr->config1 && !attr->config2 && encoding->scale == 1;
     struct generic_event generic;
     const bool is_generic = event->hardware && plain && parts_agree(event) &&
                             generic_by_code(resolver->vendor, attr->config, &generic);
-    const char *meaning = is_generic ? generic.name : NULL;
+    const struct generic_event *same = is_generic ? &generic : NULL;
     if (all_cores && plain && parts_agree(event))
-        return identify(resolver->spec, xasprintf("r%llx", attr->config), meaning);
+        return identify(resolver->resolved, xasprintf("r%llx", attr->config), same);
 
     struct buffer name = {0};
     if (all_cores || !pmu)
@@ -160,7 +162,7 @@ static enum lookup identify_encoded(const struct resolver *resolver, const struc
     if (!encoding->event[0] && attr->config2)
         buffer_printf(&name, ",config2=%#llx", attr->config2);
     buffer_add_text(&name, "/");
-    return identify(resolver->spec, buffer_take(&name), meaning);
+    return identify(resolver->resolved, buffer_take(&name), same);
 }
 
 static enum lookup take_raw(const struct resolver *resolver, struct perf_event_attr attr)
@@ -170,7 +172,7 @@ static enum lookup take_raw(const struct resolver *resolver, struct perf_event_a
         attr.type = cores ? cores[i].type : PERF_TYPE_RAW;
         add_part(resolver, attr, cores ? &cores[i] : NULL);
     }
-    resolver->spec->event.hardware = true;
+    resolver->resolved->event.hardware = true;
     return identify_encoded(resolver, cores, &(struct pmu_encoding){.attr = attr, .scale = 1});
 }
 
@@ -225,43 +227,43 @@ static enum lookup resolve_breakpoint(const struct resolver *resolver)
     const struct perf_event_attr attr = {
         .type = PERF_TYPE_BREAKPOINT, .bp_type = access, .bp_addr = address, .bp_len = length};
     add_part(resolver, attr, NULL);
-    return identify(resolver->spec,
+    return identify(resolver->resolved,
                     xasprintf("mem:%#llx/%llu:%s", attr.bp_addr, attr.bp_len, access_names[access]),
                     NULL);
 }
 
 /* The parts of one event on several PMUs. */
-struct gathering {
+struct found_parts {
     const struct pmu *first;
     struct pmu_encoding encoding; /* the first's */
 };
 
-static bool gather(const struct resolver *resolver, const struct pmu *pmu, const char *terms,
-                   struct gathering *gathering)
+static bool add_encoded(const struct resolver *resolver, const struct pmu *pmu, const char *terms,
+                        struct found_parts *found)
 {
     struct pmu_encoding encoding;
     if (!pmu_encode(pmu, terms, &encoding, resolver->err))
         return false;
     add_part(resolver, encoding.attr, pmu);
-    if (!gathering->first)
-        *gathering = (struct gathering){pmu, encoding};
+    if (!found->first)
+        *found = (struct found_parts){pmu, encoding};
     return true;
 }
 
-static enum lookup take_gathered(const struct resolver *resolver, struct gathering *gathering)
+static enum lookup take_found(const struct resolver *resolver, struct found_parts *found)
 {
-    struct resolved_event *spec = resolver->spec;
-    const struct perf_event_attr *attr = &gathering->encoding.attr;
+    struct resolved_event *resolved = resolver->resolved;
+    const struct perf_event_attr *attr = &found->encoding.attr;
     struct generic_event generic;
-    if (gathering->encoding.rate.value)
-        spec->modifiers.rate = gathering->encoding.rate;
+    if (found->encoding.rate.value)
+        resolved->modifiers.rate = found->encoding.rate;
     if (generic_by_config(attr->type, attr->config, &generic)) { /* as in software/config=3/ */
-        spec->event.part_count = 0;
+        resolved->event.part_count = 0;
         return take_generic(resolver, &generic);
     }
-    spec->event.scale = gathering->encoding.scale;
-    replace(&spec->event.unit, xstrdup(gathering->encoding.unit));
-    return identify_encoded(resolver, gathering->first, &gathering->encoding);
+    resolved->event.scale = found->encoding.scale;
+    resolved->event.unit = resolved_event_keep(resolved, xstrdup(found->encoding.unit));
+    return identify_encoded(resolver, found->first, &found->encoding);
 }
 
 static enum lookup resolve_on_pmus(const struct resolver *resolver, const char *name,
@@ -271,7 +273,7 @@ static enum lookup resolve_on_pmus(const struct resolver *resolver, const char *
     const bool is_generic = generic_by_name(terms, &generic) && generic.type != PERF_TYPE_SOFTWARE;
     if (is_generic && strcasecmp(name, "cpu") == 0)
         return take_generic(resolver, &generic);
-    struct gathering gathering = {0};
+    struct found_parts found = {0};
     bool refused = false;
     vec_each (pmu, &resolver->pmus->all) {
         if (!pmu_answers_to(pmu, name))
@@ -280,19 +282,19 @@ static enum lookup resolve_on_pmus(const struct resolver *resolver, const char *
             return take_generic(resolver, &generic);
         if (is_generic && pmu->kind == PMU_CORE) {
             add_generic_part(resolver, &generic, pmu);
-            return identify(resolver->spec, xasprintf("%s/%s/", pmu->name, generic.name),
-                            generic.name);
+            return identify(resolver->resolved, xasprintf("%s/%s/", pmu->name, generic.name),
+                            &generic);
         }
-        refused |= !gather(resolver, pmu, terms, &gathering);
+        refused |= !add_encoded(resolver, pmu, terms, &found);
     }
-    if (gathering.first)
-        return take_gathered(resolver, &gathering);
+    if (found.first)
+        return take_found(resolver, &found);
     if (refused)
         return LOOKUP_BAD;
     if (resolver->pmus->core_count || strcasecmp(name, "cpu") != 0)
         return LOOKUP_UNKNOWN;
-    resolver->spec->event.hardware = true; /* well-formed, on a machine that has no counters */
-    return identify(resolver->spec, xstrdup(resolver->base), NULL);
+    resolver->resolved->event.hardware = true; /* well-formed, on a machine that has no counters */
+    return identify(resolver->resolved, xstrdup(resolver->base), NULL);
 }
 
 static enum lookup resolve_pmu_terms(const struct resolver *resolver)
@@ -303,12 +305,8 @@ static enum lookup resolve_pmu_terms(const struct resolver *resolver)
     char *rest = text;
     const char *name = strsep(&rest, "/");
     const char *terms = strsep(&rest, "/");
-    enum lookup lookup = LOOKUP_BAD;
-    if (rest && *rest)
-        error_set(resolver->err, "modifiers are u, k, h, p and D, in that letter case",
-                  "unknown modifier '%s' in '%s'", rest, resolver->spec->event.name);
-    else
-        lookup = resolve_on_pmus(resolver, name, terms);
+    const enum lookup lookup =
+        rest && *rest ? refuse_modifier(resolver, rest) : resolve_on_pmus(resolver, name, terms);
     free(text);
     return lookup;
 }
@@ -316,13 +314,13 @@ static enum lookup resolve_pmu_terms(const struct resolver *resolver)
 /* A sysfs event without its PMU: on the first PMU that has it, and on that one's siblings. */
 static enum lookup resolve_sysfs_name(const struct resolver *resolver)
 {
-    struct gathering gathering = {0};
+    struct found_parts found = {0};
     vec_each (pmu, &resolver->pmus->all)
-        if ((!gathering.first || pmu->kind == PMU_CORE || pmu_are_siblings(gathering.first, pmu)) &&
+        if ((!found.first || pmu->kind == PMU_CORE || pmu_are_siblings(found.first, pmu)) &&
             pmu_has_event(pmu, resolver->base) &&
-            !gather(resolver, pmu, resolver->base, &gathering))
+            !add_encoded(resolver, pmu, resolver->base, &found))
             return LOOKUP_BAD;
-    return gathering.first ? take_gathered(resolver, &gathering) : LOOKUP_UNKNOWN;
+    return found.first ? take_found(resolver, &found) : LOOKUP_UNKNOWN;
 }
 
 static enum lookup resolve_tracepoint(const struct resolver *resolver)
@@ -334,10 +332,10 @@ static enum lookup resolve_tracepoint(const struct resolver *resolver)
     if (!name)
         return LOOKUP_UNKNOWN;
     add_part(resolver, (struct perf_event_attr){.type = PERF_TYPE_TRACEPOINT, .config = id}, NULL);
-    return identify(resolver->spec, name, NULL);
+    return identify(resolver->resolved, name, NULL);
 }
 
-static enum lookup resolve_native(const struct resolver *resolver)
+static enum lookup resolve_libpfm(const struct resolver *resolver)
 {
     struct pmu_encoding encoding = {.scale = 1};
     struct generic_event generic;
@@ -371,15 +369,16 @@ static enum lookup resolve_unseen_tracepoint(const struct resolver *resolver)
     const int problem = tracepoint_access(resolver->machine, &why);
     if (!problem)
         return LOOKUP_UNKNOWN;
-    resolved_event_refuse(resolver->spec, problem == EACCES ? STATUS_DENIED : STATUS_NOT_SUPPORTED,
-                          why.cause, why.remedy);
-    return identify(resolver->spec, xstrdup(resolver->base), NULL);
+    resolved_event_refuse(resolver->resolved,
+                          problem == EACCES ? STATUS_DENIED : STATUS_NOT_SUPPORTED, why.cause,
+                          why.remedy);
+    return identify(resolver->resolved, xstrdup(resolver->base), NULL);
 }
 
 /* libpfm4 comes late, so that it is loaded only when nothing else knows the name. */
-static enum lookup (*const kinds[])(const struct resolver *) = {
+static enum lookup (*const sources[])(const struct resolver *) = {
     resolve_breakpoint, resolve_pmu_terms,  resolve_generic, resolve_raw,
-    resolve_sysfs_name, resolve_tracepoint, resolve_native,  resolve_unseen_tracepoint,
+    resolve_sysfs_name, resolve_tracepoint, resolve_libpfm,  resolve_unseen_tracepoint,
 };
 
 enum lookup event_resolve(const struct machine *machine, const char *name,
@@ -390,22 +389,22 @@ enum lookup event_resolve(const struct machine *machine, const char *name,
     *out = NULL;
     if (!syntax_take_modifiers(name, base, &modifiers, err))
         return LOOKUP_BAD;
-    struct resolved_event *spec = resolved_event_create(name);
-    spec->modifiers = modifiers;
+    struct resolved_event *resolved = resolved_event_create(name);
+    resolved->modifiers = modifiers;
     const struct resolver resolver = {.machine = machine,
                                       .pmus = machine_pmus(machine),
                                       .vendor = machine_cpu(machine)->vendor,
-                                      .spec = spec,
+                                      .resolved = resolved,
                                       .base = base,
                                       .err = err};
     enum lookup lookup = LOOKUP_UNKNOWN;
-    for (size_t i = 0; i < COUNT_OF(kinds) && lookup == LOOKUP_UNKNOWN; i++)
-        lookup = kinds[i](&resolver);
+    for (size_t i = 0; i < COUNT_OF(sources) && lookup == LOOKUP_UNKNOWN; i++)
+        lookup = sources[i](&resolver);
     if (lookup != LOOKUP_FOUND) {
-        resolved_event_free(spec);
+        resolved_event_free(resolved);
         return lookup;
     }
-    resolved_event_apply_modifiers(spec);
-    *out = spec;
+    resolved_event_apply_modifiers(resolved);
+    *out = resolved;
     return LOOKUP_FOUND;
 }

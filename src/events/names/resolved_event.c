@@ -1,7 +1,5 @@
 #include "events/names/resolved_event.h"
 
-#include <string.h>
-
 #include "base/text/text.h"
 
 enum {
@@ -10,47 +8,40 @@ enum {
 
 struct resolved_event *resolved_event_create(const char *name)
 {
-    struct resolved_event *spec = xcalloc(1, sizeof(*spec));
-    spec->event = (struct event){.name = xstrdup(name),
-                                 .canonical = xstrdup(name),
-                                 .unit = xstrdup(""),
-                                 .scale = 1,
-                                 .reason = xstrdup("")};
-    spec->meaning = xstrdup(name);
-    spec->modifiers.cpu = -1;
-    spec->remedy = xstrdup("");
-    return spec;
+    struct resolved_event *resolved = xcalloc(1, sizeof(*resolved));
+    name = resolved_event_keep(resolved, xstrdup(name));
+    resolved->event =
+        (struct event){.name = name, .canonical = name, .unit = "", .scale = 1, .reason = ""};
+    resolved->plain_name = name;
+    resolved->modifiers.cpu = -1;
+    resolved->remedy = "";
+    return resolved;
 }
 
-void resolved_event_free(struct resolved_event *spec)
+void resolved_event_free(struct resolved_event *resolved)
 {
-    if (!spec)
+    if (!resolved)
         return;
-    free(spec->event.name);
-    free(spec->event.canonical);
-    free(spec->event.unit);
-    free(spec->event.parts);
-    free(spec->event.reason);
-    free(spec->meaning);
-    free(spec->remedy);
-    free(spec->proposed_name);
-    free(spec->former_name);
-    free(spec->bound_cpu);
-    free(spec);
+    vec_each (text, &resolved->strings)
+        free(*text);
+    vec_free(&resolved->strings);
+    free(resolved->event.parts);
+    free(resolved->bound_cpu);
+    free(resolved);
 }
 
-static void bind_to_cpu(struct resolved_event *spec)
+static void bind_to_cpu(struct resolved_event *resolved)
 {
-    struct event *event = &spec->event;
-    const int cpu = spec->modifiers.cpu;
-    spec->bound_cpu = xcalloc(1, sizeof(*spec->bound_cpu));
-    cpuset_add(spec->bound_cpu, cpu);
+    struct event *event = &resolved->event;
+    const int cpu = resolved->modifiers.cpu;
+    resolved->bound_cpu = xcalloc(1, sizeof(*resolved->bound_cpu));
+    cpuset_add(resolved->bound_cpu, cpu);
     size_t kept = 0;
     for (size_t i = 0; i < event->part_count; i++) {
         struct event_part part = event->parts[i];
         if (event->hardware && part.cpus && !cpuset_has(part.cpus, cpu))
             continue;
-        part.cpus = spec->bound_cpu;
+        part.cpus = resolved->bound_cpu;
         part.bound = true;
         event->parts[kept++] = part;
     }
@@ -59,12 +50,12 @@ static void bind_to_cpu(struct resolved_event *spec)
         event->reach = REACH_SOME_CPUS;
 }
 
-static void spell_modifiers(struct resolved_event *spec)
+static void spell_modifiers(struct resolved_event *resolved)
 {
-    const struct modifiers *modifiers = &spec->modifiers;
+    const struct modifiers *modifiers = &resolved->modifiers;
     struct buffer name = {0};
     buffer_printf(
-        &name, "%s:%s%s%s%s%s%.*s%s", spec->event.canonical,
+        &name, "%s:%s%s%s%s%s%.*s%s", resolved->event.canonical,
         modifiers->modes & MODE_USER ? "u" : "", modifiers->modes & MODE_KERNEL ? "k" : "",
         modifiers->modes & MODE_HYPERVISOR ? "h" : "", modifiers->guest ? "G" : "",
         modifiers->host ? "H" : "", (int)modifiers->precise, "ppp", modifiers->pinned ? "D" : "");
@@ -72,16 +63,15 @@ static void spell_modifiers(struct resolved_event *spec)
         buffer_truncate(&name, name.size - 1);
     if (modifiers->cpu >= 0)
         buffer_printf(&name, ":cpu=%d", modifiers->cpu);
-    free(spec->event.canonical);
-    spec->event.canonical = buffer_take(&name);
+    resolved->event.canonical = resolved_event_keep(resolved, buffer_take(&name));
 }
 
-void resolved_event_apply_modifiers(struct resolved_event *spec)
+void resolved_event_apply_modifiers(struct resolved_event *resolved)
 {
-    const struct modifiers *modifiers = &spec->modifiers;
+    const struct modifiers *modifiers = &resolved->modifiers;
     const unsigned modes = modifiers->modes ? modifiers->modes : MODE_ALL;
-    for (size_t i = 0; i < spec->event.part_count; i++) {
-        struct perf_event_attr *attr = &spec->event.parts[i].attr;
+    for (size_t i = 0; i < resolved->event.part_count; i++) {
+        struct perf_event_attr *attr = &resolved->event.parts[i].attr;
         attr->exclude_user = !(modes & MODE_USER);
         attr->exclude_kernel = !(modes & MODE_KERNEL);
         attr->exclude_hv = !(modes & MODE_HYPERVISOR);
@@ -90,56 +80,35 @@ void resolved_event_apply_modifiers(struct resolved_event *spec)
         attr->pinned = modifiers->pinned;
     }
     if (modifiers->cpu >= 0)
-        bind_to_cpu(spec);
-    spell_modifiers(spec);
+        bind_to_cpu(resolved);
+    spell_modifiers(resolved);
 }
 
-void resolved_event_propose_name(struct resolved_event *spec, const char *name)
+const char *resolved_event_keep(struct resolved_event *resolved, char *text)
 {
-    free(spec->proposed_name);
-    spec->proposed_name = name ? xstrdup(name) : NULL;
+    vec_push(&resolved->strings, text);
+    return text;
 }
 
-void resolved_event_rename(struct resolved_event *spec, const char *name)
-{
-    char *forgotten = spec->former_name;
-    spec->former_name = name ? spec->event.name : NULL;
-    if (name)
-        spec->event.name = xstrdup(name);
-    free(forgotten);
-}
-
-void resolved_event_refuse(struct resolved_event *spec, enum measure_status status,
+void resolved_event_refuse(struct resolved_event *resolved, enum measure_status status,
                            const char *reason, const char *remedy)
 {
-    free(spec->event.reason);
-    free(spec->remedy);
-    spec->event.status = status;
-    spec->event.reason = xstrdup(reason);
-    spec->event.user_only = false;
-    spec->remedy = xstrdup(remedy);
+    resolved->event.status = status;
+    resolved->event.reason = resolved_event_keep(resolved, xstrdup(reason));
+    resolved->event.user_only = false;
+    resolved->remedy = resolved_event_keep(resolved, xstrdup(remedy));
 }
 
-bool resolved_event_explain(const struct resolved_event *spec, const char *verb, struct error *err)
+bool resolved_event_explain(const struct resolved_event *resolved, const char *verb,
+                            struct error *err)
 {
-    return error_set(err, spec->remedy, "cannot %s %s: %s", verb, spec->event.name,
-                     spec->event.reason);
+    return error_set(err, resolved->remedy, "cannot %s %s: %s", verb, resolved->event.name,
+                     resolved->event.reason);
 }
 
-bool resolved_event_is_available(const struct resolved_event *spec)
+bool resolved_event_is_available(const struct resolved_event *resolved)
 {
-    return spec->event.status == STATUS_OK;
-}
-
-bool resolved_event_is_clock(const struct resolved_event *spec)
-{
-    return resolved_event_means(spec, "task-clock") || resolved_event_means(spec, "cpu-clock") ||
-           spec->event.source == SOURCE_USER_TIME || spec->event.source == SOURCE_SYSTEM_TIME;
-}
-
-bool resolved_event_means(const struct resolved_event *spec, const char *meaning)
-{
-    return strcmp(spec->meaning, meaning) == 0;
+    return resolved->event.status == STATUS_OK;
 }
 
 bool resolved_event_same_scope(const struct resolved_event *a, const struct resolved_event *b)

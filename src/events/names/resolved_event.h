@@ -1,49 +1,40 @@
 /* An event as the planner knows it: a name resolved to attributes, with what its modifiers ask. */
 #pragma once
 
-#include "events/event.h"
-#include "events/machine.h"
-#include "events/names/libpfm.h"
+#include "events/names/generic.h"
 #include "events/names/syntax.h"
 
 struct resolved_event {
     struct event event;
-    /* What it counts, whatever the spelling, modifiers or core type: "instructions" for
-     * INST_RETIRED:u too. */
-    char *meaning;
+    /* The name that a built-in formula finds it by, whatever its spelling, modifiers or core type:
+     * "instructions" for INST_RETIRED:u too. */
+    const char *plain_name;
+    enum event_kind kind;
     struct modifiers modifiers;
-    char *remedy;        /* for an event that is unavailable; never NULL */
-    char *proposed_name; /* the user's for a hidden event, until the change is made or refused */
-    char *former_name;   /* before the last change, if that renamed it */
-    bool retired;        /* it has left the plan, which keeps its address valid */
-    const char *owner;   /* the metric whose private copy this is, or NULL */
+    const char *remedy;       /* for an event that is unavailable; never NULL */
+    VEC(char *) strings;      /* owns all the text here, and names that it had before */
+    bool retired;             /* it has left the plan, which keeps its address valid */
+    const char *private_to;   /* the only metric that uses this copy, or NULL */
     struct cpuset *bound_cpu; /* owned, for cpu=N */
 };
 
-/* Opens nothing. An event that cannot exist here is found, but has no parts and is unavailable.
- * LOOKUP_UNKNOWN leaves `err` alone. */
-enum lookup event_resolve(const struct machine *machine, const char *name,
-                          struct resolved_event **out, struct error *err);
 /* An event with a name and nothing else. */
 struct resolved_event *resolved_event_create(const char *name);
-void resolved_event_free(struct resolved_event *spec);
+void resolved_event_free(struct resolved_event *resolved);
 
 /* Writes `modifiers` into the parts and the canonical name. */
-void resolved_event_apply_modifiers(struct resolved_event *spec);
-/* NULL withdraws the proposal. */
-void resolved_event_propose_name(struct resolved_event *spec, const char *name);
-/* Remembers the old name as `former_name`. NULL keeps the name, and forgets the former one. */
-void resolved_event_rename(struct resolved_event *spec, const char *name);
+void resolved_event_apply_modifiers(struct resolved_event *resolved);
+/* Takes ownership of the text, which then lives as long as the event, and returns it. */
+const char *resolved_event_keep(struct resolved_event *resolved, char *text);
 
 /* Makes it unavailable. */
-void resolved_event_refuse(struct resolved_event *spec, enum measure_status status,
+void resolved_event_refuse(struct resolved_event *resolved, enum measure_status status,
                            const char *reason, const char *remedy);
 /* Says why it is unavailable. Returns false. */
-bool resolved_event_explain(const struct resolved_event *spec, const char *verb, struct error *err);
+bool resolved_event_explain(const struct resolved_event *resolved, const char *verb,
+                            struct error *err);
 
-bool resolved_event_is_available(const struct resolved_event *spec);
-bool resolved_event_is_clock(const struct resolved_event *spec);
-bool resolved_event_means(const struct resolved_event *spec, const char *meaning);
+bool resolved_event_is_available(const struct resolved_event *resolved);
 /* Whether they count in the same modes, on the same CPUs. */
 bool resolved_event_same_scope(const struct resolved_event *a, const struct resolved_event *b);
 

@@ -63,8 +63,7 @@ bool syntax_split_list(const char *text, struct event_list *out, struct error *e
         return error_set(err, "name fewer events", "an event list may be at most %d bytes long",
                          EVENT_LIST_MAX_LENGTH);
     const char *at = text + strspn(text, SPACES);
-    out->adds = *at == '+';
-    at += out->adds;
+    at += *at == '+';
     unsigned braces = 0;
     unsigned open = 0;
     while (*(at += strspn(at, SPACES ","))) {

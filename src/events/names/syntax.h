@@ -6,9 +6,18 @@
 #include "base/error.h"
 #include "base/vec.h"
 
+#define MODIFIER_REMEDY "modifiers are u, k, h, p and D, in that letter case"
+
 enum {
     EVENT_LIST_MAX_LENGTH = 4096,
     EVENT_NAME_SIZE = 256,
+    MOST_PRECISE = 3,
+};
+
+enum lookup {
+    LOOKUP_FOUND,
+    LOOKUP_UNKNOWN,
+    LOOKUP_BAD, /* the name is known but misused; the error says how */
 };
 
 struct list_item {
@@ -18,7 +27,6 @@ struct list_item {
 
 struct event_list {
     VEC(struct list_item) items;
-    bool adds; /* it started with '+' */
 };
 
 /* Free `out` whatever the result. */
@@ -35,10 +43,6 @@ enum cpu_mode {
 struct sample_rate {
     uint64_t value; /* 0: none given */
     bool is_frequency;
-};
-
-enum {
-    MOST_PRECISE = 3
 };
 
 struct modifiers {

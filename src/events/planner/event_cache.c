@@ -2,104 +2,86 @@
 
 #include <string.h>
 
-#include "base/text/did_you_mean.h"
 #include "events/catalog.h"
+#include "events/names/resolve.h"
 
-/* Takes ownership of `fresh`. */
-static struct resolved_event *admit(struct pool *pool, struct resolved_event *fresh)
+static struct resolved_event *add(struct event_cache *cache, struct resolved_event *fresh)
 {
-    vec_each (spec, &pool->events) {
-        if (!(*spec)->retired && (*spec)->owner == fresh->owner &&
-            strcmp((*spec)->event.canonical, fresh->event.canonical) == 0) {
-            resolved_event_free(fresh);
-            return *spec;
-        }
-    }
-    capabilities_try(pool->bench, fresh);
-    vec_push(&pool->events, fresh);
+    capabilities_try(cache->caps, fresh);
+    vec_push(&cache->events, fresh);
     return fresh;
 }
 
-struct resolved_event *pool_get(struct pool *pool, const char *name, const struct book *book,
-                                struct modifiers *as_typed, struct error *err)
+/* Takes ownership of `fresh`, and frees it if the cache has that event already. */
+static struct resolved_event *intern(struct event_cache *cache, struct resolved_event *fresh)
 {
-    struct resolved_event *spec = NULL;
-    if (event_resolve(pool->bench->machine, name, &spec, err) == LOOKUP_UNKNOWN) {
-        struct did_you_mean nearest = {.typed = name};
-        if (book) {
-            did_you_mean_offer(&nearest, "elapsed_s");
-            vec_each (metric, &book->metrics)
-                did_you_mean_offer(&nearest, metric->name);
+    vec_each (known, &cache->events) {
+        if (!(*known)->retired && (*known)->private_to == fresh->private_to &&
+            strcmp((*known)->event.canonical, fresh->event.canonical) == 0) {
+            resolved_event_free(fresh);
+            return *known;
         }
-        catalog_refuse_name(pool->bench->machine, book ? "event or metric" : "event", &nearest,
-                            err);
     }
-    if (!spec)
-        return NULL;
-    if (as_typed)
-        *as_typed = spec->modifiers;
-    return admit(pool, spec);
+    return add(cache, fresh);
 }
 
-struct resolved_event *pool_get_private(struct pool *pool, const char *name, const char *owner)
+struct resolved_event *event_cache_get(struct event_cache *cache, const char *name,
+                                       const struct metric_registry *registry,
+                                       struct modifiers *as_typed, struct error *err)
 {
-    struct resolved_event *spec = NULL;
+    struct resolved_event *resolved = catalog_resolve(
+        cache->caps->machine, name, registry ? "event or metric" : "event", registry, err);
+    if (resolved && as_typed)
+        *as_typed = resolved->modifiers;
+    return resolved ? intern(cache, resolved) : NULL;
+}
+
+static struct resolved_event *resolve_quietly(const struct event_cache *cache, const char *name)
+{
+    struct resolved_event *resolved = NULL;
     struct error ignored;
-    if (event_resolve(pool->bench->machine, name, &spec, &ignored) != LOOKUP_FOUND) {
-        spec = resolved_event_create(name);
-        spec->event.hardware = true; /* with no parts, the bench finds it unavailable */
+    if (event_resolve(cache->caps->machine, name, &resolved, &ignored) != LOOKUP_FOUND) {
+        resolved = resolved_event_create(name);
+        resolved->event.hardware = true; /* it has no parts, so its trial finds it unavailable */
     }
-    spec->owner = owner;
-    return admit(pool, spec);
+    return resolved;
 }
 
-struct resolved_event *pool_get_builtin(struct pool *pool, const char *name)
+struct resolved_event *event_cache_builtin(struct event_cache *cache, const char *name,
+                                           const char *metric)
 {
-    return pool_get_private(pool, name, NULL);
+    struct resolved_event *resolved = resolve_quietly(cache, name);
+    resolved->private_to = metric;
+    return intern(cache, resolved);
 }
 
-struct resolved_event *pool_get_spelled(struct pool *pool, const struct resolved_event *original,
-                                        const char *name)
+struct resolved_event *event_cache_spelled(struct event_cache *cache, const char *name)
 {
-    vec_each (spec, &pool->events)
-        if (!(*spec)->retired && !(*spec)->owner && strcmp((*spec)->event.name, name) == 0)
-            return *spec;
-    struct resolved_event *twin = NULL;
-    struct error ignored;
-    if (event_resolve(pool->bench->machine, name, &twin, &ignored) != LOOKUP_FOUND)
-        return pool_get_builtin(pool, original->event.canonical);
-    capabilities_try(pool->bench, twin);
-    vec_push(&pool->events, twin);
-    return twin;
+    vec_each (known, &cache->events)
+        if (!(*known)->retired && !(*known)->private_to && strcmp((*known)->event.name, name) == 0)
+            return *known;
+    return add(cache, resolve_quietly(cache, name));
 }
 
-void pool_enlist(struct pool *pool, struct resolved_event *spec)
-{
-    if (!spec->event.id)
-        spec->event.id = ++pool->last_id;
-    resolved_event_rename(spec, spec->proposed_name);
-}
-
-void pool_keep(struct pool *pool, const struct event *const *events, size_t count)
+void event_cache_prune(struct event_cache *cache, const struct plan_view *view)
 {
     size_t kept = 0;
-    vec_each (spec, &pool->events) {
-        resolved_event_propose_name(*spec, NULL);
+    vec_each (resolved, &cache->events) {
         size_t index = 0;
-        while (index < count && events[index] != &(*spec)->event)
+        while (index < view->event_count && view->events[index] != &(*resolved)->event)
             index++;
-        (*spec)->retired = index == count;
-        if ((*spec)->event.id)
-            pool->events.items[kept++] = *spec;
+        (*resolved)->retired = index == view->event_count;
+        if ((*resolved)->event.id)
+            cache->events.items[kept++] = *resolved;
         else
-            resolved_event_free(*spec);
+            resolved_event_free(*resolved);
     }
-    pool->events.count = kept;
+    cache->events.count = kept;
 }
 
-void pool_free(struct pool *pool)
+void event_cache_free(struct event_cache *cache)
 {
-    vec_each (spec, &pool->events)
-        resolved_event_free(*spec);
-    vec_free(&pool->events);
+    vec_each (resolved, &cache->events)
+        resolved_event_free(*resolved);
+    vec_free(&cache->events);
 }

@@ -1,105 +1,123 @@
-/* Says where a plan falls short of what was asked. */
+#include "events/planner/plan_notices.h"
+
 #include <stdio.h>
+#include <string.h>
 
 #include "base/buffer.h"
 #include "events/names/pmu.h"
-#include "events/planner/plan_builder.h"
 
-static void note_hardware(const struct drafting *drafting)
+static void note_hardware(const struct planner *planner)
 {
-    struct draft *draft = drafting->draft;
-    const struct sampler *leading = drafting->wishes->no_sample ? NULL : draft->samplers.items;
+    struct revision *next = planner->next;
+    const struct sampler *leading = planner->inputs->no_sample ? NULL : next->samplers.items;
     const bool fell_back =
-        leading && !drafting->wishes->leading[0] && !leading->spec->event.hardware;
+        leading && !planner->inputs->leading[0] && !leading->resolved->event.hardware;
     bool wanted = fell_back;
-    for (size_t i = 0; i < draft->use_count; i++)
-        wanted |= draft->uses[i].spec->event.hardware;
-    if (drafting->bench->health != PMU_WORKS && wanted)
-        draft_notice(draft, "hardware", "%s%s%s", capabilities_health_text(drafting->bench),
-                     leading ? "; sampling " : "", leading ? leading->spec->event.name : "");
+    vec_each (use, &next->uses)
+        wanted |= use->resolved->event.hardware;
+    if (planner->caps->health != PMU_WORKS && wanted)
+        revision_notice(next, "hardware", "%s%s%s", capabilities_health_text(planner->caps),
+                        leading ? "; sampling " : "", leading ? leading->resolved->event.name : "");
     else if (fell_back)
-        draft_notice(draft, "leading", "cycles cannot be sampled here; sampling %s",
-                     leading->spec->event.name);
+        revision_notice(next, "leading", "cycles cannot be sampled here; sampling %s",
+                        leading->resolved->event.name);
 }
 
-static void note_user_only(const struct drafting *drafting)
+static void note_core_types(const struct planner *planner)
 {
-    struct error why;
-    if (drafting->bench->abilities.kernel_mode)
-        return;
-    capabilities_explain_user_only(drafting->bench, &why);
-    draft_notice(drafting->draft, "user-only", "user mode only: %s; %s", why.cause, why.remedy);
-}
-
-static void note_core_types(const struct drafting *drafting)
-{
-    struct draft *draft = drafting->draft;
+    struct revision *next = planner->next;
     struct buffer names = {0};
-    vec_each (bound, &draft->metrics)
-        if (bound->inputs[0] && bound->inputs[0]->owner &&
+    vec_each (bound, &next->metrics)
+        if (bound->inputs[0] && bound->inputs[0]->private_to &&
             resolved_event_is_available(bound->inputs[0]))
             buffer_printf(&names, "%s%s", names.size ? ", " : "", bound->metric->name);
     if (names.size)
-        draft_notice(draft, "some cores", "only one core type has the events for %s", names.bytes);
+        revision_notice(next, "some cores", "only one core type has the events for %s",
+                        names.bytes);
     buffer_free(&names);
-    if (!draft->fits && machine_pmus(drafting->bench->machine)->core_count > 1)
-        draft_notice(draft, "core types",
-                     "events take turns, so estimates lean to the core type with more counters; "
-                     "count fewer events, or keep the target on one type with taskset");
+    if (!next->fits && machine_pmus(planner->caps->machine)->core_count > 1)
+        revision_notice(next, "core types",
+                        "events take turns, so estimates lean to the core type with more counters; "
+                        "count fewer events, or keep the target on one type with taskset");
 }
 
-static void note_listed(const struct drafting *drafting, const struct listed_event *listed)
+static void note_listed(const struct planner *planner, const struct listed_event *listed)
 {
-    const struct resolved_event *spec = listed->spec;
-    const bool said = spec->event.hardware && drafting->bench->health != PMU_WORKS;
-    char key[NOTICE_KEY_SIZE];
-    snprintf(key, sizeof(key), "event %u", spec->event.id);
-    if (listed->named && !resolved_event_is_available(spec) && !said)
-        draft_notice(drafting->draft, key, "cannot count %s: %s; %s", spec->event.name,
-                     spec->event.reason, spec->remedy);
-    else if (resolved_event_is_clock(spec) && spec->event.source == SOURCE_PERF &&
-             spec->modifiers.modes)
-        draft_notice(drafting->draft, key,
-                     "%s counts user and kernel time alike; user_time and system_time split them",
-                     spec->event.name);
+    const struct resolved_event *resolved = listed->resolved;
+    const bool explained = resolved->event.hardware && planner->caps->health != PMU_WORKS;
+    char key[sizeof("event 4294967295")];
+    snprintf(key, sizeof(key), "event %u", resolved->event.id);
+    if (listed->named && !resolved_event_is_available(resolved) && !explained)
+        revision_notice(planner->next, key, "cannot count %s: %s; %s", resolved->event.name,
+                        resolved->event.reason, resolved->remedy);
+    else if (resolved->kind & ANY_CLOCK && resolved->event.source == SOURCE_PERF &&
+             resolved->modifiers.modes)
+        revision_notice(
+            planner->next, key,
+            "%s counts user and kernel time alike; user_time and system_time split them",
+            resolved->event.name);
 }
 
-static size_t count_in_brace(const struct wishes *wishes, const struct plan_group *group,
+static size_t count_in_brace(const struct plan_inputs *inputs, const struct plan_group *group,
                              unsigned brace)
 {
     size_t count = 0;
-    for (size_t i = 0; i < wishes->listed_count; i++)
+    for (size_t i = 0; i < inputs->listed_count; i++)
         for (size_t member = 0; member < group->member_count; member++)
-            count += wishes->listed[i].brace == brace &&
-                     group->members[member].event == &wishes->listed[i].spec->event;
+            count += inputs->listed[i].brace == brace &&
+                     group->members[member].event == &inputs->listed[i].resolved->event;
     return count;
 }
 
-static void note_split_brace(const struct drafting *drafting, const struct listed_event *listed)
+static void note_split_brace(const struct planner *planner, const struct listed_event *listed)
 {
-    const struct cpuset *cpus = listed->spec->event.parts[0].cpus;
+    const struct cpuset *cpus = listed->resolved->event.parts[0].cpus;
     size_t groups = 0;
-    vec_each (group, &drafting->draft->groups)
+    vec_each (group, &planner->next->groups)
         groups += group->hardware && group->members[0].part.cpus == cpus &&
-                  count_in_brace(drafting->wishes, group, listed->brace);
+                  count_in_brace(planner->inputs, group, listed->brace);
     if (groups > 1)
-        draft_notice(drafting->draft, "group",
-                     "the group with %s does not fit the counters, so it was split in %zu; its "
-                     "parts take turns",
-                     listed->spec->event.name, groups);
+        revision_notice(planner->next, "group",
+                        "the group with %s does not fit the counters, so it was split in %zu; its "
+                        "parts take turns",
+                        listed->resolved->event.name, groups);
 }
 
-void notices_add(const struct drafting *drafting)
+/* Only generic and planned events are compared: looking further would load libpfm4 for any name. */
+static void note_shadowed_event(struct revision *next, const char *metric)
 {
-    const struct wishes *wishes = drafting->wishes;
-    note_hardware(drafting);
-    note_user_only(drafting);
-    note_core_types(drafting);
-    for (size_t i = 0; i < wishes->listed_count; i++) {
-        const struct listed_event *listed = &wishes->listed[i];
-        note_listed(drafting, listed);
-        if (listed->brace && listed->spec->event.hardware &&
-            resolved_event_is_available(listed->spec))
-            note_split_brace(drafting, listed);
+    struct generic_event generic;
+    bool shadows = generic_by_name(metric, &generic);
+    vec_each (use, &next->uses)
+        shadows |= strcmp(use->resolved->event.name, metric) == 0;
+    char key[sizeof("metric ") + METRIC_NAME_SIZE];
+    snprintf(key, sizeof(key), "metric %s", metric);
+    if (shadows)
+        revision_notice(next, key,
+                        "in --metric and --fail-if, %s now means your metric, not the event; "
+                        "rename the metric to use both",
+                        metric);
+}
+
+void plan_notices_add(const struct planner *planner)
+{
+    const struct plan_inputs *inputs = planner->inputs;
+    note_hardware(planner);
+    if (!planner->caps->abilities.kernel_mode) {
+        struct error why;
+        capabilities_explain_user_only(planner->caps, &why);
+        revision_notice(planner->next, "user-only", "user mode only: %s; %s", why.cause,
+                        why.remedy);
+    }
+    note_core_types(planner);
+    vec_each (bound, &planner->next->metrics)
+        if (bound->metric->own)
+            note_shadowed_event(planner->next, bound->metric->name);
+    for (size_t i = 0; i < inputs->listed_count; i++) {
+        const struct listed_event *listed = &inputs->listed[i];
+        note_listed(planner, listed);
+        if (listed->brace && listed->resolved->event.hardware &&
+            resolved_event_is_available(listed->resolved))
+            note_split_brace(planner, listed);
     }
 }

@@ -1,9 +1,10 @@
-/* Chooses what is sampled, and how often, within the counters and a bound on the slowdown. */
+#include "events/planner/samplers.h"
+
 #include <errno.h>
 #include <string.h>
 
 #include "events/names/pmu.h"
-#include "events/planner/plan_builder.h"
+#include "events/planner/grouping.h"
 
 /* The rates are odd or prime, so as not to beat with timers and loops. */
 enum {
@@ -22,7 +23,7 @@ enum {
 
 struct sampling {
     enum sampler_role role;
-    struct resolved_event *spec;
+    struct resolved_event *resolved;
     struct sample_rate rate; /* or none, for the usual one */
     unsigned precise;
     unsigned least_precise;
@@ -31,69 +32,63 @@ struct sampling {
 
 static struct sample_rate usual_rate(const struct sampling *sampling)
 {
-    const struct resolved_event *spec = sampling->spec;
-    const uint32_t type = spec->event.parts[0].attr.type;
-    if (!resolved_event_is_clock(spec) &&
-        (type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT ||
-         type == PERF_TYPE_BREAKPOINT))
-        return (struct sample_rate){
-            /* Whatever is rare, or costs far more than a sample does, is sampled every time. */
-            type == PERF_TYPE_BREAKPOINT || resolved_event_means(spec, "major-faults") ||
-                    resolved_event_means(spec, "cpu-migrations")
-                ? 1
-                : SOFTWARE_PERIOD,
-            false};
+    const struct resolved_event *resolved = sampling->resolved;
+    const uint32_t type = resolved->event.parts[0].attr.type;
+    /* Whatever is rare, or costs far more than a sample does, is sampled every time. */
+    if (type == PERF_TYPE_BREAKPOINT || resolved->kind & (KIND_MAJOR_FAULTS | KIND_MIGRATIONS))
+        return (struct sample_rate){1, false};
+    if (type == PERF_TYPE_TRACEPOINT ||
+        (type == PERF_TYPE_SOFTWARE && !(resolved->kind & ANY_CLOCK)))
+        return (struct sample_rate){SOFTWARE_PERIOD, false};
     if (sampling->role == SAMPLER_LEADING)
         return (struct sample_rate){LEADING_HZ, true};
-    const bool for_ipc =
-        resolved_event_means(spec, "instructions") || resolved_event_means(spec, "cycles");
-    return (struct sample_rate){for_ipc ? INSTRUCTIONS_HZ : COLUMN_HZ, true};
+    return (struct sample_rate){resolved->kind & ANY_IPC_INPUT ? INSTRUCTIONS_HZ : COLUMN_HZ, true};
 }
 
-static struct sample_rate allowed_rate(const struct drafting *drafting,
+static struct sample_rate allowed_rate(const struct planner *planner,
                                        const struct sampling *sampling)
 {
     struct sample_rate rate = sampling->rate.value ? sampling->rate : usual_rate(sampling);
     const long long most =
-        machine_setting(drafting->bench->machine, "perf_event_max_sample_rate", INT32_MAX);
+        machine_setting(planner->caps->machine, "perf_event_max_sample_rate", INT32_MAX);
     if (rate.is_frequency && most > 0 && rate.value > (uint64_t)most) {
-        draft_notice(drafting->draft, "frequency",
-                     "%llu Hz is above kernel.perf_event_max_sample_rate, so the frequency is "
-                     "clamped to %lld Hz; raise that limit with sysctl to sample faster",
-                     (unsigned long long)rate.value, most);
+        revision_notice(planner->next, "frequency",
+                        "%llu Hz is above kernel.perf_event_max_sample_rate, so the frequency is "
+                        "clamped to %lld Hz; raise that limit with sysctl to sample faster",
+                        (unsigned long long)rate.value, most);
         rate.value = (uint64_t)most;
     }
-    if (!rate.is_frequency && resolved_event_is_clock(sampling->spec) &&
+    if (!rate.is_frequency && sampling->resolved->kind & ANY_CLOCK &&
         rate.value < SHORTEST_TIMER_NS) {
-        draft_notice(drafting->draft, "period",
-                     "a clock's period is in nanoseconds, and at least %d; sampling at that",
-                     SHORTEST_TIMER_NS);
+        revision_notice(planner->next, "period",
+                        "a clock's period is in nanoseconds, and at least %d; sampling at that",
+                        SHORTEST_TIMER_NS);
         rate.value = SHORTEST_TIMER_NS;
     }
     return rate;
 }
 
 /* Steps the precision down until the part opens. Returns 0 or an errno. */
-static int open_precisely(const struct capabilities *bench, const struct sampling *sampling,
+static int open_precisely(const struct capabilities *caps, const struct sampling *sampling,
                           struct event_part *part)
 {
     for (unsigned precise = sampling->precise;; precise--) {
         part->attr.precise_ip = precise & MOST_PRECISE;
-        const int error_number = capabilities_open_part(bench, part);
+        const int error_number = capabilities_open_part(caps, part);
         if (!error_number || precise <= sampling->least_precise)
             return error_number;
     }
 }
 
-static bool can_be_sampled(const struct capabilities *bench, const struct resolved_event *spec,
+static bool can_be_sampled(const struct capabilities *caps, const struct resolved_event *resolved,
                            struct error *err)
 {
-    const struct event *event = &spec->event;
+    const struct event *event = &resolved->event;
     struct error why;
-    if (!resolved_event_is_available(spec))
-        return resolved_event_explain(spec, "sample", err);
+    if (!resolved_event_is_available(resolved))
+        return resolved_event_explain(resolved, "sample", err);
     if (event->source == SOURCE_SWITCH_RECORDS || event->source == SOURCE_MIGRATION_RECORDS) {
-        capabilities_explain_user_only(bench, &why);
+        capabilities_explain_user_only(caps, &why);
         return error_set(err, why.remedy, "cannot sample %s: it happens in the kernel, and %s",
                          event->name, why.cause);
     }
@@ -105,261 +100,255 @@ static bool can_be_sampled(const struct capabilities *bench, const struct resolv
 }
 
 /* Adds a sampler if the kernel accepts it. */
-static bool add_sampler(const struct drafting *drafting, const struct sampling *sampling,
+static bool add_sampler(const struct planner *planner, const struct sampling *sampling,
                         struct error *err)
 {
-    struct draft *draft = drafting->draft;
-    struct resolved_event *spec = sampling->spec;
-    if (!can_be_sampled(drafting->bench, spec, err))
+    struct revision *next = planner->next;
+    struct resolved_event *resolved = sampling->resolved;
+    if (!can_be_sampled(planner->caps, resolved, err))
         return false;
-    if (draft->samplers.count == PLAN_MAX_SAMPLERS)
+    if (next->samplers.count == PLAN_MAX_SAMPLERS)
         return error_set(err, "turn a column off first", "at most %d events can be sampled",
                          PLAN_MAX_SAMPLERS);
-    const struct sample_rate rate = allowed_rate(drafting, sampling);
-    struct sampler sampler = {.role = sampling->role, .spec = spec};
-    for (; sampler.part_count < spec->event.part_count; sampler.part_count++) {
+    const struct sample_rate rate = allowed_rate(planner, sampling);
+    struct sampler sampler = {.role = sampling->role, .resolved = resolved};
+    for (; sampler.part_count < resolved->event.part_count; sampler.part_count++) {
         struct event_part *part = &sampler.parts[sampler.part_count];
-        *part = spec->event.parts[sampler.part_count];
+        *part = resolved->event.parts[sampler.part_count];
         part->attr.freq = rate.is_frequency;
         part->attr.sample_period = rate.value;
         part->attr.sample_type = sampling->sample_type;
-        part->attr.pinned = spec->event.hardware;
-        const int error_number = open_precisely(drafting->bench, sampling, part);
+        part->attr.pinned = resolved->event.hardware;
+        const int error_number = open_precisely(planner->caps, sampling, part);
         if (error_number)
             return error_set(err, "sample another event, such as cpu-clock", "cannot sample %s: %s",
-                             spec->event.name,
+                             resolved->event.name,
                              error_number == EINVAL || error_number == EOPNOTSUPP
                                  ? "its PMU can only count it"
                                  : strerror(error_number));
         if (part->attr.precise_ip < sampling->precise && sampling->role != SAMPLER_DATA)
-            draft_notice(draft, "precision",
-                         "%s is sampled at precision %u, not %u: the most that "
-                         "this machine offers",
-                         spec->event.name, (unsigned)part->attr.precise_ip, sampling->precise);
+            revision_notice(next, "precision",
+                            "%s is sampled at precision %u, not %u: the most that "
+                            "this machine offers",
+                            resolved->event.name, (unsigned)part->attr.precise_ip,
+                            sampling->precise);
     }
-    if (!draft_use(draft, (struct use){.spec = spec}, err))
+    if (!revision_use(next, resolved, USE_SAMPLED, err))
         return false;
-    vec_push(&draft->samplers, sampler);
+    vec_push(&next->samplers, sampler);
     return true;
 }
 
-static struct sampling as_listed(const struct drafting *drafting, enum sampler_role role,
-                                 struct resolved_event *spec)
+static struct sampling as_listed(const struct planner *planner, enum sampler_role role,
+                                 struct resolved_event *resolved)
 {
-    const struct listed_event *listed = wishes_find(drafting->wishes, spec);
-    struct sampling sampling = {.role = role, .spec = spec, .precise = spec->modifiers.precise};
+    const struct listed_event *listed = plan_inputs_listed(planner->inputs, resolved);
+    struct sampling sampling = {
+        .role = role, .resolved = resolved, .precise = resolved->modifiers.precise};
     if (listed && listed->rate.value)
         sampling.rate = listed->rate;
     else if (role == SAMPLER_LEADING)
-        sampling.rate = drafting->wishes->rate;
+        sampling.rate = planner->inputs->rate;
     return sampling;
 }
 
-/* The counted event that `spec` is another spelling of, so that its column is that event's. */
-static struct resolved_event *counted_twin(const struct draft *draft, struct resolved_event *spec)
+/* The counted event that `resolved` is another spelling of, so that its column is that event's. */
+static struct resolved_event *counted_spelling(const struct revision *next,
+                                               struct resolved_event *resolved)
 {
-    for (size_t i = 0; !draft_find(draft, spec) && i < draft->use_count; i++) {
-        struct resolved_event *other = draft->uses[i].spec;
-        if (!other->owner && resolved_event_is_available(spec) &&
-            resolved_event_is_available(other) && resolved_event_means(other, spec->meaning) &&
-            resolved_event_same_scope(other, spec))
+    for (size_t i = 0; !revision_find(next, resolved) && i < next->uses.count; i++) {
+        struct resolved_event *other = next->uses.items[i].resolved;
+        if (!other->private_to && resolved_event_is_available(resolved) &&
+            resolved_event_is_available(other) &&
+            strcmp(other->plain_name, resolved->plain_name) == 0 &&
+            resolved_event_same_scope(other, resolved))
             return other;
     }
-    return spec;
+    return resolved;
 }
 
-static bool lead_as_asked(const struct drafting *drafting)
+static bool lead_as_asked(const struct planner *planner)
 {
     struct modifiers typed;
-    struct resolved_event *spec =
-        pool_get(drafting->pool, drafting->wishes->leading, NULL, &typed, drafting->err);
-    if (!spec)
+    struct resolved_event *resolved =
+        event_cache_get(planner->cache, planner->inputs->leading, NULL, &typed, planner->err);
+    if (!resolved)
         return false;
     struct sampling sampling =
-        as_listed(drafting, SAMPLER_LEADING, counted_twin(drafting->draft, spec));
+        as_listed(planner, SAMPLER_LEADING, counted_spelling(planner->next, resolved));
     sampling.rate = typed.rate.value ? typed.rate : sampling.rate;
     sampling.precise = typed.precise ? typed.precise : sampling.precise;
-    return add_sampler(drafting, &sampling, drafting->err);
+    return add_sampler(planner, &sampling, planner->err);
 }
 
 /* A listed spelling that sees user mode on every CPU, else the plain event. */
-static struct resolved_event *listed_or_plain(const struct drafting *drafting, const char *name)
+static struct resolved_event *listed_or_plain(const struct planner *planner, const char *name)
 {
-    const struct wishes *wishes = drafting->wishes;
+    const struct plan_inputs *inputs = planner->inputs;
     struct resolved_event *best = NULL;
-    for (size_t i = 0; i < wishes->listed_count; i++) {
-        struct resolved_event *spec = wishes->listed[i].spec;
-        if (resolved_event_means(spec, name) && resolved_event_is_available(spec) &&
-            spec->event.reach == REACH_THREAD && !spec->event.parts[0].attr.exclude_user &&
-            (!best || (best->modifiers.modes && !spec->modifiers.modes)))
-            best = spec;
+    for (size_t i = 0; i < inputs->listed_count; i++) {
+        struct resolved_event *resolved = inputs->listed[i].resolved;
+        if (strcmp(resolved->plain_name, name) == 0 && resolved_event_is_available(resolved) &&
+            resolved->event.reach == REACH_THREAD && !resolved->event.parts[0].attr.exclude_user &&
+            (!best || (best->modifiers.modes && !resolved->modifiers.modes)))
+            best = resolved;
     }
-    return best ? best : pool_get_builtin(drafting->pool, name);
+    return best ? best : event_cache_builtin(planner->cache, name, NULL);
 }
 
-static bool lead_with(const struct drafting *drafting, struct resolved_event *spec,
-                      struct error *err)
+static bool add_as_listed(const struct planner *planner, enum sampler_role role,
+                          struct resolved_event *resolved, struct error *err)
 {
-    const struct sampling sampling = as_listed(drafting, SAMPLER_LEADING, spec);
-    return add_sampler(drafting, &sampling, err);
+    const struct sampling sampling = as_listed(planner, role, resolved);
+    return add_sampler(planner, &sampling, err);
 }
 
 /* Cycles are no use if other programs hold every counter. */
-static bool lead_with_cycles(const struct drafting *drafting)
+static bool lead_with_cycles(const struct planner *planner)
 {
     struct error why;
-    struct resolved_event *cycles = listed_or_plain(drafting, "cycles");
+    struct resolved_event *cycles = listed_or_plain(planner, "cycles");
     if (!resolved_event_is_available(cycles) || cycles->event.reach != REACH_THREAD)
         return false;
     const struct probe_member alone = {cycles->event.parts[0], true};
-    return capabilities_runs(drafting->bench, &alone, 1) && lead_with(drafting, cycles, &why);
+    return capabilities_runs(planner->caps, &alone, 1) &&
+           add_as_listed(planner, SAMPLER_LEADING, cycles, &why);
 }
 
-static bool choose_leading(const struct drafting *drafting)
+static bool choose_leading(const struct planner *planner)
 {
-    if (drafting->wishes->leading[0])
-        return lead_as_asked(drafting);
+    if (planner->inputs->leading[0])
+        return lead_as_asked(planner);
     /* Once chosen it stays, or listing another event would restart the profile. */
-    vec_each (sampler, &drafting->previous->samplers)
+    vec_each (sampler, &planner->previous->samplers)
         if (sampler->role == SAMPLER_LEADING)
-            return lead_with(drafting, sampler->spec, drafting->err);
-    return lead_with_cycles(drafting) ||
-           lead_with(drafting, listed_or_plain(drafting, "cpu-clock"), drafting->err);
+            return add_as_listed(planner, SAMPLER_LEADING, sampler->resolved, planner->err);
+    return lead_with_cycles(planner) ||
+           add_as_listed(planner, SAMPLER_LEADING, listed_or_plain(planner, "cpu-clock"),
+                         planner->err);
 }
 
-static bool sample_loads(const struct drafting *drafting, const char *name, unsigned least_precise)
+static bool sample_loads(const struct planner *planner, const char *name, unsigned least_precise)
 {
     const struct sampling sampling = {
         .role = SAMPLER_DATA,
-        .spec = pool_get_builtin(drafting->pool, name),
+        .resolved = event_cache_builtin(planner->cache, name, NULL),
         .rate = {LOADS_HZ, true},
         .precise = least_precise ? MOST_PRECISE : 0,
         .least_precise = least_precise,
         .sample_type = PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC,
     };
     struct error why;
-    return add_sampler(drafting, &sampling, &why);
+    return add_sampler(planner, &sampling, &why);
 }
 
-static bool choose_data(const struct drafting *drafting)
+static bool choose_data(const struct planner *planner)
 {
-    const struct machine *machine = drafting->bench->machine;
+    const struct machine *machine = planner->caps->machine;
     vec_each (pmu, &machine_pmus(machine)->all) {
         if (pmu == machine_pmus(machine)->all.items && pmu->kind == PMU_CORE &&
-            pmu_has_event(pmu, "mem-loads") && sample_loads(drafting, "mem-loads", 1))
+            pmu_has_event(pmu, "mem-loads") && sample_loads(planner, "mem-loads", 1))
             return true;
         /* Before Linux 6.1, AMD's samples carry their addresses only as raw registers. */
         if (strcmp(pmu->name, "ibs_op") == 0 && machine_kernel_at_least(machine, 6, 1) &&
-            sample_loads(drafting, "ibs_op//", 0))
+            sample_loads(planner, "ibs_op//", 0))
             return true;
     }
-    draft_notice(drafting->draft, "data",
-                 "no precise sampling of loads here; data addresses are those of page faults");
+    revision_notice(planner->next, "data",
+                    "no precise sampling of loads here; data addresses are those of page faults");
     /* Each page faults once, so only every fault gives a true picture. */
     const struct sampling faults = {.role = SAMPLER_DATA,
-                                    .spec = listed_or_plain(drafting, "page-faults"),
+                                    .resolved = listed_or_plain(planner, "page-faults"),
                                     .rate = {1, false},
                                     .sample_type = PERF_SAMPLE_ADDR};
-    return add_sampler(drafting, &faults, drafting->err);
+    return add_sampler(planner, &faults, planner->err);
 }
 
-static const struct column_wish *find_column_wish(const struct wishes *wishes,
-                                                  const struct resolved_event *spec)
+bool samplers_choose(const struct planner *planner)
 {
-    for (size_t i = 0; i < wishes->column_count; i++)
-        if (wishes->columns[i].spec == spec)
-            return &wishes->columns[i];
-    return NULL;
-}
-
-bool samplers_choose(const struct drafting *drafting)
-{
-    const struct wishes *wishes = drafting->wishes;
-    const struct draft *draft = drafting->draft;
-    if ((!wishes->no_sample && !choose_leading(drafting)) ||
-        (wishes->data && !choose_data(drafting)))
+    const struct plan_inputs *inputs = planner->inputs;
+    const struct revision *next = planner->next;
+    if ((!inputs->no_sample && !choose_leading(planner)) || (inputs->data && !choose_data(planner)))
         return false;
-    for (const struct use *use = draft->uses; use < draft->uses + draft->use_count; use++) {
-        const struct column_wish *wish = find_column_wish(wishes, use->spec);
-        if (!wish || !wish->on || !use->counted || draft_sampler(draft, use->spec))
-            continue;
-        const struct sampling sampling = as_listed(drafting, SAMPLER_COLUMN, use->spec);
-        if (!add_sampler(drafting, &sampling, drafting->err))
+    vec_each (use, &next->uses) {
+        const struct column_choice *choice = plan_inputs_column(inputs, use->resolved);
+        if (choice && choice->on && use->level >= USE_COUNTED &&
+            !revision_sampler(next, use->resolved) &&
+            !add_as_listed(planner, SAMPLER_COLUMN, use->resolved, planner->err))
             return false;
     }
     return true;
 }
 
-static size_t count_hardware_events(const struct draft *draft)
+static size_t count_hardware_events(const struct revision *next)
 {
     size_t count = 0;
-    for (const struct use *use = draft->uses; use < draft->uses + draft->use_count; use++)
-        count +=
-            use->counted && use->spec->event.hardware && resolved_event_is_available(use->spec);
+    vec_each (use, &next->uses)
+        count += use->level >= USE_COUNTED && use->resolved->event.hardware &&
+                 resolved_event_is_available(use->resolved);
     return count;
 }
 
 /* A column never makes events that fit take turns. Where a few take turns anyway, as the default
  * ones do on most CPUs, IPC for each function is still worth a counter. */
-static bool has_room(const struct drafting *drafting, const struct resolved_event *spec)
+static bool has_room(const struct planner *planner, const struct resolved_event *resolved)
 {
-    if (!spec->event.hardware)
+    if (!resolved->event.hardware)
         return true;
-    if (drafting->draft->fits)
-        return grouping_all_run(drafting);
-    return (resolved_event_means(spec, "instructions") || resolved_event_means(spec, "cycles")) &&
-           count_hardware_events(drafting->draft) <= DEFAULT_HARDWARE_EVENTS &&
-           grouping_each_runs(drafting);
+    if (planner->next->fits)
+        return grouping_all_run(planner);
+    return resolved->kind & ANY_IPC_INPUT &&
+           count_hardware_events(planner->next) <= DEFAULT_HARDWARE_EVENTS &&
+           grouping_each_runs(planner);
 }
 
-static void offer_column(const struct drafting *drafting, const struct listed_event *listed)
+static void offer_column(const struct planner *planner, const struct listed_event *listed)
 {
-    struct draft *draft = drafting->draft;
-    struct resolved_event *spec = listed->spec;
-    const struct sampling sampling = as_listed(drafting, SAMPLER_COLUMN, spec);
+    struct revision *next = planner->next;
+    struct resolved_event *resolved = listed->resolved;
     struct error why;
     /* The leading samples already tell the time. */
-    if (draft_sampler(draft, spec) || find_column_wish(drafting->wishes, spec) ||
-        (resolved_event_is_clock(spec) && !listed->rate.value) ||
-        resolved_event_means(spec, "dummy") || !add_sampler(drafting, &sampling, &why))
+    if (revision_sampler(next, resolved) || plan_inputs_column(planner->inputs, resolved) ||
+        (resolved->kind & ANY_CLOCK && !listed->rate.value) || resolved->kind == KIND_DUMMY ||
+        !add_as_listed(planner, SAMPLER_COLUMN, resolved, &why))
         return;
-    if (!has_room(drafting, spec))
-        draft->samplers.count--;
+    if (!has_room(planner, resolved))
+        next->samplers.count--;
 }
 
 /* A pinned sampler must not keep any group off the counters for good. */
-static bool make_way_for_groups(const struct drafting *drafting)
+static bool make_way_for_groups(const struct planner *planner)
 {
-    struct draft *draft = drafting->draft;
-    for (size_t i = draft->samplers.count; !draft->fits && i-- > 0;) {
-        struct sampler *sampler = &draft->samplers.items[i];
-        if (!sampler->spec->event.hardware || grouping_each_runs(drafting))
+    struct revision *next = planner->next;
+    for (size_t i = next->samplers.count; !next->fits && i-- > 0;) {
+        struct sampler *sampler = &next->samplers.items[i];
+        if (!sampler->resolved->event.hardware || grouping_each_runs(planner))
             continue;
         if (sampler->role == SAMPLER_COLUMN)
-            return error_set(drafting->err, "turn another column off, or remove an event",
-                             "no counter is free to sample %s", sampler->spec->event.name);
+            return error_set(planner->err, "turn another column off, or remove an event",
+                             "no counter is free to sample %s", sampler->resolved->event.name);
         for (size_t part = 0; part < sampler->part_count; part++)
             sampler->parts[part].attr.pinned = 0;
     }
     return true;
 }
 
-bool samplers_fill(const struct drafting *drafting)
+bool samplers_fill(const struct planner *planner)
 {
-    static const char *const by_worth[] = {"cycles", "instructions", "cache-misses",
-                                           "branch-misses"};
-    const struct wishes *wishes = drafting->wishes;
-    const struct listed_event *end = wishes->listed + wishes->listed_count;
-    if (!make_way_for_groups(drafting))
+    static const enum event_kind by_worth[] = {KIND_CYCLES, KIND_INSTRUCTIONS, KIND_CACHE_MISSES,
+                                               KIND_BRANCH_MISSES};
+    const struct plan_inputs *inputs = planner->inputs;
+    const struct listed_event *end = inputs->listed + inputs->listed_count;
+    if (!make_way_for_groups(planner))
         return false;
-    if (wishes->no_sample)
+    if (inputs->no_sample)
         return true;
     for (size_t i = 0; i < COUNT_OF(by_worth); i++)
-        for (const struct listed_event *listed = wishes->listed; listed < end; listed++)
-            if (resolved_event_means(listed->spec, by_worth[i]))
-                offer_column(drafting, listed);
-    for (const struct listed_event *listed = wishes->listed; listed < end; listed++)
+        for (const struct listed_event *listed = inputs->listed; listed < end; listed++)
+            if (listed->resolved->kind == by_worth[i])
+                offer_column(planner, listed);
+    for (const struct listed_event *listed = inputs->listed; listed < end; listed++)
         if (listed->named)
-            offer_column(drafting, listed);
+            offer_column(planner, listed);
     return true;
 }

@@ -27,9 +27,9 @@ static void make(struct planned *planned, struct plan_request request)
     assert_int_equal(scripted_usage(planned->scripted).descriptors, 0);
 }
 
-static void assert_refused(struct planned *planned, bool granted, const char *message)
+static void assert_refused(struct planned *planned, bool accepted, const char *message)
 {
-    assert_false(granted);
+    assert_false(accepted);
     assert_holds(planned_error(planned), message);
 }
 
@@ -93,12 +93,12 @@ static void counters_are_found_by_trying(void **state)
         [SCRIPTED_NEOVERSE] = 6,   [SCRIPTED_LINUX_4_18] = 4};
     for (enum scripted_model model = 0; model < SCRIPTED_MODEL_COUNT; model++) {
         struct scripted *scripted = scripted_create((struct scripted_options){.model = model});
-        struct capabilities bench;
+        struct capabilities caps;
         struct error err;
-        assert_true(capabilities_probe(&bench, scripted_machine(scripted),
-                                       scripted_prober(scripted), false, &err));
-        assert_int_equal(capabilities_count_counters(&bench, 0), expected[model]);
-        assert_int_equal(bench.abilities.lost_counts, model != SCRIPTED_LINUX_4_18);
+        assert_true(capabilities_probe(&caps, scripted_machine(scripted), scripted_prober(scripted),
+                                       false, &err));
+        assert_int_equal(capabilities_count_counters(&caps, 0), expected[model]);
+        assert_int_equal(caps.abilities.lost_counts, model != SCRIPTED_LINUX_4_18);
         scripted_destroy(scripted);
     }
 }
@@ -157,7 +157,7 @@ static void without_working_counters_the_clock_is_sampled(void **state)
     planned_free(&planned);
 }
 
-static void rates_are_taken_from_the_nearest_wish(void **state)
+static void the_most_specific_rate_wins(void **state)
 {
     (void)state;
     struct planned planned = ON(LINUX_4_18);
@@ -365,6 +365,19 @@ static bool change_at_random(struct planned *planned, uint64_t random)
     }
 }
 
+static void a_metric_that_hides_an_event_is_noticed(void **state)
+{
+    (void)state;
+    struct planned planned = ON(ZEN_3);
+    MAKE(&planned, WITH_EVENTS("cs"), WITH_METRIC("task-clock=1"), WITH_GATE("task-clock > 5"));
+    assert_holds(planned_notices(&planned), "task-clock now means your metric, not the event");
+    MAKE(&planned, WITH_EVENTS("r1"), WITH_METRIC("r1=1"));
+    assert_holds(planned_notices(&planned), "r1 now means your metric");
+    MAKE(&planned, WITH_EVENTS("cs"), WITH_METRIC("ipc=1"));
+    assert_string_equal(planned_notices(&planned), "");
+    planned_free(&planned);
+}
+
 static void an_undone_change_leaves_no_trace(void **state)
 {
     (void)state;
@@ -421,13 +434,14 @@ int main(void)
         cmocka_unit_test(pinned_events_stay_apart),
         cmocka_unit_test(hybrid_cores_get_groups_of_their_own),
         cmocka_unit_test(without_working_counters_the_clock_is_sampled),
-        cmocka_unit_test(rates_are_taken_from_the_nearest_wish),
+        cmocka_unit_test(the_most_specific_rate_wins),
         cmocka_unit_test(data_addresses_come_from_the_best_source),
         cmocka_unit_test(without_kernel_mode_figures_are_labelled),
         cmocka_unit_test(ratios_need_matching_modifiers),
         cmocka_unit_test(own_metrics_open_what_they_need),
         cmocka_unit_test(live_changes_leave_the_rest_alone),
         cmocka_unit_test(a_column_may_not_starve_a_group),
+        cmocka_unit_test(a_metric_that_hides_an_event_is_noticed),
         cmocka_unit_test(an_undone_change_leaves_no_trace),
         cmocka_unit_test(random_changes_keep_every_promise),
     };

@@ -1,0 +1,9 @@
+/* Turns a name into an event. Each source of names is one function in the table in resolve.c. */
+#pragma once
+
+#include "events/names/resolved_event.h"
+
+/* Opens nothing. An event that cannot exist here is found, but has no parts and is unavailable.
+ * LOOKUP_UNKNOWN leaves `err` alone. */
+enum lookup event_resolve(const struct machine *machine, const char *name,
+                          struct resolved_event **out, struct error *err);

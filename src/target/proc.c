@@ -146,10 +146,12 @@ bool proc_maps(pid_t pid, pid_t tid, struct buffer *out)
 bool proc_command(pid_t pid, pid_t tid, struct buffer *out)
 {
     char words[COMMAND_SIZE] = {0};
-    if (!file_read_start(words, sizeof(words) - 1, "/proc/%d/task/%d/cmdline", pid, tid) ||
-        !words[0])
-        return false;
-    for (const char *word = words; *word; word += strlen(word) + 1)
+    file_read_start(words, sizeof(words), "/proc/%d/task/%d/cmdline", pid, tid);
+    /* Each argument ends in a NUL and may be empty, so only the last NULs mark the end. */
+    size_t size = sizeof(words);
+    while (size && !words[size - 1])
+        size--;
+    for (const char *word = words; word < words + size; word += strlen(word) + 1)
         buffer_printf(out, "%s%s", word == words ? "" : " ", word);
-    return true;
+    return size > 0;
 }

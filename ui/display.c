@@ -7,7 +7,7 @@
 #include "ui/widgets/draw.h"
 
 enum {
-    LEAST_HEIGHT_FOR_BARS = 8,
+    LEAST_HEIGHT_FOR_TABS = 8,
     MOST_EARLY_KEYS = 256,
 };
 
@@ -15,57 +15,59 @@ void display_init(struct display *display, const struct ui_options *options, int
 {
     const struct ui_preferences *preferences = &options->preferences;
     *display = (struct display){
-        .stage.scene = &display->scene,
+        .layout.state = &display->state,
         .canvas.utf8 = utf8,
         .colors = colors,
-        .replay = options->replay ? xstrdup(options->replay) : NULL,
+        .replay = options->replay != NULL,
     };
-    scene_init(&display->scene, options);
+    state_init(&display->state, views, options);
     theme_find(preferences->theme, &display->theme);
-    table_set_sort(&stage_pane(&display->stage, &threads_pane)->table, preferences->thread_sort);
-    table_set_sort(&stage_pane(&display->stage, &functions_pane)->table, preferences->symbol_sort);
+    table_set_sort(&layout_pane(&display->layout, &threads_pane)->table, preferences->thread_sort);
+    table_set_sort(&layout_pane(&display->layout, &functions_pane)->table,
+                   preferences->symbol_sort);
 }
 
 void display_free(struct display *display)
 {
     display_set_dialog(display, NULL);
-    stage_free(&display->stage);
-    scene_free(&display->scene);
+    layout_free(&display->layout);
+    state_free(&display->state);
     canvas_free(&display->canvas);
-    free(display->replay);
+    vec_free(&display->buttons);
     vec_free(&display->early);
 }
 
 void display_set_dialog(struct display *display, struct dialog *dialog)
 {
-    if (display->dialog)
+    if (display->dialog && display->dialog->kind->destroy)
         display->dialog->kind->destroy(display->dialog);
+    free(display->dialog);
     display->dialog = dialog;
 }
 
 void display_draw(struct display *display, int width, int height)
 {
     struct canvas *canvas = &display->canvas;
-    const struct scene *scene = &display->scene;
+    const struct view_state *state = &display->state;
     struct dialog *dialog = display->dialog;
     canvas_set_theme(canvas, display->theme, display->colors);
     struct rect body = canvas_reset(canvas, width, height);
     const struct rect title = rect_take_top(&body, 1);
     const struct rect keys = rect_take_bottom(&body, 1);
     display->buttons.count = 0;
-    bars_draw_title(scene, canvas, title, display->replay);
-    if (scene->snapshot) {
-        const struct rect tabs = rect_take_top(&body, height >= LEAST_HEIGHT_FOR_BARS);
-        view_draw(&display->stage, canvas, body);
-        bars_draw_tabs(scene, canvas, tabs, &display->buttons);
+    status_draw_title(state, canvas, title, display->replay);
+    if (state->snapshot) {
+        const struct rect tabs = rect_take_top(&body, height >= LEAST_HEIGHT_FOR_TABS);
+        view_draw(&display->layout, canvas, body);
+        status_draw_tabs(state, canvas, tabs, &display->buttons);
     } else if (!dialog) {
-        draw_placeholder(canvas, body, "Waiting for the first figures…", "");
+        draw_empty_message(canvas, body, "Waiting for the first figures…", "");
     }
     if (dialog)
         dialog->kind->draw(dialog, canvas, body, keys);
     else
-        bars_draw_keys(scene, stage_focused(&display->stage), canvas, keys, &display->buttons);
-    bars_draw_message(&scene->message, canvas, body);
+        status_draw_keys(state, layout_focused(&display->layout), canvas, keys, &display->buttons);
+    status_draw_message(&state->message, canvas, body);
 }
 
 static bool is_mouse(const struct input *input)
@@ -74,41 +76,30 @@ static bool is_mouse(const struct input *input)
            input->code == CODE_WHEEL_DOWN;
 }
 
-/* Returns whether the launched program, or leaving it, used up the input. */
-static bool type_to_program(struct scene *scene, const struct input *input)
+/* Returns whether the input went to the launched program, or ended typing to it. */
+static bool type_to_child(struct view_state *state, const struct input *input)
 {
-    if (!program_is_typing(scene->program) || (is_mouse(input) && input->code != CODE_CLICK))
+    if (!child_is_typing(state->child) || (is_mouse(input) && input->code != CODE_CLICK))
         return false;
-    if (input->action == ACTION_LEAVE_PROGRAM || input->code == CODE_CLICK) {
-        program_set_typing(scene->program, false);
-        scene_touch(scene);
+    if (input->action == ACTION_LEAVE_CHILD || input->code == CODE_CLICK) {
+        child_set_typing(state->child, false);
+        state_touch(state);
     } else {
-        program_type(scene->program, input->code);
+        child_type(state->child, input->code);
     }
     return input->code != CODE_CLICK;
-}
-
-static bool opens_text(enum action action)
-{
-    static const enum action actions[] = {
-        ACTION_FILTER,       ACTION_COLUMNS,       ACTION_PICK_EVENT,  ACTION_ADD_EVENT,
-        ACTION_REMOVE_EVENT, ACTION_SAMPLED_EVENT, ACTION_METRIC_SETS, ACTION_DELAY};
-    for (size_t i = 0; i < COUNT_OF(actions); i++)
-        if (actions[i] == action)
-            return true;
-    return false;
 }
 
 /* Returns whether the key waits for the first snapshot. Help and quitting need none. */
 static bool keep_for_later(struct display *display, const struct input *input)
 {
     const bool immediate = input->action == ACTION_QUIT || input->action == ACTION_HELP;
-    if (display->scene.snapshot || is_mouse(input) || (immediate && !display->early_text))
+    if (display->state.snapshot || is_mouse(input) || (immediate && !display->early_text))
         return false;
     if (input->code == CODE_ENTER || input->code == CODE_ESCAPE)
         display->early_text = false;
     else
-        display->early_text |= opens_text(input->action);
+        display->early_text |= (key_table[input->action].traits & OPENS_TEXT) != 0;
     if (display->early.count < MOST_EARLY_KEYS)
         vec_push(&display->early, *input);
     return true;
@@ -116,41 +107,46 @@ static bool keep_for_later(struct display *display, const struct input *input)
 
 bool display_take_snapshot(struct display *display, const struct snapshot *snapshot)
 {
-    const bool first = !display->scene.snapshot;
-    const bool changed = scene_take_snapshot(&display->scene, snapshot);
+    const bool first = !display->state.snapshot;
+    const bool changed = state_take_snapshot(&display->state, snapshot);
     if (!first)
         return changed;
     struct error err = {0};
-    const bool resolved = preferences_resolve_columns(&display->stage, &err);
+    const bool resolved = preferences_resolve_columns(&display->layout, &err);
     vec_each (input, &display->early) {
         display_draw(display, display->canvas.width, display->canvas.height);
         display_input(display, *input);
     }
     vec_free(&display->early);
     if (!resolved)
-        scene_complain(&display->scene, &err);
+        state_complain(&display->state, &err);
     return true;
 }
 
 bool display_input(struct display *display, struct input input)
 {
     struct dialog *dialog = display->dialog;
-    scene_clear_message(&display->scene);
+    state_clear_message(&display->state);
     if (dialog) {
         const enum dialog_outcome outcome = dialog->kind->input(dialog, &input);
         if (outcome == DIALOG_CLOSED)
             display_set_dialog(display, NULL);
         return outcome != DIALOG_QUIT;
     }
-    if (keep_for_later(display, &input) || type_to_program(&display->scene, &input))
+    if (keep_for_later(display, &input) || type_to_child(&display->state, &input))
         return true;
-    const uint32_t pressed =
-        input.code == CODE_CLICK ? buttons_at(&display->buttons, input.x, input.y) : 0;
-    if (pressed)
-        input = (struct input){.code = pressed, .action = keys_action(pressed)};
-    if (is_mouse(&input) && !stage_focus_at(&display->stage, input.x, input.y))
+    vec_each (button, &display->buttons) {
+        if (input.code != CODE_CLICK || !rect_contains(button->area, input.x, input.y))
+            continue;
+        if (button->view) {
+            state_go_to(&display->state, button->view);
+            return true;
+        }
+        input = (struct input){.code = button->code, .action = keys_action(button->code)};
+    }
+    if (is_mouse(&input) && !layout_focus_at(&display->layout, input.x, input.y))
         return true;
-    struct pane *pane = stage_focused(&display->stage);
+    struct pane *pane = layout_focused(&display->layout);
     if (input.action != ACTION_QUIT && !(pane && pane_input(pane, &input)))
         command_run(display, &input);
     return input.action != ACTION_QUIT;

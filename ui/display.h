@@ -6,30 +6,30 @@
 #include "ui/views/status_bars.h"
 
 enum {
-    DISPLAY_CHROME_ROWS = 4 /* that a launched program's terminal does not get */
+    DISPLAY_CHROME_ROWS = 4 /* the rows around a launched program's terminal */
 };
 
 struct display {
-    struct scene scene;
-    struct stage stage;
+    struct view_state state;
+    struct pane_layout layout;
     struct dialog *dialog; /* or NULL */
-    struct buttons buttons;
+    button_list buttons;
     struct canvas canvas;
     enum theme theme;
     int colors;
-    char *replay;            /* the recording's name, or NULL */
+    bool replay;
     VEC(struct input) early; /* typed before the first snapshot */
     bool early_text;         /* those keys have opened a line of text, in which q is a letter */
 };
 
-/* It must not move afterwards. */
+/* The display points into itself, so it must not move afterwards. */
 void display_init(struct display *display, const struct ui_options *options, int colors, bool utf8);
 void display_free(struct display *display);
 
 /* Returns whether the screen changed. The first one lets the keys act that were typed before it. */
 bool display_take_snapshot(struct display *display, const struct snapshot *snapshot);
 void display_draw(struct display *display, int width, int height);
-/* False to quit. */
+/* Returns false to quit. */
 bool display_input(struct display *display, struct input input);
 /* Closes the dialog that is open. The new one may be NULL. */
 void display_set_dialog(struct display *display, struct dialog *dialog);

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/text/text.h"
+#include "ui/views/views.h"
 
 /* A column may be named for any event or metric, so without a run only the form can be checked. */
 static bool check_columns(const char *what, const char *names, struct error *err)
@@ -50,21 +51,21 @@ static bool resolve(const struct snapshot *snapshot, char *name, struct buffer *
     return known;
 }
 
-bool preferences_resolve_columns(struct stage *stage, struct error *err)
+bool preferences_resolve_columns(struct pane_layout *layout, struct error *err)
 {
-    struct scene *scene = stage->scene;
+    struct view_state *state = layout->state;
     bool any_known = false;
     struct buffer unknown = {0};
-    char *names = xstrdup(scene->thread_columns ? scene->thread_columns : "");
+    char *names = xstrdup(state->thread_columns ? state->thread_columns : "");
     for (char *rest = names; rest;)
-        any_known |= resolve(scene->snapshot, text_trim(strsep(&rest, ",")), &unknown);
+        any_known |= resolve(state->snapshot, text_trim(strsep(&rest, ",")), &unknown);
     free(names);
     if (!any_known) { /* the usual columns are of more use than none */
-        free(scene->thread_columns);
-        scene->thread_columns = NULL;
+        free(state->thread_columns);
+        state->thread_columns = NULL;
     }
-    resolve(scene->snapshot, stage_pane(stage, &threads_pane)->table.sort, &unknown);
-    resolve(scene->snapshot, stage_pane(stage, &functions_pane)->table.sort, &unknown);
+    resolve(state->snapshot, layout_pane(layout, &threads_pane)->table.sort, &unknown);
+    resolve(state->snapshot, layout_pane(layout, &functions_pane)->table.sort, &unknown);
     const bool resolved =
         !unknown.size ||
         error_set(err, "C lists them", "the settings name a column that this run lacks: %s",

@@ -5,4 +5,4 @@
 
 /* Once there is a snapshot: spells the sort columns as it does, and fails if it lacks a column that
  * the settings name. */
-bool preferences_resolve_columns(struct stage *stage, struct error *err);
+bool preferences_resolve_columns(struct pane_layout *layout, struct error *err);

@@ -1,4 +1,3 @@
-/* Joins the dashboard to the terminal, and decides when to draw. */
 #include "ui/ui.h"
 
 #include "base/os/clock.h"
@@ -55,33 +54,33 @@ void ui_close(struct ui *ui)
     free(ui);
 }
 
-static void size_program(struct ui *ui)
+static void size_child(struct ui *ui)
 {
     int width;
     int height;
     terminal_size(&width, &height);
-    if (ui->display.scene.program)
-        program_resize(ui->display.scene.program, width, height - DISPLAY_CHROME_ROWS);
+    if (ui->display.state.child)
+        child_resize(ui->display.state.child, width, height - DISPLAY_CHROME_ROWS);
 }
 
-void ui_set_backend(struct ui *ui, const struct ui_backend *host)
+void ui_set_backend(struct ui *ui, const struct ui_backend *backend)
 {
-    struct scene *scene = &ui->display.scene;
-    scene->host = *host;
-    if (host->program_input && !scene->program)
-        scene->program = program_create(&scene->host);
-    size_program(ui);
-    scene_touch(scene);
+    struct view_state *state = &ui->display.state;
+    state->backend = *backend;
+    if (backend->program_input && !state->child)
+        state->child = child_create(&state->backend);
+    size_child(ui);
+    state_touch(state);
 }
 
 void ui_pick_process(struct ui *ui, const struct error *problem)
 {
-    struct scene *scene = &ui->display.scene;
+    struct view_state *state = &ui->display.state;
     ui->picked = 0;
     ui->picking = ui->urgent = true;
-    display_set_dialog(&ui->display, processes_open(&scene->host, &ui->picked));
+    display_set_dialog(&ui->display, process_picker_open(&state->backend, &ui->picked));
     if (problem)
-        scene_complain(scene, problem);
+        state_complain(state, problem);
 }
 
 pid_t ui_picked_process(const struct ui *ui)
@@ -91,40 +90,40 @@ pid_t ui_picked_process(const struct ui *ui)
 
 void ui_take_snapshot(struct ui *ui, const struct snapshot *snapshot)
 {
-    struct scene *scene = &ui->display.scene;
+    struct view_state *state = &ui->display.state;
     if (ui->picking)
         display_set_dialog(&ui->display, NULL);
     ui->picking = false;
-    ui->urgent |= !scene->snapshot;
+    ui->urgent |= !state->snapshot;
     ui->changed |= display_take_snapshot(&ui->display, snapshot);
-    if (!program_is_typing(scene->program))
+    if (!child_is_typing(state->child))
         return;
     if (snapshot->ended)
-        program_set_typing(scene->program, false);
+        child_set_typing(state->child, false);
     if (!ui->suspended)
         terminal_set_raw(ui->terminal, !snapshot->ended);
 }
 
 void ui_take_listing(struct ui *ui, uint32_t function, struct listing *listing)
 {
-    scene_take_listing(&ui->display.scene, function, listing);
+    state_take_listing(&ui->display.state, function, listing);
     ui->urgent = true;
 }
 
 void ui_take_program_output(struct ui *ui, const char *bytes, size_t size)
 {
-    struct scene *scene = &ui->display.scene;
-    if (!scene->program)
+    struct view_state *state = &ui->display.state;
+    if (!state->child)
         return;
-    if (!program_has_output(scene->program))
-        scene_touch(scene);
-    ui->changed |= scene->place.view == VIEW_OUTPUT || !program_has_news(scene->program);
-    program_take_output(scene->program, bytes, size);
+    if (!child_has_output(state->child))
+        state_touch(state);
+    ui->changed |= state->location.view->id == VIEW_OUTPUT || !child_has_news(state->child);
+    child_take_output(state->child, bytes, size);
 }
 
 void ui_take_message(struct ui *ui, const char *text)
 {
-    scene_say(&ui->display.scene, "%s", text);
+    state_say(&ui->display.state, "%s", text);
     ui->urgent = true;
 }
 
@@ -148,11 +147,11 @@ enum ui_outcome ui_read_input(struct ui *ui)
         if ((ui->urgent || ui->changed) && !display->dialog)
             lay_out(ui);
         ui->urgent = true;
-        if (input.action == ACTION_REDRAW && !program_is_typing(display->scene.program))
+        if (input.action == ACTION_REDRAW && !child_is_typing(display->state.child))
             terminal_resize(ui->terminal);
         else if (!display_input(display, input))
             return UI_QUIT;
-        terminal_set_raw(ui->terminal, program_is_typing(display->scene.program));
+        terminal_set_raw(ui->terminal, child_is_typing(display->state.child));
         if (ui->picking && ui->picked) {
             ui->picking = false;
             return UI_PICKED;
@@ -173,7 +172,7 @@ static int milliseconds_until(uint64_t due, uint64_t now)
 
 int ui_draw(struct ui *ui)
 {
-    struct scene *scene = &ui->display.scene;
+    struct view_state *state = &ui->display.state;
     struct dialog *dialog = ui->display.dialog;
     if (ui->suspended)
         return -1;
@@ -182,12 +181,12 @@ int ui_draw(struct ui *ui)
         lay_out(ui);
     int wait = dialog && dialog->kind->work ? dialog->kind->work(dialog, &ui->urgent) : -1;
     const uint64_t now = clock_now();
-    if (scene->message.text && now >= scene->message.expires) {
-        scene_clear_message(scene);
+    if (state->message.text && now >= state->message.expires) {
+        state_clear_message(state);
         ui->urgent = true;
     }
-    if (scene->message.text)
-        wait = sooner(wait, milliseconds_until(scene->message.expires, now));
+    if (state->message.text)
+        wait = sooner(wait, milliseconds_until(state->message.expires, now));
     const int until_frame = milliseconds_until(ui->drawn_at + FRAME_MS * NS_PER_MS, now);
     if (!ui->urgent && (!ui->changed || until_frame))
         return ui->changed ? sooner(wait, until_frame) : wait;
@@ -203,7 +202,7 @@ void ui_resize(struct ui *ui)
     if (ui->suspended)
         return;
     terminal_resize(ui->terminal);
-    size_program(ui);
+    size_child(ui);
     ui->urgent = true;
 }
 

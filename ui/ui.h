@@ -105,7 +105,7 @@ bool ui_check_preferences(const struct ui_preferences *preferences, struct error
 /* Installs no signal handlers; Ctrl-C and Ctrl-Z raise their signals as usual. */
 struct ui *ui_open(const struct ui_options *options, struct error *err);
 void ui_close(struct ui *ui);
-void ui_set_backend(struct ui *ui, const struct ui_backend *host);
+void ui_set_backend(struct ui *ui, const struct ui_backend *backend);
 
 /* Shows the process picker until the first snapshot. `problem` is why the last pick failed. */
 void ui_pick_process(struct ui *ui, const struct error *problem);

@@ -11,244 +11,277 @@ enum {
     MESSAGE_SECONDS = 4,
     PROBLEM_SECONDS = 12,
     MESSAGE_SIZE = 1024,
-    LONGEST_TRAIL = 256,
+    DEEPEST_BACK_STACK = 256,
     /* A replay disturbs no machine under measurement, and is there to be rewound. */
     REPLAY_HISTORY_BYTES = 32 << 20,
 };
 
-void scene_init(struct scene *scene, const struct ui_options *options)
+void state_init(struct view_state *state, const struct view *views,
+                const struct ui_options *options)
 {
     const struct ui_preferences *preferences = &options->preferences;
-    *scene = (struct scene){
+    *state = (struct view_state){
         .generation = 1,
+        .views = views,
+        .location.view = views,
         .history = history_create(options->replay ? REPLAY_HISTORY_BYTES : HISTORY_DEFAULT_BYTES),
         .by_process = preferences->by_process,
         .hide_idle = preferences->hide_idle,
     };
     if (preferences->columns && *preferences->columns)
-        scene->thread_columns = xstrdup(preferences->columns);
+        state->thread_columns = xstrdup(preferences->columns);
 }
 
-void scene_free(struct scene *scene)
+void state_free(struct view_state *state)
 {
-    diff_free(scene->diff);
-    snapshot_release(scene->snapshot);
-    snapshot_release(scene->baseline);
-    history_destroy(scene->history);
-    listing_free(scene->listing);
-    program_destroy(scene->program);
-    vec_free(&scene->trail);
-    free(scene->thread_columns);
-    free(scene->message.text);
+    diff_free(state->diff);
+    snapshot_release(state->snapshot);
+    snapshot_release(state->baseline);
+    history_destroy(state->history);
+    listing_free(state->listing);
+    child_destroy(state->child);
+    vec_free(&state->back_stack);
+    free(state->thread_columns);
+    free(state->message.text);
 }
 
-void scene_touch(struct scene *scene)
+void state_touch(struct view_state *state)
 {
-    scene->generation++;
-    diff_free(scene->diff);
-    scene->diff = NULL;
+    state->generation++;
+    diff_free(state->diff);
+    state->diff = NULL;
 }
 
-static void hold(struct scene *scene, const struct snapshot **slot, const struct snapshot *snapshot)
+static void hold(struct view_state *state, const struct snapshot **slot,
+                 const struct snapshot *snapshot)
 {
     const struct snapshot *old = *slot;
     *slot = snapshot ? snapshot_retain(snapshot) : NULL;
     snapshot_release(old);
-    scene_touch(scene);
+    state_touch(state);
 }
 
-static void show(struct scene *scene, const struct snapshot *snapshot)
+static void show(struct view_state *state, const struct snapshot *snapshot)
 {
-    const bool was_ended = scene->snapshot && scene->snapshot->ended;
+    const bool was_ended = state->snapshot && state->snapshot->ended;
     /* The last interval of a run is a sliver, so the final figures are the totals. */
     if (snapshot->ended != was_ended)
-        scene->span = snapshot->ended ? SPAN_TOTAL : SPAN_INTERVAL;
-    hold(scene, &scene->snapshot, snapshot);
+        state->span = snapshot->ended ? SPAN_TOTAL : SPAN_INTERVAL;
+    hold(state, &state->snapshot, snapshot);
 }
 
-bool scene_take_snapshot(struct scene *scene, const struct snapshot *snapshot)
+bool state_take_snapshot(struct view_state *state, const struct snapshot *snapshot)
 {
-    if (!scene->snapshot && (snapshot->scope == SCOPE_CPUS || snapshot->scope == SCOPE_CGROUP))
-        scene->by_process = true;
-    history_add(scene->history, snapshot);
-    scene->switched = 0;
-    if (scene->snapshot && (scene->frozen || scene->rewound))
-        return scene->rewound || snapshot->ended;
-    show(scene, snapshot);
+    if (!state->snapshot && (snapshot->scope == SCOPE_CPUS || snapshot->scope == SCOPE_CGROUP))
+        state->by_process = true;
+    history_add(state->history, snapshot);
+    state->switched = 0;
+    if (state->snapshot && (state->frozen || state->rewound))
+        return state->rewound || snapshot->ended;
+    show(state, snapshot);
     return true;
 }
 
-const struct snapshot *scene_newest(const struct scene *scene)
+const struct snapshot *state_newest(const struct view_state *state)
 {
-    return history_at(scene->history, 0);
+    return history_at(state->history, 0);
 }
 
 /* Fetches from the recording a tick that the history has let go. */
-static bool recall(struct scene *scene, uint64_t sequence)
+static bool recall(struct view_state *state, uint64_t sequence)
 {
-    const struct snapshot *oldest = history_at(scene->history, history_count(scene->history) - 1);
-    if (!scene->host.recall || sequence == 0 || sequence >= oldest->sequence)
+    const struct snapshot *oldest = history_at(state->history, history_count(state->history) - 1);
+    if (!state->backend.recall || sequence == 0 || sequence >= oldest->sequence)
         return false;
-    const struct snapshot *recalled = scene->host.recall(scene->host.context, sequence);
+    const struct snapshot *recalled = state->backend.recall(state->backend.context, sequence);
     if (!recalled)
         return false;
-    scene->rewound = true;
-    show(scene, recalled);
+    state->rewound = true;
+    show(state, recalled);
     snapshot_release(recalled);
     return true;
 }
 
-void scene_step(struct scene *scene, int intervals)
+void state_step(struct view_state *state, int intervals)
 {
-    if (recall(scene, scene->snapshot->sequence + (uint64_t)intervals))
+    if (recall(state, state->snapshot->sequence + (uint64_t)intervals))
         return;
-    const struct snapshot *reached = history_step(scene->history, scene->snapshot, intervals);
+    const struct snapshot *reached = history_step(state->history, state->snapshot, intervals);
     /* A frozen snapshot may be older than any that the history still holds. */
-    if (intervals < 0 && reached->sequence >= scene->snapshot->sequence) {
-        scene_say(scene, "This is the oldest interval that is kept");
+    if (intervals < 0 && reached->sequence >= state->snapshot->sequence) {
+        state_say(state, "This is the oldest interval that is kept");
         return;
     }
-    scene->rewound = reached != scene_newest(scene);
-    show(scene, reached);
+    state->rewound = reached != state_newest(state);
+    show(state, reached);
 }
 
-void scene_freeze(struct scene *scene, bool frozen)
+void state_freeze(struct view_state *state, bool frozen)
 {
-    scene->frozen = frozen;
+    state->frozen = frozen;
     if (!frozen) {
-        scene->rewound = false;
-        show(scene, scene_newest(scene));
+        state->rewound = false;
+        show(state, state_newest(state));
     }
 }
 
-void scene_set_baseline(struct scene *scene, const struct snapshot *baseline)
+void state_set_baseline(struct view_state *state, const struct snapshot *baseline)
 {
-    hold(scene, &scene->baseline, baseline);
+    hold(state, &state->baseline, baseline);
 }
 
-const struct diff *scene_diff(struct scene *scene)
+const struct diff *state_diff(struct view_state *state)
 {
-    if (scene->baseline && !scene->diff) {
-        const struct query query = scene_query(scene, FILTER_NONE);
-        scene->diff = diff_rates(scene->baseline, scene->snapshot, &query);
+    if (state->baseline && !state->diff) {
+        const struct query query = state_query(state, FILTER_NONE);
+        state->diff = diff_rates(state->baseline, state->snapshot, &query);
     }
-    return scene->diff;
+    return state->diff;
 }
 
-struct query scene_query(const struct scene *scene, enum filter filter)
+struct query state_query(const struct view_state *state, enum filter filter)
 {
     /* Going back in time, or comparing with a baseline, asks what happened in that very interval:
      * fading samples would mix in the ones before it. */
     const enum window interval =
-        scene->rewound || scene->baseline ? WINDOW_INTERVAL : WINDOW_RECENT;
+        state->rewound || state->baseline ? WINDOW_INTERVAL : WINDOW_RECENT;
     return (struct query){
-        .window = scene->span == SPAN_TOTAL ? WINDOW_TOTAL : interval,
-        .thread = scene->thread,
-        .pid = scene->thread ? 0 : scene->pid,
-        .filter = scene->filters[filter][0] ? scene->filters[filter] : NULL,
+        .window = state->span == SPAN_TOTAL ? WINDOW_TOTAL : interval,
+        .thread = state->thread,
+        .pid = state->thread ? 0 : state->pid,
+        .filter = state->filters[filter][0] ? state->filters[filter] : NULL,
     };
 }
 
-bool scene_accepts(const struct scene *scene, enum filter filter, const char *name)
+bool state_accepts(const struct view_state *state, enum filter filter, const char *name)
 {
-    const struct query query = scene_query(scene, filter);
+    const struct query query = state_query(state, filter);
     return query_matches(&query, name);
 }
 
-const char *scene_subject(const struct scene *scene)
+const char *state_subject(const struct view_state *state)
 {
-    if (scene->thread)
-        return scene->thread_name;
-    return scene->pid ? scene->process_name : NULL;
+    if (state->thread)
+        return state->thread_name;
+    return state->pid ? state->process_name : NULL;
 }
 
-const struct listing *scene_listing(struct scene *scene, uint32_t function)
+const struct listing *state_listing(struct view_state *state, uint32_t function)
 {
-    if (function != scene->listed_function && scene->host.annotate) {
-        listing_free(scene->listing);
-        scene->listing = NULL;
-        scene->listed_function = function;
-        scene->host.annotate(scene->host.context, function);
+    if (function != state->listed_function && state->backend.annotate) {
+        listing_free(state->listing);
+        state->listing = NULL;
+        state->listed_function = function;
+        state->backend.annotate(state->backend.context, function);
     }
-    return scene->listing;
+    return state->listing;
 }
 
-void scene_take_listing(struct scene *scene, uint32_t function, struct listing *listing)
+void state_take_listing(struct view_state *state, uint32_t function, struct listing *listing)
 {
-    if (function != scene->listed_function) {
+    if (function != state->listed_function) {
         listing_free(listing);
         return;
     }
-    listing_free(scene->listing);
-    scene->listing = listing ? listing : xcalloc(1, sizeof(*listing));
-    scene_touch(scene);
+    listing_free(state->listing);
+    state->listing = listing ? listing : xcalloc(1, sizeof(*listing));
+    state_touch(state);
 }
 
-void scene_open(struct scene *scene, enum view_id view, uint32_t function)
+const struct view *state_find_view(const struct view_state *state, enum view_id id)
 {
-    if (scene->trail.count < LONGEST_TRAIL)
-        vec_push(&scene->trail, scene->place);
-    struct place *place = &scene->place;
-    if (place->view == VIEW_TREE || place->view == VIEW_FLAME)
-        place->source = scene->source;
-    else if (place->view != VIEW_CALLERS)
-        place->source = place->view == VIEW_WAITS ? SOURCE_WAITS : SOURCE_CPU;
-    if (view == VIEW_TREE || view == VIEW_FLAME)
-        scene->source = place->source;
-    place->view = view;
-    place->function = function;
-    scene_touch(scene);
+    for (const struct view *view = state->views; view->title; view++)
+        if (view->id == id)
+            return view;
+    return state->views;
 }
 
-bool scene_is_live(const struct scene *scene)
+bool state_has_tab(const struct view_state *state, const struct view *view)
 {
-    return scene->host.request && !scene_newest(scene)->ended;
+    return view->needs == NEEDS_NOTHING || (view->needs == NEEDS_CHILD && state->child);
 }
 
-bool scene_require_live(struct scene *scene)
+const struct view *state_current_tab(const struct view_state *state)
 {
-    if (!scene_is_live(scene))
-        scene_say(scene, "%s, so what is measured cannot change",
-                  scene_newest(scene)->ended ? "The run is over" : "This is a recording");
-    return scene_is_live(scene);
+    const struct view *view = state->location.view;
+    for (size_t i = state->back_stack.count; view->needs == NEEDS_FUNCTION && i > 0; i--)
+        view = state->back_stack.items[i - 1].view;
+    return view;
 }
 
-bool scene_request(struct scene *scene, enum request_kind request, const char *text,
+void state_go_to(struct view_state *state, const struct view *view)
+{
+    state->back_stack.count = 0;
+    state->location = (struct view_location){.view = view};
+    state_touch(state);
+}
+
+void state_open(struct view_state *state, enum view_id id, uint32_t function)
+{
+    if (state->back_stack.count < DEEPEST_BACK_STACK)
+        vec_push(&state->back_stack, state->location);
+    struct view_location *location = &state->location;
+    if (location->view->stacks == SHOWS_EITHER)
+        location->source = state->source;
+    else if (location->view->stacks != SHOWS_INHERITED)
+        location->source = location->view->stacks == SHOWS_WAITS ? SOURCE_WAITS : SOURCE_CPU;
+    location->view = state_find_view(state, id);
+    location->function = function;
+    if (location->view->stacks == SHOWS_EITHER)
+        state->source = location->source;
+    state_touch(state);
+}
+
+bool state_is_live(const struct view_state *state)
+{
+    return state->backend.request && !state_newest(state)->ended;
+}
+
+bool state_require_live(struct view_state *state)
+{
+    if (!state_is_live(state))
+        state_say(state, "%s, so what is measured cannot change",
+                  state_newest(state)->ended ? "The run is over" : "This is a recording");
+    return state_is_live(state);
+}
+
+bool state_request(struct view_state *state, enum request_kind request, const char *text,
                    uint64_t number)
 {
     struct error err = {0};
-    if (!scene_require_live(scene))
+    if (!state_require_live(state))
         return false;
-    const bool granted = scene->host.request(scene->host.context, request, text, number, &err);
+    const bool granted =
+        state->backend.request(state->backend.context, request, text, number, &err);
     if (!granted)
-        scene_complain(scene, &err);
+        state_complain(state, &err);
     return granted;
 }
 
-static void set_message(struct scene *scene, char *text, bool problem)
+static void set_message(struct view_state *state, char *text, bool problem)
 {
     const uint64_t seconds = problem ? PROBLEM_SECONDS : MESSAGE_SECONDS;
-    scene_clear_message(scene);
-    scene->message = (struct message){text, problem, clock_now() + seconds * NS_PER_S};
+    state_clear_message(state);
+    state->message = (struct message){text, problem, clock_now() + seconds * NS_PER_S};
 }
 
-void scene_say(struct scene *scene, const char *format, ...)
+void state_say(struct view_state *state, const char *format, ...)
 {
     char text[MESSAGE_SIZE];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof(text), format, arguments);
     va_end(arguments);
-    set_message(scene, xstrdup(text), false);
+    set_message(state, xstrdup(text), false);
 }
 
-void scene_complain(struct scene *scene, const struct error *err)
+void state_complain(struct view_state *state, const struct error *err)
 {
-    set_message(scene, error_text(err), true);
+    set_message(state, error_text(err), true);
 }
 
-void scene_clear_message(struct scene *scene)
+void state_clear_message(struct view_state *state)
 {
-    free(scene->message.text);
-    scene->message = (struct message){0};
+    free(state->message.text);
+    state->message = (struct message){0};
 }

@@ -1,27 +1,12 @@
 /* What the user has chosen to look at, which every pane follows: the moment, the span, the thread,
- * the function and the filters. Call scene_touch after changing any of it. */
+ * the function and the filters. Call state_touch after changing any of it. */
 #pragma once
 
 #include "base/vec.h"
 #include "model/compare/diff.h"
 #include "model/history.h"
 #include "ui/ui.h"
-
-enum view_id {
-    VIEW_OVERVIEW,
-    VIEW_THREADS,
-    VIEW_FUNCTIONS,
-    VIEW_TREE,
-    VIEW_FLAME,
-    VIEW_WAITS,
-    VIEW_DATA,
-    VIEW_EVENTS,
-    VIEW_OUTPUT,
-    NUMBERED_VIEWS,
-    VIEW_CALLERS = NUMBERED_VIEWS,
-    VIEW_ANNOTATE,
-    VIEW_COUNT,
-};
+#include "ui/views/view.h"
 
 enum filter {
     FILTER_NONE,
@@ -39,8 +24,8 @@ enum {
 };
 
 /* A view, and the function that it is about. */
-struct place {
-    enum view_id view;
+struct view_location {
+    const struct view *view;
     uint32_t function;
     enum source source; /* whose stacks the function was found in */
 };
@@ -51,8 +36,8 @@ struct message {
     uint64_t expires;
 };
 
-struct scene {
-    struct ui_backend host;
+struct view_state {
+    struct ui_backend backend;
     uint64_t generation; /* rises with every change, so that panes know when to reload */
 
     struct history *history;
@@ -63,10 +48,11 @@ struct scene {
     const struct snapshot *baseline; /* or NULL */
     struct diff *diff;
 
-    struct place place;
-    VEC(struct place) trail; /* where Esc leads */
-    int32_t pid;             /* narrowed to this process, or 0 */
-    uint32_t thread;         /* narrowed to this thread, or 0 */
+    const struct view *views; /* the table, which ends in a row without a title */
+    struct view_location location;
+    VEC(struct view_location) back_stack; /* where Esc leads */
+    int32_t pid;                          /* narrowed to this process, or 0 */
+    uint32_t thread;                      /* narrowed to this thread, or 0 */
     char process_name[SUBJECT_NAME_SIZE];
     char thread_name[SUBJECT_NAME_SIZE];
     char filters[FILTER_COUNT][FILTER_SIZE];
@@ -78,48 +64,55 @@ struct scene {
     enum source source;   /* of the tree and the flame graph */
     char *thread_columns; /* names, separated by commas; NULL for all */
 
-    uint32_t listed_function; /* whose listing was last asked for */
-    struct listing *listing;  /* NULL until it arrives */
-    struct program *program;  /* a launched program's terminal, or NULL */
+    uint32_t listed_function;     /* whose listing was last asked for */
+    struct listing *listing;      /* NULL until it arrives */
+    struct child_terminal *child; /* a launched program's terminal, or NULL */
 
     unsigned switched; /* a bit for each request_kind that was flipped since the newest snapshot */
     struct message message;
 };
 
-void scene_init(struct scene *scene, const struct ui_options *options);
-void scene_free(struct scene *scene);
-void scene_touch(struct scene *scene);
+void state_init(struct view_state *state, const struct view *views,
+                const struct ui_options *options);
+void state_free(struct view_state *state);
+void state_touch(struct view_state *state);
 
 /* Returns whether the screen changed. */
-bool scene_take_snapshot(struct scene *scene, const struct snapshot *snapshot);
-const struct snapshot *scene_newest(const struct scene *scene);
-void scene_step(struct scene *scene, int intervals);
+bool state_take_snapshot(struct view_state *state, const struct snapshot *snapshot);
+const struct snapshot *state_newest(const struct view_state *state);
+void state_step(struct view_state *state, int intervals);
 /* False goes back to the present. */
-void scene_freeze(struct scene *scene, bool frozen);
+void state_freeze(struct view_state *state, bool frozen);
 /* NULL clears it. */
-void scene_set_baseline(struct scene *scene, const struct snapshot *baseline);
-/* NULL without a baseline. Valid until the scene changes. */
-const struct diff *scene_diff(struct scene *scene);
+void state_set_baseline(struct view_state *state, const struct snapshot *baseline);
+/* NULL without a baseline. Valid until the view state changes. */
+const struct diff *state_diff(struct view_state *state);
 
-struct query scene_query(const struct scene *scene, enum filter filter);
-bool scene_accepts(const struct scene *scene, enum filter filter, const char *name);
-/* The thread or process that the scene is narrowed to, or NULL. */
-const char *scene_subject(const struct scene *scene);
+struct query state_query(const struct view_state *state, enum filter filter);
+bool state_accepts(const struct view_state *state, enum filter filter, const char *name);
+/* The thread or process that the view state is narrowed to, or NULL. */
+const char *state_subject(const struct view_state *state);
 
 /* NULL while the application works on it, or if it cannot. */
-const struct listing *scene_listing(struct scene *scene, uint32_t function);
+const struct listing *state_listing(struct view_state *state, uint32_t function);
 /* Takes ownership. */
-void scene_take_listing(struct scene *scene, uint32_t function, struct listing *listing);
+void state_take_listing(struct view_state *state, uint32_t function, struct listing *listing);
 
+const struct view *state_find_view(const struct view_state *state, enum view_id id);
+bool state_has_tab(const struct view_state *state, const struct view *view);
+/* The open view, or the one with a tab that it was opened from. */
+const struct view *state_current_tab(const struct view_state *state);
+/* Leaves nothing for Esc to go back to. */
+void state_go_to(struct view_state *state, const struct view *view);
 /* Drills into a view, so that Esc comes back. */
-void scene_open(struct scene *scene, enum view_id view, uint32_t function);
+void state_open(struct view_state *state, enum view_id id, uint32_t function);
 
 /* Asks the application. A refusal becomes the message. */
-bool scene_request(struct scene *scene, enum request_kind request, const char *text,
+bool state_request(struct view_state *state, enum request_kind request, const char *text,
                    uint64_t number);
 /* Whether measuring can still be changed. If not, the message says why. */
-bool scene_require_live(struct scene *scene);
-bool scene_is_live(const struct scene *scene);
-void scene_say(struct scene *scene, const char *format, ...) PRINTF_LIKE(2, 3);
-void scene_complain(struct scene *scene, const struct error *err);
-void scene_clear_message(struct scene *scene);
+bool state_require_live(struct view_state *state);
+bool state_is_live(const struct view_state *state);
+void state_say(struct view_state *state, const char *format, ...) PRINTF_LIKE(2, 3);
+void state_complain(struct view_state *state, const struct error *err);
+void state_clear_message(struct view_state *state);

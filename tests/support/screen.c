@@ -26,7 +26,8 @@ static int set_up(void **state, bool everything, bool utf8)
     fixture->width = 80;
     fixture->height = 24;
     display_init(&fixture->display, &(struct ui_options){0}, 256, utf8);
-    fixture->display.scene.host = (struct ui_backend){.context = fixture, .request = note_request};
+    fixture->display.state.backend =
+        (struct ui_backend){.context = fixture, .request = note_request};
     tick(fixture, 0.5);
     return 0;
 }

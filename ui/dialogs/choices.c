@@ -8,11 +8,12 @@
 #include "ui/panes/counters/thread_list.h"
 #include "ui/widgets/value_marks.h"
 
-static const struct ui_choice *host_choices(const struct scene *scene, enum ui_choices which,
-                                            size_t *count)
+static const struct ui_choice *backend_choices(const struct view_state *state,
+                                               enum ui_choices which, size_t *count)
 {
     *count = 0;
-    return scene->host.choices ? scene->host.choices(scene->host.context, which, count) : NULL;
+    return state->backend.choices ? state->backend.choices(state->backend.context, which, count)
+                                  : NULL;
 }
 
 static bool is_listed(const struct snapshot_event *event)
@@ -20,20 +21,14 @@ static bool is_listed(const struct snapshot_event *event)
     return !event->hidden && !event->removed;
 }
 
-static bool add_event(struct scene *scene, const struct picker *picker, const char *name)
-{
-    (void)picker;
-    return request_events(scene, name);
-}
-
-struct dialog *choose_event(struct scene *scene)
+struct dialog *choose_event(struct view_state *state)
 {
     static const struct picker_kind kind = {"Add an event", "add", .tries_events = true,
-                                            .takes_any_text = true, .pick = add_event};
-    const struct snapshot *snapshot = scene_newest(scene);
-    struct picker *picker = picker_create(scene, &kind);
+                                            .takes_any_text = true, .pick = request_events};
+    const struct snapshot *snapshot = state_newest(state);
+    struct picker *picker = picker_create(state, &kind);
     size_t count;
-    const struct ui_choice *choices = host_choices(scene, UI_CHOICES_EVENTS, &count);
+    const struct ui_choice *choices = backend_choices(state, UI_CHOICES_EVENTS, &count);
     for (size_t i = 0; i < count; i++) {
         const ptrdiff_t index = snapshot_find_event(snapshot, choices[i].name);
         picker_add(picker, &choices[i],
@@ -54,22 +49,21 @@ static void add_counted(struct picker *picker, const struct snapshot_event *even
     free(state);
 }
 
-static bool remove_event(struct scene *scene, const struct picker *picker, const char *name)
+static bool remove_event(struct view_state *state, const char *name)
 {
-    (void)picker;
-    const struct snapshot_event *leading = scene_newest(scene)->leading;
+    const struct snapshot_event *leading = state_newest(state)->leading;
     const bool leads = leading && strcmp(leading->name, name) == 0;
-    if (!scene_request(scene, REQUEST_REMOVE_EVENT, name, 0))
+    if (!state_request(state, REQUEST_REMOVE_EVENT, name, 0))
         return false;
-    scene_say(scene, "Removed %s%s", name, leads ? "; it is sampled until s picks another" : "");
+    state_say(state, "Removed %s%s", name, leads ? "; it is sampled until s picks another" : "");
     return true;
 }
 
-struct dialog *choose_event_to_remove(struct scene *scene, const char *selected)
+struct dialog *choose_event_to_remove(struct view_state *state, const char *selected)
 {
     static const struct picker_kind kind = {"Remove an event", "remove", .pick = remove_event};
-    const struct snapshot *snapshot = scene_newest(scene);
-    struct picker *picker = picker_create(scene, &kind);
+    const struct snapshot *snapshot = state_newest(state);
+    struct picker *picker = picker_create(state, &kind);
     const char *last = NULL;
     for (size_t i = 0; i < snapshot->event_count; i++) {
         if (is_listed(&snapshot->events[i])) {
@@ -80,12 +74,11 @@ struct dialog *choose_event_to_remove(struct scene *scene, const char *selected)
     return picker_open(picker, selected ? selected : last);
 }
 
-static bool lead_with(struct scene *scene, const struct picker *picker, const char *name)
+static bool sample_event(struct view_state *state, const char *name)
 {
-    (void)picker;
-    if (!scene_request(scene, REQUEST_LEADING_EVENT, name, 0))
+    if (!state_request(state, REQUEST_LEADING_EVENT, name, 0))
         return false;
-    scene_say(scene, "Sampling %s from the next update", name);
+    state_say(state, "Sampling %s from the next update", name);
     return true;
 }
 
@@ -94,12 +87,12 @@ static bool can_be_sampled(const struct snapshot_event *event)
     return !event->removed && event_is_available(event) && (!event->hidden || event->sampled);
 }
 
-struct dialog *choose_sampled_event(struct scene *scene, const char *selected)
+struct dialog *choose_sampled_event(struct view_state *state, const char *selected)
 {
     static const struct picker_kind kind = {"Rank functions by", "sample", .takes_any_text = true,
-                                            .pick = lead_with};
-    const struct snapshot *snapshot = scene_newest(scene);
-    struct picker *picker = picker_create(scene, &kind);
+                                            .pick = sample_event};
+    const struct snapshot *snapshot = state_newest(state);
+    struct picker *picker = picker_create(state, &kind);
     for (size_t i = 0; i < snapshot->event_count; i++)
         if (can_be_sampled(&snapshot->events[i]))
             add_counted(picker, &snapshot->events[i], &snapshot->events[i] == snapshot->leading);
@@ -108,54 +101,47 @@ struct dialog *choose_sampled_event(struct scene *scene, const char *selected)
     return picker_open(picker, selected);
 }
 
-static bool toggle_function_column(struct scene *scene, const struct picker *picker,
-                                   const char *name)
+static bool toggle_function_column(struct view_state *state, const char *name, const char *checked)
 {
-    (void)picker;
-    return scene_request(scene, REQUEST_TOGGLE_COLUMN, name, 0);
+    (void)checked;
+    return state_request(state, REQUEST_TOGGLE_COLUMN, name, 0);
 }
 
-struct dialog *choose_function_columns(struct scene *scene)
+struct dialog *choose_function_columns(struct view_state *state)
 {
     static const struct picker_kind kind = {"Events to count for each function",
                                             .toggle_verb = "add or drop the column",
                                             .toggle = toggle_function_column};
-    const struct snapshot *snapshot = scene_newest(scene);
-    struct picker *picker = picker_create(scene, &kind);
+    const struct snapshot *snapshot = state_newest(state);
+    struct picker *picker = picker_create(state, &kind);
     for (size_t i = 0; i < snapshot->event_count; i++)
         if (can_be_sampled(&snapshot->events[i]) && &snapshot->events[i] != snapshot->leading)
             add_counted(picker, &snapshot->events[i], snapshot->events[i].sampled);
     return picker_open(picker, NULL);
 }
 
-static bool request_sets(struct scene *scene, char *sets)
+static bool request_sets(struct view_state *state, const char *sets)
 {
-    const bool granted = scene_request(scene, REQUEST_METRIC_SETS, *sets ? sets : "default", 0);
+    const bool granted = state_request(state, REQUEST_METRIC_SETS, *sets ? sets : "default", 0);
     if (granted)
-        scene_say(scene, "Metrics from the next update: %s", *sets ? sets : "default");
-    free(sets);
+        state_say(state, "Metrics from the next update: %s", *sets ? sets : "default");
     return granted;
 }
 
-static bool switch_to_set(struct scene *scene, const struct picker *picker, const char *name)
+static bool toggle_set(struct view_state *state, const char *name, const char *checked)
 {
-    (void)picker;
-    return request_sets(scene, xstrdup(name));
+    (void)name;
+    return request_sets(state, checked);
 }
 
-static bool toggle_set(struct scene *scene, const struct picker *picker, const char *name)
-{
-    return request_sets(scene, picker_checked_after(picker, name));
-}
-
-struct dialog *choose_metric_sets(struct scene *scene)
+struct dialog *choose_metric_sets(struct view_state *state)
 {
     static const struct picker_kind kind = {"Metric sets", "switch to it", "add or drop it",
-                                            .pick = switch_to_set, .toggle = toggle_set};
-    const struct snapshot *snapshot = scene_newest(scene);
-    struct picker *picker = picker_create(scene, &kind);
+                                            .pick = request_sets, .toggle = toggle_set};
+    const struct snapshot *snapshot = state_newest(state);
+    struct picker *picker = picker_create(state, &kind);
     size_t count;
-    const struct ui_choice *choices = host_choices(scene, UI_CHOICES_METRIC_SETS, &count);
+    const struct ui_choice *choices = backend_choices(state, UI_CHOICES_METRIC_SETS, &count);
     for (size_t i = 0; i < count; i++) {
         bool active = false;
         for (size_t metric = 0; metric < snapshot->metric_count; metric++)
@@ -165,29 +151,28 @@ struct dialog *choose_metric_sets(struct scene *scene)
     return picker_open(picker, NULL);
 }
 
-static bool toggle_thread_column(struct scene *scene, const struct picker *picker, const char *name)
+static bool toggle_thread_column(struct view_state *state, const char *name, const char *checked)
 {
-    char *names = picker_checked_after(picker, name);
-    free(scene->thread_columns);
-    scene->thread_columns = xasprintf("name%s%s", *names ? "," : "", names);
-    free(names);
-    scene_touch(scene);
+    (void)name;
+    free(state->thread_columns);
+    state->thread_columns = xasprintf("name%s%s", *checked ? "," : "", checked);
+    state_touch(state);
     return true;
 }
 
-struct dialog *choose_thread_columns(struct scene *scene)
+struct dialog *choose_thread_columns(struct view_state *state)
 {
     static const struct picker_kind kind = {"Thread columns", .toggle_verb = "show or hide",
                                             .toggle = toggle_thread_column};
-    struct picker *picker = picker_create(scene, &kind);
+    struct picker *picker = picker_create(state, &kind);
     struct columns columns;
-    thread_columns_of(&columns, scene);
+    thread_columns_of(&columns, state);
     for (size_t i = 0; i < columns.count; i++) {
         const struct column *column = &columns.items[i];
         if (strcmp(column->name, "name") != 0)
             picker_add_copy(picker,
                             (struct ui_choice){.name = column->name, .description = column->help},
-                            thread_column_is_chosen(scene, column->name));
+                            thread_column_is_chosen(state, column->name));
     }
     return picker_open(picker, NULL);
 }

@@ -22,5 +22,6 @@ struct dialog_kind {
     /* Optional: does a little slow work if it is due, sets `changed` if that shows, and returns the
      * milliseconds until more is due, or -1. */
     int (*work)(struct dialog *dialog, bool *changed);
+    /* Optional: frees what the dialog holds, but not the dialog itself. */
     void (*destroy)(struct dialog *dialog);
 };

@@ -4,26 +4,42 @@
 
 #include "report/columns.h"
 #include "ui/dialogs/text_dialog.h"
-#include "ui/views/header.h"
+#include "ui/views/summary.h"
 
-static void add_keys(struct document *document)
+/* Keys that follow one another are written as a range. */
+static void add_view_keys(struct dialog *dialog, const struct view *views)
 {
-    size_t count;
-    const struct key *keys = keys_all(&count);
-    for (size_t i = 0; i < count; i++) {
-        if (keys[i].group)
-            document_add_heading(document, keys[i].group);
-        document_add(document, keys[i].names, "%s", keys[i].help);
+    struct buffer keys = {0};
+    for (const struct view *view = views; view->title; view++) {
+        const bool continues = view > views && view[-1].key + 1 == view->key;
+        if (view->key && !continues)
+            buffer_printf(&keys, "%s%c", keys.size ? " " : "", view->key);
+        else if (view->key && view[1].key != view->key + 1)
+            buffer_printf(&keys, "-%c", view->key);
     }
-    document_add_heading(document, "Mouse");
-    document_add(document, "Click",
-                 "selects a row, and a second click drills in; sorts by a heading; "
-                 "zooms to a frame; presses a tab or a key of the bottom row");
-    document_add(document, "Right click", "goes back");
-    document_add(document, "Wheel", "scrolls. Hold Shift to select text as usual.");
+    text_dialog_add(dialog, buffer_text(&keys), "go to a view");
+    buffer_free(&keys);
 }
 
-static void add_marks(struct document *document)
+static void add_keys(struct dialog *dialog, const struct view *views)
+{
+    for (enum action action = ACTION_NONE + 1; action < ACTION_COUNT; action++) {
+        const struct key *key = &key_table[action];
+        if (key->group)
+            text_dialog_heading(dialog, key->group);
+        if (action == ACTION_PREVIOUS_VIEW)
+            add_view_keys(dialog, views);
+        text_dialog_add(dialog, key->names, "%s", key->help);
+    }
+    text_dialog_heading(dialog, "Mouse");
+    text_dialog_add(dialog, "Click",
+                    "selects a row, and a second click drills in; sorts by a heading; "
+                    "zooms to a frame; presses a tab or a key of the bottom row");
+    text_dialog_add(dialog, "Right click", "goes back");
+    text_dialog_add(dialog, "Wheel", "scrolls. Hold Shift to select text as usual.");
+}
+
+static void add_marks(struct dialog *dialog)
 {
     static const char *const marks[][2] = {
         {"-", "Not measured, which is not the same as 0."},
@@ -37,96 +53,97 @@ static void add_marks(struct document *document)
         {"MUX", "The multiplex ratio: how much of the time the event had a counter. Below 100%, "
                 "more events are asked for than the CPU has counters; remove some with -."},
     };
-    document_add_heading(document, "Marks");
+    text_dialog_heading(dialog, "Marks");
     for (size_t i = 0; i < COUNT_OF(marks); i++)
-        document_add(document, marks[i][0], "%s", marks[i][1]);
+        text_dialog_add(dialog, marks[i][0], "%s", marks[i][1]);
 }
 
 /* Metrics have a section of their own. */
-static void add_columns(struct document *document, const struct scene *scene, enum table_kind kind)
+static void add_columns(struct dialog *dialog, const struct view_state *state, enum table_kind kind)
 {
     struct columns columns;
-    columns_of(&columns, scene->snapshot, kind, scene->span);
+    columns_of(&columns, state->snapshot, kind, state->span);
     for (const struct column *at = columns.items; at < columns.items + columns.count; at++)
-        if (kind == TABLE_SYMBOLS || snapshot_find_metric(scene->snapshot, at->name) < 0)
-            document_add(document, at->heading, "%s", at->help);
+        if (kind == TABLE_SYMBOLS || snapshot_find_metric(state->snapshot, at->name) < 0)
+            text_dialog_add(dialog, at->heading, "%s", at->help);
 }
 
-static void add_figures(struct document *document, const struct scene *scene)
+static void add_figures(struct dialog *dialog, const struct view_state *state)
 {
-    const struct snapshot *snapshot = scene->snapshot;
-    document_add_heading(document, "Metrics");
+    const struct snapshot *snapshot = state->snapshot;
+    text_dialog_heading(dialog, "Metrics");
     for (size_t i = 0; i < snapshot->metric_count; i++) {
         const struct snapshot_metric *metric = &snapshot->metrics[i];
-        document_add(
-            document, metric->label, "%s%s%s", metric->help,
+        text_dialog_add(
+            dialog, metric->label, "%s%s%s", metric->help,
             metric->measurable ? "" : "\nUnavailable: ", metric->measurable ? "" : metric->reason);
     }
-    document_add_heading(document, "Threads");
-    add_columns(document, scene, TABLE_THREADS);
-    document_add_heading(document, "Functions");
-    add_columns(document, scene, TABLE_SYMBOLS);
-    document_add(document, "",
-                 "Samples fade by half every %d s, so the list is steady yet current. With t, all "
-                 "since the start count alike. Going back in time, or setting a baseline, shows "
-                 "one interval's alone.",
-                 HALF_LIFE_S);
+    text_dialog_heading(dialog, "Threads");
+    add_columns(dialog, state, TABLE_THREADS);
+    text_dialog_heading(dialog, "Functions");
+    add_columns(dialog, state, TABLE_SYMBOLS);
+    text_dialog_add(
+        dialog, "",
+        "Samples fade by half every %d s, so the list is steady yet current. With t, all "
+        "since the start count alike. Going back in time, or setting a baseline, shows "
+        "one interval's alone.",
+        HALF_LIFE_S);
 }
 
-struct dialog *help_open(const struct scene *scene)
+struct dialog *help_open(const struct view_state *state)
 {
-    struct document *document = document_create("Help");
-    add_keys(document);
-    if (scene->snapshot)
-        add_figures(document, scene);
-    add_marks(document);
-    return document_open(document);
+    struct dialog *dialog = text_dialog_create("Help");
+    add_keys(dialog, state->views);
+    if (state->snapshot)
+        add_figures(dialog, state);
+    add_marks(dialog);
+    return dialog;
 }
 
-struct dialog *notices_open(const struct scene *scene)
+struct dialog *notices_open(const struct view_state *state)
 {
-    struct document *document = document_create("Notices");
+    struct dialog *dialog = text_dialog_create("Notices");
     struct buffer notices = {0};
-    header_list_notices(scene->snapshot, &notices);
+    summary_list_notices(state->snapshot, &notices);
     for (char *rest = notices.bytes; rest && *rest;)
-        document_add(document, "•", "%s", strsep(&rest, "\n"));
+        text_dialog_add(dialog, "•", "%s", strsep(&rest, "\n"));
     if (!notices.size)
-        document_add(document, "",
-                     "There are none: everything that was asked for is being measured.");
+        text_dialog_add(dialog, "",
+                        "There are none: everything that was asked for is being measured.");
     buffer_free(&notices);
-    return document_open(document);
+    return dialog;
 }
 
-static void add_process(struct document *document, const struct ui_process *process)
+static void add_process(struct dialog *dialog, const struct ui_process *process)
 {
-    document_add(document, "Command", "%s", process->command);
-    document_add(document, "PID", "%d, a child of %d", process->pid, process->parent);
-    document_add(document, "User", "%s", process->user);
-    document_add(document, "State", "%c", process->state);
-    document_add(document, "Threads", "%u", process->threads);
-    document_add(document, "Resident", "%s", format_bytes((double)process->resident_bytes).text);
+    text_dialog_add(dialog, "Command", "%s", process->command);
+    text_dialog_add(dialog, "PID", "%d, a child of %d", process->pid, process->parent);
+    text_dialog_add(dialog, "User", "%s", process->user);
+    text_dialog_add(dialog, "State", "%c", process->state);
+    text_dialog_add(dialog, "Threads", "%u", process->threads);
+    text_dialog_add(dialog, "Resident", "%s", format_bytes((double)process->resident_bytes).text);
 }
 
-struct dialog *details_open(const struct scene *scene, pid_t pid)
+struct dialog *details_open(const struct view_state *state, pid_t pid)
 {
-    const struct snapshot *snapshot = scene->snapshot;
-    struct document *document = document_create("Details");
+    const struct snapshot *snapshot = state->snapshot;
+    struct dialog *dialog = text_dialog_create("Details");
     size_t count = 0;
     const struct ui_process *process = NULL;
     /* Once the run is over, the number may be another process's. */
-    if (pid && scene->host.processes && scene_is_live(scene))
-        process = scene->host.processes(scene->host.context, pid, &count);
+    if (pid && state->backend.processes && state_is_live(state))
+        process = state->backend.processes(state->backend.context, pid, &count);
     if (count)
-        add_process(document, process);
+        add_process(dialog, process);
     else if (pid)
-        document_add(document, "PID", "%d, no longer running here", pid);
+        text_dialog_add(dialog, "PID", "%d, no longer running here", pid);
     if (pid)
-        document_add(document, "", " ");
-    document_add(document, "Target", "%s", snapshot->command);
-    document_add(document, "Counted", "%u of %u threads", snapshot->threads_covered[scene->span],
-                 snapshot->threads_total[scene->span]);
-    document_add(document, "Machine", "%s, %u CPUs", snapshot->cpu_model, snapshot->machine_cpus);
+        text_dialog_add(dialog, "", " ");
+    text_dialog_add(dialog, "Target", "%s", snapshot->command);
+    text_dialog_add(dialog, "Counted", "%u of %u threads", snapshot->threads_covered[state->span],
+                    snapshot->threads_total[state->span]);
+    text_dialog_add(dialog, "Machine", "%s, %u CPUs", snapshot->cpu_model, snapshot->machine_cpus);
     if (*snapshot->tag)
-        document_add(document, "Tag", "%s", snapshot->tag);
-    return document_open(document);
+        text_dialog_add(dialog, "Tag", "%s", snapshot->tag);
+    return dialog;
 }

@@ -4,6 +4,6 @@
 #include "ui/dialogs/dialog.h"
 #include "ui/view_state.h"
 
-struct dialog *help_open(const struct scene *scene);
-struct dialog *notices_open(const struct scene *scene);
-struct dialog *details_open(const struct scene *scene, pid_t pid);
+struct dialog *help_open(const struct view_state *state);
+struct dialog *notices_open(const struct view_state *state);
+struct dialog *details_open(const struct view_state *state, pid_t pid);

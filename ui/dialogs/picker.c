@@ -24,7 +24,7 @@ enum {
     CHROME_ROWS = 4, /* the box, the search and the heading */
     LEAST_DETAIL_ROWS = 3,
     MOST_DETAIL_ROWS = 16,
-    TRY_AFTER_MS = 80, /* without a key: trying a tracepoint takes tens of milliseconds */
+    TRY_AFTER_MS = 80, /* Trying a tracepoint is slow, so it waits for a pause in typing. */
     TRY_FOR_MS = 10,
 };
 
@@ -38,7 +38,7 @@ struct item {
 struct picker {
     struct dialog dialog;
     const struct picker_kind *kind;
-    struct scene *scene;
+    struct view_state *state;
     VEC(struct item) items;
     VEC(void *) owned;
     struct editor search;
@@ -67,13 +67,15 @@ void picker_add_copy(struct picker *picker, struct ui_choice choice, bool checke
     picker_add(picker, own(picker, xmemdup(&choice, sizeof(choice))), checked);
 }
 
-char *picker_checked_after(const struct picker *picker, const char *toggled)
+static void toggle(struct picker *picker, struct item *toggled)
 {
     struct buffer names = {0};
     vec_each (item, &picker->items)
-        if (item->checked != (strcmp(item->choice->name, toggled) == 0))
+        if (item->checked != (item == toggled))
             buffer_printf(&names, "%s%s", names.size ? "," : "", item->choice->name);
-    return buffer_take(&names);
+    if (picker->kind->toggle(picker->state, toggled->choice->name, buffer_text(&names)))
+        toggled->checked = !toggled->checked;
+    buffer_free(&names);
 }
 
 enum rank {
@@ -101,7 +103,7 @@ static enum rank rank_of(const struct ui_choice *choice, const char *search)
 
 static void load_columns(struct picker *picker)
 {
-    struct column_spec specs[] = {
+    struct column_def defs[] = {
         [COLUMN_CHECK] = {"check", "", COLUMN_TEXT, 1, 0, false},
         [COLUMN_NAME] = {"name", "NAME", COLUMN_TEXT, 8, 0, false},
         [COLUMN_KIND] = {"kind", "KIND", COLUMN_TEXT, 10, 2, false},
@@ -113,10 +115,10 @@ static void load_columns(struct picker *picker)
     for (size_t i = 0; i < picker->table.rows.count; i++) {
         const struct ui_choice *choice =
             picker->items.items[picker->table.rows.items[i].index].choice;
-        specs[COLUMN_NAME].width = (unsigned)int_clamp(
-            (int)strlen(choice->name), (int)specs[COLUMN_NAME].width, MOST_NAME_WIDTH);
+        defs[COLUMN_NAME].width = (unsigned)int_clamp(
+            (int)strlen(choice->name), (int)defs[COLUMN_NAME].width, MOST_NAME_WIDTH);
     }
-    table_add_columns(&picker->table, specs, COUNT_OF(specs), left_out);
+    table_add_columns(&picker->table, defs, COUNT_OF(defs), left_out);
 }
 
 static void load(struct picker *picker)
@@ -190,13 +192,13 @@ static void draw(struct dialog *dialog, struct canvas *canvas, struct rect body,
     draw_details(picker, canvas, rect_inset(rect_take_bottom(&area, details), 1, 0));
     table_draw(&picker->table, canvas, area, true);
     if (kind->pick)
-        bars_draw_key(canvas, &keys, "Enter", kind->verb);
+        status_draw_key(canvas, &keys, "Enter", kind->verb);
     if (kind->toggle)
-        bars_draw_key(canvas, &keys, kind->pick ? "Space" : "Enter or Space", kind->toggle_verb);
+        status_draw_key(canvas, &keys, kind->pick ? "Space" : "Enter or Space", kind->toggle_verb);
     if (kind->takes_any_text)
-        bars_draw_key(canvas, &keys, "Tab", "complete, to add :MASK");
-    bars_draw_key(canvas, &keys, "Esc", "close");
-    bars_draw_key(canvas, &keys, "Type", "to search");
+        status_draw_key(canvas, &keys, "Tab", "complete, to add :MASK");
+    status_draw_key(canvas, &keys, "Esc", "close");
+    status_draw_key(canvas, &keys, "Type", "to search");
 }
 
 static enum dialog_outcome pick(struct picker *picker)
@@ -206,7 +208,7 @@ static enum dialog_outcome pick(struct picker *picker)
     if (picker->kind->takes_any_text &&
         (!item || rank_of(item->choice, picker->search.text) == RANK_EXTENDED))
         name = picker->search.text;
-    return name && picker->kind->pick(picker->scene, picker, name) ? DIALOG_CLOSED : DIALOG_OPEN;
+    return name && picker->kind->pick(picker->state, name) ? DIALOG_CLOSED : DIALOG_OPEN;
 }
 
 static enum dialog_outcome input(struct dialog *dialog, struct input *input)
@@ -222,8 +224,8 @@ static enum dialog_outcome input(struct dialog *dialog, struct input *input)
     if (input->code == CODE_ENTER && kind->pick)
         return pick(picker);
     if (kind->toggle && (input->code == ' ' || input->code == CODE_ENTER)) {
-        if (item && kind->toggle(picker->scene, picker, item->choice->name))
-            item->checked = !item->checked;
+        if (item)
+            toggle(picker, item);
     } else if (input->code == CODE_TAB && item) {
         editor_set(&picker->search, item->choice->name);
         load(picker);
@@ -248,15 +250,15 @@ static struct item *next_untried(const struct picker *picker)
 static int work(struct dialog *dialog, bool *changed)
 {
     struct picker *picker = (struct picker *)dialog;
-    const struct ui_backend *host = &picker->scene->host;
-    if (!picker->kind->tries_events || !host->event_opens || !next_untried(picker))
+    const struct ui_backend *backend = &picker->state->backend;
+    if (!picker->kind->tries_events || !backend->event_opens || !next_untried(picker))
         return -1;
     const uint64_t start = clock_now();
     if (start < picker->last_key + TRY_AFTER_MS * NS_PER_MS)
         return TRY_AFTER_MS;
     for (struct item *item; (item = next_untried(picker));) {
         struct error err = {0};
-        if (!host->event_opens(host->context, item->choice->name, &err))
+        if (!backend->event_opens(backend->context, item->choice->name, &err))
             item->refusal = own(picker, error_text(&err));
         item->tried = *changed = true;
         if (clock_now() > start + TRY_FOR_MS * NS_PER_MS)
@@ -273,16 +275,15 @@ static void destroy(struct dialog *dialog)
     vec_free(&picker->owned);
     vec_free(&picker->items);
     table_free(&picker->table);
-    free(picker);
 }
 
-struct picker *picker_create(struct scene *scene, const struct picker_kind *kind)
+struct picker *picker_create(struct view_state *state, const struct picker_kind *kind)
 {
     static const struct dialog_kind dialog = {draw, input, work, destroy};
     struct picker *picker = xcalloc(1, sizeof(*picker));
     picker->dialog.kind = &dialog;
     picker->kind = kind;
-    picker->scene = scene;
+    picker->state = state;
     picker->table.read = read_cell;
     picker->table.owner = picker;
     picker->table.fixed_order = true;

@@ -21,7 +21,7 @@ enum {
     COLUMN_COMMAND,
 };
 
-static const struct column_spec specs[] = {
+static const struct column_def defs[] = {
     [COLUMN_PID] = {"pid", "PID", COLUMN_ID, 7, 0, false},
     [COLUMN_USER] = {"user", "USER", COLUMN_TEXT, 9, 2, false},
     [COLUMN_STATE] = {"state", "S", COLUMN_TEXT, 1, 3, false},
@@ -33,18 +33,18 @@ static const struct column_spec specs[] = {
 };
 
 enum {
-    SECOND_LOOK_MS = 250, /* CPU use takes two looks */
+    SECOND_SCAN_MS = 250, /* CPU use is the difference between two scans. */
     REFRESH_MS = 1500,
     PID_DIGITS = 16,
 };
 
-struct processes {
+struct process_picker {
     struct dialog dialog;
-    const struct ui_backend *host;
+    const struct ui_backend *backend;
     pid_t *picked;
     const struct ui_process *list;
     size_t count;
-    uint64_t due; /* the next look, or 0 before the first */
+    uint64_t due; /* the next scan, or 0 before the first */
     bool searching;
     struct editor search;
     struct table table;
@@ -57,11 +57,11 @@ static bool is_exactly(const struct ui_process *process, const char *search)
     return strcmp(pid, search) == 0;
 }
 
-static void load(struct processes *picker)
+static void load(struct process_picker *picker)
 {
     const char *search = picker->search.text;
     table_clear(&picker->table);
-    table_add_columns(&picker->table, specs, COUNT_OF(specs), 0);
+    table_add_columns(&picker->table, defs, COUNT_OF(defs), 0);
     for (size_t i = 0; i < picker->count; i++) {
         const struct ui_process *process = &picker->list[i];
         const bool exact = is_exactly(process, search);
@@ -73,11 +73,11 @@ static void load(struct processes *picker)
 
 static int work(struct dialog *dialog, bool *changed)
 {
-    struct processes *picker = (struct processes *)dialog;
+    struct process_picker *picker = (struct process_picker *)dialog;
     const uint64_t now = clock_now();
-    if (now >= picker->due && picker->host->processes) {
-        picker->due = now + (picker->due ? REFRESH_MS : SECOND_LOOK_MS) * NS_PER_MS;
-        picker->list = picker->host->processes(picker->host->context, 0, &picker->count);
+    if (now >= picker->due && picker->backend->processes) {
+        picker->due = now + (picker->due ? REFRESH_MS : SECOND_SCAN_MS) * NS_PER_MS;
+        picker->list = picker->backend->processes(picker->backend->context, 0, &picker->count);
         load(picker);
         *changed = true;
     }
@@ -93,7 +93,7 @@ static const char *without_directory(const char *command)
 static void read_cell(const void *owner, size_t index, const struct column *column,
                       struct table_cell *cell)
 {
-    const struct ui_process *process = &((const struct processes *)owner)->list[index];
+    const struct ui_process *process = &((const struct process_picker *)owner)->list[index];
     const double resident = (double)process->resident_bytes;
     cell->role = process->permitted ? ROLE_PLAIN : ROLE_FAINT;
     switch (column->index) {
@@ -124,7 +124,8 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
     }
 }
 
-static void draw_selected(const struct processes *picker, struct canvas *canvas, struct rect area)
+static void draw_selected(const struct process_picker *picker, struct canvas *canvas,
+                          struct rect area)
 {
     const ptrdiff_t selected = table_selected(&picker->table);
     canvas_fill(canvas, rect_take_top(&area, 1), "·", ROLE_BORDER);
@@ -140,7 +141,7 @@ static void draw_selected(const struct processes *picker, struct canvas *canvas,
 
 static void draw(struct dialog *dialog, struct canvas *canvas, struct rect body, struct rect keys)
 {
-    struct processes *picker = (struct processes *)dialog;
+    struct process_picker *picker = (struct process_picker *)dialog;
     struct rect search = rect_inset(rect_take_top(&body, 1), 1, 0);
     canvas_write(canvas, &search, ROLE_STRONG, "Pick a process to measure. ");
     canvas_write(canvas, &search, ROLE_ACCENT, "Search: ");
@@ -150,17 +151,17 @@ static void draw(struct dialog *dialog, struct canvas *canvas, struct rect body,
     draw_selected(picker, canvas,
                   rect_inset(rect_take_bottom(&body, body.height > 8 ? 3 : 0), 1, 0));
     table_draw(&picker->table, canvas, body, true);
-    bars_draw_key(canvas, &keys, "Enter", "measure");
-    bars_draw_key(canvas, &keys, picker->searching ? "Esc" : "/ or type",
-                  picker->searching ? "clear the search" : "to search");
-    bars_draw_key(canvas, &keys, "<>", "sort");
+    status_draw_key(canvas, &keys, "Enter", "measure");
+    status_draw_key(canvas, &keys, picker->searching ? "Esc" : "/ or type",
+                    picker->searching ? "clear the search" : "to search");
+    status_draw_key(canvas, &keys, "<>", "sort");
     if (!picker->searching)
-        bars_draw_key(canvas, &keys, "q", "quit");
+        status_draw_key(canvas, &keys, "q", "quit");
 }
 
 static enum dialog_outcome input(struct dialog *dialog, struct input *input)
 {
-    struct processes *picker = (struct processes *)dialog;
+    struct process_picker *picker = (struct process_picker *)dialog;
     const bool sorts = input->action == ACTION_SORT_LEFT || input->action == ACTION_SORT_RIGHT;
     if (!picker->searching && input->action == ACTION_QUIT)
         return DIALOG_QUIT;
@@ -183,19 +184,18 @@ static enum dialog_outcome input(struct dialog *dialog, struct input *input)
 
 static void destroy(struct dialog *dialog)
 {
-    table_free(&((struct processes *)dialog)->table);
-    free(dialog);
+    table_free(&((struct process_picker *)dialog)->table);
 }
 
-struct dialog *processes_open(const struct ui_backend *host, pid_t *picked)
+struct dialog *process_picker_open(const struct ui_backend *backend, pid_t *picked)
 {
     static const struct dialog_kind kind = {draw, input, work, destroy};
-    struct processes *picker = xcalloc(1, sizeof(*picker));
+    struct process_picker *picker = xcalloc(1, sizeof(*picker));
     picker->dialog.kind = &kind;
-    picker->host = host;
+    picker->backend = backend;
     picker->picked = picked;
     picker->table.read = read_cell;
     picker->table.owner = picker;
-    table_set_sort(&picker->table, specs[COLUMN_CPU].name);
+    table_set_sort(&picker->table, defs[COLUMN_CPU].name);
     return &picker->dialog;
 }

@@ -5,4 +5,4 @@
 #include "ui/ui.h"
 
 /* It closes once `*picked` is set. Both pointers must outlive it. */
-struct dialog *processes_open(const struct ui_backend *host, pid_t *picked);
+struct dialog *process_picker_open(const struct ui_backend *backend, pid_t *picked);

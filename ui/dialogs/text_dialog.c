@@ -16,44 +16,46 @@ enum {
     TEXT_SIZE = 4096,
 };
 
-struct entry {
+struct text_entry {
     char *term;
     char *text;
 };
 
-struct section {
+struct text_section {
     char *heading;
-    VEC(struct entry) entries;
+    VEC(struct text_entry) entries;
 };
 
-struct document {
+struct text_dialog {
     struct dialog dialog;
     const char *title;
-    VEC(struct section) sections;
+    VEC(struct text_section) sections;
     int top;
     int page;
 };
 
-void document_add_heading(struct document *document, const char *heading)
+void text_dialog_heading(struct dialog *dialog, const char *heading)
 {
-    vec_push(&document->sections, (struct section){.heading = xstrdup(heading)});
+    struct text_dialog *box = (struct text_dialog *)dialog;
+    vec_push(&box->sections, (struct text_section){.heading = xstrdup(heading)});
 }
 
-void document_add(struct document *document, const char *term, const char *format, ...)
+void text_dialog_add(struct dialog *dialog, const char *term, const char *format, ...)
 {
+    struct text_dialog *box = (struct text_dialog *)dialog;
     char text[TEXT_SIZE];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof(text), format, arguments);
     va_end(arguments);
-    if (!document->sections.count)
-        document_add_heading(document, "");
-    struct section *section = &document->sections.items[document->sections.count - 1];
-    vec_push(&section->entries, (struct entry){xstrdup(term), xstrdup(text)});
+    if (!box->sections.count)
+        text_dialog_heading(dialog, "");
+    struct text_section *section = &box->sections.items[box->sections.count - 1];
+    vec_push(&section->entries, (struct text_entry){xstrdup(term), xstrdup(text)});
 }
 
 /* Draws from the top of the area, and returns the height that it needs. */
-static int draw_section(const struct section *section, struct canvas *canvas, struct rect area)
+static int draw_section(const struct text_section *section, struct canvas *canvas, struct rect area)
 {
     int terms = 0;
     int texts = 0;
@@ -71,7 +73,7 @@ static int draw_section(const struct section *section, struct canvas *canvas, st
     int height = first;
     int y = first;
     for (int i = 0; i < (int)section->entries.count; i++) {
-        const struct entry *entry = &section->entries.items[i];
+        const struct text_entry *entry = &section->entries.items[i];
         y = i % per_lane ? y : first;
         struct rect row = {area.x + i / per_lane * lane_width, area.y + y, lane_width - GAP, 1};
         struct rect term = rect_take_left(&row, terms + GAP);
@@ -85,49 +87,49 @@ static int draw_section(const struct section *section, struct canvas *canvas, st
 }
 
 /* Draws on a canvas of the page's size, which clips what is scrolled away. */
-static int draw_sections(const struct document *document, struct canvas *page)
+static int draw_sections(const struct text_dialog *box, struct canvas *page)
 {
     int height = 0;
-    vec_each (section, &document->sections)
-        height += 1 + draw_section(section, page,
-                                   (struct rect){0, height - document->top, page->width, 1});
+    vec_each (section, &box->sections)
+        height +=
+            1 + draw_section(section, page, (struct rect){0, height - box->top, page->width, 1});
     return height - 1;
 }
 
 static void draw(struct dialog *dialog, struct canvas *canvas, struct rect body, struct rect keys)
 {
-    struct document *document = (struct document *)dialog;
-    const int width = int_min(body.width, document->sections.count > 2 ? MOST_WIDTH : PROSE_WIDTH);
+    struct text_dialog *box = (struct text_dialog *)dialog;
+    const int width = int_min(body.width, box->sections.count > 2 ? MOST_WIDTH : PROSE_WIDTH);
     struct canvas page = *canvas;
     page.cells = NULL;
     page.width = -1;
     canvas_reset(&page, int_max(0, width - 2 * GAP), 0);
-    const int height = draw_sections(document, &page);
-    struct rect area = draw_dialog_box(canvas, body, width, height + 2, document->title);
-    document->page = area.height;
-    document->top = int_clamp(document->top, 0, height - area.height);
+    const int height = draw_sections(box, &page);
+    struct rect area = draw_dialog_box(canvas, body, width, height + 2, box->title);
+    box->page = area.height;
+    box->top = int_clamp(box->top, 0, height - area.height);
     canvas_reset(&page, page.width, area.height);
-    draw_sections(document, &page);
+    draw_sections(box, &page);
     canvas_paste(canvas, area.x + 1, area.y, &page);
     canvas_free(&page);
-    draw_scrollbar(canvas, rect_take_right(&area, 1), document->top, document->page, height);
-    if (height > document->page)
-        bars_draw_key(canvas, &keys, "↑↓ PgUp PgDn", "scroll");
-    bars_draw_key(canvas, &keys, "Esc", "close");
+    draw_scrollbar(canvas, rect_take_right(&area, 1), box->top, box->page, height);
+    if (height > box->page)
+        status_draw_key(canvas, &keys, "↑↓ PgUp PgDn", "scroll");
+    status_draw_key(canvas, &keys, "Esc", "close");
 }
 
 static enum dialog_outcome input(struct dialog *dialog, struct input *input)
 {
-    struct document *document = (struct document *)dialog;
-    const int rows = input_scroll_rows(input, document->page);
-    document->top = int_max(0, document->top + (input->code == ' ' ? document->page : rows));
+    struct text_dialog *box = (struct text_dialog *)dialog;
+    const int rows = input_scroll_rows(input, box->page);
+    box->top = int_max(0, box->top + (input->code == ' ' ? box->page : rows));
     return rows || input->code == ' ' ? DIALOG_OPEN : DIALOG_CLOSED;
 }
 
 static void destroy(struct dialog *dialog)
 {
-    struct document *document = (struct document *)dialog;
-    vec_each (section, &document->sections) {
+    struct text_dialog *box = (struct text_dialog *)dialog;
+    vec_each (section, &box->sections) {
         vec_each (entry, &section->entries) {
             free(entry->term);
             free(entry->text);
@@ -135,20 +137,14 @@ static void destroy(struct dialog *dialog)
         vec_free(&section->entries);
         free(section->heading);
     }
-    vec_free(&document->sections);
-    free(document);
+    vec_free(&box->sections);
 }
 
-struct document *document_create(const char *title)
+struct dialog *text_dialog_create(const char *title)
 {
     static const struct dialog_kind kind = {.draw = draw, .input = input, .destroy = destroy};
-    struct document *document = xcalloc(1, sizeof(*document));
-    document->dialog.kind = &kind;
-    document->title = title;
-    return document;
-}
-
-struct dialog *document_open(struct document *document)
-{
-    return &document->dialog;
+    struct text_dialog *box = xcalloc(1, sizeof(*box));
+    box->dialog.kind = &kind;
+    box->title = title;
+    return &box->dialog;
 }

@@ -4,169 +4,172 @@
 #include "ui/dialogs/help.h"
 #include "ui/dialogs/prompts.h"
 #include "ui/panes/counters/thread_list.h"
+#include "ui/views/views.h"
 
-static void go_to_view(struct scene *scene, enum view_id view)
+/* Steps along the tabs, and wraps around at their ends. */
+static void step_view(struct view_state *state, int step)
 {
-    scene->trail.count = 0;
-    scene->place = (struct place){.view = view};
-    scene_touch(scene);
+    ptrdiff_t count = 1;
+    while (state->views[count].title)
+        count++;
+    ptrdiff_t row = state_current_tab(state) - state->views;
+    do
+        row = (row + step + count) % count;
+    while (!state_has_tab(state, &state->views[row]));
+    state_go_to(state, &state->views[row]);
 }
 
-/* Undoes one thing, the nearest first. */
-static void go_back(struct scene *scene, const struct pane *pane)
+/* Each press of Esc undoes one choice, starting with those that concern the focused pane. */
+static void go_back(struct view_state *state, const struct pane *pane)
 {
     const enum filter own = pane ? pane->kind->filter : FILTER_NONE;
     enum filter other = FILTER_COUNT - 1;
-    while (other != FILTER_NONE && !scene->filters[other][0])
+    while (other != FILTER_NONE && !state->filters[other][0])
         other--;
-    if (scene->filters[own][0] && (!scene->trail.count || own == FILTER_LINES))
-        scene->filters[own][0] = '\0';
-    else if (scene->trail.count)
-        scene->place = scene->trail.items[--scene->trail.count];
-    else if (scene->thread)
-        scene->thread = 0;
-    else if (scene->pid)
-        scene->pid = 0;
+    if (state->filters[own][0] && (!state->back_stack.count || own == FILTER_LINES))
+        state->filters[own][0] = '\0';
+    else if (state->back_stack.count)
+        state->location = state->back_stack.items[--state->back_stack.count];
+    else if (state->thread)
+        state->thread = 0;
+    else if (state->pid)
+        state->pid = 0;
     else if (other != FILTER_NONE)
-        scene->filters[other][0] = '\0';
-    else if (scene->rewound || scene->frozen)
-        scene_freeze(scene, false);
+        state->filters[other][0] = '\0';
+    else if (state->rewound || state->frozen)
+        state_freeze(state, false);
     else
-        go_to_view(scene, VIEW_OVERVIEW);
-    scene_touch(scene);
+        state_go_to(state, state->views);
+    state_touch(state);
 }
 
-/* The function that is selected in the focused pane, or else among the hot functions. */
+/* Opens the function that is selected in the focused pane, or else among the hot functions. */
 static void open_function(struct display *display, enum view_id view)
 {
-    struct scene *scene = &display->scene;
-    struct pane *pane = stage_focused(&display->stage);
-    if (scene->place.view == view && view == VIEW_ANNOTATE)
+    struct view_state *state = &display->state;
+    struct pane *pane = layout_focused(&display->layout);
+    if (state->location.view->id == view && view == VIEW_ANNOTATE)
         return;
     const bool has_own = pane && pane_selected_function(pane);
-    if (!has_own && scene->place.view >= NUMBERED_VIEWS) {
-        scene_open(scene, view, scene->place.function);
+    if (!has_own && state->location.view->needs == NEEDS_FUNCTION) {
+        state_open(state, view, state->location.function);
         return;
     }
     if (!has_own)
-        pane = stage_pane(&display->stage, &functions_pane);
+        pane = layout_pane(&display->layout, &functions_pane);
     const struct function *function = pane_selected_function(pane);
     if (!function)
-        scene_say(scene, "Select a function first");
+        state_say(state, "Select a function first");
     else if (view == VIEW_ANNOTATE)
         pane_annotate(pane);
     else
-        scene_open(scene, view, function->id);
+        state_open(state, view, function->id);
 }
 
 static pid_t selected_process(struct display *display)
 {
-    const struct scene *scene = &display->scene;
-    struct pane *pane = stage_pane(&display->stage, &threads_pane);
+    const struct view_state *state = &display->state;
+    struct pane *pane = layout_pane(&display->layout, &threads_pane);
     pane_refresh(pane);
     const ptrdiff_t selected = table_selected(&pane->table);
     if (selected >= 0 && thread_list_row(pane, (size_t)selected)->pid > 0)
         return thread_list_row(pane, (size_t)selected)->pid;
-    return scene->snapshot->pid_count ? scene->snapshot->pids[0] : 0;
+    return state->snapshot->pid_count ? state->snapshot->pids[0] : 0;
 }
 
 static struct dialog *dialog_for(struct display *display, enum action action)
 {
-    struct scene *scene = &display->scene;
-    struct pane *pane = stage_focused(&display->stage);
+    struct view_state *state = &display->state;
+    struct pane *pane = layout_focused(&display->layout);
     const char *event = pane ? pane_selected_event(pane) : NULL;
     switch (action) {
     case ACTION_FILTER:
-        if (pane && pane->kind == &output_pane) {
-            scene_say(scene, "The program's output cannot be searched; it is printed on exit");
-            return NULL;
-        }
-        return prompt_filter(scene,
+        return prompt_filter(state,
                              pane && pane->kind->filter ? pane->kind->filter : FILTER_FUNCTIONS);
     case ACTION_COLUMNS:
         if (!pane || pane->kind != &functions_pane)
-            return choose_thread_columns(scene);
-        return scene_require_live(scene) ? choose_function_columns(scene) : NULL;
+            return choose_thread_columns(state);
+        return state_require_live(state) ? choose_function_columns(state) : NULL;
     case ACTION_DETAILS:
-        return details_open(scene, selected_process(display));
+        return details_open(state, selected_process(display));
     case ACTION_NOTICES:
-        return notices_open(scene);
+        return notices_open(state);
     case ACTION_PICK_EVENT:
-        return choose_event(scene);
+        return choose_event(state);
     case ACTION_ADD_EVENT:
-        return prompt_event(scene);
+        return prompt_event(state);
     case ACTION_REMOVE_EVENT:
-        return choose_event_to_remove(scene, event);
+        return choose_event_to_remove(state, event);
     case ACTION_SAMPLED_EVENT:
-        return choose_sampled_event(scene, event);
+        return choose_sampled_event(state, event);
     case ACTION_METRIC_SETS:
-        return choose_metric_sets(scene);
+        return choose_metric_sets(state);
     case ACTION_DELAY:
-        return prompt_delay(scene);
+        return prompt_delay(state);
     default:
         return NULL;
     }
 }
 
-static void switch_measuring(struct scene *scene, enum request_kind request, bool is_on,
+static void switch_measuring(struct view_state *state, enum request_kind request, bool is_on,
                              const char *what)
 {
-    /* No snapshot shows an earlier press within this interval yet. */
-    const bool on = is_on == (scene->switched >> request & 1);
+    /* The newest snapshot does not yet show a press that came earlier in this interval. */
+    const bool on = is_on == (state->switched >> request & 1);
     const uint64_t on_value = request == REQUEST_CALL_GRAPH ? CALL_GRAPH_AUTO : 1;
-    if (!scene_request(scene, request, "", on ? on_value : 0))
+    if (!state_request(state, request, "", on ? on_value : 0))
         return;
-    scene->switched ^= 1U << request;
-    scene_say(scene, "%s %s from the next update", what, on ? "on" : "off");
+    state->switched ^= 1U << request;
+    state_say(state, "%s %s from the next update", what, on ? "on" : "off");
 }
 
-static void change_measuring(struct scene *scene, enum action action)
+static void change_measuring(struct view_state *state, enum action action)
 {
-    const struct snapshot *now = scene_newest(scene);
+    const struct snapshot *now = state_newest(state);
     if (action == ACTION_CALL_GRAPH)
-        switch_measuring(scene, REQUEST_CALL_GRAPH, now->call_graph != CALL_GRAPH_NONE,
+        switch_measuring(state, REQUEST_CALL_GRAPH, now->call_graph != CALL_GRAPH_NONE,
                          "Call graphs");
     else if (action == ACTION_OFF_CPU)
-        switch_measuring(scene, REQUEST_OFF_CPU, now->off_cpu, "Measuring of waits");
+        switch_measuring(state, REQUEST_OFF_CPU, now->off_cpu, "Measuring of waits");
     else if (action == ACTION_DATA)
-        switch_measuring(scene, REQUEST_DATA, now->data_event != NULL, "Data sampling");
+        switch_measuring(state, REQUEST_DATA, now->data_event != NULL, "Data sampling");
     else if (action == ACTION_PAUSE)
-        switch_measuring(scene, REQUEST_MEASURE, !now->paused, "Measuring");
-    else if (action == ACTION_ZERO && scene_request(scene, REQUEST_ZERO, "", 0))
-        scene_say(scene, "Totals start again from zero");
+        switch_measuring(state, REQUEST_MEASURE, !now->paused, "Measuring");
+    else if (action == ACTION_ZERO && state_request(state, REQUEST_ZERO, "", 0))
+        state_say(state, "Totals start again from zero");
 }
 
 static bool save_snapshot(struct display *display, struct buffer *message, struct error *err)
 {
-    const struct scene *scene = &display->scene;
-    if (!scene->host.save_snapshot)
+    const struct view_state *state = &display->state;
+    if (!state->backend.save_snapshot)
         return error_set(err, "", "a snapshot cannot be saved here");
     struct buffer screen = {0};
     display_draw(display, display->canvas.width, display->canvas.height);
     canvas_export(&display->canvas, &screen);
-    const bool saved = scene->host.save_snapshot(scene->host.context, scene->snapshot, scene->span,
-                                                 buffer_text(&screen), message, err);
+    const bool saved = state->backend.save_snapshot(
+        state->backend.context, state->snapshot, state->span, buffer_text(&screen), message, err);
     buffer_free(&screen);
     return saved;
 }
 
 static bool save_settings(struct display *display, struct buffer *message, struct error *err)
 {
-    const struct scene *scene = &display->scene;
-    if (!scene->host.save_settings)
+    const struct view_state *state = &display->state;
+    if (!state->backend.save_settings)
         return error_set(err, "", "settings cannot be saved here");
-    char *threads = table_sort_setting(&stage_pane(&display->stage, &threads_pane)->table);
-    char *symbols = table_sort_setting(&stage_pane(&display->stage, &functions_pane)->table);
+    char *threads = table_sort_setting(&layout_pane(&display->layout, &threads_pane)->table);
+    char *symbols = table_sort_setting(&layout_pane(&display->layout, &functions_pane)->table);
     const struct ui_preferences preferences = {
         .theme = theme_name(display->theme),
         .thread_sort = threads,
         .symbol_sort = symbols,
-        .columns = scene->thread_columns,
-        .hide_idle = scene->hide_idle,
-        .by_process = scene->by_process,
+        .columns = state->thread_columns,
+        .hide_idle = state->hide_idle,
+        .by_process = state->by_process,
     };
-    const bool saved = scene->host.save_settings(scene->host.context, scene_newest(scene),
-                                                 &preferences, message, err);
+    const bool saved = state->backend.save_settings(state->backend.context, state_newest(state),
+                                                    &preferences, message, err);
     free(threads);
     free(symbols);
     return saved;
@@ -177,85 +180,92 @@ static void save(struct display *display, enum action action)
     struct buffer message = {0};
     struct error err = {0};
     if ((action == ACTION_SAVE_SNAPSHOT ? save_snapshot : save_settings)(display, &message, &err))
-        scene_say(&display->scene, "%s", buffer_text(&message));
+        state_say(&display->state, "%s", buffer_text(&message));
     else
-        scene_complain(&display->scene, &err);
+        state_complain(&display->state, &err);
     buffer_free(&message);
 }
 
-static void regroup(struct scene *scene)
+static void regroup(struct view_state *state)
 {
-    const enum thread_grouping grouping = thread_list_next_grouping(scene);
-    scene->by_process = grouping != BY_THREAD;
-    scene->by_program = grouping == BY_PROGRAM;
-    scene->thread = 0;
-    scene->pid = 0;
+    const enum thread_grouping grouping = thread_list_next_grouping(state);
+    state->by_process = grouping != BY_THREAD;
+    state->by_program = grouping == BY_PROGRAM;
+    state->thread = 0;
+    state->pid = 0;
 }
 
-static void change_scene(struct scene *scene, enum action action)
+static void change_state(struct view_state *state, enum action action)
 {
     switch (action) {
     case ACTION_PROCESSES:
-        regroup(scene);
+        regroup(state);
         break;
     case ACTION_HIDE_IDLE:
-        scene->hide_idle = !scene->hide_idle;
+        state->hide_idle = !state->hide_idle;
         break;
     case ACTION_MODULES:
-        scene->by_module = !scene->by_module;
+        state->by_module = !state->by_module;
         break;
     case ACTION_WEIGHT:
-        if (scene->place.view == VIEW_TREE || scene->place.view == VIEW_FLAME)
-            scene->source = scene->source == SOURCE_CPU ? SOURCE_WAITS : SOURCE_CPU;
+        if (state->location.view->stacks == SHOWS_EITHER)
+            state->source = state->source == SOURCE_CPU ? SOURCE_WAITS : SOURCE_CPU;
         else
-            scene_say(scene,
-                      "x switches the tree (4) and the flame graph (5) between CPU and waits");
+            state_say(
+                state, "x switches the tree (%c) and the flame graph (%c) between CPU and waits",
+                state_find_view(state, VIEW_TREE)->key, state_find_view(state, VIEW_FLAME)->key);
         break;
     case ACTION_SPAN:
-        scene->span = scene->span == SPAN_TOTAL ? SPAN_INTERVAL : SPAN_TOTAL;
+        state->span = state->span == SPAN_TOTAL ? SPAN_INTERVAL : SPAN_TOTAL;
         break;
     case ACTION_FREEZE:
-        scene_freeze(scene, !scene->frozen && !scene->rewound);
+        state_freeze(state, !state->frozen && !state->rewound);
         break;
     case ACTION_EARLIER:
     case ACTION_LATER:
-        scene_step(scene, action == ACTION_EARLIER ? -1 : 1);
+        state_step(state, action == ACTION_EARLIER ? -1 : 1);
         break;
     case ACTION_BASELINE:
-        scene_set_baseline(scene, scene->snapshot);
-        scene_say(scene, "Baseline set: CHANGE compares cost per second with it. B clears it");
+        state_set_baseline(state, state->snapshot);
+        state_say(state, "Baseline set: CHANGE compares cost per second with it. B clears it");
         break;
     case ACTION_CLEAR_BASELINE:
-        scene_set_baseline(scene, NULL);
+        state_set_baseline(state, NULL);
         break;
     default:
         return;
     }
-    scene_touch(scene);
+    state_touch(state);
 }
 
 void command_run(struct display *display, const struct input *input)
 {
-    struct scene *scene = &display->scene;
+    struct view_state *state = &display->state;
     const enum action action = input->action;
     if (action == ACTION_HELP) {
-        display_set_dialog(display, help_open(scene));
+        display_set_dialog(display, help_open(state));
         return;
     }
-    if (!scene->snapshot)
+    if (!state->snapshot)
         return;
-    if (keys_changes_measuring(action) && !scene_require_live(scene))
+    if (key_table[action].traits & CHANGES_RUN && !state_require_live(state))
         return;
     switch (action) {
-    case ACTION_VIEW:
-        go_to_view(scene, input->code - '1');
+    case ACTION_NONE:
+        for (const struct view *view = state->views; view->title; view++)
+            if (view->key && (uint32_t)view->key == input->code)
+                state_go_to(state, view);
+        break;
+    case ACTION_PREVIOUS_VIEW:
+    case ACTION_NEXT_VIEW:
+        step_view(state, action == ACTION_NEXT_VIEW ? 1 : -1);
         break;
     case ACTION_BACK:
-        go_back(scene, stage_focused(&display->stage));
+        go_back(state, layout_focused(&display->layout));
         break;
     case ACTION_NEXT_PANE:
     case ACTION_PREVIOUS_PANE:
-        stage_move_focus(&display->stage, action == ACTION_NEXT_PANE ? 1 : -1);
+        layout_move_focus(&display->layout, action == ACTION_NEXT_PANE ? 1 : -1);
         break;
     case ACTION_CALLERS:
     case ACTION_ANNOTATE:
@@ -263,15 +273,15 @@ void command_run(struct display *display, const struct input *input)
         break;
     case ACTION_THEME:
         display->theme = (display->theme + 1) % THEME_COUNT;
-        scene_say(scene, "Theme: %s. W keeps it", theme_name(display->theme));
+        state_say(state, "Theme: %s. W keeps it", theme_name(display->theme));
         break;
     case ACTION_SAVE_SNAPSHOT:
     case ACTION_SAVE_SETTINGS:
         save(display, action);
         break;
     default:
-        change_scene(scene, action);
-        change_measuring(scene, action);
+        change_state(state, action);
+        change_measuring(state, action);
         display_set_dialog(display, dialog_for(display, action));
     }
 }

@@ -4,14 +4,14 @@
 
 static void load(struct pane *pane)
 {
-    const struct program *program = pane->scene->program;
+    const struct child_terminal *child = pane->state->child;
     pane_set_title(pane, "Output", false);
-    if (!program)
-        pane_set_vacancy(pane, "There is no launched program",
-                         "With perftop -- COMMAND, its terminal is here.");
-    else if (program_is_typing(program))
+    if (!child)
+        pane_set_empty(pane, "There is no launched program",
+                       "With perftop -- COMMAND, its terminal is here.");
+    else if (child_is_typing(child))
         pane_set_note(pane, "keys go to the program, Ctrl-C too");
-    else if (!program_has_output(program))
+    else if (!child_has_output(child))
         pane_set_note(pane, "nothing yet");
 }
 
@@ -19,21 +19,25 @@ static void draw(struct pane *pane, struct canvas *canvas, struct rect area, boo
 {
     (void)focused;
     pane->table.area = area;
-    program_draw(pane->scene->program, canvas, area);
+    child_draw(pane->state->child, canvas, area);
 }
 
 static bool input(struct pane *pane, const struct input *input)
 {
-    struct program *program = pane->scene->program;
+    struct child_terminal *child = pane->state->child;
     const int lines = input_scroll_rows(input, pane->table.area.height);
-    if (!program || (!lines && input->action != ACTION_ENTER))
+    if (input->action == ACTION_FILTER) {
+        state_say(pane->state, "The program's output cannot be searched; it is printed on exit");
+        return true;
+    }
+    if (!child || (!lines && input->action != ACTION_ENTER))
         return false;
     if (lines)
-        program_scroll(program, lines);
-    else if (scene_newest(pane->scene)->target_gone)
-        scene_say(pane->scene, "The program has exited");
+        child_scroll(child, lines);
+    else if (state_newest(pane->state)->target_gone)
+        state_say(pane->state, "The program has exited");
     else
-        program_set_typing(program, true);
+        child_set_typing(child, true);
     pane_invalidate(pane);
     return true;
 }

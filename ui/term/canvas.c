@@ -76,7 +76,7 @@ struct rect canvas_reset(struct canvas *canvas, int width, int height)
         canvas->cells = xreallocarray(canvas->cells, count + 1, sizeof(*canvas->cells));
     canvas->width = width;
     canvas->height = height;
-    const struct cell blank = {' ', 0, canvas->styles[ROLE_PLAIN]};
+    const struct canvas_cell blank = {' ', 0, canvas->styles[ROLE_PLAIN]};
     for (size_t i = 0; i < count; i++)
         canvas->cells[i] = blank;
     return (struct rect){0, 0, width, height};
@@ -115,7 +115,7 @@ static int shape(const struct canvas *canvas, uint32_t *character)
     return abs(width);
 }
 
-static struct cell *cell_at(const struct canvas *canvas, int x, int y)
+static struct canvas_cell *cell_at(const struct canvas *canvas, int x, int y)
 {
     const bool inside = x >= 0 && x < canvas->width && y >= 0 && y < canvas->height;
     return inside ? &canvas->cells[(ptrdiff_t)y * canvas->width + x] : NULL;
@@ -124,7 +124,7 @@ static struct cell *cell_at(const struct canvas *canvas, int x, int y)
 int canvas_put(struct canvas *canvas, int x, int y, uint32_t character, struct style style)
 {
     const int width = shape(canvas, &character);
-    struct cell *cell = cell_at(canvas, width ? x : x - 1, y);
+    struct canvas_cell *cell = cell_at(canvas, width ? x : x - 1, y);
     if (!cell || x + width > canvas->width)
         return width;
     if (width == 0) {
@@ -136,9 +136,9 @@ int canvas_put(struct canvas *canvas, int x, int y, uint32_t character, struct s
         cell[-1].character = ' ';
     if (x + width < canvas->width && !cell[width].character)
         cell[width].character = ' ';
-    cell[0] = (struct cell){character, 0, style};
+    cell[0] = (struct canvas_cell){character, 0, style};
     if (width == 2)
-        cell[1] = (struct cell){0, 0, style};
+        cell[1] = (struct canvas_cell){0, 0, style};
     return width;
 }
 
@@ -152,7 +152,7 @@ void canvas_fill(struct canvas *canvas, struct rect area, const char *glyph, enu
 
 void canvas_restyle(struct canvas *canvas, int x, int y, struct style style)
 {
-    struct cell *cell = cell_at(canvas, x, y);
+    struct canvas_cell *cell = cell_at(canvas, x, y);
     if (cell)
         cell->style = style;
 }
@@ -161,7 +161,7 @@ void canvas_paste(struct canvas *canvas, int x, int y, const struct canvas *part
 {
     for (int row = 0; row < part->height; row++) {
         for (int column = 0; column < part->width; column++) {
-            const struct cell *cell = cell_at(part, column, row);
+            const struct canvas_cell *cell = cell_at(part, column, row);
             if (cell->character)
                 canvas_put(canvas, x + column, y + row, cell->character, cell->style);
         }
@@ -226,7 +226,7 @@ void canvas_printf(struct canvas *canvas, struct rect *line, enum role role, con
 void canvas_export(const struct canvas *canvas, struct buffer *out)
 {
     for (int y = 0; y < canvas->height; y++) {
-        const struct cell *row = &canvas->cells[(ptrdiff_t)y * canvas->width];
+        const struct canvas_cell *row = &canvas->cells[(ptrdiff_t)y * canvas->width];
         int length = canvas->width;
         while (length && row[length - 1].character == ' ')
             length--;

@@ -16,7 +16,7 @@ struct rect {
     int height;
 };
 
-struct cell {
+struct canvas_cell {
     uint32_t character; /* 0 in the second half of a wide one */
     uint32_t mark;      /* a combining character, or 0 */
     struct style style;
@@ -25,7 +25,7 @@ struct cell {
 struct canvas {
     int width;
     int height;
-    struct cell *cells;
+    struct canvas_cell *cells;
     bool utf8;
     bool colored;
     struct style styles[ROLE_COUNT];

@@ -11,8 +11,8 @@ enum {
     LEAST_HEIGHT = 3,
 };
 
-struct program {
-    const struct ui_backend *host;
+struct child_terminal {
+    const struct ui_backend *backend;
     struct tsm_screen *screen;
     struct tsm_vte *vte;
     bool has_output;
@@ -20,40 +20,40 @@ struct program {
     bool typing;
 };
 
-static void send_bytes(const struct program *program, const char *bytes, size_t size)
+static void send_bytes(const struct child_terminal *child, const char *bytes, size_t size)
 {
-    if (program->host->program_input)
-        program->host->program_input(program->host->context, bytes, size);
+    if (child->backend->program_input)
+        child->backend->program_input(child->backend->context, bytes, size);
 }
 
-static void answer(struct tsm_vte *vte, const char *bytes, size_t size, void *program)
+static void answer(struct tsm_vte *vte, const char *bytes, size_t size, void *child)
 {
     (void)vte;
-    send_bytes(program, bytes, size);
+    send_bytes(child, bytes, size);
 }
 
-struct program *program_create(const struct ui_backend *host)
+struct child_terminal *child_create(const struct ui_backend *backend)
 {
-    struct program *program = xcalloc(1, sizeof(*program));
-    program->host = host;
-    if (tsm_screen_new(&program->screen, NULL, NULL) != 0 ||
-        tsm_vte_new(&program->vte, program->screen, answer, program, NULL, NULL) != 0) {
-        program_destroy(program);
+    struct child_terminal *child = xcalloc(1, sizeof(*child));
+    child->backend = backend;
+    if (tsm_screen_new(&child->screen, NULL, NULL) != 0 ||
+        tsm_vte_new(&child->vte, child->screen, answer, child, NULL, NULL) != 0) {
+        child_destroy(child);
         return NULL;
     }
-    tsm_screen_set_max_sb(program->screen, SCROLLBACK_LINES);
-    return program;
+    tsm_screen_set_max_sb(child->screen, SCROLLBACK_LINES);
+    return child;
 }
 
-void program_destroy(struct program *program)
+void child_destroy(struct child_terminal *child)
 {
-    if (!program)
+    if (!child)
         return;
-    tsm_vte_unref(program->vte);
-    if (program->screen)
-        tsm_screen_clear_sb(program->screen);
-    tsm_screen_unref(program->screen);
-    free(program);
+    tsm_vte_unref(child->vte);
+    if (child->screen)
+        tsm_screen_clear_sb(child->screen);
+    tsm_screen_unref(child->screen);
+    free(child);
 }
 
 /* libtsm shrinks by scrolling the top rows away, even when those below the cursor are unused. */
@@ -67,44 +67,44 @@ static void keep_top_rows(struct tsm_screen *screen, int rows)
     tsm_screen_move_down(screen, (unsigned)unused, false);
 }
 
-void program_resize(struct program *program, int width, int height)
+void child_resize(struct child_terminal *child, int width, int height)
 {
     const unsigned columns = (unsigned)int_max(width, LEAST_WIDTH);
     const unsigned rows = (unsigned)int_max(height, LEAST_HEIGHT);
-    const bool blank = !program->has_output;
-    keep_top_rows(program->screen, (int)rows);
-    tsm_screen_resize(program->screen, columns, rows);
+    const bool blank = !child->has_output;
+    keep_top_rows(child->screen, (int)rows);
+    tsm_screen_resize(child->screen, columns, rows);
     if (blank)
-        tsm_screen_clear_sb(program->screen);
-    if (program->host->program_resize)
-        program->host->program_resize(program->host->context, rows, columns);
+        tsm_screen_clear_sb(child->screen);
+    if (child->backend->program_resize)
+        child->backend->program_resize(child->backend->context, rows, columns);
 }
 
-void program_take_output(struct program *program, const char *bytes, size_t size)
+void child_take_output(struct child_terminal *child, const char *bytes, size_t size)
 {
-    tsm_vte_input(program->vte, bytes, size);
-    program->has_output = program->has_news = true;
+    tsm_vte_input(child->vte, bytes, size);
+    child->has_output = child->has_news = true;
 }
 
-bool program_has_output(const struct program *program)
+bool child_has_output(const struct child_terminal *child)
 {
-    return program->has_output;
+    return child->has_output;
 }
 
-bool program_has_news(const struct program *program)
+bool child_has_news(const struct child_terminal *child)
 {
-    return program->has_news;
+    return child->has_news;
 }
 
-void program_set_typing(struct program *program, bool typing)
+void child_set_typing(struct child_terminal *child, bool typing)
 {
-    program->typing = typing;
-    tsm_screen_sb_reset(program->screen);
+    child->typing = typing;
+    tsm_screen_sb_reset(child->screen);
 }
 
-bool program_is_typing(const struct program *program)
+bool child_is_typing(const struct child_terminal *child)
 {
-    return program && program->typing;
+    return child && child->typing;
 }
 
 /* libtsm knows which sequence the program expects for these, by their X11 keysyms. */
@@ -127,28 +127,28 @@ static uint32_t keysym_for(uint32_t code)
     return 0;
 }
 
-void program_type(struct program *program, uint32_t code)
+void child_type(struct child_terminal *child, uint32_t code)
 {
-    tsm_screen_sb_reset(program->screen);
+    tsm_screen_sb_reset(child->screen);
     if (keysym_for(code)) {
-        tsm_vte_handle_keyboard(program->vte, keysym_for(code), 0, 0, TSM_VTE_INVALID);
+        tsm_vte_handle_keyboard(child->vte, keysym_for(code), 0, 0, TSM_VTE_INVALID);
     } else if (code < CODE_UP) {
         struct buffer bytes = {0};
         text_add_character(&bytes, code);
-        send_bytes(program, bytes.bytes, bytes.size);
+        send_bytes(child, bytes.bytes, bytes.size);
         buffer_free(&bytes);
     }
 }
 
-void program_scroll(struct program *program, int lines)
+void child_scroll(struct child_terminal *child, int lines)
 {
     if (lines < 0)
-        tsm_screen_sb_up(program->screen, (unsigned)-lines);
+        tsm_screen_sb_up(child->screen, (unsigned)-lines);
     else
-        tsm_screen_sb_down(program->screen, (unsigned)lines);
+        tsm_screen_sb_down(child->screen, (unsigned)lines);
 }
 
-struct target {
+struct viewport {
     struct canvas *canvas;
     struct rect area;
 };
@@ -173,29 +173,29 @@ static int draw_cell(struct tsm_screen *screen, uint64_t id, const uint32_t *cha
                      const struct tsm_screen_attr *look, tsm_age_t age, void *context)
 {
     (void)screen, (void)id, (void)age;
-    const struct target *target = context;
-    if (!width || (int)(x + width) > target->area.width || (int)y >= target->area.height)
+    const struct viewport *viewport = context;
+    if (!width || (int)(x + width) > viewport->area.width || (int)y >= viewport->area.height)
         return 0;
     struct style style = {DEFAULT_COLOR, DEFAULT_COLOR,
                           (look->bold ? STYLE_BOLD : 0U) | (look->inverse ? STYLE_REVERSE : 0U) |
                               (look->underline ? STYLE_UNDERLINE : 0U)};
-    if (target->canvas->colored) {
+    if (viewport->canvas->colored) {
         style.ink = basic_color(look->fccode, look->fr, look->fg, look->fb);
         style.paper = basic_color(look->bccode, look->br, look->bg, look->bb);
     }
-    canvas_put(target->canvas, target->area.x + (int)x, target->area.y + (int)y,
+    canvas_put(viewport->canvas, viewport->area.x + (int)x, viewport->area.y + (int)y,
                length ? characters[0] : ' ', style);
     return 0;
 }
 
-void program_draw(struct program *program, struct canvas *canvas, struct rect area)
+void child_draw(struct child_terminal *child, struct canvas *canvas, struct rect area)
 {
-    struct target target = {canvas, area};
-    const unsigned hidden = tsm_screen_get_flags(program->screen) & TSM_SCREEN_HIDE_CURSOR;
-    if (!program->typing)
-        tsm_screen_set_flags(program->screen, TSM_SCREEN_HIDE_CURSOR);
-    tsm_screen_draw(program->screen, draw_cell, &target);
+    struct viewport viewport = {canvas, area};
+    const unsigned hidden = tsm_screen_get_flags(child->screen) & TSM_SCREEN_HIDE_CURSOR;
+    if (!child->typing)
+        tsm_screen_set_flags(child->screen, TSM_SCREEN_HIDE_CURSOR);
+    tsm_screen_draw(child->screen, draw_cell, &viewport);
     if (!hidden)
-        tsm_screen_reset_flags(program->screen, TSM_SCREEN_HIDE_CURSOR);
-    program->has_news = false;
+        tsm_screen_reset_flags(child->screen, TSM_SCREEN_HIDE_CURSOR);
+    child->has_news = false;
 }

@@ -6,23 +6,23 @@
 #include "ui/term/canvas.h"
 #include "ui/ui.h"
 
-struct program;
+struct child_terminal;
 
-/* The host must outlive it. NULL if libtsm cannot start. */
-struct program *program_create(const struct ui_backend *host);
-void program_destroy(struct program *program); /* NULL is fine */
+/* The backend must outlive it. NULL if libtsm cannot start. */
+struct child_terminal *child_create(const struct ui_backend *backend);
+void child_destroy(struct child_terminal *child); /* NULL is fine */
 
-void program_resize(struct program *program, int width, int height);
-void program_take_output(struct program *program, const char *bytes, size_t size);
-bool program_has_output(const struct program *program);
+void child_resize(struct child_terminal *child, int width, int height);
+void child_take_output(struct child_terminal *child, const char *bytes, size_t size);
+bool child_has_output(const struct child_terminal *child);
 /* Whether there was output since it was last drawn. */
-bool program_has_news(const struct program *program);
+bool child_has_news(const struct child_terminal *child);
 
 /* While typing, every key is the program's. */
-void program_set_typing(struct program *program, bool typing);
-bool program_is_typing(const struct program *program); /* NULL is fine */
-void program_type(struct program *program, uint32_t code);
+void child_set_typing(struct child_terminal *child, bool typing);
+bool child_is_typing(const struct child_terminal *child); /* NULL is fine */
+void child_type(struct child_terminal *child, uint32_t code);
 
 /* Into what has scrolled off the top, if negative. */
-void program_scroll(struct program *program, int lines);
-void program_draw(struct program *program, struct canvas *canvas, struct rect area);
+void child_scroll(struct child_terminal *child, int lines);
+void child_draw(struct child_terminal *child, struct canvas *canvas, struct rect area);

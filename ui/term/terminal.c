@@ -47,7 +47,7 @@ static void ignore_signal(int number)
     (void)number;
 }
 
-/* ncurses takes over each of these signals that it finds at its default, so hide that they are. */
+/* ncurses takes over any of these signals that has no handler, so each gets one while it starts. */
 static SCREEN *open_screen_without_handlers(FILE *input, FILE *output)
 {
     static const int signals[] = {SIGINT, SIGTERM, SIGTSTP, SIGWINCH};
@@ -177,7 +177,7 @@ void terminal_suspend(void)
         endwin();
 }
 
-/* After a stop that gave no warning, the shell has changed the modes too. */
+/* SIGSTOP gives no chance to suspend, and the shell then changes the modes, so they are reset. */
 void terminal_resume(void)
 {
     reset_prog_mode();
@@ -204,7 +204,7 @@ static int color_pair(struct style style)
     return int_max(0, alloc_pair(style.ink, style.paper));
 }
 
-static void show_cell(const struct cell *cell, int x, int y)
+static void show_cell(const struct canvas_cell *cell, int x, int y)
 {
     const uint32_t style = cell->style.attributes;
     const attr_t attributes = (style & STYLE_BOLD ? A_BOLD : 0) |
@@ -223,8 +223,8 @@ void terminal_show(struct terminal *terminal, const struct canvas *canvas)
     const bool all = shown->width != canvas->width || shown->height != canvas->height;
     if (all)
         canvas_reset(shown, canvas->width, canvas->height);
-    const struct cell *cell = canvas->cells;
-    struct cell *old = shown->cells;
+    const struct canvas_cell *cell = canvas->cells;
+    struct canvas_cell *old = shown->cells;
     for (int y = 0; y < canvas->height; y++) {
         for (int x = 0; x < canvas->width; x++, cell++, old++) {
             if (!all && memcmp(cell, old, sizeof(*cell)) == 0)

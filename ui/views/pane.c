@@ -10,14 +10,14 @@
 enum {
     FOOTER_ROWS = 2,
     LEAST_HEIGHT_FOR_FOOTER = 16,
-    VACANCY_ROWS = 3,
+    EMPTY_MESSAGE_ROWS = 3,
 };
 
-struct pane *pane_create(const struct pane_kind *kind, struct scene *scene)
+struct pane *pane_create(const struct pane_kind *kind, struct view_state *state)
 {
     struct pane *pane = xcalloc(1, kind->size);
     pane->kind = kind;
-    pane->scene = scene;
+    pane->state = state;
     pane->table.read = kind->read;
     pane->table.owner = pane;
     pane->table.fixed_order = !kind->sort;
@@ -27,8 +27,6 @@ struct pane *pane_create(const struct pane_kind *kind, struct scene *scene)
 
 void pane_destroy(struct pane *pane)
 {
-    if (!pane)
-        return;
     if (pane->kind->unload)
         pane->kind->unload(pane);
     if (pane->kind->destroy)
@@ -39,22 +37,22 @@ void pane_destroy(struct pane *pane)
 
 void pane_refresh(struct pane *pane)
 {
-    const struct scene *scene = pane->scene;
-    if (pane->kind->follows_function && pane->function != scene->place.function) {
-        pane->function = scene->place.function;
+    const struct view_state *state = pane->state;
+    if (pane->kind->follows_function && pane->function != state->location.function) {
+        pane->function = state->location.function;
         pane->table.pinned = false;
         pane_invalidate(pane);
     }
-    if (pane->generation == scene->generation)
+    if (pane->generation == state->generation)
         return;
-    pane->generation = scene->generation;
+    pane->generation = state->generation;
     if (pane->kind->unload)
         pane->kind->unload(pane);
     table_clear(&pane->table);
     pane->title[0] = pane->note[0] = '\0';
     pane->qualified = false;
     pane->remedy = ACTION_NONE;
-    pane_set_vacancy(pane, NULL, "");
+    pane_set_empty(pane, NULL, "");
     pane->kind->load(pane);
     table_finish(&pane->table);
     if (pane->table.rows.count > pane->most_rows)
@@ -66,19 +64,19 @@ void pane_invalidate(struct pane *pane)
     pane->generation = 0;
 }
 
-static enum frame effective_frame(const struct pane *pane, enum frame frame)
+static enum pane_border effective_border(const struct pane *pane, enum pane_border border)
 {
-    return frame == FRAME_NONE && pane->qualified ? FRAME_RULE : frame;
+    return border == BORDER_NONE && pane->qualified ? BORDER_RULE : border;
 }
 
-int pane_height(struct pane *pane, enum frame frame)
+int pane_height(struct pane *pane, enum pane_border border)
 {
-    static const int frame_rows[] = {[FRAME_NONE] = 0, [FRAME_RULE] = 1, [FRAME_BOX] = 2};
+    static const int border_rows[] = {[BORDER_NONE] = 0, [BORDER_RULE] = 1, [BORDER_BOX] = 2};
     pane_refresh(pane);
     const int lanes = int_max(1, pane->table.lanes);
     const int rows = 1 + ((int)pane->most_rows + lanes - 1) / lanes;
-    return frame_rows[effective_frame(pane, frame)] +
-           int_max(rows, pane->vacancy ? VACANCY_ROWS : 0);
+    return border_rows[effective_border(pane, border)] +
+           int_max(rows, pane->empty_message ? EMPTY_MESSAGE_ROWS : 0);
 }
 
 static void draw_note(const struct pane *pane, struct canvas *canvas, struct rect line)
@@ -97,18 +95,18 @@ static void draw_note(const struct pane *pane, struct canvas *canvas, struct rec
         canvas_printf(canvas, &line, ROLE_FAINT, " %s ", note.text);
 }
 
-static struct rect draw_frame(const struct pane *pane, struct canvas *canvas, struct rect area,
-                              enum frame frame, bool focused)
+static struct rect draw_border(const struct pane *pane, struct canvas *canvas, struct rect area,
+                               enum pane_border border, bool focused)
 {
-    if (frame == FRAME_NONE)
+    if (border == BORDER_NONE)
         return area;
     struct rect inside = area;
     struct rect top = rect_take_top(&inside, 1);
-    if (frame == FRAME_BOX)
+    if (border == BORDER_BOX)
         inside = draw_box(canvas, area, NULL, focused);
     else
         canvas_fill(canvas, top, "─", focused ? ROLE_ACCENT : ROLE_BORDER);
-    top = rect_inset(top, frame == FRAME_BOX ? 2 : 1, 0);
+    top = rect_inset(top, border == BORDER_BOX ? 2 : 1, 0);
     canvas_printf(canvas, &top, focused ? ROLE_KEY : ROLE_STRONG, " %s ", pane->title);
     rect_take_left(&top, 1);
     draw_note(pane, canvas, top);
@@ -132,13 +130,13 @@ static void draw_footer(const struct pane *pane, struct canvas *canvas, struct r
     buffer_free(&text);
 }
 
-void pane_draw(struct pane *pane, struct canvas *canvas, struct rect area, enum frame frame,
+void pane_draw(struct pane *pane, struct canvas *canvas, struct rect area, enum pane_border border,
                bool focused)
 {
     pane_refresh(pane);
-    area = draw_frame(pane, canvas, area, effective_frame(pane, frame), focused);
-    if (pane->vacancy) {
-        draw_placeholder(canvas, area, pane->vacancy, pane->advice);
+    area = draw_border(pane, canvas, area, effective_border(pane, border), focused);
+    if (pane->empty_message) {
+        draw_empty_message(canvas, area, pane->empty_message, pane->advice);
         return;
     }
     if (pane->kind->describe && focused)
@@ -152,7 +150,7 @@ void pane_draw(struct pane *pane, struct canvas *canvas, struct rect area, enum 
 bool pane_input(struct pane *pane, struct input *input)
 {
     pane_refresh(pane);
-    if (pane->vacancy && input->action == ACTION_ENTER) {
+    if (pane->empty_message && input->action == ACTION_ENTER) {
         input->action = pane->remedy;
         return false;
     }
@@ -184,15 +182,15 @@ void pane_annotate(struct pane *pane)
     if (function && function->inlined && pane->kind->container)
         function = pane->kind->container(pane, (size_t)table_selected(&pane->table));
     if (function && !function->inlined)
-        scene_open(pane->scene, VIEW_ANNOTATE, function->id);
+        state_open(pane->state, VIEW_ANNOTATE, function->id);
     else
-        scene_say(pane->scene, "Inlined code has no listing of its own: annotate its caller");
+        state_say(pane->state, "Inlined code has no listing of its own: annotate its caller");
 }
 
 void pane_set_title(struct pane *pane, const char *title, bool follows_subject)
 {
-    const char *subject = follows_subject ? scene_subject(pane->scene) : NULL;
-    const char *filter = pane->scene->filters[pane->kind->filter];
+    const char *subject = follows_subject ? state_subject(pane->state) : NULL;
+    const char *filter = pane->state->filters[pane->kind->filter];
     snprintf(pane->title, sizeof(pane->title), "%s%s%s%s%s", title, subject ? " in " : "",
              subject ? subject : "", *filter ? " /" : "", filter);
     pane->qualified = subject || *filter;
@@ -206,47 +204,47 @@ void pane_set_note(struct pane *pane, const char *format, ...)
     va_end(arguments);
 }
 
-void pane_set_vacancy(struct pane *pane, const char *vacancy, const char *advice)
+void pane_set_empty(struct pane *pane, const char *empty_message, const char *advice)
 {
-    pane->vacancy = vacancy;
+    pane->empty_message = empty_message;
     pane->advice = advice;
 }
 
-struct feature {
+struct pane_need {
     const char *absence;
     const char *offer;
     const char *afterwards;
     enum action action;
 };
 
-static bool require(struct pane *pane, bool present, const struct feature *feature)
+static bool require(struct pane *pane, bool present, const struct pane_need *feature)
 {
     if (present)
         return true;
-    const bool live = scene_is_live(pane->scene);
-    pane_set_vacancy(pane, feature->absence, live ? feature->offer : feature->afterwards);
+    const bool live = state_is_live(pane->state);
+    pane_set_empty(pane, feature->absence, live ? feature->offer : feature->afterwards);
     pane->remedy = live ? feature->action : ACTION_NONE;
     return false;
 }
 
 bool pane_require_samples(struct pane *pane)
 {
-    static const struct feature sampling = {"Sampling is off", "Press s to choose an event.",
-                                            "This run took no samples.", ACTION_SAMPLED_EVENT};
-    return require(pane, pane->scene->snapshot->leading != NULL, &sampling);
+    static const struct pane_need sampling = {"Sampling is off", "Press s to choose an event.",
+                                              "This run took no samples.", ACTION_SAMPLED_EVENT};
+    return require(pane, pane->state->snapshot->leading != NULL, &sampling);
 }
 
 bool pane_require_stacks(struct pane *pane, enum source source)
 {
-    static const struct feature graphs = {
+    static const struct pane_need graphs = {
         "Call graphs are off", "Press g to turn them on, and see who calls the hot code.",
         "Measure again with -g to see who calls the hot code.", ACTION_CALL_GRAPH};
-    static const struct feature waits = {
+    static const struct pane_need waits = {
         "Waiting is not measured",
         "Press w to turn it on, and see where threads block, why, and for how long. It slows a "
         "program that switches very often.",
         "Measure again with --off-cpu to see where threads block.", ACTION_OFF_CPU};
-    const struct snapshot *snapshot = pane->scene->snapshot;
+    const struct snapshot *snapshot = pane->state->snapshot;
     if (source == SOURCE_WAITS)
         return require(pane, snapshot->off_cpu, &waits);
     return pane_require_samples(pane) &&
@@ -255,11 +253,11 @@ bool pane_require_stacks(struct pane *pane, enum source source)
 
 bool pane_require_data(struct pane *pane)
 {
-    static const struct feature data = {
+    static const struct pane_need data = {
         "Data addresses are not sampled",
         "Press D to turn that on, and see which variables, mappings and pages the program touches.",
         "Measure again with --data to see which data the program touches.", ACTION_DATA};
-    return require(pane, pane->scene->snapshot->data_event != NULL, &data);
+    return require(pane, pane->state->snapshot->data_event != NULL, &data);
 }
 
 static struct phrase qualify(const struct pane *pane, const char *amount, const char *noun,
@@ -268,27 +266,23 @@ static struct phrase qualify(const struct pane *pane, const char *amount, const 
     struct phrase phrase;
     if (fades)
         snprintf(phrase.text, sizeof(phrase.text), "%s %s, fading by half every %gs", amount, noun,
-                 fmax(HALF_LIFE_S, pane->scene->snapshot->delay_s));
+                 fmax(HALF_LIFE_S, pane->state->snapshot->delay_s));
     else
         snprintf(phrase.text, sizeof(phrase.text), "%s %s", amount, noun);
     return phrase;
 }
 
-static bool samples_fade(const struct pane *pane)
-{
-    return scene_query(pane->scene, FILTER_NONE).window == WINDOW_RECENT;
-}
-
 struct phrase pane_count_samples(const struct pane *pane, double samples)
 {
     return qualify(pane, format_count(round(samples)).text,
-                   round(samples) == 1 ? "sample" : "samples", samples_fade(pane));
+                   round(samples) == 1 ? "sample" : "samples",
+                   state_query(pane->state, FILTER_NONE).window == WINDOW_RECENT);
 }
 
 void pane_note_weight(struct pane *pane, const struct query *query,
                       const struct query_totals *totals)
 {
-    const struct snapshot *snapshot = pane->scene->snapshot;
+    const struct snapshot *snapshot = pane->state->snapshot;
     if (query->source == SOURCE_WAITS)
         pane_set_note(pane, "%s%s", snapshot->waits_estimated ? "~" : "",
                       qualify(pane, format_time(totals->weight).text, "waited",
@@ -300,20 +294,18 @@ void pane_note_weight(struct pane *pane, const struct query *query,
                       snapshot->samples_user_only ? ", user mode only" : "");
 }
 
-void pane_explain_no_samples(struct pane *pane, const struct query_totals *totals)
+bool pane_explain_no_samples(struct pane *pane, const struct query_totals *totals)
 {
-    const struct scene *scene = pane->scene;
-    if (totals->weight > 0 && scene->filters[pane->kind->filter][0])
-        pane_set_vacancy(pane, "Nothing matches the filter", "Esc clears it.");
-    else if (scene->snapshot->paused)
-        pane_set_vacancy(pane, "No samples: measuring is paused", "p resumes it.");
-    else if (scene->snapshot->ended)
-        pane_set_vacancy(pane, "No samples were taken", "");
-    else if (pane->kind == &functions_pane && scene->snapshot->elapsed_s > 1)
-        pane_set_vacancy(pane, "No samples: idle, or the sampled event is not occurring",
-                         "6 shows what threads are waiting for.");
+    const struct view_state *state = pane->state;
+    const bool filtered = totals->weight > 0 && state->filters[pane->kind->filter][0];
+    if (filtered)
+        pane_set_empty(pane, "Nothing matches the filter", "Esc clears it.");
+    else if (state->snapshot->paused)
+        pane_set_empty(pane, "No samples: measuring is paused", "p resumes it.");
     else
-        pane_set_vacancy(pane, "No samples yet", "");
+        pane_set_empty(pane, state->snapshot->ended ? "No samples were taken" : "No samples yet",
+                       "");
+    return filtered || state->snapshot->paused || state->snapshot->ended;
 }
 
 const struct function *tree_container(const struct call_tree *tree, enum tree_direction direction,

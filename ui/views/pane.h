@@ -1,5 +1,6 @@
-/* A pane shows one thing about the scene, most often as a table. Each kind is one file that defines
- * a `pane_kind`; views.c arranges them. A pane loads only when it is visible and out of date. */
+/* A pane shows one thing about the view state, most often as a table. Each kind is one file that
+ * defines a `pane_kind`; views.c arranges them. A pane loads only when it is visible and out of
+ * date. */
 #pragma once
 
 #include "model/query/calltree.h"
@@ -15,6 +16,8 @@ struct hint {
 enum {
     PANE_MOST_HINTS = 10,
     PANE_TEXT_SIZE = 512,
+    TITLE_NAME_WIDTH = 48, /* Longer function names are folded. */
+    FOOTER_NAME_WIDTH = 40,
 };
 
 struct phrase {
@@ -24,16 +27,16 @@ struct phrase {
 /* The first member of each kind's own struct. */
 struct pane {
     const struct pane_kind *kind;
-    struct scene *scene;
+    struct view_state *state;
     struct table table;
-    uint64_t generation; /* of the scene, when it loaded */
-    uint32_t function;   /* likewise */
-    size_t most_rows;    /* that it has ever had */
+    uint64_t generation; /* of the view state, when it loaded */
+    uint32_t function;   /* that it loaded, if it follows the function */
+    size_t most_rows;    /* the most that it has ever had */
     /* `load` sets these, which start empty each time. */
     char title[PANE_TEXT_SIZE];
     char note[PANE_TEXT_SIZE]; /* across from the title; parts after a " · " go if it is long */
     bool qualified;            /* the title says that rows are left out, so it must be shown */
-    const char *vacancy;       /* why there is nothing to show, in place of the content */
+    const char *empty_message; /* why there is nothing to show, in place of the content */
     const char *advice;
     enum action remedy; /* what Enter does then */
 };
@@ -66,20 +69,20 @@ struct pane_kind {
     const char *(*event_name)(const struct pane *pane, size_t index);
 };
 
-enum frame {
-    FRAME_NONE,
-    FRAME_RULE, /* a line above it, with the title */
-    FRAME_BOX,
+enum pane_border {
+    BORDER_NONE,
+    BORDER_RULE, /* a line above it, with the title */
+    BORDER_BOX,
 };
 
-struct pane *pane_create(const struct pane_kind *kind, struct scene *scene);
+struct pane *pane_create(const struct pane_kind *kind, struct view_state *state);
 void pane_destroy(struct pane *pane);
-/* Loads the pane if the scene has changed. */
+/* Loads the pane if the view state has changed. */
 void pane_refresh(struct pane *pane);
 void pane_invalidate(struct pane *pane);
 /* The height that shows every row. It never shrinks, or the panes below would jump about. */
-int pane_height(struct pane *pane, enum frame frame);
-void pane_draw(struct pane *pane, struct canvas *canvas, struct rect area, enum frame frame,
+int pane_height(struct pane *pane, enum pane_border border);
+void pane_draw(struct pane *pane, struct canvas *canvas, struct rect area, enum pane_border border,
                bool focused);
 /* May change `input` into what it stands for, for the caller to handle. */
 bool pane_input(struct pane *pane, struct input *input);
@@ -92,7 +95,7 @@ void pane_annotate(struct pane *pane);
 /* For `load`. The title gains the filter, and with `follows_subject` the thread or process. */
 void pane_set_title(struct pane *pane, const char *title, bool follows_subject);
 void pane_set_note(struct pane *pane, const char *format, ...) PRINTF_LIKE(2, 3);
-void pane_set_vacancy(struct pane *pane, const char *vacancy, const char *advice);
+void pane_set_empty(struct pane *pane, const char *empty_message, const char *advice);
 /* These return whether the snapshot has what the pane needs, and else say how to get it. */
 bool pane_require_samples(struct pane *pane);
 bool pane_require_stacks(struct pane *pane, enum source source);
@@ -102,14 +105,10 @@ struct phrase pane_count_samples(const struct pane *pane, double samples);
 /* Notes what the percentages are of. */
 void pane_note_weight(struct pane *pane, const struct query *query,
                       const struct query_totals *totals);
-/* Explains a table of samples that has no rows. */
-void pane_explain_no_samples(struct pane *pane, const struct query_totals *totals);
+/* Explains a table of samples that has no rows. Returns false if it knows of no cause. */
+bool pane_explain_no_samples(struct pane *pane, const struct query_totals *totals);
 
-/* For `container`. */
+/* The function whose machine code holds a node's, which differs if the node is inlined. */
 const struct function *tree_container(const struct call_tree *tree, enum tree_direction direction,
                                       size_t index);
 enum role function_role(const struct function *function);
-
-extern const struct pane_kind threads_pane, timeline_pane, cpus_pane, events_pane,
-    available_events_pane, metrics_pane, functions_pane, callers_pane, callees_pane, tree_pane,
-    flame_pane, annotate_pane, waits_pane, data_pane, readings_pane, output_pane;

@@ -1,73 +1,72 @@
 #include "ui/views/pane_layout.h"
 
-void stage_free(struct stage *stage)
+void layout_free(struct pane_layout *layout)
 {
-    vec_each (pane, &stage->panes)
+    vec_each (pane, &layout->panes)
         pane_destroy(*pane);
-    vec_free(&stage->panes);
+    vec_free(&layout->panes);
+    vec_free(&layout->placed);
+    map_free(&layout->focus);
 }
 
-struct pane *stage_pane(struct stage *stage, const struct pane_kind *kind)
+struct pane *layout_pane(struct pane_layout *layout, const struct pane_kind *kind)
 {
-    vec_each (pane, &stage->panes)
+    vec_each (pane, &layout->panes)
         if ((*pane)->kind == kind)
             return *pane;
-    struct pane *pane = pane_create(kind, stage->scene);
-    vec_push(&stage->panes, pane);
+    struct pane *pane = pane_create(kind, layout->state);
+    vec_push(&layout->panes, pane);
     return pane;
 }
 
-void stage_clear(struct stage *stage)
+void layout_place(struct pane_layout *layout, const struct pane_kind *kind, struct rect area,
+                  enum pane_border border)
 {
-    stage->placed_count = 0;
+    if (area.width > 0 && area.height > 0)
+        vec_push(&layout->placed, (struct placed_pane){layout_pane(layout, kind), area, border});
 }
 
-void stage_place(struct stage *stage, const struct pane_kind *kind, struct rect area,
-                 enum frame frame)
+static size_t focus_position(const struct pane_layout *layout)
 {
-    if (area.width > 0 && area.height > 0 && stage->placed_count < STAGE_MOST_PLACED)
-        stage->placed[stage->placed_count++] =
-            (struct placement){stage_pane(stage, kind), area, frame};
-}
-
-static size_t focus_position(const struct stage *stage)
-{
-    for (size_t i = 0; i < stage->placed_count; i++)
-        if (stage->placed[i].pane->kind == stage->focus[stage->scene->place.view])
+    const struct pane *focused =
+        map_get_pointer(&layout->focus, (uintptr_t)layout->state->location.view);
+    for (size_t i = 0; i < layout->placed.count; i++)
+        if (layout->placed.items[i].pane == focused)
             return i;
     return 0;
 }
 
-void stage_draw(struct stage *stage, struct canvas *canvas)
+void layout_draw(struct pane_layout *layout, struct canvas *canvas)
 {
-    for (size_t i = 0; i < stage->placed_count; i++) {
-        const struct placement *placed = &stage->placed[i];
-        pane_draw(placed->pane, canvas, placed->area, placed->frame, i == focus_position(stage));
+    for (size_t i = 0; i < layout->placed.count; i++) {
+        const struct placed_pane *placed = &layout->placed.items[i];
+        pane_draw(placed->pane, canvas, placed->area, placed->border, i == focus_position(layout));
     }
 }
 
-struct pane *stage_focused(const struct stage *stage)
+struct pane *layout_focused(const struct pane_layout *layout)
 {
-    return stage->placed_count ? stage->placed[focus_position(stage)].pane : NULL;
+    return layout->placed.count ? layout->placed.items[focus_position(layout)].pane : NULL;
 }
 
-static void focus_on(struct stage *stage, size_t position)
+static void focus_on(struct pane_layout *layout, size_t position)
 {
-    stage->focus[stage->scene->place.view] = stage->placed[position].pane->kind;
+    map_put_pointer(&layout->focus, (uintptr_t)layout->state->location.view,
+                    layout->placed.items[position].pane);
 }
 
-void stage_move_focus(struct stage *stage, int step)
+void layout_move_focus(struct pane_layout *layout, int step)
 {
-    const size_t count = stage->placed_count;
+    const size_t count = layout->placed.count;
     if (count)
-        focus_on(stage, (focus_position(stage) + count + (size_t)step) % count);
+        focus_on(layout, (focus_position(layout) + count + (size_t)step) % count);
 }
 
-bool stage_focus_at(struct stage *stage, int x, int y)
+bool layout_focus_at(struct pane_layout *layout, int x, int y)
 {
-    for (size_t i = 0; i < stage->placed_count; i++) {
-        if (rect_contains(stage->placed[i].area, x, y)) {
-            focus_on(stage, i);
+    for (size_t i = 0; i < layout->placed.count; i++) {
+        if (rect_contains(layout->placed.items[i].area, x, y)) {
+            focus_on(layout, i);
             return true;
         }
     }

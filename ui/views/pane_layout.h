@@ -2,37 +2,32 @@
  * is made when first needed, and keeps its selection and order from view to view. */
 #pragma once
 
+#include "base/map.h"
 #include "ui/views/pane.h"
 
-enum {
-    STAGE_MOST_PLACED = 6
-};
-
-struct placement {
+struct placed_pane {
     struct pane *pane;
     struct rect area;
-    enum frame frame;
+    enum pane_border border;
 };
 
-struct stage {
-    struct scene *scene;
+struct pane_layout {
+    struct view_state *state;
     VEC(struct pane *) panes;
-    const struct pane_kind *focus[VIEW_COUNT]; /* NULL for the view's first pane */
-    struct placement placed[STAGE_MOST_PLACED];
-    size_t placed_count;
+    struct map focus; /* from a view to its focused pane, once that is not its first */
+    VEC(struct placed_pane) placed;
 };
 
-void stage_free(struct stage *stage);
-struct pane *stage_pane(struct stage *stage, const struct pane_kind *kind);
+void layout_free(struct pane_layout *layout);
+struct pane *layout_pane(struct pane_layout *layout, const struct pane_kind *kind);
 
-/* To draw: stage_clear, then stage_place in the order of Tab, then stage_draw. */
-void stage_clear(struct stage *stage);
-void stage_place(struct stage *stage, const struct pane_kind *kind, struct rect area,
-                 enum frame frame);
-void stage_draw(struct stage *stage, struct canvas *canvas);
+/* To draw, empty `placed`, place the panes in the order of Tab, and call layout_draw. */
+void layout_place(struct pane_layout *layout, const struct pane_kind *kind, struct rect area,
+                  enum pane_border border);
+void layout_draw(struct pane_layout *layout, struct canvas *canvas);
 
 /* NULL if no pane fits on the screen. */
-struct pane *stage_focused(const struct stage *stage);
-void stage_move_focus(struct stage *stage, int step);
+struct pane *layout_focused(const struct pane_layout *layout);
+void layout_move_focus(struct pane_layout *layout, int step);
 /* Focuses the pane under the mouse, and returns whether there is one. */
-bool stage_focus_at(struct stage *stage, int x, int y);
+bool layout_focus_at(struct pane_layout *layout, int x, int y);

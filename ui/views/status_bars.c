@@ -6,7 +6,6 @@
 
 #include "ui/panes/counters/thread_list.h"
 #include "ui/term/child_terminal.h"
-#include "ui/views/views.h"
 #include "ui/widgets/draw.h"
 #include "ui/widgets/value_marks.h"
 
@@ -14,22 +13,9 @@ enum {
     WORDS_SIZE = 64,
     LEAST_COMMAND_WIDTH = 12,
     PADDED_TABS_WIDTH = 92,
+    TAB_KEY_WIDTH = 2,
     MOST_MESSAGE_ROWS = 4,
 };
-
-uint32_t buttons_at(const struct buttons *buttons, int x, int y)
-{
-    for (size_t i = 0; i < buttons->count; i++)
-        if (rect_contains(buttons->items[i].area, x, y))
-            return buttons->items[i].code;
-    return 0;
-}
-
-static void add_button(struct buttons *buttons, struct rect area, uint32_t code)
-{
-    if (buttons->count < MOST_BUTTONS)
-        buttons->items[buttons->count++] = (struct button){area, code};
-}
 
 static void draw_badge(struct canvas *canvas, struct rect *line, enum role role, const char *words)
 {
@@ -49,34 +35,34 @@ static void draw_ending(const struct snapshot *last, struct canvas *canvas, stru
         draw_badge(canvas, line, ROLE_ALERT, last->target_gone ? "target exited" : "run ended");
 }
 
-static void draw_states(const struct scene *scene, struct canvas *canvas, struct rect *line)
+static void draw_states(const struct view_state *state, struct canvas *canvas, struct rect *line)
 {
-    const struct snapshot *newest = scene_newest(scene);
+    const struct snapshot *newest = state_newest(state);
     char words[WORDS_SIZE];
-    if (newest->ended && !scene->rewound)
+    if (newest->ended && !state->rewound)
         draw_ending(newest, canvas, line);
-    else if (scene->snapshot->paused)
+    else if (state->snapshot->paused)
         draw_badge(canvas, line, ROLE_ALERT, "paused");
-    if (scene->rewound) {
-        const double ago = newest->elapsed_s - scene->snapshot->elapsed_s;
+    if (state->rewound) {
+        const double ago = newest->elapsed_s - state->snapshot->elapsed_s;
         snprintf(words, sizeof(words), "%s ago",
                  (round(ago) < 1 ? format_time(ago * 1e9) : elapsed_figure(ago)).text);
         draw_badge(canvas, line, ROLE_ALERT, words);
-    } else if (scene->frozen) {
+    } else if (state->frozen) {
         draw_badge(canvas, line, ROLE_ALERT, "frozen");
     }
-    if (scene->baseline) {
+    if (state->baseline) {
         snprintf(words, sizeof(words), "baseline %s",
-                 elapsed_figure(scene->baseline->elapsed_s).text);
+                 elapsed_figure(state->baseline->elapsed_s).text);
         draw_badge(canvas, line, ROLE_BADGE, words);
     }
 }
 
-/* The facts go, the last first, before the command is cut short. */
-static void draw_target(const struct scene *scene, struct canvas *canvas, struct rect line)
+/* When room is short, facts are dropped from the end before the command is shortened. */
+static void draw_target(const struct view_state *state, struct canvas *canvas, struct rect line)
 {
-    const struct snapshot *snapshot = scene->snapshot;
-    const uint32_t threads = snapshot->threads_total[scene->span];
+    const struct snapshot *snapshot = state->snapshot;
+    const uint32_t threads = snapshot->threads_total[state->span];
     char facts[3][WORDS_SIZE] = {""};
     if (snapshot->pid_count)
         snprintf(facts[0], WORDS_SIZE, "  pid %d%s", snapshot->pids[0],
@@ -95,61 +81,78 @@ static void draw_target(const struct scene *scene, struct canvas *canvas, struct
         canvas_write(canvas, &line, ROLE_FAINT, facts[i]);
 }
 
-void bars_draw_title(const struct scene *scene, struct canvas *canvas, struct rect line,
-                     const char *replay)
+void status_draw_title(const struct view_state *state, struct canvas *canvas, struct rect line,
+                       bool replay)
 {
     canvas_write(canvas, &line, ROLE_BADGE, replay ? " perftop replay " : " perftop ");
     rect_take_left(&line, 1);
-    if (!scene->snapshot)
+    if (!state->snapshot)
         return;
     char words[WORDS_SIZE];
-    if (scene->span == SPAN_TOTAL)
+    if (state->span == SPAN_TOTAL)
         snprintf(words, sizeof(words), "total of %s ",
-                 format_time(scene->snapshot->seconds[SPAN_TOTAL] * 1e9).text);
+                 format_time(state->snapshot->seconds[SPAN_TOTAL] * 1e9).text);
     else
-        snprintf(words, sizeof(words), "interval %gs ", scene->snapshot->delay_s);
-    canvas_write_right(canvas, &line, scene->span == SPAN_TOTAL ? ROLE_KEY : ROLE_FAINT, words);
+        snprintf(words, sizeof(words), "interval %gs ", state->snapshot->delay_s);
+    canvas_write_right(canvas, &line, state->span == SPAN_TOTAL ? ROLE_KEY : ROLE_FAINT, words);
     rect_take_right(&line, 2);
-    canvas_write_right(canvas, &line, ROLE_PLAIN, elapsed_figure(scene->snapshot->elapsed_s).text);
+    canvas_write_right(canvas, &line, ROLE_PLAIN, elapsed_figure(state->snapshot->elapsed_s).text);
     rect_take_right(&line, 1);
-    draw_states(scene, canvas, &line);
+    draw_states(state, canvas, &line);
     rect_take_right(&line, 1);
-    draw_target(scene, canvas, line);
+    draw_target(state, canvas, line);
 }
 
-/* Of a view that was drilled into, the numbered one that it was reached from. */
-static enum view_id current_tab(const struct scene *scene)
+/* What the tabs from `first` on need, with `gap` columns each, until the one after `last`. */
+static int tabs_width(const struct view_state *state, const struct view *first,
+                      const struct view *last, int gap)
 {
-    enum view_id view = scene->place.view;
-    for (size_t i = scene->trail.count; view >= NUMBERED_VIEWS && i > 0; i--)
-        view = scene->trail.items[i - 1].view;
-    return view;
+    int width = 0;
+    for (const struct view *view = first; view->title; view++) {
+        if (!state_has_tab(state, view))
+            continue;
+        width += (int)strlen(view->title) + (view->key ? TAB_KEY_WIDTH : 0) + gap;
+        if (last && view > last)
+            break;
+    }
+    return width;
 }
 
-void bars_draw_tabs(const struct scene *scene, struct canvas *canvas, struct rect line,
-                    struct buttons *buttons)
+/* Tabs that do not fit scroll, so that both neighbours of the current one can be clicked. */
+void status_draw_tabs(const struct view_state *state, struct canvas *canvas, struct rect line,
+                      button_list *buttons)
 {
-    const char *padding = line.width >= PADDED_TABS_WIDTH ? " " : "";
-    const enum view_id count = scene->program ? NUMBERED_VIEWS : VIEW_OUTPUT;
-    for (enum view_id view = 0; view < count; view++) {
-        const bool current = view == current_tab(scene);
-        const bool news = view == VIEW_OUTPUT && program_has_news(scene->program);
+    const struct view *current = state_current_tab(state);
+    const struct view *view = state->views;
+    const bool padded = line.width >= int_max(PADDED_TABS_WIDTH, tabs_width(state, view, NULL, 2));
+    const char *padding = padded ? " " : "";
+    while (view + 1 < current && tabs_width(state, view, current, 1) - 1 > line.width) {
+        if (view++ == state->views)
+            canvas_write(canvas, &line, ROLE_FAINT, "… ");
+    }
+    for (; view->title; view++) {
+        if (!state_has_tab(state, view))
+            continue;
+        const bool news = view->needs == NEEDS_CHILD && child_has_news(state->child);
         const enum role role = news ? ROLE_WARNING : ROLE_FAINT;
         struct rect tab = line;
-        canvas_printf(canvas, &line, current ? ROLE_SELECTED : ROLE_KEY, "%s%u%s", padding,
-                      view + 1, news ? "•" : " ");
-        canvas_printf(canvas, &line, current ? ROLE_SELECTED : role, "%s%s", view_title(view),
+        canvas_printf(canvas, &line, view == current ? ROLE_SELECTED : ROLE_KEY, "%s%.1s%s",
+                      padding, &view->key,
+                      news        ? "•"
+                      : view->key ? " "
+                                  : "");
+        canvas_printf(canvas, &line, view == current ? ROLE_SELECTED : role, "%s%s", view->title,
                       padding);
         tab.width -= line.width;
-        add_button(buttons, tab, '1' + view);
-        rect_take_left(&line, !*padding);
+        vec_push(buttons, (struct button){tab, .view = view});
+        rect_take_left(&line, !padded);
     }
-    if (scene->place.view >= NUMBERED_VIEWS && line.width > LEAST_COMMAND_WIDTH)
-        canvas_printf(canvas, &line, ROLE_KEY, " ▸ %s", view_title(scene->place.view));
+    if (state->location.view != current && line.width > LEAST_COMMAND_WIDTH)
+        canvas_printf(canvas, &line, ROLE_KEY, " ▸ %s", state->location.view->title);
 }
 
-struct rect bars_draw_key(struct canvas *canvas, struct rect *line, const char *key,
-                          const char *label)
+struct rect status_draw_key(struct canvas *canvas, struct rect *line, const char *key,
+                            const char *label)
 {
     struct rect used = *line;
     if (canvas_measure(canvas, key) + canvas_measure(canvas, label) + 3 <= line->width) {
@@ -162,115 +165,115 @@ struct rect bars_draw_key(struct canvas *canvas, struct rect *line, const char *
 
 /* Returns whether it fitted. */
 static bool draw_hint(struct canvas *canvas, struct rect *line, struct hint hint,
-                      struct buttons *buttons)
+                      button_list *buttons)
 {
-    const struct key *key = keys_find(hint.action);
+    const struct key *key = &key_table[hint.action];
     char name[WORDS_SIZE];
     snprintf(name, sizeof(name), "%.*s", (int)strcspn(key->names, " "), key->names);
     const char *shown = hint.action == ACTION_SORT_RIGHT ? "<>" : name;
-    const struct rect area = bars_draw_key(canvas, line, shown, hint.label);
-    add_button(buttons, area, key->codes[0]);
+    const struct rect area = status_draw_key(canvas, line, shown, hint.label);
+    vec_push(buttons, (struct button){area, .code = key->codes[0]});
     return area.width > 0;
 }
 
 /* What Esc would do, or NULL. */
-static const char *way_back(const struct scene *scene, const struct pane *pane)
+static const char *way_back(const struct view_state *state, const struct pane *pane)
 {
-    if (pane && scene->filters[pane->kind->filter][0] && !scene->trail.count)
+    if (pane && state->filters[pane->kind->filter][0] && !state->back_stack.count)
         return "clear filter";
-    if (scene->trail.count)
+    if (state->back_stack.count)
         return "back";
-    return scene_subject(scene) ? "widen" : NULL;
+    return state_subject(state) ? "widen" : NULL;
 }
 
-static size_t pressing_hints(const struct scene *scene, const struct pane *pane, struct hint *hints)
+static size_t pressing_hints(const struct view_state *state, const struct pane *pane,
+                             struct hint *hints)
 {
     size_t count = 0;
-    if (scene->rewound) {
+    if (state->rewound) {
         hints[count++] = (struct hint){ACTION_EARLIER, "earlier"};
         hints[count++] = (struct hint){ACTION_LATER, "later"};
     }
-    if (scene->rewound || scene->frozen)
+    if (state->rewound || state->frozen)
         hints[count++] = (struct hint){ACTION_FREEZE, "back to now"};
-    if (scene->snapshot->paused && scene_is_live(scene))
+    if (state->snapshot->paused && state_is_live(state))
         hints[count++] = (struct hint){ACTION_PAUSE, "resume"};
-    if (way_back(scene, pane))
-        hints[count++] = (struct hint){ACTION_BACK, way_back(scene, pane)};
-    const enum view_id view = scene->place.view;
-    if (scene->source == SOURCE_WAITS && (view == VIEW_TREE || view == VIEW_FLAME))
+    if (way_back(state, pane))
+        hints[count++] = (struct hint){ACTION_BACK, way_back(state, pane)};
+    const struct view *view = state->location.view;
+    if (state->source == SOURCE_WAITS && view->stacks == SHOWS_EITHER)
         hints[count++] = (struct hint){ACTION_WEIGHT, "back to CPU time"};
     if (pane && pane->remedy)
         hints[count++] = (struct hint){pane->remedy, "turn on"};
-    if (view == VIEW_OVERVIEW || view == VIEW_CALLERS || view == VIEW_EVENTS ||
-        (view == VIEW_WAITS && scene->snapshot->off_cpu))
+    if (view->hints_next_pane && (view->stacks != SHOWS_WAITS || state->snapshot->off_cpu))
         hints[count++] = (struct hint){ACTION_NEXT_PANE, "pane"};
     return count;
 }
 
-static struct hint current_hint(const struct scene *scene, struct hint hint)
+static struct hint current_hint(const struct view_state *state, struct hint hint)
 {
     static const char *const groupings[] = {
         [BY_THREAD] = "threads", [BY_PROCESS] = "processes", [BY_PROGRAM] = "programs"};
     if (hint.action == ACTION_PROCESSES)
-        hint.label = groupings[thread_list_next_grouping(scene)];
+        hint.label = groupings[thread_list_next_grouping(state)];
     return hint;
 }
 
-static bool applies(const struct scene *scene, enum action action)
+static bool applies(const struct view_state *state, enum action action)
 {
-    if (action == ACTION_ENTER && scene->place.view == VIEW_OUTPUT)
-        return !scene_newest(scene)->target_gone;
-    if (action == ACTION_FREEZE && (scene->rewound || scene->frozen))
+    if (action == ACTION_ENTER && state->location.view->needs == NEEDS_CHILD)
+        return !state_newest(state)->target_gone;
+    if (action == ACTION_FREEZE && (state->rewound || state->frozen))
         return false;
-    if (action == ACTION_EARLIER && scene->rewound)
+    if (action == ACTION_EARLIER && state->rewound)
         return false;
-    return scene_is_live(scene) || !keys_changes_measuring(action);
+    return state_is_live(state) || !(key_table[action].traits & CHANGES_RUN);
 }
 
-void bars_draw_keys(const struct scene *scene, const struct pane *pane, struct canvas *canvas,
-                    struct rect line, struct buttons *buttons)
+void status_draw_keys(const struct view_state *state, const struct pane *pane,
+                      struct canvas *canvas, struct rect line, button_list *buttons)
 {
     static const char always[] = " ? help  q quit ";
-    const bool graphs = scene->snapshot && scene->snapshot->call_graph != CALL_GRAPH_NONE;
+    const bool graphs = state->snapshot && state->snapshot->call_graph != CALL_GRAPH_NONE;
     const struct hint general[] = {
         {ACTION_PICK_EVENT, "events"},
         {ACTION_CALL_GRAPH, graphs ? "graphs off" : "call graphs"},
-        {ACTION_SPAN, scene->span == SPAN_TOTAL ? "interval" : "totals"},
+        {ACTION_SPAN, state->span == SPAN_TOTAL ? "interval" : "totals"},
         {ACTION_FREEZE, "freeze"},
         {ACTION_EARLIER, "rewind"},
-        scene->baseline ? (struct hint){ACTION_CLEAR_BASELINE, "clear baseline"}
+        state->baseline ? (struct hint){ACTION_CLEAR_BASELINE, "clear baseline"}
                         : (struct hint){ACTION_BASELINE, "baseline"},
         {ACTION_SAVE_SNAPSHOT, "save"},
     };
-    if (program_is_typing(scene->program)) {
+    if (child_is_typing(state->child)) {
         canvas_write(canvas, &line, ROLE_ALERT, " typing to the program ");
-        draw_hint(canvas, &line, (struct hint){ACTION_LEAVE_PROGRAM, "or F12: back to perftop"},
+        draw_hint(canvas, &line, (struct hint){ACTION_LEAVE_CHILD, "or F12: back to perftop"},
                   buttons);
         return;
     }
     struct rect end = rect_take_right(&line, (int)strlen(always));
     draw_hint(canvas, &end, (struct hint){ACTION_HELP, "help"}, buttons);
     draw_hint(canvas, &end, (struct hint){ACTION_QUIT, "quit"}, buttons);
-    if (!scene->snapshot)
+    if (!state->snapshot)
         return;
     struct hint hints[PANE_MOST_HINTS + PANE_MOST_HINTS + COUNT_OF(general)];
-    size_t count = pressing_hints(scene, pane, hints);
+    size_t count = pressing_hints(state, pane, hints);
     const size_t pressing = count;
-    for (size_t i = 0; pane && !pane->vacancy && pane->kind->hints[i].action; i++)
-        hints[count++] = current_hint(scene, pane->kind->hints[i]);
+    for (size_t i = 0; pane && !pane->empty_message && pane->kind->hints[i].action; i++)
+        hints[count++] = current_hint(state, pane->kind->hints[i]);
     for (size_t i = 0; i < COUNT_OF(general); i++)
         hints[count++] = general[i];
     bool drawn[ACTION_COUNT] = {false};
     for (size_t i = 0; i < count; i++) {
         const bool wanted =
-            !drawn[hints[i].action] && (i < pressing || applies(scene, hints[i].action));
+            !drawn[hints[i].action] && (i < pressing || applies(state, hints[i].action));
         if (wanted && !draw_hint(canvas, &line, hints[i], buttons))
             break;
         drawn[hints[i].action] = true;
     }
 }
 
-void bars_draw_message(const struct message *message, struct canvas *canvas, struct rect area)
+void status_draw_message(const struct message *message, struct canvas *canvas, struct rect area)
 {
     if (!message->text)
         return;

@@ -3,35 +3,25 @@
 
 #include "ui/views/pane.h"
 
-/* Something to click, which stands for a key. */
+/* Something to click, which stands for a key or for a view. */
 struct button {
     struct rect area;
     uint32_t code;
+    const struct view *view;
 };
 
-enum {
-    MOST_BUTTONS = 48
-};
+typedef VEC(struct button) button_list;
 
-struct buttons {
-    struct button items[MOST_BUTTONS];
-    size_t count;
-};
-
-/* The key of the button at that place, or 0. */
-uint32_t buttons_at(const struct buttons *buttons, int x, int y);
-
-/* `replay` is the recording's name, or NULL. */
-void bars_draw_title(const struct scene *scene, struct canvas *canvas, struct rect line,
-                     const char *replay);
-void bars_draw_tabs(const struct scene *scene, struct canvas *canvas, struct rect line,
-                    struct buttons *buttons);
+void status_draw_title(const struct view_state *state, struct canvas *canvas, struct rect line,
+                       bool replay);
+void status_draw_tabs(const struct view_state *state, struct canvas *canvas, struct rect line,
+                      button_list *buttons);
 /* The pane may be NULL. */
-void bars_draw_keys(const struct scene *scene, const struct pane *pane, struct canvas *canvas,
-                    struct rect line, struct buttons *buttons);
+void status_draw_keys(const struct view_state *state, const struct pane *pane,
+                      struct canvas *canvas, struct rect line, button_list *buttons);
 /* Over the last rows of the area. */
-void bars_draw_message(const struct message *message, struct canvas *canvas, struct rect area);
+void status_draw_message(const struct message *message, struct canvas *canvas, struct rect area);
 
 /* One key and what it does, if both fit. Returns where they were drawn. */
-struct rect bars_draw_key(struct canvas *canvas, struct rect *line, const char *key,
-                          const char *label);
+struct rect status_draw_key(struct canvas *canvas, struct rect *line, const char *key,
+                            const char *label);

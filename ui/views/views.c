@@ -1,7 +1,13 @@
 #include "ui/views/views.h"
 
 #include "ui/panes/counters/thread_list.h"
-#include "ui/views/header.h"
+#include "ui/views/meters.h"
+#include "ui/views/summary.h"
+
+/* Each is defined by a file in ui/panes. */
+extern const struct pane_kind annotate_pane, available_events_pane, callees_pane, callers_pane,
+    cpus_pane, data_pane, events_pane, flame_pane, metrics_pane, output_pane, diagnoses_pane,
+    timeline_pane, tree_pane, waits_pane;
 
 enum {
     TWO_LANES_WIDTH = 78,
@@ -21,34 +27,35 @@ enum {
     METER_CHROME_ROWS = 4, /* the box, and figures without a graph */
 };
 
-static enum frame frame_for(const struct canvas *canvas)
+static enum pane_border border_for(const struct canvas *canvas)
 {
-    return canvas->height >= ROOMY ? FRAME_BOX : FRAME_RULE;
+    return canvas->height >= ROOMY ? BORDER_BOX : BORDER_RULE;
 }
 
-static int wanted_height(struct stage *stage, const struct pane_kind *kind, enum frame frame)
+static int wanted_height(struct pane_layout *layout, const struct pane_kind *kind,
+                         enum pane_border border)
 {
-    return pane_height(stage_pane(stage, kind), frame);
+    return pane_height(layout_pane(layout, kind), border);
 }
 
-static void draw_summary(struct scene *scene, struct canvas *canvas, struct rect *area)
+static void draw_summary(struct view_state *state, struct canvas *canvas, struct rect *area)
 {
     const bool roomy = canvas->height >= ROOMY;
     if (canvas->height < SHORT)
         return;
-    header_draw_meters(scene, canvas, area, roomy ? canvas->height / ROWS_PER_GRAPH_ROW : 1);
-    header_draw_topdown(scene, canvas, area);
-    header_draw_reading(scene, canvas, area);
-    header_draw_notices(scene, canvas, area, roomy ? 3 : 1);
+    meters_draw(state, canvas, area, roomy ? canvas->height / ROWS_PER_GRAPH_ROW : 1);
+    summary_draw_topdown(state, canvas, area);
+    summary_draw_diagnosis(state, canvas, area);
+    summary_draw_notices(state, canvas, area, roomy ? 3 : 1);
 }
 
 /* The graphs take rows that a view's tables would leave blank. */
-static void draw_meters_if_spare(struct scene *scene, struct canvas *canvas, struct rect *area,
+static void draw_meters_if_spare(struct view_state *state, struct canvas *canvas, struct rect *area,
                                  int wanted)
 {
     const int height = canvas->height / ROWS_PER_GRAPH_ROW;
     if (canvas->height >= ROOMY && area->height - wanted >= height + METER_CHROME_ROWS)
-        header_draw_meters(scene, canvas, area, height);
+        meters_draw(state, canvas, area, height);
 }
 
 static int events_width(struct rect area)
@@ -56,169 +63,166 @@ static int events_width(struct rect area)
     return int_clamp(area.width * 2 / 5, LEAST_EVENTS_WIDTH, MOST_EVENTS_WIDTH);
 }
 
-static bool threads_fit_beside_events(struct stage *stage, struct rect area)
+static bool threads_fit_beside_events(struct pane_layout *layout, struct rect area)
 {
-    struct pane *threads = stage_pane(stage, &threads_pane);
+    struct pane *threads = layout_pane(layout, &threads_pane);
     pane_refresh(threads);
     return area.width >= VERY_WIDE ||
            table_natural_width(&threads->table, THREAD_EXTRA_PRIORITY - 1) + BOX_COLUMNS <=
                area.width - events_width(area);
 }
 
-/* Events beside threads, above the functions, with a flame graph or readings if there is room. */
-static void arrange_wide_overview(struct stage *stage, const struct canvas *canvas,
+/* Events beside threads, above the functions, with a flame graph or diagnoses if there is room. */
+static void arrange_wide_overview(struct pane_layout *layout, const struct canvas *canvas,
                                   struct rect area)
 {
-    const struct snapshot *snapshot = stage->scene->snapshot;
-    const enum frame frame = frame_for(canvas);
+    const struct snapshot *snapshot = layout->state->snapshot;
+    const enum pane_border border = border_for(canvas);
     const struct pane_kind *events = canvas->height >= TALL ? &events_pane : &available_events_pane;
-    stage_pane(stage, events)->table.lanes = 1;
-    const int wanted =
-        int_max(wanted_height(stage, events, frame), wanted_height(stage, &threads_pane, frame));
+    layout_pane(layout, events)->table.lanes = 1;
+    const int wanted = int_max(wanted_height(layout, events, border),
+                               wanted_height(layout, &threads_pane, border));
     struct rect top = rect_take_top(&area, int_clamp(wanted, area.height / 3, area.height / 2));
     const struct rect side = rect_take_left(&top, events_width(top));
-    stage_place(stage, &threads_pane, top, frame);
+    layout_place(layout, &threads_pane, top, border);
     const bool graphs = snapshot->call_graph != CALL_GRAPH_NONE && snapshot->leading;
-    const struct pane_kind *extra = graphs ? &flame_pane : &readings_pane;
+    const struct pane_kind *extra = graphs ? &flame_pane : &diagnoses_pane;
     int extra_width = area.width >= VERY_WIDE ? area.width * 9 / 20 : 0;
     if (snapshot->cpu_count) {
         extra = &cpus_pane;
         extra_width = int_max(extra_width, CPUS_WIDTH);
     }
     const struct rect corner = rect_take_right(&area, extra_width);
-    stage_place(stage, &functions_pane, area, frame);
-    stage_place(stage, extra, corner, frame);
-    stage_place(stage, events, side, frame);
+    layout_place(layout, &functions_pane, area, border);
+    layout_place(layout, extra, corner, border);
+    layout_place(layout, events, side, border);
 }
 
-static void arrange_overview(struct stage *stage, struct canvas *canvas, struct rect area)
+static void arrange_overview(struct pane_layout *layout, struct canvas *canvas, struct rect area)
 {
-    draw_summary(stage->scene, canvas, &area);
-    if (area.width >= WIDE && threads_fit_beside_events(stage, area)) {
-        arrange_wide_overview(stage, canvas, area);
+    draw_summary(layout->state, canvas, &area);
+    if (area.width >= WIDE && threads_fit_beside_events(layout, area)) {
+        arrange_wide_overview(layout, canvas, area);
         return;
     }
-    const enum frame frame = frame_for(canvas);
-    const enum frame small = frame == FRAME_BOX ? FRAME_BOX : FRAME_NONE;
+    const enum pane_border border = border_for(canvas);
+    const enum pane_border small = border == BORDER_BOX ? BORDER_BOX : BORDER_NONE;
     const struct pane_kind *events = &available_events_pane;
-    stage_pane(stage, events)->table.lanes = area.width >= TWO_LANES_WIDTH ? 2 : 1;
+    layout_pane(layout, events)->table.lanes = area.width >= TWO_LANES_WIDTH ? 2 : 1;
     const int most = area.height >= 3 * LEAST_PANE_HEIGHT ? (area.height + 1) / 3 : 0;
     const struct rect top =
-        rect_take_top(&area, int_min(wanted_height(stage, events, small), most));
-    const int threads = int_max(wanted_height(stage, &threads_pane, small), LEAST_PANE_HEIGHT);
+        rect_take_top(&area, int_min(wanted_height(layout, events, small), most));
+    const int threads = int_max(wanted_height(layout, &threads_pane, small), LEAST_PANE_HEIGHT);
     const int share =
         area.height >= EVEN_SPLIT_HEIGHT ? area.height / 2 : (area.height * 2 + 2) / 5;
-    stage_place(stage, &threads_pane, rect_take_top(&area, int_min(threads, share)), small);
-    stage_place(stage, &functions_pane, area, frame);
-    stage_place(stage, events, top, small);
+    layout_place(layout, &threads_pane, rect_take_top(&area, int_min(threads, share)), small);
+    layout_place(layout, &functions_pane, area, border);
+    layout_place(layout, events, top, small);
 }
 
-static void arrange_threads(struct stage *stage, struct canvas *canvas, struct rect area)
+static void arrange_threads(struct pane_layout *layout, struct canvas *canvas, struct rect area)
 {
-    const enum frame frame = frame_for(canvas);
-    const struct pane_kind *lower = stage->scene->snapshot->cpu_count ? &cpus_pane : &readings_pane;
-    const int threads = wanted_height(stage, &threads_pane, frame) + FOOTER_HEIGHT;
-    draw_meters_if_spare(stage->scene, canvas, &area, threads + area.height / 3);
+    const enum pane_border border = border_for(canvas);
+    const struct pane_kind *lower =
+        layout->state->snapshot->cpu_count ? &cpus_pane : &diagnoses_pane;
+    const int threads = wanted_height(layout, &threads_pane, border) + FOOTER_HEIGHT;
+    draw_meters_if_spare(layout->state, canvas, &area, threads + area.height / 3);
     const int spare = area.height - threads;
     const int height = lower == &cpus_pane
-                           ? int_min(wanted_height(stage, lower, frame) + 1, area.height / 2)
+                           ? int_min(wanted_height(layout, lower, border) + 1, area.height / 2)
                            : int_clamp(spare, area.height / 4, area.height / 2);
     const struct rect bottom = rect_take_bottom(&area, height >= LEAST_PANE_HEIGHT ? height : 0);
-    stage_place(stage, &threads_pane, area, frame);
-    stage_place(stage, lower, bottom, frame);
+    layout_place(layout, &threads_pane, area, border);
+    layout_place(layout, lower, bottom, border);
 }
 
-static void arrange_callers(struct stage *stage, struct canvas *canvas, struct rect area)
+static void arrange_callers(struct pane_layout *layout, struct canvas *canvas, struct rect area)
 {
-    const enum frame frame = frame_for(canvas);
-    pane_refresh(stage_pane(stage, &callers_pane));
-    if (stage_pane(stage, &callers_pane)->remedy) {
-        stage_place(stage, &callers_pane, area, frame);
+    const enum pane_border border = border_for(canvas);
+    pane_refresh(layout_pane(layout, &callers_pane));
+    if (layout_pane(layout, &callers_pane)->remedy) {
+        layout_place(layout, &callers_pane, area, border);
         return;
     }
-    const bool beside = area.width >= WIDE && stage->scene->place.view != VIEW_CALLERS;
-    stage_place(stage, &callers_pane,
-                beside ? rect_take_left(&area, area.width / 2)
-                       : rect_take_top(&area, area.height / 2),
-                frame);
-    stage_place(stage, &callees_pane, area, frame);
+    const bool beside = area.width >= WIDE && layout->state->location.view->id != VIEW_CALLERS;
+    layout_place(layout, &callers_pane,
+                 beside ? rect_take_left(&area, area.width / 2)
+                        : rect_take_top(&area, area.height / 2),
+                 border);
+    layout_place(layout, &callees_pane, area, border);
 }
 
-static void arrange_functions(struct stage *stage, struct canvas *canvas, struct rect area)
+static void arrange_functions(struct pane_layout *layout, struct canvas *canvas, struct rect area)
 {
-    struct scene *scene = stage->scene;
-    const struct function *function = pane_selected_function(stage_pane(stage, &functions_pane));
+    struct view_state *state = layout->state;
+    const struct function *function = pane_selected_function(layout_pane(layout, &functions_pane));
     const bool neighbors =
-        function && scene->snapshot->call_graph != CALL_GRAPH_NONE && canvas->height >= ROOMY;
+        function && state->snapshot->call_graph != CALL_GRAPH_NONE && canvas->height >= ROOMY;
     const struct rect bottom = rect_take_bottom(&area, neighbors ? area.height / 3 : 0);
-    stage_place(stage, &functions_pane, area, frame_for(canvas));
+    layout_place(layout, &functions_pane, area, border_for(canvas));
     if (neighbors) {
-        scene->place.function = function->id;
-        arrange_callers(stage, canvas, bottom);
+        state->location.function = function->id;
+        arrange_callers(layout, canvas, bottom);
     }
 }
 
-static void arrange_waits(struct stage *stage, struct canvas *canvas, struct rect area)
+static void arrange_waits(struct pane_layout *layout, struct canvas *canvas, struct rect area)
 {
-    const enum frame frame = frame_for(canvas);
-    if (stage->scene->snapshot->off_cpu) {
-        header_draw_reading(stage->scene, canvas, &area);
-        const int height = int_min(wanted_height(stage, &timeline_pane, frame), area.height / 2);
-        stage_place(stage, &timeline_pane, rect_take_top(&area, height), frame);
+    const enum pane_border border = border_for(canvas);
+    if (layout->state->snapshot->off_cpu) {
+        summary_draw_diagnosis(layout->state, canvas, &area);
+        const int height = int_min(wanted_height(layout, &timeline_pane, border), area.height / 2);
+        layout_place(layout, &timeline_pane, rect_take_top(&area, height), border);
     }
-    stage_place(stage, &waits_pane, area, frame);
+    layout_place(layout, &waits_pane, area, border);
 }
 
-static void arrange_events(struct stage *stage, struct canvas *canvas, struct rect area)
+static void arrange_events(struct pane_layout *layout, struct canvas *canvas, struct rect area)
 {
-    const enum frame frame = frame_for(canvas);
-    const int events = wanted_height(stage, &events_pane, frame) + FOOTER_HEIGHT;
-    const int metrics = wanted_height(stage, &metrics_pane, frame);
-    draw_meters_if_spare(stage->scene, canvas, &area, events + metrics + 2 * FOOTER_HEIGHT);
-    header_draw_topdown(stage->scene, canvas, &area);
-    header_draw_notices(stage->scene, canvas, &area, canvas->height >= TALL ? 3 : 1);
+    const enum pane_border border = border_for(canvas);
+    const int events = wanted_height(layout, &events_pane, border) + FOOTER_HEIGHT;
+    const int metrics = wanted_height(layout, &metrics_pane, border);
+    draw_meters_if_spare(layout->state, canvas, &area, events + metrics + 2 * FOOTER_HEIGHT);
+    summary_draw_topdown(layout->state, canvas, &area);
+    summary_draw_notices(layout->state, canvas, &area, canvas->height >= TALL ? 3 : 1);
     const int spare = area.height - events - metrics - FOOTER_HEIGHT;
     const int height = spare > 0 ? events + spare / 2 : int_min(events, area.height * 3 / 5);
-    stage_place(stage, &events_pane, rect_take_top(&area, height), frame);
-    stage_place(stage, &metrics_pane, area, frame);
+    layout_place(layout, &events_pane, rect_take_top(&area, height), border);
+    layout_place(layout, &metrics_pane, area, border);
 }
 
-static void arrange_output(struct stage *stage, struct canvas *canvas, struct rect area)
+static void arrange_output(struct pane_layout *layout, struct canvas *canvas, struct rect area)
 {
     (void)canvas;
-    stage_place(stage, &output_pane, area, FRAME_RULE);
+    layout_place(layout, &output_pane, area, BORDER_RULE);
 }
 
-static const struct {
-    const char *title;
-    const struct pane_kind *only; /* or else: */
-    void (*arrange)(struct stage *stage, struct canvas *canvas, struct rect area);
-} views[VIEW_COUNT] = {
-    [VIEW_OVERVIEW] = {"Overview", NULL, arrange_overview},
-    [VIEW_THREADS] = {"Threads", NULL, arrange_threads},
-    [VIEW_FUNCTIONS] = {"Functions", NULL, arrange_functions},
-    [VIEW_TREE] = {"Tree", &tree_pane, NULL},
-    [VIEW_FLAME] = {"Flame", &flame_pane, NULL},
-    [VIEW_WAITS] = {"Waits", NULL, arrange_waits},
-    [VIEW_DATA] = {"Data", &data_pane, NULL},
-    [VIEW_EVENTS] = {"Events", NULL, arrange_events},
-    [VIEW_OUTPUT] = {"Output", NULL, arrange_output},
-    [VIEW_CALLERS] = {"Callers", NULL, arrange_callers},
-    [VIEW_ANNOTATE] = {"Annotate", &annotate_pane, NULL},
+/* clang-format off */
+const struct view views[] = {
+    {"Overview", '1', .arrange = arrange_overview, .hints_next_pane = true},
+    {"Threads", '2', .arrange = arrange_threads},
+    {"Functions", '3', .arrange = arrange_functions, .id = VIEW_FUNCTIONS},
+    {"Tree", '4', .pane = &tree_pane, .id = VIEW_TREE, .stacks = SHOWS_EITHER},
+    {"Flame", '5', .pane = &flame_pane, .id = VIEW_FLAME, .stacks = SHOWS_EITHER},
+    {"Waits", '6', .arrange = arrange_waits, .id = VIEW_WAITS, .stacks = SHOWS_WAITS,
+     .hints_next_pane = true},
+    {"Data", '7', .pane = &data_pane},
+    {"Events", '8', .arrange = arrange_events, .id = VIEW_EVENTS, .hints_next_pane = true},
+    {"Output", '9', .arrange = arrange_output, .id = VIEW_OUTPUT, .needs = NEEDS_CHILD},
+    {"Callers", .arrange = arrange_callers, .id = VIEW_CALLERS, .needs = NEEDS_FUNCTION,
+     .stacks = SHOWS_INHERITED, .hints_next_pane = true},
+    {"Annotate", .pane = &annotate_pane, .id = VIEW_ANNOTATE, .needs = NEEDS_FUNCTION},
+    {0},
 };
+/* clang-format on */
 
-const char *view_title(enum view_id view)
+void view_draw(struct pane_layout *layout, struct canvas *canvas, struct rect area)
 {
-    return views[view].title;
-}
-
-void view_draw(struct stage *stage, struct canvas *canvas, struct rect area)
-{
-    const enum view_id view = stage->scene->place.view;
-    stage_clear(stage);
-    if (views[view].only)
-        stage_place(stage, views[view].only, area, frame_for(canvas));
+    const struct view *view = layout->state->location.view;
+    layout->placed.count = 0;
+    if (view->pane)
+        layout_place(layout, view->pane, area, border_for(canvas));
     else
-        views[view].arrange(stage, canvas, area);
-    stage_draw(stage, canvas);
+        view->arrange(layout, canvas, area);
+    layout_draw(layout, canvas);
 }

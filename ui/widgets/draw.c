@@ -9,7 +9,7 @@
 enum {
     EIGHTHS = 8,
     LOWEST_BLOCK = 0x2581,
-    PLACEHOLDER_WIDTH = 64,
+    EMPTY_MESSAGE_WIDTH = 64,
 };
 
 struct rect draw_box(struct canvas *canvas, struct rect area, const char *title, bool focused)
@@ -164,11 +164,11 @@ int paragraph_height(const struct canvas *canvas, const char *text, int width)
     return height;
 }
 
-void draw_placeholder(struct canvas *canvas, struct rect area, const char *headline,
-                      const char *advice)
+void draw_empty_message(struct canvas *canvas, struct rect area, const char *headline,
+                        const char *advice)
 {
     const int widest = int_max(canvas_measure(canvas, headline), canvas_measure(canvas, advice));
-    const int width = int_min(int_min(widest, PLACEHOLDER_WIDTH), area.width - 2);
+    const int width = int_min(int_min(widest, EMPTY_MESSAGE_WIDTH), area.width - 2);
     const int height =
         paragraph_height(canvas, headline, width) + paragraph_height(canvas, advice, width);
     area = rect_centre(area, width, height);

@@ -40,8 +40,8 @@ void draw_name(struct canvas *canvas, struct rect *line, enum role role, const c
 void draw_paragraph(struct canvas *canvas, struct rect *area, enum role role, const char *text);
 int paragraph_height(const struct canvas *canvas, const char *text, int width);
 /* Says, in the middle of an area, why it is empty and what to do. */
-void draw_placeholder(struct canvas *canvas, struct rect area, const char *headline,
-                      const char *advice);
+void draw_empty_message(struct canvas *canvas, struct rect area, const char *headline,
+                        const char *advice);
 
 /* The colour of a share between 0 and 1. */
 enum role heat_role(double share);

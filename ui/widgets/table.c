@@ -9,7 +9,7 @@
 #include "ui/widgets/draw.h"
 
 enum {
-    SPARE_FOR_AIR = 12
+    SPARE_FOR_WIDE_GAPS = 12
 };
 
 void table_free(struct table *table)
@@ -23,7 +23,7 @@ void table_clear(struct table *table)
     table->rows.count = 0;
 }
 
-void table_insert_column(struct table *table, size_t position, const struct column_spec *spec,
+void table_insert_column(struct table *table, size_t position, const struct column_def *def,
                          size_t tag)
 {
     struct columns *columns = &table->columns;
@@ -32,21 +32,21 @@ void table_insert_column(struct table *table, size_t position, const struct colu
     position = position < columns->count ? position : columns->count;
     struct column *column = &columns->items[position];
     memmove(column + 1, column, (columns->count++ - position) * sizeof(*column));
-    *column = (struct column){.name = spec->name,
-                              .style = spec->style,
-                              .width = spec->width,
-                              .stretches = spec->stretches,
-                              .priority = spec->priority,
+    *column = (struct column){.name = def->name,
+                              .style = def->style,
+                              .width = def->width,
+                              .stretches = def->stretches,
+                              .priority = def->priority,
                               .index = tag};
-    text_copy(column->heading, sizeof(column->heading), spec->heading);
+    text_copy(column->heading, sizeof(column->heading), def->heading);
 }
 
-void table_add_columns(struct table *table, const struct column_spec *specs, size_t count,
+void table_add_columns(struct table *table, const struct column_def *defs, size_t count,
                        unsigned left_out)
 {
     for (size_t i = 0; i < count; i++)
         if (!(left_out & 1U << i))
-            table_insert_column(table, COLUMNS_MAX, &specs[i], i);
+            table_insert_column(table, COLUMNS_MAX, &defs[i], i);
 }
 
 void table_add_row(struct table *table, uint64_t id, size_t index, bool stays_last)
@@ -211,8 +211,9 @@ static int fit_columns(const struct table *table, struct columns *fitted)
         widen_for_figures(table, &fitted->items[i]);
     const int width = lane_area(table, 0).width - 1;
     const int gaps = (int)fitted->count - 1;
-    const bool airy = table_natural_width(table, UINT_MAX) + gaps + SPARE_FOR_AIR <= width;
-    columns_fit(fitted, (size_t)int_max(1, width - (airy ? gaps : 0)));
+    const bool wide_gaps =
+        table_natural_width(table, UINT_MAX) + gaps + SPARE_FOR_WIDE_GAPS <= width;
+    columns_fit(fitted, (size_t)int_max(1, width - (wide_gaps ? gaps : 0)));
     unsigned surplus = 0;
     for (size_t i = 0; table->most_stretch && i < fitted->count; i++) {
         struct column *column = &fitted->items[i];
@@ -222,19 +223,19 @@ static int fit_columns(const struct table *table, struct columns *fitted)
             surplus -= column->width;
         }
     }
-    return airy ? 2 : 1;
+    return wide_gaps ? 2 : 1;
 }
 
-struct layout {
+struct fitted_columns {
     struct columns columns;
     int gap;
 };
 
 /* Cuts a cell off a row, with the space before it. */
-static struct rect take_cell(struct rect *line, const struct layout *layout, size_t position)
+static struct rect take_cell(struct rect *line, const struct fitted_columns *fit, size_t position)
 {
-    rect_take_left(line, position ? layout->gap : 1);
-    return rect_take_left(line, (int)layout->columns.items[position].width);
+    rect_take_left(line, position ? fit->gap : 1);
+    return rect_take_left(line, (int)fit->columns.items[position].width);
 }
 
 static void draw_text(struct canvas *canvas, struct rect *area, const struct column *column,
@@ -248,15 +249,15 @@ static void draw_text(struct canvas *canvas, struct rect *area, const struct col
         canvas_write_right(canvas, area, role, text);
 }
 
-static void draw_heading(const struct table *table, const struct layout *layout,
+static void draw_heading(const struct table *table, const struct fitted_columns *fit,
                          struct canvas *canvas, struct rect line, bool focused)
 {
     static const char *const arrows[2][2] = {{"-", "+"}, {"▾", "▴"}};
     const enum role plain = focused ? ROLE_HEADING_FOCUSED : ROLE_HEADING;
     const struct column *sorted = sort_column(table);
-    for (size_t i = 0; i < layout->columns.count; i++) {
-        const struct column *column = &layout->columns.items[i];
-        struct rect area = take_cell(&line, layout, i);
+    for (size_t i = 0; i < fit->columns.count; i++) {
+        const struct column *column = &fit->columns.items[i];
+        struct rect area = take_cell(&line, fit, i);
         const bool leads = sorted && column->name == sorted->name;
         const enum role role = leads && focused ? ROLE_HEADING_SORTED : plain;
         const int end = area.x + area.width;
@@ -268,12 +269,12 @@ static void draw_heading(const struct table *table, const struct layout *layout,
     }
 }
 
-static void draw_row(const struct table *table, const struct layout *layout, struct canvas *canvas,
-                     struct rect line, size_t index)
+static void draw_row(const struct table *table, const struct fitted_columns *fit,
+                     struct canvas *canvas, struct rect line, size_t index)
 {
-    for (size_t i = 0; i < layout->columns.count; i++) {
-        const struct column *column = &layout->columns.items[i];
-        struct rect area = take_cell(&line, layout, i);
+    for (size_t i = 0; i < fit->columns.count; i++) {
+        const struct column *column = &fit->columns.items[i];
+        struct rect area = take_cell(&line, fit, i);
         struct table_cell cell = {.value = NAN};
         table->read(table->owner, index, column, &cell);
         if (cell.paint) {
@@ -296,16 +297,16 @@ static void draw_selection(struct canvas *canvas, struct rect line, enum role ro
         FIRST_BLOCK = 0x2580,
         LAST_SHAPE = 0x259f
     };
-    const struct cell *cells = &canvas->cells[(ptrdiff_t)line.y * canvas->width];
+    const struct canvas_cell *cells = &canvas->cells[(ptrdiff_t)line.y * canvas->width];
     const struct style style = canvas->styles[role];
     for (int x = line.x; x < line.x + line.width; x++) {
         const bool shape = cells[x].character >= FIRST_SHAPE && cells[x].character <= LAST_SHAPE;
-        /* No basic colour stands out against another. */
+        /* With only the basic colours, a bar would not show against the selection. */
         const bool keeps_ink = (shape && style.paper >= BASIC_COLORS) || role == ROLE_MARKED;
         struct style own = style;
         if (keeps_ink && cells[x].style.ink != style.paper && cells[x].style.ink != DEFAULT_COLOR)
             own.ink = cells[x].style.ink;
-        /* Reversed, a graph would show its opposite. */
+        /* In reverse video a graph would show its complement, so it keeps its style. */
         if (cells[x].character < FIRST_BLOCK || !shape || !(style.attributes & STYLE_REVERSE))
             canvas_restyle(canvas, x, line.y, own);
     }
@@ -321,17 +322,17 @@ void table_draw(struct table *table, struct canvas *canvas, struct rect area, bo
     table->top = int_clamp(table->top, table->cursor - page + 1, table->cursor);
     table->top = int_clamp(table->top, 0, count - page);
 
-    struct layout layout;
-    layout.gap = fit_columns(table, &layout.columns);
+    struct fitted_columns fit;
+    fit.gap = fit_columns(table, &fit.columns);
     canvas_fill(canvas, rect_take_top(&area, 1), " ",
                 focused ? ROLE_HEADING_FOCUSED : ROLE_HEADING);
     int position = table->top;
     for (int lane = 0; lane < lane_count(table); lane++) {
         struct rect rest = lane_area(table, lane);
-        draw_heading(table, &layout, canvas, rect_take_top(&rest, 1), focused);
+        draw_heading(table, &fit, canvas, rect_take_top(&rest, 1), focused);
         for (int i = 0; i < lane_height(table) && rest.height && position < count; i++) {
             struct rect line = rect_take_top(&rest, 1);
-            draw_row(table, &layout, canvas, line, table->rows.items[position].index);
+            draw_row(table, &fit, canvas, line, table->rows.items[position].index);
             line.width += count <= page;
             if (position++ == table->cursor && (focused || table->pinned))
                 draw_selection(canvas, line, focused ? ROLE_SELECTED : ROLE_MARKED);
@@ -371,11 +372,11 @@ static void step_sort(struct table *table, int step)
 
 static void click_heading(struct table *table, struct rect line, int x)
 {
-    struct layout layout;
-    layout.gap = fit_columns(table, &layout.columns);
-    for (size_t i = 0; i < layout.columns.count; i++) {
-        const struct column *column = &layout.columns.items[i];
-        const struct rect area = take_cell(&line, &layout, i);
+    struct fitted_columns fit;
+    fit.gap = fit_columns(table, &fit.columns);
+    for (size_t i = 0; i < fit.columns.count; i++) {
+        const struct column *column = &fit.columns.items[i];
+        const struct rect area = take_cell(&line, &fit, i);
         if (x >= area.x - 1 && x < area.x + area.width)
             sort_by(table, column, strcmp(column->name, table->sort) == 0 && !table->reversed);
     }

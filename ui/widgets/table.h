@@ -14,7 +14,7 @@ typedef void table_cell_reader(const void *owner, size_t index, const struct col
 #define GRAPH_COLUMN "graph"
 
 /* One of a view's own columns. Without a heading it cannot be sorted by. */
-struct column_spec {
+struct column_def {
     const char *name;
     const char *heading;
     enum column_style style;
@@ -57,10 +57,10 @@ void table_free(struct table *table);
 /* To fill it: table_clear, add columns and rows, table_finish. */
 void table_clear(struct table *table);
 /* Inserts a column, whose `index` is `tag`, before the one at `position`, or at the end. */
-void table_insert_column(struct table *table, size_t position, const struct column_spec *spec,
+void table_insert_column(struct table *table, size_t position, const struct column_def *def,
                          size_t tag);
-/* Adds each of the specs that has no bit in `left_out`, with its own index as the tag. */
-void table_add_columns(struct table *table, const struct column_spec *specs, size_t count,
+/* Adds each of the definitions that has no bit in `left_out`, with its own index as the tag. */
+void table_add_columns(struct table *table, const struct column_def *defs, size_t count,
                        unsigned left_out);
 void table_add_row(struct table *table, uint64_t id, size_t index, bool stays_last);
 void table_finish(struct table *table);

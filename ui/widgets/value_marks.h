@@ -17,7 +17,7 @@ const char *user_only_suffix(const char *name, bool user_only);
 /* NAN for "at least 0", which says nothing. */
 double event_known_count(const struct snapshot_event *event, enum span span);
 bool event_is_available(const struct snapshot_event *event);
-/* In a few words. */
+/* Why an event has no count, in a few words. */
 const char *event_absence(const struct snapshot_event *event, enum span span);
 /* An event's count per second, in its unit. */
 struct figure event_rate_figure(const struct snapshot_event *event, double rate);

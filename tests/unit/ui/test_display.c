@@ -6,6 +6,7 @@
 #include "base/text/text.h"
 #include "tests/support/screen.h"
 #include "ui/term/child_terminal.h"
+#include "ui/views/views.h"
 
 static void ignore_annotation(void *context, uint32_t function)
 {
@@ -89,12 +90,12 @@ static void test_a_misspelt_column_is_reported(void **state)
 
 static void test_output_survives_a_smaller_terminal(void **state)
 {
-    struct scene *scene = &((struct fixture *)*state)->display.scene;
-    scene->program = program_create(&scene->host);
-    program_resize(scene->program, 200, 56);
-    program_take_output(scene->program, "first\r\n", 7);
-    program_resize(scene->program, 80, 20);
-    program_take_output(scene->program, "second", 6);
+    struct view_state *view_state = &((struct fixture *)*state)->display.state;
+    view_state->child = child_create(&view_state->backend);
+    child_resize(view_state->child, 200, 56);
+    child_take_output(view_state->child, "first\r\n", 7);
+    child_resize(view_state->child, 80, 20);
+    child_take_output(view_state->child, "second", 6);
     type(*state, "9");
     assert_int_equal(row_with(*state, "first"), 3);
     assert_int_equal(row_with(*state, "second"), 4);
@@ -255,12 +256,12 @@ static void test_annotation_adds_up_instructions_by_line(void **state)
                                                               1000000 * (2 * i + 1)}});
     }
     tick(fixture, 0.5);
-    fixture->display.scene.host.annotate = ignore_annotation;
+    fixture->display.state.backend.annotate = ignore_annotation;
     type(fixture, "3/sum\ra");
     expect(fixture, "Reading the code");
-    scene_take_listing(&fixture->display.scene, stream_function(stream, "sum"), listing);
+    state_take_listing(&fixture->display.state, stream_function(stream, "sum"), listing);
     expect(fixture, "55.6%|18  nop");
-    assert_int_equal(stage_focused(&fixture->display.stage)->table.cursor, 4);
+    assert_int_equal(layout_focused(&fixture->display.layout)->table.cursor, 4);
     type(fixture, "v");
     expect(fixture, "66.7%|sum.c:7|sum++;");
     expect(fixture, "33.3%|sum.c:8");
@@ -279,13 +280,11 @@ static void test_any_keys_at_any_size(void **state)
 {
     static const int sides[] = {1, 2, 3, 5, 9, 17, 24, 31, 50, 80, 120, 170};
     struct fixture *fixture = *state;
-    size_t count;
-    const struct key *keys = keys_all(&count);
     for (uint64_t step = 0; step < 6000; step++) {
         const uint64_t random = hash_number(step);
-        uint32_t code = keys[random % count].codes[0];
+        uint32_t code = key_table[1 + random % (ACTION_COUNT - 1)].codes[0];
         if (step % 5 == 0)
-            code = step % 10 ? CODE_CLICK : '1' + (uint32_t)(random >> 8) % NUMBERED_VIEWS;
+            code = step % 10 ? CODE_CLICK : '1' + (uint32_t)(random >> 8) % 9;
         if (step % 23 == 0) {
             fixture->width = sides[(random >> 16) % COUNT_OF(sides)];
             fixture->height = sides[(random >> 24) % (COUNT_OF(sides) - 3)];
@@ -310,16 +309,16 @@ static void test_a_program_cannot_write_outside_its_pane(void **state)
         "\b",    "漢",      "e\xcc\x81",   "\xff",        "\xc2\x9b", "text",
     };
     struct fixture *fixture = *state;
-    struct scene *scene = &fixture->display.scene;
-    scene->program = program_create(&scene->host);
+    struct view_state *view_state = &fixture->display.state;
+    view_state->child = child_create(&view_state->backend);
     type(fixture, "9");
     for (uint64_t step = 0; step < 20000; step++) {
         const uint64_t random = hash_number(step);
         const char *piece = pieces[random % COUNT_OF(pieces)];
-        program_take_output(scene->program, piece, strlen(piece));
+        child_take_output(view_state->child, piece, strlen(piece));
         if (step % 100)
             continue;
-        program_resize(scene->program, (int)(random >> 40) % 120, (int)(random >> 50) % 40);
+        child_resize(view_state->child, (int)(random >> 40) % 120, (int)(random >> 50) % 40);
         press(fixture, step % 300 ? CODE_PAGE_UP : CODE_END, 0, 0);
         assert_int_equal(row_with(fixture, "perftop|./app"), 0);
         assert_int_equal(row_with(fixture, "q quit"), fixture->height - 1);
@@ -330,12 +329,13 @@ static void test_a_program_cannot_write_outside_its_pane(void **state)
 static void test_no_key_is_bound_twice(void **state)
 {
     (void)state;
-    size_t count;
-    const struct key *keys = keys_all(&count);
-    for (size_t row = 0; row < count; row++) {
-        assert_ptr_equal(keys_find(keys[row].action), &keys[row]);
-        for (size_t i = 0; i < KEY_MOST_CODES && keys[row].codes[i]; i++)
-            assert_int_equal(keys_action(keys[row].codes[i]), keys[row].action);
+    for (enum action action = 0; action < ACTION_COUNT; action++)
+        for (size_t i = 0; i < KEY_MOST_CODES && key_table[action].codes[i]; i++)
+            assert_int_equal(keys_action(key_table[action].codes[i]), action);
+    for (const struct view *view = views; view->title; view++) {
+        assert_int_equal(keys_action((uint32_t)view->key), ACTION_NONE);
+        for (const struct view *other = views; view->key && other < view; other++)
+            assert_int_not_equal(other->key, view->key);
     }
 }
 

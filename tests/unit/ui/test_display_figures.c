@@ -76,14 +76,14 @@ static const struct snapshot *recall_tick(void *context, uint64_t sequence)
 static void test_a_replay_steps_past_the_history_and_back(void **state)
 {
     struct fixture *fixture = *state;
-    struct scene *scene = &fixture->display.scene;
-    history_destroy(scene->history);
-    scene->history = history_create(1);
+    struct view_state *view_state = &fixture->display.state;
+    history_destroy(view_state->history);
+    view_state->history = history_create(1);
     for (int i = 2; i <= 6; i++)
         tick(fixture, i / 100.0);
     type(fixture, "2[[");
     expect(fixture, "the oldest interval that is kept");
-    scene->host.recall = recall_tick;
+    view_state->backend.recall = recall_tick;
     type(fixture, "[[[");
     expect(fixture, "101|writer| 2.0%");
     type(fixture, "[[");
@@ -91,7 +91,7 @@ static void test_a_replay_steps_past_the_history_and_back(void **state)
     expect(fixture, "the oldest interval that is kept");
     for (uint64_t sequence = 2; sequence <= 6; sequence++) {
         type(fixture, "]");
-        assert_int_equal(scene->snapshot->sequence, sequence);
+        assert_int_equal(view_state->snapshot->sequence, sequence);
     }
     expect_no(fixture, "ago");
 }

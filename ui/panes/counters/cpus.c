@@ -2,20 +2,20 @@
 #include "ui/views/pane.h"
 #include "ui/widgets/value_marks.h"
 
-static const struct column_spec load_spec = {"load", "", COLUMN_TEXT, 8, 3, true};
+static const struct column_def load_def = {"load", "", COLUMN_TEXT, 8, 3, true};
 
 static void load(struct pane *pane)
 {
-    const struct scene *scene = pane->scene;
+    const struct view_state *state = pane->state;
     struct columns *columns = &pane->table.columns;
-    columns_of(columns, scene->snapshot, TABLE_CPUS, scene->span);
+    columns_of(columns, state->snapshot, TABLE_CPUS, state->span);
     const struct column *busy = columns_find(columns, "cpu");
     if (busy)
-        table_insert_column(&pane->table, (size_t)(busy - columns->items) + 1, &load_spec, 0);
+        table_insert_column(&pane->table, (size_t)(busy - columns->items) + 1, &load_def, 0);
     size_t offline = 0;
-    for (size_t i = 0; i < scene->snapshot->cpu_count; i++) {
-        table_add_row(&pane->table, scene->snapshot->cpus[i].cpu, i, false);
-        offline += !scene->snapshot->cpus[i].online;
+    for (size_t i = 0; i < state->snapshot->cpu_count; i++) {
+        table_add_row(&pane->table, state->snapshot->cpus[i].cpu, i, false);
+        offline += !state->snapshot->cpus[i].online;
     }
     pane_set_title(pane, "CPUs", false);
     if (offline)
@@ -26,8 +26,8 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
                       struct table_cell *cell)
 {
     const struct pane *pane = owner;
-    const struct snapshot *snapshot = pane->scene->snapshot;
-    const struct row row = {snapshot, pane->scene->span, .cpu = &snapshot->cpus[index]};
+    const struct snapshot *snapshot = pane->state->snapshot;
+    const struct row row = {snapshot, pane->state->span, .cpu = &snapshot->cpus[index]};
     if (column->source) {
         cell_set_shared(cell, column, &row);
         cell->mark = column_mark(snapshot, column, row.span);

@@ -14,7 +14,7 @@ enum {
     COLUMN_TREND,
 };
 
-static const struct column_spec specs[] = {
+static const struct column_def defs[] = {
     [COLUMN_NAME] = {"event", "EVENT", COLUMN_TEXT, 12, 0, false},
     [COLUMN_RATE] = {"rate", "RATE", COLUMN_NUMBER, 8, 0, false},
     [COLUMN_TOTAL] = {"total", "TOTAL", COLUMN_NUMBER, 6, 2, false},
@@ -32,6 +32,9 @@ enum {
     FIGURES_WIDTH = 23, /* the columns that always stay, with their spaces */
 };
 
+/* The overview's kind, which folds absent hardware events into one row. */
+extern const struct pane_kind available_events_pane;
+
 struct events {
     struct pane pane;
     size_t folded; /* absent hardware events, which one row stands for */
@@ -40,19 +43,20 @@ struct events {
 /* The index of that row. */
 static const size_t folded_row = SIZE_MAX / 2;
 
-static void load(struct pane *pane, bool folds)
+static void load(struct pane *pane)
 {
-    struct scene *scene = pane->scene;
-    const struct snapshot *snapshot = scene->snapshot;
+    struct view_state *state = pane->state;
+    const struct snapshot *snapshot = state->snapshot;
     size_t *folded = &((struct events *)pane)->folded;
     *folded = 0;
-    folds = folds && snapshot_notice(snapshot, "hardware");
-    table_add_columns(&pane->table, specs, COUNT_OF(specs),
-                      scene_diff(scene) ? 0 : 1U << COLUMN_CHANGE);
+    const bool folds =
+        pane->kind == &available_events_pane && snapshot_notice(snapshot, "hardware");
+    table_add_columns(&pane->table, defs, COUNT_OF(defs),
+                      state_diff(state) ? 0 : 1U << COLUMN_CHANGE);
     for (size_t i = 0; i < snapshot->event_count; i++) {
         const struct snapshot_event *event = &snapshot->events[i];
-        if (!snapshot_lists_event(event, scene->span) ||
-            !scene_accepts(scene, FILTER_EVENTS, event->name))
+        if (!snapshot_lists_event(event, state->span) ||
+            !state_accepts(state, FILTER_EVENTS, event->name))
             continue;
         if (folds && event->hardware && !event_is_available(event))
             ++*folded;
@@ -62,25 +66,15 @@ static void load(struct pane *pane, bool folds)
     if (*folded)
         table_add_row(&pane->table, 0, folded_row, true);
     pane_set_title(pane, "Events", false);
-    if (scene_subject(scene))
+    if (state_subject(state))
         pane_set_note(pane, "whole target");
     if (!pane->table.rows.count)
-        pane_set_vacancy(pane, "No events", pane->qualified ? "Esc clears the filter." : "");
-}
-
-static void load_all(struct pane *pane)
-{
-    load(pane, false);
-}
-
-static void load_available(struct pane *pane)
-{
-    load(pane, true);
+        pane_set_empty(pane, "No events", pane->qualified ? "Esc clears the filter." : "");
 }
 
 static const struct snapshot_event *event_at(const struct pane *pane, size_t index)
 {
-    return index == folded_row ? NULL : &pane->scene->snapshot->events[index];
+    return index == folded_row ? NULL : &pane->state->snapshot->events[index];
 }
 
 /* The names get the width that they need, then the bar gains its percentage. */
@@ -88,7 +82,7 @@ static void draw(struct pane *pane, struct canvas *canvas, struct rect area, boo
 {
     struct table *table = &pane->table;
     int longest = 0;
-    int marks = 0; /* that a time's rate and total have no room for */
+    int marks = 0; /* extra columns for the marks on a time's rate and total */
     vec_each (row, &table->rows) {
         const struct snapshot_event *event = event_at(pane, row->index);
         if (event)
@@ -99,8 +93,8 @@ static void draw(struct pane *pane, struct canvas *canvas, struct rect area, boo
     const int room = area.width / int_max(1, table->lanes) - FIGURES_WIDTH;
     const int name = int_clamp(longest, LEAST_NAME_WIDTH, int_min(room, MOST_NAME_WIDTH));
     const int spare =
-        room - name - (pane->scene->baseline ? (int)specs[COLUMN_CHANGE].width + 1 : 0);
-    const int bar = (int)specs[COLUMN_COVERAGE].width;
+        room - name - (pane->state->baseline ? (int)defs[COLUMN_CHANGE].width + 1 : 0);
+    const int bar = (int)defs[COLUMN_COVERAGE].width;
     table->columns.items[0].width = (unsigned)name;
     table->columns.items[table->columns.count - 2].width =
         (unsigned)int_clamp(bar + spare - marks, LEAST_BAR_WIDTH, LABELLED_BAR_WIDTH);
@@ -132,7 +126,7 @@ static void paint_coverage(struct canvas *canvas, struct rect area, const struct
 /* Spans the columns of the figures that it stands in for. */
 static void paint_absence(struct canvas *canvas, struct rect area, const struct table_cell *cell)
 {
-    area.width += (int)(specs[COLUMN_TOTAL].width + specs[COLUMN_COVERAGE].width);
+    area.width += (int)(defs[COLUMN_TOTAL].width + defs[COLUMN_COVERAGE].width);
     canvas_write(canvas, &area, ROLE_FAINT, cell->text);
 }
 
@@ -155,23 +149,23 @@ static void read_coverage(const struct event_figures *figures, const char *mark,
         cell->role = ROLE_BAD;
 }
 
-static void read_figure(const struct scene *scene, const struct snapshot_event *event, size_t tag,
-                        struct table_cell *cell)
+static void read_figure(const struct view_state *state, const struct snapshot_event *event,
+                        size_t tag, struct table_cell *cell)
 {
-    const struct event_figures *figures = &event->figures[scene->span];
+    const struct event_figures *figures = &event->figures[state->span];
     if (tag == COLUMN_RATE) {
         const double rate =
-            snapshot_rate(event, event_known_count(event, scene->span), scene->span);
+            snapshot_rate(event, event_known_count(event, state->span), state->span);
         cell_set_figure(cell, rate, event_rate_figure(event, rate));
-        cell->mark = event_mark(event, scene->span);
+        cell->mark = event_mark(event, state->span);
     } else if (tag == COLUMN_TOTAL) {
         const double total = event->figures[SPAN_TOTAL].count;
         cell_set_figure(cell, total, format_amount(total, event->unit));
         cell->mark = event_mark(event, SPAN_TOTAL);
     } else if (tag == COLUMN_CHANGE) {
-        cell_set_diff(cell, diff_find(&scene->diff->events, event->name));
+        cell_set_diff(cell, diff_find(&state->diff->events, event->name));
     } else if (tag == COLUMN_COVERAGE) {
-        read_coverage(figures, event_mark(event, scene->span), cell);
+        read_coverage(figures, event_mark(event, state->span), cell);
     } else {
         cell_set_trend(cell, &event->rates);
     }
@@ -181,11 +175,11 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
                       struct table_cell *cell)
 {
     const struct pane *pane = owner;
-    const struct scene *scene = pane->scene;
+    const struct view_state *state = pane->state;
     const struct snapshot_event *event = event_at(pane, index);
     const bool absent = !event || isnan(event_known_count(event, SPAN_TOTAL));
     if (column->index == COLUMN_NAME && event) {
-        const enum role role = event == scene->snapshot->leading ? ROLE_ACCENT : ROLE_PLAIN;
+        const enum role role = event == state->snapshot->leading ? ROLE_ACCENT : ROLE_PLAIN;
         cell_set_text(cell, event->name, absent ? ROLE_FAINT : role);
         cell->subject = event;
         cell->paint = paint_name;
@@ -193,9 +187,9 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
         cell->value = (double)((const struct events *)pane)->folded;
         cell->paint = paint_folded;
     } else if (!absent) {
-        read_figure(scene, event, column->index, cell);
+        read_figure(state, event, column->index, cell);
     } else if (column->index == COLUMN_RATE && event) {
-        cell->text = event_absence(event, scene->span);
+        cell->text = event_absence(event, state->span);
         cell->paint = paint_absence;
     }
 }
@@ -224,9 +218,9 @@ static void describe(const struct pane *pane, size_t index, struct buffer *out)
 
 static bool input(struct pane *pane, const struct input *input)
 {
-    if (input->action != ACTION_ENTER || pane->kind == &events_pane)
+    if (input->action != ACTION_ENTER || pane->kind != &available_events_pane)
         return false;
-    scene_open(pane->scene, VIEW_EVENTS, 0);
+    state_open(pane->state, VIEW_EVENTS, 0);
     return true;
 }
 
@@ -237,11 +231,11 @@ static const char *selected_event(const struct pane *pane, size_t index)
 }
 
 #define EVENTS_PANE                                                                                \
-    .size = sizeof(struct events), .filter = FILTER_EVENTS, .sort = "", .read = read_cell,         \
-    .draw = draw, .input = input, .event_name = selected_event,                                    \
+    .size = sizeof(struct events), .filter = FILTER_EVENTS, .sort = "", .load = load,              \
+    .read = read_cell, .draw = draw, .input = input, .event_name = selected_event,                 \
     .hints = {{ACTION_PICK_EVENT, "events"},   {ACTION_ADD_EVENT, "add"},                          \
               {ACTION_REMOVE_EVENT, "remove"}, {ACTION_SAMPLED_EVENT, "sample"},                   \
               {ACTION_METRIC_SETS, "metrics"}, {ACTION_FILTER, "filter"}}
 
-const struct pane_kind events_pane = {EVENTS_PANE, .load = load_all, .describe = describe};
-const struct pane_kind available_events_pane = {EVENTS_PANE, .load = load_available};
+const struct pane_kind events_pane = {EVENTS_PANE, .describe = describe};
+const struct pane_kind available_events_pane = {EVENTS_PANE};

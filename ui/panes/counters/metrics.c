@@ -14,7 +14,7 @@ enum {
     COLUMN_TREND,
 };
 
-static const struct column_spec specs[] = {
+static const struct column_def defs[] = {
     [COLUMN_NAME] = {"metric", "METRIC", COLUMN_TEXT, 12, 0, false},
     [COLUMN_LABEL] = {"label", "SHOWN AS", COLUMN_TEXT, 14, 3, false},
     [COLUMN_NOW] = {"now", "NOW", COLUMN_NUMBER, 8, 0, false},
@@ -29,9 +29,9 @@ enum {
 
 static void load(struct pane *pane)
 {
-    const struct snapshot *snapshot = pane->scene->snapshot;
-    table_add_columns(&pane->table, specs, COUNT_OF(specs),
-                      scene_diff(pane->scene) ? 0 : 1U << COLUMN_CHANGE);
+    const struct snapshot *snapshot = pane->state->snapshot;
+    table_add_columns(&pane->table, defs, COUNT_OF(defs),
+                      state_diff(pane->state) ? 0 : 1U << COLUMN_CHANGE);
     for (size_t i = 0; i < snapshot->metric_count; i++) {
         const char *name = snapshot->metrics[i].name;
         table_add_row(&pane->table, hash_bytes(name, strlen(name)), i, false);
@@ -45,8 +45,8 @@ static void load(struct pane *pane)
 static void read_cell(const void *owner, size_t index, const struct column *column,
                       struct table_cell *cell)
 {
-    const struct scene *scene = ((const struct pane *)owner)->scene;
-    const struct snapshot_metric *metric = &scene->snapshot->metrics[index];
+    const struct view_state *state = ((const struct pane *)owner)->state;
+    const struct snapshot_metric *metric = &state->snapshot->metrics[index];
     const enum span span = column->index == COLUMN_NOW ? SPAN_INTERVAL : SPAN_TOTAL;
     switch (column->index) {
     case COLUMN_NAME:
@@ -56,7 +56,7 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
         cell_set_text(cell, metric->label, ROLE_FAINT);
         break;
     case COLUMN_CHANGE:
-        cell_set_diff(cell, diff_find(&scene->diff->metrics, metric->name));
+        cell_set_diff(cell, diff_find(&state->diff->metrics, metric->name));
         cell->role = cell->role == ROLE_FAINT ? ROLE_FAINT : ROLE_STRONG;
         break;
     case COLUMN_TREND:
@@ -74,7 +74,7 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
 
 static void describe(const struct pane *pane, size_t index, struct buffer *out)
 {
-    const struct snapshot_metric *metric = &pane->scene->snapshot->metrics[index];
+    const struct snapshot_metric *metric = &pane->state->snapshot->metrics[index];
     if (!metric->measurable)
         buffer_printf(out, "Unavailable: %s. ", metric->reason);
     else if (metric->user_only)

@@ -7,11 +7,11 @@
 #include "base/text/text.h"
 #include "model/diagnose/diagnosis.h"
 
-enum thread_grouping thread_list_grouping(const struct scene *scene)
+enum thread_grouping thread_list_grouping(const struct view_state *state)
 {
-    if (!scene->by_process || scene->pid)
+    if (!state->by_process || state->pid)
         return BY_THREAD;
-    return scene->by_program ? BY_PROGRAM : BY_PROCESS;
+    return state->by_program ? BY_PROGRAM : BY_PROCESS;
 }
 
 static bool has_several_processes(const struct snapshot *snapshot)
@@ -22,12 +22,12 @@ static bool has_several_processes(const struct snapshot *snapshot)
     return false;
 }
 
-enum thread_grouping thread_list_next_grouping(const struct scene *scene)
+enum thread_grouping thread_list_next_grouping(const struct view_state *state)
 {
-    const enum thread_grouping grouping = thread_list_grouping(scene);
+    const enum thread_grouping grouping = thread_list_grouping(state);
     if (grouping == BY_THREAD)
         return BY_PROCESS;
-    return grouping == BY_PROCESS && has_several_processes(scene->snapshot) ? BY_PROGRAM
+    return grouping == BY_PROCESS && has_several_processes(state->snapshot) ? BY_PROGRAM
                                                                             : BY_THREAD;
 }
 
@@ -36,28 +36,28 @@ const struct thread_row *thread_list_row(const struct pane *pane, size_t index)
     return &((const struct thread_list *)pane)->threads.rows[index];
 }
 
-static bool is_subject(const struct scene *scene, const struct thread_row *row)
+static bool is_subject(const struct view_state *state, const struct thread_row *row)
 {
-    return row->kind == ROW_THREAD && row->id == scene->thread;
+    return row->kind == ROW_THREAD && row->id == state->thread;
 }
 
 /* Totals and rows are read microseconds apart, which leaves a remainder that means nothing. */
-static bool is_negligible(const struct scene *scene, const struct thread_row *row)
+static bool is_negligible(const struct view_state *state, const struct thread_row *row)
 {
     static const double least_share = 0.002;
-    const ptrdiff_t clock = snapshot_find_clock(scene->snapshot);
+    const ptrdiff_t clock = snapshot_find_clock(state->snapshot);
     return clock >= 0 &&
-           row->cpu_ns < least_share * scene->snapshot->events[clock].figures[scene->span].count;
+           row->cpu_ns < least_share * state->snapshot->events[clock].figures[state->span].count;
 }
 
-static bool is_listed(const struct scene *scene, const struct thread_row *row)
+static bool is_listed(const struct view_state *state, const struct thread_row *row)
 {
-    const char *filter = scene->filters[FILTER_THREADS];
-    if (scene->hide_idle && row->idle && !is_subject(scene, row))
+    const char *filter = state->filters[FILTER_THREADS];
+    if (state->hide_idle && row->idle && !is_subject(state, row))
         return false;
-    if (row->kind == ROW_UNATTRIBUTED && is_negligible(scene, row))
+    if (row->kind == ROW_UNATTRIBUTED && is_negligible(state, row))
         return false;
-    if (!*filter || scene_accepts(scene, FILTER_THREADS, row->name))
+    if (!*filter || state_accepts(state, FILTER_THREADS, row->name))
         return true;
     char *end = NULL;
     const long number = strtol(filter, &end, 10);
@@ -66,41 +66,41 @@ static bool is_listed(const struct scene *scene, const struct thread_row *row)
 
 static void explain_rows(struct pane *pane, size_t listed, size_t all)
 {
-    const struct scene *scene = pane->scene;
-    const uint32_t total = scene->snapshot->threads_total[scene->span];
-    const uint32_t covered = scene->snapshot->threads_covered[scene->span];
+    const struct view_state *state = pane->state;
+    const uint32_t total = state->snapshot->threads_total[state->span];
+    const uint32_t covered = state->snapshot->threads_covered[state->span];
     char coverage[SUBJECT_NAME_SIZE] = "";
     if (covered < total)
         snprintf(coverage, sizeof(coverage), " · only %u of %u counted", covered, total);
+    const char *hidden = state->hide_idle ? ", idle hidden" : "";
     if (listed < all)
-        pane_set_note(pane, "%zu of %zu%s%s", listed, all, scene->hide_idle ? ", idle hidden" : "",
-                      coverage);
+        pane_set_note(pane, "%zu of %zu%s%s", listed, all, hidden, coverage);
     else
-        pane_set_note(pane, "%zu in all%s%s", all, scene->hide_idle ? ", idle hidden" : "",
-                      coverage);
-    pane->qualified |= scene->hide_idle || covered < total;
+        pane_set_note(pane, "%zu in all%s%s", all, hidden, coverage);
+    pane->qualified |= state->hide_idle || covered < total;
     if (pane->table.rows.count)
         return;
-    if (scene->filters[FILTER_THREADS][0])
-        pane_set_vacancy(pane, "Nothing matches the filter", "Esc clears it.");
+    if (state->filters[FILTER_THREADS][0])
+        pane_set_empty(pane, "Nothing matches the filter", "Esc clears it.");
     else if (all)
-        pane_set_vacancy(pane, "Every thread is idle", "i shows them.");
+        pane_set_empty(pane, "Every thread is idle", "i shows them.");
     else
-        pane_set_vacancy(pane, "No threads", "");
+        pane_set_empty(pane, "No threads", "");
 }
 
 void thread_list_load(struct pane *pane, enum thread_grouping grouping, const char *title)
 {
-    struct thread_table *threads = &((struct thread_list *)pane)->threads;
-    const struct scene *scene = pane->scene;
-    *threads = threads_of(scene->snapshot, scene->span, grouping, scene->pid);
+    struct thread_list *list = (struct thread_list *)pane;
+    struct thread_table *threads = &list->threads;
+    const struct view_state *state = pane->state;
+    *threads = threads_of(state->snapshot, state->span, grouping, state->pid);
     size_t listed = 0;
     size_t all = 0;
     for (size_t i = 0; i < threads->count; i++) {
         const struct thread_row *row = &threads->rows[i];
         const bool real = row->kind != ROW_UNATTRIBUTED;
         all += real;
-        if (!is_listed(scene, row) || (!real && pane->kind == &timeline_pane))
+        if (!is_listed(state, row) || (!real && list->is_timeline))
             continue;
         listed += real;
         uint32_t id = row->kind == ROW_PROCESS ? (uint32_t)row->pid : row->id;
@@ -109,10 +109,10 @@ void thread_list_load(struct pane *pane, enum thread_grouping grouping, const ch
         table_add_row(&pane->table, map_pair(row->kind, id), i, !real);
     }
     char *whole =
-        xasprintf("%s%s%s", title, scene->pid ? " of " : "", scene->pid ? scene->process_name : "");
+        xasprintf("%s%s%s", title, state->pid ? " of " : "", state->pid ? state->process_name : "");
     pane_set_title(pane, whole, false);
     free(whole);
-    pane->qualified |= scene->pid != 0;
+    pane->qualified |= state->pid != 0;
     explain_rows(pane, listed, all);
 }
 
@@ -123,24 +123,24 @@ void thread_list_unload(struct pane *pane)
 
 static void narrow(struct pane *pane, const struct thread_row *row)
 {
-    struct scene *scene = pane->scene;
+    struct view_state *state = pane->state;
     if (row->kind == ROW_PROCESS) {
-        scene->pid = row->pid;
-        text_copy(scene->process_name, sizeof(scene->process_name), row->name);
+        state->pid = row->pid;
+        text_copy(state->process_name, sizeof(state->process_name), row->name);
     } else {
-        text_copy(scene->thread_name, sizeof(scene->thread_name), row->name);
+        text_copy(state->thread_name, sizeof(state->thread_name), row->name);
     }
-    scene->thread = row->id;
-    scene_touch(scene);
+    state->thread = row->id;
+    state_touch(state);
 }
 
 static void list_processes_of(struct pane *pane, const struct thread_row *program)
 {
-    struct scene *scene = pane->scene;
-    text_copy(scene->filters[FILTER_THREADS], FILTER_SIZE, program->name);
-    scene->by_program = false;
+    struct view_state *state = pane->state;
+    text_copy(state->filters[FILTER_THREADS], FILTER_SIZE, program->name);
+    state->by_program = false;
     pane->table.pinned = false;
-    scene_touch(scene);
+    state_touch(state);
 }
 
 bool thread_list_input(struct pane *pane, const struct input *input)
@@ -151,16 +151,17 @@ bool thread_list_input(struct pane *pane, const struct input *input)
     const struct thread_row *row = thread_list_row(pane, (size_t)selected);
     table_select(&pane->table, pane->table.cursor);
     if (row->kind == ROW_UNATTRIBUTED)
-        scene_say(pane->scene, "These threads have no rows, so their samples cannot be set apart");
+        state_say(pane->state, "These threads have no rows, so their samples cannot be set apart");
     else if (row->kind == ROW_PROGRAM)
         list_processes_of(pane, row);
-    else if (is_subject(pane->scene, row))
-        scene_open(pane->scene, pane->kind == &threads_pane ? VIEW_FUNCTIONS : VIEW_TREE, 0);
+    else if (is_subject(pane->state, row))
+        state_open(pane->state,
+                   ((struct thread_list *)pane)->is_timeline ? VIEW_TREE : VIEW_FUNCTIONS, 0);
     else
         narrow(pane, row);
     if (row->kind == ROW_PROCESS) {
         pane->table.pinned = false;
-        pane->scene->filters[FILTER_THREADS][0] = '\0';
+        pane->state->filters[FILTER_THREADS][0] = '\0';
     }
     return true;
 }
@@ -168,14 +169,14 @@ bool thread_list_input(struct pane *pane, const struct input *input)
 void thread_list_moved(struct pane *pane, size_t index)
 {
     const struct thread_row *row = thread_list_row(pane, index);
-    if (pane->scene->thread && row->kind == ROW_THREAD && !is_subject(pane->scene, row))
+    if (pane->state->thread && row->kind == ROW_THREAD && !is_subject(pane->state, row))
         narrow(pane, row);
 }
 
 void thread_list_describe(const struct pane *pane, size_t index, struct buffer *out)
 {
     const struct thread_row *row = thread_list_row(pane, index);
-    const struct scene *scene = pane->scene;
+    const struct view_state *state = pane->state;
     if (row->kind == ROW_UNATTRIBUTED) {
         buffer_add_text(out,
                         "What the totals hold beyond the other rows: threads that ended "
@@ -192,31 +193,31 @@ void thread_list_describe(const struct pane *pane, size_t index, struct buffer *
         buffer_printf(out, ". Enter shows its threads alone.");
         return;
     }
-    const struct diagnosis reading =
-        diagnosis_of_thread(scene->snapshot, scene_query(scene, FILTER_NONE).window, row->id);
-    buffer_printf(out, ", tid %d%s\n%s", row->tid, row->exited ? ", exited" : "", reading.text);
+    const struct diagnosis diagnosis =
+        diagnosis_of_thread(state->snapshot, state_query(state, FILTER_NONE).window, row->id);
+    buffer_printf(out, ", tid %d%s\n%s", row->tid, row->exited ? ", exited" : "", diagnosis.text);
 }
 
-enum role thread_name_role(const struct scene *scene, const struct thread_row *row)
+enum role thread_name_role(const struct view_state *state, const struct thread_row *row)
 {
-    if (is_subject(scene, row))
+    if (is_subject(state, row))
         return ROLE_KEY;
     return row->kind == ROW_UNATTRIBUTED || row->exited ? ROLE_FAINT : ROLE_PLAIN;
 }
 
-void thread_columns_of(struct columns *columns, const struct scene *scene)
+void thread_columns_of(struct columns *columns, const struct view_state *state)
 {
     static const enum table_kind kinds[] = {
         [BY_THREAD] = TABLE_THREADS, [BY_PROCESS] = TABLE_PROCESSES, [BY_PROGRAM] = TABLE_PROGRAMS};
-    columns_of(columns, scene->snapshot, kinds[thread_list_grouping(scene)], scene->span);
+    columns_of(columns, state->snapshot, kinds[thread_list_grouping(state)], state->span);
 }
 
-bool thread_column_is_chosen(const struct scene *scene, const char *name)
+bool thread_column_is_chosen(const struct view_state *state, const char *name)
 {
-    if (!scene->thread_columns || strcmp(name, "name") == 0)
+    if (!state->thread_columns || strcmp(name, "name") == 0)
         return true;
     const size_t length = strlen(name);
-    for (const char *at = scene->thread_columns; *at; at += strcspn(at, ",")) {
+    for (const char *at = state->thread_columns; *at; at += strcspn(at, ",")) {
         at += strspn(at, ", ");
         if (strncasecmp(at, name, length) == 0 && strchr(", ", at[length]))
             return true;

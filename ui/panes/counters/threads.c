@@ -16,54 +16,54 @@ enum {
     IPC_WIDTH = 4,
 };
 
-static const struct column_spec specs[] = {
+static const struct column_def defs[] = {
     [COLUMN_LOAD] = {"load", "", COLUMN_TEXT, 8, THREAD_EXTRA_PRIORITY, true},
     [COLUMN_CHANGE] = {"change", "CHANGE", COLUMN_NUMBER, 8, 1, false},
 };
 
-static void adjust_column(const struct scene *scene, struct column *column)
+static void adjust_column(const struct view_state *state, struct column *column)
 {
-    const ptrdiff_t index = snapshot_find_metric(scene->snapshot, column->name);
-    const struct snapshot_metric *metric = index < 0 ? NULL : &scene->snapshot->metrics[index];
+    const ptrdiff_t index = snapshot_find_metric(state->snapshot, column->name);
+    const struct snapshot_metric *metric = index < 0 ? NULL : &state->snapshot->metrics[index];
     if (strcmp(column->name, "ipc") == 0)
         column->width = IPC_WIDTH;
-    /* The header has the split of CPU time, and faults and switches say more about a thread. */
+    /* The meters show the split of CPU time, and faults and switches say more about a thread. */
     if (metric && strcmp(metric->name, "user_percent") == 0)
         column->priority = THREAD_EXTRA_PRIORITY + 1;
     if (metric &&
         (strcmp(metric->name, "kernel_percent") == 0 || strcmp(metric->set, "topdown") == 0))
         column->priority = THREAD_EXTRA_PRIORITY;
     /* What the user asked for by name outlasts the bar. */
-    if (scene->thread_columns && column->priority >= THREAD_EXTRA_PRIORITY)
+    if (state->thread_columns && column->priority >= THREAD_EXTRA_PRIORITY)
         column->priority = THREAD_EXTRA_PRIORITY - 1;
 }
 
 static void load_columns(struct pane *pane)
 {
-    const struct scene *scene = pane->scene;
+    const struct view_state *state = pane->state;
     struct columns *columns = &pane->table.columns;
-    thread_columns_of(columns, scene);
+    thread_columns_of(columns, state);
     size_t kept = 0;
     for (size_t i = 0; i < columns->count; i++) {
-        if (!thread_column_is_chosen(scene, columns->items[i].name))
+        if (!thread_column_is_chosen(state, columns->items[i].name))
             continue;
         columns->items[kept] = columns->items[i];
-        adjust_column(scene, &columns->items[kept++]);
+        adjust_column(state, &columns->items[kept++]);
     }
     columns->count = kept;
     const struct column *cpu = columns_find(columns, columns_default_sort(TABLE_THREADS));
     const size_t after_cpu = cpu ? (size_t)(cpu - columns->items) + 1 : COLUMNS_MAX;
-    if (scene->baseline && thread_list_grouping(scene) == BY_THREAD)
-        table_insert_column(&pane->table, after_cpu, &specs[COLUMN_CHANGE], COLUMN_CHANGE);
+    if (state->baseline && thread_list_grouping(state) == BY_THREAD)
+        table_insert_column(&pane->table, after_cpu, &defs[COLUMN_CHANGE], COLUMN_CHANGE);
     if (cpu)
-        table_insert_column(&pane->table, after_cpu, &specs[COLUMN_LOAD], COLUMN_LOAD);
+        table_insert_column(&pane->table, after_cpu, &defs[COLUMN_LOAD], COLUMN_LOAD);
 }
 
 static void load(struct pane *pane)
 {
     static const char *const titles[] = {
         [BY_THREAD] = "Threads", [BY_PROCESS] = "Processes", [BY_PROGRAM] = "Programs"};
-    const enum thread_grouping grouping = thread_list_grouping(pane->scene);
+    const enum thread_grouping grouping = thread_list_grouping(pane->state);
     load_columns(pane);
     pane->table.most_stretch = MOST_STRETCH;
     if (!columns_find(&pane->table.columns, pane->table.sort))
@@ -81,12 +81,12 @@ static double thread_load(const struct snapshot *snapshot, uint32_t id, enum spa
     return snapshot->threads[thread].counts[span][clock] / NS_PER_S / snapshot->seconds[span];
 }
 
-static void read_change(const struct scene *scene, const struct thread_row *row,
+static void read_change(const struct view_state *state, const struct thread_row *row,
                         struct table_cell *cell)
 {
     static const double noise = 0.03; /* of one CPU */
-    const double before = thread_load(scene->baseline, row->id, scene->span);
-    const double after = thread_load(scene->snapshot, row->id, scene->span);
+    const double before = thread_load(state->baseline, row->id, state->span);
+    const double after = thread_load(state->snapshot, row->id, state->span);
     cell_set_change(cell, before > 0 ? 100 * (after / before - 1) : NAN,
                     fabs(after - before) > noise);
 }
@@ -106,27 +106,27 @@ static void paint_unattributed(struct canvas *canvas, struct rect area,
 static void read_cell(const void *owner, size_t index, const struct column *column,
                       struct table_cell *cell)
 {
-    const struct scene *scene = ((const struct pane *)owner)->scene;
+    const struct view_state *state = ((const struct pane *)owner)->state;
     const struct thread_row *thread = thread_list_row(owner, index);
-    const struct row row = {.snapshot = scene->snapshot, .span = scene->span, .thread = thread};
+    const struct row row = {.snapshot = state->snapshot, .span = state->span, .thread = thread};
     if (!column->source && column->index == COLUMN_LOAD) {
-        cell_set_bar(cell, thread->cpu_ns / NS_PER_S / scene->snapshot->seconds[scene->span],
+        cell_set_bar(cell, thread->cpu_ns / NS_PER_S / state->snapshot->seconds[state->span],
                      ROLE_GOOD);
         return;
     }
     if (!column->source) {
-        read_change(scene, thread, cell);
+        read_change(state, thread, cell);
         return;
     }
     cell_set_shared(cell, column, &row);
     if (cell->value_only)
         return;
-    cell->mark = column_mark(scene->snapshot, column, scene->span);
+    cell->mark = column_mark(state->snapshot, column, state->span);
     if (strcmp(column->name, "name") == 0 && thread->kind == ROW_UNATTRIBUTED)
         *cell = (struct table_cell){
             .text = thread->name, .paint = paint_unattributed, .subject = owner};
     else if (strcmp(column->name, "name") == 0)
-        cell->role = thread_name_role(scene, thread);
+        cell->role = thread_name_role(state, thread);
     else if (strcmp(column->name, "state") == 0)
         cell->role = state_role(thread->state);
     else if (column->style == COLUMN_ID)

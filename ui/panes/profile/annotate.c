@@ -13,14 +13,13 @@ enum {
     COLUMN_CODE,
 };
 
-static const struct column_spec specs[] = {
+static const struct column_def defs[] = {
     [COLUMN_SHARE_OF_FUNCTION] = {"self", "SELF", COLUMN_NUMBER, 6, 0, false},
     [COLUMN_BAR] = {"bar", "", COLUMN_TEXT, 6, 1, false},
     [COLUMN_CODE] = {"code", "CODE", COLUMN_TEXT, 40, 0, true},
 };
 
 enum {
-    NAME_WIDTH = 48,
     TAB_WIDTH = 4,
 };
 
@@ -37,7 +36,7 @@ struct annotation {
     bool wants_centring;
 };
 
-/* Both the instructions and the sampled addresses are searched, as neither need be dense. */
+/* Adds up the samples in an instruction's bytes. The addresses are sorted. */
 static double percent_within(const struct address_table *addresses, uint64_t start, uint64_t size)
 {
     size_t low = 0;
@@ -54,7 +53,7 @@ static double percent_within(const struct address_table *addresses, uint64_t sta
     return percent;
 }
 
-static int compare_places(const void *left, const void *right)
+static int compare_source_lines(const void *left, const void *right)
 {
     const struct listing_line *a = ((const struct annotated_line *)left)->line;
     const struct listing_line *b = ((const struct annotated_line *)right)->line;
@@ -67,9 +66,9 @@ static void merge_source_lines(struct annotation *annotation)
 {
     struct annotated_line *lines = annotation->lines.items;
     size_t kept = 0;
-    vec_sort(&annotation->lines, compare_places);
+    vec_sort(&annotation->lines, compare_source_lines);
     for (size_t i = 0; i < annotation->lines.count; i++) {
-        if (kept && compare_places(&lines[kept - 1], &lines[i]) == 0)
+        if (kept && compare_source_lines(&lines[kept - 1], &lines[i]) == 0)
             lines[kept - 1].percent += lines[i].percent;
         else
             lines[kept++] = lines[i];
@@ -123,8 +122,8 @@ static void jump_to_hottest(struct annotation *annotation, double limit)
 static void load_lines(struct annotation *annotation, const struct listing *listing)
 {
     struct pane *pane = &annotation->pane;
-    const struct query query = scene_query(pane->scene, FILTER_NONE);
-    struct address_table addresses = addresses_of(pane->scene->snapshot, &query, pane->function);
+    const struct query query = state_query(pane->state, FILTER_NONE);
+    struct address_table addresses = addresses_of(pane->state->snapshot, &query, pane->function);
     if (listing)
         load_listing(annotation, listing, &addresses);
     if (!annotation->lines.count)
@@ -140,25 +139,25 @@ static void load_lines(struct annotation *annotation, const struct listing *list
 static void load(struct pane *pane)
 {
     struct annotation *annotation = (struct annotation *)pane;
-    struct scene *scene = pane->scene;
-    const struct function *function = snapshot_function(scene->snapshot, pane->function);
+    struct view_state *state = pane->state;
+    const struct function *function = snapshot_function(state->snapshot, pane->function);
     struct buffer title = {0};
-    fit_symbol(&title, function ? function->name : "Annotation", NAME_WIDTH, false);
+    fit_symbol(&title, function ? function->name : "Annotation", TITLE_NAME_WIDTH, false);
     pane_set_title(pane, buffer_text(&title), true);
     buffer_free(&title);
-    const struct listing *listing = scene_listing(scene, pane->function);
-    if (!listing && scene->host.annotate) {
-        pane_set_vacancy(pane, "Reading the code and its debug information…", "");
+    const struct listing *listing = state_listing(state, pane->function);
+    if (!listing && state->backend.annotate) {
+        pane_set_empty(pane, "Reading the code and its debug information…", "");
         return;
     }
     load_lines(annotation, listing);
-    table_add_columns(&pane->table, specs, COUNT_OF(specs), 0);
+    table_add_columns(&pane->table, defs, COUNT_OF(defs), 0);
     for (size_t i = 0; i < annotation->lines.count; i++)
         table_add_row(&pane->table, i, i, false);
     if (!pane->table.pinned)
         jump_to_hottest(annotation, INFINITY);
     if (!annotation->lines.count)
-        pane_set_vacancy(pane, "No code to show", listing && listing->note ? listing->note : "");
+        pane_set_empty(pane, "No code to show", listing && listing->note ? listing->note : "");
 }
 
 static void unload(struct pane *pane)
@@ -169,7 +168,7 @@ static void unload(struct pane *pane)
 static void draw(struct pane *pane, struct canvas *canvas, struct rect area, bool focused)
 {
     struct annotation *annotation = (struct annotation *)pane;
-    const struct listing *listing = scene_listing(pane->scene, pane->function);
+    const struct listing *listing = state_listing(pane->state, pane->function);
     const char *note = listing ? listing->note : "A recording holds addresses, but not the code.";
     if (note) {
         const int height = paragraph_height(canvas, note, area.width - 2);
@@ -218,12 +217,12 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
 {
     const struct annotation *annotation = owner;
     const struct annotated_line *row = &annotation->lines.items[index];
-    const struct scene *scene = annotation->pane.scene;
+    const struct view_state *state = annotation->pane.state;
     const bool source = row->line && row->line->kind == LISTING_SOURCE;
     const enum role heat = heat_role(row->percent / 100);
     if (column->index == COLUMN_CODE) {
-        const bool found = row->line && scene->filters[FILTER_LINES][0] &&
-                           scene_accepts(scene, FILTER_LINES, row->line->text);
+        const bool found = row->line && state->filters[FILTER_LINES][0] &&
+                           state_accepts(state, FILTER_LINES, row->line->text);
         const enum role role = row->percent > 0 ? ROLE_PLAIN : ROLE_FAINT;
         cell->role = source ? ROLE_STRONG : role;
         cell->role = found ? ROLE_FLAME_MATCH : cell->role;
@@ -245,7 +244,7 @@ static void jump_to_match(struct annotation *annotation)
     for (size_t step = 1; step <= count; step++) {
         const size_t index = ((size_t)table->cursor + step) % count;
         const struct listing_line *line = annotation->lines.items[index].line;
-        if (line && scene_accepts(annotation->pane.scene, FILTER_LINES, line->text)) {
+        if (line && state_accepts(annotation->pane.state, FILTER_LINES, line->text)) {
             table_jump(table, (int)index);
             return;
         }
@@ -255,7 +254,7 @@ static void jump_to_match(struct annotation *annotation)
 static bool input(struct pane *pane, const struct input *input)
 {
     struct annotation *annotation = (struct annotation *)pane;
-    if (pane->vacancy)
+    if (pane->empty_message)
         return false;
     if (input->action == ACTION_VARIANT) {
         annotation->source_only = !annotation->source_only;
@@ -263,7 +262,7 @@ static bool input(struct pane *pane, const struct input *input)
         pane_invalidate(pane);
     } else if (input->action != ACTION_NEXT_MATCH) {
         return false;
-    } else if (pane->scene->filters[FILTER_LINES][0]) {
+    } else if (pane->state->filters[FILTER_LINES][0]) {
         jump_to_match(annotation);
     } else {
         jump_to_hottest(annotation, annotation->lines.items[pane->table.cursor].percent);
@@ -274,7 +273,7 @@ static bool input(struct pane *pane, const struct input *input)
 static const struct function *function_at(const struct pane *pane, size_t index)
 {
     (void)index;
-    return snapshot_function(pane->scene->snapshot, pane->function);
+    return snapshot_function(pane->state->snapshot, pane->function);
 }
 
 const struct pane_kind annotate_pane = {

@@ -14,7 +14,7 @@ enum {
     COLUMN_MODULE,
 };
 
-static const struct column_spec specs[] = {
+static const struct column_def defs[] = {
     [COLUMN_TOTAL] = {"total", "TOTAL", COLUMN_NUMBER, 6, 0, false},
     [COLUMN_BAR] = {"bar", "", COLUMN_TEXT, 10, 3, false},
     [COLUMN_SELF] = {"self", "SELF", COLUMN_NUMBER, 6, 0, false},
@@ -55,7 +55,7 @@ static bool is_open(const struct tree *tree, size_t index)
     /* A long way down through the kernel would push the program's own code off the screen. */
     const struct function *above = tree->calls.nodes[node->parent].function;
     const bool enters_kernel = node->function->module->kernel && above && !above->module->kernel;
-    if (enters_kernel && !tree->pane.scene->filters[FILTER_FUNCTIONS][0])
+    if (enters_kernel && !tree->pane.state->filters[FILTER_FUNCTIONS][0])
         return false;
     if (tree->direction == TREE_BOTTOM_UP && node->depth == 1)
         return false;
@@ -100,15 +100,15 @@ static double remainder_weight(const struct tree *tree, size_t index, size_t *co
 static void load(struct pane *pane)
 {
     struct tree *tree = (struct tree *)pane;
-    const struct scene *scene = pane->scene;
-    struct query query = scene_query(scene, FILTER_FUNCTIONS);
-    query.source = scene->source;
+    const struct view_state *state = pane->state;
+    struct query query = state_query(state, FILTER_FUNCTIONS);
+    query.source = state->source;
     pane_set_title(pane, tree->direction == TREE_TOP_DOWN ? "Top-down tree" : "Bottom-up tree",
                    true);
     if (!pane_require_stacks(pane, query.source))
         return;
-    tree->calls = call_tree_build(scene->snapshot, &query, tree->direction, TREE_HEAVIEST_FIRST);
-    table_add_columns(&pane->table, specs, COUNT_OF(specs), 0);
+    tree->calls = call_tree_build(state->snapshot, &query, tree->direction, TREE_HEAVIEST_FIRST);
+    table_add_columns(&pane->table, defs, COUNT_OF(defs), 0);
     load_rows(tree);
     pane_note_weight(pane, &query, &tree->calls.totals);
     if (!pane->table.rows.count)

@@ -12,13 +12,15 @@ enum {
     COLUMN_MODULE,
 };
 
-static const struct column_spec specs[] = {
+static const struct column_def defs[] = {
     [COLUMN_PART] = {"share", "SHARE", COLUMN_NUMBER, 6, 0, false},
     [COLUMN_BAR] = {"bar", "", COLUMN_TEXT, 10, 2, false},
     [COLUMN_WHOLE] = {"whole", "OVERALL", COLUMN_NUMBER, 8, 1, false},
     [COLUMN_NAME] = {"symbol", "FUNCTION", COLUMN_SYMBOL, 24, 0, true},
     [COLUMN_MODULE] = {"module", "MODULE", COLUMN_TEXT, 18, 3, false},
 };
+
+extern const struct pane_kind callers_pane;
 
 struct relatives {
     struct pane pane;
@@ -28,14 +30,11 @@ struct relatives {
 
 static void set_title(struct pane *pane, const struct function *function)
 {
-    enum {
-        NAME_WIDTH = 48
-    };
     struct buffer title = {0};
     buffer_add_text(&title, pane->kind == &callers_pane ? "Callers" : "Callees");
     if (function) {
         buffer_add_text(&title, " of ");
-        fit_symbol(&title, function->name, NAME_WIDTH, false);
+        fit_symbol(&title, function->name, TITLE_NAME_WIDTH, false);
     }
     pane_set_title(pane, buffer_text(&title), true);
     buffer_free(&title);
@@ -44,28 +43,28 @@ static void set_title(struct pane *pane, const struct function *function)
 static void load(struct pane *pane)
 {
     struct relatives *relatives = (struct relatives *)pane;
-    const struct scene *scene = pane->scene;
+    const struct view_state *state = pane->state;
     const bool callers = pane->kind == &callers_pane;
-    struct query query = scene_query(scene, FILTER_NONE);
-    query.source = scene->place.view == VIEW_CALLERS ? scene->place.source : SOURCE_CPU;
-    set_title(pane, snapshot_function(scene->snapshot, pane->function));
+    struct query query = state_query(state, FILTER_NONE);
+    query.source = state->location.view->id == VIEW_CALLERS ? state->location.source : SOURCE_CPU;
+    set_title(pane, snapshot_function(state->snapshot, pane->function));
     if (!pane_require_stacks(pane, query.source))
         return;
     struct neighbors *found = &relatives->neighbors;
-    *found = neighbors_of(scene->snapshot, &query, pane->function);
+    *found = neighbors_of(state->snapshot, &query, pane->function);
     relatives->rows = callers ? found->callers : found->callees;
-    table_add_columns(&pane->table, specs, COUNT_OF(specs), 0);
+    table_add_columns(&pane->table, defs, COUNT_OF(defs), 0);
     for (size_t i = 0; i < (callers ? found->caller_count : found->callee_count); i++)
         table_add_row(&pane->table, relatives->rows[i].function->id, i, false);
     const double weight = callers ? found->total : found->self;
     pane_set_note(pane, "%s %s%s%s", callers ? "total" : "self",
-                  query.source == SOURCE_WAITS && scene->snapshot->waits_estimated ? "~" : "",
+                  query.source == SOURCE_WAITS && state->snapshot->waits_estimated ? "~" : "",
                   format_percent(100 * weight / found->totals.weight).text,
                   query.source == SOURCE_WAITS ? " of waiting" : "");
     if (!(found->total > 0))
-        pane_set_vacancy(pane, "No samples", "");
+        pane_set_empty(pane, "No samples", "");
     else if (!pane->table.rows.count)
-        pane_set_vacancy(pane, callers ? "No caller was seen" : "No callee was seen", "");
+        pane_set_empty(pane, callers ? "No caller was seen" : "No callee was seen", "");
 }
 
 static void unload(struct pane *pane)
@@ -108,7 +107,7 @@ static bool input(struct pane *pane, const struct input *input)
     const struct function *function = pane_selected_function(pane);
     if (input->action != ACTION_ENTER || !function)
         return false;
-    scene_open(pane->scene, VIEW_CALLERS, function->id);
+    state_open(pane->state, VIEW_CALLERS, function->id);
     return true;
 }
 

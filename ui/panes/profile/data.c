@@ -20,7 +20,7 @@ enum {
     COLUMN_USER,
 };
 
-static const struct column_spec specs[] = {
+static const struct column_def defs[] = {
     [COLUMN_PERCENT] = {"share", "SHARE", COLUMN_NUMBER, 6, 0, false},
     [COLUMN_BAR] = {"bar", "", COLUMN_TEXT, 10, 4, false},
     [COLUMN_SAMPLES] = {"samples", "SAMPLES", COLUMN_NUMBER, 7, 3, false},
@@ -47,11 +47,11 @@ static void load(struct pane *pane)
 {
     static const char *const titles[] = {"Data by object", "Data by page", "Data by cache line"};
     struct data *data = (struct data *)pane;
-    const struct snapshot *snapshot = pane->scene->snapshot;
+    const struct snapshot *snapshot = pane->state->snapshot;
     pane_set_title(pane, titles[data->grouping], true);
     if (!pane_require_data(pane))
         return;
-    const struct query query = scene_query(pane->scene, FILTER_DATA);
+    const struct query query = state_query(pane->state, FILTER_DATA);
     data->accesses = data_of(snapshot, &query, data->grouping, data->object);
     if (data->object && data->accesses.count) {
         char title[PANE_TEXT_SIZE];
@@ -72,7 +72,7 @@ static void load(struct pane *pane)
     }
     if (data->grouping == DATA_BY_OBJECT)
         left_out |= 1U << COLUMN_ADDRESS;
-    table_add_columns(&pane->table, specs, COUNT_OF(specs), left_out);
+    table_add_columns(&pane->table, defs, COUNT_OF(defs), left_out);
     pane->table.most_stretch = MOST_STRETCH;
     pane_set_note(pane, "%s · %s", pane_count_samples(pane, samples).text,
                   snapshot->data_event->name);
@@ -130,9 +130,6 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
 
 static void describe(const struct pane *pane, size_t index, struct buffer *out)
 {
-    enum {
-        NAME_WIDTH = 40
-    };
     const struct data_row *row = &((const struct data *)pane)->accesses.rows[index];
     text_add_printable(out, row->name);
     buffer_add_text(out, "  ");
@@ -140,7 +137,7 @@ static void describe(const struct pane *pane, size_t index, struct buffer *out)
     buffer_add_text(out, "\n");
     for (size_t i = 0; i < row->user_count; i++) {
         buffer_add_text(out, i ? ", " : "Touched by ");
-        fit_symbol(out, row->users[i].function->name, NAME_WIDTH, false);
+        fit_symbol(out, row->users[i].function->name, FOOTER_NAME_WIDTH, false);
         buffer_printf(out, " %s", format_percent(row->users[i].percent).text);
     }
 }

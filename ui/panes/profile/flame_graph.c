@@ -23,10 +23,10 @@ struct flame {
 
 static bool matches(const struct flame *flame, size_t index)
 {
-    const struct scene *scene = flame->pane.scene;
+    const struct view_state *state = flame->pane.state;
     const struct function *function = flame->calls.nodes[index].function;
-    return function && scene->filters[FILTER_FUNCTIONS][0] &&
-           scene_accepts(scene, FILTER_FUNCTIONS, function->name);
+    return function && state->filters[FILTER_FUNCTIONS][0] &&
+           state_accepts(state, FILTER_FUNCTIONS, function->name);
 }
 
 static bool holds(const struct flame *flame, size_t outer, size_t inner)
@@ -89,14 +89,14 @@ static size_t find_or_root(const struct flame *flame, uint64_t key)
 static void load(struct pane *pane)
 {
     struct flame *flame = (struct flame *)pane;
-    const struct scene *scene = pane->scene;
-    struct query query = scene_query(scene, FILTER_NONE);
-    query.source = scene->source;
+    const struct view_state *state = pane->state;
+    struct query query = state_query(state, FILTER_NONE);
+    query.source = state->source;
     pane_set_title(pane, flame->direction == TREE_TOP_DOWN ? "Flame graph" : "Inverted flame graph",
                    true);
     if (!pane_require_stacks(pane, query.source))
         return;
-    flame->calls = call_tree_build(scene->snapshot, &query, flame->direction, TREE_BY_NAME);
+    flame->calls = call_tree_build(state->snapshot, &query, flame->direction, TREE_BY_NAME);
     pane_note_weight(pane, &query, &flame->calls.totals);
     if (flame->calls.count < 2) {
         pane_explain_no_samples(pane, &flame->calls.totals);
@@ -106,7 +106,7 @@ static void load(struct pane *pane)
     const size_t kept = flame->chosen ? find_or_root(flame, flame->selected_key) : 0;
     const bool lost = flame->calls.nodes[kept].key != flame->selected_key;
     set_selection(flame, flame->chosen && !lost ? kept : hottest_tip(flame));
-    if (scene->filters[FILTER_FUNCTIONS][0])
+    if (state->filters[FILTER_FUNCTIONS][0])
         note_matches(flame);
 }
 
@@ -290,7 +290,7 @@ static bool navigate(struct flame *flame, const struct input *input)
 static bool input(struct pane *pane, const struct input *input)
 {
     struct flame *flame = (struct flame *)pane;
-    if (pane->vacancy)
+    if (pane->empty_message)
         return false;
     if (input->code == CODE_CLICK) {
         click(flame, input);

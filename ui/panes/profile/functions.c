@@ -13,7 +13,7 @@ enum {
     COLUMN_CHANGE,
 };
 
-static const struct column_spec specs[] = {
+static const struct column_def defs[] = {
     [COLUMN_BAR] = {"bar", "", COLUMN_TEXT, 12, 1, false},
     [COLUMN_CHANGE] = {"change", "CHANGE", COLUMN_NUMBER, 8, 0, false},
 };
@@ -29,11 +29,12 @@ struct functions {
     struct map changes;              /* function id to its diff_row */
     VEC(struct symbol_row) vanished; /* as they were in the baseline; listed after `symbols` */
     uint32_t module;                 /* drilled into from the table of modules, or 0 */
+    char advice[PANE_TEXT_SIZE];
 };
 
 static bool lists_modules(const struct functions *functions)
 {
-    return functions->pane.scene->by_module && !functions->module;
+    return functions->pane.state->by_module && !functions->module;
 }
 
 static const struct symbol_row *symbol_at(const struct functions *functions, size_t index)
@@ -59,7 +60,7 @@ static void load_vanished(struct functions *functions, const struct diff *diff)
             map_put_pointer(&gone, name_key(row->name, row->module), row);
     for (size_t i = 0; i < functions->symbols.count; i++)
         map_put(&listed, functions->symbols.rows[i].function->id, 1);
-    const struct query query = scene_query(functions->pane.scene, FILTER_FUNCTIONS);
+    const struct query query = state_query(functions->pane.state, FILTER_FUNCTIONS);
     struct symbol_table before = flat_profile_by_function(diff->before, &query);
     for (size_t i = 0; i < before.count; i++) {
         const struct symbol_row *row = &before.rows[i];
@@ -80,10 +81,10 @@ static void load_vanished(struct functions *functions, const struct diff *diff)
 
 static void load_changes(struct functions *functions)
 {
-    const struct diff *diff = scene_diff(functions->pane.scene);
+    const struct diff *diff = state_diff(functions->pane.state);
     if (!diff || diff->notice || lists_modules(functions))
         return;
-    table_insert_column(&functions->pane.table, 1, &specs[COLUMN_CHANGE], COLUMN_CHANGE);
+    table_insert_column(&functions->pane.table, 1, &defs[COLUMN_CHANGE], COLUMN_CHANGE);
     for (size_t i = 0; i < diff->symbols.count; i++)
         map_put_pointer(&functions->changes, diff->symbols.rows[i].function,
                         &diff->symbols.rows[i]);
@@ -92,9 +93,9 @@ static void load_changes(struct functions *functions)
 
 static void load_note(struct pane *pane, const struct query_totals *totals)
 {
-    const struct snapshot *snapshot = pane->scene->snapshot;
+    const struct snapshot *snapshot = pane->state->snapshot;
     const struct sampling_figures *sampling = &snapshot->sampling[SPAN_TOTAL];
-    const struct diff *diff = scene_diff(pane->scene);
+    const struct diff *diff = state_diff(pane->state);
     struct buffer note = {0};
     if (sampling->lost || sampling->dropped)
         buffer_printf(&note, "%s lost · ",
@@ -133,21 +134,21 @@ static void load_rows(struct functions *functions)
 static void load(struct pane *pane)
 {
     struct functions *functions = (struct functions *)pane;
-    const struct scene *scene = pane->scene;
+    const struct view_state *state = pane->state;
     pane_set_title(pane, "Functions", true);
     if (!pane_require_samples(pane))
         return;
-    if (!scene->by_module)
+    if (!state->by_module)
         functions->module = 0;
     const bool modules = lists_modules(functions);
-    const struct query query = scene_query(scene, FILTER_FUNCTIONS);
+    const struct query query = state_query(state, FILTER_FUNCTIONS);
     functions->symbols =
-        (modules ? flat_profile_by_module : flat_profile_by_function)(scene->snapshot, &query);
-    columns_of(&pane->table.columns, scene->snapshot, modules ? TABLE_MODULES : TABLE_SYMBOLS,
-               scene->span);
+        (modules ? flat_profile_by_module : flat_profile_by_function)(state->snapshot, &query);
+    columns_of(&pane->table.columns, state->snapshot, modules ? TABLE_MODULES : TABLE_SYMBOLS,
+               state->span);
     pane->table.most_stretch = MOST_STRETCH;
     load_changes(functions);
-    struct column_spec bar = specs[COLUMN_BAR];
+    struct column_def bar = defs[COLUMN_BAR];
     if (pane->table.columns.count > MOST_COLUMNS_WITH_FULL_BAR)
         bar.width /= 2;
     table_insert_column(&pane->table, 1, &bar, COLUMN_BAR);
@@ -155,8 +156,13 @@ static void load(struct pane *pane)
         table_set_sort(&pane->table, columns_default_sort(TABLE_SYMBOLS));
     load_rows(functions);
     load_note(pane, &functions->symbols.totals);
-    if (!pane->table.rows.count)
-        pane_explain_no_samples(pane, &functions->symbols.totals);
+    if (!pane->table.rows.count && !pane_explain_no_samples(pane, &functions->symbols.totals) &&
+        state->snapshot->elapsed_s > 1) {
+        snprintf(functions->advice, sizeof(functions->advice),
+                 "%c shows what threads are waiting for.", state_find_view(state, VIEW_WAITS)->key);
+        pane_set_empty(pane, "No samples: idle, or the sampled event is not occurring",
+                       functions->advice);
+    }
 }
 
 static void unload(struct pane *pane)
@@ -167,13 +173,13 @@ static void unload(struct pane *pane)
     vec_free(&functions->vanished);
 }
 
-/* It sorts where it used to stand, or it would be lost at the end of the list. */
-static void read_vanished(const struct scene *scene, const struct symbol_row *was,
+/* A vanished function sorts by its share in the baseline, or it would be lost at the end. */
+static void read_vanished(const struct view_state *state, const struct symbol_row *was,
                           const struct column *column, struct table_cell *cell)
 {
     const struct symbol_row nothing = {.function = was->function, .module = was->module};
-    const struct row row = {.snapshot = scene->snapshot,
-                            .span = scene->span,
+    const struct row row = {.snapshot = state->snapshot,
+                            .span = state->span,
                             .symbol = cell->value_only ? was : &nothing};
     if (column->source && column_name_is_fixed(column->name))
         cell_set_shared(cell, column, &row);
@@ -184,14 +190,14 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
                       struct table_cell *cell)
 {
     const struct functions *functions = owner;
-    const struct scene *scene = functions->pane.scene;
+    const struct view_state *state = functions->pane.state;
     const struct symbol_row *symbol = symbol_at(functions, index);
     if (!column->source && column->index == COLUMN_CHANGE) {
         cell_set_diff(cell, map_get_pointer(&functions->changes, symbol->function->id));
         return;
     }
     if (index >= functions->symbols.count) {
-        read_vanished(scene, symbol, column, cell);
+        read_vanished(state, symbol, column, cell);
         return;
     }
     if (!column->source) {
@@ -199,7 +205,7 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
                      heat_role(symbol->self_percent / 100));
         return;
     }
-    const struct row row = {.snapshot = scene->snapshot, .span = scene->span, .symbol = symbol};
+    const struct row row = {.snapshot = state->snapshot, .span = state->span, .symbol = symbol};
     cell_set_shared(cell, column, &row);
     if (column->style == COLUMN_SYMBOL && symbol->function)
         cell->role = function_role(symbol->function);
@@ -242,9 +248,9 @@ static bool input(struct pane *pane, const struct input *input)
     if (input->action != ACTION_ENTER || selected < 0)
         return false;
     const struct symbol_row *row = symbol_at(functions, (size_t)selected);
-    const bool graphs = pane->scene->snapshot->call_graph != CALL_GRAPH_NONE;
+    const bool graphs = pane->state->snapshot->call_graph != CALL_GRAPH_NONE;
     if (row->function)
-        scene_open(pane->scene, graphs ? VIEW_CALLERS : VIEW_ANNOTATE, row->function->id);
+        state_open(pane->state, graphs ? VIEW_CALLERS : VIEW_ANNOTATE, row->function->id);
     else
         enter_module(functions, row->module->id);
     return true;

@@ -16,7 +16,7 @@ enum {
     COLUMN_TIMELINE,
 };
 
-static const struct column_spec specs[] = {
+static const struct column_def defs[] = {
     [COLUMN_TID] = {"tid", "TID", COLUMN_ID, 7, 2, false},
     [COLUMN_NAME] = {"name", "THREAD", COLUMN_TEXT, 15, 0, false},
     [COLUMN_RUNNING] = {"running", "RUN", COLUMN_NUMBER, 6, 0, false},
@@ -41,7 +41,7 @@ struct ranking {
 static int compare_threads(const void *left, const void *right, void *context)
 {
     const struct ranking *ranking = context;
-    const struct snapshot *snapshot = ranking->pane->scene->snapshot;
+    const struct snapshot *snapshot = ranking->pane->state->snapshot;
     const struct snapshot_thread *a =
         thread_list_row(ranking->pane, ((const struct table_row *)left)->index)->thread;
     const struct snapshot_thread *b =
@@ -61,7 +61,7 @@ static void rank_threads(struct pane *pane)
     if (pane->table.sort[0] || pane->table.rows.count < 2)
         return;
     struct ranking ranking = {pane,
-                              wait_ranks_of_threads(pane->scene->snapshot, pane->scene->span)};
+                              wait_ranks_of_threads(pane->state->snapshot, pane->state->span)};
     qsort_r(pane->table.rows.items, pane->table.rows.count, sizeof(struct table_row),
             compare_threads, &ranking);
     free(ranking.ranks);
@@ -69,10 +69,11 @@ static void rank_threads(struct pane *pane)
 
 static void load(struct pane *pane)
 {
+    ((struct thread_list *)pane)->is_timeline = true;
     pane_set_title(pane, "Timeline", false);
     if (!pane_require_stacks(pane, SOURCE_WAITS))
         return;
-    table_add_columns(&pane->table, specs, COUNT_OF(specs), 0);
+    table_add_columns(&pane->table, defs, COUNT_OF(defs), 0);
     thread_list_load(pane, BY_THREAD, "Timeline");
     rank_threads(pane);
     pane_set_note(pane, "%s running  %s queued for a CPU  %s blocked", states[0].glyph,
@@ -87,8 +88,8 @@ static void paint_timeline(struct canvas *canvas, struct rect area, const struct
         const struct timeline_slice *slice = &thread->timeline[i - 1];
         const uint8_t shares[] = {slice->running, slice->runqueue, slice->blocked};
         size_t most = 0;
-        for (size_t state = 1; state < COUNT_OF(shares); state++)
-            most = shares[state] > shares[most] ? state : most;
+        for (size_t which = 1; which < COUNT_OF(shares); which++)
+            most = shares[which] > shares[most] ? which : most;
         canvas_fill(canvas, rect_take_right(&area, 1), shares[most] ? states[most].glyph : "·",
                     shares[most] ? states[most].role : ROLE_BORDER);
     }
@@ -96,23 +97,24 @@ static void paint_timeline(struct canvas *canvas, struct rect area, const struct
 }
 
 /* Running time from before waits were measured is left out, so that the three can be compared. */
-static double state_ns(const struct scene *scene, const struct thread_row *row, size_t state)
+static double state_ns(const struct view_state *state, const struct thread_row *row, size_t which)
 {
-    const struct snapshot *snapshot = scene->snapshot;
-    const double measured = snapshot->off_cpu_seconds[scene->span];
+    const struct snapshot *snapshot = state->snapshot;
+    const double measured = snapshot->off_cpu_seconds[state->span];
     const double rest = measured * NS_PER_S - fmax(row->values[THREAD_RUNQUEUE_NS], 0) -
                         row->values[THREAD_BLOCKED_NS];
-    const bool began_late = measured < snapshot->seconds[scene->span] && rest < row->cpu_ns;
+    const bool began_late = measured < snapshot->seconds[state->span] && rest < row->cpu_ns;
     const double times[] = {began_late ? fmax(rest, 0) : row->cpu_ns,
                             row->values[THREAD_RUNQUEUE_NS], row->values[THREAD_BLOCKED_NS]};
-    return times[state];
+    return times[which];
 }
 
 /* Of the time that the thread's states were known, which may be less than the span. */
-static double state_share(const struct scene *scene, const struct thread_row *row, size_t state)
+static double state_share(const struct view_state *state, const struct thread_row *row,
+                          size_t which)
 {
-    return state_ns(scene, row, state) /
-           (state_ns(scene, row, 0) + fmax(row->values[THREAD_RUNQUEUE_NS], 0) +
+    return state_ns(state, row, which) /
+           (state_ns(state, row, 0) + fmax(row->values[THREAD_RUNQUEUE_NS], 0) +
             row->values[THREAD_BLOCKED_NS]);
 }
 
@@ -121,41 +123,41 @@ static void paint_split(struct canvas *canvas, struct rect area, const struct ta
     const struct pane *pane = cell->subject;
     const struct thread_row *row = thread_list_row(pane, (size_t)cell->value);
     struct segment segments[COUNT_OF(states)];
-    for (size_t state = 0; state < COUNT_OF(states); state++) {
-        segments[state] = states[state];
-        segments[state].fraction = state_share(pane->scene, row, state);
+    for (size_t which = 0; which < COUNT_OF(states); which++) {
+        segments[which] = states[which];
+        segments[which].fraction = state_share(pane->state, row, which);
     }
     draw_stacked_bar(canvas, rect_inset(area, 1, 0), segments, COUNT_OF(segments));
 }
 
-static void read_state(const struct scene *scene, const struct thread_row *row, size_t state,
+static void read_state(const struct view_state *state, const struct thread_row *row, size_t which,
                        struct table_cell *cell)
 {
-    const double percent = 100 * state_share(scene, row, state);
-    const double ns = state_ns(scene, row, state);
-    if (scene->span == SPAN_TOTAL)
+    const double percent = 100 * state_share(state, row, which);
+    const double ns = state_ns(state, row, which);
+    if (state->span == SPAN_TOTAL)
         cell_set_figure(cell, ns, format_time(ns));
     else
         cell_set_figure(cell, percent, format_percent(percent));
-    cell->role = cell->value > 0 ? states[state].role : ROLE_FAINT;
+    cell->role = cell->value > 0 ? states[which].role : ROLE_FAINT;
 }
 
 static void read_cell(const void *owner, size_t index, const struct column *column,
                       struct table_cell *cell)
 {
-    const struct scene *scene = ((const struct pane *)owner)->scene;
+    const struct view_state *state = ((const struct pane *)owner)->state;
     const struct thread_row *row = thread_list_row(owner, index);
     cell->subject = row;
     if (column->index == COLUMN_TID)
         cell_set_id(cell, row->kind == ROW_THREAD ? row->tid : -1);
     else if (column->index == COLUMN_NAME)
-        cell_set_text(cell, row->name, thread_name_role(scene, row));
+        cell_set_text(cell, row->name, thread_name_role(state, row));
     else if (column->index == COLUMN_SPLIT)
         *cell = (struct table_cell){.value = (double)index, .subject = owner, .paint = paint_split};
     else if (column->index == COLUMN_TIMELINE)
         cell->paint = paint_timeline;
     else
-        read_state(scene, row, column->index - COLUMN_RUNNING, cell);
+        read_state(state, row, column->index - COLUMN_RUNNING, cell);
 }
 
 const struct pane_kind timeline_pane = {

@@ -18,7 +18,7 @@ enum {
     COLUMN_FUNCTION,
 };
 
-static const struct column_spec specs[] = {
+static const struct column_def defs[] = {
     [COLUMN_TIME] = {"time", "WAITED", COLUMN_NUMBER, 8, 0, false},
     [COLUMN_BAR] = {"bar", "", COLUMN_TEXT, 10, 4, false},
     [COLUMN_PERCENT] = {"share", "SHARE", COLUMN_NUMBER, 6, 3, false},
@@ -45,23 +45,23 @@ static void load(struct pane *pane)
 {
     struct waits *waits = (struct waits *)pane;
     struct stack_table *stacks = &waits->stacks;
-    struct query query = scene_query(pane->scene, FILTER_FUNCTIONS);
+    struct query query = state_query(pane->state, FILTER_FUNCTIONS);
     query.source = SOURCE_WAITS;
-    /* Times that had decayed would be no times at all. */
-    query.window = (enum window)pane->scene->span;
+    /* The table shows real durations, so its waits must not fade as samples do. */
+    query.window = (enum window)pane->state->span;
     pane_set_title(pane, pane->table.sort[0] ? "Waits" : "Waits, stalls first", true);
     if (!pane_require_stacks(pane, SOURCE_WAITS))
         return;
-    *stacks = waits_of(pane->scene->snapshot, &query, STACKS_BY_THREAD_NAME);
-    const bool uncounted = pane->scene->snapshot->waits_estimated;
-    table_add_columns(&pane->table, specs, COUNT_OF(specs),
+    *stacks = waits_of(pane->state->snapshot, &query, STACKS_BY_THREAD_NAME);
+    const bool uncounted = pane->state->snapshot->waits_estimated;
+    table_add_columns(&pane->table, defs, COUNT_OF(defs),
                       uncounted ? 1U << COLUMN_COUNT | 1U << COLUMN_MEAN : 0);
     waits->longest = 0;
     for (size_t i = 0; i < stacks->count; i++) {
         table_add_row(&pane->table, row_id(&stacks->rows[i]), i, false);
         waits->longest = fmax(waits->longest, stacks->rows[i].weight);
     }
-    const double queued = waits_queued_percent(pane->scene->snapshot, &query);
+    const double queued = waits_queued_percent(pane->state->snapshot, &query);
     if (isnan(queued))
         pane_note_weight(pane, &query, &stacks->totals);
     else
@@ -70,7 +70,7 @@ static void load(struct pane *pane)
     if (!stacks->count && stacks->totals.weight > 0)
         pane_explain_no_samples(pane, &stacks->totals);
     else if (!stacks->count)
-        pane_set_vacancy(pane, "No thread was blocked", "");
+        pane_set_empty(pane, "No thread was blocked", "");
 }
 
 static void unload(struct pane *pane)
@@ -81,14 +81,14 @@ static void unload(struct pane *pane)
 static const struct function *function_at(const struct pane *pane, size_t index)
 {
     const struct stack_row *row = &((const struct waits *)pane)->stacks.rows[index];
-    return stack_culprit(pane->scene->snapshot, row->stack);
+    return stack_culprit(pane->state->snapshot, row->stack);
 }
 
 static void paint_site(struct canvas *canvas, struct rect area, const struct table_cell *cell)
 {
     const struct waits *waits = cell->subject;
     struct buffer site = {0};
-    format_wait_site(&site, waits->pane.scene->snapshot,
+    format_wait_site(&site, waits->pane.state->snapshot,
                      waits->stacks.rows[(size_t)cell->value].stack, !canvas->utf8);
     canvas_write(canvas, &area, cell->role, buffer_text(&site));
     buffer_free(&site);
@@ -99,7 +99,7 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
 {
     const struct waits *waits = owner;
     const struct stack_row *row = &waits->stacks.rows[index];
-    const char *estimate = waits->pane.scene->snapshot->waits_estimated ? "~" : NULL;
+    const char *estimate = waits->pane.state->snapshot->waits_estimated ? "~" : NULL;
     const double mean = row->samples > 0 ? row->weight / row->samples : NAN;
     const struct function *function = NULL;
     switch (column->index) {
@@ -142,16 +142,13 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
 /* The program's own frames, innermost first. */
 static void describe(const struct pane *pane, size_t index, struct buffer *out)
 {
-    enum {
-        NAME_WIDTH = 40
-    };
     const struct function *frames[STACK_MAX_DEPTH];
     const struct stack_row *row = &((const struct waits *)pane)->stacks.rows[index];
-    for (size_t i = stack_frames(pane->scene->snapshot, row->stack, frames); i > 0; i--) {
+    for (size_t i = stack_frames(pane->state->snapshot, row->stack, frames); i > 0; i--) {
         if (frames[i - 1]->module->kernel && !frames[0]->module->kernel)
             continue;
         buffer_add_text(out, out->size ? " < " : "");
-        fit_symbol(out, frames[i - 1]->name, NAME_WIDTH, false);
+        fit_symbol(out, frames[i - 1]->name, FOOTER_NAME_WIDTH, false);
     }
 }
 
@@ -159,7 +156,7 @@ static bool input(struct pane *pane, const struct input *input)
 {
     if (input->action != ACTION_ENTER)
         return false;
-    scene_open(pane->scene, VIEW_FLAME, 0);
+    state_open(pane->state, VIEW_FLAME, 0);
     return true;
 }
 

@@ -1,4 +1,4 @@
-#include "ui/views/header.h"
+#include "ui/views/summary.h"
 
 #include <math.h>
 #include <string.h>
@@ -20,9 +20,9 @@ static const struct {
     {"topdown_smt", "SMT", {0, "·", ROLE_ACCENT}},
 };
 
-void header_draw_topdown(const struct scene *scene, struct canvas *canvas, struct rect *area)
+void summary_draw_topdown(const struct view_state *state, struct canvas *canvas, struct rect *area)
 {
-    const struct snapshot *snapshot = scene->snapshot;
+    const struct snapshot *snapshot = state->snapshot;
     const ptrdiff_t first = snapshot_find_metric(snapshot, slots[0].metric);
     if (first < 0)
         return;
@@ -39,8 +39,8 @@ void header_draw_topdown(const struct scene *scene, struct canvas *canvas, struc
         const ptrdiff_t index = snapshot_find_metric(snapshot, slots[i].metric);
         if (index < 0 || !snapshot->metrics[index].measurable)
             continue;
-        const double percent = snapshot->metrics[index].value[scene->span];
-        const char *mark = metric_mark(&snapshot->metrics[index], scene->span);
+        const double percent = snapshot->metrics[index].value[state->span];
+        const char *mark = metric_mark(&snapshot->metrics[index], state->span);
         segments[count] = slots[i].look;
         segments[count].glyph = canvas->colored && canvas->utf8 ? "▆" : slots[i].look.glyph;
         segments[count].fraction = percent / 100;
@@ -55,17 +55,18 @@ void header_draw_topdown(const struct scene *scene, struct canvas *canvas, struc
 }
 
 /* The row is kept even when there is nothing to say, so that the panes below do not jump. */
-void header_draw_reading(const struct scene *scene, struct canvas *canvas, struct rect *area)
+void summary_draw_diagnosis(const struct view_state *state, struct canvas *canvas,
+                            struct rect *area)
 {
-    const enum window window = scene_query(scene, FILTER_NONE).window;
-    const struct diagnosis reading =
-        scene->thread ? diagnosis_of_thread(scene->snapshot, window, scene->thread)
-                      : diagnosis_of_target(scene->snapshot, window);
+    const enum window window = state_query(state, FILTER_NONE).window;
+    const struct diagnosis diagnosis =
+        state->thread ? diagnosis_of_thread(state->snapshot, window, state->thread)
+                      : diagnosis_of_target(state->snapshot, window);
     struct rect line = rect_inset(rect_take_top(area, 1), 1, 0);
-    if (reading.kind == DIAGNOSIS_NONE)
+    if (diagnosis.kind == DIAGNOSIS_NONE)
         return;
     canvas_write(canvas, &line, ROLE_KEY, "▸ ");
-    canvas_write(canvas, &line, ROLE_STRONG, reading.text);
+    canvas_write(canvas, &line, ROLE_STRONG, diagnosis.text);
 }
 
 static void add_line(struct buffer *out, const char *text)
@@ -95,7 +96,7 @@ static int count_lines(const struct buffer *text)
     return lines;
 }
 
-int header_list_notices(const struct snapshot *snapshot, struct buffer *out)
+int summary_list_notices(const struct snapshot *snapshot, struct buffer *out)
 {
     const struct sampling_figures *sampling = &snapshot->sampling[SPAN_TOTAL];
     if (sampling->lost || sampling->dropped || sampling->throttled)
@@ -113,11 +114,11 @@ int header_list_notices(const struct snapshot *snapshot, struct buffer *out)
     return urgent;
 }
 
-void header_draw_notices(const struct scene *scene, struct canvas *canvas, struct rect *area,
-                         int most_rows)
+void summary_draw_notices(const struct view_state *state, struct canvas *canvas, struct rect *area,
+                          int most_rows)
 {
     struct buffer notices = {0};
-    const int urgent = header_list_notices(scene->snapshot, &notices);
+    const int urgent = summary_list_notices(state->snapshot, &notices);
     int left = count_lines(&notices);
     char *rest = notices.bytes;
     for (int row = 1; row <= most_rows && left > 0; row++) {

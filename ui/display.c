@@ -21,7 +21,6 @@ void display_init(struct display *display, const struct ui_options *options, int
         .replay = options->replay != NULL,
     };
     state_init(&display->state, views, options);
-    theme_find(preferences->theme, &display->theme);
     table_set_sort(&layout_pane(&display->layout, &threads_pane)->table, preferences->thread_sort);
     table_set_sort(&layout_pane(&display->layout, &functions_pane)->table,
                    preferences->symbol_sort);
@@ -50,7 +49,7 @@ void display_draw(struct display *display, int width, int height)
     struct canvas *canvas = &display->canvas;
     const struct view_state *state = &display->state;
     struct dialog *dialog = display->dialog;
-    canvas_set_theme(canvas, display->theme, display->colors);
+    canvas_set_theme(canvas, state->theme, display->colors);
     struct rect body = canvas_reset(canvas, width, height);
     const struct rect title = rect_take_top(&body, 1);
     const struct rect keys = rect_take_bottom(&body, 1);
@@ -146,8 +145,11 @@ bool display_input(struct display *display, struct input input)
     }
     if (is_mouse(&input) && !layout_focus_at(&display->layout, input.x, input.y))
         return true;
+    /* The saved screen must not show the message that this key has just cleared. */
+    if (input.action == ACTION_SAVE_SNAPSHOT)
+        display_draw(display, display->canvas.width, display->canvas.height);
     struct pane *pane = layout_focused(&display->layout);
     if (input.action != ACTION_QUIT && !(pane && pane_input(pane, &input)))
-        command_run(display, &input);
+        display_set_dialog(display, command_run(&display->layout, &display->canvas, &input));
     return input.action != ACTION_QUIT;
 }

@@ -15,7 +15,6 @@ struct display {
     struct dialog *dialog; /* or NULL */
     button_list buttons;
     struct canvas canvas;
-    enum theme theme;
     int colors;
     bool replay;
     VEC(struct input) early; /* typed before the first snapshot */

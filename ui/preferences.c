@@ -17,7 +17,7 @@ static bool check_columns(const char *what, const char *names, struct error *err
     return true;
 }
 
-bool ui_check_preferences(const struct ui_preferences *preferences, struct error *err)
+bool preferences_check(const struct ui_preferences *preferences, struct error *err)
 {
     enum theme theme;
     if (!theme_find(preferences->theme, &theme))

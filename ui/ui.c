@@ -3,6 +3,7 @@
 #include "base/os/clock.h"
 #include "ui/dialogs/process_picker.h"
 #include "ui/display.h"
+#include "ui/preferences.h"
 #include "ui/term/child_terminal.h"
 #include "ui/term/terminal.h"
 
@@ -24,6 +25,11 @@ struct ui {
 bool ui_terminal_usable(int fd, struct error *err)
 {
     return terminal_usable(fd, err);
+}
+
+bool ui_check_preferences(const struct ui_preferences *preferences, struct error *err)
+{
+    return preferences_check(preferences, err);
 }
 
 static bool wants_color(enum ui_color color)

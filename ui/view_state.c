@@ -2,7 +2,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "base/os/clock.h"
 #include "ui/term/child_terminal.h"
@@ -28,6 +27,7 @@ void state_init(struct view_state *state, const struct view *views,
         .by_process = preferences->by_process,
         .hide_idle = preferences->hide_idle,
     };
+    theme_find(preferences->theme, &state->theme);
     if (preferences->columns && *preferences->columns)
         state->thread_columns = xstrdup(preferences->columns);
 }

@@ -57,6 +57,7 @@ struct view_state {
     char thread_name[SUBJECT_NAME_SIZE];
     char filters[FILTER_COUNT][FILTER_SIZE];
 
+    enum theme theme;
     bool by_process;
     bool by_program; /* with by_process: those of one name share a row */
     bool hide_idle;
@@ -75,11 +76,13 @@ struct view_state {
 void state_init(struct view_state *state, const struct view *views,
                 const struct ui_options *options);
 void state_free(struct view_state *state);
+/* Makes every pane load again before it is next drawn. */
 void state_touch(struct view_state *state);
 
 /* Returns whether the screen changed. */
 bool state_take_snapshot(struct view_state *state, const struct snapshot *snapshot);
 const struct snapshot *state_newest(const struct view_state *state);
+/* Shows a later interval, or an earlier one if `intervals` is negative. */
 void state_step(struct view_state *state, int intervals);
 /* False goes back to the present. */
 void state_freeze(struct view_state *state, bool frozen);

@@ -50,13 +50,13 @@ static enum dialog_outcome input(struct dialog *dialog, struct input *input)
     return cancelled || moves_on || input->code == CODE_ENTER ? DIALOG_CLOSED : DIALOG_OPEN;
 }
 
-static struct prompt *prompt_create(struct view_state *state, const char *question,
-                                    const char *example)
+static struct dialog *open_prompt(const struct prompt *settings)
 {
     static const struct dialog_kind kind = {.draw = draw, .input = input};
-    struct prompt *prompt = xcalloc(1, sizeof(*prompt));
-    *prompt = (struct prompt){{&kind}, state, question, .example = example};
-    return prompt;
+    struct prompt *prompt = xmemdup(settings, sizeof(*prompt));
+    prompt->dialog.kind = &kind;
+    editor_set(&prompt->editor, prompt->state->filters[prompt->filter]);
+    return &prompt->dialog;
 }
 
 struct dialog *prompt_filter(struct view_state *state, enum filter filter)
@@ -66,10 +66,7 @@ struct dialog *prompt_filter(struct view_state *state, enum filter filter)
         [FILTER_EVENTS] = "Filter events",   [FILTER_DATA] = "Filter data",
         [FILTER_LINES] = "Search the code",
     };
-    struct prompt *prompt = prompt_create(state, questions[filter], "");
-    prompt->filter = filter;
-    editor_set(&prompt->editor, state->filters[filter]);
-    return &prompt->dialog;
+    return open_prompt(&(struct prompt){.state = state, questions[filter], "", .filter = filter});
 }
 
 bool request_events(struct view_state *state, const char *list)
@@ -82,9 +79,8 @@ bool request_events(struct view_state *state, const char *list)
 
 struct dialog *prompt_event(struct view_state *state)
 {
-    struct prompt *prompt = prompt_create(state, "Add event", "such as major-faults");
-    prompt->accept = request_events;
-    return &prompt->dialog;
+    return open_prompt(&(struct prompt){
+        .state = state, "Add event", "such as major-faults", .accept = request_events});
 }
 
 static bool request_delay(struct view_state *state, const char *answer)
@@ -109,7 +105,6 @@ static bool request_delay(struct view_state *state, const char *answer)
 
 struct dialog *prompt_delay(struct view_state *state)
 {
-    struct prompt *prompt = prompt_create(state, "Delay in seconds", "such as 0.5");
-    prompt->accept = request_delay;
-    return &prompt->dialog;
+    return open_prompt(&(struct prompt){
+        .state = state, "Delay in seconds", "such as 0.5", .accept = request_delay});
 }

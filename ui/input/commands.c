@@ -44,10 +44,10 @@ static void go_back(struct view_state *state, const struct pane *pane)
 }
 
 /* Opens the function that is selected in the focused pane, or else among the hot functions. */
-static void open_function(struct display *display, enum view_id view)
+static void open_function(struct pane_layout *layout, enum view_id view)
 {
-    struct view_state *state = &display->state;
-    struct pane *pane = layout_focused(&display->layout);
+    struct view_state *state = layout->state;
+    struct pane *pane = layout_focused(layout);
     if (state->location.view->id == view && view == VIEW_ANNOTATE)
         return;
     const bool has_own = pane && pane_selected_function(pane);
@@ -56,7 +56,7 @@ static void open_function(struct display *display, enum view_id view)
         return;
     }
     if (!has_own)
-        pane = layout_pane(&display->layout, &functions_pane);
+        pane = layout_pane(layout, &functions_pane);
     const struct function *function = pane_selected_function(pane);
     if (!function)
         state_say(state, "Select a function first");
@@ -66,10 +66,10 @@ static void open_function(struct display *display, enum view_id view)
         state_open(state, view, function->id);
 }
 
-static pid_t selected_process(struct display *display)
+static pid_t selected_process(struct pane_layout *layout)
 {
-    const struct view_state *state = &display->state;
-    struct pane *pane = layout_pane(&display->layout, &threads_pane);
+    const struct view_state *state = layout->state;
+    struct pane *pane = layout_pane(layout, &threads_pane);
     pane_refresh(pane);
     const ptrdiff_t selected = table_selected(&pane->table);
     if (selected >= 0 && thread_list_row(pane, (size_t)selected)->pid > 0)
@@ -77,10 +77,10 @@ static pid_t selected_process(struct display *display)
     return state->snapshot->pid_count ? state->snapshot->pids[0] : 0;
 }
 
-static struct dialog *dialog_for(struct display *display, enum action action)
+static struct dialog *dialog_for(struct pane_layout *layout, enum action action)
 {
-    struct view_state *state = &display->state;
-    struct pane *pane = layout_focused(&display->layout);
+    struct view_state *state = layout->state;
+    struct pane *pane = layout_focused(layout);
     const char *event = pane ? pane_selected_event(pane) : NULL;
     switch (action) {
     case ACTION_FILTER:
@@ -91,7 +91,7 @@ static struct dialog *dialog_for(struct display *display, enum action action)
             return choose_thread_columns(state);
         return state_require_live(state) ? choose_function_columns(state) : NULL;
     case ACTION_DETAILS:
-        return details_open(state, selected_process(display));
+        return details_open(state, selected_process(layout));
     case ACTION_NOTICES:
         return notices_open(state);
     case ACTION_PICK_EVENT:
@@ -139,29 +139,28 @@ static void change_measuring(struct view_state *state, enum action action)
         state_say(state, "Totals start again from zero");
 }
 
-static bool save_snapshot(struct display *display, struct buffer *message, struct error *err)
+static bool save_snapshot(const struct view_state *state, const struct canvas *canvas,
+                          struct buffer *message, struct error *err)
 {
-    const struct view_state *state = &display->state;
     if (!state->backend.save_snapshot)
         return error_set(err, "", "a snapshot cannot be saved here");
     struct buffer screen = {0};
-    display_draw(display, display->canvas.width, display->canvas.height);
-    canvas_export(&display->canvas, &screen);
+    canvas_export(canvas, &screen);
     const bool saved = state->backend.save_snapshot(
         state->backend.context, state->snapshot, state->span, buffer_text(&screen), message, err);
     buffer_free(&screen);
     return saved;
 }
 
-static bool save_settings(struct display *display, struct buffer *message, struct error *err)
+static bool save_settings(struct pane_layout *layout, struct buffer *message, struct error *err)
 {
-    const struct view_state *state = &display->state;
+    const struct view_state *state = layout->state;
     if (!state->backend.save_settings)
         return error_set(err, "", "settings cannot be saved here");
-    char *threads = table_sort_setting(&layout_pane(&display->layout, &threads_pane)->table);
-    char *symbols = table_sort_setting(&layout_pane(&display->layout, &functions_pane)->table);
+    char *threads = table_sort_setting(&layout_pane(layout, &threads_pane)->table);
+    char *symbols = table_sort_setting(&layout_pane(layout, &functions_pane)->table);
     const struct ui_preferences preferences = {
-        .theme = theme_name(display->theme),
+        .theme = theme_name(state->theme),
         .thread_sort = threads,
         .symbol_sort = symbols,
         .columns = state->thread_columns,
@@ -175,14 +174,15 @@ static bool save_settings(struct display *display, struct buffer *message, struc
     return saved;
 }
 
-static void save(struct display *display, enum action action)
+static void save(struct pane_layout *layout, const struct canvas *screen, enum action action)
 {
     struct buffer message = {0};
     struct error err = {0};
-    if ((action == ACTION_SAVE_SNAPSHOT ? save_snapshot : save_settings)(display, &message, &err))
-        state_say(&display->state, "%s", buffer_text(&message));
+    if (action == ACTION_SAVE_SNAPSHOT ? save_snapshot(layout->state, screen, &message, &err)
+                                       : save_settings(layout, &message, &err))
+        state_say(layout->state, "%s", buffer_text(&message));
     else
-        state_complain(&display->state, &err);
+        state_complain(layout->state, &err);
     buffer_free(&message);
 }
 
@@ -215,6 +215,10 @@ static void change_state(struct view_state *state, enum action action)
                 state, "x switches the tree (%c) and the flame graph (%c) between CPU and waits",
                 state_find_view(state, VIEW_TREE)->key, state_find_view(state, VIEW_FLAME)->key);
         break;
+    case ACTION_THEME:
+        state->theme = (state->theme + 1) % THEME_COUNT;
+        state_say(state, "Theme: %s. W keeps it", theme_name(state->theme));
+        break;
     case ACTION_SPAN:
         state->span = state->span == SPAN_TOTAL ? SPAN_INTERVAL : SPAN_TOTAL;
         break;
@@ -238,18 +242,15 @@ static void change_state(struct view_state *state, enum action action)
     state_touch(state);
 }
 
-void command_run(struct display *display, const struct input *input)
+struct dialog *command_run(struct pane_layout *layout, const struct canvas *screen,
+                           const struct input *input)
 {
-    struct view_state *state = &display->state;
+    struct view_state *state = layout->state;
     const enum action action = input->action;
-    if (action == ACTION_HELP) {
-        display_set_dialog(display, help_open(state));
-        return;
-    }
-    if (!state->snapshot)
-        return;
-    if (key_table[action].traits & CHANGES_RUN && !state_require_live(state))
-        return;
+    if (action == ACTION_HELP)
+        return help_open(state);
+    if (!state->snapshot || (key_table[action].traits & CHANGES_RUN && !state_require_live(state)))
+        return NULL;
     switch (action) {
     case ACTION_NONE:
         for (const struct view *view = state->views; view->title; view++)
@@ -261,27 +262,24 @@ void command_run(struct display *display, const struct input *input)
         step_view(state, action == ACTION_NEXT_VIEW ? 1 : -1);
         break;
     case ACTION_BACK:
-        go_back(state, layout_focused(&display->layout));
+        go_back(state, layout_focused(layout));
         break;
     case ACTION_NEXT_PANE:
     case ACTION_PREVIOUS_PANE:
-        layout_move_focus(&display->layout, action == ACTION_NEXT_PANE ? 1 : -1);
+        layout_move_focus(layout, action == ACTION_NEXT_PANE ? 1 : -1);
         break;
     case ACTION_CALLERS:
     case ACTION_ANNOTATE:
-        open_function(display, action == ACTION_CALLERS ? VIEW_CALLERS : VIEW_ANNOTATE);
-        break;
-    case ACTION_THEME:
-        display->theme = (display->theme + 1) % THEME_COUNT;
-        state_say(state, "Theme: %s. W keeps it", theme_name(display->theme));
+        open_function(layout, action == ACTION_CALLERS ? VIEW_CALLERS : VIEW_ANNOTATE);
         break;
     case ACTION_SAVE_SNAPSHOT:
     case ACTION_SAVE_SETTINGS:
-        save(display, action);
+        save(layout, screen, action);
         break;
     default:
         change_state(state, action);
         change_measuring(state, action);
-        display_set_dialog(display, dialog_for(display, action));
+        return dialog_for(layout, action);
     }
+    return NULL;
 }

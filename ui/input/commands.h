@@ -1,6 +1,9 @@
 /* What the keys do that mean the same in every pane. */
 #pragma once
 
-#include "ui/display.h"
+#include "ui/dialogs/dialog.h"
+#include "ui/views/pane_layout.h"
 
-void command_run(struct display *display, const struct input *input);
+/* Returns the dialog that the key opens, or NULL. `screen` is what a saved snapshot shows. */
+struct dialog *command_run(struct pane_layout *layout, const struct canvas *screen,
+                           const struct input *input);

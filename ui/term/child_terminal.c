@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/text/text.h"
+#include "ui/input/keys.h"
 
 enum {
     SCROLLBACK_LINES = 500, /* a cell takes 24 bytes */

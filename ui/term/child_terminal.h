@@ -2,7 +2,6 @@
  * the program's reaches the real one. */
 #pragma once
 
-#include "ui/input/keys.h"
 #include "ui/term/canvas.h"
 #include "ui/ui.h"
 

@@ -138,7 +138,7 @@ static void test_user_and_kernel_add_up(void **state)
 static void test_topdown_bar_is_to_scale(void **state)
 {
     struct fixture *fixture = *state;
-    fixture->display.theme = THEME_MONO;
+    fixture->display.state.theme = THEME_MONO;
     fixture->width = 111; /* leaves the bar 100 columns */
     expect(fixture, "retiring 40%|bad speculation 10%|front end 20%|back end 30%");
     int cells = 0;

@@ -1,5 +1,4 @@
 /* The call tree, top-down or bottom-up. Heavy branches start unfolded. */
-#include <math.h>
 
 #include "base/map.h"
 #include "model/query/calltree.h"

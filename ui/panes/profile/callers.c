@@ -1,5 +1,4 @@
 /* The callers, or the callees, of one function. */
-#include <math.h>
 
 #include "ui/views/pane.h"
 #include "ui/widgets/draw.h"

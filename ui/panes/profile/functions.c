@@ -1,5 +1,4 @@
 /* The hot functions, or the hot modules, with their own counters. */
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 

@@ -5,7 +5,6 @@
 #include "base/map.h"
 #include "model/diagnose/waits.h"
 #include "ui/views/pane.h"
-#include "ui/widgets/draw.h"
 
 enum {
     COLUMN_TIME,

@@ -5,10 +5,6 @@
 #include "ui/views/pane_layout.h"
 #include "ui/views/status_bars.h"
 
-enum {
-    DISPLAY_CHROME_ROWS = 4 /* the rows around a launched program's terminal */
-};
-
 struct display {
     struct view_state state;
     struct pane_layout layout;

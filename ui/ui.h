@@ -13,6 +13,10 @@
 #include "base/measure/request.h"
 #include "model/snapshot.h"
 
+enum {
+    DISPLAY_CHROME_ROWS = 4 /* the rows around a launched program's terminal */
+};
+
 /* An event or a metric set to pick. */
 struct ui_choice {
     const char *name;

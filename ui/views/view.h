@@ -35,11 +35,11 @@ enum view_stacks {
 struct view {
     const char *title;
     char key; /* or 0: its tab, and the keys for the previous and next view, still reach it */
-    /* Either the one pane that fills the view, or a function that places several. */
-    const struct pane_kind *pane;
-    void (*arrange)(struct pane_layout *layout, struct canvas *canvas, struct rect area);
+    bool hints_next_pane; /* the bottom row names the key that moves between its panes */
     enum view_id id;
     enum view_need needs;
     enum view_stacks stacks;
-    bool hints_next_pane; /* the bottom row names the key that moves between its panes */
+    /* Either the one pane that fills the view, or a function that places several. */
+    const struct pane_kind *pane;
+    void (*arrange)(struct pane_layout *layout, struct canvas *canvas, struct rect area);
 };

@@ -33,7 +33,7 @@ enum thread_grouping thread_list_next_grouping(const struct view_state *state)
 
 const struct thread_row *thread_list_row(const struct pane *pane, size_t index)
 {
-    return &((const struct thread_list *)pane)->threads.rows[index];
+    return &((const struct thread_pane *)pane)->threads.rows[index];
 }
 
 static bool is_subject(const struct view_state *state, const struct thread_row *row)
@@ -90,7 +90,7 @@ static void explain_rows(struct pane *pane, size_t listed, size_t all)
 
 void thread_list_load(struct pane *pane, enum thread_grouping grouping, const char *title)
 {
-    struct thread_list *list = (struct thread_list *)pane;
+    struct thread_pane *list = (struct thread_pane *)pane;
     struct thread_table *threads = &list->threads;
     const struct view_state *state = pane->state;
     *threads = threads_of(state->snapshot, state->span, grouping, state->pid);
@@ -118,7 +118,7 @@ void thread_list_load(struct pane *pane, enum thread_grouping grouping, const ch
 
 void thread_list_unload(struct pane *pane)
 {
-    thread_table_free(&((struct thread_list *)pane)->threads);
+    thread_table_free(&((struct thread_pane *)pane)->threads);
 }
 
 static void narrow(struct pane *pane, const struct thread_row *row)
@@ -156,7 +156,7 @@ bool thread_list_input(struct pane *pane, const struct input *input)
         list_processes_of(pane, row);
     else if (is_subject(pane->state, row))
         state_open(pane->state,
-                   ((struct thread_list *)pane)->is_timeline ? VIEW_TREE : VIEW_FUNCTIONS, 0);
+                   ((struct thread_pane *)pane)->is_timeline ? VIEW_TREE : VIEW_FUNCTIONS, 0);
     else
         narrow(pane, row);
     if (row->kind == ROW_PROCESS) {

@@ -7,7 +7,7 @@ enum {
     THREAD_EXTRA_PRIORITY = 4 /* Columns from here on show only where there is room to spare. */
 };
 
-struct thread_list {
+struct thread_pane {
     struct pane pane;
     struct thread_table threads;
     bool is_timeline; /* it has no unattributed row, and Enter leads to the call tree */

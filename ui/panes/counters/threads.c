@@ -134,7 +134,7 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
 }
 
 const struct pane_kind threads_pane = {
-    .size = sizeof(struct thread_list),
+    .size = sizeof(struct thread_pane),
     .filter = FILTER_THREADS,
     .sort = "",
     .hints = {{ACTION_ENTER, "narrow"},

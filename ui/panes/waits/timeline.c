@@ -69,7 +69,7 @@ static void rank_threads(struct pane *pane)
 
 static void load(struct pane *pane)
 {
-    ((struct thread_list *)pane)->is_timeline = true;
+    ((struct thread_pane *)pane)->is_timeline = true;
     pane_set_title(pane, "Timeline", false);
     if (!pane_require_stacks(pane, SOURCE_WAITS))
         return;
@@ -161,7 +161,7 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
 }
 
 const struct pane_kind timeline_pane = {
-    .size = sizeof(struct thread_list),
+    .size = sizeof(struct thread_pane),
     .filter = FILTER_THREADS,
     .sort = "",
     .hints = {{ACTION_ENTER, "narrow"},

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text/text.h"
+#include "model/query/function_profile.h"
 #include "ui/views/pane.h"
 #include "ui/widgets/draw.h"
 

@@ -1,5 +1,6 @@
 /* The callers, or the callees, of one function. */
 
+#include "model/query/function_profile.h"
 #include "ui/views/pane.h"
 #include "ui/widgets/draw.h"
 

@@ -32,7 +32,7 @@ static const struct segment states[] = {
     {0, "▁", ROLE_BLOCKED},
 };
 
-struct ranking {
+struct thread_ranking {
     const struct pane *pane;
     enum wait_rank *ranks;
 };
@@ -40,7 +40,7 @@ struct ranking {
 /* Within a rank the whole run's CPU time decides, which keeps the rows from jumping about. */
 static int compare_threads(const void *left, const void *right, void *context)
 {
-    const struct ranking *ranking = context;
+    const struct thread_ranking *ranking = context;
     const struct snapshot *snapshot = ranking->pane->state->snapshot;
     const struct snapshot_thread *a =
         thread_list_row(ranking->pane, ((const struct table_row *)left)->index)->thread;
@@ -60,8 +60,8 @@ static void rank_threads(struct pane *pane)
 {
     if (pane->table.sort[0] || pane->table.rows.count < 2)
         return;
-    struct ranking ranking = {pane,
-                              wait_ranks_of_threads(pane->state->snapshot, pane->state->span)};
+    struct thread_ranking ranking = {
+        pane, wait_ranks_of_threads(pane->state->snapshot, pane->state->span)};
     qsort_r(pane->table.rows.items, pane->table.rows.count, sizeof(struct table_row),
             compare_threads, &ranking);
     free(ranking.ranks);

@@ -8,43 +8,37 @@
 #include "collect/counting/count_threads.h"
 #include "collect/coverage_notices.h"
 #include "collect/descriptors/reconfigure.h"
-#include "collect/rings/ring_dispatch.h"
 #include "collect/tasks/per_thread.h"
-#include "collect/waits/waits.h"
+#include "collect/tasks/proc_rescan.h"
 #include "kernel/open_error.h"
 
 enum {
-    EXITED_KEPT = 4096,
+    EXITED_KEPT = 4096, /* after so many exits, those with nothing to report are freed early */
     FIRST_SAMPLES_MS = 30,
 };
 
 struct collector {
-    struct watch watch;
+    struct target_state target;
+    struct dispatcher dispatcher;
+    struct wait_tracker waits;
     struct plan *plan;
     struct sampling_choice choice;
-    struct arrangement arrangement;
-    struct declared declared;
-    struct server server;
+    struct reconfiguration change;
+    struct emitted_plan emitted;
+    struct row_budget budget;
     struct thread_counting counting;
     struct sample_yield yield;
     struct cpus cpus;
-    bool arranging;
+    bool changing;
 
-    struct run_record *run; /* in the feed, until the start */
+    struct run_record *run; /* in the queue, until the start */
     uint64_t start_ns;
     uint64_t resumed_ns;  /* since when it has been measuring, within this interval */
     uint64_t measured_ns; /* before that */
     uint64_t delay_ns;
-    uint64_t last_look_ns;
     uint64_t first_samples_ns;
-    uint64_t lost_reported;
     size_t exited_kept;
 };
-
-static struct cpus *cpus_of(struct collector *collector)
-{
-    return watch_is_per_cpu(&collector->watch) ? &collector->cpus : NULL;
-}
 
 static void reload_maps(struct tasks *tasks)
 {
@@ -55,87 +49,96 @@ static void reload_maps(struct tasks *tasks)
     }
 }
 
-static bool samples_anything(const struct collector *collector)
+static bool begin_change(struct collector *collector, struct error *err)
 {
-    return plan_view(collector->plan)->sampler_count || collector->choice.off_cpu;
+    return reconfigure_begin(&collector->change, plan_view(collector->plan), collector->choice,
+                             err);
 }
 
 /* A change takes effect at the start of an interval, so that no figure covers part of one. */
-static bool follow_plan(struct collector *collector, struct error *err)
+static void finish_change(struct collector *collector)
 {
-    struct watch *watch = &collector->watch;
+    struct target_state *target = &collector->target;
     const struct plan_view *plan = plan_view(collector->plan);
-    collector->arranging = true;
-    const bool opened = arrange_begin(&collector->arrangement, watch, cpus_of(collector), plan,
-                                      collector->choice, err);
-    if (watch->measuring)
+    const bool off_cpu = collector->choice.off_cpu;
+    collector->changing = true;
+    if (target->measuring)
         collector_tick(collector);
-    arrange_finish(&collector->arrangement, watch);
-    collector->arranging = false;
-    serve_newborns(&collector->server, watch, true);
-    declare_plan(&collector->declared, watch, plan, collector->choice);
+    collector->changing = false;
+    reconfigure_finish(&collector->change);
+    per_thread_open_queued(&collector->budget, target, true);
+    emit_plan(&collector->emitted, target->queue, &target->notices, plan, collector->choice);
 
-    watch->tasks.needs_maps |= samples_anything(collector);
-    const bool starts_waits = collector->choice.off_cpu && !watch->off_cpu;
-    watch->off_cpu = collector->choice.off_cpu;
-    if (starts_waits && watch->measuring)
-        waits_start(watch);
-    describe_method(watch);
-    return opened;
+    target->tasks.needs_maps |= plan->sampler_count || off_cpu;
+    const bool starts_waits = off_cpu && !collector->waits.enabled;
+    collector->waits.enabled = off_cpu;
+    if (starts_waits && target->measuring)
+        waits_start(&collector->waits);
+    notice_estimates(target, off_cpu);
 }
 
-static bool find_target(struct collector *collector, const struct session_target *target,
+static bool find_target(struct collector *collector, const struct session_target *named,
                         struct error *err)
 {
-    struct watch *watch = &collector->watch;
-    if (watch_is_per_cpu(watch))
-        return cpus_init(&collector->cpus, watch->machine, target->cpus, target->cgroup, err);
-    return sweep_add_named(watch, target->ids, target->id_count, err);
+    struct target_state *target = &collector->target;
+    if (target_is_per_cpu(target))
+        return cpus_init(&collector->cpus, named->cpus, named->cgroup, err);
+    for (size_t i = 0; i < named->id_count; i++)
+        if (!rescan_add_named(target, named->ids[i], err))
+            return false;
+    return true;
 }
 
-static bool measures_anything(const struct watch *watch, const struct session_target *target,
+static bool measures_anything(const struct target_state *target, const struct session_target *named,
                               struct error *err)
 {
-    const struct layer *clock = watch->layers.clock;
-    if (clock->own.count || clock->family_taps.count)
+    const struct event_set *clock = target->sets.clock;
+    if (clock->own.count || clock->inherited_fds.count)
         return true;
     const bool short_of_descriptors =
-        fd_budget_spare(&watch->layers.descriptors) < watch->layers.all.count;
-    const struct perf_place place = {target->id_count ? target->ids[0] : 0, -1, -1};
-    return open_error_explain(watch->machine, place, short_of_descriptors ? EMFILE : ESRCH, err);
+        fd_budget_spare(&target->sets.descriptors) < target->sets.all.count;
+    const struct perf_place place = {named->id_count ? named->ids[0] : 0, -1, -1};
+    return open_error_explain(target->machine, place, short_of_descriptors ? EMFILE : ESRCH, err);
 }
 
-struct collector *collector_open(const struct session_config *config, struct feed *feed,
+struct collector *collector_open(const struct session_config *config, struct analyser_queue *queue,
                                  struct error *err)
 {
     struct collector *collector = xcalloc(1, sizeof(*collector));
-    struct watch *watch = &collector->watch;
+    struct target_state *target = &collector->target;
     collector->plan = config->plan;
     collector->choice =
-        (struct sampling_choice){recipe_call_graph(config->call_graph), config->off_cpu};
+        (struct sampling_choice){call_graph_method(config->call_graph), config->off_cpu};
     collector->delay_ns = config->delay_ns;
-    collector->cpus.cgroup = -1;
-    collector->run = &feed_add_record(feed, RECORD_RUN)->run;
+    collector->cpus =
+        (struct cpus){.machine = config->machine, .sets = &target->sets, .cgroup = -1};
+    collector->waits = (struct wait_tracker){
+        .tasks = &target->tasks, .sets = &target->sets, .notices = &target->notices};
+    collector->dispatcher = (struct dispatcher){.target = target, .waits = &collector->waits};
+    collector->change.dispatcher = collector->counting.dispatcher = &collector->dispatcher;
+    collector->run = &queue_add_record(queue, RECORD_RUN)->run;
 
-    watch_init(watch, config->kernel, feed);
-    watch->scope = config->target.scope;
-    watch->inherit = config->target.inherit;
-    watch->machine = config->machine;
-    watch->layers.paused = config->start_paused;
-    watch->layers.before_exec = watch->scope == SCOPE_COMMAND;
-    watch->layers.pin_rows = plan_view(config->plan)->fits;
-    const bool opened = find_target(collector, &config->target, err) &&
-                        follow_plan(collector, err) &&
-                        measures_anything(watch, &config->target, err);
-    if (!opened) {
+    target_init(target, config->kernel, queue);
+    target->scope = config->target.scope;
+    target->inherit = config->target.inherit;
+    target->machine = config->machine;
+    target->sets.paused = config->start_paused;
+    target->sets.before_exec = target->scope == SCOPE_COMMAND;
+    target->sets.pin_rows = plan_view(config->plan)->fits;
+    collector->change.cpus = target_is_per_cpu(target) ? &collector->cpus : NULL;
+    const bool opened =
+        find_target(collector, &config->target, err) && begin_change(collector, err);
+    if (opened)
+        finish_change(collector);
+    if (!opened || !measures_anything(target, &config->target, err)) {
         collector_destroy(collector);
         return NULL;
     }
     /* After the tracker is open, so that no mapping falls between the two. */
-    if (!watch->layers.before_exec)
-        reload_maps(&watch->tasks);
-    describe_run(collector->run, config, watch);
-    watch->layers.before_exec = false;
+    if (!target->sets.before_exec)
+        reload_maps(&target->tasks);
+    describe_run(collector->run, config, target);
+    target->sets.before_exec = false;
     return collector;
 }
 
@@ -143,41 +146,47 @@ void collector_destroy(struct collector *collector)
 {
     if (!collector)
         return;
-    cpus_free(&collector->cpus, &collector->watch.layers);
-    watch_free(&collector->watch);
-    declared_free(&collector->declared);
+    cpus_free(&collector->cpus);
+    vec_free(&collector->change.list.sets);
+    map_free(&collector->dispatcher.estimates);
+    target_free(&collector->target);
+    emitted_plan_free(&collector->emitted);
     free(collector);
 }
 
-static void clear_activity(struct watch *watch)
+static void clear_activity(struct collector *collector)
 {
-    watch->activity = (struct ring_activity){0};
-    vec_each (thread, &watch->tasks.threads) {
+    struct target_state *target = &collector->target;
+    collector->dispatcher.activity = (struct ring_activity){0};
+    target->exits = 0;
+    target->uncovered_exit = false;
+    vec_each (thread, &target->tasks.threads) {
         (*thread)->activity = (struct thread_activity){0};
     }
 }
 
 uint64_t collector_start(struct collector *collector)
 {
-    struct watch *watch = &collector->watch;
-    intake_drain(watch);
-    clear_activity(watch);
+    struct target_state *target = &collector->target;
+    dispatch_rings(&collector->dispatcher);
+    clear_activity(collector);
     collector->start_ns = collector->resumed_ns = clock_now();
     collector->run->start_unix_ns = clock_read(CLOCK_REALTIME);
     collector->run = NULL;
-    collector->lost_reported = watch->lost;
-    if (cpus_of(collector))
-        count_cpus_start(&collector->cpus, watch);
+    collector->dispatcher.lost_reported = collector->dispatcher.lost;
+    if (target_is_per_cpu(target))
+        count_cpus_start(&collector->cpus);
     else
-        count_threads_start(&collector->counting, watch);
-    if (!watch->layers.paused)
-        waits_start(watch);
+        count_threads_start(&collector->counting);
+    target->measuring = true;
+    if (!target->sets.paused)
+        waits_start(&collector->waits);
     return collector->start_ns;
 }
 
 struct rings *collector_rings(struct collector *collector)
 {
-    return collector->watch.layers.rings;
+    return collector->target.sets.rings;
 }
 
 /* New code's first samples go ahead of the tick, since its debug file or JIT map may be in reach
@@ -185,10 +194,10 @@ struct rings *collector_rings(struct collector *collector)
 static uint64_t hand_over(struct collector *collector)
 {
     const uint64_t now = clock_now();
-    if (feed_flush_if_due(collector->watch.feed)) {
+    if (queue_flush_if_due(collector->target.queue)) {
         collector->first_samples_ns = now + FIRST_SAMPLES_MS * NS_PER_MS;
     } else if (collector->first_samples_ns && now >= collector->first_samples_ns) {
-        feed_flush(collector->watch.feed);
+        queue_flush(collector->target.queue);
         collector->first_samples_ns = 0;
     }
     return collector->first_samples_ns;
@@ -202,173 +211,169 @@ static uint64_t earliest(uint64_t a, uint64_t b)
 
 uint64_t collector_work(struct collector *collector)
 {
-    struct watch *watch = &collector->watch;
-    intake_drain(watch);
-    const uint64_t serve_at = serve_newborns(&collector->server, watch, false);
-    const uint64_t look_at = waits_look(watch, &collector->last_look_ns);
-    if (watch->tasks.exited > collector->exited_kept + EXITED_KEPT) {
-        watch_bury(watch, false);
-        collector->exited_kept = watch->tasks.exited;
+    struct target_state *target = &collector->target;
+    dispatch_rings(&collector->dispatcher);
+    const uint64_t open_at = per_thread_open_queued(&collector->budget, target, false);
+    const uint64_t sample_at = waits_sample_proc(&collector->waits);
+    if (target->tasks.exited > collector->exited_kept + EXITED_KEPT) {
+        target_free_exited(target, false);
+        collector->exited_kept = target->tasks.exited;
     }
-    return earliest(earliest(serve_at, look_at), hand_over(collector));
+    return earliest(earliest(open_at, sample_at), hand_over(collector));
 }
 
-void collector_sweep(struct collector *collector)
+void collector_rescan(struct collector *collector)
 {
-    struct process_sums sums;
-    sweep_tasks(&collector->watch, false, &sums);
+
+    rescan_tasks(&collector->dispatcher, false);
 }
 
 static void stop_stopwatch(struct collector *collector, uint64_t now)
 {
-    if (!collector->watch.layers.paused)
+    if (!collector->target.sets.paused)
         collector->measured_ns += now - collector->resumed_ns;
     collector->resumed_ns = now;
 }
 
-static uint64_t newly_lost(struct collector *collector)
-{
-    struct watch *watch = &collector->watch;
-    /* A ring that filled up as its writers ended never gets the record that tells of the loss. */
-    const uint64_t asked = watch->loss_unreported ? layers_count_lost(&watch->layers) : 0;
-    const uint64_t lost = MAX(MAX(watch->lost, asked), collector->lost_reported);
-    const uint64_t more = lost - collector->lost_reported;
-    watch->loss_unreported = false;
-    collector->lost_reported = lost;
-    return more;
-}
-
 static void follow_hotplug(struct collector *collector)
 {
-    struct watch *watch = &collector->watch;
+    struct target_state *target = &collector->target;
     struct error err;
-    if (collector->arranging)
-        return;
-    if (cpus_of(collector))
-        cpus_drop_dead(&collector->cpus, watch);
-    if (arrange_lacks_cpus(watch)) {
-        arrange_begin(&collector->arrangement, watch, cpus_of(collector),
-                      plan_view(collector->plan), collector->choice, &err);
-        arrange_finish(&collector->arrangement, watch);
-    } else if (cpus_of(collector)) {
-        cpus_attach(&collector->cpus, watch, &err);
+    target->tasks_lost |= cpus_drop_dead(&collector->cpus);
+    if (reconfigure_lacks_cpus(target)) {
+        begin_change(collector, &err);
+        reconfigure_finish(&collector->change);
+    } else if (target_is_per_cpu(target)) {
+        cpus_attach(&collector->cpus, &err);
     }
 }
 
 void collector_tick(struct collector *collector)
 {
-    struct watch *watch = &collector->watch;
-    intake_drain(watch);
+    struct target_state *target = &collector->target;
+    dispatch_rings(&collector->dispatcher);
     const uint64_t now = clock_now();
     stop_stopwatch(collector, now);
     struct tick_record tick = {
         .elapsed_ns = now - collector->start_ns,
         .interval_ns = collector->measured_ns,
         .delay_ns = collector->delay_ns,
-        .paused = watch->layers.paused,
+        .paused = target->sets.paused,
     };
     collector->measured_ns = 0;
 
-    struct thread_service service = {0};
-    if (cpus_of(collector))
-        count_cpus(&collector->cpus, watch, &collector->declared, &tick);
+    struct thread_coverage coverage = {0};
+    if (target_is_per_cpu(target))
+        count_cpus(&collector->cpus, &collector->dispatcher, &collector->emitted, &tick);
     else
-        service = count_threads(&collector->counting, watch, &collector->declared, &tick);
-    vec_each (thread, &watch->tasks.threads)
-        if ((*thread)->exited)
-            tasks_announce_exit(&watch->tasks, *thread);
-    tick.lost = newly_lost(collector);
-    tick.dropped = watch->activity.dropped;
-    tick.throttled = watch->activity.throttled;
-    describe_service(watch, &tick, service, &collector->yield);
-    feed_add_record(watch->feed, RECORD_TICK)->tick = tick;
-    feed_flush(watch->feed);
+        coverage = count_threads(&collector->counting, &collector->emitted, &tick);
+    vec_each (thread, &target->tasks.threads)
+        if (thread_exited(*thread))
+            tasks_announce_exit(&target->tasks, *thread);
+    tick.lost = dispatch_take_lost(&collector->dispatcher);
+    tick.dropped = collector->dispatcher.activity.dropped;
+    tick.throttled = collector->dispatcher.activity.throttled;
+    notice_shortfalls(target, &tick, coverage, &collector->yield);
+    queue_add_record(target->queue, RECORD_TICK)->tick = tick;
+    queue_flush(target->queue);
 
-    watch_bury(watch, true);
+    target_free_exited(target, true);
     collector->exited_kept = 0;
-    if (!cpus_of(collector) && !collector->arranging) {
-        serve_newborns(&collector->server, watch, false);
-        serve_rebalance(&collector->server, watch, service.unexplained);
+    if (!target_is_per_cpu(target) && !collector->changing) {
+        per_thread_open_queued(&collector->budget, target, false);
+        per_thread_rebalance(&collector->budget, target, coverage.unexplained);
     }
-    layers_end_interval(&watch->layers);
-    clear_activity(watch);
-    follow_hotplug(collector);
+    event_sets_end_interval(&target->sets);
+    clear_activity(collector);
+    if (!collector->changing)
+        follow_hotplug(collector);
 }
 
 static void set_measuring(struct collector *collector, bool on)
 {
-    struct watch *watch = &collector->watch;
-    if (watch->layers.paused != on)
+    struct target_state *target = &collector->target;
+    if (target->sets.paused != on)
         return;
-    if (cpus_of(collector))
-        cpus_read_times(&collector->cpus, watch, !on);
+    if (target_is_per_cpu(target))
+        cpus_read_times(&collector->cpus, !on);
     stop_stopwatch(collector, clock_now());
     collector->counting.paused = true;
-    layers_set_paused(&watch->layers, !on);
-    intake_drain(watch);
+    event_sets_set_paused(&target->sets, !on);
+    dispatch_rings(&collector->dispatcher);
     if (on)
-        waits_start(watch);
+        waits_start(&collector->waits);
     else
-        waits_pause(watch);
+        waits_pause(&collector->waits);
 }
 
-static bool change_plan(struct collector *collector, enum request_kind request, const char *text,
-                        uint64_t number, struct error *err)
+static bool change_plan(struct plan *plan, const struct collector_request *request)
 {
-    switch (request) {
+    switch (request->kind) {
     case REQUEST_ADD_EVENTS:
-        return plan_add_events(collector->plan, text, err);
+        return plan_add_events(plan, request->text, request->err);
     case REQUEST_REMOVE_EVENT:
-        return plan_remove_event(collector->plan, text, err);
+        return plan_remove_event(plan, request->text, request->err);
     case REQUEST_METRIC_SETS:
-        return plan_choose_metric_sets(collector->plan, text, err);
+        return plan_choose_metric_sets(plan, request->text, request->err);
     case REQUEST_LEADING_EVENT:
-        return plan_choose_leading(collector->plan, text, err);
+        return plan_choose_leading(plan, request->text, request->err);
     case REQUEST_TOGGLE_COLUMN:
-        return plan_toggle_column(collector->plan, text, err);
-    case REQUEST_DATA:
-        return plan_sample_data(collector->plan, number, err);
-    case REQUEST_CALL_GRAPH:
-        collector->choice.call_graph = recipe_call_graph((enum call_graph)number);
-        return true;
-    case REQUEST_OFF_CPU:
-        collector->choice.off_cpu = number;
-        return true;
+        return plan_toggle_column(plan, request->text, request->err);
     default:
-        return true;
+        return request->kind != REQUEST_DATA ||
+               plan_sample_data(plan, request->number, request->err);
     }
 }
 
-bool collector_request(struct collector *collector, enum request_kind request, const char *text,
-                       uint64_t number, bool *ticked, struct error *err)
+/* A change that cannot be opened is taken back whole, and measuring goes on as before. */
+static bool apply_change(struct collector *collector, struct collector_request *request)
 {
-    struct watch *watch = &collector->watch;
-    *ticked = false;
-    if (request == REQUEST_NOTICE) {
-        notices_set(&watch->notices, text, text);
-    } else if (request == REQUEST_DELAY) {
-        collector->delay_ns = number;
-    } else if (request == REQUEST_MEASURE) {
-        set_measuring(collector, number);
-    } else if (request == REQUEST_ZERO) {
+    const struct sampling_choice before = collector->choice;
+    if (request->kind == REQUEST_CALL_GRAPH)
+        collector->choice.call_graph = call_graph_method((enum call_graph)request->number);
+    else if (request->kind == REQUEST_OFF_CPU)
+        collector->choice.off_cpu = request->number;
+    else if (!change_plan(collector->plan, request))
+        return false;
+    const bool opened = begin_change(collector, request->err);
+    if (!opened) {
+        struct error ignored;
+        reconfigure_cancel(&collector->change);
+        collector->choice = before;
+        if (request->kind != REQUEST_CALL_GRAPH && request->kind != REQUEST_OFF_CPU)
+            plan_undo(collector->plan);
+        begin_change(collector, &ignored);
+    }
+    const bool had_maps = collector->target.tasks.needs_maps;
+    finish_change(collector);
+    request->ticked = true;
+    /* Mappings of data were not followed until now, nor were any unless something was sampled. */
+    if (request->kind == REQUEST_DATA || !had_maps)
+        reload_maps(&collector->target.tasks);
+    return opened;
+}
+
+bool collector_request(struct collector *collector, struct collector_request *request)
+{
+    struct target_state *target = &collector->target;
+
+    if (request->kind == REQUEST_NOTICE) {
+        notices_set(&target->notices, request->text, request->text);
+    } else if (request->kind == REQUEST_DELAY) {
+        collector->delay_ns = request->number;
+    } else if (request->kind == REQUEST_MEASURE) {
+        set_measuring(collector, request->number);
+    } else if (request->kind == REQUEST_ZERO) {
         collector_tick(collector);
-        feed_add_record(watch->feed, RECORD_ZERO);
-        *ticked = true;
+        queue_add_record(target->queue, RECORD_ZERO);
+        request->ticked = true;
     } else {
-        const bool had_maps = watch->tasks.needs_maps;
-        if (!change_plan(collector, request, text, number, err))
-            return false;
-        *ticked = true;
-        const bool opened = follow_plan(collector, err);
-        /* Until now, only code was tracked, or nothing at all. */
-        if (request == REQUEST_DATA || !had_maps)
-            reload_maps(&watch->tasks);
-        return opened;
+        return apply_change(collector, request);
     }
     return true;
 }
 
 bool collector_target_gone(const struct collector *collector)
 {
-    return watch_target_gone(&collector->watch);
+    return target_gone(&collector->target);
 }

@@ -1,14 +1,14 @@
-/* Measures one target: keeps the open layers in step with the plan, and closes intervals. It has
- * no thread and no timer of its own; the session drives it. */
+/* Measures one target: keeps the open event sets in step with the plan, and closes intervals. It
+ * has no thread and no timer of its own; the session drives it. */
 #pragma once
 
 #include "collect/analyser/analyser_queue.h"
 #include "collect/rings/rings.h"
-#include "collect/session.h"
+#include "collect/session_config.h"
 
 struct collector;
 
-struct collector *collector_open(const struct session_config *config, struct feed *feed,
+struct collector *collector_open(const struct session_config *config, struct analyser_queue *queue,
                                  struct error *err);
 void collector_destroy(struct collector *collector);
 
@@ -16,14 +16,21 @@ void collector_destroy(struct collector *collector);
 uint64_t collector_start(struct collector *collector);
 
 struct rings *collector_rings(struct collector *collector);
-/* Reads the rings, and serves new threads. Returns when to call again at the latest, or 0. */
+/* Reads the rings, and opens events on new threads. Returns when to call again at the latest, or 0.
+ */
 uint64_t collector_work(struct collector *collector);
 /* Looks for tasks that came or went without a record, between ticks that are far apart. */
-void collector_sweep(struct collector *collector);
+void collector_rescan(struct collector *collector);
 void collector_tick(struct collector *collector);
 
-/* `ticked` tells whether the request closed the interval that was under way. */
-bool collector_request(struct collector *collector, enum request_kind request, const char *text,
-                       uint64_t number, bool *ticked, struct error *err);
+struct collector_request {
+    enum request_kind kind;
+    const char *text;
+    uint64_t number;
+    struct error *err;
+    bool ticked; /* set if the request closed the interval that was under way */
+};
+
+bool collector_request(struct collector *collector, struct collector_request *request);
 
 bool collector_target_gone(const struct collector *collector);

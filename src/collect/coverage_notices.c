@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-/* Fewer missing samples than these do not mislead. */
+/* A profile that misses fewer samples, or a smaller share, does not mislead. */
 enum {
     MISSING_SAMPLES = 30,
     MISSING_PERCENT = 20
@@ -21,15 +21,15 @@ static void describe_cpus(struct buffer *out, const struct cpuset *cpus)
     }
 }
 
-static void describe_command(struct buffer *out, const struct session_target *target,
+static void describe_command(struct buffer *out, const struct session_target *named,
                              const struct tasks *tasks)
 {
-    if (target->scope == SCOPE_CGROUP) {
-        buffer_printf(out, "cgroup %s", target->cgroup);
-    } else if (target->scope == SCOPE_CPUS) {
-        describe_cpus(out, target->cpus);
-    } else if (target->command) {
-        buffer_add_text(out, target->command);
+    if (named->scope == SCOPE_CGROUP) {
+        buffer_printf(out, "cgroup %s", named->cgroup);
+    } else if (named->scope == SCOPE_CPUS) {
+        describe_cpus(out, named->cpus);
+    } else if (named->command) {
+        buffer_add_text(out, named->command);
     } else if (tasks->threads.count) {
         const struct thread *first = tasks->threads.items[0];
         if (!proc_command(first->process->pid, first->tid, out))
@@ -37,114 +37,115 @@ static void describe_command(struct buffer *out, const struct session_target *ta
     }
 }
 
-void describe_run(struct run_record *run, const struct session_config *config, struct watch *watch)
+void describe_run(struct run_record *run, const struct session_config *config,
+                  struct target_state *target)
 {
-    const struct session_target *target = &config->target;
+    const struct session_target *named = &config->target;
     struct buffer command = {0};
-    describe_command(&command, target, &watch->tasks);
-    int32_t *pids = feed_allocate(watch->feed, target->id_count * sizeof(*pids));
+    describe_command(&command, named, &target->tasks);
+    int32_t *pids = queue_allocate(target->queue, named->id_count * sizeof(*pids));
     size_t count = 0;
-    for (size_t i = 0; !watch_is_per_cpu(watch) && i < target->id_count; i++) {
-        const struct thread *thread = tasks_find(&watch->tasks, target->ids[i]);
-        pids[count] = thread ? thread->process->pid : target->ids[i];
+    for (size_t i = 0; !target_is_per_cpu(target) && i < named->id_count; i++) {
+        const struct thread *thread = tasks_find(&target->tasks, named->ids[i]);
+        pids[count] = thread ? thread->process->pid : named->ids[i];
         size_t first = 0;
         while (pids[first] != pids[count])
             first++;
         count += first == count;
     }
     *run = (struct run_record){
-        .scope = target->scope,
-        .command = feed_copy_text(watch->feed, buffer_text(&command)),
-        .tag = feed_copy_text(watch->feed, config->tag),
-        .cpu_model = feed_copy_text(watch->feed, machine_cpu_model(watch->machine)),
-        .cpu_count = (uint32_t)cpuset_count(&watch->layers.cpus),
+        .scope = named->scope,
+        .command = queue_copy_text(target->queue, buffer_text(&command)),
+        .tag = queue_copy_text(target->queue, config->tag),
+        .cpu_model = queue_copy_text(target->queue, machine_cpu_model(target->machine)),
+        .cpu_count = (uint32_t)cpuset_count(&target->sets.cpus),
         .pids = pids,
         .pid_count = count,
     };
     buffer_free(&command);
 }
 
-void describe_method(struct watch *watch)
+void notice_estimates(struct target_state *target, bool off_cpu)
 {
-    const bool looks = watch->off_cpu && !layers_find(&watch->layers, LAYER_BLOCKS);
-    notices_set(&watch->notices, "waits",
-                looks ? "where threads block is estimated from 100 looks a second, which can miss "
-                        "rare, short waits; run as root to catch every wait"
-                      : NULL);
-    const bool estimates = watch_is_per_cpu(watch) && layers_find(&watch->layers, LAYER_SAMPLER);
-    notices_set(&watch->notices, "estimates",
+    const bool polled = off_cpu && !event_sets_find(&target->sets, SET_BLOCKS);
+    notices_set(&target->notices, "waits",
+                polled ? "where threads block is estimated from 100 looks a second, which can miss "
+                         "rare, short waits; run as root to catch every wait"
+                       : NULL);
+    const bool estimates = target_is_per_cpu(target) && event_sets_find(&target->sets, SET_SAMPLER);
+    notices_set(&target->notices, "estimates",
                 estimates ? "process rows are estimated from samples; use -p PID for exact counts"
                           : NULL);
 }
 
-static void describe_coverage(struct watch *watch, const struct tick_record *tick,
-                              struct thread_service service)
+static void notice_uncovered(struct target_state *target, const struct tick_record *tick,
+                             struct thread_coverage coverage)
 {
-    const struct fd_budget *descriptors = &watch->layers.descriptors;
+    const struct fd_budget *descriptors = &target->sets.descriptors;
     const bool few_descriptors = fd_budget_spare(descriptors) < descriptors->allowed / 2;
     uint32_t denied = 0;
     for (size_t i = 0;
-         tick->threads_covered < tick->threads_total && i < watch->tasks.threads.count; i++)
-        denied += watch->tasks.threads.items[i]->process->outside;
-    if (tick->threads_covered + denied < tick->threads_total && !watch->layers.clock->complete)
-        notices_printf(&watch->notices, "coverage",
+         tick->threads_covered < tick->threads_total && i < target->tasks.threads.count; i++)
+        denied += target->tasks.threads.items[i]->process->outside;
+    if (tick->threads_covered + denied < tick->threads_total && !target->sets.clock->complete)
+        notices_printf(&target->notices, "coverage",
                        "only the busiest %" PRIu32 " of %" PRIu32 " threads are counted, for want "
                        "of file descriptors; raise the hard limit of %zu (ulimit -Hn)",
                        tick->threads_covered, tick->threads_total, descriptors->hard_limit);
-    else if (service.rowless && few_descriptors)
-        notices_printf(&watch->notices, "coverage",
+    else if (coverage.rowless && few_descriptors)
+        notices_printf(&target->notices, "coverage",
                        "the totals are whole, but only the busiest threads have rows, for want of "
                        "file descriptors; raise the hard limit of %zu (ulimit -Hn)",
                        descriptors->hard_limit);
     else
-        notices_set(&watch->notices, "coverage", NULL);
+        notices_set(&target->notices, "coverage", NULL);
 
-    if (!service.unsampled)
-        notices_set(&watch->notices, "sampled", NULL);
+    if (!coverage.unsampled)
+        notices_set(&target->notices, "sampled", NULL);
     else if (few_descriptors)
-        notices_printf(&watch->notices, "sampled",
+        notices_printf(&target->notices, "sampled",
                        "some threads ran unsampled, for want of file descriptors, and the busiest "
                        "come first; raise the hard limit of %zu (ulimit -Hn)",
                        descriptors->hard_limit);
     else
-        notices_set(&watch->notices, "sampled",
+        notices_set(&target->notices, "sampled",
                     "some threads ran unsampled, since rings go to the busiest first; name fewer "
                     "threads, or allow more locked memory (ulimit -l)");
 }
 
 /* A new thread's sampler starts with a whole period to go, so its last part is never sampled. */
-static void describe_short_threads(struct watch *watch, const struct sample_yield *yield)
+static void notice_short_threads(struct target_state *target, const struct sample_yield *yield)
 {
     const double missing = yield->due - yield->taken;
     const bool misleading = missing >= MISSING_SAMPLES &&
                             missing * 100 >= yield->due * MISSING_PERCENT &&
                             2 * yield->exits >= missing;
-    notices_set(&watch->notices, "short-threads",
+    notices_set(&target->notices, "short-threads",
                 misleading ? "much of the time is in threads that end before they are sampled, so "
                              "their functions are missing; sample more often, as with -F 9999"
                            : NULL);
 }
 
-void describe_service(struct watch *watch, const struct tick_record *tick,
-                      struct thread_service service, struct sample_yield *yield)
+void notice_shortfalls(struct target_state *target, const struct tick_record *tick,
+                       struct thread_coverage coverage, struct sample_yield *yield)
 {
-    if (service.due_samples > 0 && !tick->lost && !tick->throttled) {
-        yield->due += service.due_samples;
-        yield->taken += (double)(watch->activity.split.user + watch->activity.split.kernel);
-        yield->exits += (double)watch->activity.exits;
+    if (coverage.due_samples > 0 && !tick->lost && !tick->throttled) {
+        yield->due += coverage.due_samples;
+        yield->taken += (double)coverage.taken_samples;
+        yield->exits += (double)target->exits;
     }
-    describe_short_threads(watch, yield);
-    if (!watch_is_per_cpu(watch))
-        describe_coverage(watch, tick, service);
+    notice_short_threads(target, yield);
+    if (!target_is_per_cpu(target))
+        notice_uncovered(target, tick, coverage);
     if (tick->lost)
-        notices_set(&watch->notices, "lost",
+        notices_set(&target->notices, "lost",
                     "the kernel lost records because perftop could not read them in time; "
                     "sample less often (-F), or give perftop more CPU");
-    if (tick->dropped && feed_pressure(watch->feed) >= FEED_TRIM)
-        notices_set(&watch->notices, "dropped",
+    if (tick->dropped && queue_pressure(target->queue) >= QUEUE_TRIM)
+        notices_set(&target->notices, "dropped",
                     "samples were dropped because analysis or output fell behind; "
                     "sample less often (-F), or read the output faster");
     if (tick->throttled)
-        notices_set(&watch->notices, "throttled",
+        notices_set(&target->notices, "throttled",
                     "the kernel throttled sampling; sample less often (-F or -c)");
 }

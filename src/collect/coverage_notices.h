@@ -1,14 +1,15 @@
-/* Words for the stream: what the target is, and where the measurement falls short. */
+/* Tells the stream what the target is, and where the measurement falls short. */
 #pragma once
 
-#include "collect/session.h"
+#include "collect/session_config.h"
 #include "collect/tasks/target_state.h"
 
-/* How well one interval's threads were served. */
-struct thread_service {
-    bool unexplained;   /* CPU time that no row accounts for */
-    bool unsampled;     /* a thread ran without a sampler */
-    bool rowless;       /* a thread that is not new had no row */
+/* How well one interval's threads were measured. */
+struct thread_coverage {
+    bool unexplained; /* CPU time that no row accounts for */
+    bool unsampled;   /* a thread ran without a sampler */
+    bool rowless;     /* a thread that is not new had no row */
+    uint64_t taken_samples;
     double due_samples; /* what the CPU time should have yielded; 0 if that is unknown */
 };
 
@@ -20,10 +21,11 @@ struct sample_yield {
 };
 
 /* All but the start time. */
-void describe_run(struct run_record *run, const struct session_config *config, struct watch *watch);
+void describe_run(struct run_record *run, const struct session_config *config,
+                  struct target_state *target);
 
 /* Notices about which figures are estimates. */
-void describe_method(struct watch *watch);
+void notice_estimates(struct target_state *target, bool off_cpu);
 /* Notices about what one interval missed. */
-void describe_service(struct watch *watch, const struct tick_record *tick,
-                      struct thread_service service, struct sample_yield *yield);
+void notice_shortfalls(struct target_state *target, const struct tick_record *tick,
+                       struct thread_coverage coverage, struct sample_yield *yield);

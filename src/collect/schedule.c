@@ -17,7 +17,7 @@ void schedule_restart(struct schedule *schedule, uint64_t now)
 {
     schedule->phase_ns = now;
     schedule->regular_ns = now + schedule->delay_ns;
-    /* The first is for a screen with nothing on it. */
+    /* The first early tick is only for the start, when the screen is empty. */
     schedule->early = now != schedule->start_ns;
 }
 

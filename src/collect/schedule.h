@@ -18,7 +18,7 @@ struct schedule {
 };
 
 void schedule_start(struct schedule *schedule, uint64_t now);
-/* After a change, which deserves early ticks again. */
+/* After a change, early ticks come again to fill the screen. */
 void schedule_restart(struct schedule *schedule, uint64_t now);
 
 uint64_t schedule_next(const struct schedule *schedule);

@@ -20,14 +20,11 @@ enum {
      * target. */
     WAKE_BURST = 128,
     WAKE_PERIOD_MS = 4,
-    SWEEP_PERIOD_S = 2,
+    RESCAN_PERIOD_S = 2,
 };
 
-struct request {
-    enum request_kind kind;
-    const char *text;
-    uint64_t number;
-    struct error *err;
+struct pending_request {
+    struct collector_request what;
     bool answered;
     bool granted;
 };
@@ -35,7 +32,7 @@ struct request {
 struct session {
     struct collector *collector; /* the collector thread's, once it runs; NULL when it is done */
     struct schedule schedule;
-    struct feed *feed;
+    struct analyser_queue *queue;
     struct symbolizer *symbolizer;
     struct record_sink sink;
     int timer;
@@ -46,7 +43,7 @@ struct session {
     size_t thread_count;
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t changed;
-    struct request *request;
+    struct pending_request *request;
     bool started;
     bool measuring;
     bool finishing;
@@ -65,18 +62,16 @@ static bool answer_request(struct session *session)
     eventfd_t wakes = 0;
     eventfd_read(session->wake, &wakes);
     pthread_mutex_lock(&session->lock);
-    struct request *request = session->request;
+    struct pending_request *request = session->request;
     const bool finishing = session->finishing;
     pthread_mutex_unlock(&session->lock);
     if (!request)
         return !finishing;
 
-    bool ticked = false;
-    const bool granted = collector_request(session->collector, request->kind, request->text,
-                                           request->number, &ticked, request->err);
-    if (request->kind == REQUEST_DELAY)
-        session->schedule.delay_ns = request->number;
-    if (ticked || request->kind == REQUEST_DELAY) {
+    const bool granted = collector_request(session->collector, &request->what);
+    if (request->what.kind == REQUEST_DELAY)
+        session->schedule.delay_ns = request->what.number;
+    if (request->what.ticked || request->what.kind == REQUEST_DELAY) {
         schedule_restart(&session->schedule, clock_now());
         set_timer(session);
     }
@@ -95,7 +90,7 @@ static bool tick_if_due(struct session *session, uint64_t now)
     if (now < schedule_next(&session->schedule))
         return true;
     bool last = false;
-    if (feed_pressure(session->feed) < FEED_SHED || !schedule_skip(&session->schedule, now)) {
+    if (queue_pressure(session->queue) < QUEUE_SHED || !schedule_skip(&session->schedule, now)) {
         collector_tick(session->collector);
         last = schedule_take(&session->schedule, now) || collector_target_gone(session->collector);
     }
@@ -127,9 +122,9 @@ static void measure(struct session *session)
     const uint64_t wake_period = WAKE_PERIOD_MS * NS_PER_MS;
     struct poll_list list = {0};
     uint64_t wakes_paid_until = 0;
-    uint64_t swept_ns = clock_now();
+    uint64_t rescanned_ns = clock_now();
     set_timer(session);
-    feed_flush(session->feed);
+    queue_flush(session->queue);
     for (bool wanted = true; tick_if_due(session, clock_now());) {
         const uint64_t again = collector_work(session->collector);
         if (!wanted || collector_target_gone(session->collector)) {
@@ -137,16 +132,16 @@ static void measure(struct session *session)
             break;
         }
         const uint64_t now = clock_now();
-        const uint64_t sweep_period = SWEEP_PERIOD_S * NS_PER_S;
-        if (now >= swept_ns + sweep_period) {
-            swept_ns = now;
-            if (session->schedule.delay_ns > sweep_period)
-                collector_sweep(session->collector);
+        const uint64_t rescan_period = RESCAN_PERIOD_S * NS_PER_S;
+        if (now >= rescanned_ns + rescan_period) {
+            rescanned_ns = now;
+            if (session->schedule.delay_ns > rescan_period)
+                collector_rescan(session->collector);
             continue;
         }
         const bool storm = wakes_paid_until > now + WAKE_BURST * wake_period;
         wakes_paid_until = MAX(wakes_paid_until, now) + (storm ? 0 : wake_period);
-        const uint64_t until = now + (storm ? wake_period : sweep_period);
+        const uint64_t until = now + (storm ? wake_period : rescan_period);
         if (wait_for_work(session, &list, again ? MIN(again, until) : until, !storm))
             wanted = answer_request(session);
     }
@@ -170,7 +165,7 @@ static void *run_collector(void *argument)
     if (!await_start(session))
         return NULL;
     measure(session);
-    const bool target_gone = collector_target_gone(session->collector);
+    const bool gone = collector_target_gone(session->collector);
 
     pthread_mutex_lock(&session->lock);
     session->measuring = false;
@@ -181,9 +176,9 @@ static void *run_collector(void *argument)
     const int exit_code = session->exit_code;
     pthread_mutex_unlock(&session->lock);
 
-    feed_add_record(session->feed, RECORD_END)->end =
-        (struct end_record){.target_gone = target_gone || exit_code >= 0, .exit_code = exit_code};
-    feed_close(session->feed);
+    queue_add_record(session->queue, RECORD_END)->end =
+        (struct end_record){.target_gone = gone || exit_code >= 0, .exit_code = exit_code};
+    queue_close(session->queue);
     collector_destroy(session->collector);
     session->collector = NULL;
     return NULL;
@@ -193,7 +188,7 @@ static void *run_analyser(void *argument)
 {
     struct session *session = argument;
     if (await_start(session))
-        analyser_run(session->feed, session->symbolizer, session->sink);
+        analyser_run(session->queue, session->symbolizer, session->sink);
     return NULL;
 }
 
@@ -226,7 +221,7 @@ struct session *session_open(const struct session_config *config, struct error *
                      .iterations = config->iterations,
                      .duration_ns = config->duration_ns,
                      .early_ticks = config->early_ticks},
-        .feed = feed_create(),
+        .queue = queue_create(),
         .symbolizer = symbolizer_create(),
         .sink = config->sink,
         .timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
@@ -239,7 +234,7 @@ struct session *session_open(const struct session_config *config, struct error *
         error_set(err, "raise the limit on open files (ulimit -n)", "cannot create a timer: %s",
                   strerror(errno));
     else
-        session->collector = collector_open(config, session->feed, err);
+        session->collector = collector_open(config, session->queue, err);
     if (session->collector && start_threads(session, err)) {
         read_kernel_names_first(session, config);
         return session;
@@ -260,11 +255,9 @@ void session_start(struct session *session)
 bool session_request(struct session *session, enum request_kind kind, const char *text,
                      uint64_t number, struct error *err)
 {
-    if (!session->started) {
-        bool ticked = false;
-        return collector_request(session->collector, kind, text, number, &ticked, err);
-    }
-    struct request request = {.kind = kind, .text = text, .number = number, .err = err};
+    struct pending_request request = {.what = {kind, text, number, err, false}};
+    if (!session->started)
+        return collector_request(session->collector, &request.what);
     pthread_mutex_lock(&session->lock);
     while (session->measuring && session->request)
         pthread_cond_wait(&session->changed, &session->lock);
@@ -309,7 +302,7 @@ void session_destroy(struct session *session)
     for (size_t i = 0; i < session->thread_count; i++)
         pthread_join(session->threads[i], NULL);
     collector_destroy(session->collector);
-    feed_destroy(session->feed);
+    queue_destroy(session->queue);
     symbolizer_destroy(session->symbolizer);
     file_close(&session->timer);
     file_close(&session->wake);

@@ -11,6 +11,7 @@ static const char *const names[REASON_COUNT] = {
     [REASON_PIPE] = "pipe",
     [REASON_SOCKET] = "socket",
     [REASON_POLL] = "poll",
+    [REASON_EVENT] = "event",
     [REASON_DISK] = "disk",
     [REASON_CHILD] = "child",
     [REASON_TERMINAL] = "terminal",

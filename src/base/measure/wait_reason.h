@@ -11,6 +11,7 @@ enum wait_reason {
     REASON_PIPE,
     REASON_SOCKET,
     REASON_POLL,
+    REASON_EVENT, /* a timerfd, an eventfd or inotify */
     REASON_DISK,
     REASON_CHILD,
     REASON_TERMINAL,

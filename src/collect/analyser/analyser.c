@@ -4,24 +4,20 @@
 #include "collect/notices.h"
 #include "collect/waits/wait_classifier.h"
 
-/* A module earns advice once its nameless code holds this much of enough samples. */
+/* A module gets a hint about missing symbols once its nameless code has this many samples, and this
+ * share of all. */
 enum {
     ADVICE_PERCENT = 10,
     ADVICE_SAMPLES = 50,
     REASON_USER_FRAMES = 2
 };
 
-struct block_place {
-    uint32_t stack;
-    enum wait_reason reason;
-};
-
 struct analyser {
     struct symbolizer *symbolizer;
     struct record_sink sink;
-    struct definitions definitions;
+    struct emitted_symbols emitted;
     struct notices notices;
-    struct map places;   /* thread → where it last blocked */
+    struct map places;   /* thread → the stack where it last blocked, paired with the reason */
     struct map reasons;  /* function → its reason */
     struct map nameless; /* module → samples */
     uint64_t samples;
@@ -33,17 +29,17 @@ static void emit(const struct analyser *analyser, const struct record *record)
     analyser->sink.take(analyser->sink.context, record);
 }
 
-static uint32_t stack_of(struct analyser *analyser, const struct feed_sample *sample,
+static uint32_t stack_of(struct analyser *analyser, const struct queue_sample *sample,
                          struct code_location *location)
 {
     const struct stack_capture *capture = &sample->capture;
     *location =
         symbolizer_locate(analyser->symbolizer, capture->pid, capture->ip, capture->in_kernel);
     if (!sample->with_callers)
-        return define_stack(&analyser->definitions, &location->function, 1);
+        return emit_stack(&analyser->emitted, &location->function, 1);
     const struct code_function *frames[STACK_MAX_FRAMES];
     const size_t count = symbolizer_unwind(analyser->symbolizer, capture, frames);
-    return define_stack(&analyser->definitions, frames, count);
+    return emit_stack(&analyser->emitted, frames, count);
 }
 
 static void note_function(struct analyser *analyser, const struct code_function *function)
@@ -54,7 +50,7 @@ static void note_function(struct analyser *analyser, const struct code_function 
         map_put(&analyser->nameless, module, map_get(&analyser->nameless, module) + 1);
 }
 
-static void take_sample(struct analyser *analyser, const struct feed_sample *sample)
+static void take_sample(struct analyser *analyser, const struct queue_sample *sample)
 {
     struct code_location location;
     const uint32_t stack = stack_of(analyser, sample, &location);
@@ -65,12 +61,12 @@ static void take_sample(struct analyser *analyser, const struct feed_sample *sam
                                                location.address, sample->period}});
 }
 
-static void take_access(struct analyser *analyser, const struct feed_sample *sample)
+static void take_access(struct analyser *analyser, const struct queue_sample *sample)
 {
     struct code_location location;
     const uint32_t stack = stack_of(analyser, sample, &location);
-    const uint32_t object = define_object(
-        &analyser->definitions,
+    const uint32_t object = emit_object(
+        &analyser->emitted,
         symbolizer_locate_data(analyser->symbolizer, sample->capture.pid, sample->data_address));
     emit(analyser, &(struct record){.type = RECORD_ACCESS,
                                     .access = {sample->thread, stack, object, sample->data_address,
@@ -87,7 +83,7 @@ static enum wait_reason reason_of(struct analyser *analyser, const struct code_f
     return reason;
 }
 
-static void take_block(struct analyser *analyser, const struct feed_sample *sample)
+static void take_block(struct analyser *analyser, const struct queue_sample *sample)
 {
     const struct code_function *frames[STACK_MAX_FRAMES];
     const size_t count = symbolizer_unwind(analyser->symbolizer, &sample->capture, frames);
@@ -99,35 +95,27 @@ static void take_block(struct analyser *analyser, const struct feed_sample *samp
          i++)
         reason = reason_of(analyser, frames[i]);
 
-    struct block_place *place = map_get_pointer(&analyser->places, sample->thread);
-    if (!place) {
-        place = xcalloc(1, sizeof(*place));
-        map_put_pointer(&analyser->places, sample->thread, place);
-        /* A program that only waits has no other samples to earn advice by. */
+    /* A program that only waits has no other samples that could lead to a hint about symbols. */
+    if (!map_get(&analyser->places, sample->thread))
         for (size_t i = first_user; i < count; i++)
             note_function(analyser, frames[i]);
-    }
-    /* The reason stands for the kernel's frames, which would end every stack in the scheduler. */
+    /* The kernel's frames are left out: all end in the scheduler, and the reason sums them up. */
     const size_t skipped = first_user < count ? first_user : 0;
-    *place = (struct block_place){
-        define_stack(&analyser->definitions, frames + skipped, count - skipped), reason};
+    const uint32_t stack = emit_stack(&analyser->emitted, frames + skipped, count - skipped);
+    map_put(&analyser->places, sample->thread, map_pair(stack, reason));
 }
 
-static void take_wait(struct analyser *analyser, const struct feed_wait *wait)
+static void take_wait(struct analyser *analyser, const struct queue_wait *wait)
 {
-    const struct block_place *known =
-        wait->placed ? map_get_pointer(&analyser->places, wait->thread) : NULL;
-    struct block_place place = {.reason = REASON_UNKNOWN};
-    if (known) {
-        place = *known;
-    } else {
+    uint64_t place = wait->placed ? map_get(&analyser->places, wait->thread) : 0;
+    if (!place) {
         const struct code_function *nowhere =
             symbolizer_locate(analyser->symbolizer, 0, 0, false).function;
-        place.stack = define_stack(&analyser->definitions, &nowhere, 1);
+        place = map_pair(emit_stack(&analyser->emitted, &nowhere, 1), REASON_UNKNOWN);
     }
-    emit(analyser, &(struct record){
-                       .type = RECORD_WAIT,
-                       .wait = {wait->thread, place.stack, place.reason, wait->ns, wait->count}});
+    emit(analyser, &(struct record){.type = RECORD_WAIT,
+                                    .wait = {wait->thread, (uint32_t)(place >> 32), (uint32_t)place,
+                                             wait->ns, wait->count}});
 }
 
 static void set_owned_notice(struct analyser *analyser, const char *key, char *text)
@@ -136,7 +124,7 @@ static void set_owned_notice(struct analyser *analyser, const char *key, char *t
     free(text);
 }
 
-static void advise(struct analyser *analyser)
+static void update_notices(struct analyser *analyser)
 {
     struct map_slot worst = {0};
     map_each (module, &analyser->nameless)
@@ -150,6 +138,10 @@ static void advise(struct analyser *analyser)
                                                     symbolizer_module(analyser->symbolizer, module))
                                 : NULL);
     analyser->advised = module;
+    if (analyser->emitted.truncated)
+        notices_set(&analyser->notices, "stacks",
+                    "the table of call stacks is full, so new ones keep only their innermost "
+                    "function, under [truncated]; start perftop again to see their callers");
     set_owned_notice(analyser, "progress", symbolizer_progress(analyser->symbolizer));
 }
 
@@ -159,73 +151,71 @@ static void take_record(struct analyser *analyser, const struct record *record)
         !record->sampling.user_only)
         symbolizer_expect_kernel(analyser->symbolizer);
     if (record->type == RECORD_TICK)
-        advise(analyser);
+        update_notices(analyser);
     emit(analyser, record);
     if (record->type == RECORD_TICK)
         symbolizer_refresh(analyser->symbolizer);
-    if (record->type == RECORD_THREAD && record->thread.exited) {
-        free(map_get_pointer(&analyser->places, record->thread.id));
+    if (record->type == RECORD_THREAD && record->thread.exited)
         map_remove(&analyser->places, record->thread.id);
-    }
 }
 
-static void take_item(struct analyser *analyser, const struct feed_item *item)
+static void take_item(struct analyser *analyser, const struct queue_item *item)
 {
     struct symbolizer *symbolizer = analyser->symbolizer;
-    const struct feed_space *space = &item->space;
+    const struct queue_space *space = &item->space;
     switch (item->kind) {
-    case FEED_RECORD:
+    case QUEUE_RECORD:
         take_record(analyser, &item->record);
         break;
-    case FEED_SAMPLE:
+    case QUEUE_SAMPLE:
         take_sample(analyser, &item->sample);
         break;
-    case FEED_ACCESS:
+    case QUEUE_ACCESS:
         take_access(analyser, &item->sample);
         break;
-    case FEED_BLOCK:
+    case QUEUE_BLOCK:
         take_block(analyser, &item->sample);
         break;
-    case FEED_WAIT:
+    case QUEUE_WAIT:
         take_wait(analyser, &item->wait);
         break;
-    case FEED_MAPS:
+    case QUEUE_MAPS:
         symbolizer_load_maps(symbolizer, space->pid, space->text);
         break;
-    case FEED_MAP:
+    case QUEUE_MAP:
         symbolizer_map(symbolizer, space->pid, &space->mapping);
         break;
-    case FEED_FORK:
+    case QUEUE_FORK:
         symbolizer_fork(symbolizer, space->parent, space->pid);
         break;
-    case FEED_EXEC:
+    case QUEUE_EXEC:
         symbolizer_exec(symbolizer, space->pid);
         break;
-    case FEED_EXIT:
+    case QUEUE_EXIT:
         symbolizer_exit(symbolizer, space->pid);
         break;
-    case FEED_THREAD_STACK:
+    case QUEUE_THREAD_STACK:
         symbolizer_note_stack(symbolizer, space->pid, space->stack_pointer, space->text);
         break;
     }
 }
 
-void analyser_run(struct feed *feed, struct symbolizer *symbolizer, struct record_sink sink)
+void analyser_run(struct analyser_queue *queue, struct symbolizer *symbolizer,
+                  struct record_sink sink)
 {
     struct analyser analyser = {
         .symbolizer = symbolizer,
         .sink = sink,
-        .definitions = {.sink = sink, .symbolizer = symbolizer},
+        .emitted = {.sink = sink, .symbolizer = symbolizer},
         .notices = {.sink = sink},
     };
-    for (const struct feed_item *item; (item = feed_take(feed));)
+    for (const struct queue_item *item; (item = queue_take(queue));)
         for (; item; item = item->next)
             take_item(&analyser, item);
-    map_each (place, &analyser.places)
-        free(place->pointer);
+
     map_free(&analyser.places);
     map_free(&analyser.reasons);
     map_free(&analyser.nameless);
-    definitions_free(&analyser.definitions);
+    emitted_symbols_free(&analyser.emitted);
     notices_free(&analyser.notices);
 }

@@ -1,7 +1,8 @@
-/* Turns the collector's feed into the stream: applies mappings in order, and names each sample. */
+/* Turns the collector's queue into the stream: applies mappings in order, and names each sample. */
 #pragma once
 
 #include "collect/analyser/analyser_queue.h"
 
-/* Returns once the feed is closed and empty. */
-void analyser_run(struct feed *feed, struct symbolizer *symbolizer, struct record_sink sink);
+/* Returns once the queue is closed and empty. */
+void analyser_run(struct analyser_queue *queue, struct symbolizer *symbolizer,
+                  struct record_sink sink);

@@ -17,185 +17,185 @@ enum {
     TRIMMED_STACK = 1024,
 };
 
-struct chunk {
-    struct chunk *older;
+struct queue_chunk {
+    struct queue_chunk *older;
     uint64_t words[];
 };
 
-struct batch {
-    struct batch *next;
-    struct feed_item *first;
-    struct chunk *chunks;
+struct queue_batch {
+    struct queue_batch *next;
+    struct queue_item *first;
+    struct queue_chunk *chunks;
     size_t bytes;
 };
 
-struct feed {
+struct analyser_queue {
     /* The collector's. */
-    struct batch filling;
-    struct feed_item *last;
+    struct queue_batch filling;
+    struct queue_item *last;
     char *room;
     size_t room_size;
     bool has_mappings;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    struct batch *waiting;
-    struct batch **waiting_end;
+    struct queue_batch *waiting;
+    struct queue_batch **waiting_end;
     bool closed;
     atomic_size_t backlog;
 
-    struct batch *taken; /* the analyser's */
+    struct queue_batch *taken; /* the analyser's */
 };
 
-struct feed *feed_create(void)
+struct analyser_queue *queue_create(void)
 {
-    struct feed *feed = xcalloc(1, sizeof(*feed));
-    pthread_mutex_init(&feed->lock, NULL);
-    pthread_cond_init(&feed->changed, NULL);
-    feed->waiting_end = &feed->waiting;
-    return feed;
+    struct analyser_queue *queue = xcalloc(1, sizeof(*queue));
+    pthread_mutex_init(&queue->lock, NULL);
+    pthread_cond_init(&queue->changed, NULL);
+    queue->waiting_end = &queue->waiting;
+    return queue;
 }
 
-void feed_destroy(struct feed *feed)
+void queue_destroy(struct analyser_queue *queue)
 {
-    feed_close(feed);
-    while (feed_take(feed))
+    queue_close(queue);
+    while (queue_take(queue))
         continue;
-    pthread_cond_destroy(&feed->changed);
-    pthread_mutex_destroy(&feed->lock);
-    free(feed);
+    pthread_cond_destroy(&queue->changed);
+    pthread_mutex_destroy(&queue->lock);
+    free(queue);
 }
 
-static void *add_chunk(struct feed *feed, size_t size)
+static void *add_chunk(struct analyser_queue *queue, size_t size)
 {
-    struct chunk *chunk = xreallocarray(NULL, 1, sizeof(*chunk) + size);
-    chunk->older = feed->filling.chunks;
-    feed->filling.chunks = chunk;
-    feed->filling.bytes += size;
+    struct queue_chunk *chunk = xreallocarray(NULL, 1, sizeof(*chunk) + size);
+    chunk->older = queue->filling.chunks;
+    queue->filling.chunks = chunk;
+    queue->filling.bytes += size;
     return chunk->words;
 }
 
-void *feed_allocate(struct feed *feed, size_t size)
+void *queue_allocate(struct analyser_queue *queue, size_t size)
 {
     size = roundup(size, sizeof(uint64_t));
     if (size > CHUNK_SIZE / 4)
-        return add_chunk(feed, size);
-    if (size > feed->room_size) {
-        feed->room = add_chunk(feed, CHUNK_SIZE);
-        feed->room_size = CHUNK_SIZE;
+        return add_chunk(queue, size);
+    if (size > queue->room_size) {
+        queue->room = add_chunk(queue, CHUNK_SIZE);
+        queue->room_size = CHUNK_SIZE;
     }
-    feed->room += size;
-    feed->room_size -= size;
-    return feed->room - size;
+    queue->room += size;
+    queue->room_size -= size;
+    return queue->room - size;
 }
 
-struct feed_item *feed_add(struct feed *feed, enum feed_kind kind)
+struct queue_item *queue_add(struct analyser_queue *queue, enum queue_kind kind)
 {
-    struct feed_item *item = memset(feed_allocate(feed, sizeof(*item)), 0, sizeof(*item));
+    struct queue_item *item = memset(queue_allocate(queue, sizeof(*item)), 0, sizeof(*item));
     item->kind = kind;
-    *(feed->last ? &feed->last->next : &feed->filling.first) = item;
-    feed->last = item;
-    feed->has_mappings |= kind == FEED_MAP || kind == FEED_MAPS;
+    *(queue->last ? &queue->last->next : &queue->filling.first) = item;
+    queue->last = item;
+    queue->has_mappings |= kind == QUEUE_MAP || kind == QUEUE_MAPS;
     return item;
 }
 
-struct record *feed_add_record(struct feed *feed, enum record_type type)
+struct record *queue_add_record(struct analyser_queue *queue, enum record_type type)
 {
-    struct record *record = &feed_add(feed, FEED_RECORD)->record;
+    struct record *record = &queue_add(queue, QUEUE_RECORD)->record;
     record->type = type;
     return record;
 }
 
-void *feed_copy(struct feed *feed, const void *bytes, size_t size)
+void *queue_copy(struct analyser_queue *queue, const void *bytes, size_t size)
 {
-    return size ? memcpy(feed_allocate(feed, size), bytes, size) : NULL;
+    return size ? memcpy(queue_allocate(queue, size), bytes, size) : NULL;
 }
 
-const char *feed_copy_text(struct feed *feed, const char *text)
+const char *queue_copy_text(struct analyser_queue *queue, const char *text)
 {
-    return text && *text ? feed_copy(feed, text, strlen(text) + 1) : "";
+    return text && *text ? queue_copy(queue, text, strlen(text) + 1) : "";
 }
 
-void feed_copy_capture(struct feed *feed, struct stack_capture *capture)
+void queue_copy_capture(struct analyser_queue *queue, struct stack_capture *capture)
 {
     const size_t registers = (size_t)__builtin_popcountll(capture->register_mask);
-    if (feed_pressure(feed) >= FEED_TRIM)
+    if (queue_pressure(queue) >= QUEUE_TRIM)
         capture->memory_size = MIN(capture->memory_size, TRIMMED_STACK);
-    capture->chain = feed_copy(feed, capture->chain, capture->chain_length * sizeof(uint64_t));
-    capture->registers = feed_copy(feed, capture->registers, registers * sizeof(uint64_t));
-    capture->memory = feed_copy(feed, capture->memory, capture->memory_size);
+    capture->chain = queue_copy(queue, capture->chain, capture->chain_length * sizeof(uint64_t));
+    capture->registers = queue_copy(queue, capture->registers, registers * sizeof(uint64_t));
+    capture->memory = queue_copy(queue, capture->memory, capture->memory_size);
 }
 
-enum feed_pressure feed_pressure(const struct feed *feed)
+enum queue_pressure queue_pressure(const struct analyser_queue *queue)
 {
     const size_t bytes =
-        atomic_load_explicit(&feed->backlog, memory_order_relaxed) + feed->filling.bytes;
-    return bytes > FULL_BYTES   ? FEED_FULL
-           : bytes > SHED_BYTES ? FEED_SHED
-           : bytes > TRIM_BYTES ? FEED_TRIM
-                                : FEED_EASY;
+        atomic_load_explicit(&queue->backlog, memory_order_relaxed) + queue->filling.bytes;
+    return bytes > FULL_BYTES   ? QUEUE_FULL
+           : bytes > SHED_BYTES ? QUEUE_SHED
+           : bytes > TRIM_BYTES ? QUEUE_TRIM
+                                : QUEUE_EASY;
 }
 
-void feed_flush(struct feed *feed)
+void queue_flush(struct analyser_queue *queue)
 {
-    if (!feed->filling.first)
+    if (!queue->filling.first)
         return;
-    struct batch *batch = xmemdup(&feed->filling, sizeof(*batch));
-    feed->filling = (struct batch){0};
-    feed->last = NULL;
-    feed->room_size = 0;
-    feed->has_mappings = false;
+    struct queue_batch *batch = xmemdup(&queue->filling, sizeof(*batch));
+    queue->filling = (struct queue_batch){0};
+    queue->last = NULL;
+    queue->room_size = 0;
+    queue->has_mappings = false;
 
-    pthread_mutex_lock(&feed->lock);
-    feed->backlog += batch->bytes;
-    *feed->waiting_end = batch;
-    feed->waiting_end = &batch->next;
-    pthread_mutex_unlock(&feed->lock);
-    pthread_cond_signal(&feed->changed);
+    pthread_mutex_lock(&queue->lock);
+    queue->backlog += batch->bytes;
+    *queue->waiting_end = batch;
+    queue->waiting_end = &batch->next;
+    pthread_mutex_unlock(&queue->lock);
+    pthread_cond_signal(&queue->changed);
 }
 
-bool feed_flush_if_due(struct feed *feed)
+bool queue_flush_if_due(struct analyser_queue *queue)
 {
-    const bool has_mappings = feed->has_mappings;
-    if (has_mappings || feed->filling.bytes >= FLUSH_BYTES)
-        feed_flush(feed);
+    const bool has_mappings = queue->has_mappings;
+    if (has_mappings || queue->filling.bytes >= FLUSH_BYTES)
+        queue_flush(queue);
     return has_mappings;
 }
 
-void feed_close(struct feed *feed)
+void queue_close(struct analyser_queue *queue)
 {
-    feed_flush(feed);
-    pthread_mutex_lock(&feed->lock);
-    feed->closed = true;
-    pthread_cond_signal(&feed->changed);
-    pthread_mutex_unlock(&feed->lock);
+    queue_flush(queue);
+    pthread_mutex_lock(&queue->lock);
+    queue->closed = true;
+    pthread_cond_signal(&queue->changed);
+    pthread_mutex_unlock(&queue->lock);
 }
 
-static void release_taken(struct feed *feed)
+static void release_taken(struct analyser_queue *queue)
 {
-    if (!feed->taken)
+    if (!queue->taken)
         return;
-    for (struct chunk *chunk = feed->taken->chunks, *older; chunk; chunk = older) {
+    for (struct queue_chunk *chunk = queue->taken->chunks, *older; chunk; chunk = older) {
         older = chunk->older;
         free(chunk);
     }
-    feed->backlog -= feed->taken->bytes;
-    free(feed->taken);
-    feed->taken = NULL;
+    queue->backlog -= queue->taken->bytes;
+    free(queue->taken);
+    queue->taken = NULL;
 }
 
-const struct feed_item *feed_take(struct feed *feed)
+const struct queue_item *queue_take(struct analyser_queue *queue)
 {
-    release_taken(feed);
-    pthread_mutex_lock(&feed->lock);
-    while (!feed->waiting && !feed->closed)
-        pthread_cond_wait(&feed->changed, &feed->lock);
-    feed->taken = feed->waiting;
-    if (feed->taken) {
-        feed->waiting = feed->taken->next;
-        if (!feed->waiting)
-            feed->waiting_end = &feed->waiting;
+    release_taken(queue);
+    pthread_mutex_lock(&queue->lock);
+    while (!queue->waiting && !queue->closed)
+        pthread_cond_wait(&queue->changed, &queue->lock);
+    queue->taken = queue->waiting;
+    if (queue->taken) {
+        queue->waiting = queue->taken->next;
+        if (!queue->waiting)
+            queue->waiting_end = &queue->waiting;
     }
-    pthread_mutex_unlock(&feed->lock);
-    return feed->taken ? feed->taken->first : NULL;
+    pthread_mutex_unlock(&queue->lock);
+    return queue->taken ? queue->taken->first : NULL;
 }

@@ -5,22 +5,24 @@
 #include "stream/record.h"
 #include "symbols/symbolizer.h"
 
-/* Past this many, a new stack keeps only its innermost function. */
+/* This bounds memory. Past it, a new stack keeps only its innermost function, under "[truncated]".
+ */
 enum {
-    DEFINE_MAX_STACKS = 500000
+    STACK_NODES_MOST = 500000
 };
 
-struct definitions {
+struct emitted_symbols {
     struct record_sink sink;
-    const struct symbolizer *symbolizer;
+    struct symbolizer *symbolizer;
     uint32_t modules; /* how many of each are defined */
     uint32_t functions;
     uint32_t objects;
     struct map stacks; /* caller and function → stack */
+    bool truncated;    /* some stack came too late to be kept whole */
 };
 
 /* `frames` are innermost first. Returns the stack's id. */
-uint32_t define_stack(struct definitions *definitions, const struct code_function *const *frames,
-                      size_t count);
-uint32_t define_object(struct definitions *definitions, const struct data_object *object);
-void definitions_free(struct definitions *definitions);
+uint32_t emit_stack(struct emitted_symbols *emitted, const struct code_function *const *frames,
+                    size_t count);
+uint32_t emit_object(struct emitted_symbols *emitted, const struct data_object *object);
+void emitted_symbols_free(struct emitted_symbols *emitted);

@@ -3,11 +3,12 @@
 #pragma once
 
 #include "collect/emit_plan.h"
+#include "collect/rings/ring_dispatch.h"
 #include "collect/tasks/cpus.h"
 
-/* Starts measuring, and discards what was counted so far. */
-void count_cpus_start(struct cpus *cpus, struct watch *watch);
+/* Discards what was counted so far. */
+void count_cpus_start(struct cpus *cpus);
 
 /* Fills in the tick's thread figures. */
-void count_cpus(struct cpus *cpus, struct watch *watch, const struct declared *declared,
-                struct tick_record *tick);
+void count_cpus(struct cpus *cpus, struct dispatcher *dispatcher,
+                const struct emitted_plan *emitted, struct tick_record *tick);

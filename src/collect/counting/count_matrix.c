@@ -2,78 +2,79 @@
 
 #include <math.h>
 
-struct sheet sheet_create(const struct declared *declared, size_t rows)
+struct count_matrix matrix_create(const struct emitted_plan *emitted, size_t rows)
 {
-    const size_t columns = declared->events.count;
-    struct sheet sheet = {
-        .declared = declared,
-        .cells = xreallocarray(NULL, rows * columns, sizeof(double)),
+    const size_t columns = emitted->events.count;
+    struct count_matrix matrix = {
+        .emitted = emitted,
+        .counts = xreallocarray(NULL, rows * columns, sizeof(double)),
         .totals = xcalloc(columns, sizeof(struct total_record)),
     };
     for (size_t i = 0; i < rows * columns; i++)
-        sheet.cells[i] = NAN;
+        matrix.counts[i] = NAN;
     for (size_t column = 0; column < columns; column++)
-        if (declared->events.items[column].event == declared->clock)
-            sheet.clock = column;
-    return sheet;
+        if (emitted->events.items[column].event == emitted->clock)
+            matrix.clock = column;
+    return matrix;
 }
 
-void sheet_free(struct sheet *sheet)
+void matrix_free(struct count_matrix *matrix)
 {
-    free(sheet->cells);
-    free(sheet->totals);
+    free(matrix->counts);
+    free(matrix->totals);
 }
 
-void sheet_find_sites(const struct layers *layers, const struct event *event,
-                      struct event_sites *out)
+void matrix_find_sites(const struct event_sets *sets, const struct event *event,
+                       struct event_sites *out)
 {
     out->sites.count = 0;
-    vec_each (entry, &layers->all) {
-        const struct layer *layer = *entry;
-        if (!layer_counts(&layer->spec) || layer->warming)
+    vec_each (entry, &sets->all) {
+        const struct event_set *set = *entry;
+        if (!is_counter_set(set) || set->warming)
             continue;
-        for (size_t slot = 0; slot < layer->spec.group.member_count; slot++)
-            if (layer->spec.group.members[slot].event == event)
-                vec_push(&out->sites, (struct event_site){layer, slot});
+        for (size_t slot = 0; slot < set->config.group.member_count; slot++)
+            if (set->config.group.members[slot].event == event)
+                vec_push(&out->sites, (struct event_site){set, slot});
     }
 }
 
-struct reading sheet_reading(struct event_site site, const struct tap *tap)
+struct counter_value matrix_site_value(struct event_site site, const struct event_fds *fds)
 {
-    struct reading reading = tap->slots[site.slot].delta;
+    struct counter_value value = fds->slots[site.slot].delta;
     /* The kernel reads the two times apart, which must not scale what never waits for a counter. */
-    const struct event *event = site.layer->spec.group.members[site.slot].event;
-    if (!event->hardware && event->reach == REACH_THREAD && reading.running)
-        reading.running = reading.enabled;
-    return reading;
+    const struct event *event = site.set->config.group.members[site.slot].event;
+    if (!event->hardware && event->reach == REACH_THREAD && value.running)
+        value.running = value.enabled;
+    return value;
 }
 
-void sheet_set_total(struct sheet *sheet, size_t column, double count, struct reading reading,
-                     bool partial)
+void matrix_set_total(struct count_matrix *matrix, size_t column, double count,
+                      struct counter_value value, bool partial)
 {
-    const struct event *event = sheet->declared->events.items[column].event;
-    sheet->totals[column] = (struct total_record){
+    const struct event *event = matrix->emitted->events.items[column].event;
+    matrix->totals[column] = (struct total_record){
         .event = event->id,
         .status = isnan(count) ? STATUS_NOT_COUNTED
                   : partial    ? STATUS_PARTIAL
                                : STATUS_OK,
         .count = count * event->scale,
-        .raw = (double)reading.raw * event->scale,
-        .enabled_ns = reading.enabled,
-        .running_ns = reading.running,
+        .raw = (double)value.raw * event->scale,
+        .enabled_ns = value.enabled,
+        .running_ns = value.running,
     };
 }
 
-void sheet_set_derived_total(struct sheet *sheet, size_t column, double count, bool partial)
+void matrix_set_derived_total(struct count_matrix *matrix, size_t column, double count,
+                              bool partial)
 {
-    const struct total_record *clock = &sheet->totals[sheet->clock];
+    const struct total_record *clock = &matrix->totals[matrix->clock];
     const bool known = !isnan(count) && !isnan(clock->count);
-    const struct reading reading = {known ? (uint64_t)count : 0, clock->enabled_ns,
-                                    known ? clock->enabled_ns : 0};
-    sheet_set_total(sheet, column, known ? count : NAN, reading, partial);
+    const struct counter_value value = {known ? (uint64_t)count : 0, clock->enabled_ns,
+                                        known ? clock->enabled_ns : 0};
+    matrix_set_total(matrix, column, known ? count : NAN, value, partial);
 }
 
-double sheet_mode_time(const struct event *event, double ns, struct mode_split split)
+double matrix_mode_time(const struct event *event, double ns, struct mode_split split)
 {
     if (!split.user && !split.kernel)
         return ns > 0 ? NAN : ns;
@@ -81,28 +82,29 @@ double sheet_mode_time(const struct event *event, double ns, struct mode_split s
     return event->source == SOURCE_USER_TIME ? user : ns - user;
 }
 
-struct counts_record *sheet_feed_row(const struct sheet *sheet, size_t row, struct feed *feed,
-                                     enum record_type type, uint32_t owner)
+struct counts_record *matrix_emit_row(const struct count_matrix *matrix, size_t row,
+                                      struct analyser_queue *queue, enum record_type type,
+                                      uint32_t owner)
 {
-    const size_t columns = sheet->declared->events.count;
-    struct event_count *counts = feed_allocate(feed, columns * sizeof(*counts));
+    const size_t columns = matrix->emitted->events.count;
+    struct event_count *counts = queue_allocate(queue, columns * sizeof(*counts));
     size_t count = 0;
     for (size_t column = 0; column < columns; column++) {
-        const struct event *event = sheet->declared->events.items[column].event;
-        const double cell = *sheet_cell(sheet, row, column);
-        if (!isnan(cell) && !isnan(sheet->totals[column].count))
-            counts[count++] = (struct event_count){event->id, cell * event->scale};
+        const struct event *event = matrix->emitted->events.items[column].event;
+        const double entry = *matrix_at(matrix, row, column);
+        if (!isnan(entry) && !isnan(matrix->totals[column].count))
+            counts[count++] = (struct event_count){event->id, entry * event->scale};
     }
-    struct counts_record *record = &feed_add_record(feed, type)->counts;
+    struct counts_record *record = &queue_add_record(queue, type)->counts;
     *record = (struct counts_record){.owner = owner, .counts = counts, .count = count};
     for (size_t i = 0; i < THREAD_VALUE_COUNT; i++)
         record->values[i] = NAN;
     return record;
 }
 
-void sheet_feed_totals(const struct sheet *sheet, struct feed *feed)
+void matrix_emit_totals(const struct count_matrix *matrix, struct analyser_queue *queue)
 {
-    for (size_t column = 0; column < sheet->declared->events.count; column++)
-        if (sheet->totals[column].event)
-            feed_add_record(feed, RECORD_TOTAL)->total = sheet->totals[column];
+    for (size_t column = 0; column < matrix->emitted->events.count; column++)
+        if (matrix->totals[column].event)
+            queue_add_record(queue, RECORD_TOTAL)->total = matrix->totals[column];
 }

@@ -5,76 +5,46 @@
 
 #include "base/number.h"
 
-/* Readings of the same time differ by less than these fractions of it. */
 enum {
-    WHOLE_TOLERANCE = 1000,
-    SUM_TOLERANCE = 100
+    SUM_TOLERANCE = 100 /* two times add up to a third if they are within 1% of it */
 };
 
-/* The rows on one side of the families' boundary. */
+/* The rows that inherited counters cover too, or those that they do not. */
 struct row_sum {
-    struct reading reading;
+    struct counter_value value;
     double count;
     uint64_t counted_ns; /* enabled time of the rows that have a count */
 };
 
-void reading_add(struct reading *sum, struct reading more)
+static double rate(struct counter_value value)
 {
-    sum->raw += more.raw;
-    sum->enabled += more.enabled;
-    sum->running += more.running;
+    return value.running ? (double)value.raw / (double)value.running : 0;
 }
 
-void reading_join_part(struct reading *whole, struct reading part)
-{
-    whole->raw += part.raw;
-    whole->enabled = MAX(whole->enabled, part.enabled);
-    whole->running = MIN(whole->running + part.running, whole->enabled);
-}
-
-static bool ran_throughout(struct reading reading)
-{
-    return reading.running + reading.enabled / WHOLE_TOLERANCE >= reading.enabled;
-}
-
-double reading_scaled(struct reading reading)
-{
-    if (ran_throughout(reading))
-        return (double)reading.raw;
-    if (!reading.running)
-        return NAN;
-    return round((double)reading.raw * (double)reading.enabled / (double)reading.running);
-}
-
-static double rate(struct reading reading)
-{
-    return reading.running ? (double)reading.raw / (double)reading.running : 0;
-}
-
-static struct row_sum scale_rows(const struct tally *tally, bool in_family)
+static struct row_sum scale_rows(const struct scaling_input *input, bool also_inherited)
 {
     struct row_sum sum = {0};
-    for (size_t i = 0; i < tally->row_count; i++) {
-        struct tally_row *row = &tally->rows[i];
-        if (row->in_family != in_family)
+    for (size_t i = 0; i < input->row_count; i++) {
+        struct scaled_row *row = &input->rows[i];
+        if (row->also_inherited != also_inherited)
             continue;
-        row->count = tally->unscaled ? (double)row->reading.raw : reading_scaled(row->reading);
-        reading_add(&sum.reading, row->reading);
+        row->count = input->unscaled ? (double)row->value.raw : counter_value_scaled(row->value);
+        counter_value_add(&sum.value, row->value);
         if (!isnan(row->count)) {
             sum.count += row->count;
-            sum.counted_ns += row->reading.enabled;
+            sum.counted_ns += row->value.enabled;
         }
     }
     return sum;
 }
 
 /* Estimated rows follow a total that rests on more measured time than they do. */
-static void calibrate_rows(const struct tally *tally, struct row_sum *rows, double factor)
+static void calibrate_rows(const struct scaling_input *input, struct row_sum *rows, double factor)
 {
     rows->count = 0;
-    for (size_t i = 0; i < tally->row_count; i++) {
-        struct tally_row *row = &tally->rows[i];
-        if (row->in_family && !isnan(row->count)) {
+    for (size_t i = 0; i < input->row_count; i++) {
+        struct scaled_row *row = &input->rows[i];
+        if (row->also_inherited && !isnan(row->count)) {
             row->count = floor(row->count * factor);
             rows->count += row->count;
         }
@@ -83,70 +53,72 @@ static void calibrate_rows(const struct tally *tally, struct row_sum *rows, doub
 
 /* Some kernels leave out enabled time when a thread exits while its inherited counter is displaced,
  * which would look as if both copies had run at once. The clock knows better. */
-static struct reading mend_enabled(struct reading families, uint64_t rows_ns, uint64_t ran_ns)
-{
-    if (!ran_throughout(families))
-        families.enabled = MAX(families.enabled, MIN(families.running + rows_ns, ran_ns));
-    return families;
-}
-
-static struct tally_total tally_families(const struct tally *tally, struct row_sum *rows,
+static struct counter_value mend_enabled(struct counter_value inherited, uint64_t rows_ns,
                                          uint64_t ran_ns)
 {
-    const struct reading families = mend_enabled(tally->families, rows->reading.running, ran_ns);
-    const uint64_t slack = families.enabled / SUM_TOLERANCE + tally->skew_ns;
-    const struct reading pooled = {families.raw + rows->reading.raw, families.enabled,
-                                   families.running + rows->reading.running};
-    const bool overlapped = pooled.running > pooled.enabled + slack;
-    const bool exact_rows = ran_throughout(rows->reading);
-    const uint64_t rowless_ns = saturating_sub(families.enabled, rows->counted_ns);
-    const double rowless = (double)rowless_ns * rate(families.running ? families : rows->reading);
+    if (!counter_value_whole(inherited))
+        inherited.enabled = MAX(inherited.enabled, MIN(inherited.running + rows_ns, ran_ns));
+    return inherited;
+}
 
-    struct tally_total total = {.reading = pooled};
-    if (tally->software || ran_throughout(families) ||
-        (tally->unscaled && families.running >= rows->reading.running)) {
-        total.reading = families;
-        total.count = tally->unscaled ? (double)families.raw : reading_scaled(families);
-    } else if (tally->unscaled ||
+static struct scaled_total scale_inherited(const struct scaling_input *input, struct row_sum *rows,
+                                           uint64_t ran_ns)
+{
+    const struct counter_value inherited =
+        mend_enabled(input->inherited, rows->value.running, ran_ns);
+    const uint64_t slack = inherited.enabled / SUM_TOLERANCE + input->skew_ns;
+    const struct counter_value pooled = {inherited.raw + rows->value.raw, inherited.enabled,
+                                         inherited.running + rows->value.running};
+    const bool overlapped = pooled.running > pooled.enabled + slack;
+    const bool exact_rows = counter_value_whole(rows->value);
+    const uint64_t rowless_ns = saturating_sub(inherited.enabled, rows->counted_ns);
+    const double rowless = (double)rowless_ns * rate(inherited.running ? inherited : rows->value);
+
+    struct scaled_total total = {.value = pooled};
+    if (input->software || counter_value_whole(inherited) ||
+        (input->unscaled && inherited.running >= rows->value.running)) {
+        total.value = inherited;
+        total.count = input->unscaled ? (double)inherited.raw : counter_value_scaled(inherited);
+    } else if (input->unscaled ||
                (!overlapped && pooled.running && pooled.running + slack >= pooled.enabled)) {
-        total.reading.running = tally->unscaled ? pooled.running : pooled.enabled;
+        total.value.running = input->unscaled ? pooled.running : pooled.enabled;
         total.count = (double)pooled.raw;
     } else if (overlapped || exact_rows) {
         if (overlapped)
-            total.reading = families.running > rows->reading.running ? families : rows->reading;
-        total.reading.enabled = families.enabled;
+            total.value = inherited.running > rows->value.running ? inherited : rows->value;
+        total.value.enabled = inherited.enabled;
         total.count = rows->count + round(rowless);
         return total;
     } else {
-        total.count = pooled.running ? reading_scaled(pooled) : 0;
+        total.count = pooled.running ? counter_value_scaled(pooled) : 0;
     }
-    if (!exact_rows && !tally->unscaled && rows->count > 0)
-        calibrate_rows(tally, rows, total.count / (rows->count + rowless));
+    if (!exact_rows && !input->unscaled && rows->count > 0)
+        calibrate_rows(input, rows, total.count / (rows->count + rowless));
     return total;
 }
 
-struct tally_total tally_event(const struct tally *tally, double *carry)
+struct scaled_total scale_event_counts(const struct scaling_input *input, double *carry)
 {
-    struct row_sum inside = scale_rows(tally, true);
-    const struct row_sum outside = scale_rows(tally, false);
-    const uint64_t ran_ns = saturating_sub(tally->ran_ns, outside.reading.enabled);
-    struct tally_total total = tally_families(tally, &inside, ran_ns);
+    struct row_sum inside = scale_rows(input, true);
+    const struct row_sum outside = scale_rows(input, false);
+    const uint64_t ran_ns = saturating_sub(input->ran_ns, outside.value.enabled);
+    struct scaled_total total = scale_inherited(input, &inside, ran_ns);
 
     const double surplus = total.count - inside.count - *carry;
     *carry = fmax(-surplus, 0);
     total.count = inside.count + fmax(surplus, 0) + outside.count;
 
     /* Time that no counter saw is filled in at the rate of the rest. */
-    const uint64_t blind_ns = outside.reading.enabled - outside.counted_ns +
-                              (total.reading.running ? 0 : total.reading.enabled);
-    reading_add(&total.reading, outside.reading);
-    if (ran_throughout(total.reading))
-        total.reading.running = total.reading.enabled;
-    if (tally->unscaled || total.reading.running == total.reading.enabled)
-        total.reading.raw = (uint64_t)total.count;
-    else if (!total.reading.running)
+    const uint64_t blind_ns = outside.value.enabled - outside.counted_ns +
+                              (total.value.running ? 0 : total.value.enabled);
+    counter_value_add(&total.value, outside.value);
+    if (counter_value_whole(total.value))
+        total.value.running = total.value.enabled;
+    if (input->unscaled || total.value.running == total.value.enabled)
+        total.value.raw = (uint64_t)total.count;
+    else if (!total.value.running)
         total.count = NAN;
     else
-        total.count += round((double)blind_ns * rate(total.reading));
+        total.count += round((double)blind_ns * rate(total.value));
     return total;
 }

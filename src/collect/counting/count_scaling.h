@@ -1,49 +1,37 @@
-/* The arithmetic of one event over one interval: from raw readings to rows and a total.
+/* Scales one event's multiplexed counts over one interval, into threads' rows and a total.
  *
- * Inherited counters hold whole families of threads. Each thread's row has a copy of its own, and
- * on hardware the two compete for counters. Their times show which of these happened:
- *   - both ran throughout: the total is the families' count;
- *   - the rows displaced the families' counters: the total is the sum of the two;
+ * Inherited counters hold a thread and all that it spawned. Each thread also has a copy of its own
+ * for its row, and on hardware the two compete for counters. Their times show what happened:
+ *   - both ran throughout: the total is the inherited count;
+ *   - the threads' own counters displaced the inherited ones: the total is the sum of the two;
  *   - neither: the total is an estimate from all the time that was measured. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
-struct reading {
-    uint64_t raw;
-    uint64_t enabled;
-    uint64_t running;
+#include "collect/counting/counter_value.h"
+
+struct scaled_row {
+    struct counter_value value;
+    bool also_inherited; /* the inherited counters cover this thread too */
+    double count;        /* the result: whole, or NAN if it never had a counter */
 };
 
-struct tally_row {
-    struct reading reading;
-    bool in_family; /* the families' counters cover this thread too */
-    double count;   /* the result: whole, or NAN if it never had a counter */
-};
-
-struct tally {
-    struct reading families;
-    struct tally_row *rows;
+struct scaling_input {
+    struct counter_value inherited;
+    struct scaled_row *rows;
     size_t row_count;
     uint64_t ran_ns;  /* all threads' time on a CPU, by the clock; 0 if unknown */
-    uint64_t skew_ns; /* how far apart in time the readings were taken */
+    uint64_t skew_ns; /* how far apart in time the counters were read */
     bool software;    /* its copies never displace each other */
     bool unscaled;    /* time off the counter is time where the event does not exist */
 };
 
-struct tally_total {
+struct scaled_total {
     double count; /* whole and at least the sum of the rows, or NAN */
-    struct reading reading;
+    struct counter_value value;
 };
 
-void reading_add(struct reading *sum, struct reading more);
-/* Joins the readings of one event on two core types, which were enabled for the same time. */
-void reading_join_part(struct reading *whole, struct reading part);
-/* NAN if it was enabled and never ran. */
-double reading_scaled(struct reading reading);
-
-/* `carry` belongs to the event and starts at 0. Rows are read after families, so a row can run
+/* `carry` belongs to the event and starts at 0. Rows are read last, so a row can run
  * ahead in one interval; the carry takes that back in the next. */
-struct tally_total tally_event(const struct tally *tally, double *carry);
+struct scaled_total scale_event_counts(const struct scaling_input *input, double *carry);

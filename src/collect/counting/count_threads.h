@@ -3,9 +3,10 @@
 
 #include "collect/coverage_notices.h"
 #include "collect/emit_plan.h"
-#include "collect/tasks/proc_rescan.h"
+#include "collect/rings/ring_dispatch.h"
 
 struct thread_counting {
+    struct dispatcher *dispatcher;
     struct mode_split accounted; /* the scheduler's figures for the target, when last read */
     struct mode_split split;     /* the latest that had anything in it */
     uint64_t ticks;
@@ -13,8 +14,8 @@ struct thread_counting {
 };
 
 /* Starts measuring, and discards what was counted so far. */
-void count_threads_start(struct thread_counting *counting, struct watch *watch);
+void count_threads_start(struct thread_counting *counting);
 
 /* Fills in the tick's thread and memory figures. */
-struct thread_service count_threads(struct thread_counting *counting, struct watch *watch,
-                                    struct declared *declared, struct tick_record *tick);
+struct thread_coverage count_threads(struct thread_counting *counting, struct emitted_plan *emitted,
+                                     struct tick_record *tick);

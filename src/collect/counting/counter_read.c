@@ -1,66 +1,65 @@
 #include "collect/counting/counter_read.h"
 
-static bool may_have_run(const struct watch *watch, uint32_t serial)
+static bool may_have_run(const struct event_sets *sets, uint32_t serial)
 {
-    const struct tap *clock = layer_row(watch->layers.clock, serial);
+    const struct event_fds *clock = event_set_row(sets->clock, serial);
     if (!clock)
-        clock = layer_family(watch->layers.clock, serial);
-    return !clock || clock == watch->layers.clock->unknown_family || clock->advanced;
+        clock = event_set_inherited(sets->clock, serial);
+    return !clock || clock == sets->clock->unknown_inherited || clock->advanced;
 }
 
-/* A family can be older than its owner's row, so its own clock has a say too. */
-static bool may_have_moved(const struct watch *watch, const struct tap *family)
+/* Inherited counters can be older than their owner's own, so their clock is asked too. */
+static bool may_have_moved(const struct event_sets *sets, const struct event_fds *inherited)
 {
-    const struct tap *clock = layer_family(watch->layers.clock, family->owner);
-    return may_have_run(watch, family->owner) || (clock && clock->advanced);
+    const struct event_fds *clock = event_set_inherited(sets->clock, inherited->owner);
+    return may_have_run(sets, inherited->owner) || (clock && clock->advanced);
 }
 
-static void harvest_families(struct watch *watch, const struct layer *layer, bool unconditional)
+static void read_inherited(const struct event_sets *sets, const struct event_set *set, bool all,
+                           bool unconditional)
 {
-    vec_each (entry, &layer->family_taps) {
-        struct tap *family = *entry;
-        const bool always =
-            family->shared || layer == watch->layers.clock || layer->warming || !watch->measuring;
-        if (unconditional ? always : !always && may_have_moved(watch, family))
-            tap_harvest(family, &watch->layers.descriptors);
+    vec_each (entry, &set->inherited_fds) {
+        struct event_fds *inherited = *entry;
+        const bool always = inherited->shared || set == sets->clock || set->warming || all;
+        if (unconditional ? always : !always && may_have_moved(sets, inherited))
+            event_fds_read(inherited, &sets->descriptors);
     }
 }
 
-/* Each family is read before its rows. The other way round, what a thread did between the two
- * reads would count as unattributed now, and again in its row later. */
-void harvest_threads(struct watch *watch)
+/* Inherited counters are read before the threads' own. The other way round, what a thread did
+ * between the two reads would count as unattributed now, and again in its row later. */
+void counters_read(const struct event_sets *sets, struct tasks *tasks, bool all)
 {
-    const struct layers *layers = &watch->layers;
-    harvest_families(watch, layers->clock, true);
-    vec_each (layer, &layers->all)
-        if (layer_counts(&(*layer)->spec) && *layer != layers->clock)
-            harvest_families(watch, *layer, true);
-    map_each (own, &layers->clock->own)
-        tap_harvest(own->pointer, &layers->descriptors);
-    vec_each (layer, &layers->all) {
-        if (!layer_counts(&(*layer)->spec) || *layer == layers->clock)
+    read_inherited(sets, sets->clock, all, true);
+    vec_each (set, &sets->all)
+        if (is_counter_set(*set) && *set != sets->clock)
+            read_inherited(sets, *set, all, true);
+    map_each (own, &sets->clock->own)
+        event_fds_read(own->pointer, &sets->descriptors);
+    vec_each (set, &sets->all) {
+        if (!is_counter_set(*set) || *set == sets->clock)
             continue;
-        harvest_families(watch, *layer, false);
-        map_each (own, &(*layer)->own)
-            if (may_have_run(watch, (uint32_t)own->key))
-                tap_harvest(own->pointer, &layers->descriptors);
+        read_inherited(sets, *set, all, false);
+        map_each (own, &(*set)->own)
+            if (may_have_run(sets, (uint32_t)own->key))
+                event_fds_read(own->pointer, &sets->descriptors);
     }
-    harvest_classify(watch);
+    counters_mark_threads(sets, tasks);
 }
 
-void harvest_classify(struct watch *watch)
+void counters_mark_threads(const struct event_sets *sets, struct tasks *tasks)
 {
-    const struct layer *tracker = layers_find(&watch->layers, LAYER_TRACKER);
-    vec_each (entry, &watch->tasks.threads) {
+    const struct event_set *tracker = event_sets_find(sets, SET_TRACKER);
+    vec_each (entry, &tasks->threads) {
         struct thread *thread = *entry;
-        const bool active = may_have_run(watch, thread->serial);
-        const bool has_row = layer_row(watch->layers.clock, thread->serial);
+        const bool active = may_have_run(sets, thread->serial);
+        const bool has_row = event_set_row(sets->clock, thread->serial);
         const bool counted = has_row || !active;
-        thread->changed |= thread->counted != counted;
-        thread->counted = counted;
+        thread->changed |= thread->counts.counted != counted;
+        thread->counts.counted = counted;
         thread->activity.ran |= has_row && active;
-        if (active && !layer_family(tracker, thread->serial) &&
-            layer_covers(watch->layers.clock, thread->serial))
-            thread->process->unwatched = true;
+        if (active && !event_set_inherited(tracker, thread->serial) &&
+            event_set_covers(sets->clock, thread->serial))
+            thread->process->untracked = true;
     }
 }

@@ -2,10 +2,12 @@
  * can have moved. */
 #pragma once
 
-#include "collect/tasks/target_state.h"
+#include "collect/descriptors/event_sets.h"
+#include "collect/tasks/tasks.h"
 
-void harvest_threads(struct watch *watch);
+/* `all` reads even the inherited counters of idle threads, to take a baseline. */
+void counters_read(const struct event_sets *sets, struct tasks *tasks, bool all);
 
 /* Marks which threads are counted and which ran. Call it again after any drain, since a FORK can
- * show that a family's count was not its owner's alone. */
-void harvest_classify(struct watch *watch);
+ * show that an inherited count was not its owner's alone. */
+void counters_mark_threads(const struct event_sets *sets, struct tasks *tasks);

@@ -11,21 +11,20 @@ enum {
     READ_VALUES
 };
 
-struct tap *tap_create(uint32_t owner, size_t count)
+struct event_fds *event_fds_create(uint32_t owner, size_t room)
 {
-    struct tap *tap = xcalloc(1, sizeof(*tap) + count * sizeof(tap->slots[0]));
-    tap->owner = owner;
-    tap->count = count;
-    for (size_t i = 0; i < count; i++)
-        tap->slots[i].fd = -1;
-    return tap;
+    struct event_fds *fds = xcalloc(1, sizeof(*fds) + room * sizeof(fds->slots[0]));
+    fds->owner = owner;
+    for (size_t i = 0; i < room; i++)
+        fds->slots[i].fd = -1;
+    return fds;
 }
 
-void tap_close(struct tap *tap, struct fd_budget *descriptors)
+void event_fds_close(struct event_fds *fds, struct fd_budget *descriptors)
 {
     /* The leader last: without it, its members would each become a group. */
-    for (size_t i = tap->count; i-- > 0;)
-        fd_budget_close(descriptors, &tap->slots[i].fd);
+    for (size_t i = fds->count; i-- > 0;)
+        fd_budget_close(descriptors, &fds->slots[i].fd);
 }
 
 static ssize_t read_words(const struct fd_budget *descriptors, int fd, uint64_t *words,
@@ -43,51 +42,50 @@ static uint64_t advance(uint64_t *last, uint64_t now)
     return gain;
 }
 
-static void take_reading(struct tap *tap, struct tap_slot *slot, uint64_t raw,
-                         const uint64_t *words)
+static void take_value(struct event_fds *fds, struct event_fd *slot, uint64_t raw,
+                       const uint64_t *words)
 {
     slot->delta.raw += advance(&slot->last.raw, raw);
     slot->delta.enabled += advance(&slot->last.enabled, words[READ_ENABLED]);
     slot->delta.running += advance(&slot->last.running, words[READ_RUNNING]);
-    tap->advanced |= slot->delta.enabled || slot->delta.raw;
+    fds->advanced |= slot->delta.enabled || slot->delta.raw;
 }
 
-void tap_harvest(struct tap *tap, const struct fd_budget *descriptors)
+void event_fds_read(struct event_fds *fds, const struct fd_budget *descriptors)
 {
-    uint64_t words[READ_VALUES + TAP_MAX_GROUP] = {0};
+    uint64_t words[READ_VALUES + EVENT_FDS_MAX_GROUP] = {0};
     size_t member = 0;
-    for (size_t i = 0; i < tap->count; i++) {
-        struct tap_slot *slot = &tap->slots[i];
+    for (size_t i = 0; i < fds->count; i++) {
+        struct event_fd *slot = &fds->slots[i];
         if (slot->fd < 0)
             continue;
-        if ((i == 0 || !tap->group_read) &&
+        if ((i == 0 || !fds->group_read) &&
             read_words(descriptors, slot->fd, words, COUNT_OF(words)) <= 0) {
-            tap->broken = true;
-            fd_budget_control(descriptors, tap->slots[0].fd, PERF_EVENT_IOC_ENABLE, 0);
+            fds->broken = true;
+            fd_budget_control(descriptors, fds->slots[0].fd, PERF_EVENT_IOC_ENABLE, 0);
             return;
         }
-        take_reading(tap, slot, words[tap->group_read ? READ_VALUES + member++ : READ_FIRST],
-                     words);
-        if (!tap->advanced)
+        take_value(fds, slot, words[fds->group_read ? READ_VALUES + member++ : READ_FIRST], words);
+        if (!fds->advanced)
             return;
     }
 }
 
-void tap_reset(struct tap *tap)
+void event_fds_reset(struct event_fds *fds)
 {
-    for (size_t i = 0; tap->advanced && i < tap->count; i++)
-        tap->slots[i].delta = (struct reading){0};
-    tap->advanced = tap->broken = false;
+    for (size_t i = 0; fds->advanced && i < fds->count; i++)
+        fds->slots[i].delta = (struct counter_value){0};
+    fds->advanced = fds->broken = false;
 }
 
-uint64_t tap_newly_lost(struct tap *tap, const struct fd_budget *descriptors)
+uint64_t event_fds_newly_lost(struct event_fds *fds, const struct fd_budget *descriptors)
 {
     uint64_t lost = 0;
-    for (size_t i = 0; i < tap->count; i++) {
+    for (size_t i = 0; i < fds->count; i++) {
         uint64_t words[2];
-        if (tap->slots[i].fd >= 0 &&
-            read_words(descriptors, tap->slots[i].fd, words, COUNT_OF(words)) == sizeof(words))
-            lost += advance(&tap->slots[i].lost, words[1]);
+        if (fds->slots[i].fd >= 0 &&
+            read_words(descriptors, fds->slots[i].fd, words, COUNT_OF(words)) == sizeof(words))
+            lost += advance(&fds->slots[i].lost, words[1]);
     }
     return lost;
 }

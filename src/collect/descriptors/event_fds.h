@@ -1,19 +1,19 @@
-/* A tap: the descriptors of one layer on one thread or CPU, and what they have counted. */
+/* The descriptors of one event set on one thread or CPU, and what they have counted. */
 #pragma once
 
-#include "collect/counting/count_scaling.h"
+#include "collect/counting/counter_value.h"
 #include "kernel/fd_budget.h"
 
 enum {
-    TAP_MAX_GROUP = 16
+    EVENT_FDS_MAX_GROUP = 16
 };
 
-struct tap_slot {
+struct event_fd {
     int fd; /* -1 once closed */
     union {
         struct {
-            struct reading last;
-            struct reading delta; /* since tap_reset */
+            struct counter_value last;
+            struct counter_value delta; /* since event_fds_reset */
         };
         struct {
             uint64_t source; /* the id in its ring records */
@@ -22,26 +22,26 @@ struct tap_slot {
     };
 };
 
-struct tap {
+struct event_fds {
     uint32_t owner; /* a thread id, or a CPU */
     uint32_t users; /* the live threads that it covers */
-    bool inherited;
+    bool inherit;
     bool shared;     /* it may hold more than its owner's counts */
     bool tracked;    /* every thread that inherits it is announced, so `users` is right */
     bool group_read; /* one read gives every member */
-    bool advanced;   /* its threads ran since tap_reset */
-    bool broken;     /* a pinned group lost its counters since tap_reset */
-    size_t count;
-    struct tap_slot slots[];
+    bool advanced;   /* its threads ran since event_fds_reset */
+    bool broken;     /* a pinned group lost its counters since event_fds_reset */
+    size_t count;    /* of slots in use */
+    struct event_fd slots[];
 };
 
-struct tap *tap_create(uint32_t owner, size_t count);
+struct event_fds *event_fds_create(uint32_t owner, size_t room);
 /* Keeps what was counted. */
-void tap_close(struct tap *tap, struct fd_budget *descriptors);
+void event_fds_close(struct event_fds *fds, struct fd_budget *descriptors);
 
-/* Adds what a tap of counters has counted since the last call to its deltas. */
-void tap_harvest(struct tap *tap, const struct fd_budget *descriptors);
-void tap_reset(struct tap *tap);
+/* Adds what the counters have counted since the last call to its deltas. */
+void event_fds_read(struct event_fds *fds, const struct fd_budget *descriptors);
+void event_fds_reset(struct event_fds *fds);
 
-/* What the events of a ring tap have lost since the last call. Needs PERF_FORMAT_LOST. */
-uint64_t tap_newly_lost(struct tap *tap, const struct fd_budget *descriptors);
+/* What the ring events have lost since the last call. Needs PERF_FORMAT_LOST. */
+uint64_t event_fds_newly_lost(struct event_fds *fds, const struct fd_budget *descriptors);

@@ -1,212 +1,234 @@
 #include "collect/descriptors/event_sets.h"
 
-void layers_init(struct layers *layers, const struct kernel *kernel)
+void event_sets_init(struct event_sets *sets, const struct kernel *kernel)
 {
-    *layers = (struct layers){0};
-    fd_budget_init(&layers->descriptors, kernel);
-    layers->rings = rings_create(&layers->descriptors);
+    *sets = (struct event_sets){0};
+    fd_budget_init(&sets->descriptors, kernel);
+    sets->rings = rings_create(&sets->descriptors);
 }
 
-void layers_free(struct layers *layers)
+void event_sets_free(struct event_sets *sets)
 {
-    layers->overflowed = false;
-    while (layers->all.count)
-        layers_remove(layers, layers->all.items[layers->all.count - 1]);
-    vec_free(&layers->all);
-    map_free(&layers->sources);
-    rings_destroy(layers->rings);
+    sets->overflowed = false;
+    while (sets->all.count)
+        event_sets_remove(sets, sets->all.items[sets->all.count - 1]);
+    vec_free(&sets->all);
+    map_free(&sets->sources);
+    rings_destroy(sets->rings);
 }
 
-struct layer *layers_add(struct layers *layers, const struct layer_spec *spec)
+struct event_set *event_sets_add(struct event_sets *sets, const struct event_set_config *config)
 {
-    struct layer *layer = xcalloc(1, sizeof(*layer));
-    layer->spec = *spec;
-    layer->unknown_family = tap_create(0, 0);
-    layer->unknown_family->inherited = layer->unknown_family->shared = true;
-    vec_push(&layers->all, layer);
-    return layer;
+    struct event_set *set = xcalloc(1, sizeof(*set));
+    set->config = *config;
+    set->unknown_inherited = event_fds_create(0, 0);
+    set->unknown_inherited->inherit = set->unknown_inherited->shared = true;
+    vec_push(&sets->all, set);
+    return set;
 }
 
-void layers_remove(struct layers *layers, struct layer *layer)
+void event_sets_close_fds(struct event_sets *sets, const struct event_set *set,
+                          struct event_fds *fds)
 {
-    map_each (own, &layer->own)
-        layers_destroy_tap(layers, layer, own->pointer);
-    vec_each (family, &layer->family_taps)
-        layers_destroy_tap(layers, layer, *family);
-    map_free(&layer->own);
-    map_free(&layer->families);
-    vec_free(&layer->family_taps);
-    free(layer->unknown_family);
+    if (!is_counter_set(set) && sets->overflowed)
+        sets->lost += event_fds_newly_lost(fds, &sets->descriptors);
+    event_fds_close(fds, &sets->descriptors);
+}
+
+void event_sets_destroy_fds(struct event_sets *sets, const struct event_set *set,
+                            struct event_fds *fds)
+{
+    if (!fds)
+        return;
+    event_sets_close_fds(sets, set, fds);
+    for (size_t i = 0; !is_counter_set(set) && i < fds->count; i++)
+        map_remove(&sets->sources, fds->slots[i].source);
+    free(fds);
+}
+
+void event_sets_remove(struct event_sets *sets, struct event_set *set)
+{
+    map_each (own, &set->own)
+        event_sets_destroy_fds(sets, set, own->pointer);
+    vec_each (inherited, &set->inherited_fds)
+        event_sets_destroy_fds(sets, set, *inherited);
+    map_free(&set->own);
+    map_free(&set->inherited);
+    vec_free(&set->inherited_fds);
+    free(set->unknown_inherited);
 
     size_t kept = 0;
-    vec_each (entry, &layers->all)
-        if (*entry != layer)
-            layers->all.items[kept++] = *entry;
-    layers->all.count = kept;
-    free(layer);
+    vec_each (entry, &sets->all)
+        if (*entry != set)
+            sets->all.items[kept++] = *entry;
+    sets->all.count = kept;
+    free(set);
 }
 
-struct layer *layers_find(const struct layers *layers, enum layer_kind kind)
+struct event_set *event_sets_find(const struct event_sets *sets, enum event_set_kind kind)
 {
-    vec_each (layer, &layers->all)
-        if ((*layer)->spec.kind == kind)
-            return *layer;
+    vec_each (set, &sets->all)
+        if ((*set)->config.kind == kind)
+            return *set;
     return NULL;
 }
 
-void layers_retire_members(struct layers *layers, struct layer *layer,
-                           const struct plan_group *group)
+void event_sets_retire_members(struct event_sets *sets, struct event_set *set,
+                               const struct plan_group *group)
 {
-    layer->spec.group = *group;
+    set->config.group = *group;
     for (size_t i = 1; i < group->member_count; i++) {
         if (group->members[i].event)
             continue;
-        map_each (own, &layer->own)
-            fd_budget_close(&layers->descriptors, &((struct tap *)own->pointer)->slots[i].fd);
-        vec_each (family, &layer->family_taps)
-            fd_budget_close(&layers->descriptors, &(*family)->slots[i].fd);
+        map_each (own, &set->own)
+            fd_budget_close(&sets->descriptors, &((struct event_fds *)own->pointer)->slots[i].fd);
+        vec_each (inherited, &set->inherited_fds)
+            fd_budget_close(&sets->descriptors, &(*inherited)->slots[i].fd);
     }
 }
 
-void layers_drop_family(struct layers *layers, struct layer *layer, struct tap *family)
+void event_sets_drop_inherited(struct event_sets *sets, struct event_set *set,
+                               struct event_fds *inherited)
 {
     VEC(uint64_t) threads = {0};
-    if (family->users == 1 && layer_family(layer, family->owner) == family && !family->shared)
-        vec_push(&threads, family->owner);
+    if (inherited->users == 1 && event_set_inherited(set, inherited->owner) == inherited &&
+        !inherited->shared)
+        vec_push(&threads, inherited->owner);
     else
-        map_each (entry, &layer->families)
-            if (entry->pointer == family)
+        map_each (entry, &set->inherited)
+            if (entry->pointer == inherited)
                 vec_push(&threads, entry->key);
     vec_each (thread, &threads)
-        map_remove(&layer->families, *thread);
+        map_remove(&set->inherited, *thread);
     vec_free(&threads);
 
-    for (size_t i = layer->family_taps.count; i-- > 0;)
-        if (layer->family_taps.items[i] == family) {
-            layer->family_taps.items[i] = layer->family_taps.items[--layer->family_taps.count];
+    for (size_t i = set->inherited_fds.count; i-- > 0;)
+        if (set->inherited_fds.items[i] == inherited) {
+            set->inherited_fds.items[i] = set->inherited_fds.items[--set->inherited_fds.count];
             break;
         }
-    layers_destroy_tap(layers, layer, family);
+    event_sets_destroy_fds(sets, set, inherited);
 }
 
-void layers_drop_own(struct layers *layers, struct layer *layer, uint32_t owner)
+void event_sets_drop_own(struct event_sets *sets, struct event_set *set, uint32_t owner)
 {
-    layers_destroy_tap(layers, layer, layer_own(layer, owner));
-    map_remove(&layer->own, owner);
+    event_sets_destroy_fds(sets, set, event_set_own(set, owner));
+    map_remove(&set->own, owner);
 }
 
-void layer_join_family(struct layer *layer, uint32_t thread, struct tap *family)
+void event_set_inherit(struct event_set *set, uint32_t thread, struct event_fds *inherited)
 {
-    struct tap *before = layer_family(layer, thread);
+    struct event_fds *before = event_set_inherited(set, thread);
     if (before)
         before->users--;
-    map_put_pointer(&layer->families, thread, family);
-    if (family) {
-        family->users++;
-        family->shared |= family->owner != thread;
+    map_put_pointer(&set->inherited, thread, inherited);
+    if (inherited) {
+        inherited->users++;
+        inherited->shared |= inherited->owner != thread;
     }
 }
 
-static void finish_tap(struct layers *layers, const struct layer *layer, struct tap *tap)
+static void finish_event_fds(struct event_sets *sets, const struct event_set *set,
+                             struct event_fds *fds)
 {
-    if (layer_counts(&layer->spec))
-        tap_harvest(tap, &layers->descriptors);
-    layers_close_tap(layers, layer, tap);
+    if (is_counter_set(set))
+        event_fds_read(fds, &sets->descriptors);
+    event_sets_close_fds(sets, set, fds);
 }
 
-void layers_thread_exited(struct layers *layers, uint32_t thread)
+void event_sets_thread_exited(struct event_sets *sets, uint32_t thread)
 {
-    vec_each (entry, &layers->all) {
-        struct tap *own = layer_own(*entry, thread);
-        struct tap *family = layer_family(*entry, thread);
+    vec_each (entry, &sets->all) {
+        struct event_fds *own = event_set_own(*entry, thread);
+        struct event_fds *inherited = event_set_inherited(*entry, thread);
         if (own)
-            finish_tap(layers, *entry, own);
-        if (family && --family->users == 0 && family->tracked)
-            finish_tap(layers, *entry, family);
+            finish_event_fds(sets, *entry, own);
+        if (inherited && --inherited->users == 0 && inherited->tracked)
+            finish_event_fds(sets, *entry, inherited);
     }
-    rings_release_thread(layers->rings, thread);
+    rings_release_thread(sets->rings, thread);
 }
 
-void layers_forget(struct layers *layers, uint32_t thread)
+void event_sets_forget(struct event_sets *sets, uint32_t thread)
 {
-    vec_each (layer, &layers->all) {
-        layers_drop_own(layers, *layer, thread);
-        map_remove(&(*layer)->families, thread);
+    vec_each (set, &sets->all) {
+        event_sets_drop_own(sets, *set, thread);
+        map_remove(&(*set)->inherited, thread);
     }
 }
 
-void layers_doubt_lineage(struct layers *layers)
+void event_sets_doubt_lineage(struct event_sets *sets)
 {
-    vec_each (layer, &layers->all)
-        vec_each (entry, &(*layer)->family_taps) {
-            struct tap *family = *entry;
-            if (family->inherited && family->users) {
-                family->shared = true;
-                family->tracked = false;
+    vec_each (set, &sets->all)
+        vec_each (entry, &(*set)->inherited_fds) {
+            struct event_fds *inherited = *entry;
+            if (inherited->inherit && inherited->users) {
+                inherited->shared = true;
+                inherited->tracked = false;
             }
         }
 }
 
-static void switch_tap(const struct layers *layers, const struct layer *layer,
-                       const struct tap *tap)
+static void switch_fds(const struct event_sets *sets, const struct event_set *set,
+                       const struct event_fds *fds)
 {
-    const size_t leaders = layer_counts(&layer->spec) ? 1 : tap->count;
+    const size_t leaders = is_counter_set(set) ? 1 : fds->count;
     for (size_t i = 0; i < leaders; i++)
-        if (tap->slots[i].fd >= 0)
-            fd_budget_control(&layers->descriptors, tap->slots[i].fd,
-                              layers->paused ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
+        if (fds->slots[i].fd >= 0)
+            fd_budget_control(&sets->descriptors, fds->slots[i].fd,
+                              sets->paused ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
 }
 
-static void switch_taps(const struct layers *layers, bool families)
+static void switch_all(const struct event_sets *sets, bool of_inherited)
 {
-    vec_each (entry, &layers->all) {
-        const struct layer *layer = *entry;
-        if (layer->spec.kind == LAYER_TRACKER)
+    vec_each (entry, &sets->all) {
+        const struct event_set *set = *entry;
+        if (set->config.kind == SET_TRACKER)
             continue;
-        if (families)
-            vec_each (family, &layer->family_taps)
-                switch_tap(layers, layer, *family);
+        if (of_inherited)
+            vec_each (inherited, &set->inherited_fds)
+                switch_fds(sets, set, *inherited);
         else
-            map_each (own, &layer->own)
-                switch_tap(layers, layer, own->pointer);
+            map_each (own, &set->own)
+                switch_fds(sets, set, own->pointer);
     }
 }
 
-void layers_set_paused(struct layers *layers, bool paused)
+void event_sets_set_paused(struct event_sets *sets, bool paused)
 {
-    layers->paused = paused;
-    /* A row never counts while its family does not. */
-    switch_taps(layers, !paused);
-    switch_taps(layers, paused);
+    sets->paused = paused;
+    /* In this order, a thread's own counters never count while the inherited ones do not. */
+    switch_all(sets, !paused);
+    switch_all(sets, paused);
 }
 
-void layers_end_interval(struct layers *layers)
+void event_sets_end_interval(struct event_sets *sets)
 {
-    vec_each (entry, &layers->all) {
-        struct layer *layer = *entry;
+    vec_each (entry, &sets->all) {
+        struct event_set *set = *entry;
         size_t kept = 0;
-        vec_each (family, &layer->family_taps) {
-            tap_reset(*family);
-            if ((*family)->users || !(*family)->tracked)
-                layer->family_taps.items[kept++] = *family;
+        vec_each (inherited, &set->inherited_fds) {
+            event_fds_reset(*inherited);
+            if ((*inherited)->users || !(*inherited)->tracked)
+                set->inherited_fds.items[kept++] = *inherited;
             else
-                layers_destroy_tap(layers, layer, *family);
+                event_sets_destroy_fds(sets, set, *inherited);
         }
-        layer->family_taps.count = kept;
-        map_each (own, &layer->own)
-            tap_reset(own->pointer);
+        set->inherited_fds.count = kept;
+        map_each (own, &set->own)
+            event_fds_reset(own->pointer);
     }
 }
 
-uint64_t layers_count_lost(struct layers *layers)
+uint64_t event_sets_count_lost(struct event_sets *sets)
 {
-    vec_each (entry, &layers->all) {
-        if (layer_counts(&(*entry)->spec))
+    vec_each (entry, &sets->all) {
+        if (is_counter_set(*entry))
             continue;
-        vec_each (family, &(*entry)->family_taps)
-            layers->lost += tap_newly_lost(*family, &layers->descriptors);
+        vec_each (inherited, &(*entry)->inherited_fds)
+            sets->lost += event_fds_newly_lost(*inherited, &sets->descriptors);
         map_each (own, &(*entry)->own)
-            layers->lost += tap_newly_lost(own->pointer, &layers->descriptors);
+            sets->lost += event_fds_newly_lost(own->pointer, &sets->descriptors);
     }
-    return layers->lost;
+    return sets->lost;
 }

@@ -1,100 +1,100 @@
-/* The layers that are open, and which tap covers which thread.
+/* The event sets that are open, and which descriptors cover which thread.
  *
- * A family tap is opened on a thread that was there first, and is inherited by all that the thread
- * spawns. A thread's own tap covers it alone: it is its row of counters, or its sampler where no
- * family has one. With CPUs as the target, each CPU has an own tap, and there are no families. */
+ * Inherited descriptors are opened on a thread that was there first, and cover all that it spawns.
+ * A thread's own descriptors cover it alone: they count its row, or sample it where no inherited
+ * sampler does. With CPUs as the target, each CPU has its own, and nothing is inherited. */
 #pragma once
 
 #include "base/map.h"
 #include "collect/descriptors/event_fds.h"
-#include "collect/descriptors/open_spec.h"
+#include "collect/descriptors/open_list.h"
 
-struct layer {
-    struct layer_spec spec;
-    struct map families; /* thread id → the family tap that covers it */
-    struct map own;      /* thread id or CPU → tap */
-    VEC(struct tap *) family_taps;
-    struct tap *unknown_family; /* stands for whichever covers a thread whose birth was not seen */
-    bool complete;              /* every thread that was there got a family tap */
+struct event_set {
+    struct event_set_config config;
+    struct map inherited; /* thread id → the inherited descriptors that cover it */
+    struct map own;       /* thread id or CPU → its descriptors */
+    VEC(struct event_fds *) inherited_fds;
+    struct event_fds
+        *unknown_inherited; /* stands for whichever covers a thread whose birth was not seen */
+    bool complete;          /* every thread that was there got inherited descriptors */
     bool attaching;
     bool warming; /* opened within this interval, which it must stay out of */
 };
 
-struct layers {
-    VEC(struct layer *) all;
-    struct layer *clock;
+struct event_sets {
+    VEC(struct event_set *) all;
+    struct event_set *clock;
     struct fd_budget descriptors;
     struct rings *rings;
-    struct map sources; /* the id in a ring record → its layer */
+    struct map sources; /* the id in a ring record → its set */
     struct cpuset cpus;
     size_t thread_ring_size;
     bool paused;
     bool before_exec; /* what is opened now starts at the command's exec */
     bool pin_rows;
-    bool overflowed; /* some ring has been full, so taps may have losses to report */
+    bool overflowed; /* some ring has been full, so events may have losses to report */
     uint64_t lost;   /* what they have reported */
 };
 
-void layers_init(struct layers *layers, const struct kernel *kernel);
-void layers_free(struct layers *layers);
+void event_sets_init(struct event_sets *sets, const struct kernel *kernel);
+void event_sets_free(struct event_sets *sets);
 
-struct layer *layers_add(struct layers *layers, const struct layer_spec *spec);
-void layers_remove(struct layers *layers, struct layer *layer);
-struct layer *layers_find(const struct layers *layers, enum layer_kind kind);
+struct event_set *event_sets_add(struct event_sets *sets, const struct event_set_config *config);
+void event_sets_remove(struct event_sets *sets, struct event_set *set);
+struct event_set *event_sets_find(const struct event_sets *sets, enum event_set_kind kind);
 /* Closes the members that `group` has dropped. */
-void layers_retire_members(struct layers *layers, struct layer *layer,
-                           const struct plan_group *group);
+void event_sets_retire_members(struct event_sets *sets, struct event_set *set,
+                               const struct plan_group *group);
 
-/* In descriptors. */
-size_t layers_family_cost(const struct layers *layers, const struct layer *layer);
+/* Closing keeps what was counted. Destroying accepts NULL. */
+void event_sets_close_fds(struct event_sets *sets, const struct event_set *set,
+                          struct event_fds *fds);
+void event_sets_destroy_fds(struct event_sets *sets, const struct event_set *set,
+                            struct event_fds *fds);
 
-/* These return 0 or -errno. */
-int layers_open_family(struct layers *layers, struct layer *layer, uint32_t thread, pid_t tid,
-                       bool inherit);
-int layers_open_own(struct layers *layers, struct layer *layer, uint32_t thread, pid_t tid);
-int layers_open_cpu(struct layers *layers, struct layer *layer, struct perf_place place);
+/* Both discard what was counted. No thread that inherited them is covered any longer. */
+void event_sets_drop_inherited(struct event_sets *sets, struct event_set *set,
+                               struct event_fds *inherited);
+void event_sets_drop_own(struct event_sets *sets, struct event_set *set, uint32_t owner);
 
-/* Closing keeps what the tap counted. Destroying accepts NULL. */
-void layers_close_tap(struct layers *layers, const struct layer *layer, struct tap *tap);
-void layers_destroy_tap(struct layers *layers, const struct layer *layer, struct tap *tap);
-
-/* Both discard what the tap counted. Every thread of the family loses its cover. */
-void layers_drop_family(struct layers *layers, struct layer *layer, struct tap *family);
-void layers_drop_own(struct layers *layers, struct layer *layer, uint32_t owner);
-
-void layer_join_family(struct layer *layer, uint32_t thread, struct tap *family);
+void event_set_inherit(struct event_set *set, uint32_t thread, struct event_fds *inherited);
 /* Closes what only this thread needed, and keeps the counts until layers_forget. */
-void layers_thread_exited(struct layers *layers, uint32_t thread);
-void layers_forget(struct layers *layers, uint32_t thread);
-/* Births may have gone unseen, so no family tap can be taken for its owner's alone. */
-void layers_doubt_lineage(struct layers *layers);
+void event_sets_thread_exited(struct event_sets *sets, uint32_t thread);
+void event_sets_forget(struct event_sets *sets, uint32_t thread);
+/* Births may have gone unseen, so no inherited count can be taken for its owner's alone. */
+void event_sets_doubt_lineage(struct event_sets *sets);
 
-void layers_set_paused(struct layers *layers, bool paused);
-/* Clears every delta, and frees the families that have died out. */
-void layers_end_interval(struct layers *layers);
+void event_sets_set_paused(struct event_sets *sets, bool paused);
+/* Clears every delta, and frees the inherited descriptors whose threads are all gone. */
+void event_sets_end_interval(struct event_sets *sets);
 /* Asks every ring event for its losses, and returns the run's total. */
-uint64_t layers_count_lost(struct layers *layers);
+uint64_t event_sets_count_lost(struct event_sets *sets);
 
-static inline struct tap *layer_family(const struct layer *layer, uint32_t thread)
+static inline bool is_counter_set(const struct event_set *set)
 {
-    return map_get_pointer(&layer->families, thread);
+    return set->config.kind == SET_COUNTERS;
 }
 
-static inline struct tap *layer_own(const struct layer *layer, uint32_t owner)
+static inline struct event_fds *event_set_inherited(const struct event_set *set, uint32_t thread)
 {
-    return map_get_pointer(&layer->own, owner);
+    return map_get_pointer(&set->inherited, thread);
 }
 
-static inline bool layer_covers(const struct layer *layer, uint32_t thread)
+static inline struct event_fds *event_set_own(const struct event_set *set, uint32_t owner)
 {
-    return layer_family(layer, thread) || layer_own(layer, thread);
+    return map_get_pointer(&set->own, owner);
 }
 
-/* The tap that holds this thread's counts and no other's, or NULL. A family with no children
- * serves, which halves the descriptors that a large, idle process needs. */
-static inline struct tap *layer_row(const struct layer *layer, uint32_t thread)
+static inline bool event_set_covers(const struct event_set *set, uint32_t thread)
 {
-    struct tap *own = layer_own(layer, thread);
-    struct tap *family = own ? NULL : layer_family(layer, thread);
-    return family && !family->shared ? family : own;
+    return event_set_inherited(set, thread) || event_set_own(set, thread);
+}
+
+/* What holds this thread's counts and no other's, or NULL. Inherited counters serve until the
+ * thread has a child, which halves the descriptors that a large, idle process needs. */
+static inline struct event_fds *event_set_row(const struct event_set *set, uint32_t thread)
+{
+    struct event_fds *own = event_set_own(set, thread);
+    struct event_fds *inherited = own ? NULL : event_set_inherited(set, thread);
+    return inherited && !inherited->shared ? inherited : own;
 }

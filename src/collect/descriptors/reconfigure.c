@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "collect/rings/ring_dispatch.h"
 #include "collect/tasks/attach.h"
 #include "kernel/open_error.h"
 
@@ -11,154 +10,168 @@ enum {
     DESCRIPTORS_FOR_EACH_RING = 3
 };
 
-static const struct layer_spec *find_spec(const struct recipe *recipe, const struct layer *layer)
+static const struct event_set_config *find_config(const struct open_list *list,
+                                                  const struct event_set *set)
 {
-    vec_each (spec, &recipe->layers)
-        if (layer_spec_same(spec, &layer->spec))
-            return spec;
+    vec_each (config, &list->sets)
+        if (event_set_config_same(config, &set->config))
+            return config;
     return NULL;
 }
 
-static bool is_open(const struct layers *layers, const struct layer_spec *spec)
+static bool is_open(const struct event_sets *sets, const struct event_set_config *config)
 {
-    vec_each (layer, &layers->all)
-        if (layer_spec_same(spec, &(*layer)->spec))
+    vec_each (set, &sets->all)
+        if (event_set_config_same(config, &(*set)->config))
             return true;
     return false;
 }
 
-bool arrange_lacks_cpus(const struct watch *watch)
+bool reconfigure_lacks_cpus(const struct target_state *target)
 {
     struct cpuset online;
-    machine_online_cpus(watch->machine, &online);
+    machine_online_cpus(target->machine, &online);
     for (int cpu = -1; (cpu = cpuset_next(&online, cpu)) >= 0;)
-        if (!cpuset_has(&watch->layers.cpus, cpu))
+        if (!cpuset_has(&target->sets.cpus, cpu))
             return true;
     return false;
 }
 
-static void close_bank(struct watch *watch, enum ring_bank bank)
+static void close_ring_set(struct dispatcher *dispatcher, enum ring_set ring_set)
 {
-    struct layers *layers = &watch->layers;
-    for (size_t i = layers->all.count; i-- > 0;) {
-        struct layer *layer = layers->all.items[i];
-        if (layer_counts(&layer->spec) || layer->spec.bank != bank)
+    struct event_sets *sets = &dispatcher->target->sets;
+    for (size_t i = sets->all.count; i-- > 0;) {
+        struct event_set *set = sets->all.items[i];
+        if (is_counter_set(set) || set->config.ring_set != ring_set)
             continue;
-        layers_remove(layers, layer);
-        watch->activity.switches_lost |= bank == BANK_SWITCHES;
-        if (bank == BANK_TASKS)
-            watch_lose_tasks(watch);
+        event_sets_remove(sets, set);
+        dispatcher->activity.switches_lost |= ring_set == RINGS_SWITCHES;
+        if (ring_set == RINGS_TASKS)
+            target_lose_tasks(dispatcher->target);
     }
-    rings_close_bank(layers->rings, bank);
+    rings_close_set(sets->rings, ring_set);
 }
 
-static int arrange_banks(struct arrangement *arrangement, struct watch *watch, bool rebuild)
+static int open_ring_sets(struct reconfiguration *change, bool rebuild)
 {
-    struct layers *layers = &watch->layers;
-    const size_t *sizes = arrangement->recipe.bank_size;
-    for (enum ring_bank bank = 0; bank < BANK_COUNT; bank++)
-        if (rebuild || sizes[bank] != arrangement->asked_size[bank]) {
-            close_bank(watch, bank);
-            arrangement->asked_size[bank] = 0;
+    struct event_sets *sets = &change->dispatcher->target->sets;
+    const size_t *sizes = change->list.ring_size;
+    for (enum ring_set ring_set = 0; ring_set < RING_SET_COUNT; ring_set++)
+        if (rebuild || sizes[ring_set] != change->asked_size[ring_set]) {
+            close_ring_set(change->dispatcher, ring_set);
+            change->asked_size[ring_set] = 0;
         }
     size_t rings = 0;
-    for (enum ring_bank bank = 0; bank < BANK_COUNT; bank++)
-        rings += sizes[bank] && !arrangement->asked_size[bank] ? cpuset_count(&layers->cpus) : 0;
+    for (enum ring_set ring_set = 0; ring_set < RING_SET_COUNT; ring_set++)
+        rings += sizes[ring_set] && !change->asked_size[ring_set] ? cpuset_count(&sets->cpus) : 0;
     int result =
-        rings * DESCRIPTORS_FOR_EACH_RING > fd_budget_spare(&layers->descriptors) ? -EMFILE : 0;
-    for (enum ring_bank bank = 0; bank < BANK_COUNT; bank++) {
-        if (result == 0 && sizes[bank] && !arrangement->asked_size[bank])
-            result = rings_open_bank(layers->rings, bank, &layers->cpus, sizes[bank]);
-        arrangement->asked_size[bank] = sizes[bank];
+        rings * DESCRIPTORS_FOR_EACH_RING > fd_budget_spare(&sets->descriptors) ? -EMFILE : 0;
+    for (enum ring_set ring_set = 0; ring_set < RING_SET_COUNT; ring_set++) {
+        if (result == 0 && sizes[ring_set] && !change->asked_size[ring_set])
+            result = rings_open_set(sets->rings, ring_set, &sets->cpus, sizes[ring_set]);
+        change->asked_size[ring_set] = sizes[ring_set];
     }
     return result;
 }
 
-static void drop_stale(struct layers *layers, const struct recipe *recipe, bool counters)
+static void drop_stale(struct event_sets *sets, const struct open_list *list, bool counters)
 {
-    for (size_t i = layers->all.count; i-- > 0;) {
-        struct layer *layer = layers->all.items[i];
-        const struct layer_spec *spec = find_spec(recipe, layer);
-        if (layer_counts(&layer->spec) != counters)
+    for (size_t i = sets->all.count; i-- > 0;) {
+        struct event_set *set = sets->all.items[i];
+        const struct event_set_config *config = find_config(list, set);
+        if (is_counter_set(set) != counters)
             continue;
-        if (!spec)
-            layers_remove(layers, layer);
+        if (!config)
+            event_sets_remove(sets, set);
         else if (counters)
-            layers_retire_members(layers, layer, &spec->group);
+            event_sets_retire_members(sets, set, &config->group);
     }
 }
 
-/* Meanwhile the families' counters take over, so the totals stay whole. */
-static void close_hardware_rows(struct layers *layers)
+/* Meanwhile the inherited counters take over, so the totals stay whole. */
+static void close_hardware_rows(struct event_sets *sets)
 {
-    vec_each (layer, &layers->all) {
-        if (!(*layer)->spec.group.hardware)
+    vec_each (set, &sets->all) {
+        if (!(*set)->config.group.hardware)
             continue;
-        map_each (own, &(*layer)->own) {
-            tap_harvest(own->pointer, &layers->descriptors);
-            layers_close_tap(layers, *layer, own->pointer);
+        map_each (own, &(*set)->own) {
+            event_fds_read(own->pointer, &sets->descriptors);
+            event_sets_close_fds(sets, *set, own->pointer);
         }
     }
 }
 
-static void add_layers(struct watch *watch, const struct recipe *recipe)
+static void add_event_sets(struct target_state *target, const struct open_list *list)
 {
-    struct layers *layers = &watch->layers;
-    vec_each (spec, &recipe->layers) {
-        if (is_open(layers, spec))
+    struct event_sets *sets = &target->sets;
+    vec_each (config, &list->sets) {
+        if (is_open(sets, config))
             continue;
-        struct layer *layer = layers_add(layers, spec);
-        layer->attaching = true;
-        layer->warming = watch->measuring;
+        struct event_set *set = event_sets_add(sets, config);
+        set->attaching = true;
+        set->warming = target->measuring;
     }
-    if (!layers->clock)
-        layers->clock = layers->all.items[layers->all.count - 1];
+    if (!sets->clock)
+        sets->clock = sets->all.items[sets->all.count - 1];
 }
 
-bool arrange_begin(struct arrangement *arrangement, struct watch *watch, struct cpus *cpus,
-                   const struct plan_view *plan, struct sampling_choice choice, struct error *err)
+bool reconfigure_begin(struct reconfiguration *change, const struct plan_view *plan,
+                       struct sampling_choice choice, struct error *err)
 {
-    struct layers *layers = &watch->layers;
-    const bool more_cpus = arrange_lacks_cpus(watch);
+    struct target_state *target = change->dispatcher->target;
+    struct event_sets *sets = &target->sets;
+    const bool more_cpus = reconfigure_lacks_cpus(target);
     struct cpuset online;
-    machine_online_cpus(watch->machine, &online);
+    machine_online_cpus(target->machine, &online);
     for (int cpu = -1; (cpu = cpuset_next(&online, cpu)) >= 0;)
-        cpuset_add(&layers->cpus, cpu);
+        cpuset_add(&sets->cpus, cpu);
 
-    intake_drain(watch);
-    arrangement->recipe = recipe_make(plan, choice, cpuset_count(&layers->cpus));
-    arrangement->fits = plan->fits;
-    layers->thread_ring_size = arrangement->recipe.thread_ring_size;
-    /* Without banks, threads get rings of their own. CPUs have no such way out. */
-    const int result = arrange_banks(arrangement, watch, more_cpus);
-    const size_t ring_size = rings_bank_size(layers->rings, BANK_SAMPLES);
-    recipe_fit_stacks(&arrangement->recipe, ring_size ? ring_size : layers->thread_ring_size);
-    drop_stale(layers, &arrangement->recipe, false);
-    if (layers->pin_rows != plan->fits && !cpus)
-        close_hardware_rows(layers);
+    dispatch_rings(change->dispatcher);
+    change->list = open_list_make(plan, choice, cpuset_count(&sets->cpus));
+    change->fits = plan->fits;
+    sets->thread_ring_size = change->list.thread_ring_size;
+    /* Without per-CPU rings, threads get rings of their own. CPUs have no such way out. */
+    const int result = open_ring_sets(change, more_cpus);
+    const size_t ring_size = rings_size(sets->rings, RINGS_SAMPLES);
+    open_list_fit_stacks(&change->list, ring_size ? ring_size : sets->thread_ring_size);
+    drop_stale(sets, &change->list, false);
+    if (sets->pin_rows != plan->fits && !change->cpus) {
+        close_hardware_rows(sets);
+        change->rows_closed = true;
+    }
 
-    add_layers(watch, &arrangement->recipe);
-    if (!cpus)
-        return attach_layers(watch, err);
+    change->first_new = sets->all.count;
+    add_event_sets(target, &change->list);
+    if (!change->cpus)
+        return attach_event_sets(change->dispatcher, err);
     if (result < 0)
-        return open_error_explain(watch->machine, (struct perf_place){0, -1, -1}, -result, err);
-    return cpus_attach(cpus, watch, err);
+        return open_error_explain(target->machine, (struct perf_place){0, -1, -1}, -result, err);
+    return cpus_attach(change->cpus, err);
 }
 
-void arrange_finish(struct arrangement *arrangement, struct watch *watch)
+void reconfigure_cancel(struct reconfiguration *change)
 {
-    struct layers *layers = &watch->layers;
-    const bool repin = layers->pin_rows != arrangement->fits && !watch_is_per_cpu(watch);
-    layers->pin_rows = arrangement->fits;
-    drop_stale(layers, &arrangement->recipe, true);
-    vec_free(&arrangement->recipe.layers);
-    vec_each (layer, &layers->all) {
-        (*layer)->warming = false;
-        for (size_t i = 0; repin && (*layer)->spec.group.hardware && i < watch->tasks.threads.count;
-             i++)
-            layers_drop_own(layers, *layer, watch->tasks.threads.items[i]->serial);
+    struct event_sets *sets = &change->dispatcher->target->sets;
+    while (sets->all.count > change->first_new)
+        event_sets_remove(sets, sets->all.items[sets->all.count - 1]);
+    vec_free(&change->list.sets);
+}
+
+void reconfigure_finish(struct reconfiguration *change)
+{
+    struct target_state *target = change->dispatcher->target;
+    struct event_sets *sets = &target->sets;
+    sets->pin_rows = change->fits;
+    drop_stale(sets, &change->list, true);
+    vec_free(&change->list.sets);
+    vec_each (set, &sets->all) {
+        (*set)->warming = false;
+        if (change->rows_closed && (*set)->config.group.hardware)
+            vec_each (thread, &target->tasks.threads)
+                event_sets_drop_own(sets, *set, (*thread)->serial);
     }
-    vec_each (thread, &watch->tasks.threads)
-        if (layer_own(layers->clock, (*thread)->serial))
-            watch_want_row(watch, *thread);
+    change->rows_closed = false;
+    vec_each (thread, &target->tasks.threads)
+        if (event_set_own(sets->clock, (*thread)->serial))
+            target_want_row(target, *thread);
 }

@@ -1,20 +1,27 @@
-/* Brings the open layers in step with a recipe, leaving alone those that stay. */
+/* Brings the open event sets in step with the plan, leaving alone those that stay. */
 #pragma once
 
+#include "collect/rings/ring_dispatch.h"
 #include "collect/tasks/cpus.h"
 
-struct arrangement {
-    size_t asked_size[BANK_COUNT]; /* of each bank; what it got may be less */
-    struct recipe recipe;
+struct reconfiguration {
+    struct dispatcher *dispatcher;
+    struct cpus *cpus;                 /* NULL for a target made of threads */
+    size_t asked_size[RING_SET_COUNT]; /* of each set's rings; what they got may be less */
+    struct open_list list;
+    size_t first_new; /* the index of the first event set that this change added */
     bool fits;
+    bool rows_closed; /* the threads' own hardware counters, so as to pin or unpin them */
 };
 
-/* Opens what is new, as warming layers. Samplers that are going are closed first, to free their
- * hardware counters; counters that are going stay until arrange_finish, so that the interval under
- * way can be closed with them. `cpus` is NULL for a target made of threads. */
-bool arrange_begin(struct arrangement *arrangement, struct watch *watch, struct cpus *cpus,
-                   const struct plan_view *plan, struct sampling_choice choice, struct error *err);
-void arrange_finish(struct arrangement *arrangement, struct watch *watch);
+/* Opens what is new, as warming sets. Samplers that are going are closed first, to free their
+ * hardware counters; counters that are going stay until reconfigure_finish, so that the interval
+ * under way can be closed with them. */
+bool reconfigure_begin(struct reconfiguration *change, const struct plan_view *plan,
+                       struct sampling_choice choice, struct error *err);
+/* Closes what a failed reconfigure_begin opened. Begin again with the former plan after it. */
+void reconfigure_cancel(struct reconfiguration *change);
+void reconfigure_finish(struct reconfiguration *change);
 
-/* Whether a CPU has come online that has no rings. The next arrange_begin adds them. */
-bool arrange_lacks_cpus(const struct watch *watch);
+/* Whether a CPU has come online that has no rings. The next reconfigure_begin adds them. */
+bool reconfigure_lacks_cpus(const struct target_state *target);

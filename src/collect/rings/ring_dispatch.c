@@ -1,127 +1,129 @@
 #include "collect/rings/ring_dispatch.h"
 
 #include <string.h>
+#include <sys/param.h>
 
+#include "base/number.h"
 #include "base/os/clock.h"
-#include "collect/tasks/proc_rescan.h"
-#include "collect/waits/waits.h"
-#include "kernel/decode.h"
 
 enum {
-    STACK_REGION_SHIFT = 16
+    STACK_REGION_SHIFT = 16 /* the analyser hears of a stack pointer once for each 64 KiB */
 };
 
-static void note_loss(struct watch *watch, enum ring_bank bank)
+static void note_loss(void *context, enum ring_set ring_set)
 {
-    watch->layers.overflowed = watch->loss_unreported = true;
-    if (bank == BANK_SWITCHES || bank == BANK_THREAD) {
-        watch->activity.switches_lost = true;
-        waits_forget(watch);
+    struct dispatcher *dispatcher = context;
+    struct target_state *target = dispatcher->target;
+    target->sets.overflowed = dispatcher->overflowed = true;
+    if (ring_set == RINGS_SWITCHES || ring_set == RINGS_THREAD) {
+        dispatcher->activity.switches_lost = true;
+        waits_forget(dispatcher->waits);
     }
-    if (bank == BANK_TASKS)
-        watch_lose_tasks(watch);
-    watch->tasks_lost |= bank == BANK_THREAD;
+    if (ring_set == RINGS_TASKS)
+        target_lose_tasks(target);
+    target->tasks_lost |= ring_set == RINGS_THREAD;
 }
 
-/* A thread that we cannot place still names its samples. */
-static struct thread *add_unknown(struct watch *watch, const struct kernel_record *record)
+/* A thread that is gone from /proc gets an entry all the same, so that its samples have a name. */
+static struct thread *add_unknown(struct target_state *target, const struct kernel_record *record)
 {
-    struct tasks *tasks = &watch->tasks;
-    struct thread *thread = watch_birth(watch, NULL, record->pid, record->tid, record->time);
+    struct tasks *tasks = &target->tasks;
+    struct thread *thread = target_birth(target, NULL, record->pid, record->tid, record->time);
     const struct thread *leader = tasks_find(tasks, record->pid);
     thread_rename(thread, record->tid == 0             ? "[idle or foreign]"
                           : leader && leader != thread ? leader->name
                                                        : "[exited]");
-    watch_death(watch, thread);
+    target_death(target, thread);
     return thread;
 }
 
-static struct thread *thread_of(struct watch *watch, const struct kernel_record *record)
+static struct thread *thread_of(struct target_state *target, const struct kernel_record *record)
 {
-    struct thread *thread = tasks_find(&watch->tasks, record->tid);
+    struct thread *thread = tasks_find(&target->tasks, record->tid);
     if (thread && thread->process->pid == record->pid)
         return thread;
-    if (thread && !thread->exited)
-        watch_death(watch, thread);
-    thread = record->tid > 0 ? watch_adopt(watch, record->pid, record->tid, false) : NULL;
-    return thread ? thread : add_unknown(watch, record);
+    if (thread && !thread_exited(thread))
+        target_death(target, thread);
+    thread = record->tid > 0 ? target_adopt(target, record->pid, record->tid, false) : NULL;
+    return thread ? thread : add_unknown(target, record);
 }
 
-static bool may_feed_mappings(struct watch *watch)
+static bool may_queue_mappings(struct target_state *target)
 {
-    const bool full = feed_pressure(watch->feed) == FEED_FULL;
-    watch->tasks_lost |= full;
-    return watch->tasks.needs_maps && !full;
+    const bool full = queue_pressure(target->queue) == QUEUE_FULL;
+    target->tasks_lost |= full;
+    return target->tasks.needs_maps && !full;
 }
 
-static void take_fork(struct watch *watch, const struct kernel_record *record)
+static void take_fork(struct dispatcher *dispatcher, const struct kernel_record *record)
 {
-    const bool followed = watch->inherit || watch_is_per_cpu(watch);
+    struct target_state *target = dispatcher->target;
+    const bool followed = target->inherit || target_is_per_cpu(target);
     if (!followed && record->pid == record->parent.pid)
-        notices_set(&watch->notices, "no-inherit",
+        notices_set(&target->notices, "no-inherit",
                     "the target has started threads, which --no-inherit leaves out; "
                     "drop the option to count them");
     if (!followed || record->tid <= 0)
         return;
-    struct thread *parent = tasks_find_live(&watch->tasks, record->parent.tid);
-    if (!parent && watch_is_per_cpu(watch) && record->parent.tid > 0)
-        parent = watch_adopt(watch, record->parent.pid, record->parent.tid, false);
-    const bool found_already = tasks_find_live(&watch->tasks, record->tid);
-    struct thread *child = watch_birth(watch, parent, record->pid, record->tid, record->time);
-    waits_birth(watch, child);
-    if (record->pid != record->parent.pid && !found_already && may_feed_mappings(watch)) {
-        struct feed_space *space = &feed_add(watch->feed, FEED_FORK)->space;
+    struct thread *parent = tasks_find_live(&target->tasks, record->parent.tid);
+    if (!parent && target_is_per_cpu(target) && record->parent.tid > 0)
+        parent = target_adopt(target, record->parent.pid, record->parent.tid, false);
+    const bool found_already = tasks_find_live(&target->tasks, record->tid);
+    struct thread *child = target_birth(target, parent, record->pid, record->tid, record->time);
+    waits_birth(dispatcher->waits, child);
+    if (record->pid != record->parent.pid && !found_already && may_queue_mappings(target)) {
+        struct queue_space *space = &queue_add(target->queue, QUEUE_FORK)->space;
         space->pid = record->pid;
         space->parent = record->parent.pid;
     }
 }
 
-static void take_exit(struct watch *watch, const struct kernel_record *record)
+static void take_exit(struct target_state *target, const struct kernel_record *record)
 {
-    struct thread *thread = tasks_find_live(&watch->tasks, record->tid);
+    struct thread *thread = tasks_find_live(&target->tasks, record->tid);
     if (!thread)
         return;
-    watch_death(watch, thread);
-    if (!thread->process->live_threads && !watch_is_per_cpu(watch))
-        sweep_after_last_exit(watch, thread, record->time);
+    target_death(target, thread);
+    if (!thread->process->live_threads && !target_is_per_cpu(target))
+        target_check_detached(target, thread, record->time);
 }
 
-static void take_comm(struct watch *watch, const struct kernel_record *record)
+static void take_comm(struct target_state *target, const struct kernel_record *record)
 {
-    struct thread *thread = tasks_find_live(&watch->tasks, record->tid);
-    struct process *process = map_get_pointer(&watch->tasks.processes, (uint32_t)record->pid);
+    struct thread *thread = tasks_find_live(&target->tasks, record->tid);
+    struct task_process *process = map_get_pointer(&target->tasks.processes, (uint32_t)record->pid);
     if (record->comm.exec && process) {
-        if (!thread && (thread = tasks_any_thread(&watch->tasks, process)))
-            tasks_change_tid(&watch->tasks, thread, record->tid);
+        if (!thread && (thread = tasks_any_thread(&target->tasks, process)))
+            tasks_change_tid(&target->tasks, thread, record->tid);
         process->in_exec = true;
-        if (may_feed_mappings(watch))
-            feed_add(watch->feed, FEED_EXEC)->space.pid = record->pid;
+        if (may_queue_mappings(target))
+            queue_add(target->queue, QUEUE_EXEC)->space.pid = record->pid;
     }
     if (!thread)
         return;
     thread_rename(thread, record->comm.name);
     /* An open that met the exec may have missed the thread's id. */
     if (record->comm.exec)
-        watch_want_row(watch, thread);
+        target_want_row(target, thread);
 }
 
-static void take_mmap(struct watch *watch, const struct kernel_record *record)
+static void take_mmap(struct target_state *target, const struct kernel_record *record)
 {
-    struct process *process = map_get_pointer(&watch->tasks.processes, (uint32_t)record->pid);
+    struct task_process *process = map_get_pointer(&target->tasks.processes, (uint32_t)record->pid);
     /* The mappings of a process that we meet later are read then. */
     if (!process)
         return;
     process->in_exec = false;
-    if (!may_feed_mappings(watch))
+    if (!may_queue_mappings(target))
         return;
     const struct kernel_mmap *mmap = &record->mmap;
-    struct feed_space *space = &feed_add(watch->feed, FEED_MAP)->space;
+    struct queue_space *space = &queue_add(target->queue, QUEUE_MAP)->space;
     space->pid = record->pid;
     space->mapping = (struct mapping){
         .start = mmap->start,
         .size = mmap->size,
         .offset = mmap->offset,
-        .path = feed_copy_text(watch->feed, mmap->path),
+        .path = queue_copy_text(target->queue, mmap->path),
         .executable = mmap->executable,
         .device_major = mmap->device_major,
         .device_minor = mmap->device_minor,
@@ -134,51 +136,52 @@ static void take_mmap(struct watch *watch, const struct kernel_record *record)
         memcpy(space->mapping.build_id, mmap->build_id, mmap->build_id_size);
 }
 
-static void take_switch(struct watch *watch, const struct kernel_record *record)
+static void take_switch(struct dispatcher *dispatcher, const struct kernel_record *record)
 {
-    if (!watch->measuring || record->tid <= 0)
+    struct target_state *target = dispatcher->target;
+    if (!target->measuring || record->tid <= 0)
         return;
-    struct thread *thread = thread_of(watch, record);
+    struct thread *thread = thread_of(target, record);
     const bool out = record->context_switch.out;
     const bool moved = !out && thread->cpu >= 0 && thread->cpu != record->cpu;
     thread->cpu = record->cpu;
     thread->activity.ran = true;
     thread->activity.switches += out;
     thread->activity.migrations += moved;
-    watch->activity.switches += out;
-    watch->activity.migrations += moved;
-    if (watch->off_cpu)
-        waits_switch(watch, thread, record);
+    dispatcher->activity.switches += out;
+    dispatcher->activity.migrations += moved;
+    if (dispatcher->waits->enabled)
+        waits_switch(dispatcher->waits, thread, record);
 }
 
-static void note_thread_stack(struct watch *watch, struct thread *thread,
+static void note_thread_stack(struct target_state *target, struct thread *thread,
                               const struct kernel_sample *sample)
 {
     if (!sample->register_mask ||
         sample->registers[0] >> STACK_REGION_SHIFT == thread->stack_region)
         return;
     thread->stack_region = sample->registers[0] >> STACK_REGION_SHIFT;
-    struct feed_space *space = &feed_add(watch->feed, FEED_THREAD_STACK)->space;
+    struct queue_space *space = &queue_add(target->queue, QUEUE_THREAD_STACK)->space;
     space->pid = thread->process->pid;
     space->stack_pointer = sample->registers[0];
-    space->text = feed_copy_text(watch->feed, thread->name);
+    space->text = queue_copy_text(target->queue, thread->name);
 }
 
-static void feed_sample(struct watch *watch, const struct layer_spec *spec, struct thread *thread,
-                        const struct kernel_sample *sample)
+static void queue_sample(struct target_state *target, const struct event_set_config *config,
+                         struct thread *thread, const struct kernel_sample *sample)
 {
-    const struct plan_member *source = &spec->group.members[0];
-    const enum feed_kind kind = spec->kind == LAYER_BLOCKS   ? FEED_BLOCK
-                                : spec->role == SAMPLER_DATA ? FEED_ACCESS
-                                                             : FEED_SAMPLE;
-    if (kind == FEED_ACCESS)
-        note_thread_stack(watch, thread, sample);
-    const uint32_t id = tasks_announce(&watch->tasks, thread);
-    struct feed_sample *out = &feed_add(watch->feed, kind)->sample;
-    *out = (struct feed_sample){
+    const struct plan_member *source = &config->group.members[0];
+    const enum queue_kind kind = config->kind == SET_BLOCKS     ? QUEUE_BLOCK
+                                 : config->role == SAMPLER_DATA ? QUEUE_ACCESS
+                                                                : QUEUE_SAMPLE;
+    if (kind == QUEUE_ACCESS)
+        note_thread_stack(target, thread, sample);
+    const uint32_t id = tasks_announce(&target->tasks, thread);
+    struct queue_sample *out = &queue_add(target->queue, kind)->sample;
+    *out = (struct queue_sample){
         .thread = id,
         .event = source->event ? source->event->id : 0,
-        .leading = kind == FEED_SAMPLE && spec->role == SAMPLER_LEADING,
+        .leading = kind == QUEUE_SAMPLE && config->role == SAMPLER_LEADING,
         .with_callers = source->part.attr.sample_type & PERF_SAMPLE_CALLCHAIN,
         .period = sample->period,
         .capture = {.pid = thread->process->pid,
@@ -186,7 +189,7 @@ static void feed_sample(struct watch *watch, const struct layer_spec *spec, stru
                     .in_kernel = sample->in_kernel,
                     .chain = sample->chain,
                     .chain_length = sample->chain_length,
-                    .copy_first = layer_copies_stacks(spec),
+                    .copy_first = event_set_copies_stacks(config),
                     .registers = sample->registers,
                     .register_mask = sample->register_mask,
                     .abi_32 = sample->abi_32,
@@ -194,95 +197,106 @@ static void feed_sample(struct watch *watch, const struct layer_spec *spec, stru
                     .memory_size = sample->stack_size},
         .data_address = sample->address,
         .latency = sample->latency,
-        .detail = kind == FEED_ACCESS ? decode_data_source(sample->data_source) : "",
+        .detail = kind == QUEUE_ACCESS ? decode_data_source(sample->data_source) : "",
     };
-    feed_copy_capture(watch->feed, &out->capture);
+    queue_copy_capture(target->queue, &out->capture);
 }
 
-static void weigh_sample(struct watch *watch, const struct layer_spec *spec, struct thread *thread,
-                         const struct kernel_sample *sample)
+static void weigh_sample(struct dispatcher *dispatcher, const struct event_set_config *config,
+                         struct thread *thread, const struct kernel_sample *sample)
 {
+    struct target_state *target = dispatcher->target;
     const bool idle = thread->tid == 0 && sample->in_kernel;
     thread->activity.ran = thread->tid != 0;
-    if (spec->role == SAMPLER_LEADING && !idle) {
+    if (config->role == SAMPLER_LEADING && !idle) {
         (*(sample->in_kernel ? &thread->activity.split.kernel : &thread->activity.split.user))++;
-        (*(sample->in_kernel ? &watch->activity.split.kernel : &watch->activity.split.user))++;
+        (*(sample->in_kernel ? &dispatcher->activity.split.kernel
+                             : &dispatcher->activity.split.user))++;
     }
-    if (watch_is_per_cpu(watch) && spec->role != SAMPLER_DATA) {
-        const uint64_t key = map_pair(idle ? 0 : thread->serial, spec->group.members[0].event->id);
-        map_put(&watch->estimates, key, map_get(&watch->estimates, key) + sample->period);
+    if (target_is_per_cpu(target) && config->role != SAMPLER_DATA) {
+        const uint64_t key =
+            map_pair(idle ? 0 : thread->serial, config->group.members[0].event->id);
+        map_put(&dispatcher->estimates, key, map_get(&dispatcher->estimates, key) + sample->period);
     }
 }
 
-static void take_sample(struct watch *watch, const struct layer *layer,
+static void take_sample(struct dispatcher *dispatcher, const struct event_set *set,
                         const struct kernel_record *record)
 {
-    const struct layer_spec *spec = &layer->spec;
-    const bool no_access = spec->role == SAMPLER_DATA && !record->sample.address;
-    if (!watch->measuring || layer->warming || no_access)
+    struct target_state *target = dispatcher->target;
+    const struct event_set_config *config = &set->config;
+    const bool no_access = config->role == SAMPLER_DATA && !record->sample.address;
+    if (!target->measuring || set->warming || no_access)
         return;
-    struct thread *thread = thread_of(watch, record);
-    if (spec->kind == LAYER_SAMPLER)
-        weigh_sample(watch, spec, thread, &record->sample);
-    if (feed_pressure(watch->feed) >= FEED_SHED) {
-        watch->activity.dropped++;
+    struct thread *thread = thread_of(target, record);
+    if (config->kind == SET_SAMPLER)
+        weigh_sample(dispatcher, config, thread, &record->sample);
+    if (queue_pressure(target->queue) >= QUEUE_SHED) {
+        dispatcher->activity.dropped++;
         return;
     }
-    if (spec->kind == LAYER_BLOCKS)
-        waits_before_block(watch, thread);
-    feed_sample(watch, spec, thread, &record->sample);
+    if (config->kind == SET_BLOCKS)
+        waits_before_block(dispatcher->waits, thread);
+    queue_sample(target, config, thread, &record->sample);
 }
 
-static void take(void *context, enum ring_bank bank, const struct perf_event_header *header)
+static void take(void *context, enum ring_set ring_set, const struct perf_event_header *header)
 {
-    struct watch *watch = context;
-    const struct layer *layer = header->type == PERF_RECORD_SAMPLE
-                                    ? map_get_pointer(&watch->layers.sources, decode_source(header))
-                                    : NULL;
+    struct dispatcher *dispatcher = context;
+    struct target_state *target = dispatcher->target;
+    const struct event_set *set =
+        header->type == PERF_RECORD_SAMPLE
+            ? map_get_pointer(&target->sets.sources, decode_source(header))
+            : NULL;
     struct kernel_record record;
-    if (!decode_record(header, layer ? &layer->spec.group.members[0].part.attr : NULL, &record)) {
-        watch->activity.dropped += header->type == PERF_RECORD_SAMPLE;
+    if (!decode_record(header, set ? &set->config.group.members[0].part.attr : NULL, &record)) {
+        dispatcher->activity.dropped += header->type == PERF_RECORD_SAMPLE;
         return;
     }
     switch (record.type) {
     case KERNEL_SAMPLE:
-        if (layer)
-            take_sample(watch, layer, &record);
+        if (set)
+            take_sample(dispatcher, set, &record);
         break;
     case KERNEL_FORK:
-        take_fork(watch, &record);
+        take_fork(dispatcher, &record);
         break;
     case KERNEL_EXIT:
-        take_exit(watch, &record);
+        take_exit(target, &record);
         break;
     case KERNEL_COMM:
-        take_comm(watch, &record);
+        take_comm(target, &record);
         break;
     case KERNEL_MMAP:
-        take_mmap(watch, &record);
+        take_mmap(target, &record);
         break;
     case KERNEL_SWITCH:
-        take_switch(watch, &record);
+        take_switch(dispatcher, &record);
         break;
     case KERNEL_LOST:
-        watch->lost += record.lost;
-        note_loss(watch, bank);
+        dispatcher->lost += record.lost;
+        note_loss(dispatcher, ring_set);
         break;
     case KERNEL_THROTTLE:
-        watch->activity.throttled++;
+        dispatcher->activity.throttled++;
         break;
     case KERNEL_OTHER:
         break;
     }
 }
 
-static void overflow(void *context, enum ring_bank bank)
+void dispatch_rings(struct dispatcher *dispatcher)
 {
-    note_loss(context, bank);
+    rings_drain(dispatcher->target->sets.rings, &(struct ring_reader){take, note_loss, dispatcher});
 }
 
-void intake_drain(struct watch *watch)
+uint64_t dispatch_take_lost(struct dispatcher *dispatcher)
 {
-    const struct ring_reader reader = {take, overflow, watch};
-    rings_drain(watch->layers.rings, &reader);
+    /* A ring that filled up as its writers ended never gets the record that tells of the loss. */
+    const uint64_t asked =
+        dispatcher->overflowed ? event_sets_count_lost(&dispatcher->target->sets) : 0;
+    const uint64_t more = saturating_sub(MAX(dispatcher->lost, asked), dispatcher->lost_reported);
+    dispatcher->overflowed = false;
+    dispatcher->lost_reported += more;
+    return more;
 }

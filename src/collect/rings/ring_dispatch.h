@@ -2,6 +2,29 @@
 #pragma once
 
 #include "collect/tasks/target_state.h"
+#include "collect/waits/waits.h"
+
+/* What the rings delivered within one interval. */
+struct ring_activity {
+    uint64_t dropped;
+    uint64_t throttled;
+    uint64_t switches;
+    uint64_t migrations;
+    bool switches_lost;
+    struct mode_split split; /* of the samples */
+};
+
+struct dispatcher {
+    struct target_state *target;
+    struct wait_tracker *waits;
+    struct ring_activity activity;
+    struct map estimates; /* CPUs as the target: thread (0: idle) and event → summed periods */
+    bool overflowed;      /* a ring was full since losses were last taken */
+    uint64_t lost;        /* over the run, from LOST records */
+    uint64_t lost_reported;
+};
 
 /* Reads every ring. */
-void intake_drain(struct watch *watch);
+void dispatch_rings(struct dispatcher *dispatcher);
+/* How many records the kernel has lost since the last call. */
+uint64_t dispatch_take_lost(struct dispatcher *dispatcher);

@@ -17,7 +17,7 @@ enum {
 struct mapped_ring {
     struct ring ring;
     int fd;
-    enum ring_bank bank;
+    enum ring_set ring_set;
     uint64_t key;
     uint64_t mark; /* the head when this drain began */
     uint64_t next_time;
@@ -29,8 +29,8 @@ struct mapped_ring {
 struct rings {
     struct fd_budget *descriptors;
     VEC(struct mapped_ring *) all;
-    struct map by_key; /* bank, and CPU or thread */
-    size_t bank_size[BANK_COUNT];
+    struct map by_key; /* ring set, and CPU or thread */
+    size_t ring_size[RING_SET_COUNT];
     size_t thread_rings;
     VEC(struct mapped_ring *) heap; /* the earliest next record first */
     void *scratch;
@@ -60,12 +60,12 @@ static void unmap_released(struct rings *rings, bool even_unread)
         struct mapped_ring *ring = *entry;
         if (ring->released)
             ring_refresh(&ring->ring);
-        if (!ring->released ||
-            (ring->bank == BANK_THREAD && !even_unread && ring->ring.tail != ring->ring.head)) {
+        if (!ring->released || (ring->ring_set == RINGS_THREAD && !even_unread &&
+                                ring->ring.tail != ring->ring.head)) {
             rings->all.items[kept++] = ring;
             continue;
         }
-        rings->thread_rings -= ring->bank == BANK_THREAD;
+        rings->thread_rings -= ring->ring_set == RINGS_THREAD;
         kernel->unmap(kernel->context, ring->ring.control, ring->ring.size + (size_t)getpagesize());
         fd_budget_close(rings->descriptors, &ring->fd);
         free(ring);
@@ -85,7 +85,7 @@ void rings_destroy(struct rings *rings)
     free(rings);
 }
 
-static int open_ring(struct rings *rings, enum ring_bank bank, uint32_t owner,
+static int open_ring(struct rings *rings, enum ring_set ring_set, uint32_t owner,
                      struct perf_place place, size_t size)
 {
     struct perf_event_attr attr = {
@@ -95,7 +95,7 @@ static int open_ring(struct rings *rings, enum ring_bank bank, uint32_t owner,
         .exclude_kernel = 1,
         .exclude_hv = 1,
         .watermark = 1,
-        .wakeup_watermark = bank == BANK_TASKS ? 1 : (uint32_t)(size / 4),
+        .wakeup_watermark = ring_set == RINGS_TASKS ? 1 : (uint32_t)(size / 4),
     };
     decode_prepare(&attr);
     int fd = fd_budget_open(rings->descriptors, &attr, place, -1);
@@ -110,7 +110,7 @@ static int open_ring(struct rings *rings, enum ring_bank bank, uint32_t owner,
         return failure == -EPERM ? -ENOMEM : failure;
     }
     struct mapped_ring *ring = xcalloc(1, sizeof(*ring));
-    *ring = (struct mapped_ring){.fd = fd, .bank = bank, .key = map_pair(bank, owner)};
+    *ring = (struct mapped_ring){.fd = fd, .ring_set = ring_set, .key = map_pair(ring_set, owner)};
     ring_init(&ring->ring, memory, (char *)memory + page, size);
     vec_push(&rings->all, ring);
     map_put_pointer(&rings->by_key, ring->key, ring);
@@ -122,58 +122,61 @@ static size_t least_size(void)
     return MAX(LEAST_SIZE, (size_t)getpagesize());
 }
 
-int rings_open_bank(struct rings *rings, enum ring_bank bank, const struct cpuset *cpus,
-                    size_t size)
+int rings_open_set(struct rings *rings, enum ring_set ring_set, const struct cpuset *cpus,
+                   size_t size)
 {
     int result = -ENOMEM;
     for (size = MAX(size, least_size()); result == -ENOMEM && size >= least_size(); size /= 2) {
         result = 0;
         for (int cpu = cpuset_next(cpus, -1); result >= 0 && cpu >= 0; cpu = cpuset_next(cpus, cpu))
-            result = open_ring(rings, bank, (uint32_t)cpu, (struct perf_place){0, cpu, -1}, size);
-        rings->bank_size[bank] = size;
+            result =
+                open_ring(rings, ring_set, (uint32_t)cpu, (struct perf_place){0, cpu, -1}, size);
+        rings->ring_size[ring_set] = size;
         if (result < 0)
-            rings_close_bank(rings, bank);
+            rings_close_set(rings, ring_set);
     }
     return MIN(result, 0);
 }
 
-void rings_close_bank(struct rings *rings, enum ring_bank bank)
+void rings_close_set(struct rings *rings, enum ring_set ring_set)
 {
     vec_each (ring, &rings->all)
-        if ((*ring)->bank == bank)
+        if ((*ring)->ring_set == ring_set)
             release(rings, *ring);
     unmap_released(rings, false);
-    rings->bank_size[bank] = 0;
+    rings->ring_size[ring_set] = 0;
 }
 
-size_t rings_bank_size(const struct rings *rings, enum ring_bank bank)
+size_t rings_size(const struct rings *rings, enum ring_set ring_set)
 {
-    return rings->bank_size[bank];
+    return rings->ring_size[ring_set];
 }
 
-int rings_bank_output(const struct rings *rings, enum ring_bank bank, int cpu)
+int rings_cpu_output(const struct rings *rings, enum ring_set ring_set, int cpu)
 {
-    const struct mapped_ring *ring = map_get_pointer(&rings->by_key, map_pair(bank, (uint32_t)cpu));
+    const struct mapped_ring *ring =
+        map_get_pointer(&rings->by_key, map_pair(ring_set, (uint32_t)cpu));
     return ring ? ring->fd : -1;
 }
 
 int rings_thread_output(struct rings *rings, uint32_t thread, pid_t tid, size_t size)
 {
-    const struct mapped_ring *ring = map_get_pointer(&rings->by_key, map_pair(BANK_THREAD, thread));
+    const struct mapped_ring *ring =
+        map_get_pointer(&rings->by_key, map_pair(RINGS_THREAD, thread));
     if (ring)
         return ring->fd;
     if (rings->thread_rings >= MIN(THREAD_RINGS_MOST, THREAD_RINGS_BYTES / size))
         return -ENOMEM;
     int result = -ENOMEM;
     for (size = MAX(size, least_size()); result == -ENOMEM && size >= least_size(); size /= 2)
-        result = open_ring(rings, BANK_THREAD, thread, (struct perf_place){tid, -1, -1}, size);
+        result = open_ring(rings, RINGS_THREAD, thread, (struct perf_place){tid, -1, -1}, size);
     rings->thread_rings += result >= 0;
     return result;
 }
 
 void rings_release_thread(struct rings *rings, uint32_t thread)
 {
-    struct mapped_ring *ring = map_get_pointer(&rings->by_key, map_pair(BANK_THREAD, thread));
+    struct mapped_ring *ring = map_get_pointer(&rings->by_key, map_pair(RINGS_THREAD, thread));
     if (ring)
         release(rings, ring);
     if (ring && !rings->draining)
@@ -226,7 +229,7 @@ static size_t begin_drain(struct rings *rings, const struct ring_reader *reader)
         struct mapped_ring *ring = *entry;
         ring_refresh(&ring->ring);
         if (ring->ring.head - ring->ring.tail > ring->ring.size - ring->ring.size / 16)
-            reader->overflow(reader->context, ring->bank);
+            reader->overflow(reader->context, ring->ring_set);
         if (!ring_next_time(&ring->ring, &ring->next_time))
             continue;
         vec_push(&rings->heap, ring);
@@ -243,7 +246,7 @@ void rings_drain(struct rings *rings, const struct ring_reader *reader)
     for (size_t behind = begin_drain(rings, reader); behind;) {
         struct mapped_ring *ring = rings->heap.items[0];
         const bool was_behind = ring->ring.tail < ring->mark;
-        reader->take(reader->context, ring->bank, ring_peek(&ring->ring, rings->scratch));
+        reader->take(reader->context, ring->ring_set, ring_peek(&ring->ring, rings->scratch));
         ring_consume(&ring->ring);
         const bool more = ring_next_time(&ring->ring, &ring->next_time);
         behind -= was_behind && (!more || ring->ring.tail >= ring->mark);

@@ -1,8 +1,8 @@
 /* Every ring of a session, read as one stream in time order.
  *
- * A bank is one ring for each CPU, which the events of any number of threads write to. Its rings
- * belong to dummy events on perftop itself, so they never hang up. A thread that cannot be given
- * per-CPU events gets a ring of its own instead. */
+ * A ring set is one ring for each CPU, which the events of any number of threads write to. Its
+ * rings belong to dummy events on perftop itself, so they never hang up. A thread that cannot be
+ * given per-CPU events gets a ring of its own instead. */
 #pragma once
 
 #include <poll.h>
@@ -11,12 +11,12 @@
 #include "base/vec.h"
 #include "kernel/fd_budget.h"
 
-enum ring_bank {
-    BANK_TASKS, /* apart, so that no flood of samples costs a mapping; wakes on every record */
-    BANK_SWITCHES,
-    BANK_SAMPLES,
-    BANK_COUNT,
-    BANK_THREAD = BANK_COUNT, /* a thread's own ring, which holds every kind */
+enum ring_set {
+    RINGS_TASKS, /* apart, so that no flood of samples costs a mapping; wakes on every record */
+    RINGS_SWITCHES,
+    RINGS_SAMPLES,
+    RING_SET_COUNT,
+    RINGS_THREAD = RING_SET_COUNT, /* a thread's own ring, which holds every kind */
 };
 
 struct poll_list {
@@ -29,13 +29,13 @@ struct rings *rings_create(struct fd_budget *descriptors);
 void rings_destroy(struct rings *rings);
 
 /* Takes smaller rings if memory cannot be locked. Returns 0 or -errno. */
-int rings_open_bank(struct rings *rings, enum ring_bank bank, const struct cpuset *cpus,
-                    size_t size);
-void rings_close_bank(struct rings *rings, enum ring_bank bank);
+int rings_open_set(struct rings *rings, enum ring_set ring_set, const struct cpuset *cpus,
+                   size_t size);
+void rings_close_set(struct rings *rings, enum ring_set ring_set);
 /* The size of each of its rings; 0 when it is closed. */
-size_t rings_bank_size(const struct rings *rings, enum ring_bank bank);
+size_t rings_size(const struct rings *rings, enum ring_set ring_set);
 /* The descriptor to direct an event's output to, or -1. */
-int rings_bank_output(const struct rings *rings, enum ring_bank bank, int cpu);
+int rings_cpu_output(const struct rings *rings, enum ring_set ring_set, int cpu);
 
 /* Opens the thread's ring unless it has one. Returns its descriptor or -errno. */
 int rings_thread_output(struct rings *rings, uint32_t thread, pid_t tid, size_t size);
@@ -47,9 +47,9 @@ void rings_prepare_poll(struct rings *rings, struct poll_list *list);
 void rings_finish_poll(struct rings *rings, const struct poll_list *list);
 
 struct ring_reader {
-    void (*take)(void *context, enum ring_bank bank, const struct perf_event_header *record);
+    void (*take)(void *context, enum ring_set ring_set, const struct perf_event_header *record);
     /* A ring is so full that records may be lost. The kernel says so only with its next write. */
-    void (*overflow)(void *context, enum ring_bank bank);
+    void (*overflow)(void *context, enum ring_set ring_set);
     void *context;
 };
 

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "base/os/clock.h"
-#include "collect/rings/ring_dispatch.h"
+#include "collect/descriptors/event_set_open.h"
 #include "collect/tasks/proc_rescan.h"
 #include "kernel/open_error.h"
 
@@ -17,23 +17,30 @@ enum {
     FORK_CPU_US = 1000, /* CPU time in which a fork under way surely ends */
     OUTLIVE_STEPS_MOST = 30,
     RING_DESCRIPTORS_MOST = 24576, /* bounds the attach time on a machine with many CPUs */
-    EAGER_ROWS = 64,
-    HEADROOM_THREADS = 256, /* descriptors are kept back for this many threads born later */
+    EAGER_ROWS = 64,  /* the busiest threads get counters of their own before they spawn */
+    FEW_THREADS = 64, /* up to this many, even those last seen asleep are checked for a fork */
+    OPENS_BETWEEN_DRAINS = 64,
+    HEADROOM_THREADS = 256,  /* descriptors are kept back for this many threads born later, */
+    HEADROOM_DIVISOR = 3,    /* but at most a third, so that the present threads get most */
+    FIRST_RINGS_DIVISOR = 2, /* sampling one thread comes before counting all, if half will do */
+    SHORTAGE_RINGS_DIVISOR = 16, /* when not all can be counted, sampling gets a sixteenth */
 };
 
-struct thread_list {
-    VEC(struct thread *) threads;
+struct busy_root {
+    struct thread *thread;
+    uint64_t until_cpu_ns;
 };
 
 struct attach {
-    struct watch *watch;
+    struct dispatcher *dispatcher;
+    struct target_state *target;
     size_t counter_cost; /* descriptors for each thread */
     size_t ring_cost;
     size_t with_rings; /* how many more threads may get per-CPU events */
     size_t eager_rows;
     bool all_counted; /* every thread gets inherited counters */
     bool all_ringed;
-    struct thread_list opened; /* in this round */
+    VEC(struct thread *) roots; /* of this round, the most deserving first */
     int failure;
     pid_t failed_tid;
 };
@@ -48,120 +55,125 @@ static int compare_claims(const void *left, const void *right)
         return b_leads - a_leads;
     if ((a->state == 'R') != (b->state == 'R'))
         return a->state == 'R' ? -1 : 1;
-    if (a->last_ran_ns != b->last_ran_ns)
-        return COMPARE(b->last_ran_ns, a->last_ran_ns);
-    return a->running_ns != b->running_ns ? COMPARE(b->running_ns, a->running_ns)
-                                          : COMPARE(a->serial, b->serial);
+    if (a->demand.last_ran_ns != b->demand.last_ran_ns)
+        return COMPARE(b->demand.last_ran_ns, a->demand.last_ran_ns);
+    return a->demand.cpu_ns != b->demand.cpu_ns ? COMPARE(b->demand.cpu_ns, a->demand.cpu_ns)
+                                                : COMPARE(a->serial, b->serial);
 }
 
-static struct thread_list pending_threads(const struct watch *watch)
+static struct race_entry *race_of(struct target_state *target, const struct thread *thread)
 {
-    struct thread_list pending = {0};
-    vec_each (thread, &watch->tasks.threads)
-        if (!(*thread)->exited && !(*thread)->denied && (*thread)->wave != watch->wave)
-            vec_push(&pending.threads, *thread);
-    vec_sort(&pending.threads, compare_claims);
-    return pending;
+    return fork_race_entry(&target->race, thread->serial);
+}
+
+static void choose_roots(struct attach *attach)
+{
+    attach->roots.count = 0;
+    vec_each (thread, &attach->target->tasks.threads)
+        if (thread_can_open(*thread) && !race_of(attach->target, *thread)->root)
+            vec_push(&attach->roots, *thread);
+    vec_sort(&attach->roots, compare_claims);
 }
 
 static void share_descriptors(struct attach *attach, size_t threads)
 {
-    const struct layers *layers = &attach->watch->layers;
+    const struct event_sets *sets = &attach->target->sets;
     bool has_rings = true;
-    vec_each (entry, &layers->all) {
-        const struct layer *layer = *entry;
-        if (!layer->attaching)
+    vec_each (entry, &sets->all) {
+        const struct event_set *set = *entry;
+        if (!set->attaching)
             continue;
-        const bool counts = layer_counts(&layer->spec);
-        *(counts ? &attach->counter_cost : &attach->ring_cost) += layers_family_cost(layers, layer);
-        has_rings &= counts || rings_bank_size(layers->rings, layer->spec.bank);
+        const bool counts = is_counter_set(set);
+        *(counts ? &attach->counter_cost : &attach->ring_cost) +=
+            event_set_inherited_cost(sets, set);
+        has_rings &= counts || rings_size(sets->rings, set->config.ring_set);
     }
-    const size_t all = fd_budget_spare(&layers->descriptors);
-    const size_t spare = all - MIN(all / 3, HEADROOM_THREADS * (attach->counter_cost + 1));
-    const size_t first_rings = attach->ring_cost <= spare / 2 ? attach->ring_cost : 0;
+    const size_t all = fd_budget_spare(&sets->descriptors);
+    const size_t spare =
+        all - MIN(all / HEADROOM_DIVISOR, HEADROOM_THREADS * (attach->counter_cost + 1));
+    const size_t first_rings =
+        attach->ring_cost <= spare / FIRST_RINGS_DIVISOR ? attach->ring_cost : 0;
     attach->all_counted = threads * attach->counter_cost + first_rings <= spare;
-    attach->eager_rows = EAGER_ROWS;
 
-    /* A thread's own counters cost less than a family, so in a shortage they cover more. */
-    const size_t for_rings =
-        attach->all_counted ? spare - threads * attach->counter_cost
-                            : MAX(spare / 16, MIN(spare, attach->ring_cost + attach->counter_cost));
+    /* A thread's own counters cost less than inherited ones with their tracker, so in a shortage
+     * they cover more. */
+    const size_t for_rings = attach->all_counted
+                                 ? spare - threads * attach->counter_cost
+                                 : MAX(spare / SHORTAGE_RINGS_DIVISOR,
+                                       MIN(spare, attach->ring_cost + attach->counter_cost));
     const size_t each = attach->ring_cost + (attach->all_counted ? 0 : attach->counter_cost);
     attach->with_rings = !has_rings ? 0
                          : each     ? MIN(for_rings, RING_DESCRIPTORS_MOST) / each
                                     : SIZE_MAX;
-    attach->all_ringed = true;
 }
 
-/* Takes back this attach's taps from a root and from all that it has spawned since. */
-static void undo_root(struct watch *watch, struct thread *root)
+/* Takes back this attach's events from a root and from all that it has spawned since. */
+static void undo_root(struct target_state *target, struct thread *root)
 {
-    vec_each (entry, &watch->layers.all) {
-        struct tap *family = (*entry)->attaching ? layer_family(*entry, root->serial) : NULL;
-        if (family && family->owner == root->serial)
-            layers_drop_family(&watch->layers, *entry, family);
+    vec_each (entry, &target->sets.all) {
+        struct event_fds *inherited =
+            (*entry)->attaching ? event_set_inherited(*entry, root->serial) : NULL;
+        if (inherited && inherited->owner == root->serial)
+            event_sets_drop_inherited(&target->sets, *entry, inherited);
     }
 }
 
 static void reopen_later(struct attach *attach, struct thread *root)
 {
-    struct watch *watch = attach->watch;
-    vec_each (layer, &watch->layers.all)
-        if ((*layer)->attaching && !layer_counts(&(*layer)->spec) &&
-            layer_family(*layer, root->serial)) {
+    struct target_state *target = attach->target;
+    vec_each (set, &target->sets.all)
+        if ((*set)->attaching && !is_counter_set(*set) && event_set_inherited(*set, root->serial)) {
             attach->with_rings++;
             break;
         }
-    undo_root(watch, root);
-    const uint32_t serial = root->serial;
-    vec_each (thread, &watch->tasks.threads)
-        if ((*thread)->root == serial) {
-            (*thread)->wave = (*thread)->root = 0;
-            (*thread)->doubtful = false;
-        }
+    undo_root(target, root);
+    map_each (entry, &target->race.threads) {
+        struct race_entry *race = entry->pointer;
+        if (race->root == root->serial)
+            *race = (struct race_entry){0};
+    }
 }
 
-/* An inherited tap needs a tracker beside it, or no one would know which threads it covers,
- * unless every thread has one. */
-static bool gets_family(const struct attach *attach, const struct layer *layer,
-                        const struct thread *thread, bool with_rings)
+/* Inherited events need a tracker beside them to tell which threads they cover,
+ * unless every thread has them. */
+static bool gets_inherited(const struct attach *attach, const struct event_set *set,
+                           const struct thread *thread, bool with_rings)
 {
-    const struct layer *tracker = layers_find(&attach->watch->layers, LAYER_TRACKER);
-    if (layer_counts(&layer->spec) && attach->all_counted)
+    const struct event_set *tracker = event_sets_find(&attach->target->sets, SET_TRACKER);
+    if (is_counter_set(set) && attach->all_counted)
         return true;
-    return with_rings && (layer == tracker || layer_family(tracker, thread->serial));
+    return with_rings && (set == tracker || event_set_inherited(tracker, thread->serial));
 }
 
 static void open_root(struct attach *attach, struct thread *thread)
 {
-    struct watch *watch = attach->watch;
+    struct target_state *target = attach->target;
     const bool with_rings = attach->with_rings > 0;
-    thread->wave = watch->wave;
-    thread->root = thread->serial;
-    thread->attached_ns = clock_now();
-    thread->doubtful = true;
+    struct race_entry *race = race_of(target, thread);
+    *race = (struct race_entry){
+        .state = RACE_FORKING, .root = thread->serial, .opening_ns = clock_now()};
     int result = 0;
     bool missed = false;
-    for (size_t i = 0; result == 0 && i < watch->layers.all.count; i++) {
-        struct layer *layer = watch->layers.all.items[i];
-        if (layer->attaching && gets_family(attach, layer, thread, with_rings))
-            result = layers_open_family(&watch->layers, layer, thread->serial, thread->tid,
-                                        watch->inherit);
+    for (size_t i = 0; result == 0 && i < target->sets.all.count; i++) {
+        struct event_set *set = target->sets.all.items[i];
+        if (set->attaching && gets_inherited(attach, set, thread, with_rings))
+            result = event_set_open_inherited(&target->sets, set, thread->serial, thread->tid,
+                                              target->inherit);
         else
-            missed |= layer->attaching;
+            missed |= set->attaching;
     }
-    thread->opened_ns = clock_now();
-    vec_push(&attach->opened.threads, thread);
+    race->opened_ns = clock_now();
+
     if (result < 0)
-        undo_root(watch, thread);
+        undo_root(target, thread);
     if (result == -ESRCH) {
-        watch_death(watch, thread);
+        target_death(target, thread);
         return;
     }
     attach->with_rings -= with_rings && result == 0 && !missed;
     attach->all_ringed &= !missed;
     if (result == -EACCES || result == -EPERM) {
-        watch_note_denial(watch, thread, -result);
+        target_note_denial(target, thread, -result);
     } else if (result < 0) {
         attach->all_ringed = attach->all_counted = false;
         attach->failure = -result;
@@ -169,68 +181,72 @@ static void open_root(struct attach *attach, struct thread *thread)
     }
     if (attach->eager_rows || !attach->all_counted) {
         attach->eager_rows -= attach->eager_rows > 0;
-        watch_want_row(watch, thread);
+        target_want_row(target, thread);
     }
 }
 
-static void pause_and_drain(struct watch *watch)
+static void pause_and_drain(const struct attach *attach)
 {
     const struct timespec step = clock_timespec(SETTLE_STEP_US * NS_PER_US);
     nanosleep(&step, NULL);
-    intake_drain(watch);
+    dispatch_rings(attach->dispatcher);
 }
 
-/* True once the thread has slept, or has run for long enough since the first look. */
-static bool has_moved_on(struct thread *thread, bool first_look)
+/* The thread's CPU time if it is running or blocked in the kernel, as in a fork; else UINT64_MAX.
+ */
+static uint64_t busy_cpu_ns(const struct thread *thread)
 {
     struct proc_stat stat;
     struct proc_schedule schedule;
-    if (thread->exited || !proc_thread_stat(thread->process->pid, thread->tid, &stat) ||
+    if (thread_exited(thread) || !proc_thread_stat(thread->process->pid, thread->tid, &stat) ||
         !strchr("RD", stat.state) || !proc_schedule(thread->process->pid, thread->tid, &schedule))
-        return true;
-    if (first_look)
-        thread->running_ns = schedule.running_ns;
-    return schedule.running_ns > thread->running_ns + FORK_CPU_US * NS_PER_US;
+        return UINT64_MAX;
+    return schedule.running_ns;
 }
 
+/* Returns once each new root has slept, has forked, or has run for longer than a fork takes. */
 static void wait_for_forks(struct attach *attach)
 {
-    struct thread_list busy = {0};
-    vec_each (thread, &attach->opened.threads)
-        if ((strchr("RD", (*thread)->state) || attach->opened.threads.count <= EAGER_ROWS) &&
-            !has_moved_on(*thread, true))
-            vec_push(&busy.threads, *thread);
-    for (int step = 0; busy.threads.count && step < SETTLE_STEPS_MOST; step++) {
-        pause_and_drain(attach->watch);
+    VEC(struct busy_root) busy = {0};
+    vec_each (thread, &attach->roots) {
+        const bool check = strchr("RD", (*thread)->state) || attach->roots.count <= FEW_THREADS;
+        const uint64_t cpu_ns = check ? busy_cpu_ns(*thread) : UINT64_MAX;
+        if (cpu_ns != UINT64_MAX)
+            vec_push(&busy, (struct busy_root){*thread, cpu_ns + FORK_CPU_US * NS_PER_US});
+    }
+    for (int step = 0; busy.count && step < SETTLE_STEPS_MOST; step++) {
+        pause_and_drain(attach);
         size_t kept = 0;
-        vec_each (thread, &busy.threads)
-            if ((*thread)->doubtful && !has_moved_on(*thread, false))
-                busy.threads.items[kept++] = *thread;
-        busy.threads.count = kept;
+        vec_each (root, &busy)
+            if (race_of(attach->target, root->thread)->state == RACE_FORKING &&
+                busy_cpu_ns(root->thread) <= root->until_cpu_ns)
+                busy.items[kept++] = *root;
+        busy.count = kept;
     }
-    vec_free(&busy.threads);
-    pause_and_drain(attach->watch);
-    vec_each (thread, &attach->opened.threads) {
-        (*thread)->doubtful = false;
-    }
+    vec_free(&busy);
+    pause_and_drain(attach);
+    vec_each (thread, &attach->roots)
+        if (race_of(attach->target, *thread)->state == RACE_FORKING)
+            race_of(attach->target, *thread)->state = RACE_SETTLED;
 }
 
-static struct thread *doubtful_child(const struct watch *watch)
+static struct race_entry *child_in_doubt(struct target_state *target)
 {
-    vec_each (thread, &watch->tasks.threads)
-        if ((*thread)->doubtful && !(*thread)->exited)
-            return *thread;
+    vec_each (thread, &target->tasks.threads)
+        if (!thread_exited(*thread) && race_of(target, *thread)->state == RACE_IN_DOUBT)
+            return race_of(target, *thread);
     return NULL;
 }
 
+/* A child that soon exits needs no remedy, so each is given a moment to do that. */
 static void settle_doubts(struct attach *attach, bool may_reopen)
 {
-    struct watch *watch = attach->watch;
-    for (int step = 0; may_reopen && doubtful_child(watch) && step < OUTLIVE_STEPS_MOST; step++)
-        pause_and_drain(watch);
-    for (struct thread *child; (child = doubtful_child(watch));) {
-        struct thread *root = map_get_pointer(&watch->tasks.by_serial, child->root);
-        child->doubtful = false;
+    struct target_state *target = attach->target;
+    for (int step = 0; may_reopen && child_in_doubt(target) && step < OUTLIVE_STEPS_MOST; step++)
+        pause_and_drain(attach);
+    for (struct race_entry *child; (child = child_in_doubt(target));) {
+        struct thread *root = map_get_pointer(&target->tasks.by_serial, child->root);
+        child->state = RACE_SETTLED;
         if (root && may_reopen)
             reopen_later(attach, root);
     }
@@ -239,18 +255,18 @@ static void settle_doubts(struct attach *attach, bool may_reopen)
 /* Without a tracker, a root that has run may be the parent of any thread found since. */
 static void reopen_untracked(struct attach *attach)
 {
-    struct watch *watch = attach->watch;
-    vec_each (entry, &watch->layers.all) {
-        const struct layer *layer = *entry;
-        if (!layer->attaching || !layer_counts(&layer->spec))
+    struct target_state *target = attach->target;
+    vec_each (entry, &target->sets.all) {
+        const struct event_set *set = *entry;
+        if (!set->attaching || !is_counter_set(set))
             continue;
-        for (size_t i = layer->family_taps.count; i-- > 0;) {
-            struct tap *family = layer->family_taps.items[i];
-            struct thread *root = map_get_pointer(&watch->tasks.by_serial, family->owner);
-            if (family->tracked || !root)
+        for (size_t i = set->inherited_fds.count; i-- > 0;) {
+            struct event_fds *inherited = set->inherited_fds.items[i];
+            struct thread *root = map_get_pointer(&target->tasks.by_serial, inherited->owner);
+            if (inherited->tracked || !root)
                 continue;
-            tap_harvest(family, &watch->layers.descriptors);
-            if (family->advanced || watch->layers.paused)
+            event_fds_read(inherited, &target->sets.descriptors);
+            if (inherited->advanced || target->sets.paused)
                 reopen_later(attach, root);
         }
         return;
@@ -259,25 +275,23 @@ static void reopen_untracked(struct attach *attach)
 
 static void run_rounds(struct attach *attach)
 {
-    struct watch *watch = attach->watch;
-    const bool can_spawn = watch->inherit && !watch->layers.before_exec;
+    struct target_state *target = attach->target;
+    const bool can_spawn = target->inherit && !target->sets.before_exec;
     for (int round = 0; round < ROUNDS_MOST; round++) {
-        struct process_sums sums;
-        if (can_spawn && sweep_tasks(watch, true, &sums) && round > 0 && round <= REOPENS_MOST)
+        if (can_spawn && rescan_tasks(attach->dispatcher, true).found && round > 0 &&
+            round <= REOPENS_MOST)
             reopen_untracked(attach);
-        struct thread_list pending = pending_threads(watch);
+        choose_roots(attach);
         if (round == 0)
-            share_descriptors(attach, pending.threads.count);
-        attach->opened.threads.count = 0;
-        vec_each (thread, &pending.threads) {
-            if (!(*thread)->exited)
-                open_root(attach, *thread);
+            share_descriptors(attach, attach->roots.count);
+        for (size_t i = 0; i < attach->roots.count; i++) {
+            if (!thread_exited(attach->roots.items[i]))
+                open_root(attach, attach->roots.items[i]);
             /* The tracker's rings are small, and thousands of threads take a while. */
-            if (attach->opened.threads.count % EAGER_ROWS == 0)
-                intake_drain(watch);
+            if ((i + 1) % OPENS_BETWEEN_DRAINS == 0)
+                dispatch_rings(attach->dispatcher);
         }
-        vec_free(&pending.threads);
-        if (!can_spawn || !attach->opened.threads.count)
+        if (!can_spawn || !attach->roots.count)
             return;
         wait_for_forks(attach);
         settle_doubts(attach, round < REOPENS_MOST);
@@ -286,16 +300,16 @@ static void run_rounds(struct attach *attach)
 
 static bool check_named(const struct attach *attach, struct error *err)
 {
-    const struct watch *watch = attach->watch;
+    const struct target_state *target = attach->target;
     if (attach->failure && attach->failure != EMFILE && attach->failure != ENFILE &&
         attach->failure != ENOMEM)
-        return open_error_explain(watch->machine, (struct perf_place){attach->failed_tid, -1, -1},
+        return open_error_explain(target->machine, (struct perf_place){attach->failed_tid, -1, -1},
                                   attach->failure, err);
-    vec_each (entry, &watch->tasks.threads) {
+    vec_each (entry, &target->tasks.threads) {
         const struct thread *thread = *entry;
-        if (thread->denied && !thread->exited && thread->process->named && !watch->measuring)
+        if (thread->life == THREAD_DENIED && thread->process->named && !target->measuring)
             return open_error_explain(
-                watch->machine,
+                target->machine,
                 (struct perf_place){thread->process->whole ? thread->process->pid : thread->tid, -1,
                                     -1},
                 EACCES, err);
@@ -303,20 +317,19 @@ static bool check_named(const struct attach *attach, struct error *err)
     return true;
 }
 
-bool attach_layers(struct watch *watch, struct error *err)
+bool attach_event_sets(struct dispatcher *dispatcher, struct error *err)
 {
-    struct attach attach = {.watch = watch};
-    watch->wave++;
+    struct target_state *target = dispatcher->target;
+    struct attach attach = {
+        .dispatcher = dispatcher, .target = target, .eager_rows = EAGER_ROWS, .all_ringed = true};
     run_rounds(&attach);
-    vec_free(&attach.opened.threads);
-    vec_each (thread, &watch->tasks.threads) {
-        (*thread)->doubtful = false;
-    }
-    vec_each (entry, &watch->layers.all) {
-        struct layer *layer = *entry;
-        if (layer->attaching)
-            layer->complete = layer_counts(&layer->spec) ? attach.all_counted : attach.all_ringed;
-        layer->attaching = false;
+    vec_free(&attach.roots);
+    fork_race_end(&target->race);
+    vec_each (entry, &target->sets.all) {
+        struct event_set *set = *entry;
+        if (set->attaching)
+            set->complete = is_counter_set(set) ? attach.all_counted : attach.all_ringed;
+        set->attaching = false;
     }
     return check_named(&attach, err);
 }

@@ -4,17 +4,19 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "base/number.h"
 #include "base/os/clock.h"
+#include "collect/descriptors/event_set_open.h"
 
 enum {
-    BIRTH_BURST = 128,
-    BIRTHS_PER_S = 200,
-    PROVING_MS = 20,
-    UNREPORTED_EXITS_MOST = 8192,
-    ROUTINE_SEARCH = 64,
-    SWAPS_MOST = 256,
-    STORM_SWITCHES = 2000, /* in one interval, */
-    STORM_STINT_US = 50,   /* with less than this on the CPU between them */
+    BIRTH_BURST = 128,            /* a token bucket: so many new threads get counters at once, */
+    BIRTHS_PER_S = 200,           /* and so many a second after that */
+    PROVING_MS = 20,              /* any other gets them at this age */
+    UNREPORTED_EXITS_MOST = 8192, /* bounds the counts that are held for threads that exited */
+    ROUTINE_SEARCH = 64,          /* uncounted threads looked up at each tick */
+    SWAPS_MOST = 256,             /* evictions at each tick */
+    STORM_SWITCHES = 2000,        /* in one interval, */
+    STORM_STINT_US = 50,          /* with less than this on the CPU between them */
 };
 
 struct claim {
@@ -26,97 +28,97 @@ struct claims {
     VEC(struct claim) list;
 };
 
-static bool lacks(const struct layer *layer, const struct thread *thread, bool eager)
+static bool lacks(const struct event_set *set, const struct thread *thread, bool eager)
 {
-    const struct tap *family = layer_family(layer, thread->serial);
-    if (layer_own(layer, thread->serial))
+    const struct event_fds *inherited = event_set_inherited(set, thread->serial);
+    if (event_set_own(set, thread->serial))
         return false;
     /* A row that is there before the first child keeps the parent's interval whole. */
-    return !family ||
-           (layer_counts(&layer->spec) && (family->shared || (eager && family->inherited)));
+    return !inherited ||
+           (is_counter_set(set) && (inherited->shared || (eager && inherited->inherit)));
 }
 
-static bool lacks_any(const struct watch *watch, const struct thread *thread)
+static bool lacks_any(const struct target_state *target, const struct thread *thread)
 {
-    vec_each (layer, &watch->layers.all)
-        if (lacks(*layer, thread, false))
+    vec_each (set, &target->sets.all)
+        if (lacks(*set, thread, false))
             return true;
     return false;
 }
 
-static size_t row_cost(const struct watch *watch, const struct thread *thread)
+static size_t row_cost(const struct target_state *target, const struct thread *thread)
 {
     size_t cost = 0;
-    vec_each (layer, &watch->layers.all)
-        if (layer_counts(&(*layer)->spec) && lacks(*layer, thread, true))
-            cost += (*layer)->spec.group.member_count;
+    vec_each (set, &target->sets.all)
+        if (is_counter_set(*set) && lacks(*set, thread, true))
+            cost += (*set)->config.group.member_count;
     return cost;
 }
 
-static int open_taps(struct watch *watch, struct thread *thread, bool counters)
+static int open_own_fds(struct target_state *target, struct thread *thread, bool counters)
 {
-    struct layers *layers = &watch->layers;
+    struct event_sets *sets = &target->sets;
     /* The clock first, so that the row's time covers all its counts. */
-    int result = counters && lacks(layers->clock, thread, true)
-                     ? layers_open_own(layers, layers->clock, thread->serial, thread->tid)
+    int result = counters && lacks(sets->clock, thread, true)
+                     ? event_set_open_own(sets, sets->clock, thread->serial, thread->tid)
                      : 0;
-    for (size_t i = 0; result == 0 && i < layers->all.count; i++) {
-        struct layer *layer = layers->all.items[i];
-        if (layer_counts(&layer->spec) != counters || !lacks(layer, thread, true))
+    for (size_t i = 0; result == 0 && i < sets->all.count; i++) {
+        struct event_set *set = sets->all.items[i];
+        if (is_counter_set(set) != counters || !lacks(set, thread, true))
             continue;
-        result = layers_open_own(layers, layer, thread->serial, thread->tid);
-        thread->process->unwatched |= layer->spec.kind == LAYER_TRACKER;
+        result = event_set_open_own(sets, set, thread->serial, thread->tid);
+        thread->process->untracked |= set->config.kind == SET_TRACKER;
     }
     return result;
 }
 
 /* Returns the resource that was short, as an errno, or 0. */
-static int serve(struct watch *watch, struct thread *thread, bool busy)
+static int open_for(struct target_state *target, struct thread *thread, bool busy)
 {
-    if (thread->exited || thread->denied)
+    if (!thread_can_open(thread))
         return 0;
-    int result = row_cost(watch, thread) > fd_budget_spare(&watch->layers.descriptors)
+    int result = row_cost(target, thread) > fd_budget_spare(&target->sets.descriptors)
                      ? -EMFILE
-                     : open_taps(watch, thread, true);
+                     : open_own_fds(target, thread, true);
     if (result == 0 && busy)
-        result = open_taps(watch, thread, false);
+        result = open_own_fds(target, thread, false);
     if (result == -EACCES || result == -EPERM)
-        watch_note_denial(watch, thread, -result);
+        target_note_denial(target, thread, -result);
     return result == -EMFILE || result == -ENFILE ? EMFILE : result == -ENOMEM ? ENOMEM : 0;
 }
 
-uint64_t serve_newborns(struct server *server, struct watch *watch, bool hurry)
+uint64_t per_thread_open_queued(struct row_budget *budget, struct target_state *target, bool hurry)
 {
-    if (!watch->newborns.count)
+    if (!target->newborns.count)
         return 0;
     const uint64_t now = clock_now();
-    const double earned = (double)(now - server->credited_ns) * BIRTHS_PER_S / NS_PER_S;
-    server->credit = fmin(BIRTH_BURST, server->credit + earned);
-    server->credited_ns = now;
-    const bool stalled = watch->tasks.exited > UNREPORTED_EXITS_MOST;
+    const double earned = (double)(now - budget->credited_ns) * BIRTHS_PER_S / NS_PER_S;
+    budget->credit = fmin(BIRTH_BURST, budget->credit + earned);
+    budget->credited_ns = now;
+    const bool stalled = target->tasks.exited > UNREPORTED_EXITS_MOST;
     size_t kept = 0;
-    vec_each (serial, &watch->newborns) {
-        struct thread *thread = map_get_pointer(&watch->tasks.by_serial, *serial);
-        if (!thread || thread->exited)
+    vec_each (serial, &target->newborns) {
+        struct thread *thread = map_get_pointer(&target->tasks.by_serial, *serial);
+        if (!thread || thread_exited(thread))
             continue;
         const bool young = thread->born_ns + PROVING_MS * NS_PER_MS > now;
-        if (!hurry && (stalled || (young && server->credit < 1))) {
-            watch->newborns.items[kept++] = *serial;
+        if (!hurry && (stalled || (young && budget->credit < 1))) {
+            target->newborns.items[kept++] = *serial;
             continue;
         }
-        server->credit = fmax(server->credit - young, 0);
-        thread->wants_row = false;
-        serve(watch, thread, thread->state == 'R');
+        budget->credit = fmax(budget->credit - young, 0);
+        thread->demand.queued = false;
+        open_for(target, thread, thread->state == 'R');
     }
-    watch->newborns.count = kept;
-    /* Rows for a few threads of a storm would slow it and show nothing, so credit waits for calm.
-     */
-    if (server->credit < 1)
-        server->credit = 0;
+    target->newborns.count = kept;
+    /* Counters on a few threads of a storm would slow it and show nothing. So part of a token is
+     * discarded, and the bucket refills only once births pause. */
+    if (budget->credit < 1)
+        budget->credit = 0;
     return kept ? now + PROVING_MS * NS_PER_MS / 2 : 0;
 }
 
-/* For a thread without counters, the scheduler's word on how busy it is. */
+/* For a thread without counters, the CPU time that the scheduler says it has gained. */
 static uint64_t look_up_running(struct thread *thread)
 {
     struct proc_schedule schedule;
@@ -126,14 +128,14 @@ static uint64_t look_up_running(struct thread *thread)
             return 0;
         schedule.running_ns = stat.user_ns + stat.system_ns;
     }
-    const uint64_t before = thread->running_ns;
-    thread->running_ns = schedule.running_ns;
-    return schedule.running_ns > before ? schedule.running_ns - before : 0;
+    const uint64_t gain = saturating_sub(schedule.running_ns, thread->demand.cpu_ns);
+    thread->demand.cpu_ns = schedule.running_ns;
+    return gain;
 }
 
-static uint64_t row_running(const struct watch *watch, const struct thread *thread)
+static uint64_t row_running(const struct target_state *target, const struct thread *thread)
 {
-    const struct tap *row = layer_row(watch->layers.clock, thread->serial);
+    const struct event_fds *row = event_set_row(target->sets.clock, thread->serial);
     return row ? row->slots[0].delta.raw : 0;
 }
 
@@ -141,68 +143,71 @@ static int compare_busiest_first(const void *left, const void *right)
 {
     const struct claim *a = left;
     const struct claim *b = right;
-    return a->ran_ns != b->ran_ns ? COMPARE(b->ran_ns, a->ran_ns)
-                                  : COMPARE(b->thread->last_ran_ns, a->thread->last_ran_ns);
+    return a->ran_ns != b->ran_ns
+               ? COMPARE(b->ran_ns, a->ran_ns)
+               : COMPARE(b->thread->demand.last_ran_ns, a->thread->demand.last_ran_ns);
 }
 
-static struct claims find_wanting(struct server *server, struct watch *watch, bool unexplained)
+static struct claims find_wanting(struct row_budget *budget, struct target_state *target,
+                                  bool unexplained)
 {
     struct claims wanting = {0};
-    const size_t count = watch->tasks.threads.count;
-    size_t looks = unexplained ? count : ROUTINE_SEARCH;
-    const size_t start = server->search_from;
+    const size_t count = target->tasks.threads.count;
+    size_t lookups = unexplained ? count : ROUTINE_SEARCH;
+    const size_t start = budget->search_from;
     for (size_t step = 0; step < count; step++) {
-        struct thread *thread = watch->tasks.threads.items[(start + step) % count];
-        if (thread->exited || thread->denied)
+        struct thread *thread = target->tasks.threads.items[(start + step) % count];
+        if (!thread_can_open(thread))
             continue;
-        uint64_t ran_ns = thread->activity.ran ? row_running(watch, thread) : 0;
-        thread->running_ns += ran_ns;
-        if (!thread->counted && looks) {
-            looks--;
-            server->search_from = (start + step + 1) % count;
+        uint64_t ran_ns = thread->activity.ran ? row_running(target, thread) : 0;
+        thread->demand.cpu_ns += ran_ns;
+        if (!thread->counts.counted && lookups) {
+            lookups--;
+            budget->search_from = (start + step + 1) % count;
             ran_ns = look_up_running(thread);
-            thread->process->unwatched |= ran_ns > 0;
-            if (!ran_ns && !layer_covers(watch->layers.clock, thread->serial))
-                serve(watch, thread, false);
+            thread->process->untracked |= ran_ns > 0;
+            if (!ran_ns && !event_set_covers(target->sets.clock, thread->serial))
+                open_for(target, thread, false);
         }
-        if (ran_ns && lacks_any(watch, thread))
+        if (ran_ns && lacks_any(target, thread))
             vec_push(&wanting.list, (struct claim){thread, ran_ns});
     }
     vec_sort(&wanting.list, compare_busiest_first);
     return wanting;
 }
 
-static bool holds(const struct watch *watch, const struct thread *thread, bool counters)
+static bool holds(const struct target_state *target, const struct thread *thread, bool counters)
 {
-    vec_each (layer, &watch->layers.all)
-        if (layer_counts(&(*layer)->spec) == counters && layer_own(*layer, thread->serial))
+    vec_each (set, &target->sets.all)
+        if (is_counter_set(*set) == counters && event_set_own(*set, thread->serial))
             return true;
     return false;
 }
 
-static struct claims find_holders(const struct watch *watch)
+static struct claims find_holders(const struct target_state *target)
 {
     struct claims holders = {0};
-    vec_each (entry, &watch->tasks.threads) {
+    vec_each (entry, &target->tasks.threads) {
         struct thread *thread = *entry;
-        if (!thread->exited && (holds(watch, thread, true) || holds(watch, thread, false)))
-            vec_push(&holders.list, (struct claim){thread, row_running(watch, thread)});
+        if (!thread_exited(thread) && (holds(target, thread, true) || holds(target, thread, false)))
+            vec_push(&holders.list, (struct claim){thread, row_running(target, thread)});
     }
     vec_sort(&holders.list, compare_busiest_first);
     return holders;
 }
 
 /* Takes from the idlest holder that is clearly less busy than the claimant. */
-static bool evict(struct watch *watch, struct claims *holders, int shortage, uint64_t claim_ns)
+static bool evict(struct target_state *target, struct claims *holders, int shortage,
+                  uint64_t claim_ns)
 {
     for (size_t i = holders->list.count; i-- > 0 && holders->list.items[i].ran_ns < claim_ns / 2;) {
         struct thread *thread = holders->list.items[i].thread;
-        if (!holds(watch, thread, false) && (shortage == ENOMEM || !holds(watch, thread, true)))
+        if (!holds(target, thread, false) && (shortage == ENOMEM || !holds(target, thread, true)))
             continue;
-        vec_each (layer, &watch->layers.all)
-            if (shortage == EMFILE || !layer_counts(&(*layer)->spec))
-                layers_drop_own(&watch->layers, *layer, thread->serial);
-        rings_release_thread(watch->layers.rings, thread->serial);
+        vec_each (set, &target->sets.all)
+            if (shortage == EMFILE || !is_counter_set(*set))
+                event_sets_drop_own(&target->sets, *set, thread->serial);
+        rings_release_thread(target->sets.rings, thread->serial);
         return true;
     }
     return false;
@@ -210,33 +215,33 @@ static bool evict(struct watch *watch, struct claims *holders, int shortage, uin
 
 /* Every open counter adds to the cost of a context switch. A thread that does little else, and has
  * no children, can do without its second copies until it has one. */
-static void lighten_switchers(struct watch *watch)
+static void lighten_switchers(struct target_state *target)
 {
-    vec_each (entry, &watch->tasks.threads) {
+    vec_each (entry, &target->tasks.threads) {
         const struct thread *thread = *entry;
         if (thread->activity.switches < STORM_SWITCHES ||
-            row_running(watch, thread) > thread->activity.switches * STORM_STINT_US * NS_PER_US)
+            row_running(target, thread) > thread->activity.switches * STORM_STINT_US * NS_PER_US)
             continue;
-        vec_each (layer, &watch->layers.all) {
-            const struct tap *family = layer_family(*layer, thread->serial);
-            if (layer_counts(&(*layer)->spec) && family && !family->shared)
-                layers_drop_own(&watch->layers, *layer, thread->serial);
+        vec_each (set, &target->sets.all) {
+            const struct event_fds *inherited = event_set_inherited(*set, thread->serial);
+            if (is_counter_set(*set) && inherited && !inherited->shared)
+                event_sets_drop_own(&target->sets, *set, thread->serial);
         }
     }
 }
 
-void serve_rebalance(struct server *server, struct watch *watch, bool unexplained)
+void per_thread_rebalance(struct row_budget *budget, struct target_state *target, bool unexplained)
 {
-    lighten_switchers(watch);
-    struct claims wanting = find_wanting(server, watch, unexplained);
+    lighten_switchers(target);
+    struct claims wanting = find_wanting(budget, target, unexplained);
     struct claims holders = {0};
     int swaps = 0;
     vec_each (claim, &wanting.list) {
         int shortage = 0;
-        while ((shortage = serve(watch, claim->thread, true)) && swaps++ < SWAPS_MOST) {
+        while ((shortage = open_for(target, claim->thread, true)) && swaps++ < SWAPS_MOST) {
             if (!holders.list.items)
-                holders = find_holders(watch);
-            if (!evict(watch, &holders, shortage, claim->ran_ns))
+                holders = find_holders(target);
+            if (!evict(target, &holders, shortage, claim->ran_ns))
                 break;
         }
         if (shortage == EMFILE)

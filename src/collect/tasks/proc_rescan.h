@@ -1,21 +1,17 @@
-/* Holds the task table to /proc: finds the target at first, and later whatever records missed. */
+/* Checks the task table against /proc: finds the target at first, and later whatever records
+ * missed. */
 #pragma once
 
-#include "base/error.h"
-#include "collect/tasks/target_state.h"
+#include "collect/rings/ring_dispatch.h"
 
-/* Sums over the live processes. */
-struct process_sums {
-    struct mode_split accounted; /* their own time, and that of the children they have reaped */
+struct rescan_result {
+    size_t found;                /* threads that were not known */
+    struct mode_split accounted; /* the processes' time, with that of children they have reaped */
     uint64_t resident_bytes;
 };
 
-/* Adds the processes or threads that the user named. */
-bool sweep_add_named(struct watch *watch, const pid_t *ids, size_t count, struct error *err);
+/* Adds a process or thread that the user named. */
+bool rescan_add_named(struct target_state *target, pid_t id, struct error *err);
 
-/* Looks only where a count of threads or a missing tracker gives cause, unless `thorough`. Returns
- * how many threads it found. */
-size_t sweep_tasks(struct watch *watch, bool thorough, struct process_sums *sums);
-
-/* The kernel also reports an exit when it detaches from a process that gains privileges. */
-void sweep_after_last_exit(struct watch *watch, const struct thread *last, uint64_t time);
+/* Lists a process only if its thread count is off or it has no tracker, unless `thorough`. */
+struct rescan_result rescan_tasks(struct dispatcher *dispatcher, bool thorough);

@@ -2,177 +2,213 @@
 
 #include "kernel/open_error.h"
 
-static void feed_notice(void *context, const struct record *record)
+static void queue_notice(void *context, const struct record *record)
 {
-    struct feed *feed = context;
-    feed_add_record(feed, RECORD_NOTICE)->notice = (struct notice_record){
-        feed_copy_text(feed, record->notice.key), feed_copy_text(feed, record->notice.text)};
+    struct analyser_queue *queue = context;
+    queue_add_record(queue, RECORD_NOTICE)->notice = (struct notice_record){
+        queue_copy_text(queue, record->notice.key), queue_copy_text(queue, record->notice.text)};
 }
 
-void watch_init(struct watch *watch, const struct kernel *kernel, struct feed *feed)
+void target_init(struct target_state *target, const struct kernel *kernel,
+                 struct analyser_queue *queue)
 {
-    watch->feed = watch->tasks.feed = feed;
-    watch->notices.sink = (struct record_sink){feed_notice, feed};
-    layers_init(&watch->layers, kernel);
+    target->queue = target->tasks.queue = queue;
+    target->notices.sink = (struct record_sink){queue_notice, queue};
+    event_sets_init(&target->sets, kernel);
 }
 
-void watch_free(struct watch *watch)
+void target_free(struct target_state *target)
 {
-    layers_free(&watch->layers);
-    tasks_free(&watch->tasks);
-    notices_free(&watch->notices);
-    vec_free(&watch->newborns);
-    map_free(&watch->estimates);
+    event_sets_free(&target->sets);
+    tasks_free(&target->tasks);
+    notices_free(&target->notices);
+    vec_free(&target->newborns);
 }
 
-void watch_want_row(struct watch *watch, struct thread *thread)
+void target_want_row(struct target_state *target, struct thread *thread)
 {
-    if (!thread->wants_row && !watch_is_per_cpu(watch))
-        vec_push(&watch->newborns, thread->serial);
-    thread->wants_row = true;
+    if (!thread->demand.queued && !target_is_per_cpu(target))
+        vec_push(&target->newborns, thread->serial);
+    thread->demand.queued = true;
 }
 
-/* For a thread that some family must cover, without our knowing which. */
-static void assume_lineage(struct watch *watch, struct thread *thread)
+/* For a thread that must have inherited its events, though it is not known from whom. */
+static void assume_lineage(struct target_state *target, struct thread *thread)
 {
-    vec_each (entry, &watch->layers.all) {
-        struct layer *layer = *entry;
+    vec_each (entry, &target->sets.all) {
+        struct event_set *set = *entry;
         /* If its FORK was lost, to count it again could count it twice. */
-        if (!layer->attaching && layer->family_taps.count && !thread->process->outside &&
-            (layer->complete || watch->lineage_doubted))
-            layer_join_family(layer, thread->serial, layer->unknown_family);
+        if (!set->attaching && set->inherited_fds.count && !thread->process->outside &&
+            (set->complete || target->lineage_doubted))
+            event_set_inherit(set, thread->serial, set->unknown_inherited);
     }
 }
 
-static void inherit_lineage(struct watch *watch, struct thread *parent, struct thread *child,
-                            uint64_t time)
+static void inherit_lineage(struct target_state *target, struct thread *parent,
+                            struct thread *child, uint64_t time)
 {
-    const bool too_early = parent->root == parent->serial && time < parent->attached_ns;
-    vec_each (entry, &watch->layers.all) {
-        struct layer *layer = *entry;
-        struct tap *family = layer_family(layer, parent->serial);
-        struct tap *present = layer_family(layer, child->serial);
-        if (layer->attaching && (too_early || !family))
+    const bool too_early = !fork_race_note(&target->race, parent->serial, child->serial, time);
+    vec_each (entry, &target->sets.all) {
+        struct event_set *set = *entry;
+        struct event_fds *inherited = event_set_inherited(set, parent->serial);
+        struct event_fds *present = event_set_inherited(set, child->serial);
+        if (set->attaching && (too_early || !inherited))
             continue;
         /* Found in /proc before its FORK came, it was opened needlessly. */
-        const bool covered_twice = layer->attaching && present && present->owner == child->serial;
+        const bool covered_twice = set->attaching && present && present->owner == child->serial;
         if (covered_twice)
-            layers_drop_family(&watch->layers, layer, present);
-        if (!present || covered_twice || present == layer->unknown_family)
-            layer_join_family(layer, child->serial, family && family->inherited ? family : NULL);
+            event_sets_drop_inherited(&target->sets, set, present);
+        if (!present || covered_twice || present == set->unknown_inherited)
+            event_set_inherit(set, child->serial,
+                              inherited && inherited->inherit ? inherited : NULL);
     }
-    if (parent->wave == watch->wave && !too_early) {
-        child->wave = watch->wave;
-        child->root = parent->root;
-        /* A thread forks once at a time, so only a fork that was under way can be in doubt. */
-        child->doubtful = parent->doubtful && parent->root == parent->serial;
-        parent->doubtful &= !child->doubtful || time <= parent->opened_ns;
-    }
-    watch_want_row(watch, parent);
+    target_want_row(target, parent);
 }
 
-struct thread *watch_birth(struct watch *watch, struct thread *parent, pid_t pid, pid_t tid,
-                           uint64_t time)
+struct thread *target_birth(struct target_state *target, struct thread *parent, pid_t pid,
+                            pid_t tid, uint64_t time)
 {
-    struct thread *child = tasks_find_live(&watch->tasks, tid);
-    if (child && !(child->stray && child->process->pid == pid)) {
-        watch_death(watch, child);
+    struct thread *child = tasks_find_live(&target->tasks, tid);
+    if (child && (child->life == THREAD_LIVE || child->process->pid != pid)) {
+        target_death(target, child);
         child = NULL;
     }
     if (!child) {
-        child = tasks_add(&watch->tasks, tasks_process(&watch->tasks, pid), tid);
+        child = tasks_add(&target->tasks, tasks_process(&target->tasks, pid), tid);
         child->born_ns = time;
         if (parent)
             thread_rename(child, parent->name);
         if (parent && pid == tid)
             child->process->outside = parent->process->outside;
     }
-    child->stray = false;
+    if (child->life == THREAD_FOUND)
+        child->life = THREAD_LIVE;
     if (parent)
-        inherit_lineage(watch, parent, child, time);
+        inherit_lineage(target, parent, child, time);
     else
-        assume_lineage(watch, child);
-    watch_want_row(watch, child);
+        assume_lineage(target, child);
+    target_want_row(target, child);
     return child;
 }
 
-struct thread *watch_adopt(struct watch *watch, pid_t pid, pid_t tid, bool outside)
+struct thread *target_adopt(struct target_state *target, pid_t pid, pid_t tid, bool outside)
 {
-    struct thread *thread = tasks_discover(&watch->tasks, pid, tid);
+    struct thread *thread = tasks_discover(&target->tasks, pid, tid);
     if (!thread)
         return NULL;
     thread->process->outside |= outside;
-    assume_lineage(watch, thread);
-    if (watch->measuring)
-        watch_want_row(watch, thread);
+    assume_lineage(target, thread);
+    if (target->measuring)
+        target_want_row(target, thread);
     return thread;
 }
 
-void watch_death(struct watch *watch, struct thread *thread)
+void target_death(struct target_state *target, struct thread *thread)
 {
-    if (!watch_is_per_cpu(watch))
-        layers_thread_exited(&watch->layers, thread->serial);
-    tasks_exit(&watch->tasks, thread);
-    watch->activity.exits++;
+    if (!target_is_per_cpu(target))
+        event_sets_thread_exited(&target->sets, thread->serial);
+    tasks_exit(&target->tasks, thread);
+    target->exits++;
 }
 
-static bool has_report(const struct watch *watch, const struct thread *thread)
+/* Returns whether any thread of the process lives on. */
+static bool adopt_survivors(struct target_state *target, const struct thread *last,
+                            const struct proc_stat *stat)
 {
-    return thread->id || (!watch_is_per_cpu(watch) && watch->layers.clock &&
-                          layer_row(watch->layers.clock, thread->serial));
+    const struct task_process *process = last->process;
+    const bool detached = !stat->exiting && last->tid == process->pid;
+    struct pid_list threads = {0};
+    if (stat->threads > 1 || !stat->exiting)
+        proc_threads(process->pid, &threads);
+    bool found = false;
+    vec_each (tid, &threads.ids) {
+        struct thread *thread =
+            target_adopt(target, process->pid, *tid, detached || process->outside);
+        if (thread)
+            thread->process->named = process->named;
+        found |= thread != NULL;
+    }
+    vec_free(&threads.ids);
+    return found;
 }
 
-void watch_bury(struct watch *watch, bool all)
+void target_check_detached(struct target_state *target, const struct thread *last, uint64_t time)
 {
-    struct tasks *tasks = &watch->tasks;
+    const struct task_process *process = last->process;
+    struct proc_stat stat;
+    if (proc_process_stat(process->pid, &stat) && process_started_by(&stat, time)) {
+        const bool lives =
+            process->whole && target->inherit && adopt_survivors(target, last, &stat);
+        /* Any other process hands its time to a parent that is measured. */
+        if (!lives && process->named && target->scope != SCOPE_COMMAND)
+            process_add_accounted(&target->departed, &stat);
+    }
+    /* The kernel detaches within the exec, before the program is mapped. */
+    if (process->in_exec && !target->tasks_lost) {
+        target->uncovered_exit = true;
+        notices_set(&target->notices, "detached",
+                    "the kernel stops measuring a program that is setuid or unreadable; "
+                    "run perftop as root, or run a plain copy of the program");
+    }
+}
+
+static bool has_report(const struct target_state *target, const struct thread *thread)
+{
+    return thread->id || (!target_is_per_cpu(target) && target->sets.clock &&
+                          event_set_row(target->sets.clock, thread->serial));
+}
+
+void target_free_exited(struct target_state *target, bool all)
+{
+    struct tasks *tasks = &target->tasks;
     size_t kept = 0;
     vec_each (entry, &tasks->threads) {
         struct thread *thread = *entry;
-        if (!thread->exited || (!all && has_report(watch, thread))) {
+        if (!thread_exited(thread) || (!all && has_report(target, thread))) {
             tasks->threads.items[kept++] = thread;
             continue;
         }
-        if (!watch_is_per_cpu(watch)) {
-            watch->activity.uncovered_exit |= !layer_covers(watch->layers.clock, thread->serial);
-            layers_forget(&watch->layers, thread->serial);
+        if (!target_is_per_cpu(target)) {
+            target->uncovered_exit |= !event_set_covers(target->sets.clock, thread->serial);
+            event_sets_forget(&target->sets, thread->serial);
         }
         tasks_release(tasks, thread);
     }
     tasks->threads.count = kept;
 }
 
-void watch_lose_tasks(struct watch *watch)
+void target_lose_tasks(struct target_state *target)
 {
-    if (!watch->tasks_lost || !watch->lineage_doubted)
-        layers_doubt_lineage(&watch->layers);
-    watch->tasks_lost = watch->lineage_doubted = true;
+    if (!target->tasks_lost || !target->lineage_doubted)
+        event_sets_doubt_lineage(&target->sets);
+    target->tasks_lost = target->lineage_doubted = true;
 }
 
-void watch_note_denial(struct watch *watch, struct thread *thread, int error_number)
+void target_note_denial(struct target_state *target, struct thread *thread, int error_number)
 {
-    thread->denied = true;
-    const struct layer *clock = watch->layers.clock;
-    const struct tap *family = layer_family(clock, thread->serial);
-    if (family && family != clock->unknown_family)
+    thread->life = THREAD_DENIED;
+    const struct event_set *clock = target->sets.clock;
+    const struct event_fds *inherited = event_set_inherited(clock, thread->serial);
+    if (inherited && inherited != clock->unknown_inherited)
         return;
     thread->process->outside = true;
-    vec_each (layer, &watch->layers.all)
-        layer_join_family(*layer, thread->serial, NULL);
+    vec_each (set, &target->sets.all)
+        event_set_inherit(*set, thread->serial, NULL);
 
     struct error why;
-    open_error_explain(watch->machine, (struct perf_place){thread->tid, -1, -1}, error_number,
+    open_error_explain(target->machine, (struct perf_place){thread->tid, -1, -1}, error_number,
                        &why);
     char *text = error_text(&why);
-    notices_set(&watch->notices, "denied", text);
+    notices_set(&target->notices, "denied", text);
     free(text);
 }
 
-bool watch_target_gone(const struct watch *watch)
+bool target_gone(const struct target_state *target)
 {
-    if (watch->scope != SCOPE_PROCESSES && watch->scope != SCOPE_THREADS)
+    if (target->scope != SCOPE_PROCESSES && target->scope != SCOPE_THREADS)
         return false;
-    map_each (entry, &watch->tasks.processes)
-        if (((const struct process *)entry->pointer)->named)
+    map_each (entry, &target->tasks.processes)
+        if (((const struct task_process *)entry->pointer)->named)
             return false;
     return true;
 }

@@ -14,7 +14,7 @@ void tasks_release(struct tasks *tasks, struct thread *thread)
     if (tasks_find(tasks, thread->tid) == thread)
         map_remove(&tasks->by_tid, (uint32_t)thread->tid);
     map_remove(&tasks->by_serial, thread->serial);
-    tasks->exited -= thread->exited;
+    tasks->exited -= thread_exited(thread);
     if (--thread->process->threads == 0)
         free(thread->process);
     free(thread);
@@ -30,24 +30,25 @@ void tasks_free(struct tasks *tasks)
     map_free(&tasks->processes);
 }
 
-struct process *tasks_process(struct tasks *tasks, pid_t pid)
+struct task_process *tasks_process(struct tasks *tasks, pid_t pid)
 {
-    struct process *process = map_get_pointer(&tasks->processes, (uint32_t)pid);
+    struct task_process *process = map_get_pointer(&tasks->processes, (uint32_t)pid);
     if (!process) {
         process = xcalloc(1, sizeof(*process));
-        *process = (struct process){.pid = pid, .born_ns = clock_now(), .whole = true};
+        *process = (struct task_process){.pid = pid, .born_ns = clock_now(), .whole = true};
         map_put_pointer(&tasks->processes, (uint32_t)pid, process);
     }
     return process;
 }
 
-struct thread *tasks_add(struct tasks *tasks, struct process *process, pid_t tid)
+struct thread *tasks_add(struct tasks *tasks, struct task_process *process, pid_t tid)
 {
     struct thread *thread = xcalloc(1, sizeof(*thread));
     thread->serial = ++tasks->last_serial;
     thread->tid = tid;
     thread->process = process;
     thread->state = 'R';
+    thread->life = THREAD_LIVE;
     thread->cpu = -1;
     process->threads++;
     process->live_threads++;
@@ -64,9 +65,9 @@ struct thread *tasks_discover(struct tasks *tasks, pid_t pid, pid_t tid)
         return NULL;
     struct thread *thread = tasks_add(tasks, tasks_process(tasks, pid), tid);
     thread_take_stat(thread, &stat);
-    /* Both are rounded down, which must not look like work at the next, finer look. */
-    thread->running_ns = stat.user_ns + stat.system_ns + 2 * ACCOUNTING_STEP_MS * NS_PER_MS;
-    thread->stray = true;
+    /* Both times are rounded down, and a later, finer figure must not pass for new work. */
+    thread->demand.cpu_ns = stat.user_ns + stat.system_ns + 2 * ACCOUNTING_STEP_MS * NS_PER_MS;
+    thread->life = THREAD_FOUND;
     if (thread->process->threads == 1) {
         thread->process->virtual_bytes = stat.virtual_bytes;
         tasks_load_maps(tasks, thread);
@@ -76,14 +77,14 @@ struct thread *tasks_discover(struct tasks *tasks, pid_t pid, pid_t tid)
 
 void tasks_exit(struct tasks *tasks, struct thread *thread)
 {
-    struct process *process = thread->process;
-    thread->exited = true;
+    struct task_process *process = thread->process;
+    thread->life = THREAD_EXITED;
     tasks->exited++;
     if (--process->live_threads)
         return;
     map_remove(&tasks->processes, (uint32_t)process->pid);
-    if (tasks->needs_maps && (thread->id || feed_pressure(tasks->feed) < FEED_FULL))
-        feed_add(tasks->feed, FEED_EXIT)->space.pid = process->pid;
+    if (tasks->needs_maps && (thread->id || queue_pressure(tasks->queue) < QUEUE_FULL))
+        queue_add(tasks->queue, QUEUE_EXIT)->space.pid = process->pid;
 }
 
 void tasks_change_tid(struct tasks *tasks, struct thread *thread, pid_t tid)
@@ -94,13 +95,13 @@ void tasks_change_tid(struct tasks *tasks, struct thread *thread, pid_t tid)
     thread->changed = true;
 }
 
-struct thread *tasks_any_thread(const struct tasks *tasks, const struct process *process)
+struct thread *tasks_any_thread(const struct tasks *tasks, const struct task_process *process)
 {
     struct thread *leader = tasks_find_live(tasks, process->pid);
     if (leader)
         return leader;
     vec_each (thread, &tasks->threads)
-        if ((*thread)->process == process && !(*thread)->exited)
+        if ((*thread)->process == process && !thread_exited(*thread))
             return *thread;
     return NULL;
 }
@@ -109,11 +110,22 @@ void tasks_load_maps(struct tasks *tasks, const struct thread *thread)
 {
     struct buffer maps = {0};
     if (thread && tasks->needs_maps && proc_maps(thread->process->pid, thread->tid, &maps)) {
-        struct feed_space *space = &feed_add(tasks->feed, FEED_MAPS)->space;
+        struct queue_space *space = &queue_add(tasks->queue, QUEUE_MAPS)->space;
         space->pid = thread->process->pid;
-        space->text = feed_copy_text(tasks->feed, maps.bytes);
+        space->text = queue_copy_text(tasks->queue, maps.bytes);
     }
     buffer_free(&maps);
+}
+
+bool process_started_by(const struct proc_stat *stat, uint64_t monotonic_ns)
+{
+    return stat->start_ns <= monotonic_ns + (clock_read(CLOCK_BOOTTIME) - clock_now()) + NS_PER_MS;
+}
+
+void process_add_accounted(struct mode_split *sum, const struct proc_stat *stat)
+{
+    sum->user += stat->user_ns + stat->reaped_user_ns;
+    sum->kernel += stat->system_ns + stat->reaped_system_ns;
 }
 
 void thread_rename(struct thread *thread, const char *name)
@@ -127,7 +139,7 @@ void thread_take_stat(struct thread *thread, const struct proc_stat *stat)
     thread_rename(thread, stat->name);
     thread->changed |= thread->state != stat->state;
     thread->state = stat->state;
-    thread->accounted = (struct mode_split){stat->user_ns, stat->system_ns};
+    thread->counts.accounted = (struct mode_split){stat->user_ns, stat->system_ns};
 }
 
 static void announce(struct tasks *tasks, struct thread *thread, bool exited)
@@ -135,15 +147,15 @@ static void announce(struct tasks *tasks, struct thread *thread, bool exited)
     if (!thread->id)
         thread->id = ++tasks->last_id;
     thread->changed = false;
-    feed_add_record(tasks->feed, RECORD_THREAD)->thread = (struct thread_record){
+    queue_add_record(tasks->queue, RECORD_THREAD)->thread = (struct thread_record){
         .id = thread->id,
         .pid = thread->process->pid,
         .tid = thread->tid,
-        .name = feed_copy_text(tasks->feed, thread->name),
+        .name = queue_copy_text(tasks->queue, thread->name),
         .state = (char)(exited ? 'X' : thread->state),
-        .counted = thread->counted,
+        .counted = thread->counts.counted,
         .exited = exited,
-        .transient = !thread->listed,
+        .transient = !thread->counts.listed,
     };
 }
 
@@ -156,6 +168,6 @@ uint32_t tasks_announce(struct tasks *tasks, struct thread *thread)
 
 void tasks_announce_exit(struct tasks *tasks, struct thread *thread)
 {
-    if (thread->id || thread->listed)
+    if (thread->id || thread->counts.listed)
         announce(tasks, thread, true);
 }

@@ -12,15 +12,15 @@ struct mode_split {
     uint64_t kernel;
 };
 
-struct process {
+struct task_process {
     pid_t pid;
     uint64_t born_ns; /* it started no later than this, on the monotonic clock */
     unsigned live_threads;
     unsigned threads;       /* with the exited ones that are still in the table */
     bool named;             /* by the user, so the run lasts as long as it does */
     bool whole;             /* every thread of it belongs to the target */
-    bool outside;           /* no family covers it */
-    bool unwatched;         /* it may have spawned or mapped something without a record of it */
+    bool outside;           /* it has inherited no events */
+    bool untracked;         /* it may have spawned or mapped something without a record of it */
     bool in_exec;           /* it has begun an exec, and mapped nothing yet */
     uint64_t virtual_bytes; /* when its mappings were last read */
 };
@@ -31,7 +31,7 @@ struct wait_state {
     bool blocked;   /* as against preempted */
     bool woken;     /* since it blocked, but it has not run yet */
     bool placed;    /* the analyser knows where it blocked */
-    bool look_due;
+    bool proc_due;
     bool sampled;        /* a sample came for the switch that is about to be reported */
     uint64_t blocked_ns; /* these two over the interval */
     uint64_t preempted_ns;
@@ -51,37 +51,47 @@ struct thread_activity {
     struct mode_split split;
 };
 
+/* Decides who gets descriptors when they are short. It belongs to per_thread.c. */
+struct thread_demand {
+    bool queued; /* for counters of its own */
+    uint64_t last_ran_ns;
+    uint64_t cpu_ns; /* the CPU time that it is known to have used */
+};
+
+/* What the counting modules carry from one interval to the next. */
+struct thread_counts {
+    bool counted;                /* its counts are known apart from every other thread's */
+    bool listed;                 /* it gets a row in the thread table */
+    struct mode_split accounted; /* the scheduler's figures, when last read */
+};
+
+enum thread_life {
+    THREAD_FOUND, /* in /proc, so its FORK record may be still to come */
+    THREAD_LIVE,
+    THREAD_DENIED, /* alive, but the kernel refuses to open events on it */
+    THREAD_EXITED, /* kept in the table until its last counts are reported */
+};
+
 struct thread {
-    uint32_t serial; /* its key in the layers, never reused */
+    uint32_t serial; /* its key in the event sets, never reused */
     uint32_t id;     /* in the stream; 0 until announced */
     pid_t tid;
-    struct process *process;
+    struct task_process *process;
     char name[TASK_NAME_SIZE];
     char state;
-    bool exited;
-    bool counted;
-    bool listed;  /* it deserves a row */
-    bool changed; /* since it was announced */
-    bool stray;   /* found in /proc, so its FORK may be still to come */
-    bool denied;
-    bool wants_row;       /* it is in the queue for one */
-    bool doubtful;        /* its fork overlapped an attach; on a root, one of its own may */
-    uint32_t wave;        /* the last attach that dealt with it */
-    uint32_t root;        /* the thread that this attach covered it through */
-    uint64_t attached_ns; /* on a root, when the opening began and ended */
-    uint64_t opened_ns;
-    uint64_t born_ns;
-    uint64_t last_ran_ns;
-    uint64_t running_ns;         /* its CPU time, when last looked up */
-    struct mode_split accounted; /* the scheduler's figures, when last read */
-    int cpu;                     /* where it last ran, or -1 */
-    uint64_t stack_region;       /* as last told to the analyser */
+    enum thread_life life;
+    bool changed;          /* since it was announced */
+    uint64_t born_ns;      /* 0 if it was found in /proc */
+    int cpu;               /* where it last ran, or -1 */
+    uint64_t stack_region; /* as last told to the analyser */
     struct thread_activity activity;
+    struct thread_demand demand;
+    struct thread_counts counts;
     struct wait_state wait;
 };
 
 struct tasks {
-    struct feed *feed;
+    struct analyser_queue *queue;
     VEC(struct thread *) threads;
     struct map by_tid; /* the latest thread with each */
     struct map by_serial;
@@ -95,8 +105,8 @@ struct tasks {
 void tasks_free(struct tasks *tasks);
 
 /* Finds the live process, or adds one. It lives as long as its threads, so give it one. */
-struct process *tasks_process(struct tasks *tasks, pid_t pid);
-struct thread *tasks_add(struct tasks *tasks, struct process *process, pid_t tid);
+struct task_process *tasks_process(struct tasks *tasks, pid_t pid);
+struct thread *tasks_add(struct tasks *tasks, struct task_process *process, pid_t tid);
 /* Adds a thread from /proc; NULL if it is gone or exiting. */
 struct thread *tasks_discover(struct tasks *tasks, pid_t pid, pid_t tid);
 void tasks_exit(struct tasks *tasks, struct thread *thread);
@@ -104,6 +114,16 @@ void tasks_exit(struct tasks *tasks, struct thread *thread);
 void tasks_change_tid(struct tasks *tasks, struct thread *thread, pid_t tid);
 /* Frees an exited thread. The caller takes it out of `threads`. */
 void tasks_release(struct tasks *tasks, struct thread *thread);
+
+static inline bool thread_exited(const struct thread *thread)
+{
+    return thread->life == THREAD_EXITED;
+}
+
+static inline bool thread_can_open(const struct thread *thread)
+{
+    return thread->life == THREAD_FOUND || thread->life == THREAD_LIVE;
+}
 
 /* The thread may have exited. */
 static inline struct thread *tasks_find(const struct tasks *tasks, pid_t tid)
@@ -114,16 +134,21 @@ static inline struct thread *tasks_find(const struct tasks *tasks, pid_t tid)
 static inline struct thread *tasks_find_live(const struct tasks *tasks, pid_t tid)
 {
     struct thread *thread = tasks_find(tasks, tid);
-    return thread && !thread->exited ? thread : NULL;
+    return thread && !thread_exited(thread) ? thread : NULL;
 }
 
-struct thread *tasks_any_thread(const struct tasks *tasks, const struct process *process);
+struct thread *tasks_any_thread(const struct tasks *tasks, const struct task_process *process);
 void tasks_load_maps(struct tasks *tasks, const struct thread *thread);
+
+/* False if the pid has since passed to another process. */
+bool process_started_by(const struct proc_stat *stat, uint64_t monotonic_ns);
+/* Adds a process's own time, and that of the children it has reaped. */
+void process_add_accounted(struct mode_split *sum, const struct proc_stat *stat);
 
 void thread_rename(struct thread *thread, const char *name);
 void thread_take_stat(struct thread *thread, const struct proc_stat *stat);
 
 /* The thread's id in the stream, which first hears of any change to it. */
 uint32_t tasks_announce(struct tasks *tasks, struct thread *thread);
-/* The last word on an exited thread: only after everything else about it. */
+/* Call it after every other record about the thread. */
 void tasks_announce_exit(struct tasks *tasks, struct thread *thread);

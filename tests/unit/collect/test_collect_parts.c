@@ -1,4 +1,5 @@
-/* The collector's small parts: the schedule, the feed, wait reasons and /proc's stat line. */
+/* The collector's small parts: the schedule, the queue, wait reasons, the stack table and /proc's
+ * stat line. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -8,6 +9,7 @@
 
 #include "base/os/clock.h"
 #include "collect/analyser/analyser_queue.h"
+#include "collect/analyser/emit_symbols.h"
 #include "collect/schedule.h"
 #include "collect/waits/wait_classifier.h"
 #include "target/proc.h"
@@ -52,43 +54,99 @@ static void a_backlog_trims_stacks_before_it_sheds_samples(void **state)
 {
     (void)state;
     static const uint8_t stack[32 << 10] = {1};
-    struct feed *feed = feed_create();
+    struct analyser_queue *queue = queue_create();
     size_t whole = 0;
     size_t added = 0;
-    for (; feed_pressure(feed) < FEED_SHED; added++) {
-        struct stack_capture *capture = &feed_add(feed, FEED_SAMPLE)->sample.capture;
+    for (; queue_pressure(queue) < QUEUE_SHED; added++) {
+        struct stack_capture *capture = &queue_add(queue, QUEUE_SAMPLE)->sample.capture;
         *capture =
             (struct stack_capture){.ip = added, .memory = stack, .memory_size = sizeof(stack)};
-        feed_copy_capture(feed, capture);
+        queue_copy_capture(queue, capture);
         whole += capture->memory_size == sizeof(stack);
-        feed_flush_if_due(feed);
+        queue_flush_if_due(queue);
     }
     assert_in_range(whole, 900, 1024);
     assert_true(added > 10 * whole);
-    feed_close(feed);
+    queue_close(queue);
     size_t taken = 0;
-    for (const struct feed_item *item; (item = feed_take(feed));)
+    for (const struct queue_item *item; (item = queue_take(queue));)
         for (; item; item = item->next) {
             assert_int_equal(item->sample.capture.ip, taken++);
             assert_int_equal(item->sample.capture.memory[0], 1);
         }
     assert_int_equal(taken, added);
-    assert_int_equal(feed_pressure(feed), FEED_EASY);
-    feed_destroy(feed);
+    assert_int_equal(queue_pressure(queue), QUEUE_EASY);
+    queue_destroy(queue);
 }
 
-static void kernel_functions_give_the_reason(void **state)
+static void whole_function_names_give_the_reason(void **state)
 {
     (void)state;
     static const char *const cases[][2] = {
-        {"futex_wait_queue", "futex"},     {"do_nanosleep", "sleep"},
-        {"anon_pipe_read", "pipe"},        {"unix_stream_data_wait", "socket"},
-        {"folio_wait_bit_common", "disk"}, {"ep_poll", "poll"},
+        {"futex_wait_queue", "futex"},
+        {"futex_do_wait", "futex"},
+        {"do_nanosleep", "sleep"},
+        {"clock_nanosleep@GLIBC_2.17", "sleep"},
+        {"anon_pipe_read", "pipe"},
+        {"unix_stream_data_wait", "socket"},
+        {"recv", "socket"},
+        {"__libc_recv", "socket"},
+        {"folio_wait_bit_common", "disk"},
+        {"ep_poll", "poll"},
+        {"do_poll.constprop.0", "poll"},
+        {"__x64_sys_poll", "poll"},
+        {"__GI___poll", "poll"},
+        {"poll", "poll"},
+        {"select", "poll"},
+        {"do_wait", "child"},
+        {"do_wait_intr_irq", "event"},
+        {"timerfd_read_iter", "event"},
+        {"keep_polling", "other"},
+        {"do_selection", "other"},
+        {"cabinet_open", "other"},
+        {"__schedule", "other"},
+        {"", "other"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_string_equal(wait_reason_name(wait_reason_of(cases[i][0])), cases[i][1]);
-    assert_int_equal(wait_reason_of("__schedule"), REASON_OTHER);
-    assert_int_equal(wait_reason_of(""), REASON_OTHER);
+}
+
+static void keep_last_stacks(void *context, const struct record *record)
+{
+    struct stack_record *last = context;
+    if (record->type == RECORD_STACK) {
+        last[0] = last[1];
+        last[1] = record->stack;
+    }
+}
+
+static void a_full_stack_table_marks_new_stacks_as_truncated(void **state)
+{
+    (void)state;
+    struct stack_record last[2] = {0};
+    struct emitted_symbols emitted = {.sink = {keep_last_stacks, last},
+                                      .symbolizer = symbolizer_create()};
+    const struct code_function *user = symbolizer_locate(emitted.symbolizer, 0, 0, false).function;
+    const struct code_function *kernel = symbolizer_locate(emitted.symbolizer, 0, 0, true).function;
+    assert_ptr_not_equal(user, kernel);
+    const struct code_function **deep = xcalloc(STACK_NODES_MOST, sizeof(void *));
+    for (size_t i = 0; i < STACK_NODES_MOST; i++)
+        deep[i] = user;
+    assert_int_equal(emit_stack(&emitted, deep, STACK_NODES_MOST), STACK_NODES_MOST);
+    assert_int_equal(emit_stack(&emitted, deep, 3), 3);
+    assert_false(emitted.truncated);
+
+    deep[0] = kernel;
+    assert_int_equal(emit_stack(&emitted, deep, 3), STACK_NODES_MOST + 2);
+    assert_true(emitted.truncated);
+    assert_string_equal(symbolizer_function(emitted.symbolizer, last[0].function)->name,
+                        "[truncated]");
+    assert_int_equal(last[1].caller, last[0].id);
+    assert_int_equal(last[1].function, kernel->id);
+    assert_int_equal(emit_stack(&emitted, deep, 9), STACK_NODES_MOST + 2);
+    free(deep);
+    emitted_symbols_free(&emitted);
+    symbolizer_destroy(emitted.symbolizer);
 }
 
 static void a_name_may_look_like_the_rest_of_a_stat_line(void **state)
@@ -113,7 +171,8 @@ int main(void)
         cmocka_unit_test(a_duration_cuts_the_last_interval_short),
         cmocka_unit_test(missed_ticks_are_not_made_up_for),
         cmocka_unit_test(a_backlog_trims_stacks_before_it_sheds_samples),
-        cmocka_unit_test(kernel_functions_give_the_reason),
+        cmocka_unit_test(whole_function_names_give_the_reason),
+        cmocka_unit_test(a_full_stack_table_marks_new_stacks_as_truncated),
         cmocka_unit_test(a_name_may_look_like_the_rest_of_a_stat_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

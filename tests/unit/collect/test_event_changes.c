@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -154,10 +155,64 @@ static void a_replay_prints_the_same_intervals_and_summary(void **state)
     close(file);
 }
 
+static const struct kernel *willing_kernel;
+
+/* The plan's own trial is on perftop itself, and succeeds. */
+static int refuse_minor_faults(void *context, const struct perf_event_attr *attr,
+                               struct perf_place place, int leader)
+{
+    const bool refused =
+        attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_PAGE_FAULTS_MIN;
+    return refused ? -EINVAL : willing_kernel->open(context, attr, place, leader);
+}
+
+static void a_change_that_fails_to_open_is_taken_back(void **state)
+{
+    (void)state;
+    const pid_t target = getppid();
+    for (int whole_machine = 0; whole_machine < 2; whole_machine++) {
+        struct viewer viewer = {.model = model_create()};
+        struct planned planned = planned_on((struct scripted_options){.model = SCRIPTED_ICE_LAKE});
+        assert_true(
+            planned_make(&planned, (struct plan_request){WITH_EVENTS("task-clock,cycles")}));
+        willing_kernel = scripted_kernel(planned.scripted);
+        struct kernel kernel = *willing_kernel;
+        kernel.open = refuse_minor_faults;
+        const struct session_config config = {
+            .target = {.scope = whole_machine ? SCOPE_CPUS : SCOPE_THREADS,
+                       .ids = &target,
+                       .id_count = 1},
+            .kernel = &kernel,
+            .machine = scripted_machine(planned.scripted),
+            .plan = planned.plan,
+            .delay_ns = 3600 * NS_PER_S,
+            .sink = {view, &viewer},
+        };
+        struct session *session = session_open(&config, &planned.err);
+        assert_non_null(session);
+        session_start(session);
+        change(&planned, session, REQUEST_ADD_EVENTS, "instructions");
+        const size_t descriptors = scripted_usage(planned.scripted).descriptors;
+        assert_false(
+            session_request(session, REQUEST_ADD_EVENTS, "branches,minor-faults", 0, &planned.err));
+        assert_int_equal(scripted_usage(planned.scripted).descriptors, descriptors);
+        change(&planned, session, REQUEST_ADD_EVENTS, "page-faults");
+        session_destroy(session);
+
+        assert_int_equal(snapshot_find_event(viewer.summary, "minor-faults"), -1);
+        assert_int_equal(snapshot_find_event(viewer.summary, "branches"), -1);
+        assert_true(total_of(&viewer, "page-faults")->count > 0);
+        assert_true(total_of(&viewer, "instructions")->coverage == 1);
+        viewer_free(&viewer);
+        planned_free(&planned);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(hundreds_of_changes_leak_nothing_and_disturb_no_count),
+        cmocka_unit_test(a_change_that_fails_to_open_is_taken_back),
         cmocka_unit_test(a_replay_prints_the_same_intervals_and_summary),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

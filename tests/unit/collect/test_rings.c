@@ -62,11 +62,11 @@ static void close_nothing(void *context, int fd)
     (void)context, (void)fd;
 }
 
-static int open_bank(struct memory_kernel *memory, size_t size)
+static int open_ring_set(struct memory_kernel *memory, size_t size)
 {
     struct cpuset cpus;
     assert_true(cpuset_parse(&cpus, "0-2"));
-    return rings_open_bank(memory->rings, BANK_SAMPLES, &cpus, size);
+    return rings_open_set(memory->rings, RINGS_SAMPLES, &cpus, size);
 }
 
 static int set_up(void **state)
@@ -83,7 +83,7 @@ static int set_up(void **state)
     memory->attr =
         (struct perf_event_attr){.sample_period = 7, .sample_type = PERF_SAMPLE_CALLCHAIN};
     decode_prepare(&memory->attr);
-    return open_bank(memory, RING_SIZE);
+    return open_ring_set(memory, RING_SIZE);
 }
 
 static int tear_down(void **state)
@@ -114,11 +114,11 @@ static void put_sample(struct memory_kernel *memory, int cpu, uint64_t time, uin
     put(memory, cpu, PERF_RECORD_SAMPLE, words, COUNT_OF(words));
 }
 
-static void take(void *context, enum ring_bank bank, const struct perf_event_header *header)
+static void take(void *context, enum ring_set ring_set, const struct perf_event_header *header)
 {
     struct memory_kernel *memory = context;
     struct kernel_record record;
-    assert_int_equal(bank, BANK_SAMPLES);
+    assert_int_equal(ring_set, RINGS_SAMPLES);
     if (!decode_record(header, &memory->attr, &record))
         return;
     if (record.type == KERNEL_SAMPLE)
@@ -126,9 +126,9 @@ static void take(void *context, enum ring_bank bank, const struct perf_event_hea
     vec_push(&memory->taken, record);
 }
 
-static void note_overflow(void *context, enum ring_bank bank)
+static void note_overflow(void *context, enum ring_set ring_set)
 {
-    (void)bank;
+    (void)ring_set;
     ((struct memory_kernel *)context)->overflows++;
 }
 
@@ -200,13 +200,13 @@ static void a_full_ring_is_reported(void **state)
 static void rings_shrink_to_what_may_be_locked(void **state)
 {
     struct memory_kernel *memory = *state;
-    rings_close_bank(memory->rings, BANK_SAMPLES);
-    assert_int_equal(open_bank(memory, 4 << 20), 0);
-    assert_int_equal(rings_bank_size(memory->rings, BANK_SAMPLES), RING_SIZE);
-    rings_close_bank(memory->rings, BANK_SAMPLES);
+    rings_close_set(memory->rings, RINGS_SAMPLES);
+    assert_int_equal(open_ring_set(memory, 4 << 20), 0);
+    assert_int_equal(rings_size(memory->rings, RINGS_SAMPLES), RING_SIZE);
+    rings_close_set(memory->rings, RINGS_SAMPLES);
     memory->largest = 0;
-    assert_int_equal(open_bank(memory, RING_SIZE), -ENOMEM);
-    assert_int_equal(rings_bank_size(memory->rings, BANK_SAMPLES), 0);
+    assert_int_equal(open_ring_set(memory, RING_SIZE), -ENOMEM);
+    assert_int_equal(rings_size(memory->rings, RINGS_SAMPLES), 0);
 }
 
 static void data_sources_have_names(void **state)

@@ -1,0 +1,203 @@
+#include "collect/descriptors/open_list.h"
+
+#include <sys/param.h>
+
+#include "collect/descriptors/registers.h"
+#include "kernel/decode.h"
+#include "symbols/symbolizer.h"
+
+/* The three usual rings fit the 516 KiB that any user may lock for each CPU. */
+enum {
+    TASK_RING = 128 << 10,
+    SWITCH_RING = 128 << 10,
+    SAMPLE_RING = 128 << 10,
+    BUSY_RING = 512 << 10,
+    STACK_RING = 4 << 20,
+    RING_SET_MOST = 128 << 20,
+    THREAD_RING = 64 << 10,
+    THREAD_STACK_RING = 1 << 20,
+
+    SAMPLE_STACK = 32 << 10,
+    BLOCK_STACK = 16 << 10, /* switches can be a hundred times as frequent as samples */
+    LEAST_STACK = 4 << 10,
+    LEAF_STACK = 256, /* finds the caller of a leaf with no frame, which the chain skips */
+    STACKS_IN_A_RING = 32,
+
+    USUAL_FREQUENCY = 1000,
+    FORMAT_LOST = 1U << 4, /* PERF_FORMAT_LOST, which older headers lack */
+};
+
+enum call_graph call_graph_method(enum call_graph wanted)
+{
+    if (wanted != CALL_GRAPH_AUTO && wanted != CALL_GRAPH_DWARF)
+        return wanted;
+    return symbolizer_register_mask() ? CALL_GRAPH_DWARF : CALL_GRAPH_FP;
+}
+
+static void ask_for_callers(struct perf_event_attr *attr, enum call_graph method,
+                            uint32_t stack_size)
+{
+    if (method == CALL_GRAPH_NONE)
+        return;
+    attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+    attr->exclude_callchain_kernel = attr->exclude_kernel;
+    if (symbolizer_register_mask()) {
+        attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+        attr->sample_regs_user = symbolizer_register_mask();
+        attr->sample_stack_user = method == CALL_GRAPH_DWARF ? stack_size : LEAF_STACK;
+    }
+}
+
+static struct event_set_config software_event_set(enum event_set_kind kind, enum ring_set ring_set,
+                                                  uint64_t event)
+{
+    const bool records_only = event == PERF_COUNT_SW_DUMMY;
+    struct event_set_config config = {.kind = kind, .ring_set = ring_set, .group.member_count = 1};
+    config.group.members[0].part.attr = (struct perf_event_attr){
+        .type = PERF_TYPE_SOFTWARE,
+        .config = event,
+        .sample_period = !records_only,
+        .exclude_kernel = records_only,
+        .exclude_hv = records_only,
+    };
+    return config;
+}
+
+static struct event_set_config tracker_event_set(void)
+{
+    struct event_set_config config =
+        software_event_set(SET_TRACKER, RINGS_TASKS, PERF_COUNT_SW_DUMMY);
+    struct perf_event_attr *attr = &config.group.members[0].part.attr;
+    /* No build_id: it would take the place of the inode, and some kernels then mislabel the
+     * records that other tools watching the same process get. */
+    attr->task = attr->comm = attr->comm_exec = attr->mmap = attr->mmap2 = 1;
+    return config;
+}
+
+static struct event_set_config sampler_event_set(const struct plan_sampler *sampler,
+                                                 enum call_graph method)
+{
+    struct event_set_config config = {
+        .kind = SET_SAMPLER,
+        .ring_set = RINGS_SAMPLES,
+        .role = sampler->role,
+        .group = {.id = sampler->id, .member_count = MIN(sampler->part_count, PLAN_MAX_GROUP)},
+    };
+    for (size_t i = 0; i < config.group.member_count; i++) {
+        config.group.members[i] = (struct plan_member){sampler->event, sampler->parts[i]};
+        struct perf_event_attr *attr = &config.group.members[i].part.attr;
+        /* A clock also fires on an idle CPU, where nothing runs. */
+        attr->exclude_idle |= attr->type == PERF_TYPE_SOFTWARE;
+        if (sampler->role == SAMPLER_LEADING)
+            ask_for_callers(attr, method, SAMPLE_STACK);
+        if (sampler->role == SAMPLER_DATA) {
+            attr->mmap2 = attr->mmap_data = 1;
+            attr->sample_regs_user = REGISTER_MASK_STACK_POINTER;
+            attr->sample_type |= attr->sample_regs_user ? PERF_SAMPLE_REGS_USER : 0;
+        }
+    }
+    return config;
+}
+
+static bool copies_stack(const struct perf_event_attr *attr)
+{
+    return attr->sample_stack_user > LEAF_STACK;
+}
+
+static void add_ring_event_set(struct open_list *list, struct event_set_config config,
+                               const struct plan_view *plan)
+{
+    size_t size = config.ring_set == RINGS_TASKS      ? TASK_RING
+                  : config.ring_set == RINGS_SWITCHES ? SWITCH_RING
+                                                      : SAMPLE_RING;
+    for (size_t i = 0; i < config.group.member_count; i++) {
+        struct perf_event_attr *attr = &config.group.members[i].part.attr;
+        decode_prepare(attr);
+        attr->read_format = plan->abilities.lost_counts ? FORMAT_LOST : 0;
+        const bool usual =
+            !attr->sample_period || (attr->freq && attr->sample_freq <= USUAL_FREQUENCY);
+        if (copies_stack(attr))
+            size = STACK_RING;
+        else if (!usual || attr->sample_type & PERF_SAMPLE_CALLCHAIN || attr->context_switch)
+            size = BUSY_RING;
+    }
+    list->ring_size[config.ring_set] = MAX(list->ring_size[config.ring_set], size);
+    vec_push(&list->sets, config);
+}
+
+static bool counts_switch_records(const struct plan_view *plan)
+{
+    for (size_t i = 0; i < plan->event_count; i++) {
+        const struct event *event = plan->events[i];
+        if (event->status == STATUS_OK &&
+            (event->source == SOURCE_SWITCH_RECORDS || event->source == SOURCE_MIGRATION_RECORDS))
+            return true;
+    }
+    return false;
+}
+
+static void add_switch_event_sets(struct open_list *list, const struct plan_view *plan,
+                                  struct sampling_choice choice)
+{
+    if (choice.off_cpu || counts_switch_records(plan)) {
+        struct event_set_config config =
+            software_event_set(SET_SWITCHES, RINGS_SWITCHES, PERF_COUNT_SW_DUMMY);
+        config.group.members[0].part.attr.context_switch = 1;
+        add_ring_event_set(list, config, plan);
+    }
+    if (choice.off_cpu && plan->abilities.kernel_mode) {
+        struct event_set_config config =
+            software_event_set(SET_BLOCKS, RINGS_SAMPLES, PERF_COUNT_SW_CONTEXT_SWITCHES);
+        const enum call_graph method = choice.call_graph == CALL_GRAPH_NONE
+                                           ? call_graph_method(CALL_GRAPH_AUTO)
+                                           : choice.call_graph;
+        ask_for_callers(&config.group.members[0].part.attr, method, BLOCK_STACK);
+        add_ring_event_set(list, config, plan);
+    }
+}
+
+struct open_list open_list_make(const struct plan_view *plan, struct sampling_choice choice,
+                                size_t cpu_count)
+{
+    struct open_list list = {0};
+    add_ring_event_set(&list, tracker_event_set(), plan);
+    add_switch_event_sets(&list, plan, choice);
+    for (size_t i = 0; i < plan->sampler_count; i++)
+        add_ring_event_set(&list, sampler_event_set(&plan->samplers[i], choice.call_graph), plan);
+    for (size_t i = 1; i <= plan->group_count; i++)
+        vec_push(&list.sets,
+                 (struct event_set_config){.kind = SET_COUNTERS,
+                                           .group = plan->groups[i % plan->group_count]});
+
+    list.thread_ring_size =
+        list.ring_size[RINGS_SAMPLES] == STACK_RING ? THREAD_STACK_RING : THREAD_RING;
+    for (int ring_set = 0; ring_set < RING_SET_COUNT; ring_set++)
+        while (list.ring_size[ring_set] > SAMPLE_RING &&
+               list.ring_size[ring_set] * cpu_count > RING_SET_MOST)
+            list.ring_size[ring_set] /= 2;
+    return list;
+}
+
+void open_list_fit_stacks(struct open_list *list, size_t ring_size)
+{
+    const uint32_t most = (uint32_t)MAX(ring_size / STACKS_IN_A_RING, LEAST_STACK);
+    vec_each (config, &list->sets)
+        for (size_t i = 0; i < config->group.member_count; i++) {
+            struct perf_event_attr *attr = &config->group.members[i].part.attr;
+            attr->sample_stack_user = MIN(attr->sample_stack_user, most);
+        }
+}
+
+bool event_set_copies_stacks(const struct event_set_config *config)
+{
+    return copies_stack(&config->group.members[0].part.attr);
+}
+
+bool event_set_config_same(const struct event_set_config *a, const struct event_set_config *b)
+{
+    const struct perf_event_attr *first = &a->group.members[0].part.attr;
+    const struct perf_event_attr *second = &b->group.members[0].part.attr;
+    return a->kind == b->kind && a->group.id == b->group.id &&
+           (a->kind == SET_COUNTERS || (first->sample_type == second->sample_type &&
+                                        first->sample_stack_user == second->sample_stack_user));
+}

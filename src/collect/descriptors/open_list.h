@@ -1,0 +1,46 @@
+/* What to open: the plan and the user's choices, as a list of event sets. A set is one thing that
+ * is opened on every thread or CPU of the target, and that comes and goes without touching the
+ * rest.
+ */
+#pragma once
+
+#include "collect/rings/rings.h"
+#include "events/plan.h"
+
+enum event_set_kind {
+    SET_TRACKER, /* forks, exits, names and mappings */
+    SET_SWITCHES,
+    SET_BLOCKS, /* the stack at each context switch */
+    SET_SAMPLER,
+    SET_COUNTERS,
+};
+
+struct event_set_config {
+    enum event_set_kind kind;
+    enum ring_set ring_set; /* all but counters */
+    enum sampler_role role;
+    /* A group of counters, or one ring event's part on each PMU. Counters keep their group's id
+     * when a member goes; a ring event that changes is a new set. */
+    struct plan_group group;
+};
+
+struct sampling_choice {
+    enum call_graph call_graph; /* never AUTO */
+    bool off_cpu;
+};
+
+struct open_list {
+    VEC(struct event_set_config) sets; /* the tracker first, and the clock last */
+    size_t ring_size[RING_SET_COUNT];  /* 0 for a ring set that nothing writes to */
+    size_t thread_ring_size;
+};
+
+enum call_graph call_graph_method(enum call_graph wanted);
+struct open_list open_list_make(const struct plan_view *plan, struct sampling_choice choice,
+                                size_t cpu_count);
+/* Shrinks the stack copies, so that a ring smaller than planned still holds enough samples. */
+void open_list_fit_stacks(struct open_list *list, size_t ring_size);
+
+/* Its stack copies are for unwinding, and do not only mend a chain of frame pointers. */
+bool event_set_copies_stacks(const struct event_set_config *config);
+bool event_set_config_same(const struct event_set_config *a, const struct event_set_config *b);

@@ -21,8 +21,7 @@ struct scripted_thread {
     struct thread_record record;
     struct event_count counts[MAX_ROW_EVENTS];
     size_t count;
-    double blocked_ns;
-    double runqueue_ns;
+    double values[THREAD_VALUE_COUNT];
     bool active;
     bool gone;
 };
@@ -130,6 +129,14 @@ uint32_t stream_missing_event(struct stream *stream, const char *name, const cha
     return add_event(stream, name, reason);
 }
 
+static struct scripted_thread idle_thread(struct thread_record record)
+{
+    struct scripted_thread thread = {.record = record};
+    for (size_t i = 0; i < THREAD_VALUE_COUNT; i++)
+        thread.values[i] = NAN;
+    return thread;
+}
+
 uint32_t stream_thread(struct stream *stream, int32_t pid, int32_t tid, const char *name)
 {
     const struct thread_record thread = {.id = (uint32_t)stream->threads.count + 1,
@@ -138,8 +145,7 @@ uint32_t stream_thread(struct stream *stream, int32_t pid, int32_t tid, const ch
                                          .name = xstrdup(name),
                                          .state = 'S',
                                          .counted = true};
-    vec_push(&stream->threads,
-             (struct scripted_thread){.record = thread, .blocked_ns = NAN, .runqueue_ns = NAN});
+    vec_push(&stream->threads, idle_thread(thread));
     stream_send(stream, (struct record){RECORD_THREAD, .thread = thread});
     return thread.id;
 }
@@ -263,8 +269,8 @@ void stream_count(struct stream *stream, uint32_t thread, uint32_t event, double
 void stream_off_cpu(struct stream *stream, uint32_t thread, double blocked_ns, double runqueue_ns)
 {
     stream_count(stream, thread, STREAM_CLOCK, 0);
-    stream->threads.items[thread - 1].blocked_ns = blocked_ns;
-    stream->threads.items[thread - 1].runqueue_ns = runqueue_ns;
+    stream->threads.items[thread - 1].values[THREAD_BLOCKED_NS] = blocked_ns;
+    stream->threads.items[thread - 1].values[THREAD_RUNQUEUE_NS] = runqueue_ns;
 }
 
 void stream_total(struct stream *stream, struct total_record total)
@@ -277,13 +283,10 @@ static void send_counts(struct stream *stream, struct scripted_thread *thread)
     for (uint32_t id = 1; id <= stream->events; id++)
         if (stream->counted[id] && thread->count < MAX_ROW_EVENTS)
             stream_count(stream, thread->record.id, id, 0);
-    const struct counts_record counts = {thread->record.id,
-                                         thread->counts,
-                                         thread->count,
-                                         {thread->blocked_ns, thread->runqueue_ns}};
+    struct counts_record counts = {thread->record.id, thread->counts, thread->count, {0}};
+    memcpy(counts.values, thread->values, sizeof(counts.values));
     stream_send(stream, (struct record){RECORD_THREAD_COUNTS, .counts = counts});
-    *thread =
-        (struct scripted_thread){.record = thread->record, .blocked_ns = NAN, .runqueue_ns = NAN};
+    *thread = idle_thread(thread->record);
 }
 
 const struct snapshot *stream_tick(struct stream *stream)

@@ -18,11 +18,8 @@ enum row_life {
 };
 
 struct registered_thread {
-    uint32_t id;
-    int32_t pid;
-    int32_t tid;
-    uint16_t label; /* of its name, once a sample needed it */
-    char state;
+    struct snapshot_thread shown; /* its ids, state and values, kept ready for the next snapshot */
+    uint16_t label;               /* of its name, once a sample needed it */
     bool counted;
     bool transient;
     bool fresh; /* defined in the open interval */
@@ -31,7 +28,6 @@ struct registered_thread {
     double cpu_ns; /* in the total span */
     struct task_counts counts;
     double open[THREAD_VALUE_COUNT]; /* the values of the open interval */
-    double values[THREAD_VALUE_COUNT][SPAN_COUNT];
     struct trend_buffer timeline;
 };
 
@@ -41,7 +37,7 @@ static size_t position_of(const struct thread_registry *registry, uint32_t id)
     size_t low = 0;
     for (size_t high = registry->threads.count; low < high;) {
         const size_t middle = low + (high - low) / 2;
-        if (registry->threads.items[middle]->id < id)
+        if (registry->threads.items[middle].shown.id < id)
             low = middle + 1;
         else
             high = middle;
@@ -52,22 +48,19 @@ static size_t position_of(const struct thread_registry *registry, uint32_t id)
 static struct registered_thread *find_thread(const struct thread_registry *registry, uint32_t id)
 {
     const size_t at = position_of(registry, id);
-    const bool found = at < registry->threads.count && registry->threads.items[at]->id == id;
-    return found ? registry->threads.items[at] : NULL;
+    const bool found = at < registry->threads.count && registry->threads.items[at].shown.id == id;
+    return found ? &registry->threads.items[at] : NULL;
 }
 
 static struct registered_thread *add_thread(struct thread_registry *registry, uint32_t id)
 {
-    struct registered_thread *thread = xcalloc(1, sizeof(*thread));
-    *thread = (struct registered_thread){.id = id, .fresh = true};
-    for (size_t i = 0; i < THREAD_VALUE_COUNT; i++)
-        thread->open[i] = thread->values[i][SPAN_INTERVAL] = thread->values[i][SPAN_TOTAL] = NAN;
     const size_t at = position_of(registry, id);
-    vec_push(&registry->threads, thread);
-    struct registered_thread **items = registry->threads.items;
-    memmove(items + at + 1, items + at,
-            (registry->threads.count - 1 - at) * vec_item_size(&registry->threads));
-    items[at] = thread;
+    vec_reserve(&registry->threads, registry->threads.count + 1);
+    struct registered_thread *thread = &registry->threads.items[at];
+    memmove(thread + 1, thread, (registry->threads.count++ - at) * sizeof(*thread));
+    *thread = (struct registered_thread){.shown = unmeasured_thread(id), .fresh = true};
+    for (size_t i = 0; i < THREAD_VALUE_COUNT; i++)
+        thread->open[i] = NAN;
     return thread;
 }
 
@@ -76,17 +69,16 @@ static void free_thread(struct registered_thread *thread)
     task_counts_free(&thread->counts);
     trend_buffer_free(&thread->timeline);
     free(thread->name);
-    free(thread);
 }
 
 static void free_dropped(struct thread_registry *registry)
 {
     size_t kept = 0;
     vec_each (thread, &registry->threads) {
-        if ((*thread)->life == LIFE_DROPPED)
-            free_thread(*thread);
-        else
-            registry->threads.items[kept++] = *thread;
+        if (thread->life == LIFE_DROPPED)
+            free_thread(thread);
+        else if (&registry->threads.items[kept++] != thread)
+            registry->threads.items[kept - 1] = *thread;
     }
     registry->threads.count = kept;
 }
@@ -101,9 +93,9 @@ void thread_registry_define(struct thread_registry *registry, const struct threa
     free(thread->name);
     thread->name = xstrndup(record->name, MAX_NAME_BYTES);
     thread->label = 0;
-    thread->pid = record->pid;
-    thread->tid = record->tid;
-    thread->state = (char)(record->state > ' ' && record->state <= '~' ? record->state : '?');
+    thread->shown.pid = record->pid;
+    thread->shown.tid = record->tid;
+    thread->shown.state = (char)(record->state > ' ' && record->state <= '~' ? record->state : '?');
     thread->counted = record->counted;
     thread->transient = record->transient;
     if (record->exited && thread->life == LIFE_ALIVE)
@@ -140,7 +132,7 @@ void thread_registry_take_cpu(struct thread_registry *registry, const struct eve
 void thread_registry_forget_event(struct thread_registry *registry, size_t event)
 {
     vec_each (thread, &registry->threads)
-        task_counts_forget(&(*thread)->counts, event);
+        task_counts_forget(&thread->counts, event);
     vec_each (cpu, &registry->cpus)
         task_counts_forget(cpu, event);
 }
@@ -148,7 +140,7 @@ void thread_registry_forget_event(struct thread_registry *registry, size_t event
 void thread_registry_free(struct thread_registry *registry)
 {
     vec_each (thread, &registry->threads)
-        free_thread(*thread);
+        free_thread(thread);
     vec_free(&registry->threads);
     vec_each (cpu, &registry->cpus)
         task_counts_free(cpu);
@@ -163,7 +155,7 @@ struct bucket_key thread_registry_key(struct thread_registry *registry,
         return (struct bucket_key){0};
     if (!thread->label)
         thread->label = (uint16_t)dictionary_add_label(dictionary, thread->name);
-    return (struct bucket_key){.thread = id, .pid = thread->pid, .name = thread->label};
+    return (struct bucket_key){.thread = id, .pid = thread->shown.pid, .name = thread->label};
 }
 
 static void fold_key(void *context, struct bucket_key *key)
@@ -180,7 +172,7 @@ const struct bucket_block *thread_registry_merge_buckets(struct thread_registry 
                                                          const struct bucket_block *newest)
 {
     vec_each (thread, &registry->threads)
-        map_put(&registry->pids, (uint32_t)(*thread)->pid, 1);
+        map_put(&registry->pids, (uint32_t)thread->shown.pid, 1);
     const struct bucket_block *merged = bucket_chain_merge(newest, fold_key, registry);
     map_free(&registry->pids);
     return merged;
@@ -200,9 +192,9 @@ static void extend_timeline(struct registered_thread *thread, double cpu_ns, dou
     struct timeline_slice slice;
     slice.running = take_percent(cpu_ns, interval_ns, &left);
     slice.runqueue =
-        take_percent(thread->values[THREAD_RUNQUEUE_NS][SPAN_INTERVAL], interval_ns, &left);
+        take_percent(thread->shown.values[THREAD_RUNQUEUE_NS][SPAN_INTERVAL], interval_ns, &left);
     slice.blocked =
-        take_percent(thread->values[THREAD_BLOCKED_NS][SPAN_INTERVAL], interval_ns, &left);
+        take_percent(thread->shown.values[THREAD_BLOCKED_NS][SPAN_INTERVAL], interval_ns, &left);
     trend_buffer_push(&thread->timeline, &slice, sizeof(slice));
 }
 
@@ -215,7 +207,7 @@ static void close_thread(struct registered_thread *thread, struct event_totals *
     struct task_counts *counts = &thread->counts;
     const bool slept_through = thread->life == LIFE_ALIVE && thread->counted && !counts->has_open &&
                                (!thread->fresh || interval->sequence == 1) &&
-                               !strchr("RZ", thread->state);
+                               !strchr("RZ", thread->shown.state);
     if (next->off_cpu && slept_through) {
         thread->open[THREAD_BLOCKED_NS] = interval_ns;
         thread->open[THREAD_RUNQUEUE_NS] = 0;
@@ -230,9 +222,9 @@ static void close_thread(struct registered_thread *thread, struct event_totals *
     if (thread->open[THREAD_BLOCKED_NS] > room_ns)
         thread->open[THREAD_BLOCKED_NS] = fmax(room_ns, 0);
     for (size_t i = 0; i < THREAD_VALUE_COUNT; i++) {
-        thread->values[i][SPAN_INTERVAL] = interval_ns > 0 ? thread->open[i] : NAN;
-        add_measured(&thread->values[i][SPAN_TOTAL], thread->values[i][SPAN_INTERVAL]);
-        add_measured(&next->lifetime_values[i], thread->values[i][SPAN_INTERVAL]);
+        thread->shown.values[i][SPAN_INTERVAL] = interval_ns > 0 ? thread->open[i] : NAN;
+        add_measured(&thread->shown.values[i][SPAN_TOTAL], thread->shown.values[i][SPAN_INTERVAL]);
+        add_measured(&next->lifetime_values[i], thread->shown.values[i][SPAN_INTERVAL]);
         thread->open[i] = NAN;
     }
     add_measured(&thread->cpu_ns, cpu_ns);
@@ -247,7 +239,8 @@ static int compare_busiest(const void *left, const void *right)
 {
     const struct registered_thread *a = *(struct registered_thread *const *)left;
     const struct registered_thread *b = *(struct registered_thread *const *)right;
-    return a->cpu_ns != b->cpu_ns ? COMPARE(b->cpu_ns, a->cpu_ns) : COMPARE(a->id, b->id);
+    return a->cpu_ns != b->cpu_ns ? COMPARE(b->cpu_ns, a->cpu_ns)
+                                  : COMPARE(a->shown.id, b->shown.id);
 }
 
 /* Drops the least busy of the exited threads, whose counts thereby become unattributed. */
@@ -255,8 +248,8 @@ static void drop_old_exits(struct thread_registry *registry)
 {
     VEC(struct registered_thread *) past = {0};
     vec_each (thread, &registry->threads)
-        if ((*thread)->life == LIFE_PAST)
-            vec_push(&past, *thread);
+        if (thread->life == LIFE_PAST)
+            vec_push(&past, thread);
     if (past.count > MAX_EXITED_ROWS)
         vec_sort(&past, compare_busiest);
     for (size_t i = MAX_EXITED_ROWS; i < past.count; i++)
@@ -271,8 +264,7 @@ void thread_registry_close(struct thread_registry *registry, struct event_totals
     size_t clock = 0;
     while (clock < totals->events.count && !event_is_clock(&totals->events.items[clock].shown))
         clock++;
-    vec_each (item, &registry->threads) {
-        struct registered_thread *thread = *item;
+    vec_each (thread, &registry->threads) {
         if (thread->transient) {
             thread->life = thread->life == LIFE_ALIVE ? LIFE_ALIVE : LIFE_DROPPED;
             continue;
@@ -294,12 +286,11 @@ void thread_registry_close(struct thread_registry *registry, struct event_totals
 
 void thread_registry_zero(struct thread_registry *registry)
 {
-    vec_each (item, &registry->threads) {
-        struct registered_thread *thread = *item;
+    vec_each (thread, &registry->threads) {
         task_counts_zero(&thread->counts);
         thread->cpu_ns = 0;
         for (size_t i = 0; i < THREAD_VALUE_COUNT; i++)
-            thread->values[i][SPAN_TOTAL] = NAN;
+            thread->shown.values[i][SPAN_TOTAL] = NAN;
         if (thread->life >= LIFE_ENDED)
             thread->life = LIFE_DROPPED;
     }
@@ -312,17 +303,11 @@ void thread_registry_zero(struct thread_registry *registry)
 static void publish_thread(const struct registered_thread *thread, struct snapshot_thread *shown,
                            struct row_pool *pool)
 {
-    *shown = (struct snapshot_thread){
-        .id = thread->id,
-        .pid = thread->pid,
-        .tid = thread->tid,
-        .state = thread->state,
-        .exited = thread->life != LIFE_ALIVE,
-        .in_interval = thread->life != LIFE_PAST,
-    };
+    *shown = thread->shown;
+    shown->exited = thread->life != LIFE_ALIVE;
+    shown->in_interval = thread->life != LIFE_PAST;
     for (enum span span = 0; span < SPAN_COUNT; span++)
         shown->counts[span] = task_counts_publish(&thread->counts, pool, span);
-    memcpy(shown->values, thread->values, sizeof(shown->values));
     shown->timeline =
         trend_buffer_view(&thread->timeline, sizeof(*shown->timeline), &shown->timeline_length);
     if (shown->timeline)
@@ -334,19 +319,19 @@ static void publish_threads(const struct thread_registry *registry, struct row_p
     struct snapshot *snapshot = &pool->storage->snapshot;
     size_t name_bytes = 0;
     vec_each (thread, &registry->threads) {
-        snapshot->thread_count += !(*thread)->transient;
-        name_bytes += (*thread)->transient ? 0 : strlen((*thread)->name) + 1;
+        snapshot->thread_count += !thread->transient;
+        name_bytes += thread->transient ? 0 : strlen(thread->name) + 1;
     }
     char *names = storage_allocate(pool->storage, name_bytes, 1);
     struct snapshot_thread *shown =
         storage_allocate(pool->storage, snapshot->thread_count, sizeof(*shown));
     snapshot->threads = shown;
     vec_each (thread, &registry->threads) {
-        if ((*thread)->transient)
+        if (thread->transient)
             continue;
-        publish_thread(*thread, shown, pool);
+        publish_thread(thread, shown, pool);
         shown++->name = names;
-        names = stpcpy(names, (*thread)->name) + 1;
+        names = stpcpy(names, thread->name) + 1;
     }
 }
 

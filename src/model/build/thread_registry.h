@@ -7,9 +7,9 @@ struct registered_thread;
 
 /* A zeroed one is empty. */
 struct thread_registry {
-    VEC(struct registered_thread *) threads; /* by rising id */
-    VEC(struct task_counts) cpus;            /* by number */
-    uint32_t exits;                          /* in the total span, before its last interval */
+    VEC(struct registered_thread) threads; /* by rising id */
+    VEC(struct task_counts) cpus;          /* by number */
+    uint32_t exits;                        /* in the total span, before its last interval */
     uint32_t covered_exits;
     struct map pids; /* the processes that have a row; used only while buckets are merged */
 };

@@ -1,5 +1,4 @@
-/* The events whose meaning the model relies on. Names are open-ended, so any other is KNOWN_NONE.
- */
+/* The events whose meaning the model relies on. Any other is KNOWN_NONE. */
 #pragma once
 
 enum known_event {

@@ -139,14 +139,12 @@ static void add_row(const struct repeat *repeat, double *sums, const double *cou
 static struct thread_sums new_thread(const struct repeat *repeat,
                                      const struct snapshot_thread *like)
 {
-    struct snapshot_thread thread = *like;
-    thread.id = (uint32_t)repeat->threads.count + 1;
+    struct snapshot_thread thread = unmeasured_thread((uint32_t)repeat->threads.count + 1);
+    thread.pid = like->pid;
+    thread.tid = like->tid;
+    thread.state = like->state;
+    thread.exited = like->exited;
     thread.name = dictionary_keep(repeat->samples.dictionary, like->name);
-    thread.in_interval = false;
-    thread.timeline = NULL;
-    thread.timeline_length = 0;
-    for (size_t i = 0; i < THREAD_VALUE_COUNT; i++)
-        thread.values[i][SPAN_INTERVAL] = thread.values[i][SPAN_TOTAL] = NAN;
     return (struct thread_sums){thread, unmeasured_row(repeat)};
 }
 
@@ -201,7 +199,8 @@ void repeat_add(struct repeat *repeat, const struct snapshot *summary)
     add_threads(repeat, summary, positions, &thread_ids);
     const struct query query = {.window = WINDOW_TOTAL, .source = SOURCE_WAITS};
     repeat_samples_add(&repeat->samples, summary, scan_source(summary, &query), 0, &thread_ids);
-    repeat_samples_add(&repeat->samples, summary, scan_accesses(summary, &query), 0, &thread_ids);
+    repeat_samples_add(&repeat->samples, summary, scan_kind(summary, &query, BUCKET_ACCESS), 0,
+                       &thread_ids);
     for (size_t i = 0; i < repeat->first->event_count; i++) {
         add_event(&repeat->events[i], summary, positions[i]);
         if (positions[i] >= 0)

@@ -13,34 +13,35 @@
 #define WHOLE_LIFE_PERCENT 90
 
 /* Sums weights by key, and follows which is heaviest. */
-struct ranking {
+struct heaviest {
     struct map index;
     VEC(double) weights;
     double best_weight;
     const void *best;
 };
 
-static void ranking_add(struct ranking *ranking, uint64_t key, const void *candidate, double weight)
+static void heaviest_add(struct heaviest *heaviest, uint64_t key, const void *candidate,
+                         double weight)
 {
-    double *sum = vec_find_or_add(&ranking->weights, &ranking->index, key, 0);
+    double *sum = vec_find_or_add(&heaviest->weights, &heaviest->index, key, 0);
     *sum += weight;
-    if (*sum > ranking->best_weight) {
-        ranking->best_weight = *sum;
-        ranking->best = candidate;
+    if (*sum > heaviest->best_weight) {
+        heaviest->best_weight = *sum;
+        heaviest->best = candidate;
     }
 }
 
-static void ranking_vote(struct ranking *ranking, const void *candidate, double weight)
+static void heaviest_add_item(struct heaviest *heaviest, const void *candidate, double weight)
 {
-    ranking_add(ranking, (uintptr_t)candidate, candidate, weight);
+    heaviest_add(heaviest, (uintptr_t)candidate, candidate, weight);
 }
 
 /* The winner, if it has at least this weight. */
-static const void *ranking_close(struct ranking *ranking, double least)
+static const void *heaviest_close(struct heaviest *heaviest, double least)
 {
-    map_free(&ranking->index);
-    vec_free(&ranking->weights);
-    return ranking->best_weight >= least ? ranking->best : NULL;
+    map_free(&heaviest->index);
+    vec_free(&heaviest->weights);
+    return heaviest->best_weight >= least ? heaviest->best : NULL;
 }
 
 static double percent_of_time(double ns, double seconds)
@@ -91,13 +92,13 @@ static bool is_habit(const struct snapshot *snapshot, enum span span,
 static void gather_waits(struct evidence *evidence, const struct snapshot *snapshot, enum span span,
                          const struct judged_waits *judged)
 {
-    struct ranking sites = {0};
+    struct heaviest sites = {0};
     vec_each (wait, &judged->waits)
         if (wait->thread == evidence->thread &&
             (wait->row.rank == WAIT_STALL || is_habit(snapshot, span, wait)))
-            ranking_add(&sites, wait_site_place(wait->site, wait->row.reason), wait,
-                        wait->row.weight);
-    evidence->stall = ranking_close(&sites, 0);
+            heaviest_add(&sites, wait_site_place(wait->site, wait->row.reason), wait,
+                         wait->row.weight);
+    evidence->stall = heaviest_close(&sites, 0);
     /* A wait includes the time queued after waking, which is not the lock's doing. */
     const double blocked = percent_off_cpu(snapshot, span, evidence->thread, THREAD_BLOCKED_NS);
     if (judged->seconds >= LEAST_SECONDS)
@@ -143,34 +144,34 @@ static void gather_samples(struct evidence *evidence, const struct snapshot *sna
 {
     const struct dictionary *dictionary = storage_of(snapshot)->dictionary;
     struct stack_sums sums = scan_stacks(snapshot, query);
-    struct ranking functions = {0};
-    struct ranking users = {0};
-    struct ranking kernel_functions = {0};
-    struct ranking calls = {0};
-    struct ranking entries = {0}; /* into the kernel */
+    struct heaviest functions = {0};
+    struct heaviest users = {0};
+    struct heaviest kernel_functions = {0};
+    struct heaviest calls = {0};
+    struct heaviest entries = {0}; /* into the kernel */
     double kernel = 0;
     vec_each (sum, &sums.stacks) {
         const struct function *owner = dictionary_owner(dictionary, sum->stack);
         const struct function *culprit = stack_culprit(snapshot, sum->stack);
-        ranking_vote(&functions, owner, sum->weight);
+        heaviest_add_item(&functions, owner, sum->weight);
         if (culprit && !culprit->module->kernel)
-            ranking_vote(&users, culprit, sum->weight);
+            heaviest_add_item(&users, culprit, sum->weight);
         if (!owner->module->kernel)
             continue;
         kernel += sum->weight;
         if (culprit && !culprit->module->kernel)
-            ranking_vote(&entries, culprit, sum->weight);
+            heaviest_add_item(&entries, culprit, sum->weight);
         if (!owner->nameless)
-            ranking_vote(&kernel_functions, owner, sum->weight);
-        ranking_vote(&calls, system_call_of(dictionary, sum->stack), sum->weight);
+            heaviest_add_item(&kernel_functions, owner, sum->weight);
+        heaviest_add_item(&calls, system_call_of(dictionary, sum->stack), sum->weight);
     }
     const double whole = sums.totals.samples >= LEAST_SAMPLES ? sums.totals.weight : INFINITY;
-    evidence->hottest = ranking_close(&functions, isinf(whole) ? whole : 0);
-    evidence->hottest_user = ranking_close(&users, whole / 2);
-    evidence->hottest_kernel = ranking_close(&kernel_functions, whole / 10);
-    evidence->system_call = ranking_close(&calls, kernel / 2);
+    evidence->hottest = heaviest_close(&functions, isinf(whole) ? whole : 0);
+    evidence->hottest_user = heaviest_close(&users, whole / 2);
+    evidence->hottest_kernel = heaviest_close(&kernel_functions, whole / 10);
+    evidence->system_call = heaviest_close(&calls, kernel / 2);
     /* The rule about faults holds only when they are what the kernel's time goes on. */
-    evidence->fault_site.function = ranking_close(&entries, isinf(whole) ? whole : kernel / 2);
+    evidence->fault_site.function = heaviest_close(&entries, isinf(whole) ? whole : kernel / 2);
     evidence->fault_site.percent = percent_of(entries.best_weight, kernel);
     if (evidence->hottest && !snapshot->samples_user_only)
         evidence->kernel = percent_of(kernel, whole);
@@ -181,17 +182,17 @@ static void gather_samples(struct evidence *evidence, const struct snapshot *sna
 
 /* If the event is sampled, sets the function with most of its samples, and its share of them. */
 static void find_site(const struct snapshot *snapshot, const struct query *query,
-                      enum known_event known, struct event_site *site)
+                      enum known_event known, struct hot_site *site)
 {
     const ptrdiff_t event = snapshot_find_event(snapshot, known_event_name(known));
     if (event < 0 || !snapshot->events[event].sampled)
         return;
-    struct ranking sites = {0};
+    struct heaviest sites = {0};
     struct sample_scan scan = scan_event(snapshot, query, (size_t)event);
     while (scan_next(&scan))
-        ranking_vote(&sites, stack_culprit(snapshot, scan.bucket->key.stack), scan.weight);
+        heaviest_add_item(&sites, stack_culprit(snapshot, scan.bucket->key.stack), scan.weight);
     site->percent = percent_of(sites.best_weight, scan.totals.weight);
-    site->function = ranking_close(
+    site->function = heaviest_close(
         &sites, scan.totals.samples >= LEAST_SAMPLES ? scan.totals.weight / 2 : INFINITY);
 }
 

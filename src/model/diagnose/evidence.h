@@ -5,7 +5,7 @@
 #include "model/diagnose/stalls.h"
 
 /* The function in which at least half of an event happens, or NULL. */
-struct event_site {
+struct hot_site {
     const struct function *function;
     double percent;
 };
@@ -38,9 +38,9 @@ struct evidence {
     double cache_mpki;
     double branch_mpki;
     /* These go by each event's own samples, since the hottest function may have none of them. */
-    struct event_site fault_site;
-    struct event_site cache_miss_site;
-    struct event_site branch_miss_site;
+    struct hot_site fault_site;
+    struct hot_site cache_miss_site;
+    struct hot_site branch_miss_site;
 };
 
 struct evidence evidence_gather(const struct judged_waits *judged,

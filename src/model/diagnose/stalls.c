@@ -39,13 +39,13 @@ static void gather(struct judged_waits *judged)
     map_free(&index);
 }
 
-static void add_thread_times(struct thread_wait *wait, const struct snapshot *snapshot,
-                             enum window window, double seconds)
+static void add_thread_times(struct thread_wait *wait, const struct judged_waits *judged)
 {
     const struct snapshot_thread *thread = wait->thread;
-    wait->cpu_ns = thread ? cpu_ns_of(snapshot, thread->counts[window_span(window)]) : NAN;
-    wait->present_ns = seconds * NS_PER_S;
-    if (thread && window == WINDOW_TOTAL)
+    wait->cpu_ns =
+        thread ? cpu_ns_of(judged->snapshot, thread->counts[window_span(judged->window)]) : NAN;
+    wait->present_ns = judged->seconds * NS_PER_S;
+    if (thread && judged->window == WINDOW_TOTAL)
         wait->present_ns =
             fmin(wait->present_ns, wait->cpu_ns + thread->values[THREAD_BLOCKED_NS][SPAN_TOTAL] +
                                        thread->values[THREAD_RUNQUEUE_NS][SPAN_TOTAL]);
@@ -74,7 +74,7 @@ struct judged_waits stalls_judge(const struct snapshot *snapshot, enum window wi
         return judged;
     gather(&judged);
     vec_each (wait, &judged.waits) {
-        add_thread_times(wait, snapshot, window, judged.seconds);
+        add_thread_times(wait, &judged);
         wait->row.rank = rank_by_stack(wait, wait->site);
         /* What a lone thread waits for is what the target waits for. */
         if (wait->row.rank == WAIT_PLAIN && snapshot->thread_count > 1 && never_woke(wait))

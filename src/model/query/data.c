@@ -94,7 +94,7 @@ struct data_table data_of(const struct snapshot *snapshot, const struct query *q
                           : grouping == DATA_BY_PAGE ? -(uint64_t)DATA_PAGE_BYTES
                                                      : -(uint64_t)DATA_LINE_BYTES;
     struct data_builder builder = {0};
-    struct sample_scan scan = scan_accesses(snapshot, query);
+    struct sample_scan scan = scan_kind(snapshot, query, BUCKET_ACCESS);
     while (scan_next(&scan))
         if (!object || scan.bucket->key.subject == object)
             add_access(&builder, &scan, scan.bucket->key.address & mask);

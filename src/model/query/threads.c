@@ -112,9 +112,8 @@ struct thread_table threads_of(const struct snapshot *snapshot, enum span span,
     if (grouping == BY_PROGRAM)
         group_rows(&table, snapshot->event_count);
 
-    const ptrdiff_t clock = snapshot_find_clock(snapshot);
     for (struct thread_row *row = table.rows; row < table.rows + table.count; row++) {
-        row->cpu_ns = clock < 0 ? NAN : row->counts[clock];
+        row->cpu_ns = cpu_ns_of(snapshot, row->counts);
         row->idle = row->cpu_ns == 0;
     }
     qsort(table.rows, table.count, sizeof(*table.rows), compare_busiest);
@@ -128,7 +127,7 @@ struct thread_table threads_of(const struct snapshot *snapshot, enum span span,
         .name = snapshot->cpu_count ? "unattributed" : "short-lived and starting threads",
         .state = ' ',
         .counts = rest,
-        .cpu_ns = clock < 0 ? NAN : rest[clock],
+        .cpu_ns = cpu_ns_of(snapshot, rest),
     };
     for (size_t i = 0; i < THREAD_VALUE_COUNT; i++)
         row->values[i] = NAN;

@@ -1,8 +1,6 @@
 /* Reference-counted memory, which the model shares with its snapshots. */
 #pragma once
 
-#include <stddef.h>
-
 #include "base/alloc.h"
 
 /* Zeroed, with one reference. `finish`, unless NULL, runs before the memory is freed. */

@@ -107,39 +107,29 @@ bool bucket_chain_is_long(const struct bucket_block *newest)
             newest->chain_buckets > newest->first_buckets);
 }
 
-/* Each of these takes one detail from a key, and says whether it had it. */
-static bool drop_address(struct bucket_key *key)
-{
-    const bool had = key->address != 0;
-    key->address = 0;
-    return had;
-}
-
-static bool drop_thread(struct bucket_key *key)
-{
-    const bool had = key->thread != 0;
-    key->thread = 0;
-    return had;
-}
-
-static bool drop_name(struct bucket_key *key)
-{
-    if (key->thread || !key->name)
-        return false;
-    key->name = 0;
-    key->pid = 0;
-    return true;
-}
-
-/* How many buckets may keep each detail. Stacks are always kept. */
-static const struct key_detail {
-    bool (*drop)(struct bucket_key *key);
-    size_t limit;
-} details[] = {
-    {drop_address, 1 << 15},
-    {drop_thread, 1 << 18},
-    {drop_name, 1 << 18},
+/* What buckets give up, in this order, when there are too many. Stacks are always kept. */
+enum key_detail {
+    DETAIL_ADDRESS,
+    DETAIL_THREAD,
+    DETAIL_NAME,
+    DETAIL_COUNT,
 };
+
+/* How many buckets may keep each detail. */
+static const size_t limits[DETAIL_COUNT] = {1 << 15, 1 << 18, 1 << 18};
+
+/* Returns whether the key had the detail. */
+static bool drop_detail(struct bucket_key *key, enum key_detail detail)
+{
+    const struct bucket_key before = *key;
+    if (detail == DETAIL_ADDRESS)
+        key->address = 0;
+    else if (detail == DETAIL_THREAD)
+        key->thread = 0;
+    else if (!key->thread && key->name)
+        key->pid = key->name = 0;
+    return memcmp(key, &before, sizeof(before)) != 0;
+}
 
 static size_t magnitude(const struct bucket *bucket)
 {
@@ -147,16 +137,16 @@ static size_t magnitude(const struct bucket *bucket)
 }
 
 /* Takes the detail from the buckets with the fewest samples, until the limit holds. */
-static void coarsen(struct bucket_table *table, const struct key_detail *detail)
+static void coarsen(struct bucket_table *table, enum key_detail detail)
 {
-    if (table->buckets.count <= detail->limit)
+    if (table->buckets.count <= limits[detail])
         return;
     size_t to_drop[MAGNITUDES] = {0};
     vec_each (bucket, &table->buckets) {
         struct bucket_key key = bucket->key;
-        to_drop[magnitude(bucket)] += detail->drop(&key);
+        to_drop[magnitude(bucket)] += drop_detail(&key, detail);
     }
-    size_t room = detail->limit;
+    size_t room = limits[detail];
     for (size_t i = MAGNITUDES; i-- > 0;) {
         const size_t kept = to_drop[i] < room ? to_drop[i] : room;
         to_drop[i] -= kept;
@@ -171,7 +161,7 @@ static void coarsen(struct bucket_table *table, const struct key_detail *detail)
     for (size_t i = 0; i < count; i++) {
         struct bucket bucket = table->buckets.items[i];
         size_t *left = &to_drop[magnitude(&bucket)];
-        if (*left && detail->drop(&bucket.key))
+        if (*left && drop_detail(&bucket.key, detail))
             --*left;
         bucket_table_add(table, &bucket);
     }
@@ -193,7 +183,7 @@ const struct bucket_block *bucket_chain_merge(const struct bucket_block *newest,
         }
         factor *= block->decay;
     }
-    for (size_t i = 0; i < COUNT_OF(details); i++)
-        coarsen(&table, &details[i]);
+    for (enum key_detail detail = 0; detail < DETAIL_COUNT; detail++)
+        coarsen(&table, detail);
     return bucket_block_create(&table, NULL, 1);
 }

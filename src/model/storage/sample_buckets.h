@@ -59,7 +59,7 @@ struct bucket_table {
 void bucket_table_add(struct bucket_table *table, const struct bucket *bucket);
 void bucket_table_free(struct bucket_table *table);
 
-/* Empties the table into a new shared block, which takes over the reference to `previous`. */
+/* Empties the table into a new block, which takes over the reference to `previous`. */
 const struct bucket_block *bucket_block_create(struct bucket_table *table,
                                                const struct bucket_block *previous, double decay);
 

@@ -8,8 +8,8 @@ enum filter_result {
     FILTER_ACCEPTS,
 };
 
-static struct sample_scan scan_kind(const struct snapshot *snapshot, const struct query *query,
-                                    enum bucket_kind kind)
+struct sample_scan scan_kind(const struct snapshot *snapshot, const struct query *query,
+                             enum bucket_kind kind)
 {
     const struct snapshot_storage *storage = storage_of(snapshot);
     return (struct sample_scan){
@@ -46,11 +46,6 @@ struct sample_scan scan_source(const struct snapshot *snapshot, const struct que
     if (snapshot->leading)
         return scan_event(snapshot, query, (size_t)(snapshot->leading - snapshot->events));
     return scan_kind(snapshot, query, BUCKET_SAMPLE); /* no event has the serial number 0 */
-}
-
-struct sample_scan scan_accesses(const struct snapshot *snapshot, const struct query *query)
-{
-    return scan_kind(snapshot, query, BUCKET_ACCESS);
 }
 
 static bool selects(const struct sample_scan *scan, const struct bucket_key *key)

@@ -24,7 +24,8 @@ struct sample_scan {
 struct sample_scan scan_source(const struct snapshot *snapshot, const struct query *query);
 struct sample_scan scan_event(const struct snapshot *snapshot, const struct query *query,
                               size_t event);
-struct sample_scan scan_accesses(const struct snapshot *snapshot, const struct query *query);
+struct sample_scan scan_kind(const struct snapshot *snapshot, const struct query *query,
+                             enum bucket_kind kind);
 bool scan_next(struct sample_scan *scan);
 
 struct stack_sum {
@@ -52,8 +53,7 @@ bool query_matches_stack(const struct query *query, const struct dictionary *dic
 /* Numbers keys in order of first use: the result is `next` for a new one. */
 size_t index_of_key(struct map *index, uint64_t key, size_t next);
 
-/* Points to the vector's item for a key. For a new key, the last argument is evaluated and added.
- */
+/* Points to the vector's item for a key. Only for a new key is the last argument evaluated. */
 #define vec_find_or_add(vec, index, key, ...)                                                      \
     ({                                                                                             \
         const size_t at_ = index_of_key(index, key, (vec)->count);                                 \

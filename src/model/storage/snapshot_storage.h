@@ -26,6 +26,14 @@ static inline void add_sampling(struct sampling_figures *sum, struct sampling_fi
     sum->throttled += more.throttled;
 }
 
+static inline struct snapshot_thread unmeasured_thread(uint32_t id)
+{
+    struct snapshot_thread thread = {.id = id};
+    for (size_t i = 0; i < THREAD_VALUE_COUNT; i++)
+        thread.values[i][SPAN_INTERVAL] = thread.values[i][SPAN_TOTAL] = NAN;
+    return thread;
+}
+
 static inline bool event_is_clock(const struct snapshot_event *event)
 {
     return !event->removed && event->known == KNOWN_TASK_CLOCK && !strchr(event->canonical, ':');
@@ -71,14 +79,14 @@ static inline const struct snapshot_storage *storage_of(const struct snapshot *s
     return (const struct snapshot_storage *)snapshot;
 }
 
-/* A shared object, which snapshot_release frees. */
+/* Reference-counted: it is what snapshot_release frees. */
 struct snapshot_storage *storage_create(void);
 /* Zeroed memory, and copies, that live as long as the storage. */
 NEVER_NULL void *storage_allocate(struct snapshot_storage *storage, size_t count, size_t size);
 NEVER_NULL void *storage_copy(struct snapshot_storage *storage, const void *items, size_t count,
                               size_t size);
 const char *storage_text(struct snapshot_storage *storage, const char *text);
-/* Retains a shared object for as long as the storage. */
+/* Retains a reference-counted object for as long as the storage. */
 void storage_hold(struct snapshot_storage *storage, const void *object);
 struct trend storage_trend(struct snapshot_storage *storage, const struct trend_buffer *buffer);
 /* Sets the unattributed counts to the events' totals less the threads'. */

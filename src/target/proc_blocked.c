@@ -16,13 +16,6 @@ static bool read_call(pid_t pid, pid_t tid, char call[CALL_SIZE])
     return file_read_start(call, CALL_SIZE, "/proc/%d/task/%d/syscall", pid, tid);
 }
 
-static void read_channel(pid_t pid, pid_t tid, struct proc_blocked *out)
-{
-    file_read_start(out->channel, sizeof(out->channel), "/proc/%d/task/%d/wchan", pid, tid);
-    if (strcmp(out->channel, "0") == 0)
-        out->channel[0] = '\0';
-}
-
 /* The line ends in the stack pointer and the program counter. */
 static bool parse_call(const char *call, struct proc_blocked *out)
 {
@@ -43,7 +36,9 @@ bool proc_blocked_read(pid_t pid, pid_t tid, struct proc_blocked *out)
     out->denied = !readable && (errno == EPERM || errno == EACCES);
     if (!out->denied && (!readable || !parse_call(call, out)))
         return false;
-    read_channel(pid, tid, out);
+    file_read_start(out->channel, sizeof(out->channel), "/proc/%d/task/%d/wchan", pid, tid);
+    if (strcmp(out->channel, "0") == 0)
+        out->channel[0] = '\0';
     if (out->denied)
         return true;
 

@@ -12,7 +12,6 @@
 static void metric_free(struct metric *metric)
 {
     free(metric->name);
-    free(metric->label);
     free(metric->help);
     free(metric->text);
     formula_free(metric->formula);
@@ -53,7 +52,7 @@ static bool add_builtin_metrics(struct metric_registry *registry, const struct m
             continue;
         struct formula *formula = formula_parse(row.formula, err);
         vec_push(&registry->metrics, (struct metric){.name = xstrdup(row.name),
-                                                     .label = xstrdup(row.label),
+                                                     .label = row.label,
                                                      .help = xstrdup(row.help),
                                                      .unit = row.unit,
                                                      .text = row.formula,
@@ -110,8 +109,9 @@ static bool add_own_metric(struct metric_registry *registry, const char *definit
     struct formula *formula = text ? formula_parse(text, err) : NULL;
     if (!formula)
         return false;
-    const struct metric metric = {.name = xstrdup(name),
-                                  .label = xstrdup(name),
+    char *kept = xstrdup(name);
+    const struct metric metric = {.name = kept,
+                                  .label = kept,
                                   .help = xasprintf("Your own metric: %.200s", text),
                                   .unit = unit_by_name(name),
                                   .text = xstrdup(text),

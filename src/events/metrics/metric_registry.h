@@ -14,7 +14,7 @@ enum {
 
 struct metric {
     char *name;
-    char *label;
+    const char *label;
     char *help;
     enum metric_unit unit;
     char *text;

@@ -17,6 +17,7 @@ struct core_placement {
         const struct resolved_event *resolved;
         const struct event_part *part;
         size_t cluster;
+        unsigned brace;
     } entries[PLAN_MAX_EVENTS];
     size_t count;
 };
@@ -182,21 +183,14 @@ static void join_in_runs(struct core_placement *placement, uint64_t chosen)
     }
 }
 
-static unsigned brace_of(const struct core_placement *placement, size_t index)
-{
-    const struct listed_event *listed =
-        plan_inputs_listed(placement->planner->inputs, placement->entries[index].resolved);
-    return listed ? listed->brace : 0;
-}
-
 static void join_braces(struct core_placement *placement)
 {
     uint64_t done = 0;
     for (size_t first = 0; first < placement->count; first++) {
-        const unsigned brace = brace_of(placement, first);
+        const unsigned brace = placement->entries[first].brace;
         uint64_t chosen = 0;
         for (size_t i = first; brace && i < placement->count; i++)
-            chosen |= (uint64_t)(brace_of(placement, i) == brace) << i;
+            chosen |= (uint64_t)(placement->entries[i].brace == brace) << i;
         join_in_runs(placement, chosen & ~done);
         done |= chosen;
     }
@@ -229,19 +223,10 @@ static void join_ratios(struct core_placement *placement, bool per_instruction)
     }
 }
 
-static bool is_placed(const struct revision *previous, const struct resolved_event *resolved)
+static bool needs_group(const struct event_use *use)
 {
-    vec_each (group, &previous->groups)
-        for (size_t i = 0; i < group->member_count; i++)
-            if (group->members[i].event == &resolved->event)
-                return true;
-    return false;
-}
-
-static bool needs_group(const struct planner *planner, const struct event_use *use)
-{
-    return use->level >= USE_COUNTED && resolved_event_is_available(use->resolved) &&
-           !is_placed(planner->previous, use->resolved);
+    return use->level >= USE_COUNTED && !use->carried_over &&
+           resolved_event_is_available(use->resolved);
 }
 
 static void place_on_core(const struct planner *planner, const struct cpuset *cpus)
@@ -254,11 +239,12 @@ static void place_on_core(const struct planner *planner, const struct cpuset *cp
         const struct event_part *part = NULL;
         for (size_t i = 0; event->hardware && i < event->part_count; i++)
             part = is_on(&event->parts[i], cpus) ? &event->parts[i] : part;
-        if (!part || !needs_group(planner, use))
+        if (!part || !needs_group(use))
             continue;
         ordinary |= (uint64_t)(!part->attr.pinned && !part->bound) << placement.count;
+        const struct listed_event *listed = plan_inputs_listed(planner->inputs, use->resolved);
         placement.entries[placement.count] =
-            (struct ungrouped){use->resolved, part, placement.count};
+            (struct ungrouped){use->resolved, part, placement.count, listed ? listed->brace : 0};
         placement.count++;
     }
     /* Events pinned with :D stay apart, and would take counters that this trial leaves out. */
@@ -284,23 +270,21 @@ static void place_alone(struct revision *next, const struct event *event)
     }
 }
 
-static bool is_counted(const struct revision *next, const struct event *event)
-{
-    vec_each (use, &next->uses)
-        if (&use->resolved->event == event)
-            return use->level >= USE_COUNTED;
-    return false;
-}
-
+/* Keeps each old group that still has a counted event. Its other members drop out. */
 static void carry_over(const struct planner *planner)
 {
     vec_each (old, &planner->previous->groups) {
         struct plan_group group = *old;
         bool needed = false;
         for (size_t i = 0; i < group.member_count; i++) {
-            if (!is_counted(planner->next, group.members[i].event))
-                group.members[i].event = NULL;
-            needed |= group.members[i].event != NULL;
+            const struct event *event = group.members[i].event;
+            group.members[i].event = NULL;
+            vec_each (use, &planner->next->uses) {
+                if (&use->resolved->event == event && use->level >= USE_COUNTED) {
+                    group.members[i].event = event;
+                    needed = use->carried_over = true;
+                }
+            }
         }
         if (needed)
             vec_push(&planner->next->groups, group);
@@ -314,8 +298,7 @@ bool grouping_place(const struct planner *planner)
     if (!next->groups.count)
         place_alone(next, &next->clock->event);
     vec_each (use, &next->uses)
-        if (!use->resolved->event.hardware && use->resolved != next->clock &&
-            needs_group(planner, use))
+        if (!use->resolved->event.hardware && use->resolved != next->clock && needs_group(use))
             place_alone(next, &use->resolved->event);
     for (size_t core = 0; core < core_count(planner); core++)
         place_on_core(planner, core_cpus(planner, core));

@@ -18,7 +18,8 @@ enum use_level {
 struct event_use {
     struct resolved_event *resolved;
     enum use_level level;
-    const char *name; /* the event's name in this revision, so that an undo can restore it */
+    bool carried_over; /* it stays in the groups that it had */
+    const char *name;  /* the event's name in this revision, so that an undo can restore it */
 };
 
 struct bound_metric {

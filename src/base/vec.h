@@ -29,6 +29,11 @@
     for (__typeof__(*(vec)->items) *item = (vec)->items;                                           \
          item && item < (vec)->items + (vec)->count; item++)
 
+/* For a vector of pointers, none of them NULL: declares `item`, each pointer in turn. */
+#define vec_each_pointer(item, vec)                                                                \
+    for (__typeof__(*(vec)->items) *item##_at = (vec)->items, item;                                \
+         item##_at && item##_at < (vec)->items + (vec)->count && (item = *item##_at); item##_at++)
+
 #define vec_sort(vec, compare)                                                                     \
     ((vec)->count > 1 ? qsort((vec)->items, (vec)->count, vec_item_size(vec), compare) : (void)0)
 

@@ -10,7 +10,7 @@
 #include "app/wakeup_fd.h"
 #include "base/os/clock.h"
 #include "base/os/file.h"
-#include "ui/display.h"
+#include "ui/ui.h"
 
 /* A flood of snapshots or of the command's output is drawn no more often than this. */
 #define DRAW_GAP_NS (30 * NS_PER_MS)

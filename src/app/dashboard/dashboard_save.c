@@ -45,7 +45,8 @@ bool dashboard_save_snapshot(const struct snapshot *snapshot, enum span span, co
 
     const struct report_format *json = report_format_find("json");
     struct buffer figures = {0};
-    json->span(&figures, snapshot, span, &(struct report_options){.header = true});
+    const struct report_options options = {.header = true};
+    (span == SPAN_TOTAL ? report_summary : report_interval)(json, &figures, snapshot, &options);
     saved = saved && write_new_file(stem, json->extension, buffer_text(&figures));
     if (saved)
         buffer_printf(message, "Saved %s.txt and .%s", stem, json->extension);

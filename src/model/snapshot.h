@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "base/measure/measure.h"
+#include "model/classify/code_origin.h"
 #include "model/classify/known_event.h"
 
 enum span {
@@ -130,6 +131,7 @@ struct function {
     uint32_t id; /* the stream's, stable for the whole run */
     bool inlined;
     bool nameless;
+    enum code_origin origin;
     const char *name;
     const struct module *module;
     uint64_t start;

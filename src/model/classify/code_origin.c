@@ -8,17 +8,13 @@ static const char *const *const system_files =
 static const char *const *const system_scopes =
     NAMES("std::", "__gthread_", "__gnu_cxx::", "core::", "[");
 
-enum code_origin code_origin_of(const struct function *function)
+enum code_origin code_origin_of(const char *function, bool nameless, const char *file)
 {
-    const char *file = function->module->name;
-    if (function->module->kernel)
-        return ORIGIN_KERNEL;
     if (text_starts_with(file, "[jit")) {
-        const bool own =
-            text_starts_with(function->name, "[stub] ") || runtime_owns_generated(function->name);
-        return function->nameless ? ORIGIN_SYSTEM : own ? ORIGIN_RUNTIME : ORIGIN_PROGRAM;
+        const bool own = text_starts_with(function, "[stub] ") || runtime_owns_generated(function);
+        return nameless ? ORIGIN_SYSTEM : own ? ORIGIN_RUNTIME : ORIGIN_PROGRAM;
     }
-    if (names_start(system_files, file) || names_start(system_scopes, function->name))
+    if (names_start(system_files, file) || names_start(system_scopes, function))
         return ORIGIN_SYSTEM;
     return runtime_owns_file(file) ? ORIGIN_RUNTIME : ORIGIN_PROGRAM;
 }

@@ -1,7 +1,7 @@
 /* Whose code a function is, judged by its name and its module's. */
 #pragma once
 
-#include "model/query/query.h"
+#include <stdbool.h>
 
 /* The further down, the more a function tells its user about a stack. */
 enum code_origin {
@@ -11,4 +11,5 @@ enum code_origin {
     ORIGIN_PROGRAM,
 };
 
-enum code_origin code_origin_of(const struct function *function);
+/* For a function outside the kernel. `file` is the base name of its module. */
+enum code_origin code_origin_of(const char *function, bool nameless, const char *file);

@@ -1,6 +1,5 @@
 #include "model/diagnose/wait_site.h"
 
-#include "model/classify/code_origin.h"
 #include "model/query/stacks.h"
 #include "model/storage/sample_scan.h"
 
@@ -29,7 +28,7 @@ static const struct wait_sign *sign_of(const struct function *function)
         return NULL;
     const struct wait_sign *sign = wait_sign_find(native_signs, function->name);
     /* A program is free to use a runtime's names for something else. */
-    if (!sign && code_origin_of(function) == ORIGIN_RUNTIME)
+    if (!sign && function->origin == ORIGIN_RUNTIME)
         for (size_t i = 0; runtimes[i] && !sign; i++)
             sign = wait_sign_find(runtimes[i]->wait_signs, function->name);
     return sign;
@@ -65,7 +64,7 @@ struct wait_site wait_site_of(const struct snapshot *snapshot, uint32_t stack)
     read_signs(&site, frames, depth);
     if (!culprit)
         return site;
-    const enum code_origin origin = code_origin_of(culprit);
+    const enum code_origin origin = culprit->origin;
     if (site.call_is_word && origin != ORIGIN_PROGRAM)
         return site;
     size_t at = depth - 1;
@@ -78,7 +77,7 @@ struct wait_site wait_site_of(const struct snapshot *snapshot, uint32_t stack)
         site.call = callee < depth && !frames[callee]->module->kernel ? frames[callee]->name : NULL;
     }
     for (at++; at-- > 0 && site.frame_count < WAIT_SITE_FRAMES;)
-        if (code_origin_of(frames[at]) == origin &&
+        if (frames[at]->origin == origin &&
             (!site.frame_count || strcmp(frames[at]->name, "_start") != 0))
             site.frames[site.frame_count++] = frames[at];
     return site;

@@ -2,7 +2,7 @@
  * freeing one leaves it so. */
 #pragma once
 
-#include "model/query/function_profile.h"
+#include "model/query/query.h"
 
 enum {
     COLUMN_MIN_SAMPLES = 5, /* of an event; below this, functions get no share of its count */

@@ -1,6 +1,5 @@
 #include "model/query/stacks.h"
 
-#include "model/classify/code_origin.h"
 #include "model/storage/sample_scan.h"
 
 static int compare_rows(const void *left, const void *right)
@@ -79,15 +78,13 @@ size_t stack_frames(const struct snapshot *snapshot, uint32_t stack,
 
 const struct function *stack_culprit(const struct snapshot *snapshot, uint32_t stack)
 {
-    const struct function *frames[STACK_MAX_DEPTH];
+    const struct dictionary *dictionary = storage_of(snapshot)->dictionary;
     const struct function *culprit = NULL;
-    enum code_origin best = ORIGIN_KERNEL;
-    for (size_t i = stack_frames(snapshot, stack, frames); i-- > 0 && best != ORIGIN_PROGRAM;) {
-        const enum code_origin origin = code_origin_of(frames[i]);
-        if (!culprit || origin > best) {
-            culprit = frames[i];
-            best = origin;
-        }
+    for (; stack; stack = dictionary_frame(dictionary, stack)->caller) {
+        const struct function *function =
+            dictionary_function(dictionary, dictionary_frame(dictionary, stack)->function);
+        if (!culprit || function->origin > culprit->origin)
+            culprit = function;
     }
     return culprit;
 }

@@ -143,6 +143,9 @@ void dictionary_add_function(struct dictionary *dictionary, const struct functio
                                   .name = copy_text(dictionary, record->name),
                                   .module = entry(dictionary, DICTIONARY_MODULES, module),
                                   .start = record->start};
+    function->origin = function->module->kernel ? ORIGIN_KERNEL
+                                                : code_origin_of(function->name, function->nameless,
+                                                                 function->module->name);
 }
 
 void dictionary_add_stack(struct dictionary *dictionary, const struct stack_record *record)

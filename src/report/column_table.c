@@ -1,7 +1,6 @@
 #include "report/column_table.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "base/os/clock.h"
 
@@ -60,7 +59,7 @@ static double percent_of_span(const struct row *row, double ns, const double spa
     return seconds > 0 ? 100 * ns / NS_PER_S / seconds : NAN;
 }
 
-/* The values of the columns that are not a family's ignore the index. */
+/* Defines a value that needs no index. */
 #define SINGLE_VALUE(name, expression)                                                             \
     static double name(const struct row *row, size_t index)                                        \
     {                                                                                              \
@@ -80,14 +79,15 @@ SINGLE_VALUE(process_count_value, unless_unattributed(row, row->thread->process_
 SINGLE_VALUE(cpu_number_value, row->cpu->cpu)
 SINGLE_VALUE(time_value, counts_of(row)[snapshot_find_clock(row->snapshot)])
 SINGLE_VALUE(busy_value, percent_of_span(row, time_value(row, 0), row->snapshot->seconds))
-SINGLE_VALUE(runqueue_value, percent_of_span(row, row->thread->values[THREAD_RUNQUEUE_NS],
-                                             row->snapshot->off_cpu_seconds))
-SINGLE_VALUE(blocked_value, percent_of_span(row, row->thread->values[THREAD_BLOCKED_NS],
-                                            row->snapshot->off_cpu_seconds))
 SINGLE_VALUE(self_value, row->symbol->self_percent)
 SINGLE_VALUE(total_value, row->symbol->total_percent)
 /* A mean over runs may well be less than one sample. */
 SINGLE_VALUE(samples_value, row->snapshot->runs ? row->symbol->samples : rint(row->symbol->samples))
+
+static double wait_share_value(const struct row *row, size_t index)
+{
+    return percent_of_span(row, row->thread->values[index], row->snapshot->off_cpu_seconds);
+}
 
 static double event_value(const struct row *row, size_t index)
 {
@@ -109,14 +109,6 @@ static double share_value(const struct row *row, size_t index)
 static double function_metric_value(const struct row *row, size_t index)
 {
     return row->symbol->metrics[index];
-}
-
-static struct figure format_id(double value)
-{
-    struct figure figure = {""};
-    if (!isnan(value))
-        snprintf(figure.text, sizeof(figure.text), "%.0f", value);
-    return figure;
 }
 
 #define FORMAT(name, expression)                                                                   \
@@ -184,9 +176,10 @@ static const struct column_source sources[] = {
     {"time", "TIME", "Time on a CPU.", COUNTED, COLUMN_NUMBER, 6, 1, .applies = has_total_time,
      FIGURE(time_value, as_time)},
     {"runqueue", "QUEUED", "Time spent ready to run, waiting for a CPU.", TASKS, COLUMN_NUMBER, 6,
-     1, .applies = has_off_cpu, FIGURE(runqueue_value, as_percent)},
+     1, .applies = has_off_cpu, FIGURE(wait_share_value, as_percent), .index = THREAD_RUNQUEUE_NS},
     {"blocked", "BLOCKED", "Time spent waiting for a lock, a device, input or a timer.", TASKS,
-     COLUMN_NUMBER, 6, 1, .applies = has_off_cpu, FIGURE(blocked_value, as_percent)},
+     COLUMN_NUMBER, 6, 1, .applies = has_off_cpu, FIGURE(wait_share_value, as_percent),
+     .index = THREAD_BLOCKED_NS},
     {.tables = COUNTED,
      .width = 6,
      .priority = 2,

@@ -1,7 +1,35 @@
 /* The table behind columns.h. A new column is one row of it, and a function for its value. */
 #pragma once
 
-#include "report/columns.h"
+#include "model/query/flat_profile.h"
+#include "model/query/threads.h"
+#include "report/format_units.h"
+
+enum table_kind {
+    TABLE_THREADS,
+    TABLE_PROCESSES,
+    TABLE_PROGRAMS,
+    TABLE_CPUS,
+    TABLE_SYMBOLS,
+    TABLE_MODULES,
+};
+
+/* One row of any table. Set the member that goes with the table's kind. */
+struct row {
+    const struct snapshot *snapshot;
+    enum span span; /* counts are per second in an interval, and sums in the total */
+    const struct thread_row *thread;
+    const struct snapshot_cpu *cpu;
+    const struct symbol_row *symbol;
+};
+
+enum column_style {
+    COLUMN_NUMBER, /* to the right; sorts largest first */
+    COLUMN_SHARE,  /* the same, and a percentage that suits a bar */
+    COLUMN_ID,     /* to the right; sorts smallest first */
+    COLUMN_TEXT,   /* to the left; sorts by name */
+    COLUMN_SYMBOL, /* the same, and is shortened with fit_symbol */
+};
 
 /* What a row of the table stands for: one column, or one for each of these. */
 enum column_family {
@@ -21,6 +49,7 @@ struct column_source {
     unsigned width;
     unsigned priority;
     enum column_family family;
+    size_t index; /* what `value` gets in a single column, such as an enum thread_value */
     bool (*applies)(const struct snapshot *snapshot, enum span span); /* NULL: always */
     /* Either the first two or the last. */
     double (*value)(const struct row *row, size_t index);

@@ -6,7 +6,6 @@
 
 #include "base/text/text.h"
 #include "base/vec.h"
-#include "report/column_table.h"
 
 enum {
     LESSER_PRIORITY = 3, /* added for a count that says little, or that a metric says better */
@@ -122,7 +121,8 @@ static void add_family(struct columns *columns, const struct column_source *sour
 {
     switch (source->family) {
     case FAMILY_SINGLE:
-        add_column(columns, source, (struct column){.name = source->name}, source->heading, "");
+        add_column(columns, source, (struct column){.name = source->name, .index = source->index},
+                   source->heading, "");
         break;
     case FAMILY_EVENTS:
     case FAMILY_SAMPLED_EVENTS:

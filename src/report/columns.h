@@ -1,35 +1,7 @@
 /* The columns of the thread, CPU and symbol tables, for the screen and the text report alike. */
 #pragma once
 
-#include "model/query/flat_profile.h"
-#include "model/query/threads.h"
-#include "report/format_units.h"
-
-enum table_kind {
-    TABLE_THREADS,
-    TABLE_PROCESSES,
-    TABLE_PROGRAMS,
-    TABLE_CPUS,
-    TABLE_SYMBOLS,
-    TABLE_MODULES,
-};
-
-/* One row of any table. Set the member that goes with the table's kind. */
-struct row {
-    const struct snapshot *snapshot;
-    enum span span; /* counts are per second in an interval, and sums in the total */
-    const struct thread_row *thread;
-    const struct snapshot_cpu *cpu;
-    const struct symbol_row *symbol;
-};
-
-enum column_style {
-    COLUMN_NUMBER, /* to the right; sorts largest first */
-    COLUMN_SHARE,  /* the same, and a percentage that suits a bar */
-    COLUMN_ID,     /* to the right; sorts smallest first */
-    COLUMN_TEXT,   /* to the left; sorts by name */
-    COLUMN_SYMBOL, /* the same, and is shortened with fit_symbol */
-};
+#include "report/column_table.h"
 
 enum {
     COLUMN_HEADING_SIZE = 24,

@@ -65,6 +65,11 @@ struct figure format_exact(double count)
     return figure;
 }
 
+struct figure format_id(double id)
+{
+    return isnan(id) ? (struct figure){""} : figure_of(id, "%.0f", id);
+}
+
 struct figure format_time(double ns)
 {
     static const char *const units[] = {"ns", "us", "ms", "s"};
@@ -136,7 +141,7 @@ const char *status_name(enum measure_status status)
 
 /* Walks printable text while it fits, adding it to `out` unless that is NULL. Widths come from
  * C.UTF-8, not the user's locale, so that a report is the same everywhere; ASCII never loads it. */
-static size_t walk(struct buffer *out, const char *text, size_t limit)
+static size_t add_fitting(struct buffer *out, const char *text, size_t limit)
 {
     locale_t utf8 = NULL;
     locale_t previous = NULL;
@@ -169,7 +174,7 @@ size_t text_width(const char *text)
     size_t ascii = 0;
     while (text[ascii] && (unsigned char)text[ascii] < 0x80)
         ascii++;
-    return ascii + walk(NULL, text + ascii, SIZE_MAX);
+    return ascii + add_fitting(NULL, text + ascii, SIZE_MAX);
 }
 
 static const char *ellipsis(bool ascii)
@@ -181,8 +186,8 @@ size_t fit_text(struct buffer *out, const char *text, size_t width, bool ascii)
 {
     const size_t mark = ascii ? 2 : 1;
     if (width <= mark || text_width(text) <= width)
-        return walk(out, text, width);
-    const size_t used = walk(out, text, width - mark);
+        return add_fitting(out, text, width);
+    const size_t used = add_fitting(out, text, width - mark);
     buffer_add_text(out, ellipsis(ascii));
     return used + mark;
 }
@@ -227,7 +232,7 @@ static void fold(struct buffer *name, const char brackets[2], size_t depth, bool
 size_t fit_symbol(struct buffer *out, const char *name, size_t width, bool ascii)
 {
     if (text_width(name) <= width)
-        return walk(out, name, width);
+        return add_fitting(out, name, width);
     struct buffer shorter = {0};
     buffer_add_text(&shorter, name);
     name_simplify(&shorter);
@@ -249,7 +254,7 @@ size_t fit_symbol(struct buffer *out, const char *name, size_t width, bool ascii
                 break;
         }
         if (rest != buffer_text(&shorter))
-            used = walk(out, ellipsis(ascii), mark);
+            used = add_fitting(out, ellipsis(ascii), mark);
     }
     used += fit_text(out, rest, width - used, ascii);
     buffer_free(&shorter);

@@ -19,6 +19,7 @@ struct figure {
 
 struct figure format_count(double count);   /* "0", "0.25", "999", "12.3k", "4.56G": 5 wide */
 struct figure format_exact(double count);   /* "1,234,567" */
+struct figure format_id(double id);         /* "1234567", and empty for NAN */
 struct figure format_time(double ns);       /* "870ns", "1.23ms", "12.3s", "2m05s": 6 wide */
 struct figure format_bytes(double bytes);   /* "512B", "12.3M", in powers of 1024 */
 struct figure format_percent(double value); /* "75.0%", "1234%" */

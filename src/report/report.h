@@ -3,19 +3,7 @@
  *   report_begin, report_interval for each tick, report_summary;  or report_diff alone. */
 #pragma once
 
-#include "base/buffer.h"
-#include "model/compare/diff.h"
-
-enum {
-    REPORT_DEFAULT_TOP = 20
-};
-
-struct report_options {
-    size_t top;      /* rows of symbols, waits and data in text, JSON and CSV; 0 is all */
-    bool header;     /* false when appending to a file that has one */
-    bool color;      /* text only */
-    const char *tag; /* replaces the run's own, unless it is NULL */
-};
+#include "report/formats.h"
 
 struct report_format {
     const char *name;
@@ -26,11 +14,9 @@ struct report_format {
     bool needs_samples;    /* it holds nothing but stacks */
     /* Each is NULL where the format has no such part. */
     void (*begin)(struct buffer *out, const struct report_options *options);
-    void (*span)(struct buffer *out, const struct snapshot *snapshot, enum span span,
-                 const struct report_options *options);
-    void (*whole_run)(struct buffer *out, const struct snapshot *snapshot,
-                      const struct report_options *options);
-    void (*diff)(struct buffer *out, const struct diff *diff, const struct report_options *options);
+    void (*span)(const struct report *report);
+    void (*whole_run)(const struct report *report);
+    void (*diff)(const struct report *report);
 };
 
 /* Text is the first. */

@@ -74,7 +74,8 @@ static void put_list(struct buffer *out, enum field_kind kind, const void *items
     }
 }
 
-static void put_field(struct buffer *out, const struct field *field, const struct record *record)
+static void put_field(struct buffer *out, const struct record_field *field,
+                      const struct record *record)
 {
     const void *member = (const char *)record + field->offset;
     const void *length = (const char *)record + field->count_offset;
@@ -111,7 +112,7 @@ static void put_field(struct buffer *out, const struct field *field, const struc
 
 void codec_encode(struct buffer *out, const struct record *record)
 {
-    const struct layout *layout = layout_find(record->type);
+    const struct record_layout *layout = layout_find(record->type);
     put_number(out, record->type);
     const size_t start = out->size;
     for (size_t i = 0; i < layout->count; i++)
@@ -125,19 +126,19 @@ void codec_encode(struct buffer *out, const struct record *record)
     memcpy(out->bytes + start, length, length_size);
 }
 
-struct cursor {
+struct decode_cursor {
     const uint8_t *next;
     size_t left;
     bool malformed;
 };
 
 /* Room for a record's list; no record has two of a kind. */
-struct lists {
+struct decode_lists {
     VEC(uint32_t) ids;
     VEC(struct event_count) counts;
 };
 
-static const uint8_t *take_bytes(struct cursor *in, uint64_t size)
+static const uint8_t *take_bytes(struct decode_cursor *in, uint64_t size)
 {
     if (size > in->left) {
         in->malformed = true;
@@ -148,7 +149,7 @@ static const uint8_t *take_bytes(struct cursor *in, uint64_t size)
     return in->next - size;
 }
 
-static uint64_t take_number(struct cursor *in, uint64_t most)
+static uint64_t take_number(struct decode_cursor *in, uint64_t most)
 {
     uint64_t number = 0;
     for (unsigned i = 0; i < VARINT_MAX_SIZE; i++) {
@@ -165,7 +166,7 @@ static uint64_t take_number(struct cursor *in, uint64_t most)
     return 0;
 }
 
-static double take_figure(struct cursor *in)
+static double take_figure(struct decode_cursor *in)
 {
     const uint64_t tag = take_number(in, UINT64_MAX);
     if (tag >= FIGURE_FIRST_WHOLE)
@@ -181,14 +182,14 @@ static double take_figure(struct cursor *in)
     return figure;
 }
 
-static const char *take_text(struct cursor *in)
+static const char *take_text(struct decode_cursor *in)
 {
     const uint8_t *text = take_bytes(in, strnlen((const char *)in->next, in->left) + 1);
     return text ? (const char *)text : "";
 }
 
-static const void *take_list(struct cursor *in, enum field_kind kind, struct lists *lists,
-                             size_t *count)
+static const void *take_list(struct decode_cursor *in, enum field_kind kind,
+                             struct decode_lists *lists, size_t *count)
 {
     *count = take_number(in, in->left < CODEC_MAX_LIST ? in->left : CODEC_MAX_LIST);
     lists->ids.count = lists->counts.count = 0;
@@ -204,8 +205,8 @@ static const void *take_list(struct cursor *in, enum field_kind kind, struct lis
     return kind == FIELD_IDS ? (const void *)lists->ids.items : (const void *)lists->counts.items;
 }
 
-static void take_field(struct cursor *in, const struct field *field, struct lists *lists,
-                       struct record *record)
+static void take_field(struct decode_cursor *in, const struct record_field *field,
+                       struct decode_lists *lists, struct record *record)
 {
     void *member = (char *)record + field->offset;
     void *length = (char *)record + field->count_offset;
@@ -240,14 +241,14 @@ static void take_field(struct cursor *in, const struct field *field, struct list
     }
 }
 
-static bool take_record(struct cursor *in, const struct layout *layout, struct lists *lists,
-                        struct record *record)
+static bool take_record(struct decode_cursor *in, const struct record_layout *layout,
+                        struct decode_lists *lists, struct record *record)
 {
     /* A field that an older writer lacked reads as a zero byte: 0, empty, or not measured. */
     static const uint8_t absent = 0;
     for (size_t i = 0; i < layout->count && !in->malformed; i++) {
         if (!in->left)
-            *in = (struct cursor){.next = &absent, .left = 1};
+            *in = (struct decode_cursor){.next = &absent, .left = 1};
         take_field(in, &layout->fields[i], lists, record);
     }
     return !in->malformed;
@@ -255,13 +256,13 @@ static bool take_record(struct cursor *in, const struct layout *layout, struct l
 
 bool codec_decode(const void *bytes, size_t size, struct record_sink sink)
 {
-    struct cursor in = {.next = bytes, .left = size};
-    struct lists lists = {0};
+    struct decode_cursor in = {.next = bytes, .left = size};
+    struct decode_lists lists = {0};
     while (in.left && !in.malformed) {
         const uint64_t type = take_number(&in, UINT64_MAX);
-        struct cursor body = {.left = take_number(&in, SIZE_MAX)};
+        struct decode_cursor body = {.left = take_number(&in, SIZE_MAX)};
         body.next = take_bytes(&in, body.left);
-        const struct layout *layout = layout_find(type);
+        const struct record_layout *layout = layout_find(type);
         if (!layout || in.malformed)
             continue;
         struct record record;

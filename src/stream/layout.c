@@ -12,7 +12,7 @@
 
 _Static_assert(sizeof(enum measure_status) == sizeof(uint32_t), "enumerations are copied whole");
 
-static const struct field run[] = {
+static const struct record_field run[] = {
     ONE(U64, run.start_unix_ns),
     ENUM(run.scope, SCOPE_CGROUP),
     ONE(TEXT, run.command),
@@ -22,7 +22,7 @@ static const struct field run[] = {
     LIST(IDS, run.pids, run.pid_count),
 };
 
-static const struct field event[] = {
+static const struct record_field event[] = {
     ONE(U32, event.id),
     ONE(TEXT, event.name),
     ONE(TEXT, event.canonical),
@@ -35,9 +35,9 @@ static const struct field event[] = {
     ONE(BOOL, event.fractional),
 };
 
-static const struct field event_removed[] = {ONE(U32, event.id)};
+static const struct record_field event_removed[] = {ONE(U32, event.id)};
 
-static const struct field metric[] = {
+static const struct record_field metric[] = {
     ONE(TEXT, metric.name),
     ONE(TEXT, metric.set),
     ONE(TEXT, metric.label),
@@ -47,9 +47,9 @@ static const struct field metric[] = {
     LIST(IDS, metric.inputs, metric.input_count),
 };
 
-static const struct field metric_removed[] = {ONE(TEXT, metric.name)};
+static const struct record_field metric_removed[] = {ONE(TEXT, metric.name)};
 
-static const struct field sampling[] = {
+static const struct record_field sampling[] = {
     LIST(IDS, sampling.events, sampling.event_count),
     ONE(U64, sampling.frequency),
     ONE(U64, sampling.period),
@@ -60,78 +60,80 @@ static const struct field sampling[] = {
     ONE(BOOL, sampling.waits_estimated),
 };
 
-static const struct field notice[] = {ONE(TEXT, notice.key), ONE(TEXT, notice.text)};
+static const struct record_field notice[] = {ONE(TEXT, notice.key), ONE(TEXT, notice.text)};
 
-static const struct field module[] = {
+static const struct record_field module[] = {
     ONE(U32, module.id),
     ONE(TEXT, module.path),
     ONE(TEXT, module.build_id),
     ONE(BOOL, module.kernel),
 };
 
-static const struct field function[] = {
+static const struct record_field function[] = {
     ONE(U32, function.id),    ONE(U32, function.module),   ONE(TEXT, function.name),
     ONE(U64, function.start), ONE(BOOL, function.inlined), ONE(BOOL, function.nameless),
 };
 
-static const struct field stack[] = {
+static const struct record_field stack[] = {
     ONE(U32, stack.id),
     ONE(U32, stack.caller),
     ONE(U32, stack.function),
 };
 
-static const struct field object[] = {
+static const struct record_field object[] = {
     ONE(U32, object.id),
     ENUM(object.kind, DATA_KERNEL),
     ONE(TEXT, object.name),
     ONE(TEXT, object.module),
 };
 
-static const struct field thread[] = {
+static const struct record_field thread[] = {
     ONE(U32, thread.id),      ONE(I32, thread.pid),        ONE(I32, thread.tid),
     ONE(TEXT, thread.name),   ONE(CHAR, thread.state),     ONE(BOOL, thread.counted),
     ONE(BOOL, thread.exited), ONE(BOOL, thread.transient),
 };
 
-static const struct field sample[] = {
+static const struct record_field sample[] = {
     ONE(U32, sample.thread),  ONE(U32, sample.event),  ONE(U32, sample.stack),
     ONE(U64, sample.address), ONE(U64, sample.period),
 };
 
-static const struct field wait[] = {
+static const struct record_field wait[] = {
     ONE(U32, wait.thread), ONE(U32, wait.stack), ONE(WAIT_REASON, wait.reason),
     ONE(U64, wait.ns),     ONE(U32, wait.count),
 };
 
-static const struct field data_access[] = {
+static const struct record_field data_access[] = {
     ONE(U32, access.thread),  ONE(U32, access.stack),  ONE(U32, access.object),
     ONE(U64, access.address), ONE(U64, access.period), ONE(U64, access.latency),
     ONE(TEXT, access.source),
 };
 
-static const struct field counts[] = {
+static const struct record_field counts[] = {
     ONE(U32, counts.owner),
     LIST(COUNTS, counts.counts, counts.count),
     ONE(FIGURE, counts.values[THREAD_BLOCKED_NS]),
     ONE(FIGURE, counts.values[THREAD_RUNQUEUE_NS]),
 };
 
-static const struct field total[] = {
+_Static_assert(COUNT_OF(counts) == 2 + THREAD_VALUE_COUNT, "each thread value needs its row");
+
+static const struct record_field total[] = {
     ONE(U32, total.event),      ENUM(total.status, STATUS_NOT_COUNTED),
     ONE(FIGURE, total.count),   ONE(FIGURE, total.raw),
     ONE(U64, total.enabled_ns), ONE(U64, total.running_ns),
 };
 
-static const struct field tick[] = {
+static const struct record_field tick[] = {
     ONE(U64, tick.elapsed_ns),    ONE(U64, tick.interval_ns),     ONE(U64, tick.delay_ns),
     ONE(U64, tick.lost),          ONE(U64, tick.dropped),         ONE(U64, tick.throttled),
     ONE(U32, tick.threads_total), ONE(U32, tick.threads_covered), ONE(U64, tick.resident_bytes),
     ONE(BOOL, tick.paused),
 };
 
-static const struct field end[] = {ONE(BOOL, end.target_gone), ONE(I32, end.exit_code)};
+static const struct record_field end[] = {ONE(BOOL, end.target_gone), ONE(I32, end.exit_code)};
 
-static const struct layout layouts[] = {
+static const struct record_layout layouts[] = {
     [RECORD_RUN] = LAYOUT(run),
     [RECORD_EVENT] = LAYOUT(event),
     [RECORD_EVENT_REMOVED] = LAYOUT(event_removed),
@@ -155,7 +157,7 @@ static const struct layout layouts[] = {
     [RECORD_END] = LAYOUT(end),
 };
 
-const struct layout *layout_find(uint64_t type)
+const struct record_layout *layout_find(uint64_t type)
 {
     return type < COUNT_OF(layouts) ? &layouts[type] : NULL;
 }

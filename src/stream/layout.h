@@ -18,17 +18,17 @@ enum field_kind {
     FIELD_COUNTS,
 };
 
-struct field {
+struct record_field {
     enum field_kind kind;
     uint32_t last;       /* the highest value of an enumeration */
     size_t offset;       /* within struct record */
     size_t count_offset; /* of a list's length */
 };
 
-struct layout {
-    const struct field *fields;
+struct record_layout {
+    const struct record_field *fields;
     size_t count;
 };
 
 /* NULL for a type that this version does not know. */
-const struct layout *layout_find(uint64_t type);
+const struct record_layout *layout_find(uint64_t type);

@@ -42,9 +42,14 @@ enum recording_state {
 
 struct recording_reader;
 
-/* The sink gets the records of whole, verified frames only, and always RUN first. */
+/* Reads every version up to RECORDING_VERSION. The sink gets records in their newest form, from
+ * whole, verified frames only, and always RUN first. */
 struct recording_reader *recording_reader_create(struct record_sink sink);
 void recording_reader_destroy(struct recording_reader *reader);
+/* Lets a test stand in for a later perftop. `steps` replaces the table of upgrades. */
+typedef void record_upgrade(struct record *record);
+void recording_reader_set_versions(struct recording_reader *reader, uint32_t newest,
+                                   record_upgrade *const *steps);
 /* Takes the next bytes of a recording, cut anywhere. */
 enum recording_state recording_read(struct recording_reader *reader, const void *bytes,
                                     size_t size);

@@ -1,7 +1,5 @@
-/* --format pprof: the Profile message of pprof's profile.proto, gzipped.
- *
- * The message needs only two wire types, which take fewer lines here than the schema that a
- * protobuf library would need, and no code generator in the build. */
+#include "report/profiles/pprof.h"
+
 #include <limits.h>
 #include <math.h>
 #include <string.h>
@@ -11,14 +9,13 @@
 #include "base/map.h"
 #include "base/os/clock.h"
 #include "base/text/text.h"
-#include "report/formats.h"
 
 enum wire_type {
     WIRE_VARINT = 0,
     WIRE_BYTES = 2,
 };
 
-enum field {
+enum proto_field {
     PROFILE_SAMPLE_TYPE = 1,
     PROFILE_SAMPLE = 2,
     PROFILE_MAPPING = 3,
@@ -53,7 +50,7 @@ enum {
     GZIP_STEP = 64 << 10,
 };
 
-struct profile {
+struct pprof_profile {
     struct buffer bytes;
     struct map strings; /* positions, by the text's address */
     struct map mappings;
@@ -69,19 +66,19 @@ static void add_varint(struct buffer *out, uint64_t number)
     }
 }
 
-static void add_number(struct buffer *out, enum field field, uint64_t number)
+static void add_number(struct buffer *out, enum proto_field field, uint64_t number)
 {
     add_varint(out, (uint64_t)field << 3 | WIRE_VARINT);
     add_varint(out, number);
 }
 
-static void add_amount(struct buffer *out, enum field field, double amount)
+static void add_amount(struct buffer *out, enum proto_field field, double amount)
 {
     add_number(out, field, amount > 0 ? (uint64_t)fmin(rint(amount), 0x1p62) : 0);
 }
 
 /* Frees `content`. */
-static void add_nested(struct buffer *out, enum field field, struct buffer *content)
+static void add_nested(struct buffer *out, enum proto_field field, struct buffer *content)
 {
     add_varint(out, (uint64_t)field << 3 | WIRE_BYTES);
     add_varint(out, content->size);
@@ -89,7 +86,7 @@ static void add_nested(struct buffer *out, enum field field, struct buffer *cont
     buffer_free(content);
 }
 
-static uint64_t string_index(struct profile *profile, const char *text)
+static uint64_t string_index(struct pprof_profile *profile, const char *text)
 {
     if (*text && !map_get(&profile->strings, (uintptr_t)text)) {
         struct buffer printable = {0};
@@ -100,7 +97,7 @@ static uint64_t string_index(struct profile *profile, const char *text)
     return map_get(&profile->strings, (uintptr_t)text);
 }
 
-static void add_value_type(struct profile *profile, enum field field, const char *type,
+static void add_value_type(struct pprof_profile *profile, enum proto_field field, const char *type,
                            const char *unit)
 {
     struct buffer message = {0};
@@ -109,7 +106,7 @@ static void add_value_type(struct profile *profile, enum field field, const char
     add_nested(&profile->bytes, field, &message);
 }
 
-static uint64_t mapping_id(struct profile *profile, const struct module *module)
+static uint64_t mapping_id(struct pprof_profile *profile, const struct module *module)
 {
     if (!map_get(&profile->mappings, module->id)) {
         map_put(&profile->mappings, module->id, profile->mappings.count + 1);
@@ -123,7 +120,7 @@ static uint64_t mapping_id(struct profile *profile, const struct module *module)
     return map_get(&profile->mappings, module->id);
 }
 
-static uint64_t function_id(struct profile *profile, const struct function *function)
+static uint64_t function_id(struct pprof_profile *profile, const struct function *function)
 {
     if (!map_get(&profile->functions, function->id)) {
         map_put(&profile->functions, function->id, profile->functions.count + 1);
@@ -136,7 +133,7 @@ static uint64_t function_id(struct profile *profile, const struct function *func
 }
 
 /* A location is a function, followed in `frames` by those inlined into it at that point. */
-static uint64_t location_id(struct profile *profile, const struct function *const *frames,
+static uint64_t location_id(struct pprof_profile *profile, const struct function *const *frames,
                             size_t count)
 {
     uint64_t key = 0;
@@ -157,7 +154,7 @@ static uint64_t location_id(struct profile *profile, const struct function *cons
     return map_get(&profile->locations, key);
 }
 
-static void add_label(struct profile *profile, struct buffer *sample, const char *key,
+static void add_label(struct pprof_profile *profile, struct buffer *sample, const char *key,
                       const char *text)
 {
     if (!*text)
@@ -168,7 +165,7 @@ static void add_label(struct profile *profile, struct buffer *sample, const char
     add_nested(sample, SAMPLE_LABEL, &label);
 }
 
-static void add_sample(struct profile *profile, const struct snapshot *snapshot,
+static void add_sample(struct pprof_profile *profile, const struct snapshot *snapshot,
                        const struct stack_row *row)
 {
     const struct function *frames[STACK_MAX_DEPTH];
@@ -191,7 +188,7 @@ static void add_sample(struct profile *profile, const struct snapshot *snapshot,
 }
 
 /* Readers take the first mapping for the program itself. */
-static void add_main_mapping(struct profile *profile, const struct snapshot *snapshot,
+static void add_main_mapping(struct pprof_profile *profile, const struct snapshot *snapshot,
                              const struct stack_table *table)
 {
     for (size_t i = 0; i < table->count; i++) {
@@ -203,7 +200,7 @@ static void add_main_mapping(struct profile *profile, const struct snapshot *sna
     }
 }
 
-static void add_header(struct profile *profile, const struct snapshot *snapshot,
+static void add_header(struct pprof_profile *profile, const struct snapshot *snapshot,
                        const struct query_totals *totals, const char *tag)
 {
     const bool waits = snapshot->off_cpu;
@@ -247,18 +244,18 @@ static void add_gzipped(struct buffer *out, const struct buffer *bytes)
     deflateEnd(&stream);
 }
 
-void pprof_write(struct buffer *out, const struct snapshot *snapshot,
-                 const struct report_options *options)
+void pprof_write(const struct report *report)
 {
+    const struct snapshot *snapshot = report->snapshot;
     const struct query query = report_export_query(snapshot);
     struct stack_table table = stacks_of(snapshot, &query, STACKS_BY_THREAD_NAME);
-    struct profile profile = {0};
+    struct pprof_profile profile = {0};
     add_nested(&profile.bytes, PROFILE_STRING, &(struct buffer){0}); /* the first must be empty */
-    add_header(&profile, snapshot, &table.totals, report_tag(snapshot, options));
+    add_header(&profile, snapshot, &table.totals, report_tag(report));
     add_main_mapping(&profile, snapshot, &table);
     for (size_t i = 0; i < table.count; i++)
         add_sample(&profile, snapshot, &table.rows[i]);
-    add_gzipped(out, &profile.bytes);
+    add_gzipped(report->out, &profile.bytes);
     stack_table_free(&table);
     buffer_free(&profile.bytes);
     map_free(&profile.strings);

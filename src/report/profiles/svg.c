@@ -1,11 +1,10 @@
-/* --format svg: a flame graph in one file. It reads without its script, which adds zoom and
- * search, and which takes names only from the document's text, never as code. */
+#include "report/profiles/svg.h"
+
 #include <math.h>
 #include <string.h>
 
 #include "base/map.h"
 #include "model/query/calltree.h"
-#include "report/formats.h"
 
 enum {
     WIDTH = 1200,
@@ -77,7 +76,7 @@ static const char script[] =
     "});\n"
     "search(new URLSearchParams(location.search).get('s'));\n";
 
-struct graph {
+struct svg_graph {
     struct buffer *out;
     const struct call_tree *tree;
     struct unit unit;
@@ -99,7 +98,7 @@ static void add_escaped(struct buffer *out, const char *name, size_t width)
 }
 
 /* The hue tells the kind of code, and the name varies it so that neighbours stand apart. */
-static void add_fill(const struct graph *graph, const struct function *function)
+static void add_fill(const struct svg_graph *graph, const struct function *function)
 {
     if (!function) {
         buffer_add_text(graph->out, "#d0d0d0");
@@ -114,7 +113,7 @@ static void add_fill(const struct graph *graph, const struct function *function)
                   (function->inlined ? 76 : 62) + noise / 36 % 10);
 }
 
-static void add_frame(const struct graph *graph, const struct tree_node *node)
+static void add_frame(const struct svg_graph *graph, const struct tree_node *node)
 {
     struct buffer *out = graph->out;
     const double whole = graph->tree->totals.weight;
@@ -179,24 +178,24 @@ static void add_header(struct buffer *out, const struct snapshot *snapshot, cons
                   WIDTH - MARGIN - 100, WIDTH - MARGIN, WIDTH - MARGIN, MARGIN, height - MARGIN);
 }
 
-void svg_write(struct buffer *out, const struct snapshot *snapshot,
-               const struct report_options *options)
+void svg_write(const struct report *report)
 {
+    const struct snapshot *snapshot = report->snapshot;
     const struct query query = report_export_query(snapshot);
     struct call_tree tree = call_tree_build(snapshot, &query, TREE_TOP_DOWN, TREE_BY_NAME);
     const bool waits = query.source == SOURCE_WAITS;
-    const struct graph graph = {.out = out,
-                                .tree = &tree,
-                                .unit = waits || !snapshot->leading ? unit_named("ns")
-                                                                    : snapshot->leading->unit,
-                                .samples = waits ? "waits" : "samples",
-                                .waits = waits};
-    add_header(out, snapshot, report_tag(snapshot, options),
+    const struct svg_graph graph = {.out = report->out,
+                                    .tree = &tree,
+                                    .unit = waits || !snapshot->leading ? unit_named("ns")
+                                                                        : snapshot->leading->unit,
+                                    .samples = waits ? "waits" : "samples",
+                                    .waits = waits};
+    add_header(report->out, snapshot, report_tag(report),
                HEADER_HEIGHT + (tree.depth + 1) * ROW_HEIGHT + FOOTER_HEIGHT);
-    buffer_add_text(out, "<g id=\"frames\">\n");
+    buffer_add_text(report->out, "<g id=\"frames\">\n");
     for (size_t i = 0; i < tree.count; i++)
         add_frame(&graph, &tree.nodes[i]);
-    buffer_printf(out,
+    buffer_printf(report->out,
                   "</g>\n<script><![CDATA[\n"
                   "const MARGIN = %d, SPAN = %g, PADDING = %d, CHARACTER = %g;\n"
                   "%s]]></script>\n</svg>\n",

@@ -1,16 +1,11 @@
-/* A snapshot in Prometheus's text exposition format. Counters never fall, even across a zeroing. */
+/* A snapshot in Prometheus's text exposition format. Counters never fall, even across a zeroing.
+ * What was not measured has no series. */
 #pragma once
 
 #include "base/buffer.h"
 #include "model/snapshot.h"
 
 #define PROMETHEUS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
-
-enum {
-    PROMETHEUS_MAX_THREADS = 20, /* the busiest thread names */
-    PROMETHEUS_MAX_SYMBOLS = 20,
-    PROMETHEUS_MAX_LABEL = 200, /* columns */
-};
 
 /* `tag` replaces the run's own, unless it is NULL. */
 void prometheus_write(struct buffer *out, const struct snapshot *snapshot, const char *tag);

@@ -1,26 +1,25 @@
-/* --diff, as text. */
-#include <math.h>
-#include <string.h>
+#include "report/text/text_diff.h"
 
 #include "base/os/clock.h"
 #include "base/text/text.h"
 #include "report/text/text_layout.h"
 
-static void write_side(const struct page *page, const char *label, const struct snapshot *snapshot)
+static void write_side(const struct report *report, const char *label,
+                       const struct snapshot *snapshot)
 {
     struct buffer line = {0};
-    fit_text(&line, snapshot->command, PAGE_NAME_WIDTH, true);
+    fit_text(&line, snapshot->command, TEXT_NAME_WIDTH, true);
     buffer_printf(&line, ", %.3f s", snapshot->seconds[SPAN_TOTAL]);
     if (snapshot->runs > 1)
         buffer_printf(&line, ", mean of %u runs", snapshot->runs);
     if (snapshot->exit_code > 0)
         buffer_printf(&line, ", FAILED with exit status %d", snapshot->exit_code);
-    page_title(page, "%s: %s, %s%s%s", label, line.bytes, report_time(snapshot->unix_ns).text,
-               *snapshot->tag ? ", tag " : "", snapshot->tag);
+    text_line(report, LINE_TITLE, "%s: %s, %s%s%s", label, line.bytes,
+              report_time(snapshot->unix_ns).text, *snapshot->tag ? ", tag " : "", snapshot->tag);
     buffer_free(&line);
 }
 
-static const char *verdict(const struct diff_row *row)
+static const char *describe_change(const struct diff_row *row)
 {
     if (!diff_row_has_both(row))
         return isnan(row->before) ? "not in old" : "not in new";
@@ -40,8 +39,8 @@ static struct figure figure_of(const struct diff_row *row, double value, bool me
     return metric ? format_metric(value, row->metric_unit) : format_amount(value, row->unit);
 }
 
-static void write_changes(const struct page *page, const char *heading, const struct diff_row *rows,
-                          size_t count, bool metrics)
+static void write_changes(const struct report *report, const char *heading,
+                          const struct diff_row *rows, size_t count, bool metrics)
 {
     const char *const headings[] = {heading, "MODULE", "REASON", "OLD", "NEW", "CHANGE", ""};
     struct grid grid = grid_start("lllrrrl", headings);
@@ -56,53 +55,52 @@ static void write_changes(const struct page *page, const char *heading, const st
         grid_add(&grid, row->before == 0 && row->after > 0 && !metrics
                             ? "new"
                             : format_change(row->change_percent).text);
-        grid_add(&grid, verdict(row));
+        grid_add(&grid, describe_change(row));
     }
-    page_grid(page, &grid);
+    grid_write(report, &grid);
 }
 
 /* Rows of a sample or two would bury the rest, so only --top 0 lists them. */
-static void write_functions(const struct page *page, const struct diff *diff, const char *per)
+static void write_functions(const struct report *report, const struct diff *diff, const char *per)
 {
     struct diff_row *rows = xcalloc(diff->symbols.count, sizeof(*rows));
     size_t count = 0;
     for (size_t i = 0; i < diff->symbols.count; i++) {
         const struct diff_row *row = &diff->symbols.rows[i];
-        if (!row->scant || row->significant || !page->options->top)
+        if (!row->scant || row->significant || !report->options->top)
             rows[count++] = *row;
     }
-    page_heading(page, "Functions: their own cost in %s%s, the largest change first",
-                 diff->after->leading->name, per);
-    write_changes(page, "FUNCTION", rows, report_top(count, page->options), false);
+    text_line(report, LINE_HEADING, "Functions: their own cost in %s%s, the largest change first",
+              diff->after->leading->name, per);
+    write_changes(report, "FUNCTION", rows, report_top(count, report->options), false);
     if (count < diff->symbols.count)
-        page_line(page, PAGE_FAINT, "functions too small to compare: %zu (--top 0 shows all)",
+        text_line(report, LINE_FAINT, "functions too small to compare: %zu (--top 0 shows all)",
                   diff->symbols.count - count);
     free(rows);
 }
 
-void text_write_diff(struct buffer *out, const struct diff *diff,
-                     const struct report_options *options)
+void text_write_diff(const struct report *report)
 {
-    const struct page page = {out, diff->after, SPAN_TOTAL, options};
-    write_side(&page, "Old", diff->before);
-    write_side(&page, "New", diff->after);
+    const struct diff *diff = report->diff;
+    write_side(report, "Old", diff->before);
+    write_side(report, "New", diff->after);
     vec_each (warning, &diff->warnings)
-        page_line(&page, PAGE_WARNING, "%s", *warning);
+        text_line(report, LINE_WARNING, "%s", *warning);
     const char *per = diff->per_second ? " per second" : "";
-    buffer_add_text(out, "\n");
-    write_changes(&page, "TIME", diff->times.rows, diff->times.count, false);
-    buffer_add_text(out, "\n");
-    write_changes(&page, diff->per_second ? "EVENT/s" : "EVENT", diff->events.rows,
+    buffer_add_text(report->out, "\n");
+    write_changes(report, "TIME", diff->times.rows, diff->times.count, false);
+    buffer_add_text(report->out, "\n");
+    write_changes(report, diff->per_second ? "EVENT/s" : "EVENT", diff->events.rows,
                   diff->events.count, false);
-    buffer_add_text(out, "\n");
-    write_changes(&page, "METRIC", diff->metrics.rows, diff->metrics.count, true);
+    buffer_add_text(report->out, "\n");
+    write_changes(report, "METRIC", diff->metrics.rows, diff->metrics.count, true);
     if (!diff->notice)
-        write_functions(&page, diff, per);
+        write_functions(report, diff, per);
     if (diff->waits.count) {
         const bool estimated = diff->before->waits_estimated || diff->after->waits_estimated;
-        page_heading(&page, "Waits: %stime waited%s, the largest change first",
-                     estimated ? "estimated " : "", per);
-        write_changes(&page, "WHERE", diff->waits.rows, report_top(diff->waits.count, options),
-                      false);
+        text_line(report, LINE_HEADING, "Waits: %stime waited%s, the largest change first",
+                  estimated ? "estimated " : "", per);
+        write_changes(report, "WHERE", diff->waits.rows,
+                      report_top(diff->waits.count, report->options), false);
     }
 }

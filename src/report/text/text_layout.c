@@ -8,16 +8,20 @@
 
 enum {
     LINE_BYTES = 4096,
-    GAP = 2,
+    INDENT = 2,
+    GAP = 2, /* between columns */
 };
 
-static void write_line(const struct page *page, enum page_style style, int indent, const char *text)
+static void write_line(const struct report *report, enum line_style style, const char *text)
 {
-    static const char *const codes[] = {
-        [PAGE_BOLD] = "\033[1m", [PAGE_FAINT] = "\033[2m", [PAGE_WARNING] = "\033[33m"};
-    struct buffer *out = page->out;
-    const bool styled = page->options->color && style != PAGE_PLAIN;
-    buffer_printf(out, "%*s%s", indent, "", styled ? codes[style] : "");
+    static const char *const codes[] = {[LINE_TITLE] = "\033[1m",
+                                        [LINE_HEADING] = "\033[1m",
+                                        [LINE_FAINT] = "\033[2m",
+                                        [LINE_WARNING] = "\033[33m"};
+    struct buffer *out = report->out;
+    const bool styled = report->options->color && style != LINE_PLAIN;
+    buffer_printf(out, "%s%*s%s", style == LINE_HEADING ? "\n" : "",
+                  style == LINE_TITLE ? 0 : INDENT, "", styled ? codes[style] : "");
     const size_t start = out->size;
     text_add_printable(out, text);
     while (out->size > start && out->bytes[out->size - 1] == ' ')
@@ -25,44 +29,20 @@ static void write_line(const struct page *page, enum page_style style, int inden
     buffer_add_text(out, styled ? "\033[m\n" : "\n");
 }
 
-PRINTF_LIKE(4, 0)
-static void format_line(const struct page *page, enum page_style style, int indent,
-                        const char *format, va_list arguments)
+void text_line(const struct report *report, enum line_style style, const char *format, ...)
 {
     char line[LINE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
     vsnprintf(line, sizeof(line), format, arguments);
-    write_line(page, style, indent, line);
-}
-
-void page_title(const struct page *page, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    format_line(page, PAGE_BOLD, 0, format, arguments);
     va_end(arguments);
-}
-
-void page_heading(const struct page *page, const char *format, ...)
-{
-    buffer_add_text(page->out, "\n");
-    va_list arguments;
-    va_start(arguments, format);
-    format_line(page, PAGE_BOLD, PAGE_INDENT, format, arguments);
-    va_end(arguments);
-}
-
-void page_line(const struct page *page, enum page_style style, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    format_line(page, style, PAGE_INDENT, format, arguments);
-    va_end(arguments);
+    write_line(report, style, line);
 }
 
 void grid_add(struct grid *grid, const char *text)
 {
     struct buffer cell = {0};
-    fit_text(&cell, text, PAGE_WIDTH, true);
+    fit_text(&cell, text, TEXT_WIDTH, true);
     vec_push(&grid->cells, buffer_take(&cell));
 }
 
@@ -84,7 +64,7 @@ void grid_add_symbol(struct grid *grid, const char *prefix, const char *name)
 {
     struct buffer cell = {0};
     buffer_add_text(&cell, prefix);
-    fit_symbol(&cell, name, PAGE_NAME_WIDTH, true);
+    fit_symbol(&cell, name, TEXT_NAME_WIDTH, true);
     vec_push(&grid->cells, buffer_take(&cell));
 }
 
@@ -101,7 +81,7 @@ static size_t grid_width(const struct grid *grid, size_t column)
     return widest && heading > widest ? heading : widest;
 }
 
-static void write_grid(const struct page *page, const struct grid *grid, size_t columns)
+static void write_grid(const struct report *report, const struct grid *grid, size_t columns)
 {
     size_t *widths = xcalloc(columns, sizeof(*widths));
     for (size_t column = 0; column < columns; column++)
@@ -116,8 +96,7 @@ static void write_grid(const struct page *page, const struct grid *grid, size_t 
             buffer_printf(&line, "%*s%s%*s", before, "", cell, padding - before + GAP, "");
         }
         if (column + 1 == columns) {
-            write_line(page, at < columns ? PAGE_FAINT : PAGE_PLAIN, PAGE_INDENT,
-                       buffer_text(&line));
+            write_line(report, at < columns ? LINE_FAINT : LINE_PLAIN, buffer_text(&line));
             buffer_truncate(&line, 0);
         }
     }
@@ -125,22 +104,23 @@ static void write_grid(const struct page *page, const struct grid *grid, size_t 
     free(widths);
 }
 
-void page_grid(const struct page *page, struct grid *grid)
+void grid_write(const struct report *report, struct grid *grid)
 {
     const size_t columns = strlen(grid->alignment);
     if (columns && grid->cells.items && grid->cells.count > columns)
-        write_grid(page, grid, columns);
+        write_grid(report, grid, columns);
     vec_each (cell, &grid->cells)
         free(*cell);
     vec_free(&grid->cells);
 }
 
-void page_table(const struct page *page, enum table_kind kind, const struct row *rows, size_t count)
+void text_write_table(const struct report *report, enum table_kind kind, const struct row *rows,
+                      size_t count)
 {
     struct columns columns;
-    columns_of(&columns, page->snapshot, kind, page->span);
+    columns_of(&columns, report->snapshot, kind, report->span);
     if (kind != TABLE_SYMBOLS)
-        columns_fit(&columns, PAGE_WIDTH);
+        columns_fit(&columns, TEXT_WIDTH);
     char alignment[COLUMNS_MAX + 1] = {0};
     struct grid grid = {.alignment = alignment};
     for (size_t i = 0; i < columns.count; i++) {
@@ -157,5 +137,5 @@ void page_table(const struct page *page, enum table_kind kind, const struct row 
                 grid_add(&grid, text);
         }
     }
-    page_grid(page, &grid);
+    grid_write(report, &grid);
 }

@@ -1,5 +1,5 @@
-/* The makings of the text report: headings, and tables that align by display width. The report is
- * ASCII but for the target's own names, and does not depend on the terminal. */
+/* The layout of the text report: styled lines, and tables that align by display width. The report
+ * is ASCII but for the target's own names, and does not depend on the terminal. */
 #pragma once
 
 #include "base/vec.h"
@@ -7,29 +7,20 @@
 #include "report/formats.h"
 
 enum {
-    PAGE_WIDTH = 120,
-    PAGE_NAME_WIDTH = 64,
-    PAGE_INDENT = 2,
+    TEXT_WIDTH = 120,
+    TEXT_NAME_WIDTH = 64,
 };
 
-enum page_style {
-    PAGE_PLAIN,
-    PAGE_BOLD,
-    PAGE_FAINT,
-    PAGE_WARNING,
+enum line_style {
+    LINE_TITLE,   /* bold, and the only one that is not indented */
+    LINE_HEADING, /* bold, after a blank line */
+    LINE_PLAIN,
+    LINE_FAINT,
+    LINE_WARNING,
 };
 
-struct page {
-    struct buffer *out;
-    const struct snapshot *snapshot;
-    enum span span;
-    const struct report_options *options;
-};
-
-/* Each writes one printable line. A heading has a blank line before it, and a line is indented. */
-void page_title(const struct page *page, const char *format, ...) PRINTF_LIKE(2, 3);
-void page_heading(const struct page *page, const char *format, ...) PRINTF_LIKE(2, 3);
-void page_line(const struct page *page, enum page_style style, const char *format, ...)
+/* Writes one printable line. */
+void text_line(const struct report *report, enum line_style style, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
 /* Cells, gathered row by row. */
@@ -44,18 +35,8 @@ void grid_add(struct grid *grid, const char *text);
 void grid_add_built(struct grid *grid, struct buffer *text); /* and frees the text */
 void grid_add_symbol(struct grid *grid, const char *prefix, const char *name);
 /* Writes and frees it. The first row holds the headings; a column with nothing else is left out. */
-void page_grid(const struct page *page, struct grid *grid);
+void grid_write(const struct report *report, struct grid *grid);
 
 /* A table of the columns that the screen has too. */
-void page_table(const struct page *page, enum table_kind kind, const struct row *rows,
-                size_t count);
-
-/* The sections about tasks and CPUs. */
-void page_threads(const struct page *page);
-void page_cpus(const struct page *page);
-
-/* The sections about samples. */
-void page_symbols(const struct page *page);
-void page_call_tree(const struct page *page);
-void page_waits(const struct page *page);
-void page_data(const struct page *page);
+void text_write_table(const struct report *report, enum table_kind kind, const struct row *rows,
+                      size_t count);

@@ -1,5 +1,4 @@
-/* --format text: the sections about samples. */
-#include <math.h>
+#include "report/text/text_samples.h"
 
 #include "model/diagnose/waits.h"
 #include "model/query/calltree.h"
@@ -15,33 +14,33 @@ enum {
 #define TREE_LEAST_PERCENT 2.0
 #define FULL_TREE_LEAST_PERCENT 0.1
 
-static void write_rest(const struct page *page, size_t count, const char *noun)
+static void write_rest(const struct report *report, size_t count, const char *noun)
 {
-    const size_t rest = count - report_top(count, page->options);
+    const size_t rest = count - report_top(count, report->options);
     if (rest)
-        page_line(page, PAGE_FAINT, "more %s: %zu (--top 0 shows all)", noun, rest);
+        text_line(report, LINE_FAINT, "more %s: %zu (--top 0 shows all)", noun, rest);
 }
 
-void page_symbols(const struct page *page)
+void text_write_symbols(const struct report *report)
 {
-    const struct snapshot *snapshot = page->snapshot;
-    const struct sampling_figures *figures = &snapshot->sampling[page->span];
-    page_heading(page, "Hot functions: %s samples of %s%s",
-                 format_exact((double)figures->samples).text, snapshot->leading->name,
-                 snapshot->samples_user_only ? ", user only" : "");
+    const struct snapshot *snapshot = report->snapshot;
+    const struct sampling_figures *figures = &snapshot->sampling[report->span];
+    text_line(report, LINE_HEADING, "Hot functions: %s samples of %s%s",
+              format_exact((double)figures->samples).text, snapshot->leading->name,
+              snapshot->samples_user_only ? ", user only" : "");
     if (figures->lost || figures->dropped || figures->throttled)
-        page_line(page, PAGE_WARNING, "lost by the kernel: %s, dropped: %s, times throttled: %s",
+        text_line(report, LINE_WARNING, "lost by the kernel: %s, dropped: %s, times throttled: %s",
                   format_exact((double)figures->lost).text,
                   format_exact((double)figures->dropped).text,
                   format_exact((double)figures->throttled).text);
-    const struct query query = report_query(page->span, SOURCE_CPU);
+    const struct query query = report_query(report->span, SOURCE_CPU);
     struct symbol_table table = flat_profile_by_function(snapshot, &query);
-    const size_t count = report_top(table.count, page->options);
+    const size_t count = report_top(table.count, report->options);
     struct row *rows = xcalloc(count, sizeof(*rows));
     for (size_t i = 0; i < count; i++)
-        rows[i] = (struct row){snapshot, page->span, .symbol = &table.rows[i]};
-    page_table(page, TABLE_SYMBOLS, rows, count);
-    write_rest(page, table.count, "functions");
+        rows[i] = (struct row){snapshot, report->span, .symbol = &table.rows[i]};
+    text_write_table(report, TABLE_SYMBOLS, rows, count);
+    write_rest(report, table.count, "functions");
     free(rows);
     symbol_table_free(&table);
 }
@@ -56,12 +55,12 @@ static void add_node(struct grid *grid, const struct call_tree *tree, const stru
     grid_add(grid, node->function->inlined ? "(inlined)" : node->function->module->name);
 }
 
-void page_call_tree(const struct page *page)
+void text_write_call_tree(const struct report *report)
 {
-    const struct query query = report_query(page->span, SOURCE_CPU);
+    const struct query query = report_query(report->span, SOURCE_CPU);
     struct call_tree tree =
-        call_tree_build(page->snapshot, &query, TREE_TOP_DOWN, TREE_HEAVIEST_FIRST);
-    const double percent = page->options->top ? TREE_LEAST_PERCENT : FULL_TREE_LEAST_PERCENT;
+        call_tree_build(report->snapshot, &query, TREE_TOP_DOWN, TREE_HEAVIEST_FIRST);
+    const double percent = report->options->top ? TREE_LEAST_PERCENT : FULL_TREE_LEAST_PERCENT;
     const double least = tree.totals.weight * percent / 100;
     static const char *const headings[] = {"TOTAL", "SELF", "FUNCTION", "MODULE"};
     struct grid grid = grid_start("rrll", headings);
@@ -84,26 +83,28 @@ void page_call_tree(const struct page *page)
         free(prefix);
     }
     if (least > 0)
-        page_heading(page, "Call tree: each function calls the one below it, and + marks a branch");
-    page_grid(page, &grid);
+        text_line(report, LINE_HEADING,
+                  "Call tree: each function calls the one below it, and + marks a branch");
+    grid_write(report, &grid);
     call_tree_free(&tree);
 }
 
-void page_waits(const struct page *page)
+void text_write_waits(const struct report *report)
 {
-    const struct query query = report_query(page->span, SOURCE_WAITS);
-    const bool estimated = page->snapshot->waits_estimated;
-    struct stack_table table = waits_of(page->snapshot, &query, STACKS_MERGED);
-    page_heading(page, "Waits: %s%s, over all threads%s", estimated ? "~" : "",
-                 format_time(table.totals.weight).text,
-                 estimated ? "; estimated from periodic looks, and not counted" : "");
-    const double queued = waits_queued_percent(page->snapshot, &query);
+    const struct query query = report_query(report->span, SOURCE_WAITS);
+    const bool estimated = report->snapshot->waits_estimated;
+    struct stack_table table = waits_of(report->snapshot, &query, STACKS_MERGED);
+    text_line(report, LINE_HEADING, "Waits: %s%s, over all threads%s", estimated ? "~" : "",
+              format_time(table.totals.weight).text,
+              estimated ? "; estimated from periodic looks, and not counted" : "");
+    const double queued = waits_queued_percent(report->snapshot, &query);
     if (!isnan(queued))
-        page_line(page, PAGE_WARNING, "%.0f%% of that was queued for a CPU, after waking", queued);
+        text_line(report, LINE_WARNING, "%.0f%% of that was queued for a CPU, after waking",
+                  queued);
     static const char *const headings[] = {"SHARE", "TIME", "WAITS", "REASON", "", "WHERE"};
     struct grid grid = grid_start("rrrlll", headings);
     struct buffer text = {0};
-    for (size_t i = 0; i < report_top(table.count, page->options); i++) {
+    for (size_t i = 0; i < report_top(table.count, report->options); i++) {
         const struct stack_row *row = &table.rows[i];
         grid_add(&grid, format_percent(row->percent).text);
         buffer_printf(&text, "%s%s", estimated ? "~" : "", format_time(row->weight).text);
@@ -111,24 +112,24 @@ void page_waits(const struct page *page)
         grid_add(&grid, estimated ? "" : format_count(row->samples).text);
         grid_add(&grid, wait_reason_name(row->reason));
         grid_add(&grid, row->rank == WAIT_IDLE ? "idle" : "");
-        format_wait_site(&text, page->snapshot, row->stack, true);
+        format_wait_site(&text, report->snapshot, row->stack, true);
         grid_add_built(&grid, &text);
     }
-    page_grid(page, &grid);
-    write_rest(page, table.count, "places");
+    grid_write(report, &grid);
+    write_rest(report, table.count, "places");
     stack_table_free(&table);
 }
 
-void page_data(const struct page *page)
+void text_write_data(const struct report *report)
 {
-    const struct query query = report_query(page->span, SOURCE_CPU);
-    struct data_table table = data_of(page->snapshot, &query, DATA_BY_OBJECT, 0);
-    page_heading(page, "Data: %s samples of %s", format_exact(table.totals.samples).text,
-                 page->snapshot->data_event->name);
+    const struct query query = report_query(report->span, SOURCE_CPU);
+    struct data_table table = data_of(report->snapshot, &query, DATA_BY_OBJECT, 0);
+    text_line(report, LINE_HEADING, "Data: %s samples of %s",
+              format_exact(table.totals.samples).text, report->snapshot->data_event->name);
     static const char *const headings[] = {"SHARE", "SAMPLES", "LATENCY",   "FROM",
                                            "KIND",  "OBJECT",  "TOUCHED BY"};
     struct grid grid = grid_start("rrrllll", headings);
-    for (size_t i = 0; i < report_top(table.count, page->options); i++) {
+    for (size_t i = 0; i < report_top(table.count, report->options); i++) {
         const struct data_row *row = &table.rows[i];
         grid_add(&grid, format_percent(row->percent).text);
         grid_add(&grid, format_count(row->samples).text);
@@ -144,7 +145,7 @@ void page_data(const struct page *page)
         }
         grid_add_built(&grid, &users);
     }
-    page_grid(page, &grid);
-    write_rest(page, table.count, "objects");
+    grid_write(report, &grid);
+    write_rest(report, table.count, "objects");
     data_table_free(&table);
 }

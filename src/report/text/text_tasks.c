@@ -1,4 +1,5 @@
-/* --format text: the tables of programs, processes, threads and CPUs. */
+#include "report/text/text_tasks.h"
+
 #include "report/text/text_layout.h"
 
 enum {
@@ -16,7 +17,7 @@ static const struct task_table {
 };
 
 /* Programs say something that processes do not once two processes share a name. */
-static bool has_namesakes(const struct thread_table *programs)
+static bool has_shared_names(const struct thread_table *programs)
 {
     for (size_t i = 0; i < programs->count; i++)
         if (programs->rows[i].process_count > 1)
@@ -24,15 +25,15 @@ static bool has_namesakes(const struct thread_table *programs)
     return false;
 }
 
-static void write_tasks(const struct page *page, const struct task_table *tasks)
+static void write_tasks(const struct report *report, const struct task_table *tasks)
 {
-    const struct snapshot *snapshot = page->snapshot;
-    struct thread_table table = threads_of(snapshot, page->span, tasks->grouping, 0);
-    if (tasks->grouping == BY_PROGRAM && !has_namesakes(&table)) {
+    const struct snapshot *snapshot = report->snapshot;
+    struct thread_table table = threads_of(snapshot, report->span, tasks->grouping, 0);
+    if (tasks->grouping == BY_PROGRAM && !has_shared_names(&table)) {
         thread_table_free(&table);
         return;
     }
-    const size_t top = page->options->top;
+    const size_t top = report->options->top;
     const size_t limit = !top ? SIZE_MAX : top > REPORT_DEFAULT_TOP ? top : REPORT_DEFAULT_TOP;
     struct row *rows = xcalloc(table.count, sizeof(*rows));
     size_t shown = 0;
@@ -42,36 +43,36 @@ static void write_tasks(const struct page *page, const struct task_table *tasks)
         if (thread->idle && table.count > FEW_THREADS)
             idle++;
         else if (shown < limit || thread->kind == ROW_UNATTRIBUTED)
-            rows[shown++] = (struct row){snapshot, page->span, .thread = thread};
+            rows[shown++] = (struct row){snapshot, report->span, .thread = thread};
     }
-    buffer_add_text(page->out, table.count ? "\n" : "");
-    page_table(page, tasks->kind, rows, shown);
+    buffer_add_text(report->out, table.count ? "\n" : "");
+    text_write_table(report, tasks->kind, rows, shown);
     if (shown + idle < table.count)
-        page_line(page, PAGE_FAINT, "less busy %s: %zu", tasks->noun, table.count - shown - idle);
+        text_line(report, LINE_FAINT, "less busy %s: %zu", tasks->noun, table.count - shown - idle);
     if (idle)
-        page_line(page, PAGE_FAINT, "idle %s: %zu", tasks->noun, idle);
+        text_line(report, LINE_FAINT, "idle %s: %zu", tasks->noun, idle);
     free(rows);
     thread_table_free(&table);
 }
 
-void page_threads(const struct page *page)
+void text_write_threads(const struct report *report)
 {
-    const struct snapshot *snapshot = page->snapshot;
+    const struct snapshot *snapshot = report->snapshot;
     const bool wide = snapshot->scope == SCOPE_CPUS || snapshot->scope == SCOPE_CGROUP;
-    write_tasks(page, &task_tables[BY_PROGRAM]);
-    write_tasks(page, &task_tables[wide ? BY_PROCESS : BY_THREAD]);
-    if (!wide && snapshot->threads_covered[page->span] < snapshot->threads_total[page->span])
-        page_line(page, PAGE_WARNING, "%u of %u threads are included in the totals",
-                  snapshot->threads_covered[page->span], snapshot->threads_total[page->span]);
+    write_tasks(report, &task_tables[BY_PROGRAM]);
+    write_tasks(report, &task_tables[wide ? BY_PROCESS : BY_THREAD]);
+    if (!wide && snapshot->threads_covered[report->span] < snapshot->threads_total[report->span])
+        text_line(report, LINE_WARNING, "%u of %u threads are included in the totals",
+                  snapshot->threads_covered[report->span], snapshot->threads_total[report->span]);
 }
 
-void page_cpus(const struct page *page)
+void text_write_cpus(const struct report *report)
 {
-    const struct snapshot *snapshot = page->snapshot;
+    const struct snapshot *snapshot = report->snapshot;
     struct row *rows = xcalloc(snapshot->cpu_count, sizeof(*rows));
     for (size_t i = 0; i < snapshot->cpu_count; i++)
-        rows[i] = (struct row){snapshot, page->span, .cpu = &snapshot->cpus[i]};
-    buffer_add_text(page->out, "\n");
-    page_table(page, TABLE_CPUS, rows, snapshot->cpu_count);
+        rows[i] = (struct row){snapshot, report->span, .cpu = &snapshot->cpus[i]};
+    buffer_add_text(report->out, "\n");
+    text_write_table(report, TABLE_CPUS, rows, snapshot->cpu_count);
     free(rows);
 }

@@ -221,6 +221,41 @@ static void keep(void *context, const struct record *record)
     *(struct record *)context = *record;
 }
 
+static void add_one(struct record *record)
+{
+    if (record->type == RECORD_END)
+        record->end.exit_code += 1;
+}
+
+static void times_ten(struct record *record)
+{
+    if (record->type == RECORD_END)
+        record->end.exit_code *= 10;
+}
+
+static void test_an_older_version_opens_through_each_later_upgrade(void **state)
+{
+    (void)state;
+    static record_upgrade *const upgrades[] = {[1] = add_one, [2] = NULL, [3] = times_ten};
+    static const int32_t exit_codes[] = {[1] = 50, [2] = 40, [3] = 40, [4] = 4};
+    const struct record run[] = {records[0], {RECORD_END, .end = {true, 4}}};
+    struct buffer bytes = record_all(run, COUNT_OF(run));
+    for (uint32_t version = 0; version <= 5; version++) {
+        bytes.bytes[offsetof(struct recording_header, version)] = (char)version;
+        struct record got = {0};
+        struct recording_reader *reader = recording_reader_create((struct record_sink){keep, &got});
+        recording_reader_set_versions(reader, 4, upgrades);
+        const enum recording_state end = recording_read(reader, bytes.bytes, bytes.size);
+        assert_int_equal(end, !version      ? RECORDING_FOREIGN
+                              : version > 4 ? RECORDING_NEWER
+                                            : RECORDING_WHOLE);
+        if (end == RECORDING_WHOLE)
+            assert_int_equal(got.end.exit_code, exit_codes[version]);
+        recording_reader_destroy(reader);
+    }
+    buffer_free(&bytes);
+}
+
 static void test_unknown_types_and_fields_are_skipped(void **state)
 {
     (void)state;
@@ -275,6 +310,7 @@ int main(void)
         cmocka_unit_test(test_a_cut_anywhere_leaves_whole_frames),
         cmocka_unit_test(test_no_flipped_bit_gives_a_wrong_record),
         cmocka_unit_test(test_foreign_newer_and_disordered_files),
+        cmocka_unit_test(test_an_older_version_opens_through_each_later_upgrade),
         cmocka_unit_test(test_unknown_types_and_fields_are_skipped),
         cmocka_unit_test(test_fields_that_a_writer_lacked_are_not_measured),
         cmocka_unit_test(test_malformed_records_are_refused),

@@ -5,6 +5,7 @@
 
 #include "base/text/text.h"
 #include "report/columns.h"
+#include "report/records/fields.h"
 #include "report/records/prometheus.h"
 #include "report/report.h"
 
@@ -243,6 +244,51 @@ static void prometheus_counters_outlast_a_zeroing(void **state)
     buffer_free(&out);
 }
 
+static void csv_has_waits_data_and_losses(void **state)
+{
+    const uint32_t clock = STREAM_CLOCK;
+    stream_sampling(*state, (struct sampling_record){&clock, 1, 1000, .call_graph = CALL_GRAPH_FP,
+                                                     .off_cpu = true, .data_event = clock});
+    const uint32_t thread = stream_thread(*state, 100, 100, "app");
+    stream_wait(*state, thread, "main;save", "disk", 300000000);
+    const struct access_record access = {thread,
+                                         stream_stack(*state, "main;fill"),
+                                         stream_object(*state, DATA_GLOBAL, "table"),
+                                         4096,
+                                         1,
+                                         0,
+                                         ""};
+    stream_send(*state, (struct record){RECORD_ACCESS, .access = access});
+    const struct tick_record tick = {1000000000, 1000000000, .lost = 7, .dropped = 3};
+    stream_send(*state, (struct record){RECORD_TICK, .tick = tick});
+    char *text = summary_as("csv", stream_end(*state, 0));
+    assert_holds(text, ",wait,,,,main;save,,ns.disk,300000000,ns,,ok\r\n");
+    assert_holds(text, ",wait,,,,main;save,,estimated.disk,0,,,ok\r\n");
+    assert_holds(text, ",data,,,,table,");
+    assert_holds(text, ",percent.fill,100.0,%,,ok\r\n");
+    assert_holds(text, ",sampling,,,,task-clock,,lost,7,,,ok\r\n");
+    assert_holds(text, ",sampling,,,,task-clock,,dropped,3,,,ok\r\n");
+    free(text);
+}
+
+static void prometheus_off_cpu_time_outlasts_a_thread_and_a_zeroing(void **state)
+{
+    struct buffer out = {0};
+    prometheus_write(&out, stream_tick(*state), NULL);
+    assert_null(strstr(out.bytes, "off_cpu"));
+    stream_use_call_graphs(*state, true);
+    const uint32_t first = stream_thread(*state, 100, 100, "first");
+    stream_off_cpu(*state, first, 5e8, 1e8);
+    stream_exit(*state, first);
+    stream_tick(*state);
+    stream_send(*state, (struct record){.type = RECORD_ZERO});
+    stream_off_cpu(*state, stream_thread(*state, 100, 101, "second"), 25e7, 1e8);
+    prometheus_write(&out, stream_tick(*state), NULL);
+    assert_holds(out.bytes, "counter\nperftop_off_cpu_seconds_total 0.75\n");
+    assert_holds(out.bytes, "counter\nperftop_runqueue_seconds_total 0.2\n");
+    buffer_free(&out);
+}
+
 static void every_format_copes_with_an_empty_run(void **state)
 {
     (void)state;
@@ -273,6 +319,8 @@ int main(void)
         STREAM_TEST(csv_quotes_and_disarms_names),
         STREAM_TEST(exports_keep_names_as_text),
         STREAM_TEST(prometheus_counters_outlast_a_zeroing),
+        STREAM_TEST(csv_has_waits_data_and_losses),
+        STREAM_TEST(prometheus_off_cpu_time_outlasts_a_thread_and_a_zeroing),
         cmocka_unit_test(every_format_copes_with_an_empty_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

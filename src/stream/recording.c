@@ -1,20 +1,126 @@
+#include "stream/recording.h"
+
 #include <endian.h>
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include "base/os/file.h"
 #include "stream/codec.h"
-#include "stream/recording.h"
 
 enum {
+    /* zstd sizes its tables by its input, so small frames keep it at a few hundred kilobytes. */
+    FLUSH_SIZE = 64 * 1024,
+    COMPRESSION_LEVEL = 3,
+    PATIENCE_MS = RECORDING_PATIENCE_S * 1000,
     FRAME_HEADER_MAX = 18,
     FRAME_DESCRIPTOR = 4, /* the byte after the magic number */
     FRAME_HAS_CHECKSUM = 0x04,
 };
 
+struct recording_writer {
+    int fd;
+    int alarm; /* or -1 */
+    ZSTD_CCtx *compressor;
+    struct buffer records;
+    struct buffer output;
+};
+
+struct recording_writer *recording_writer_create(int fd, uint32_t repeat)
+{
+    struct recording_writer *writer = xcalloc(1, sizeof(*writer));
+    writer->fd = fd;
+    writer->alarm = -1;
+    struct recording_header header = {
+        .version = htole32(RECORDING_VERSION),
+        .repeat = htole32(repeat),
+    };
+    memcpy(header.signature, RECORDING_SIGNATURE, sizeof(header.signature));
+    buffer_add(&writer->output, &header, sizeof(header));
+
+    writer->compressor = ZSTD_createCCtx();
+    if (writer->compressor) {
+        ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+        ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_checksumFlag, 1);
+    }
+    return writer;
+}
+
+void recording_writer_destroy(struct recording_writer *writer)
+{
+    if (!writer)
+        return;
+    ZSTD_freeCCtx(writer->compressor);
+    buffer_free(&writer->records);
+    buffer_free(&writer->output);
+    free(writer);
+}
+
+void recording_writer_set_alarm(struct recording_writer *writer, int alarm)
+{
+    writer->alarm = alarm;
+}
+
+static bool await_room(const struct recording_writer *writer)
+{
+    struct pollfd fds[] = {{writer->fd, POLLOUT, 0}, {writer->alarm, POLLIN, 0}};
+    poll(fds, COUNT_OF(fds), -1);
+    if (!fds[1].revents || poll(fds, 1, PATIENCE_MS) != 0)
+        return true;
+    errno = ETIMEDOUT;
+    return false;
+}
+
+/* A pipe that has room takes PIPE_BUF bytes without blocking. */
+static bool write_output(const struct recording_writer *writer, size_t size)
+{
+    if (writer->alarm < 0)
+        return file_write_all(writer->fd, writer->output.bytes, size);
+    for (size_t done = 0; done < size; done += PIPE_BUF)
+        if (!await_room(writer) || !file_write_all(writer->fd, writer->output.bytes + done,
+                                                   size - done < PIPE_BUF ? size - done : PIPE_BUF))
+            return false;
+    return true;
+}
+
+static bool write_frame(struct recording_writer *writer)
+{
+    const size_t start = writer->output.size;
+    const size_t room = ZSTD_compressBound(writer->records.size);
+    void *frame = buffer_extend(&writer->output, room);
+    const size_t size = writer->compressor
+                            ? ZSTD_compress2(writer->compressor, frame, room, writer->records.bytes,
+                                             writer->records.size)
+                            : 0;
+    if (!size || ZSTD_isError(size)) {
+        errno = ENOMEM;
+        return false;
+    }
+    const bool written = write_output(writer, start + size);
+    buffer_truncate(&writer->records, 0);
+    buffer_truncate(&writer->output, 0);
+    return written;
+}
+
+bool recording_write(struct recording_writer *writer, const struct record *record)
+{
+    codec_encode(&writer->records, record);
+    const bool due = record->type == RECORD_RUN || record->type == RECORD_TICK ||
+                     record->type == RECORD_END || writer->records.size >= FLUSH_SIZE;
+    return !due || write_frame(writer);
+}
+
+/* Entry N turns a record of version N into one of version N + 1. NULL leaves it as it is. */
+static record_upgrade *const upgrades[RECORDING_VERSION] = {NULL};
+
 struct recording_reader {
     struct record_sink sink;
+    uint32_t newest;
+    record_upgrade *const *upgrades;
     enum recording_state state;
     struct recording_header header; /* in this machine's byte order */
     ZSTD_DCtx *decompressor;
@@ -26,6 +132,7 @@ struct recording_reader *recording_reader_create(struct record_sink sink)
 {
     struct recording_reader *reader = xcalloc(1, sizeof(*reader));
     reader->sink = sink;
+    recording_reader_set_versions(reader, RECORDING_VERSION, upgrades);
     reader->decompressor = ZSTD_createDCtx();
     return reader;
 }
@@ -38,6 +145,13 @@ void recording_reader_destroy(struct recording_reader *reader)
     buffer_free(&reader->input);
     buffer_free(&reader->records);
     free(reader);
+}
+
+void recording_reader_set_versions(struct recording_reader *reader, uint32_t newest,
+                                   record_upgrade *const *steps)
+{
+    reader->newest = newest;
+    reader->upgrades = steps;
 }
 
 uint32_t recording_version(const struct recording_reader *reader)
@@ -60,7 +174,11 @@ static void take_in_order(void *context, const struct record *record)
         return;
     }
     reader->state = record->type == RECORD_END ? RECORDING_WHOLE : RECORDING_UNDERWAY;
-    reader->sink.take(reader->sink.context, record);
+    struct record upgraded = *record;
+    for (uint32_t version = reader->header.version; version < reader->newest; version++)
+        if (reader->upgrades[version])
+            reader->upgrades[version](&upgraded);
+    reader->sink.take(reader->sink.context, &upgraded);
 }
 
 /* This and read_frame return the bytes used: 0 when more are needed, or after a fault. */
@@ -77,7 +195,7 @@ static size_t read_header(struct recording_reader *reader, const char *bytes, si
     memcpy(&header, bytes, sizeof(header));
     reader->header.version = le32toh(header.version);
     reader->header.repeat = le32toh(header.repeat);
-    if (reader->header.version != RECORDING_VERSION)
+    if (!reader->header.version || reader->header.version > reader->newest)
         reader->state = reader->header.version ? RECORDING_NEWER : RECORDING_FOREIGN;
     return sizeof(header);
 }

@@ -1,9 +1,12 @@
-/* --format text: the report's outline, and its sections about counters. */
+#include "report/text/text_report.h"
+
 #include <math.h>
 #include <string.h>
 
 #include "model/diagnose/diagnosis.h"
 #include "report/text/text_layout.h"
+#include "report/text/text_samples.h"
+#include "report/text/text_tasks.h"
 
 enum {
     BAR_WIDTH = 60,
@@ -12,11 +15,11 @@ enum {
 
 #define ESTIMATE_BELOW 0.9995 /* a coverage that does not print as 100.0% */
 
-static void write_title(const struct page *page)
+static void write_title(const struct report *report)
 {
-    const struct snapshot *snapshot = page->snapshot;
+    const struct snapshot *snapshot = report->snapshot;
     struct buffer line = {0};
-    fit_text(&line, snapshot->command, PAGE_NAME_WIDTH, true);
+    fit_text(&line, snapshot->command, TEXT_NAME_WIDTH, true);
     for (size_t i = 0; i < snapshot->pid_count && i <= MAX_PIDS_SHOWN; i++) {
         buffer_add_text(&line, i ? ", " : " (pid ");
         if (i < MAX_PIDS_SHOWN)
@@ -25,39 +28,40 @@ static void write_title(const struct page *page)
             buffer_add_text(&line, "...");
     }
     buffer_printf(&line, "%s, %.3f s", snapshot->pid_count ? ")" : "",
-                  snapshot->seconds[page->span]);
+                  snapshot->seconds[report->span]);
     if (snapshot->runs > 1)
         buffer_printf(&line, " +- %.3f, mean of %u runs", snapshot->seconds_stddev, snapshot->runs);
-    if (page->span == SPAN_INTERVAL && snapshot->paused)
+    if (report->span == SPAN_INTERVAL && snapshot->paused)
         buffer_add_text(&line, ", paused");
-    if (page->span == SPAN_TOTAL && snapshot->exit_code >= 0)
+    if (report->span == SPAN_TOTAL && snapshot->exit_code >= 0)
         buffer_printf(&line, ", exit status %d", snapshot->exit_code);
-    else if (page->span == SPAN_TOTAL && snapshot->target_gone)
+    else if (report->span == SPAN_TOTAL && snapshot->target_gone)
         buffer_add_text(&line, ", exited");
-    const char *tag = report_tag(snapshot, page->options);
+    const char *tag = report_tag(report);
     buffer_printf(&line, ", %s%s%s", report_time(snapshot->unix_ns).text, *tag ? ", tag " : "",
                   tag);
-    if (page->span == SPAN_TOTAL)
-        page_title(page, "Summary: %s", line.bytes);
+    if (report->span == SPAN_TOTAL)
+        text_line(report, LINE_TITLE, "Summary: %s", line.bytes);
     else
-        page_title(page, "Interval %llu: %s", (unsigned long long)snapshot->sequence, line.bytes);
+        text_line(report, LINE_TITLE, "Interval %llu: %s", (unsigned long long)snapshot->sequence,
+                  line.bytes);
     buffer_free(&line);
 }
 
-static void write_readings(const struct page *page)
+static void write_readings(const struct report *report)
 {
-    const enum window window = report_query(page->span, SOURCE_CPU).window;
-    const struct diagnosis target = diagnosis_of_target(page->snapshot, window);
+    const enum window window = report_query(report->span, SOURCE_CPU).window;
+    const struct diagnosis target = diagnosis_of_target(report->snapshot, window);
     struct diagnosis threads[DIAGNOSIS_MAX_THREADS];
     const size_t count =
-        page->span == SPAN_TOTAL ? diagnosis_of_threads(page->snapshot, window, threads) : 0;
+        report->span == SPAN_TOTAL ? diagnosis_of_threads(report->snapshot, window, threads) : 0;
     if (target.kind != DIAGNOSIS_NONE)
-        page_heading(page, "Reading: %s", target.text);
+        text_line(report, LINE_HEADING, "Reading: %s", target.text);
     else if (count > 1)
-        page_heading(page, "Readings");
+        text_line(report, LINE_HEADING, "Readings");
     for (size_t i = 0; i < count && count > 1; i++)
         if (threads[i].thread != target.thread)
-            page_line(page, PAGE_PLAIN, "  %s", threads[i].text);
+            text_line(report, LINE_PLAIN, "  %s", threads[i].text);
 }
 
 static void add_remark(struct buffer *remarks, bool applies, const char *text)
@@ -73,11 +77,11 @@ static void add_spread(struct grid *grid, double stddev, double mean)
     free(text);
 }
 
-static void add_event(const struct page *page, struct grid *grid,
+static void add_event(const struct report *report, struct grid *grid,
                       const struct snapshot_event *event)
 {
-    const struct event_figures *figures = &event->figures[page->span];
-    const double rate = snapshot_rate(event, figures->count, page->span);
+    const struct event_figures *figures = &event->figures[report->span];
+    const double rate = snapshot_rate(event, figures->count, report->span);
     const bool estimate = figures->coverage < ESTIMATE_BELOW;
     const bool clock = event->unit.kind == UNIT_NS;
     struct buffer text = {0};
@@ -107,67 +111,67 @@ static void add_event(const struct page *page, struct grid *grid,
     grid_add_built(grid, &text);
 }
 
-struct absence {
+struct missing_group {
     const char *reason;
     struct buffer names;
 };
 
-struct absences {
-    VEC(struct absence) all;
+struct missing_list {
+    VEC(struct missing_group) all;
 };
 
-static void note_absence(struct absences *absences, const char *name, const char *reason)
+static void add_missing(struct missing_list *missing, const char *name, const char *reason)
 {
     size_t at = 0;
-    while (at < absences->all.count && strcmp(absences->all.items[at].reason, reason) != 0)
+    while (at < missing->all.count && strcmp(missing->all.items[at].reason, reason) != 0)
         at++;
-    if (at == absences->all.count)
-        vec_push(&absences->all, (struct absence){.reason = reason});
-    add_remark(&absences->all.items[at].names, true, name);
+    if (at == missing->all.count)
+        vec_push(&missing->all, (struct missing_group){.reason = reason});
+    add_remark(&missing->all.items[at].names, true, name);
 }
 
-static void write_absences(const struct page *page, struct absences *absences)
+static void write_missing(const struct report *report, struct missing_list *missing)
 {
-    vec_each (absence, &absences->all) {
-        page_line(page, PAGE_WARNING, "unavailable (%s): %s", absence->reason,
-                  buffer_text(&absence->names));
-        buffer_free(&absence->names);
+    vec_each (group, &missing->all) {
+        text_line(report, LINE_WARNING, "unavailable (%s): %s", group->reason,
+                  buffer_text(&group->names));
+        buffer_free(&group->names);
     }
-    vec_free(&absences->all);
+    vec_free(&missing->all);
 }
 
-static void write_events(const struct page *page)
+static void write_events(const struct report *report)
 {
     static const char *const headings[] = {"EVENT",      "COUNT",    "SPREAD",
                                            "PER SECOND", "COVERAGE", ""};
     struct grid grid = grid_start("lrrrrl", headings);
-    struct absences absences = {0};
-    for (size_t i = 0; i < page->snapshot->event_count; i++) {
-        const struct snapshot_event *event = &page->snapshot->events[i];
-        if (!snapshot_lists_event(event, page->span))
+    struct missing_list missing = {0};
+    for (size_t i = 0; i < report->snapshot->event_count; i++) {
+        const struct snapshot_event *event = &report->snapshot->events[i];
+        if (!snapshot_lists_event(event, report->span))
             continue;
-        if (isnan(event->figures[page->span].count))
-            note_absence(&absences, event->name,
-                         snapshot_event_flaw(page->snapshot, event, page->span));
+        if (isnan(event->figures[report->span].count))
+            add_missing(&missing, event->name,
+                        snapshot_event_flaw(report->snapshot, event, report->span));
         else
-            add_event(page, &grid, event);
+            add_event(report, &grid, event);
     }
-    buffer_add_text(page->out, "\n");
-    page_grid(page, &grid);
-    write_absences(page, &absences);
+    buffer_add_text(report->out, "\n");
+    grid_write(report, &grid);
+    write_missing(report, &missing);
 }
 
 /* The top-down metrics divide one whole, and so make one stacked bar. */
-static void write_topdown(const struct page *page)
+static void write_topdown(const struct report *report)
 {
     static const char fills[] = "#x-=+*";
     struct buffer bar = {0};
     struct buffer legend = {0};
     double sum = 0;
     size_t parts = 0;
-    for (size_t i = 0; i < page->snapshot->metric_count && fills[parts]; i++) {
-        const struct snapshot_metric *metric = &page->snapshot->metrics[i];
-        const double value = metric->value[page->span];
+    for (size_t i = 0; i < report->snapshot->metric_count && fills[parts]; i++) {
+        const struct snapshot_metric *metric = &report->snapshot->metrics[i];
+        const double value = metric->value[report->span];
         if (strcmp(metric->set, "topdown") != 0 || metric->unit != METRIC_PERCENT || isnan(value))
             continue;
         sum += fmax(value, 0);
@@ -176,22 +180,22 @@ static void write_topdown(const struct page *page)
         buffer_printf(&legend, "  %c %s", fills[parts++], metric->label);
     }
     if (parts > 1)
-        page_line(page, PAGE_PLAIN, "[%-*s]%s", BAR_WIDTH, buffer_text(&bar), legend.bytes);
+        text_line(report, LINE_PLAIN, "[%-*s]%s", BAR_WIDTH, buffer_text(&bar), legend.bytes);
     buffer_free(&bar);
     buffer_free(&legend);
 }
 
-static void write_metrics(const struct page *page)
+static void write_metrics(const struct report *report)
 {
     static const char *const headings[] = {"METRIC", "VALUE", "SPREAD", ""};
     struct grid grid = grid_start("lrrl", headings);
-    struct absences absences = {0};
-    for (size_t i = 0; i < page->snapshot->metric_count; i++) {
-        const struct snapshot_metric *metric = &page->snapshot->metrics[i];
-        const double value = metric->value[page->span];
+    struct missing_list missing = {0};
+    for (size_t i = 0; i < report->snapshot->metric_count; i++) {
+        const struct snapshot_metric *metric = &report->snapshot->metrics[i];
+        const double value = metric->value[report->span];
         if (isnan(value)) {
-            note_absence(&absences, metric->name,
-                         metric->measurable ? "too little was counted" : metric->reason);
+            add_missing(&missing, metric->name,
+                        metric->measurable ? "too little was counted" : metric->reason);
             continue;
         }
         grid_add(&grid, metric->name);
@@ -200,39 +204,38 @@ static void write_metrics(const struct page *page)
         struct buffer remarks = {0};
         add_remark(&remarks, strcasecmp(metric->label, metric->name) != 0, metric->label);
         add_remark(&remarks, metric->user_only, "user only");
-        add_remark(&remarks, metric->low_coverage[page->span], "coverage too low to trust");
-        add_remark(&remarks, metric->partial[page->span], "partial");
+        add_remark(&remarks, metric->low_coverage[report->span], "coverage too low to trust");
+        add_remark(&remarks, metric->partial[report->span], "partial");
         grid_add_built(&grid, &remarks);
     }
-    buffer_add_text(page->out, page->snapshot->metric_count ? "\n" : "");
-    page_grid(page, &grid);
-    write_topdown(page);
-    write_absences(page, &absences);
+    buffer_add_text(report->out, report->snapshot->metric_count ? "\n" : "");
+    grid_write(report, &grid);
+    write_topdown(report);
+    write_missing(report, &missing);
 }
 
-void text_write_span(struct buffer *out, const struct snapshot *snapshot, enum span span,
-                     const struct report_options *options)
+void text_write_span(const struct report *report)
 {
-    const struct page page = {out, snapshot, span, options};
-    write_title(&page);
-    if (snapshot->seconds[span] > 0) {
-        write_readings(&page);
-        write_events(&page);
-        write_metrics(&page);
+    const struct snapshot *snapshot = report->snapshot;
+    write_title(report);
+    if (snapshot->seconds[report->span] > 0) {
+        write_readings(report);
+        write_events(report);
+        write_metrics(report);
         if (snapshot->cpu_count)
-            page_cpus(&page);
-        page_threads(&page);
+            text_write_cpus(report);
+        text_write_threads(report);
         if (snapshot->leading)
-            page_symbols(&page);
+            text_write_symbols(report);
         if (snapshot->leading && snapshot->call_graph != CALL_GRAPH_NONE)
-            page_call_tree(&page);
+            text_write_call_tree(report);
         if (snapshot->off_cpu)
-            page_waits(&page);
+            text_write_waits(report);
         if (snapshot->data_event)
-            page_data(&page);
-    } else if (span == SPAN_TOTAL) {
-        page_line(&page, PAGE_WARNING, "nothing was measured%s",
+            text_write_data(report);
+    } else if (report->span == SPAN_TOTAL) {
+        text_line(report, LINE_WARNING, "nothing was measured%s",
                   snapshot->paused ? ": measuring was paused throughout" : "");
     }
-    buffer_add_text(out, span == SPAN_INTERVAL ? "\n" : "");
+    buffer_add_text(report->out, report->span == SPAN_INTERVAL ? "\n" : "");
 }

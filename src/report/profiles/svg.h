@@ -1,0 +1,7 @@
+/* --format svg: a flame graph in one file. It reads without its script, which adds zoom and
+ * search, and which takes names only from the document's text, never as code. */
+#pragma once
+
+#include "report/formats.h"
+
+void svg_write(const struct report *report);

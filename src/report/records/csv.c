@@ -19,7 +19,11 @@ static void add_text(struct buffer *out, const char *text)
     buffer_add_text(out, quoted ? "\"" : "");
     /* Tabs and returns start formulas too, although they are replaced below. */
     buffer_add_text(out, first && strchr("=+-@\t\r", first) ? "'" : "");
-    while (*text) {
+    size_t plain = 0;
+    while (text[plain] >= ' ' && text[plain] <= '~' && text[plain] != '"')
+        plain++;
+    buffer_add(out, text, plain);
+    for (text += plain; *text;) {
         const uint32_t character = text_next(&text);
         text_add_character(out,
                            character == '\n' || text_is_printable(character) ? character : '?');

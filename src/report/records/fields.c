@@ -36,9 +36,10 @@ enum {
 /* Hands the rows that apply to the writer. */
 #define FIELDS(...)                                                                                \
     do {                                                                                           \
-        const struct report_field rows_[] = {__VA_ARGS__};                                         \
+        const struct report_field rows_[] = __VA_ARGS__;                                           \
         write_fields(writer, rows_, COUNT_OF(rows_));                                              \
     } while (0)
+#define FIELD(...) FIELDS({{__VA_ARGS__}})
 
 static void write_fields(struct field_writer *writer, const struct report_field *rows, size_t count)
 {
@@ -82,7 +83,7 @@ static const char *metric_status(const struct field_writer *writer, size_t metri
 SECTION(pids, void)
 {
     for (size_t i = 0; i < snapshot->pid_count; i++)
-        FIELDS({COUNT(snapshot->pids[i])});
+        FIELD(COUNT(snapshot->pids[i]));
 }
 
 SECTION(target, void)
@@ -92,25 +93,27 @@ SECTION(target, void)
     const double covered = snapshot->threads_covered[span];
     const char *const threads_help = "Threads, by whether the totals include them.";
     const ptrdiff_t clock = snapshot_find_clock(snapshot);
-    FIELDS({"pids", LIST(pids, NULL), SUBJECT("total", pid, NAN, NAN, snapshot->command, NULL)},
-           {"command", TEXT(snapshot->command),
-            SERIES("target_info", "1, labelled with what is measured.", 1,
-                   {{"command", snapshot->command}, {"tag", report_tag(&writer->report)}})},
-           {"exit_code", COUNT(exit_code(snapshot))},
-           {"threads_total", COUNT(total),
-            SERIES("threads", threads_help, fmax(total - covered, 0), {{"covered", "false"}})},
-           {"threads_covered", COUNT(covered),
-            SERIES("threads", threads_help, covered, {{"covered", "true"}})},
-           {SERIES("cpu_seconds_total", "CPU time of the target.",
-                   clock < 0 ? NAN : snapshot->events[clock].lifetime_count / NS_PER_S)},
-           {SERIES("off_cpu_seconds_total", "Time that threads were blocked.",
-                   snapshot->lifetime_values[THREAD_BLOCKED_NS] / NS_PER_S)},
-           {SERIES("runqueue_seconds_total",
-                   "Time that threads were ready to run, and waited for a CPU.",
-                   snapshot->lifetime_values[THREAD_RUNQUEUE_NS] / NS_PER_S)},
-           {SERIES("resident_bytes", "Resident memory of the target.",
-                   (double)snapshot->resident_bytes),
-            .absent = !snapshot->resident_bytes});
+    FIELDS({
+        {"pids", LIST(pids, NULL), SUBJECT("total", pid, NAN, NAN, snapshot->command, NULL)},
+        {"command", TEXT(snapshot->command),
+         SERIES("target_info", "1, labelled with what is measured.", 1,
+                {{"command", snapshot->command}, {"tag", report_tag(&writer->report)}})},
+        {"exit_code", COUNT(exit_code(snapshot))},
+        {"threads_total", COUNT(total),
+         SERIES("threads", threads_help, fmax(total - covered, 0), {{"covered", "false"}})},
+        {"threads_covered", COUNT(covered),
+         SERIES("threads", threads_help, covered, {{"covered", "true"}})},
+        {SERIES("cpu_seconds_total", "CPU time of the target.",
+                clock < 0 ? NAN : snapshot->events[clock].lifetime_count / NS_PER_S)},
+        {SERIES("off_cpu_seconds_total", "Time that threads were blocked.",
+                snapshot->lifetime_values[THREAD_BLOCKED_NS] / NS_PER_S)},
+        {SERIES("runqueue_seconds_total",
+                "Time that threads were ready to run, and waited for a CPU.",
+                snapshot->lifetime_values[THREAD_RUNQUEUE_NS] / NS_PER_S)},
+        {SERIES("resident_bytes", "Resident memory of the target.",
+                (double)snapshot->resident_bytes),
+         .absent = !snapshot->resident_bytes},
+    });
 }
 
 SECTION(event, struct snapshot_event)
@@ -119,42 +122,47 @@ SECTION(event, struct snapshot_event)
     const char *status = status_name(figures->status);
     const char *reason = snapshot_event_flaw(snapshot, item, span);
     const enum unit_kind kind = item->unit.kind;
-    FIELDS({"name", TEXT(item->name)}, {"canonical", TEXT(item->canonical)},
-           {"unit", TEXT_OR_NULL(item->unit.name)},
-           {"status", TEXT(status),
-            SERIES("event_status", "1, labelled with an event's status in the last interval.", 1,
-                   {{"event", item->name},
-                    {"status", status},
-                    {"user_only", item->user_only ? "true" : "false"}})},
-           {"count", COUNT(figures->count), .unit = item->unit.name, .measure = {item->name},
-            .coverage = &figures->coverage, .status = status},
-           {"raw", COUNT(figures->raw)}, {"enabled_ns", COUNT(figures->enabled_ns)},
-           {"running_ns", COUNT(figures->running_ns)},
-           {"coverage", REAL(figures->coverage),
-            SERIES("event_coverage_ratio",
-                   "The share of the last interval that an event had a counter for.",
-                   figures->coverage, {{"event", item->name}})},
-           {"user_only", FLAG(item->user_only)}, {"low_coverage", FLAG(figures->low_coverage)},
-           {"reason", TEXT_OR_NULL(reason)},
-           {"stddev", REAL(item->stddev), .absent = !snapshot->runs},
-           {COUNT(item->stddev), .absent = !snapshot->runs, .unit = item->unit.name,
-            .measure = {"stddev", item->name}},
-           {SERIES("events_total", "Counts of events, scaled for multiplexing.",
-                   item->lifetime_count, {{"event", item->name}}),
-            .absent = item->removed || kind == UNIT_NS || kind == UNIT_JOULES},
-           {SERIES("event_seconds_total", "Time counted by clock events.",
-                   item->lifetime_count * (1.0 / NS_PER_S), {{"event", item->name}}),
-            .absent = item->removed || kind != UNIT_NS},
-           {SERIES("event_joules_total", "Energy counted by events.", item->lifetime_count,
-                   {{"event", item->name}}),
-            .absent = item->removed || kind != UNIT_JOULES});
+    FIELDS({
+        {"name", TEXT(item->name)},
+        {"canonical", TEXT(item->canonical)},
+        {"unit", TEXT_OR_NULL(item->unit.name)},
+        {"status", TEXT(status),
+         SERIES("event_status", "1, labelled with an event's status in the last interval.", 1,
+                {{"event", item->name},
+                 {"status", status},
+                 {"user_only", item->user_only ? "true" : "false"}})},
+        {"count", COUNT(figures->count), .unit = item->unit.name, .measure = {item->name},
+         .coverage = &figures->coverage, .status = status},
+        {"raw", COUNT(figures->raw)},
+        {"enabled_ns", COUNT(figures->enabled_ns)},
+        {"running_ns", COUNT(figures->running_ns)},
+        {"coverage", REAL(figures->coverage),
+         SERIES("event_coverage_ratio",
+                "The share of the last interval that an event had a counter for.",
+                figures->coverage, {{"event", item->name}})},
+        {"user_only", FLAG(item->user_only)},
+        {"low_coverage", FLAG(figures->low_coverage)},
+        {"reason", TEXT_OR_NULL(reason)},
+        {"stddev", REAL(item->stddev), .absent = !snapshot->runs},
+        {COUNT(item->stddev), .absent = !snapshot->runs, .unit = item->unit.name,
+         .measure = {"stddev", item->name}},
+        {SERIES("events_total", "Counts of events, scaled for multiplexing.", item->lifetime_count,
+                {{"event", item->name}}),
+         .absent = item->removed || kind == UNIT_NS || kind == UNIT_JOULES},
+        {SERIES("event_seconds_total", "Time counted by clock events.",
+                item->lifetime_count * (1.0 / NS_PER_S), {{"event", item->name}}),
+         .absent = item->removed || kind != UNIT_NS},
+        {SERIES("event_joules_total", "Energy counted by events.", item->lifetime_count,
+                {{"event", item->name}}),
+         .absent = item->removed || kind != UNIT_JOULES},
+    });
 }
 
 SECTION(events, void)
 {
     for (size_t i = 0; i < snapshot->event_count; i++)
         if (snapshot_lists_event(&snapshot->events[i], span))
-            FIELDS({OBJECT(event, &snapshot->events[i])});
+            FIELD(OBJECT(event, &snapshot->events[i]));
 }
 
 /* The item is one row's counts, or NULL for the whole target. */
@@ -164,11 +172,11 @@ SECTION(metrics, double)
         const struct snapshot_metric *metric = &snapshot->metrics[i];
         const double value =
             item ? snapshot_evaluate(snapshot, i, item, span) : metric->value[span];
-        FIELDS(
-            {metric->name, REAL(value), .unit = metric_units[metric->unit],
-             .status = metric_status(writer, i, value, !item && metric->partial[span]),
-             SERIES("metric", "Metrics over the last interval, in the units that their names give.",
-                    value, {{"metric", metric->name}})});
+        FIELD(metric->name, REAL(value), .unit = metric_units[metric->unit],
+              .status = metric_status(writer, i, value, !item && metric->partial[span]),
+              SERIES("metric",
+                     "Metrics over the last interval, in the units that their names give.", value,
+                     {{"metric", metric->name}}));
     }
 }
 
@@ -181,9 +189,8 @@ static void write_counts(struct field_writer *writer, const double *counts, bool
         const double count = counted->fractional || snapshot->runs ? counts[i] : rint(counts[i]);
         if (snapshot_lists_event(counted, writer->report.span) &&
             (counted->sampled || !sampled_only))
-            FIELDS(
-                {counted->name, COUNT(count), .unit = counted->unit.name,
-                 .status = isnan(count) && status > STATUS_PARTIAL ? status_name(status) : NULL});
+            FIELD(counted->name, COUNT(count), .unit = counted->unit.name,
+                  .status = isnan(count) && status > STATUS_PARTIAL ? status_name(status) : NULL);
     }
 }
 
@@ -203,7 +210,7 @@ SECTION(thread, struct snapshot_thread)
 {
     const char state[] = {item->state, '\0'};
     const double busy = cpu_ratio(snapshot, item->counts[span]);
-    FIELDS(
+    FIELDS({
         {"pid", COUNT(item->pid), SUBJECT("thread", item->pid, item->tid, NAN, item->name, NULL)},
         {"tid", COUNT(item->tid)},
         {"name", TEXT(item->name),
@@ -212,40 +219,42 @@ SECTION(thread, struct snapshot_thread)
         {"exited", FLAG(item->exited)},
         {"state", TEXT(item->exited || item->state == '?' ? NULL : state)},
         {"counts", OBJECT(counts, item->counts[span]), .only = AS_JSON | AS_CSV},
-        {"metrics", OBJECT(metrics, item->counts[span]), .only = AS_JSON | AS_CSV});
+        {"metrics", OBJECT(metrics, item->counts[span]), .only = AS_JSON | AS_CSV},
+    });
     for (size_t i = 0; i < THREAD_VALUE_COUNT; i++)
-        FIELDS({thread_values[i].name, COUNT(item->values[i][span]),
-                .unit = thread_values[i].unit.name,
-                .absent = !shows_thread_value(snapshot, i, item->values[i][span])});
+        FIELD(thread_values[i].name, COUNT(item->values[i][span]),
+              .unit = thread_values[i].unit.name,
+              .absent = !shows_thread_value(snapshot, i, item->values[i][span]));
 }
 
 SECTION(threads, void)
 {
     for (size_t i = 0; i < snapshot->thread_count; i++)
         if (snapshot->threads[i].in_interval || span == SPAN_TOTAL)
-            FIELDS({OBJECT(thread, &snapshot->threads[i])});
+            FIELD(OBJECT(thread, &snapshot->threads[i]));
 }
 
 SECTION(unattributed, double)
 {
-    FIELDS({"counts", OBJECT(counts, item), SUBJECT("unattributed", NAN, NAN, NAN, NULL, NULL)});
+    FIELD("counts", OBJECT(counts, item), SUBJECT("unattributed", NAN, NAN, NAN, NULL, NULL));
 }
 
 SECTION(cpu, struct snapshot_cpu)
 {
     const struct figure number = format_id(item->cpu);
-    FIELDS(
+    FIELDS({
         {"cpu", COUNT(item->cpu), SUBJECT("cpu", NAN, NAN, item->cpu, NULL, NULL),
          SERIES("cpu_busy_ratio", "The share of the last interval that a CPU ran the target for.",
                 cpu_ratio(snapshot, item->counts[span]), {{"cpu", number.text}})},
         {"counts", OBJECT(counts, item->counts[span]), .only = AS_JSON | AS_CSV},
-        {"metrics", OBJECT(metrics, item->counts[span]), .only = AS_JSON | AS_CSV});
+        {"metrics", OBJECT(metrics, item->counts[span]), .only = AS_JSON | AS_CSV},
+    });
 }
 
 SECTION(cpus, void)
 {
     for (size_t i = 0; i < snapshot->cpu_count; i++)
-        FIELDS({OBJECT(cpu, &snapshot->cpus[i])});
+        FIELD(OBJECT(cpu, &snapshot->cpus[i]));
 }
 
 SECTION(sampling, struct sampling_figures)
@@ -255,17 +264,19 @@ SECTION(sampling, struct sampling_figures)
     const char *const help = "Samples, by what became of them.";
     /* CSV has these rows only if something was sampled. */
     const char *unit = name || snapshot->off_cpu || snapshot->data_event ? "" : NULL;
-    FIELDS({"event", TEXT(name), SUBJECT("sampling", NAN, NAN, NAN, name, NULL)},
-           {"samples", COUNT(item->samples), .unit = unit,
-            SERIES("samples_total", help, (double)lifetime->samples, {{"outcome", "kept"}})},
-           {"lost", COUNT(item->lost), .unit = unit,
-            SERIES("samples_total", help, (double)lifetime->lost, {{"outcome", "lost"}})},
-           {"dropped", COUNT(item->dropped), .unit = unit,
-            SERIES("samples_total", help, (double)lifetime->dropped, {{"outcome", "dropped"}})},
-           {"throttled", COUNT(item->throttled), .unit = unit,
-            SERIES("throttles_total", "Times that the kernel throttled sampling.",
-                   (double)lifetime->throttled)},
-           {"user_only", FLAG(snapshot->samples_user_only)});
+    FIELDS({
+        {"event", TEXT(name), SUBJECT("sampling", NAN, NAN, NAN, name, NULL)},
+        {"samples", COUNT(item->samples), .unit = unit,
+         SERIES("samples_total", help, (double)lifetime->samples, {{"outcome", "kept"}})},
+        {"lost", COUNT(item->lost), .unit = unit,
+         SERIES("samples_total", help, (double)lifetime->lost, {{"outcome", "lost"}})},
+        {"dropped", COUNT(item->dropped), .unit = unit,
+         SERIES("samples_total", help, (double)lifetime->dropped, {{"outcome", "dropped"}})},
+        {"throttled", COUNT(item->throttled), .unit = unit,
+         SERIES("throttles_total", "Times that the kernel throttled sampling.",
+                (double)lifetime->throttled)},
+        {"user_only", FLAG(snapshot->samples_user_only)},
+    });
 }
 
 SECTION(symbol_counts, double)
@@ -276,25 +287,28 @@ SECTION(symbol_counts, double)
 SECTION(symbol_metrics, double)
 {
     for (size_t i = 0; i < snapshot->function_metric_count; i++)
-        FIELDS({snapshot->function_metrics[i].name, REAL(item[i]),
-                .unit = metric_units[snapshot->function_metrics[i].unit]});
+        FIELD(snapshot->function_metrics[i].name, REAL(item[i]),
+              .unit = metric_units[snapshot->function_metrics[i].unit]);
 }
 
 SECTION(symbol, struct symbol_row)
 {
     const char *name = item->function->name;
-    FIELDS({"name", TEXT(name), SUBJECT("symbol", NAN, NAN, NAN, name, item->module->path)},
-           {"module", TEXT(item->module->path)}, {"kernel", FLAG(item->module->kernel)},
-           {"samples", COUNT(item->samples)},
-           {"self_percent", REAL(item->self_percent), .unit = "%",
-            SERIES("function_self_ratio", "The hottest functions' shares of the recent samples.",
-                   item->self > 0 ? item->self_percent / 100 : NAN,
-                   {{"function", name}, {"module", item->module->name}})},
-           {"total_percent", REAL(item->total_percent),
-            .unit = isnan(item->total_percent) ? NULL : "%"},
-           {COUNT(item->samples), .unit = "", .measure = {"samples"}},
-           {"counts", OBJECT(symbol_counts, item->counts)},
-           {"metrics", OBJECT(symbol_metrics, item->metrics)});
+    FIELDS({
+        {"name", TEXT(name), SUBJECT("symbol", NAN, NAN, NAN, name, item->module->path)},
+        {"module", TEXT(item->module->path)},
+        {"kernel", FLAG(item->module->kernel)},
+        {"samples", COUNT(item->samples)},
+        {"self_percent", REAL(item->self_percent), .unit = "%",
+         SERIES("function_self_ratio", "The hottest functions' shares of the recent samples.",
+                item->self > 0 ? item->self_percent / 100 : NAN,
+                {{"function", name}, {"module", item->module->name}})},
+        {"total_percent", REAL(item->total_percent),
+         .unit = isnan(item->total_percent) ? NULL : "%"},
+        {COUNT(item->samples), .unit = "", .measure = {"samples"}},
+        {"counts", OBJECT(symbol_counts, item->counts)},
+        {"metrics", OBJECT(symbol_metrics, item->metrics)},
+    });
 }
 
 SECTION(symbols, void)
@@ -305,7 +319,7 @@ SECTION(symbols, void)
                                    : report_query(span, SOURCE_CPU);
     struct symbol_table table = flat_profile_by_function(snapshot, &query);
     for (size_t i = 0; i < report_top(table.count, writer->report.options); i++)
-        FIELDS({OBJECT(symbol, &table.rows[i])});
+        FIELD(OBJECT(symbol, &table.rows[i]));
     symbol_table_free(&table);
 }
 
@@ -314,7 +328,7 @@ SECTION(stack, uint32_t)
     const struct function *frames[STACK_MAX_DEPTH];
     const size_t depth = stack_frames(snapshot, *item, frames);
     for (size_t i = 0; i < depth; i++)
-        FIELDS({TEXT(frames[i]->name)});
+        FIELD(TEXT(frames[i]->name));
 }
 
 SECTION(wait, struct stack_row)
@@ -323,13 +337,15 @@ SECTION(wait, struct stack_row)
     struct buffer frames = {0};
     if (writer->format == AS_CSV)
         report_add_frames(&frames, snapshot, item->stack);
-    FIELDS({"stack", LIST(stack, &item->stack), SUBJECT("wait", NAN, NAN, NAN, frames.bytes, NULL)},
-           {"reason", TEXT(reason)},
-           {"ns", COUNT(rint(item->weight)), .unit = "ns", .measure = {"ns", reason}},
-           {"count", COUNT(item->samples), .unit = "", .measure = {"count", reason}},
-           {"estimated", FLAG(snapshot->waits_estimated), .unit = "",
-            .measure = {"estimated", reason}},
-           {"idle", FLAG(item->rank == WAIT_IDLE), .unit = "", .measure = {"idle", reason}});
+    FIELDS({
+        {"stack", LIST(stack, &item->stack), SUBJECT("wait", NAN, NAN, NAN, frames.bytes, NULL)},
+        {"reason", TEXT(reason)},
+        {"ns", COUNT(rint(item->weight)), .unit = "ns", .measure = {"ns", reason}},
+        {"count", COUNT(item->samples), .unit = "", .measure = {"count", reason}},
+        {"estimated", FLAG(snapshot->waits_estimated), .unit = "",
+         .measure = {"estimated", reason}},
+        {"idle", FLAG(item->rank == WAIT_IDLE), .unit = "", .measure = {"idle", reason}},
+    });
     buffer_free(&frames);
 }
 
@@ -338,28 +354,34 @@ SECTION(waits, void)
     const struct query query = report_query(span, SOURCE_WAITS);
     struct stack_table table = waits_by_stack(snapshot, &query);
     for (size_t i = 0; i < report_top(table.count, writer->report.options); i++)
-        FIELDS({OBJECT(wait, &table.rows[i])});
+        FIELD(OBJECT(wait, &table.rows[i]));
     stack_table_free(&table);
 }
 
 SECTION(data_user, struct data_user)
 {
-    FIELDS({"name", TEXT(item->function->name)}, {"percent", REAL(item->percent), .unit = "%",
-                                                  .measure = {"percent", item->function->name}});
+    FIELDS({
+        {"name", TEXT(item->function->name)},
+        {"percent", REAL(item->percent), .unit = "%", .measure = {"percent", item->function->name}},
+    });
 }
 
 SECTION(data_users, struct data_row)
 {
     for (size_t i = 0; i < item->user_count; i++)
-        FIELDS({OBJECT(data_user, &item->users[i])});
+        FIELD(OBJECT(data_user, &item->users[i]));
 }
 
 SECTION(data_object, struct data_row)
 {
-    FIELDS({"name", TEXT(item->name), SUBJECT("data", NAN, NAN, NAN, item->name, item->module)},
-           {"kind", TEXT(data_kind_name(item->kind))}, {"module", TEXT_OR_NULL(item->module)},
-           {"samples", COUNT(item->samples), .unit = ""},
-           {"percent", REAL(item->percent), .unit = "%"}, {"functions", LIST(data_users, item)});
+    FIELDS({
+        {"name", TEXT(item->name), SUBJECT("data", NAN, NAN, NAN, item->name, item->module)},
+        {"kind", TEXT(data_kind_name(item->kind))},
+        {"module", TEXT_OR_NULL(item->module)},
+        {"samples", COUNT(item->samples), .unit = ""},
+        {"percent", REAL(item->percent), .unit = "%"},
+        {"functions", LIST(data_users, item)},
+    });
 }
 
 SECTION(data, void)
@@ -367,16 +389,18 @@ SECTION(data, void)
     const struct query query = report_query(span, SOURCE_CPU);
     struct data_table table = data_of(snapshot, &query, DATA_BY_OBJECT, 0);
     for (size_t i = 0; i < report_top(table.count, writer->report.options); i++)
-        FIELDS({OBJECT(data_object, &table.rows[i])});
+        FIELD(OBJECT(data_object, &table.rows[i]));
     data_table_free(&table);
 }
 
 SECTION(reading, struct diagnosis)
 {
     const ptrdiff_t index = snapshot_find_thread(snapshot, item->thread);
-    FIELDS({"kind", TEXT(diagnosis_kind_name(item->kind))},
-           {"tid", COUNT(index < 0 ? NAN : (double)snapshot->threads[index].tid)},
-           {"text", TEXT(item->text)});
+    FIELDS({
+        {"kind", TEXT(diagnosis_kind_name(item->kind))},
+        {"tid", COUNT(index < 0 ? NAN : (double)snapshot->threads[index].tid)},
+        {"text", TEXT(item->text)},
+    });
 }
 
 SECTION(thread_readings, enum window)
@@ -384,13 +408,13 @@ SECTION(thread_readings, enum window)
     struct diagnosis readings[DIAGNOSIS_MAX_THREADS];
     const size_t count = diagnosis_of_threads(snapshot, *item, readings);
     for (size_t i = 0; i < count; i++)
-        FIELDS({OBJECT(reading, &readings[i])});
+        FIELD(OBJECT(reading, &readings[i]));
 }
 
 SECTION(notices, void)
 {
     for (size_t i = 0; i < snapshot->notice_count; i++)
-        FIELDS({TEXT(snapshot->notices[i].text)});
+        FIELD(TEXT(snapshot->notices[i].text));
 }
 
 static void write_span(struct field_writer *writer)
@@ -401,23 +425,28 @@ static void write_span(struct field_writer *writer)
     const struct diagnosis diagnosis =
         writer->format == AS_JSON ? diagnosis_of_target(snapshot, window) : (struct diagnosis){0};
     const struct figure time = report_time(snapshot->unix_ns);
-    FIELDS(
+    FIELDS({
         {"time", TEXT(time.text),
          SERIES("last_interval_timestamp_seconds", "When the last interval ended.",
                 (double)snapshot->unix_ns / NS_PER_S)},
-        {"elapsed_s", REAL(snapshot->elapsed_s)}, {"interval_s", REAL(snapshot->seconds[span])},
+        {"elapsed_s", REAL(snapshot->elapsed_s)},
+        {"interval_s", REAL(snapshot->seconds[span])},
         {"tag", TEXT_OR_NULL(report_tag(&writer->report))},
         {"runs", COUNT(snapshot->runs), .absent = !snapshot->runs},
-        {"target", OBJECT(target, NULL)}, {"events", LIST(events, NULL)},
-        {"metrics", OBJECT(metrics, NULL)}, {"threads", LIST(threads, NULL)},
+        {"target", OBJECT(target, NULL)},
+        {"events", LIST(events, NULL)},
+        {"metrics", OBJECT(metrics, NULL)},
+        {"threads", LIST(threads, NULL)},
         {"unattributed", OBJECT(unattributed, snapshot->unattributed[span])},
         {"cpus", LIST(cpus, NULL), .absent = snapshot->scope != SCOPE_CPUS && !snapshot->cpu_count},
-        {"sampling", OBJECT(sampling, &snapshot->sampling[span])}, {"symbols", LIST(symbols, NULL)},
+        {"sampling", OBJECT(sampling, &snapshot->sampling[span])},
+        {"symbols", LIST(symbols, NULL)},
         {"waits", LIST(waits, NULL), .absent = !snapshot->off_cpu, .only = AS_JSON | AS_CSV},
         {"data", LIST(data, NULL), .absent = !snapshot->data_event, .only = AS_JSON | AS_CSV},
         {"reading", OBJECT(diagnosis.kind == DIAGNOSIS_NONE ? NULL : reading, &diagnosis)},
         {"thread_readings", LIST(thread_readings, &window), .only = AS_JSON},
-        {"notices", LIST(notices, NULL)});
+        {"notices", LIST(notices, NULL)},
+    });
 }
 
 /* Rows of a diff, with what they have in common. */
@@ -442,37 +471,45 @@ SECTION(change, struct change_list)
                        : item->scope ? snapshot->leading->name
                                      : row->name;
     const char *status = row->partial ? status_name(STATUS_PARTIAL) : NULL;
-    FIELDS({SUBJECT(item->scope, NAN, NAN, NAN, row->name, row->module), .absent = !item->scope},
-           {"name", TEXT(row->name)}, {"module", TEXT(row->module), .absent = !row->module},
-           {"reason", TEXT(row->reason), .absent = !row->reason},
-           {"old", item->type, .number = row->before}, {"new", item->type, .number = row->after},
-           {COUNT(row->before), .unit = unit, .measure = {"old", what}, .status = status},
-           {COUNT(row->after), .unit = unit, .measure = {"new", what}, .status = status},
-           {"change_percent", REAL(row->change_percent), .unit = "%",
-            .measure = {"change_percent", what}, .status = status},
-           {"significant", FLAG(row->significant)},
-           {COUNT(diff_row_has_both(row) ? (double)row->significant : NAN), .unit = "",
-            .measure = {"significant", what}, .status = status},
-           {"comparable", FLAG(!row->partial && diff_row_has_both(row))});
+    FIELDS({
+        {SUBJECT(item->scope, NAN, NAN, NAN, row->name, row->module), .absent = !item->scope},
+        {"name", TEXT(row->name)},
+        {"module", TEXT(row->module), .absent = !row->module},
+        {"reason", TEXT(row->reason), .absent = !row->reason},
+        {"old", item->type, .number = row->before},
+        {"new", item->type, .number = row->after},
+        {COUNT(row->before), .unit = unit, .measure = {"old", what}, .status = status},
+        {COUNT(row->after), .unit = unit, .measure = {"new", what}, .status = status},
+        {"change_percent", REAL(row->change_percent), .unit = "%",
+         .measure = {"change_percent", what}, .status = status},
+        {"significant", FLAG(row->significant)},
+        {COUNT(diff_row_has_both(row) ? (double)row->significant : NAN), .unit = "",
+         .measure = {"significant", what}, .status = status},
+        {"comparable", FLAG(!row->partial && diff_row_has_both(row))},
+    });
     free(unit);
 }
 
 SECTION(changes, struct change_list)
 {
     for (struct change_list rest = *item; rest.count; rest.rows++, rest.count--)
-        FIELDS({OBJECT(change, &rest)});
+        FIELD(OBJECT(change, &rest));
 }
 
 SECTION(diff_side, struct snapshot)
 {
-    FIELDS({"command", TEXT(item->command)}, {"tag", TEXT_OR_NULL(item->tag)},
-           {"exit_code", COUNT(exit_code(item))}, {"runs", COUNT(item->runs ? item->runs : 1)});
+    FIELDS({
+        {"command", TEXT(item->command)},
+        {"tag", TEXT_OR_NULL(item->tag)},
+        {"exit_code", COUNT(exit_code(item))},
+        {"runs", COUNT(item->runs ? item->runs : 1)},
+    });
 }
 
 SECTION(diff_notices, struct diff)
 {
     vec_each (warning, &item->warnings)
-        FIELDS({TEXT(*warning)});
+        FIELD(TEXT(*warning));
 }
 
 #define CHANGES(list, count, ...)                                                                  \
@@ -483,7 +520,7 @@ static void write_diff(struct field_writer *writer, const struct diff *diff)
 {
     const struct report_options *options = writer->report.options;
     const bool rates = diff->per_second;
-    FIELDS(
+    FIELDS({
         {"old", OBJECT(diff_side, diff->before)},
         {"new", OBJECT(diff_side, diff->after),
          SUBJECT("total", NAN, NAN, NAN, diff->after->command, NULL)},
@@ -496,12 +533,16 @@ static void write_diff(struct field_writer *writer, const struct diff *diff)
         {"waits",
          CHANGES(diff->waits, report_top(diff->waits.count, options), VALUE_COUNT, rates, "wait"),
          .absent = !diff->before->off_cpu || !diff->after->off_cpu},
-        {"notices", LIST(diff_notices, diff)});
+        {"notices", LIST(diff_notices, diff)},
+    });
 }
 
 void fields_write(struct field_writer *writer)
 {
-    FIELDS({"schema", COUNT(SCHEMA_VERSION)}, {"type", TEXT(report_type(&writer->report))});
+    FIELDS({
+        {"schema", COUNT(SCHEMA_VERSION)},
+        {"type", TEXT(report_type(&writer->report))},
+    });
     if (writer->report.diff)
         write_diff(writer, writer->report.diff);
     else

@@ -1,5 +1,7 @@
 #include "report/records/json.h"
 
+#include <string.h>
+
 #include "base/text/text.h"
 #include "report/records/fields.h"
 
@@ -16,15 +18,15 @@ static bool is_plain(char byte)
 
 static void add_string(struct buffer *out, const char *text)
 {
-    buffer_add(out, "\"", 1);
-    for (;;) {
-        const char *run = text;
-        while (is_plain(*text))
-            text++;
-        buffer_add(out, run, (size_t)(text - run));
+    /* Most strings need no escapes, so the plain start is copied in one step with its quote. */
+    size_t plain = 0;
+    while (is_plain(text[plain]))
+        plain++;
+    char *start = buffer_extend(out, plain + 1);
+    *start = '"';
+    memcpy(start + 1, text, plain);
+    for (text += plain; *text;) {
         const uint32_t character = text_next(&text);
-        if (!character)
-            break;
         if (character == '"' || character == '\\')
             buffer_printf(out, "\\%c", (char)character);
         else if (text_is_printable(character))
@@ -32,7 +34,7 @@ static void add_string(struct buffer *out, const char *text)
         else
             buffer_printf(out, "\\u%04x", character);
     }
-    buffer_add(out, "\"", 1);
+    *(char *)buffer_extend(out, 1) = '"';
 }
 
 static void write_members(const struct json_writer *parent, const struct report_field *field)

@@ -48,7 +48,8 @@ static const char *short_name(const struct snapshot_event *event)
     return event->name;
 }
 
-/* Some events belong to the whole machine, and with a whole machine, threads have only some. */
+/* Whether the rows have counts of an event. Some events are counted only for the whole machine,
+ * and when all CPUs are measured, threads have counts of only some events. */
 static bool rows_have(const struct snapshot *snapshot, enum table_kind kind, size_t index)
 {
     const struct snapshot_event *event = &snapshot->events[index];

@@ -41,8 +41,9 @@ const char *report_type(const struct report *report); /* "interval", "summary" o
 const char *report_tag(const struct report *report);
 /* How many of `count` rows to write. */
 size_t report_top(size_t count, const struct report_options *options);
-/* Samples of a span, undecayed. */
+/* Selects the samples of a span, in which old ones weigh as much as new ones. */
 struct query report_query(enum span span, enum source source);
 /* What the exports cover: the whole run's waits if those were measured, else its samples. */
 struct query report_export_query(const struct snapshot *snapshot);
+/* Whether those are waits whose times were estimated. */
 bool report_exports_estimates(const struct snapshot *snapshot);

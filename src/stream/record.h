@@ -61,7 +61,7 @@ struct event_record {
     const char *reason; /* why the status is not ok, in a few words */
     bool user_only;
     bool hardware;
-    bool hidden;     /* feeds metrics or sampling, but is not listed */
+    bool hidden;     /* metrics or sampling need it, but it is not listed */
     bool fractional; /* its counts are not whole numbers, as with Joules */
 };
 

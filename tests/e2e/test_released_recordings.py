@@ -56,7 +56,7 @@ def test_folded_stacks_keep_their_bytes(perftop, name):
 
 
 def test_a_diff_keeps_its_values(perftop):
-    result = perftop.json("--diff", RELEASED / "callers.perftop", RELEASED / "repeat.perftop")
+    result = perftop.json("--diff", RELEASED / "callers.perftop", RELEASED / "waits.perftop")
     assert_superset(parse(result.raw), released_json("diff"), "diff")
 
 

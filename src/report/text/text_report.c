@@ -91,7 +91,7 @@ static void add_event(const struct report *report, struct grid *grid,
         buffer_printf(&text, "%.2f ms", figures->count / 1e6);
     else if (event->fractional)
         buffer_printf(&text, "%.3f", figures->count);
-    else if (figures->count < 1000) /* a mean may have a fraction */
+    else if (figures->count < 1000) /* a mean of runs may have a fraction worth showing */
         buffer_add_text(&text, format_count(figures->count).text);
     else
         buffer_add_text(&text, format_exact(figures->count).text);

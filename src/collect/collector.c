@@ -174,11 +174,11 @@ uint64_t collector_start(struct collector *collector)
     collector->run->start_unix_ns = clock_read(CLOCK_REALTIME);
     collector->run = NULL;
     collector->dispatcher.lost_reported = collector->dispatcher.lost;
+    target->measuring = true;
     if (target_is_per_cpu(target))
         count_cpus_start(&collector->cpus);
     else
         count_threads_start(&collector->counting);
-    target->measuring = true;
     if (!target->sets.paused)
         waits_start(&collector->waits);
     return collector->start_ns;
@@ -203,7 +203,7 @@ static uint64_t hand_over(struct collector *collector)
     return collector->first_samples_ns;
 }
 
-/* Of two times, where 0 is never. */
+/* 0 stands for never. */
 static uint64_t earliest(uint64_t a, uint64_t b)
 {
     return a && b ? MIN(a, b) : a + b;

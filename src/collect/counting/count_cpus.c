@@ -49,7 +49,7 @@ static bool includes_idle(const struct cpu_interval *interval, const struct even
 static void count_perf_event(struct cpu_interval *interval, size_t column,
                              const struct event *event)
 {
-    struct event_sites where = {0};
+    struct counter_sites where = {0};
     matrix_find_sites(interval->cpus->sets, event, &where);
     struct counter_value sum = {0};
     double total = NAN;

@@ -25,7 +25,7 @@ void matrix_free(struct count_matrix *matrix)
 }
 
 void matrix_find_sites(const struct event_sets *sets, const struct event *event,
-                       struct event_sites *out)
+                       struct counter_sites *out)
 {
     out->sites.count = 0;
     vec_each (entry, &sets->all) {
@@ -34,11 +34,11 @@ void matrix_find_sites(const struct event_sets *sets, const struct event *event,
             continue;
         for (size_t slot = 0; slot < set->config.group.member_count; slot++)
             if (set->config.group.members[slot].event == event)
-                vec_push(&out->sites, (struct event_site){set, slot});
+                vec_push(&out->sites, (struct counter_site){set, slot});
     }
 }
 
-struct counter_value matrix_site_value(struct event_site site, const struct event_fds *fds)
+struct counter_value matrix_site_value(struct counter_site site, const struct event_fds *fds)
 {
     struct counter_value value = fds->slots[site.slot].delta;
     /* The kernel reads the two times apart, which must not scale what never waits for a counter. */

@@ -14,13 +14,13 @@ struct count_matrix {
 };
 
 /* Where one part of an event is counted. */
-struct event_site {
+struct counter_site {
     const struct event_set *set;
     size_t slot;
 };
 
-struct event_sites {
-    VEC(struct event_site) sites;
+struct counter_sites {
+    VEC(struct counter_site) sites;
 };
 
 struct count_matrix matrix_create(const struct emitted_plan *emitted, size_t rows);
@@ -32,10 +32,10 @@ static inline double *matrix_at(const struct count_matrix *matrix, size_t row, s
 }
 
 void matrix_find_sites(const struct event_sets *sets, const struct event *event,
-                       struct event_sites *out);
+                       struct counter_sites *out);
 
 /* What was counted there in this interval. */
-struct counter_value matrix_site_value(struct event_site site, const struct event_fds *fds);
+struct counter_value matrix_site_value(struct counter_site site, const struct event_fds *fds);
 
 void matrix_set_total(struct count_matrix *matrix, size_t column, double count,
                       struct counter_value value, bool partial);

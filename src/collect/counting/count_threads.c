@@ -61,7 +61,7 @@ void count_threads_start(struct thread_counting *counting)
     event_sets_end_interval(&target->sets);
     target_free_exited(target, true);
     target->uncovered_exit = false;
-    target->measuring = true;
+
     counting->accounted = rescan_and_sum(counting->dispatcher).accounted;
     counting->paused = target->sets.paused;
     if (target->scope != SCOPE_COMMAND && !counting->paused)
@@ -130,7 +130,7 @@ static bool leaves_threads_out(const struct target_state *target, const struct e
 }
 
 /* What the inherited counters hold, apart from those that serve as a row. */
-static struct counter_value sum_inherited(struct event_site site, bool *broken)
+static struct counter_value sum_inherited(struct counter_site site, bool *broken)
 {
     struct counter_value sum = {0};
     vec_each (entry, &site.set->inherited_fds) {
@@ -142,7 +142,7 @@ static struct counter_value sum_inherited(struct event_site site, bool *broken)
     return sum;
 }
 
-static bool read_row(const struct event_sites *where, const struct thread *thread,
+static bool read_row(const struct counter_sites *where, const struct thread *thread,
                      struct scaled_row *row, bool *broken)
 {
     *row = (struct scaled_row){0};
@@ -163,7 +163,7 @@ static void count_perf_event(struct thread_interval *interval, size_t column,
                              struct emitted_event *entry)
 {
     const struct target_state *target = interval->target;
-    struct event_sites where = {0};
+    struct counter_sites where = {0};
     matrix_find_sites(&target->sets, entry->event, &where);
     struct scaling_input input = {
         .rows = xcalloc(interval->rows.count, sizeof(*input.rows)),

@@ -13,7 +13,7 @@ struct thread_counting {
     bool paused; /* for some of this interval */
 };
 
-/* Starts measuring, and discards what was counted so far. */
+/* Discards what was counted so far. */
 void count_threads_start(struct thread_counting *counting);
 
 /* Fills in the tick's thread and memory figures. */

@@ -12,6 +12,7 @@ enum {
     LEAST_SIZE = 16 << 10,
     THREAD_RINGS_BYTES = 64 << 20,
     THREAD_RINGS_MOST = 512,
+    FULL_DIVISOR = 16, /* with less than this part free, a ring may have refused a record */
 };
 
 struct mapped_ring {
@@ -228,7 +229,7 @@ static size_t begin_drain(struct rings *rings, const struct ring_reader *reader)
     vec_each (entry, &rings->all) {
         struct mapped_ring *ring = *entry;
         ring_refresh(&ring->ring);
-        if (ring->ring.head - ring->ring.tail > ring->ring.size - ring->ring.size / 16)
+        if (ring->ring.head - ring->ring.tail > ring->ring.size - ring->ring.size / FULL_DIVISOR)
             reader->overflow(reader->context, ring->ring_set);
         if (!ring_next_time(&ring->ring, &ring->next_time))
             continue;

@@ -6,7 +6,7 @@
 #include "collect/analyser/analyser_queue.h"
 #include "target/proc.h"
 
-/* Weights of time in each mode: only their ratio counts. */
+/* Time or samples in each mode. Only their ratio is used. */
 struct mode_split {
     uint64_t user;
     uint64_t kernel;
@@ -27,11 +27,11 @@ struct task_process {
 
 /* A thread's time off the CPU. */
 struct wait_state {
-    uint64_t since; /* when it left the CPU, or 0 */
-    bool blocked;   /* as against preempted */
-    bool woken;     /* since it blocked, but it has not run yet */
-    bool placed;    /* the analyser knows where it blocked */
-    bool proc_due;
+    uint64_t since;      /* when it left the CPU, or 0 */
+    bool blocked;        /* as against preempted */
+    bool woken;          /* since it blocked, but it has not run yet */
+    bool placed;         /* the analyser knows where it blocked */
+    bool proc_due;       /* /proc must be asked where it blocked */
     bool sampled;        /* a sample came for the switch that is about to be reported */
     uint64_t blocked_ns; /* these two over the interval */
     uint64_t preempted_ns;

@@ -44,9 +44,8 @@ static void reload_maps(struct tasks *tasks)
 {
     map_each (process, &tasks->processes)
         tasks_load_maps(tasks, tasks_any_thread(tasks, process->pointer));
-    vec_each (thread, &tasks->threads) {
-        (*thread)->stack_region = 0;
-    }
+    vec_each_pointer (thread, &tasks->threads)
+        thread->stack_region = 0;
 }
 
 static bool begin_change(struct collector *collector, struct error *err)
@@ -160,9 +159,8 @@ static void clear_activity(struct collector *collector)
     collector->dispatcher.activity = (struct ring_activity){0};
     target->exits = 0;
     target->uncovered_exit = false;
-    vec_each (thread, &target->tasks.threads) {
-        (*thread)->activity = (struct thread_activity){0};
-    }
+    vec_each_pointer (thread, &target->tasks.threads)
+        thread->activity = (struct thread_activity){0};
 }
 
 uint64_t collector_start(struct collector *collector)
@@ -267,9 +265,9 @@ void collector_tick(struct collector *collector)
         count_cpus(&collector->cpus, &collector->dispatcher, &collector->emitted, &tick);
     else
         coverage = count_threads(&collector->counting, &collector->emitted, &tick);
-    vec_each (thread, &target->tasks.threads)
-        if (thread_exited(*thread))
-            tasks_announce_exit(&target->tasks, *thread);
+    vec_each_pointer (thread, &target->tasks.threads)
+        if (thread_exited(thread))
+            tasks_announce_exit(&target->tasks, thread);
     tick.lost = dispatch_take_lost(&collector->dispatcher);
     tick.dropped = collector->dispatcher.activity.dropped;
     tick.throttled = collector->dispatcher.activity.throttled;

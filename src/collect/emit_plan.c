@@ -45,14 +45,14 @@ static void emit_events(struct emitted_plan *emitted, struct analyser_queue *que
 static void emit_metrics(struct emitted_plan *emitted, struct analyser_queue *queue,
                          const struct plan_view *plan)
 {
-    vec_each (name, &emitted->metrics) {
+    vec_each_pointer (name, &emitted->metrics) {
         bool stays = false;
         for (size_t i = 0; i < plan->metric_count; i++)
-            stays |= strcmp(plan->metrics[i].name, *name) == 0;
+            stays |= strcmp(plan->metrics[i].name, name) == 0;
         if (!stays)
             queue_add_record(queue, RECORD_METRIC_REMOVED)->metric.name =
-                queue_copy_text(queue, *name);
-        free(*name);
+                queue_copy_text(queue, name);
+        free(name);
     }
     emitted->metrics.count = 0;
     for (size_t i = 0; i < plan->metric_count; i++) {
@@ -74,13 +74,13 @@ static void emit_metrics(struct emitted_plan *emitted, struct analyser_queue *qu
 static void emit_notices(struct emitted_plan *emitted, struct notices *notices,
                          const struct plan_view *plan)
 {
-    vec_each (key, &emitted->notice_keys) {
+    vec_each_pointer (key, &emitted->notice_keys) {
         bool stays = false;
         for (size_t i = 0; i < plan->notice_count; i++)
-            stays |= strcmp(plan->notices[i].key, *key) == 0;
+            stays |= strcmp(plan->notices[i].key, key) == 0;
         if (!stays)
-            notices_set(notices, *key, NULL);
-        free(*key);
+            notices_set(notices, key, NULL);
+        free(key);
     }
     emitted->notice_keys.count = 0;
     for (size_t i = 0; i < plan->notice_count; i++) {
@@ -143,10 +143,10 @@ void emit_plan(struct emitted_plan *emitted, struct analyser_queue *queue, struc
 
 void emitted_plan_free(struct emitted_plan *emitted)
 {
-    vec_each (name, &emitted->metrics)
-        free(*name);
-    vec_each (key, &emitted->notice_keys)
-        free(*key);
+    vec_each_pointer (name, &emitted->metrics)
+        free(name);
+    vec_each_pointer (key, &emitted->notice_keys)
+        free(key);
     vec_free(&emitted->metrics);
     vec_free(&emitted->notice_keys);
     vec_free(&emitted->events);

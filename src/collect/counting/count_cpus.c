@@ -18,9 +18,9 @@ struct cpu_interval {
 static void read_counters(struct cpus *cpus)
 {
     cpus_read_times(cpus, !cpus->sets->paused);
-    vec_each (set, &cpus->sets->all)
-        if (is_counter_set(*set))
-            map_each (own, &(*set)->own)
+    vec_each_pointer (set, &cpus->sets->all)
+        if (is_counter_set(set))
+            map_each (own, &set->own)
                 event_fds_read(own->pointer, &cpus->sets->descriptors);
 }
 
@@ -134,10 +134,10 @@ static void estimate_threads(struct cpu_interval *interval, size_t column,
 
 static bool is_sampled(const struct event_sets *sets, const struct event *event)
 {
-    vec_each (entry, &sets->all) {
-        const struct event_set_config *config = &(*entry)->config;
+    vec_each_pointer (set, &sets->all) {
+        const struct event_set_config *config = &set->config;
         if (config->kind == SET_SAMPLER && config->role != SAMPLER_DATA &&
-            config->group.members[0].event == event && !(*entry)->warming)
+            config->group.members[0].event == event && !set->warming)
             return true;
     }
     return false;
@@ -166,8 +166,7 @@ static void fill_matrix(struct cpu_interval *interval)
 static void choose_threads(struct cpu_interval *interval, struct tasks *tasks,
                            struct tick_record *tick)
 {
-    vec_each (entry, &tasks->threads) {
-        struct thread *thread = *entry;
+    vec_each_pointer (thread, &tasks->threads) {
         if (!thread->counts.listed && !thread->activity.ran)
             continue;
         struct proc_stat stat;

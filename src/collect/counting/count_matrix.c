@@ -28,8 +28,7 @@ void matrix_find_sites(const struct event_sets *sets, const struct event *event,
                        struct counter_sites *out)
 {
     out->sites.count = 0;
-    vec_each (entry, &sets->all) {
-        const struct event_set *set = *entry;
+    vec_each_pointer (set, &sets->all) {
         if (!is_counter_set(set) || set->warming)
             continue;
         for (size_t slot = 0; slot < set->config.group.member_count; slot++)

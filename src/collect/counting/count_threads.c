@@ -74,11 +74,10 @@ static void refresh_threads(struct thread_interval *interval,
 {
     const struct tasks *tasks = &interval->target->tasks;
     size_t busy = 0;
-    vec_each (thread, &tasks->threads)
-        busy += (*thread)->activity.ran && !thread_exited(*thread);
+    vec_each_pointer (thread, &tasks->threads)
+        busy += thread->activity.ran && !thread_exited(thread);
     const uint64_t turns = busy / STAT_READS_MOST + 1;
-    vec_each (entry, &tasks->threads) {
-        struct thread *thread = *entry;
+    vec_each_pointer (thread, &tasks->threads) {
         const struct mode_split before = thread->counts.accounted;
         struct proc_stat stat;
         const bool due = thread->activity.ran ? (thread->serial + counting->ticks) % turns == 0
@@ -99,8 +98,7 @@ static void choose_rows(struct thread_interval *interval, struct tick_record *ti
 {
     struct target_state *target = interval->target;
     const uint64_t now = clock_now();
-    vec_each (entry, &target->tasks.threads) {
-        struct thread *thread = *entry;
+    vec_each_pointer (thread, &target->tasks.threads) {
         const struct event_fds *clock = event_set_row(target->sets.clock, thread->serial);
         const bool measured = clock && clock->advanced && !thread->process->in_exec;
         const bool listed = thread->counts.listed || !thread_exited(thread) || measured;
@@ -123,8 +121,8 @@ static bool leaves_threads_out(const struct target_state *target, const struct e
     if (target->uncovered_exit || (!set->complete && target->lineage_doubted))
         return true;
     if (set->inherited.count < target->tasks.threads.count)
-        vec_each (thread, &target->tasks.threads)
-            if (!event_set_covers(set, (*thread)->serial))
+        vec_each_pointer (thread, &target->tasks.threads)
+            if (!event_set_covers(set, thread->serial))
                 return true;
     return false;
 }
@@ -133,8 +131,7 @@ static bool leaves_threads_out(const struct target_state *target, const struct e
 static struct counter_value sum_inherited(struct counter_site site, bool *broken)
 {
     struct counter_value sum = {0};
-    vec_each (entry, &site.set->inherited_fds) {
-        const struct event_fds *inherited = *entry;
+    vec_each_pointer (inherited, &site.set->inherited_fds) {
         *broken |= inherited->broken;
         if (inherited->advanced && event_set_row(site.set, inherited->owner) != inherited)
             counter_value_add(&sum, matrix_site_value(site, inherited));
@@ -236,9 +233,9 @@ static void count_switch_records(struct thread_interval *interval, size_t column
         return;
     const bool switches = event->source == SOURCE_SWITCH_RECORDS;
     bool partial = interval->activity->switches_lost || target->uncovered_exit;
-    vec_each (thread, &target->tasks.threads)
-        partial |= ((*thread)->activity.ran || !(*thread)->counts.counted) &&
-                   !event_set_covers(set, (*thread)->serial);
+    vec_each_pointer (thread, &target->tasks.threads)
+        partial |= (thread->activity.ran || !thread->counts.counted) &&
+                   !event_set_covers(set, thread->serial);
     for (size_t row = 0; row < interval->rows.count; row++) {
         const struct thread *thread = interval->rows.items[row];
         if (thread->counts.counted &&
@@ -318,9 +315,9 @@ static struct thread_coverage find_coverage(const struct thread_interval *interv
         coverage.unsampled |=
             sampler && thread->activity.ran && !event_set_covers(sampler, thread->serial);
     }
-    vec_each (thread, &target->tasks.threads)
+    vec_each_pointer (thread, &target->tasks.threads)
         coverage.rowless |=
-            !(*thread)->counts.counted && thread_can_open(*thread) && !(*thread)->demand.queued;
+            !thread->counts.counted && thread_can_open(thread) && !thread->demand.queued;
     coverage.unexplained = (double)(accounted.user + accounted.kernel) > explained_ns;
     coverage.unsampled |= coverage.unexplained && sampler && !sampler->complete;
     return coverage;

@@ -18,8 +18,7 @@ static bool may_have_moved(const struct event_sets *sets, const struct event_fds
 static void read_inherited(const struct event_sets *sets, const struct event_set *set, bool all,
                            bool unconditional)
 {
-    vec_each (entry, &set->inherited_fds) {
-        struct event_fds *inherited = *entry;
+    vec_each_pointer (inherited, &set->inherited_fds) {
         const bool always = inherited->shared || set == sets->clock || set->warming || all;
         if (unconditional ? always : !always && may_have_moved(sets, inherited))
             event_fds_read(inherited, &sets->descriptors);
@@ -31,16 +30,16 @@ static void read_inherited(const struct event_sets *sets, const struct event_set
 void counters_read(const struct event_sets *sets, struct tasks *tasks, bool all)
 {
     read_inherited(sets, sets->clock, all, true);
-    vec_each (set, &sets->all)
-        if (is_counter_set(*set) && *set != sets->clock)
-            read_inherited(sets, *set, all, true);
+    vec_each_pointer (set, &sets->all)
+        if (is_counter_set(set) && set != sets->clock)
+            read_inherited(sets, set, all, true);
     map_each (own, &sets->clock->own)
         event_fds_read(own->pointer, &sets->descriptors);
-    vec_each (set, &sets->all) {
-        if (!is_counter_set(*set) || *set == sets->clock)
+    vec_each_pointer (set, &sets->all) {
+        if (!is_counter_set(set) || set == sets->clock)
             continue;
-        read_inherited(sets, *set, all, false);
-        map_each (own, &(*set)->own)
+        read_inherited(sets, set, all, false);
+        map_each (own, &set->own)
             if (may_have_run(sets, (uint32_t)own->key))
                 event_fds_read(own->pointer, &sets->descriptors);
     }
@@ -50,8 +49,7 @@ void counters_read(const struct event_sets *sets, struct tasks *tasks, bool all)
 void counters_mark_threads(const struct event_sets *sets, struct tasks *tasks)
 {
     const struct event_set *tracker = event_sets_find(sets, SET_TRACKER);
-    vec_each (entry, &tasks->threads) {
-        struct thread *thread = *entry;
+    vec_each_pointer (thread, &tasks->threads) {
         const bool active = may_have_run(sets, thread->serial);
         const bool has_row = event_set_row(sets->clock, thread->serial);
         const bool counted = has_row || !active;

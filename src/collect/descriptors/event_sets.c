@@ -50,26 +50,26 @@ void event_sets_remove(struct event_sets *sets, struct event_set *set)
 {
     map_each (own, &set->own)
         event_sets_destroy_fds(sets, set, own->pointer);
-    vec_each (inherited, &set->inherited_fds)
-        event_sets_destroy_fds(sets, set, *inherited);
+    vec_each_pointer (inherited, &set->inherited_fds)
+        event_sets_destroy_fds(sets, set, inherited);
     map_free(&set->own);
     map_free(&set->inherited);
     vec_free(&set->inherited_fds);
     free(set->unknown_inherited);
 
     size_t kept = 0;
-    vec_each (entry, &sets->all)
-        if (*entry != set)
-            sets->all.items[kept++] = *entry;
+    vec_each_pointer (other, &sets->all)
+        if (other != set)
+            sets->all.items[kept++] = other;
     sets->all.count = kept;
     free(set);
 }
 
 struct event_set *event_sets_find(const struct event_sets *sets, enum event_set_kind kind)
 {
-    vec_each (set, &sets->all)
-        if ((*set)->config.kind == kind)
-            return *set;
+    vec_each_pointer (set, &sets->all)
+        if (set->config.kind == kind)
+            return set;
     return NULL;
 }
 
@@ -82,8 +82,8 @@ void event_sets_retire_members(struct event_sets *sets, struct event_set *set,
             continue;
         map_each (own, &set->own)
             fd_budget_close(&sets->descriptors, &((struct event_fds *)own->pointer)->slots[i].fd);
-        vec_each (inherited, &set->inherited_fds)
-            fd_budget_close(&sets->descriptors, &(*inherited)->slots[i].fd);
+        vec_each_pointer (inherited, &set->inherited_fds)
+            fd_budget_close(&sets->descriptors, &inherited->slots[i].fd);
     }
 }
 
@@ -138,30 +138,29 @@ static void finish_event_fds(struct event_sets *sets, const struct event_set *se
 
 void event_sets_thread_exited(struct event_sets *sets, uint32_t thread)
 {
-    vec_each (entry, &sets->all) {
-        struct event_fds *own = event_set_own(*entry, thread);
-        struct event_fds *inherited = event_set_inherited(*entry, thread);
+    vec_each_pointer (set, &sets->all) {
+        struct event_fds *own = event_set_own(set, thread);
+        struct event_fds *inherited = event_set_inherited(set, thread);
         if (own)
-            finish_event_fds(sets, *entry, own);
+            finish_event_fds(sets, set, own);
         if (inherited && --inherited->users == 0 && inherited->tracked)
-            finish_event_fds(sets, *entry, inherited);
+            finish_event_fds(sets, set, inherited);
     }
     rings_release_thread(sets->rings, thread);
 }
 
 void event_sets_forget(struct event_sets *sets, uint32_t thread)
 {
-    vec_each (set, &sets->all) {
-        event_sets_drop_own(sets, *set, thread);
-        map_remove(&(*set)->inherited, thread);
+    vec_each_pointer (set, &sets->all) {
+        event_sets_drop_own(sets, set, thread);
+        map_remove(&set->inherited, thread);
     }
 }
 
 void event_sets_doubt_lineage(struct event_sets *sets)
 {
-    vec_each (set, &sets->all)
-        vec_each (entry, &(*set)->inherited_fds) {
-            struct event_fds *inherited = *entry;
+    vec_each_pointer (set, &sets->all)
+        vec_each_pointer (inherited, &set->inherited_fds) {
             if (inherited->inherit && inherited->users) {
                 inherited->shared = true;
                 inherited->tracked = false;
@@ -181,13 +180,12 @@ static void switch_fds(const struct event_sets *sets, const struct event_set *se
 
 static void switch_all(const struct event_sets *sets, bool of_inherited)
 {
-    vec_each (entry, &sets->all) {
-        const struct event_set *set = *entry;
+    vec_each_pointer (set, &sets->all) {
         if (set->config.kind == SET_TRACKER)
             continue;
         if (of_inherited)
-            vec_each (inherited, &set->inherited_fds)
-                switch_fds(sets, set, *inherited);
+            vec_each_pointer (inherited, &set->inherited_fds)
+                switch_fds(sets, set, inherited);
         else
             map_each (own, &set->own)
                 switch_fds(sets, set, own->pointer);
@@ -204,15 +202,14 @@ void event_sets_set_paused(struct event_sets *sets, bool paused)
 
 void event_sets_end_interval(struct event_sets *sets)
 {
-    vec_each (entry, &sets->all) {
-        struct event_set *set = *entry;
+    vec_each_pointer (set, &sets->all) {
         size_t kept = 0;
-        vec_each (inherited, &set->inherited_fds) {
-            event_fds_reset(*inherited);
-            if ((*inherited)->users || !(*inherited)->tracked)
-                set->inherited_fds.items[kept++] = *inherited;
+        vec_each_pointer (inherited, &set->inherited_fds) {
+            event_fds_reset(inherited);
+            if (inherited->users || !inherited->tracked)
+                set->inherited_fds.items[kept++] = inherited;
             else
-                event_sets_destroy_fds(sets, set, *inherited);
+                event_sets_destroy_fds(sets, set, inherited);
         }
         set->inherited_fds.count = kept;
         map_each (own, &set->own)
@@ -222,12 +219,12 @@ void event_sets_end_interval(struct event_sets *sets)
 
 uint64_t event_sets_count_lost(struct event_sets *sets)
 {
-    vec_each (entry, &sets->all) {
-        if (is_counter_set(*entry))
+    vec_each_pointer (set, &sets->all) {
+        if (is_counter_set(set))
             continue;
-        vec_each (inherited, &(*entry)->inherited_fds)
-            sets->lost += event_fds_newly_lost(*inherited, &sets->descriptors);
-        map_each (own, &(*entry)->own)
+        vec_each_pointer (inherited, &set->inherited_fds)
+            sets->lost += event_fds_newly_lost(inherited, &sets->descriptors);
+        map_each (own, &set->own)
             sets->lost += event_fds_newly_lost(own->pointer, &sets->descriptors);
     }
     return sets->lost;

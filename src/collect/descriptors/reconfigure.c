@@ -21,8 +21,8 @@ static const struct event_set_config *find_config(const struct open_list *list,
 
 static bool is_open(const struct event_sets *sets, const struct event_set_config *config)
 {
-    vec_each (set, &sets->all)
-        if (event_set_config_same(config, &(*set)->config))
+    vec_each_pointer (set, &sets->all)
+        if (event_set_config_same(config, &set->config))
             return true;
     return false;
 }
@@ -91,12 +91,12 @@ static void drop_stale(struct event_sets *sets, const struct open_list *list, bo
 /* Meanwhile the inherited counters take over, so the totals stay whole. */
 static void close_hardware_rows(struct event_sets *sets)
 {
-    vec_each (set, &sets->all) {
-        if (!(*set)->config.group.hardware)
+    vec_each_pointer (set, &sets->all) {
+        if (!set->config.group.hardware)
             continue;
-        map_each (own, &(*set)->own) {
+        map_each (own, &set->own) {
             event_fds_read(own->pointer, &sets->descriptors);
-            event_sets_close_fds(sets, *set, own->pointer);
+            event_sets_close_fds(sets, set, own->pointer);
         }
     }
 }
@@ -164,14 +164,14 @@ void reconfigure_finish(struct reconfiguration *change)
     sets->pin_rows = change->fits;
     drop_stale(sets, &change->list, true);
     vec_free(&change->list.sets);
-    vec_each (set, &sets->all) {
-        (*set)->warming = false;
-        if (change->rows_closed && (*set)->config.group.hardware)
-            vec_each (thread, &target->tasks.threads)
-                event_sets_drop_own(sets, *set, (*thread)->serial);
+    vec_each_pointer (set, &sets->all) {
+        set->warming = false;
+        if (change->rows_closed && set->config.group.hardware)
+            vec_each_pointer (thread, &target->tasks.threads)
+                event_sets_drop_own(sets, set, thread->serial);
     }
     change->rows_closed = false;
-    vec_each (thread, &target->tasks.threads)
-        if (event_set_own(sets->clock, (*thread)->serial))
-            target_want_row(target, *thread);
+    vec_each_pointer (thread, &target->tasks.threads)
+        if (event_set_own(sets->clock, thread->serial))
+            target_want_row(target, thread);
 }

@@ -57,8 +57,7 @@ static void unmap_released(struct rings *rings, bool even_unread)
 {
     const struct kernel *kernel = rings->descriptors->kernel;
     size_t kept = 0;
-    vec_each (entry, &rings->all) {
-        struct mapped_ring *ring = *entry;
+    vec_each_pointer (ring, &rings->all) {
         if (ring->released)
             ring_refresh(&ring->ring);
         if (!ring->released || (ring->ring_set == RINGS_THREAD && !even_unread &&
@@ -76,8 +75,8 @@ static void unmap_released(struct rings *rings, bool even_unread)
 
 void rings_destroy(struct rings *rings)
 {
-    vec_each (ring, &rings->all)
-        release(rings, *ring);
+    vec_each_pointer (ring, &rings->all)
+        release(rings, ring);
     unmap_released(rings, true);
     vec_free(&rings->all);
     vec_free(&rings->heap);
@@ -141,9 +140,9 @@ int rings_open_set(struct rings *rings, enum ring_set ring_set, const struct cpu
 
 void rings_close_set(struct rings *rings, enum ring_set ring_set)
 {
-    vec_each (ring, &rings->all)
-        if ((*ring)->ring_set == ring_set)
-            release(rings, *ring);
+    vec_each_pointer (ring, &rings->all)
+        if (ring->ring_set == ring_set)
+            release(rings, ring);
     unmap_released(rings, false);
     rings->ring_size[ring_set] = 0;
 }
@@ -186,8 +185,7 @@ void rings_release_thread(struct rings *rings, uint32_t thread)
 
 void rings_prepare_poll(struct rings *rings, struct poll_list *list)
 {
-    vec_each (entry, &rings->all) {
-        struct mapped_ring *ring = *entry;
+    vec_each_pointer (ring, &rings->all) {
         if (!ring->hung_up)
             vec_push(&list->fds, (struct pollfd){.fd = ring->fd, .events = POLLIN});
         ring->poll_index = ring->hung_up ? 0 : list->fds.count;
@@ -197,9 +195,9 @@ void rings_prepare_poll(struct rings *rings, struct poll_list *list)
 void rings_finish_poll(struct rings *rings, const struct poll_list *list)
 {
     /* The ring of a thread that has exited would end every poll at once. */
-    vec_each (ring, &rings->all)
-        if ((*ring)->poll_index && list->fds.items[(*ring)->poll_index - 1].revents & ~POLLIN)
-            (*ring)->hung_up = true;
+    vec_each_pointer (ring, &rings->all)
+        if (ring->poll_index && list->fds.items[ring->poll_index - 1].revents & ~POLLIN)
+            ring->hung_up = true;
 }
 
 static void sift_down(struct rings *rings, size_t at)
@@ -221,13 +219,12 @@ static void sift_down(struct rings *rings, size_t at)
 static size_t begin_drain(struct rings *rings, const struct ring_reader *reader)
 {
     size_t behind = 0;
-    vec_each (ring, &rings->all) {
-        ring_refresh(&(*ring)->ring);
-        (*ring)->mark = (*ring)->ring.head;
+    vec_each_pointer (ring, &rings->all) {
+        ring_refresh(&ring->ring);
+        ring->mark = ring->ring.head;
     }
     rings->heap.count = 0;
-    vec_each (entry, &rings->all) {
-        struct mapped_ring *ring = *entry;
+    vec_each_pointer (ring, &rings->all) {
         ring_refresh(&ring->ring);
         if (ring->ring.head - ring->ring.tail > ring->ring.size - ring->ring.size / FULL_DIVISOR)
             reader->overflow(reader->context, ring->ring_set);

@@ -69,9 +69,9 @@ static struct race_entry *race_of(struct target_state *target, const struct thre
 static void choose_roots(struct attach *attach)
 {
     attach->roots.count = 0;
-    vec_each (thread, &attach->target->tasks.threads)
-        if (thread_can_open(*thread) && !race_of(attach->target, *thread)->root)
-            vec_push(&attach->roots, *thread);
+    vec_each_pointer (thread, &attach->target->tasks.threads)
+        if (thread_can_open(thread) && !race_of(attach->target, thread)->root)
+            vec_push(&attach->roots, thread);
     vec_sort(&attach->roots, compare_claims);
 }
 
@@ -79,8 +79,7 @@ static void share_descriptors(struct attach *attach, size_t threads)
 {
     const struct event_sets *sets = &attach->target->sets;
     bool has_rings = true;
-    vec_each (entry, &sets->all) {
-        const struct event_set *set = *entry;
+    vec_each_pointer (set, &sets->all) {
         if (!set->attaching)
             continue;
         const bool counts = is_counter_set(set);
@@ -110,19 +109,19 @@ static void share_descriptors(struct attach *attach, size_t threads)
 /* Takes back this attach's events from a root and from all that it has spawned since. */
 static void undo_root(struct target_state *target, struct thread *root)
 {
-    vec_each (entry, &target->sets.all) {
+    vec_each_pointer (set, &target->sets.all) {
         struct event_fds *inherited =
-            (*entry)->attaching ? event_set_inherited(*entry, root->serial) : NULL;
+            set->attaching ? event_set_inherited(set, root->serial) : NULL;
         if (inherited && inherited->owner == root->serial)
-            event_sets_drop_inherited(&target->sets, *entry, inherited);
+            event_sets_drop_inherited(&target->sets, set, inherited);
     }
 }
 
 static void reopen_later(struct attach *attach, struct thread *root)
 {
     struct target_state *target = attach->target;
-    vec_each (set, &target->sets.all)
-        if ((*set)->attaching && !is_counter_set(*set) && event_set_inherited(*set, root->serial)) {
+    vec_each_pointer (set, &target->sets.all)
+        if (set->attaching && !is_counter_set(set) && event_set_inherited(set, root->serial)) {
             attach->with_rings++;
             break;
         }
@@ -208,11 +207,11 @@ static uint64_t busy_cpu_ns(const struct thread *thread)
 static void wait_for_forks(struct attach *attach)
 {
     VEC(struct busy_root) busy = {0};
-    vec_each (thread, &attach->roots) {
-        const bool check = strchr("RD", (*thread)->state) || attach->roots.count <= FEW_THREADS;
-        const uint64_t cpu_ns = check ? busy_cpu_ns(*thread) : UINT64_MAX;
+    vec_each_pointer (thread, &attach->roots) {
+        const bool check = strchr("RD", thread->state) || attach->roots.count <= FEW_THREADS;
+        const uint64_t cpu_ns = check ? busy_cpu_ns(thread) : UINT64_MAX;
         if (cpu_ns != UINT64_MAX)
-            vec_push(&busy, (struct busy_root){*thread, cpu_ns + FORK_CPU_US * NS_PER_US});
+            vec_push(&busy, (struct busy_root){thread, cpu_ns + FORK_CPU_US * NS_PER_US});
     }
     for (int step = 0; busy.count && step < SETTLE_STEPS_MOST; step++) {
         pause_and_drain(attach);
@@ -225,16 +224,16 @@ static void wait_for_forks(struct attach *attach)
     }
     vec_free(&busy);
     pause_and_drain(attach);
-    vec_each (thread, &attach->roots)
-        if (race_of(attach->target, *thread)->state == RACE_FORKING)
-            race_of(attach->target, *thread)->state = RACE_SETTLED;
+    vec_each_pointer (thread, &attach->roots)
+        if (race_of(attach->target, thread)->state == RACE_FORKING)
+            race_of(attach->target, thread)->state = RACE_SETTLED;
 }
 
 static struct race_entry *child_in_doubt(struct target_state *target)
 {
-    vec_each (thread, &target->tasks.threads)
-        if (!thread_exited(*thread) && race_of(target, *thread)->state == RACE_IN_DOUBT)
-            return race_of(target, *thread);
+    vec_each_pointer (thread, &target->tasks.threads)
+        if (!thread_exited(thread) && race_of(target, thread)->state == RACE_IN_DOUBT)
+            return race_of(target, thread);
     return NULL;
 }
 
@@ -256,8 +255,7 @@ static void settle_doubts(struct attach *attach, bool may_reopen)
 static void reopen_untracked(struct attach *attach)
 {
     struct target_state *target = attach->target;
-    vec_each (entry, &target->sets.all) {
-        const struct event_set *set = *entry;
+    vec_each_pointer (set, &target->sets.all) {
         if (!set->attaching || !is_counter_set(set))
             continue;
         for (size_t i = set->inherited_fds.count; i-- > 0;) {
@@ -305,15 +303,13 @@ static bool check_named(const struct attach *attach, struct error *err)
         attach->failure != ENOMEM)
         return open_error_explain(target->machine, (struct perf_place){attach->failed_tid, -1, -1},
                                   attach->failure, err);
-    vec_each (entry, &target->tasks.threads) {
-        const struct thread *thread = *entry;
+    vec_each_pointer (thread, &target->tasks.threads)
         if (thread->life == THREAD_DENIED && thread->process->named && !target->measuring)
             return open_error_explain(
                 target->machine,
                 (struct perf_place){thread->process->whole ? thread->process->pid : thread->tid, -1,
                                     -1},
                 EACCES, err);
-    }
     return true;
 }
 
@@ -325,8 +321,7 @@ bool attach_event_sets(struct dispatcher *dispatcher, struct error *err)
     run_rounds(&attach);
     vec_free(&attach.roots);
     fork_race_end(&target->race);
-    vec_each (entry, &target->sets.all) {
-        struct event_set *set = *entry;
+    vec_each_pointer (set, &target->sets.all) {
         if (set->attaching)
             set->complete = is_counter_set(set) ? attach.all_counted : attach.all_ringed;
         set->attaching = false;

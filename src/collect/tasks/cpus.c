@@ -76,9 +76,8 @@ bool cpus_attach(struct cpus *cpus, struct error *err)
 {
     struct cpuset online;
     machine_online_cpus(cpus->machine, &online);
-    vec_each (set, &cpus->sets->all) {
-        (*set)->attaching = false;
-    }
+    vec_each_pointer (set, &cpus->sets->all)
+        set->attaching = false;
     const size_t known = cpus->open.count;
     for (int cpu = -1; (cpu = cpuset_next(&online, cpu)) >= 0;) {
         const int result = attach_cpu(cpus, cpus->sets, cpu);
@@ -122,8 +121,8 @@ bool cpus_drop_dead(struct cpus *cpus)
             cpus->open.items[kept++] = *cpu;
             continue;
         }
-        vec_each (set, &cpus->sets->all)
-            event_sets_drop_own(cpus->sets, *set, (uint32_t)cpu->cpu);
+        vec_each_pointer (set, &cpus->sets->all)
+            event_sets_drop_own(cpus->sets, set, (uint32_t)cpu->cpu);
         fd_budget_close(&cpus->sets->descriptors, &cpu->probe_fd);
     }
     const bool dropped = kept < cpus->open.count;

@@ -40,8 +40,8 @@ static bool lacks(const struct event_set *set, const struct thread *thread, bool
 
 static bool lacks_any(const struct target_state *target, const struct thread *thread)
 {
-    vec_each (set, &target->sets.all)
-        if (lacks(*set, thread, false))
+    vec_each_pointer (set, &target->sets.all)
+        if (lacks(set, thread, false))
             return true;
     return false;
 }
@@ -49,9 +49,9 @@ static bool lacks_any(const struct target_state *target, const struct thread *th
 static size_t row_cost(const struct target_state *target, const struct thread *thread)
 {
     size_t cost = 0;
-    vec_each (set, &target->sets.all)
-        if (is_counter_set(*set) && lacks(*set, thread, true))
-            cost += (*set)->config.group.member_count;
+    vec_each_pointer (set, &target->sets.all)
+        if (is_counter_set(set) && lacks(set, thread, true))
+            cost += set->config.group.member_count;
     return cost;
 }
 
@@ -178,8 +178,8 @@ static struct claims find_wanting(struct row_budget *budget, struct target_state
 
 static bool holds(const struct target_state *target, const struct thread *thread, bool counters)
 {
-    vec_each (set, &target->sets.all)
-        if (is_counter_set(*set) == counters && event_set_own(*set, thread->serial))
+    vec_each_pointer (set, &target->sets.all)
+        if (is_counter_set(set) == counters && event_set_own(set, thread->serial))
             return true;
     return false;
 }
@@ -187,11 +187,9 @@ static bool holds(const struct target_state *target, const struct thread *thread
 static struct claims find_holders(const struct target_state *target)
 {
     struct claims holders = {0};
-    vec_each (entry, &target->tasks.threads) {
-        struct thread *thread = *entry;
+    vec_each_pointer (thread, &target->tasks.threads)
         if (!thread_exited(thread) && (holds(target, thread, true) || holds(target, thread, false)))
             vec_push(&holders.list, (struct claim){thread, row_running(target, thread)});
-    }
     vec_sort(&holders.list, compare_busiest_first);
     return holders;
 }
@@ -204,9 +202,9 @@ static bool evict(struct target_state *target, struct claims *holders, int short
         struct thread *thread = holders->list.items[i].thread;
         if (!holds(target, thread, false) && (shortage == ENOMEM || !holds(target, thread, true)))
             continue;
-        vec_each (set, &target->sets.all)
-            if (shortage == EMFILE || !is_counter_set(*set))
-                event_sets_drop_own(&target->sets, *set, thread->serial);
+        vec_each_pointer (set, &target->sets.all)
+            if (shortage == EMFILE || !is_counter_set(set))
+                event_sets_drop_own(&target->sets, set, thread->serial);
         rings_release_thread(target->sets.rings, thread->serial);
         return true;
     }
@@ -217,15 +215,14 @@ static bool evict(struct target_state *target, struct claims *holders, int short
  * no children, can do without its second copies until it has one. */
 static void lighten_switchers(struct target_state *target)
 {
-    vec_each (entry, &target->tasks.threads) {
-        const struct thread *thread = *entry;
+    vec_each_pointer (thread, &target->tasks.threads) {
         if (thread->activity.switches < STORM_SWITCHES ||
             row_running(target, thread) > thread->activity.switches * STORM_STINT_US * NS_PER_US)
             continue;
-        vec_each (set, &target->sets.all) {
-            const struct event_fds *inherited = event_set_inherited(*set, thread->serial);
-            if (is_counter_set(*set) && inherited && !inherited->shared)
-                event_sets_drop_own(&target->sets, *set, thread->serial);
+        vec_each_pointer (set, &target->sets.all) {
+            const struct event_fds *inherited = event_set_inherited(set, thread->serial);
+            if (is_counter_set(set) && inherited && !inherited->shared)
+                event_sets_drop_own(&target->sets, set, thread->serial);
         }
     }
 }

@@ -145,8 +145,7 @@ static void search_for_children(struct rescan *rescan)
 
 static void find_missing(struct rescan *rescan)
 {
-    vec_each (entry, &rescan->target->tasks.threads) {
-        const struct thread *thread = *entry;
+    vec_each_pointer (thread, &rescan->target->tasks.threads) {
         if (thread_exited(thread) || !map_get(&rescan->listed, (uint32_t)thread->process->pid) ||
             map_get(&rescan->present, (uint32_t)thread->tid))
             continue;

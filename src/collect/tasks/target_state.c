@@ -35,21 +35,18 @@ void target_want_row(struct target_state *target, struct thread *thread)
 /* For a thread that must have inherited its events, though it is not known from whom. */
 static void assume_lineage(struct target_state *target, struct thread *thread)
 {
-    vec_each (entry, &target->sets.all) {
-        struct event_set *set = *entry;
+    vec_each_pointer (set, &target->sets.all)
         /* If its FORK was lost, to count it again could count it twice. */
         if (!set->attaching && set->inherited_fds.count && !thread->process->outside &&
             (set->complete || target->lineage_doubted))
             event_set_inherit(set, thread->serial, set->unknown_inherited);
-    }
 }
 
 static void inherit_lineage(struct target_state *target, struct thread *parent,
                             struct thread *child, uint64_t time)
 {
     const bool too_early = !fork_race_note(&target->race, parent->serial, child->serial, time);
-    vec_each (entry, &target->sets.all) {
-        struct event_set *set = *entry;
+    vec_each_pointer (set, &target->sets.all) {
         struct event_fds *inherited = event_set_inherited(set, parent->serial);
         struct event_fds *present = event_set_inherited(set, child->serial);
         if (set->attaching && (too_early || !inherited))
@@ -162,8 +159,7 @@ void target_free_exited(struct target_state *target, bool all)
 {
     struct tasks *tasks = &target->tasks;
     size_t kept = 0;
-    vec_each (entry, &tasks->threads) {
-        struct thread *thread = *entry;
+    vec_each_pointer (thread, &tasks->threads) {
         if (!thread_exited(thread) || (!all && has_report(target, thread))) {
             tasks->threads.items[kept++] = thread;
             continue;
@@ -192,8 +188,8 @@ void target_note_denial(struct target_state *target, struct thread *thread, int 
     if (inherited && inherited != clock->unknown_inherited)
         return;
     thread->process->outside = true;
-    vec_each (set, &target->sets.all)
-        event_set_inherit(*set, thread->serial, NULL);
+    vec_each_pointer (set, &target->sets.all)
+        event_set_inherit(set, thread->serial, NULL);
 
     struct error why;
     open_error_explain(target->machine, (struct perf_place){thread->tid, -1, -1}, error_number,

@@ -22,8 +22,8 @@ void tasks_release(struct tasks *tasks, struct thread *thread)
 
 void tasks_free(struct tasks *tasks)
 {
-    vec_each (thread, &tasks->threads)
-        tasks_release(tasks, *thread);
+    vec_each_pointer (thread, &tasks->threads)
+        tasks_release(tasks, thread);
     vec_free(&tasks->threads);
     map_free(&tasks->by_tid);
     map_free(&tasks->by_serial);
@@ -100,9 +100,9 @@ struct thread *tasks_any_thread(const struct tasks *tasks, const struct task_pro
     struct thread *leader = tasks_find_live(tasks, process->pid);
     if (leader)
         return leader;
-    vec_each (thread, &tasks->threads)
-        if ((*thread)->process == process && !thread_exited(*thread))
-            return *thread;
+    vec_each_pointer (thread, &tasks->threads)
+        if (thread->process == process && !thread_exited(thread))
+            return thread;
     return NULL;
 }
 

@@ -45,15 +45,15 @@ static uint64_t read_runqueue(struct thread *thread)
 void waits_start(struct wait_tracker *waits)
 {
     const uint64_t now = clock_now();
-    vec_each (thread, &waits->tasks->threads) {
-        if (!waits->enabled || thread_exited(*thread))
+    vec_each_pointer (thread, &waits->tasks->threads) {
+        if (!waits->enabled || thread_exited(thread))
             continue;
         /* A command's wait to exec is perftop's doing. */
-        if (!(*thread)->process->in_exec)
-            restart(*thread, now);
-        read_runqueue(*thread);
+        if (!thread->process->in_exec)
+            restart(thread, now);
+        read_runqueue(thread);
         /* A thread for which the scheduler has no figures has yet to run, so it starts at 0. */
-        (*thread)->wait.runqueue_read = true;
+        thread->wait.runqueue_read = true;
     }
     waits->proc_due = waits->enabled;
 }
@@ -108,11 +108,11 @@ static void account(const struct wait_tracker *waits, struct wait_state *wait, u
 void waits_pause(struct wait_tracker *waits)
 {
     const uint64_t now = clock_now();
-    vec_each (thread, &waits->tasks->threads) {
-        if (!waits->enabled || thread_exited(*thread))
+    vec_each_pointer (thread, &waits->tasks->threads) {
+        if (!waits->enabled || thread_exited(thread))
             continue;
-        account(waits, &(*thread)->wait, now);
-        (*thread)->wait.queued_ns += (*thread)->activity.ran ? read_runqueue(*thread) : 0;
+        account(waits, &thread->wait, now);
+        thread->wait.queued_ns += thread->activity.ran ? read_runqueue(thread) : 0;
     }
     waits_forget(waits);
 }
@@ -195,8 +195,7 @@ uint64_t waits_sample_proc(struct wait_tracker *waits)
 
     size_t reads = 0;
     waits->proc_due = false;
-    vec_each (entry, &waits->tasks->threads) {
-        struct thread *thread = *entry;
+    vec_each_pointer (thread, &waits->tasks->threads) {
         struct wait_state *wait = &thread->wait;
         if (thread_exited(thread) || !wait->blocked)
             continue;

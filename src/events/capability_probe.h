@@ -3,7 +3,7 @@
 
 #include "events/names/libpfm.h"
 #include "events/names/resolved_event.h"
-#include "events/plan.h"
+#include "events/plan_types.h"
 #include "events/prober.h"
 
 enum pmu_health {

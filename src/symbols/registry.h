@@ -4,8 +4,9 @@
 #include <pthread.h>
 
 #include "base/map.h"
+#include "base/vec.h"
+#include "symbols/code.h"
 #include "symbols/files/target_fs.h"
-#include "symbols/symbolizer.h"
 
 enum {
     REGISTRY_MAX_MODULES = 1 << 16,

@@ -12,7 +12,7 @@
 #include "base/buffer.h"
 #include "base/os/clock.h"
 #include "kernel/probe.h"
-#include "tests/support/scripted_events.h"
+#include "tests/support/scripted/scripted_events.h"
 
 enum {
     FORMAT_LOST = 1 << 4

@@ -3,7 +3,7 @@
 
 #include "base/text/formula.h"
 #include "base/vec.h"
-#include "events/plan.h"
+#include "events/plan_types.h"
 
 enum {
     MAX_OWN_METRICS = 64,

@@ -2,8 +2,8 @@
  * is empty on failure. */
 #pragma once
 
+#include "symbols/code.h"
 #include "symbols/files/file_range.h"
-#include "symbols/symbolizer.h"
 
 struct file_range memory_image_vdso(pid_t pid, const struct mapping *mapping);
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "symbols/symbolizer.h"
+#include "symbols/code.h"
 
 enum mapping_kind {
     MAPPING_FILE,

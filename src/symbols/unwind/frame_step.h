@@ -1,7 +1,7 @@
 /* The ways of stepping from a frame to its caller. A step that fails changes nothing. */
 #pragma once
 
-#include "symbols/symbolizer.h"
+#include "symbols/code.h"
 #include "symbols/unwind/frame_state.h"
 
 enum step_result {

@@ -1,5 +1,5 @@
 /* The rates are chosen so that every metric has a round value, and no two the same. */
-#include "tests/support/scripted_models.h"
+#include "tests/support/scripted/scripted_models.h"
 
 #include "base/alloc.h"
 

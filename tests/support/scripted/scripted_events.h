@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "tests/support/scripted_models.h"
+#include "tests/support/scripted/scripted_models.h"
 
 struct scripted_event {
     int fd;

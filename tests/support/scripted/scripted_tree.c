@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
-#include "tests/support/scripted_models.h"
+#include "tests/support/scripted/scripted_models.h"
 
 #define DEVICES "/sys/bus/event_source/devices"
 

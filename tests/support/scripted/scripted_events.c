@@ -1,4 +1,4 @@
-#include "tests/support/scripted_events.h"
+#include "tests/support/scripted/scripted_events.h"
 
 #include <errno.h>
 

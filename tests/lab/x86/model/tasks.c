@@ -1,11 +1,11 @@
 #include "tasks.h"
 
+#include <linux/kprobes.h>
 #include <linux/sched/signal.h>
 #include <linux/seq_file.h>
 #include <linux/slab.h>
 #include <linux/tracepoint.h>
 #include <linux/uaccess.h>
-#include <linux/unistd.h>
 #include <linux/user-return-notifier.h>
 
 #include "counters.h"
@@ -78,11 +78,13 @@ static void on_rename(void *unused, struct task_struct *thread, const char *name
         strscpy((*slot_of(thread))->name, name, TASK_COMM_LEN);
 }
 
-static void on_exit(void *unused, struct task_struct *thread)
+/* The totals end where perf stops counting, which has moved within exit between versions. */
+static int on_exit(struct kprobe *probe, struct pt_regs *regs)
 {
-    counters_enter(MODE_KERNEL);
-    if (*slot_of(thread))
-        (*slot_of(thread))->ended = true;
+    counters_run(counters_task(), MODE_KERNEL);
+    if (*slot_of(current))
+        (*slot_of(current))->ended = true;
+    return 0;
 }
 
 static void on_switch(void *unused, bool preempted, struct task_struct *from,
@@ -96,15 +98,6 @@ static void on_kernel_entry(void *unused)
     counters_enter(MODE_KERNEL);
 }
 
-/* perf stops counting early in exit, before the memory is freed, and so do the totals. */
-static void on_system_call(void *unused, struct pt_regs *regs, long number)
-{
-    if (number == __NR_exit || number == __NR_exit_group)
-        on_exit(NULL, current);
-    else
-        counters_enter(MODE_KERNEL);
-}
-
 static void on_user_return(struct user_return_notifier *notifier)
 {
     counters_enter(MODE_USER);
@@ -114,10 +107,9 @@ static const struct {
     const char *name;
     void *probe;
 } hooks[] = {
-    {"sched_process_fork", on_fork},    {"task_rename", on_rename},
-    {"sched_process_exit", on_exit},    {"sched_switch", on_switch},
-    {"sys_enter", on_system_call},      {"page_fault_user", on_kernel_entry},
-    {"softirq_entry", on_kernel_entry},
+    {"sched_process_fork", on_fork},      {"task_rename", on_rename},
+    {"sched_switch", on_switch},          {"sys_enter", on_kernel_entry},
+    {"page_fault_user", on_kernel_entry}, {"softirq_entry", on_kernel_entry},
 };
 
 static void hook(struct tracepoint *tracepoint, void *hooked)
@@ -206,6 +198,8 @@ int tasks_follow(struct proc_dir_entry *directory)
     static const struct proc_ops rates = {.proc_write = write_rates};
     static const struct seq_operations totals = {
         .start = start_totals, .next = next_totals, .stop = stop_totals, .show = show_totals};
+    static struct kprobe exit_probe = {.symbol_name = "perf_event_exit_task",
+                                       .pre_handler = on_exit};
     struct task_struct *process, *thread;
     int hooked = 0;
 
@@ -219,5 +213,5 @@ int tasks_follow(struct proc_dir_entry *directory)
     on_each_cpu(follow_this_cpu, NULL, true);
     proc_create("rates", 0222, directory, &rates);
     proc_create_seq("totals", 0444, directory, &totals);
-    return hooked == ARRAY_SIZE(hooks) ? 0 : -ENOENT;
+    return hooked == ARRAY_SIZE(hooks) ? register_kprobe(&exit_probe) : -ENOENT;
 }

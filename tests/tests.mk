@@ -21,6 +21,8 @@ MEMORY_CHECKS := -fsanitize=address,undefined -fno-sanitize-recover=all
 instrumented = $(MAKE) $(JOBS) BUILD=$(BUILD)/$1 CC='$(CLANG)' CPPFLAGS= \
 	CFLAGS='-O1 -g -fno-omit-frame-pointer $2'
 
+quick:
+	@+$(MAKE) $(JOBS) all unit-tests
 plain:
 	@+$(MAKE) $(JOBS) all unit-tests $(BUILD)/perftop-demo
 asan:
@@ -29,6 +31,14 @@ tsan:
 	@+$(call instrumented,tsan,-fsanitize=thread) all
 libfuzzer:
 	@+$(call instrumented,libfuzzer,$(MEMORY_CHECKS) -fsanitize=fuzzer-no-link) fuzzers
+
+check: ## run the unit tests and the quick end-to-end tests; installs nothing
+	@missing=$$(for library in cmocka jansson; do \
+		$(PKG_CONFIG) --exists $$library || echo $$library; done; \
+		/usr/bin/python3 -c 'import pytest' 2>/dev/null || echo pytest); \
+	[ -z "$$missing" ] || { \
+		echo "Missing:" $$missing"; run contrib/install-deps check to install them." >&2; exit 1; }
+	@+tests/run quick
 
 SUITES ?= plain
 test: ## install what the tests need and run them; tests/run lists other SUITES
@@ -47,4 +57,4 @@ bench: ## compare perftop's costs with perf's, all of them or only BENCH='latenc
 	@$(MAKE) $(JOBS) all
 	@PERFTOP=$(BUILD)/perftop tests/bench/run $(BENCH)
 
-.PHONY: unit-tests fuzzers plain asan tsan libfuzzer test fuzz bench
+.PHONY: unit-tests fuzzers quick plain asan tsan libfuzzer check test fuzz bench

@@ -13,6 +13,7 @@ fails the test that caused it.
     spawn      starts a process that the test ends    harness/processes.py
     tmux       a terminal: keys in, screen out        harness/tmux.py
     lab        a guest with hardware counters         harness/lab.py
+    task_clock what a CPU time may read as            harness/accounting.py
     workdir    an empty directory: the working directory and HOME of all that the test starts
     user       who all of the above run as            harness/users.py
 
@@ -31,6 +32,7 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, users
+from harness.accounting import TaskClock
 from harness.lab import Lab, why_unavailable
 from harness.perftop import Perftop, sanitizer_environment
 from harness.processes import Spawner
@@ -131,7 +133,20 @@ def perftop(request, binary, spawn, user, workload):
 
 
 @pytest.fixture
+def task_clock():
+    return TaskClock()
+
+
+def skip_unless_in_ci(reason):
+    if os.environ.get("CI"):
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(reason)
+
+
+@pytest.fixture
 def tmux(spawn, user, test_dir):
+    if not shutil.which("tmux"):
+        skip_unless_in_ci("needs tmux")
     terminal = Tmux(spawn, user.make_directory(test_dir / "tmux"))
     yield terminal
     terminal.close()
@@ -139,9 +154,6 @@ def tmux(spawn, user, test_dir):
 
 @pytest.fixture
 def lab(test_dir):
-    reason = why_unavailable()
-    if reason and os.environ.get("CI"):
-        pytest.fail(reason, pytrace=False)
-    if reason:
-        pytest.skip(reason)
+    if reason := why_unavailable():
+        skip_unless_in_ci(reason)
     return Lab(test_dir / "job")

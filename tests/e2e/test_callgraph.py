@@ -43,6 +43,7 @@ def test_other_unwind_tables(stacks_of, workload, flags):
     assert stacks.percent("__libc_start_main", "main;split;", of="leaf") > 98, stacks
 
 
+@pytest.mark.quick
 def test_total_percent_includes_callees(perftop, workload):
     summary = perftop.json("--summary", "--top", 0, "-g", "--", workload("callers", *OPTIMISED),
                            "split", 500).summary
@@ -81,7 +82,7 @@ def test_whole_stacks(stacks_of, workload, mode, parts):
     pytest.param("clang", [], marks=needs("clang"))], ids=str)
 def test_inlined_frames(stacks_of, workload, compiler, flags):
     stacks = stacks_of(workload("callers", "-O2", *flags, compiler=compiler), "inlined", 300)
-    assert stacks.percent("main;host;outer_inlined;inner_inlined;leaf", of="leaf") > 70, stacks
+    assert stacks.percent("main;host;outer_inlined;inner_inlined;leaf", of="leaf") > 98, stacks
 
 
 @pytest.mark.parametrize("method", ["dwarf", "fp"])
@@ -90,6 +91,7 @@ def test_a_stack_too_deep_is_marked(stacks_of, workload, method):
     assert stacks.percent("[truncated];recurse;recurse", of="leaf") > 98, stacks
 
 
+@pytest.mark.quick
 def test_frame_pointers_lead_past_the_end_of_the_copy(stacks_of, workload):
     stacks = stacks_of(workload("callers", "-O1"), "roomy", 300, 3)
     assert stacks.percent("main;rooms;roomy;roomy;roomy;leaf", of="leaf") > 98, stacks

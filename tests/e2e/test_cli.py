@@ -12,6 +12,8 @@ import pytest
 
 from harness import wait_until
 
+pytestmark = pytest.mark.quick
+
 
 def one_line(result):
     """The single line of a refusal, which has a cause and a remedy."""

@@ -54,6 +54,7 @@ def controlled(request, perftop, target, workdir):
         os.close(fd)
 
 
+@pytest.mark.quick
 def test_perfs_protocol_brackets_a_region(controlled, target):
     watcher, ask = controlled
     assert ask(b"nonsense\nping\n") == b"ack\n\0"
@@ -89,6 +90,7 @@ def test_a_bad_channel_is_refused(perftop, spec, wanted):
     assert wanted in perftop.run("--control", spec, "true", status=125).stderr
 
 
+@pytest.mark.quick
 @pytest.mark.both_users
 def test_the_header_brackets_a_region(perftop, workload):
     result = perftop.json("--start-paused", "--", workload("region"), 3000)

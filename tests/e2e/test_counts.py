@@ -7,8 +7,10 @@ from datetime import datetime
 
 import pytest
 
-from harness.attaching import (GATED, assert_rows_add_up, attach, has_output, milliseconds,
-                               run_to_done, start_gated, stop, watch_gated)
+from harness.accounting import (Between, milliseconds, usage_of_process, usage_of_threads,
+                                wait_until_asleep)
+from harness.attaching import (GATED, attach, has_output, profile_until, run_to_done, start_gated,
+                               stop, watch_gated)
 
 pytestmark = pytest.mark.both_users
 
@@ -17,30 +19,58 @@ def cpu_ms(row):
     return milliseconds(row["counts"]["task-clock"])
 
 
-def about_ms(expected):
-    """task-clock also runs while a hypervisor has taken the CPU, so it can only be longer."""
-    return pytest.approx(expected * 1.1, abs=expected * 0.2)
+def assert_late_row(summary, name, expected):
+    """A row begins when its thread is discovered. What it did until then is unattributed."""
+    row, undiscovered = cpu_ms(summary.thread(name)), cpu_ms(summary["unattributed"])
+    assert row == Between(max(expected.low - undiscovered, 0.9 * expected.low), expected.high)
 
 
-def test_a_known_split_reads_true(perftop, workload):
+def test_a_known_split_reads_true(perftop, workload, task_clock):
     summary = perftop.json("--summary", "--", workload("split"), 2000).summary
     assert summary.symbol("heavy")["self_percent"] == pytest.approx(75, abs=4)
     assert summary.symbol("light")["self_percent"] == pytest.approx(25, abs=4)
-    assert milliseconds(summary.count("task-clock")) == about_ms(2000)
-    assert summary["sampling"]["samples"] == pytest.approx(2000, rel=0.2)
+    assert milliseconds(summary.count("task-clock")) == task_clock(2000)
+    # A timer that comes late fires once, however many periods it has missed.
+    assert summary["sampling"]["samples"] == Between(1900, task_clock(2000).high)
     assert summary["metrics"]["user_percent"] > 9 * summary["metrics"]["kernel_percent"]
     assert [thread["name"] for thread in summary["threads"]] == ["split"]
 
 
-def test_a_thread_born_after_attaching_has_its_own_row(perftop, spawn, workload):
+@pytest.mark.quick
+def test_rows_and_totals_agree_with_the_kernels_accounts(perftop, spawn, workload, task_clock):
+    target = start_gated(spawn, workload("mixed_threads"))
+    wait_until_asleep(target.pid)
+    process_before, threads_before = usage_of_process(target.pid), usage_of_threads(target.pid)
+    watcher = attach(perftop, "-p", target.pid)
+    run_to_done(target, watcher)
+    wait_until_asleep(target.pid)
+    process, threads = usage_of_process(target.pid) - process_before, usage_of_threads(target.pid)
+    summary = stop(watcher).summary
+
+    for name in ("worker-1", "worker-2", "worker-3"):
+        row = summary.thread(name)
+        truth = threads[row["tid"]] - threads_before[row["tid"]]
+        assert row["counts"]["page-faults"] == truth.faults
+        assert row["counts"]["context-switches"] == truth.switches
+        assert cpu_ms(row) == task_clock(truth.cpu_ms)
+    # The kernel's figure includes the faults that it takes for the process, as perf's may not.
+    assert summary.count("page-faults") == Between(process.faults - 5, process.faults)
+    short_lived = [row for row in summary["threads"] if row["tid"] not in threads]
+    assert sum(row["counts"]["page-faults"] or 0
+               for row in [*short_lived, summary["unattributed"]]) == Between(10_000, 10_020)
+
+
+def test_a_thread_born_after_attaching_has_its_own_row(perftop, spawn, workload, task_clock):
     summary = watch_gated(perftop, spawn, [workload("late_thread"), 600]).summary
-    assert cpu_ms(summary.thread("late")) == about_ms(600)
+    assert_late_row(summary, "late", task_clock(600))
     assert cpu_ms(summary.thread("late_thread")) < 10
     assert summary["symbols"][0]["name"] == "late_work"
 
 
 def test_a_sleeping_thread_is_ok_with_zero(perftop, spawn, workload):
-    target = spawn(workload("many_threads"), 3, 1)
+    target = start_gated(spawn, workload("many_threads"), 3, 1)
+    wait_until_asleep(target.pid)
+    target.send()
     target.wait_for("started")
     interval = perftop.json("-d", 0.2, "-n", 2, "-p", target.pid).intervals[-1]
     assert interval.event("task-clock")["status"] == "ok"
@@ -54,13 +84,12 @@ def test_short_threads_are_all_in_the_total(perftop, spawn, workload, how):
     command = [workload("short_threads"), 2000, 50]
     result = (perftop.json("-d", 0.1, "--", *command) if how == "launched"
               else watch_gated(perftop, spawn, command))
-    for report in result.reports:
-        assert_rows_add_up(report)
     assert result.summary.event("page-faults")["status"] == "ok"
     assert 100_000 <= result.summary.count("page-faults") <= 100_150
     assert result.summary.thread("short_threads")["counts"]["page-faults"] < 150
 
 
+@pytest.mark.quick
 def test_sleeps_are_context_switches(perftop, workload):
     result = perftop.json("--summary", "--", workload("sleeps"), 500, 1000)
     truth = int(result.stderr.split("switches ")[-1].split()[0])
@@ -92,27 +121,28 @@ def test_totals_agree_with_perf_stat(perftop, spawn, workload):
     assert summary.count("page-faults") == pytest.approx(perf["page-faults"], rel=0.02)
 
 
-def test_children_old_and_new_are_followed(perftop, spawn, workload):
+@pytest.mark.quick
+def test_children_old_and_new_are_followed(perftop, spawn, workload, task_clock):
     script = f"{workload('late_thread')} 300; {workload('split')} 300"
     target = start_gated(spawn, "sh", "-c", script)
     watcher = attach(perftop, "-p", target.pid)
     run_to_done(target, watcher)
     target.stdin.close()
     summary = watcher.finish().summary
-    assert cpu_ms(summary.thread("late")) == about_ms(300)
-    assert cpu_ms(summary.thread("split")) == about_ms(300)
+    assert_late_row(summary, "late", task_clock(300))
+    assert_late_row(summary, "split", task_clock(300))
     assert summary.symbol("late_work")["self_percent"] == pytest.approx(50, abs=8)
     assert summary.symbol("heavy")["self_percent"] == pytest.approx(37.5, abs=8)
 
 
-def test_several_pids_are_each_counted_once(perftop, spawn, workload):
+def test_several_pids_are_each_counted_once(perftop, spawn, workload, task_clock):
     first, second = (start_gated(spawn, workload("late_thread"), ms) for ms in (200, 400))
     watcher = attach(perftop, "-p", f"{first.pid},{second.pid},{first.pid}")
     run_to_done(first, watcher)
     run_to_done(second, watcher)
     summary = stop(watcher).summary
     assert summary["target"]["pids"] == [first.pid, second.pid]
-    assert milliseconds(summary.count("task-clock")) == about_ms(600)
+    assert milliseconds(summary.count("task-clock")) == task_clock(600)
 
 
 def test_no_inherit_leaves_out_what_is_born_later(perftop, spawn, workload):
@@ -125,9 +155,9 @@ def test_no_inherit_leaves_out_what_is_born_later(perftop, spawn, workload):
 def test_one_thread_of_a_process(perftop, spawn, workload):
     target = spawn(workload("many_threads"), 1, 2)
     target.wait_for("started")
-    threads = perftop.json("-d", 0.2, "-n", 1, "-p", target.pid).summary["threads"]
+    threads = profile_until(perftop, 100, "-p", target.pid)["threads"]
     tid = next(thread["tid"] for thread in threads if thread["name"] == "busy")
-    summary = perftop.json("-d", 0.3, "-n", 1, "-t", tid).summary
+    summary = profile_until(perftop, 200, "-t", tid)
     assert [thread["tid"] for thread in summary["threads"]] == [tid]
     assert summary["threads"][0]["counts"]["task-clock"] == pytest.approx(
         summary.count("task-clock"), rel=0.02)
@@ -136,20 +166,20 @@ def test_one_thread_of_a_process(perftop, spawn, workload):
     assert f"-t {tid}" in perftop.run("-b", "-p", tid, status=125).stderr
 
 
-def test_the_main_thread_has_exited(perftop, spawn, workload):
+def test_the_main_thread_has_exited(perftop, spawn, workload, task_clock):
     summary = watch_gated(perftop, spawn, [workload("lifecycle"), "orphan", 300]).summary
-    assert cpu_ms(summary.thread("heir")) == about_ms(300)
+    assert cpu_ms(summary.thread("heir")) == task_clock(300)
     assert summary["symbols"][0]["name"] == "heir_work"
 
 
-def test_another_thread_execs(perftop, spawn, workload):
+def test_another_thread_execs(perftop, spawn, workload, task_clock):
     command = [workload("lifecycle"), "exec", "env", "-u", "WORKLOAD_GATED", workload("split"), 400]
     target = start_gated(spawn, *command)
     watcher = attach(perftop, "-p", target.pid)
     target.send()
     summary = watcher.finish().summary
     assert summary.thread("split")["tid"] == target.pid
-    assert cpu_ms(summary.thread("split")) == about_ms(400)
+    assert_late_row(summary, "split", task_clock(400))
     assert summary["symbols"][0]["name"] == "heavy"
 
 

@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 from harness import wait_until
-from harness.symbols import (Stacks, needs, plugin, profile, start_gated, symbols_of, tool,
-                             user_shares, watch_to_the_end)
+from harness.attaching import start_gated
+from harness.symbols import (Stacks, needs, plugin, profile, symbols_of, tool, user_shares,
+                             watch_to_the_end)
 
 
 def split_off(library, directory, debug_name="lib.debug"):
@@ -79,7 +80,7 @@ def test_inlined_names_in_a_dwz_file(perftop, workload, workdir):
     copies = [shutil.copy(workload("callers", "-O2"), workdir / name) for name in ("one", "two")]
     tool("dwz", "-m", workdir / "common.debug", *copies)
     result = perftop.run("-g", "--format", "folded", "--", copies[0], "inlined", 300)
-    assert Stacks(result.stdout).percent("host;outer_inlined;inner_inlined;leaf", of="leaf") > 70
+    assert Stacks(result.stdout).percent("host;outer_inlined;inner_inlined;leaf", of="leaf") > 98
 
 
 def test_without_section_headers_the_exports_and_bounds_remain(workload, workdir, shares_of):
@@ -93,7 +94,8 @@ def test_without_section_headers_the_exports_and_bounds_remain(workload, workdir
 def test_a_truncated_debug_file_costs_only_its_names(workload, workdir, shares_of):
     stripped, debug = split_off(plugin(workload), workdir)
     os.truncate(debug, debug.stat().st_size // 2)
-    assert shares_of(stripped).most_common(1)[0][1] > 90
+    start = symbols_of(plugin(workload))["hot_static"]
+    assert shares_of(stripped)[f"lib.so+{start:#x}"] > 90
 
 
 def advice_on(perftop, workload, library):

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from harness import ROOT
+from harness.attaching import profile_until
 from harness.lab import as_nobody
 
 DEMO = ROOT / "contrib/demo"
@@ -27,16 +28,15 @@ def test_the_demo_opens_on_its_hot_function(perftop, demo, tmux):
 @pytest.mark.parametrize("thread, function", [
     ("parser", "checksum"), ("chaser", "chase_pointers"), ("classifier", "classify_packets")])
 def test_each_busy_thread_has_one_hot_function(perftop, demo, thread, function):
-    summary = perftop.json("--summary", "--duration", 1.5, "--", demo, thread).summary
+    summary = profile_until(perftop, 1000, "--", demo, thread)
     assert [row["name"] for row in summary["symbols"] if not row["kernel"]][0] == function
     assert summary.thread(thread)["counts"]["task-clock"] > 0.9 * summary.count("task-clock")
 
 
 def test_the_hot_function_has_callers_three_to_one(perftop, demo):
-    summary = perftop.json("--summary", "-g", "--top", 0, "--duration", 2,
-                           "--", demo, "parser").summary
-    assert summary.symbol("parse_request")["total_percent"] == pytest.approx(75, abs=6)
-    assert summary.symbol("parse_reply")["total_percent"] == pytest.approx(25, abs=6)
+    summary = profile_until(perftop, 2000, "-g", "--top", 0, "--", demo, "parser")
+    assert summary.symbol("parse_request")["total_percent"] == pytest.approx(75, abs=4)
+    assert summary.symbol("parse_reply")["total_percent"] == pytest.approx(25, abs=4)
 
 
 @pytest.mark.parametrize("answer", ["y", "n"])

@@ -5,10 +5,11 @@ import re
 
 import pytest
 
+from harness.accounting import milliseconds
 from harness.schema import validate
 
 
-def test_only_the_slower_function_changed(perftop, workload):
+def test_only_the_slower_function_changed(perftop, workload, task_clock):
     perftop.run("-b", "--record", "old.rec", "--", workload("two_costs", output="app-1.0"))
     perftop.run("-b", "--record", "new.rec", "--",
                 workload("two_costs", "-DFACTOR=2", output="app-1.1"))
@@ -20,7 +21,11 @@ def test_only_the_slower_function_changed(perftop, workload):
                    if row["significant"] and row["module"] != "[kernel]"]
     assert significant == ["changed"]
     assert diff.symbol("steady")["change_percent"] == pytest.approx(0, abs=15)
-    assert diff.event("task-clock")["change_percent"] == pytest.approx(50, abs=8)
+    clock = diff.event("task-clock")
+    assert milliseconds(clock["old"]) == task_clock(800)
+    assert milliseconds(clock["new"]) == task_clock(1200)
+    assert clock["change_percent"] == pytest.approx(100 * (clock["new"] / clock["old"] - 1),
+                                                    abs=0.01)
 
     text = perftop.run("--diff", "old.rec", "new.rec").stdout
     assert re.search(r"changed +app-1\.1 .* \+\d+\.\d% +MORE", text)

@@ -9,6 +9,8 @@ import pytest
 
 from harness import users, wait_until
 
+pytestmark = pytest.mark.quick
+
 PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
 
 

@@ -16,6 +16,7 @@ def names(report):
     return [event["name"] for event in report["events"]]
 
 
+@pytest.mark.quick
 def test_spellings_are_kept_and_counted_once(perftop):
     summary = perftop.json("--summary", "-e", " FAULTS ,, cs,page-faults", "-e", "{minor-faults}:u",
                            "--", "true").summary
@@ -57,12 +58,14 @@ def test_a_list_adds_to_the_defaults_and_wins_over_the_variable(perftop):
     (["--metric", "x=page-fault / 2"], "did you mean page-faults"),
     (["--metric", "x=" + "(" * 1000], "nest at most 32"),
 ], ids=lambda value: value if isinstance(value, str) else "")
+@pytest.mark.quick
 def test_a_mistake_is_one_line_and_runs_nothing(perftop, workdir, arguments, message):
     result = perftop.run(*arguments, "--", "touch", "ran", status=125)
     assert message in result.stderr and result.stderr.count("\n") == 1
     assert not (workdir / "ran").exists()
 
 
+@pytest.mark.quick
 @pytest.mark.both_users
 def test_faults_go_to_the_functions_that_cause_them(perftop, workload):
     summary = perftop.json("--summary", "--top", 0, "-e", "task-clock,page-faults", "--",
@@ -149,7 +152,7 @@ def test_the_list_says_why_it_has_no_tracepoints(perftop):
 
 
 def test_changing_events_leaks_nothing_and_disturbs_no_count(perftop, tmux, workload, workdir):
-    """On the real kernel; tests/unit/test_event_changes.c does it hundreds of times."""
+    """On the real kernel; a unit test does it hundreds of times on a scripted one."""
     def descriptors():
         return len(list(Path(f"/proc/{tmux.pid()}/fd").iterdir()))
 

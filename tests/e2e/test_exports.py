@@ -39,6 +39,7 @@ def folded_weights(result):
     return weights
 
 
+@pytest.mark.quick
 def test_folded_stacks_hold_every_sample(perftop, summary):
     weights = folded_weights(export(perftop, "folded", "--top", 1))
     heavy = sum(weight for stack, weight in weights.items() if "heavy" in stack)

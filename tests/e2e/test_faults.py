@@ -8,7 +8,8 @@ import signal
 import pytest
 
 from harness import wait_until
-from harness.attaching import attach, milliseconds, run_to_done, start_gated, stop, watch_gated
+from harness.accounting import Between, milliseconds, usage_of_process
+from harness.attaching import attach, run_to_done, start_gated, stop, watch_gated
 
 SHORTAGES = {resource.RLIMIT_NOFILE: 64, resource.RLIMIT_MEMLOCK: 0}
 
@@ -17,19 +18,19 @@ def descriptors(pid):
     return len(os.listdir(f"/proc/{pid}/fd"))
 
 
-def cpu_ms_of(pid):
-    with open(f"/proc/{pid}/schedstat") as figures:
-        return milliseconds(int(figures.read().split()[0]))
-
-
 @pytest.mark.both_users
-def test_five_thousand_threads(perftop, spawn, workload):
+def test_five_thousand_threads(perftop, spawn, workload, task_clock):
     result = watch_gated(perftop, spawn, [workload("lifecycle"), "wake", 5000, 2500], "-d", 0.5)
     summary = result.summary
     assert summary["target"]["threads_total"] == 5001
-    assert milliseconds(summary.thread("waker")["counts"]["task-clock"]) > 1000
     assert summary["symbols"][0]["name"] == "waker_work"
     covered = summary["target"]["threads_covered"] == 5001
+    if covered:
+        assert milliseconds(summary.count("task-clock")) == task_clock(2500)
+    # Short of descriptors, a thread's row begins at the tick at which it is seen to run.
+    one_interval_ms = 1000 * max(report["interval_s"] for report in result.intervals)
+    assert milliseconds(summary.thread("waker")["counts"]["task-clock"]) == Between(
+        max(task_clock(2500).low - one_interval_ms, 1000), task_clock(2500).high)
     assert summary.event("task-clock")["status"] == ("ok" if covered else "partial")
     assert covered or "of 5001 threads" in result.stderr
 
@@ -82,7 +83,7 @@ def test_while_perftop_is_stopped_losses_are_counted(perftop, spawn, workload):
     watcher = attach(perftop, "-F", 9999, "-p", target.pid)
     watcher.send_signal(signal.SIGSTOP)
     target.send()
-    wait_until(lambda: cpu_ms_of(target.pid) > 3000)
+    wait_until(lambda: usage_of_process(target.pid).cpu_ms > 3000)
     watcher.send_signal(signal.SIGCONT)
     wait_until(lambda: watcher.read_report()["sampling"]["lost"])
     later = [watcher.read_report() for _ in range(3)][-1]
@@ -111,7 +112,7 @@ def test_every_sample_is_shown_lost_or_dropped(perftop, spawn, workload):
 @pytest.mark.both_users
 def test_a_stopped_target_stays_stopped(perftop, spawn, workload):
     target = spawn(workload("split"), 0)
-    wait_until(lambda: cpu_ms_of(target.pid) > 20)
+    wait_until(lambda: usage_of_process(target.pid).cpu_ms > 20)
     target.send_signal(signal.SIGSTOP)
     os.waitpid(target.pid, os.WUNTRACED)
     summary = perftop.json("-d", 0.1, "-n", 2, "-p", target.pid).summary

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from harness.accounting import Between
 from harness.schema import validate
 
 HEADER = "type,time,elapsed_s,tag,scope,pid,tid,cpu,name,module,measure,value,unit,coverage,status"
@@ -46,7 +47,7 @@ def test_json_follows_the_schema(perftop, workload, options):
 
 
 @pytest.mark.both_users
-def test_rows_add_up_to_the_totals(perftop, workload):
+def test_no_row_or_interval_is_left_out(perftop, workload):
     result = perftop.json("-d", 0.02, "--top", 0, "--", workload("short_threads"))
     for report in result.reports:
         for event in report["events"]:
@@ -56,9 +57,10 @@ def test_rows_add_up_to_the_totals(perftop, workload):
             assert (sum(measured) if measured else None) == event["count"], event
         assert sum(row["samples"] for row in report["symbols"]) == report["sampling"]["samples"]
     faults = [interval.count("page-faults") for interval in result.intervals]
-    assert sum(faults) == result.summary.count("page-faults")
+    assert sum(faults) == result.summary.count("page-faults") == Between(100_000, 100_150)
 
 
+@pytest.mark.quick
 def test_csv_holds_the_figures_of_json(perftop, workload):
     summary = perftop.json("--record", "run.rec", "--", workload("split"), 200).summary
     result = perftop.run("--replay", "run.rec", "--format", "csv")
@@ -72,6 +74,7 @@ def test_csv_holds_the_figures_of_json(perftop, workload):
     assert float(values["symbol", "heavy", "self_percent"]) == heavy["self_percent"]
 
 
+@pytest.mark.quick
 def test_odd_names_survive_json_and_csv(odd_run):
     summary = odd_run("json").summary
     assert {thread["name"] for thread in summary["threads"]} >= {*ODD_THREADS[:-1], "a日本語日\ufffd"}

@@ -7,6 +7,7 @@ import pytest
 from harness import users
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("formulas, status", [
     (["page-faults > 1000"], 0), (["page-faults > 1"], 3),
     (["page-faults < 0", "elapsed_s > 0"], 3), (["1 / 0 > 1"], 3), (["major-faults > 1e9"], 0)])
@@ -93,6 +94,7 @@ def test_a_diff_finds_the_function_that_became_slower(perftop, workload):
     perftop.run("--diff", "old", "absent", status=125)
 
 
+@pytest.mark.quick
 def test_repeating_gives_mean_and_spread(perftop, workload):
     script = f"echo >>runs; exec {workload('region')} $(($(wc -l <runs) * 1000))"
     live = perftop.json("-r", 3, "--record", "rec", "sh", "-c", script)

@@ -1,13 +1,17 @@
 """Hardware counters and whole machines, in the lab guest."""
 
+import re
+
 import pytest
 
-from harness.attaching import assert_rows_add_up, milliseconds
+from harness.accounting import Between, milliseconds
 
 JSON = "perftop --format json"
 INSTRUCTIONS = 400_000_000
 SIX = "instructions:u,r1,r3,r4,r5,r18"
 TWELVE = SIX + ",r12,r13,r14,r15,r16,r17"
+# An emulator's interrupts are slow, and the kernel would answer by throttling the samplers.
+NO_THROTTLING = "echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent"
 
 
 def test_ipc_and_a_split_of_cycles(lab):
@@ -27,10 +31,10 @@ def test_twelve_events_are_scaled(lab):
     runs = [f"{JSON} -d 0.2 -e {TWELVE} {options} -- {loop} {INSTRUCTIONS} {late}"
             for options, late in (("--no-sample", 0), ("", 0), ("", 1))]
     result = lab.run("\n".join(runs), shift=1)
-    for report in result.reports:
-        assert_rows_add_up(report)
     assert len(result.summaries) == 3
-    for summary in result.summaries:
+    for summary, thread in zip(result.summaries, ("exact_loop", "exact_loop", "late")):
+        assert summary.thread(thread)["counts"]["instructions:u"] == pytest.approx(INSTRUCTIONS,
+                                                                                   rel=0.05)
         event = summary.event("instructions:u")
         assert event["coverage"] == pytest.approx(0.5, abs=0.1)
         assert event["count"] == pytest.approx(INSTRUCTIONS, rel=0.03)
@@ -44,7 +48,6 @@ def test_rows_cost_no_coverage(lab):
                      f"{command} {brief} 1000 5\n"
                      f"perf stat -x, -e instructions:u {brief} 1000 5")
     for report in result.reports:
-        assert_rows_add_up(report)
         # In a sliver of an interval, the moments between two reads are a large share.
         assert all(event["coverage"] > 0.95 for event in report["events"]
                    if report["type"] == "summary" or event["enabled_ns"] > 20e6)
@@ -57,57 +60,92 @@ def test_rows_cost_no_coverage(lab):
     assert short.count("instructions:u") == pytest.approx(by_perf, rel=0.02)
 
 
+def busy_percent(before, after):
+    """From two lines of /proc/stat for one CPU, each after a line of /proc/uptime."""
+    idle_s = (int(after[1].split()[4]) - int(before[1].split()[4])) / 100
+    return 100 - 100 * idle_s / (float(after[0]) - float(before[0]))
+
+
+@pytest.mark.alone("the guest's clock is the host's, and each of its CPUs needs one")
 def test_whole_machine_one_cpu_and_a_cgroup(lab):
+    """A busy host stretches the interrupts of an idle CPU, so the guest says how idle it was."""
     split, other = lab.workload("split"), lab.workload("many_threads")
-    measure = f"{JSON} --summary --duration 2 -F 199 -s cpu-clock"
-    everything, one_cpu, group = lab.run(f"""
+    measure = f"{JSON} --summary -F 199 -s cpu-clock"
+    result = lab.run(f"""
+        {NO_THROTTLING}
         mkdir /sys/fs/cgroup/job
-        taskset 1 {other} 0 1 >/dev/null &
-        sh -c 'echo $$ >/sys/fs/cgroup/job/cgroup.procs; exec taskset 2 {split} 0' &
-        sleep 0.5
-        taskset 1 {measure} -a; {measure} -C 1; {measure} -G job""", smp=3, shift="off").summaries
+        taskset 1 {other} 0 1 >/dev/null & first=$!
+        sh -c 'echo $$ >/sys/fs/cgroup/job/cgroup.procs; exec taskset 2 {split} 0' & second=$!
+        until grep -q busy /proc/$first/task/*/comm && grep -q split /proc/$second/comm; do
+            sleep 0.1
+        done
+        taskset 1 {measure} -a -- sh -c 'look() {{ cat /proc/uptime /proc/stat; }}
+                                         look >before; sleep 3; look >after'
+        taskset 4 {measure} --duration 2 -C 1; taskset 4 {measure} --duration 2 -G job
+        kill $first $second
+        taskset 1 {measure} -a -- perf record -qBN --synth=no --no-bpf-event -e cpu-clock -F 199 \\
+            -a taskset 2 {split} 2000
+        cat before after; echo pids; perf script -F pid | cat""", smp=3, shift="off")
+    everything, one_cpu, group, beside_perf = result.summaries
+    idle_truth = busy_percent(*re.findall(r"(?ms)^([\d.]+) [\d.]+\s*$.*?^(cpu2 .*?)$",
+                                          result.stdout))
     cpu_percent = {cpu["cpu"]: cpu["metrics"]["cpu_percent"] for cpu in everything["cpus"]}
-    assert cpu_percent[0] > 90 and cpu_percent[1] > 90 and cpu_percent[2] < 75
+    assert cpu_percent == pytest.approx({0: 100, 1: 100, 2: idle_truth}, abs=5)
     assert {"heavy", "busy_work"} <= {symbol["name"] for symbol in everything["symbols"][:4]}
-    assert everything.thread("split")["metrics"]["cpu_percent"] > 40
+    # A process's row is estimated from samples, and a busy host makes the guest's timers miss some.
+    row = beside_perf.thread("split")
+    by_perf_ms = result.stdout.rpartition("pids")[2].split().count(str(row["pid"])) * 1000 / 199
+    assert milliseconds(row["counts"]["task-clock"]) == pytest.approx(by_perf_ms, rel=0.1)
     assert [cpu["cpu"] for cpu in one_cpu["cpus"]] == [1]
-    for report in (everything, one_cpu, group):
-        assert_rows_add_up(report)
     for report in (one_cpu, group):
         names = [symbol["name"] for symbol in report["symbols"]]
         assert names[0] == "heavy" and "busy_work" not in names
-        assert report["metrics"]["cpu_percent"] == pytest.approx(100, abs=15)
+        assert report["metrics"]["cpu_percent"] == pytest.approx(100, abs=10)
 
 
+@pytest.mark.alone("the guest's clock is the host's, and each of its CPUs needs one")
 def test_cpus_go_offline_and_return(lab):
-    split = lab.workload("split")
-    online = "/sys/devices/system/cpu/cpu1/online"
-    machine, process = lab.run(f"""
-        : >machine; {JSON} -d 0.3 -F 199 -a >machine & watcher=$!
+    """How often an emulator's cycles overflow depends on the host's load. Page faults do not."""
+    loop, brief = lab.workload("exact_loop"), lab.workload("short_threads")
+    (lab.directory / "steps").write_text(f"""
+        plug() {{ echo $1 >/sys/devices/system/cpu/cpu1/online; }}
         ticks() {{
-            n=$(($(wc -l <machine) + 3)); while [ $(wc -l <machine) -lt $n ]; do sleep 0.1; done
+            n=$(($(wc -l <out) + 3)); while [ $(wc -l <out) -lt $n ]; do sleep 0.1; done
         }}
-        ticks; echo 0 >{online}; ticks; echo 1 >{online}; ticks; echo 0 >{online}; echo 1 >{online}
-        ticks; taskset 2 {split} 1000; kill $watcher; wait; tail -n 1 machine
+        work() {{ taskset 2 {loop} {INSTRUCTIONS}; taskset 2 {brief} 1 5000; }}
+        """)
+    watch = f": >out; {JSON} -d 0.3 --top 0 -e task-clock,cycles -s page-faults -c 50 >out"
+    result = lab.run(f"""
+        . ./steps; {NO_THROTTLING}
+        {watch} -a & watcher=$!
+        ticks; plug 0; ticks; plug 1; ticks; plug 0; plug 1; ticks; work
+        kill $watcher; wait; tail -n 1 out
 
-        echo 0 >{online}
-        {JSON} -d 0.3 --summary -- sh -c 'echo 1 >{online}; sleep 1; taskset 2 {split} 1000'
-        """, smp=2, shift="off").summaries
-    assert milliseconds(machine["cpus"][1]["counts"]["task-clock"]) > 900
-    # It ran only on that CPU. How often an emulator samples it depends on the host's load.
+        plug 0
+        {watch} -- sh -c '. ./steps; plug 1; ticks; work'; tail -n 1 out
+        """, smp=2, shift="off")
+    machine, process = result.summaries
+    loop_ns = int(re.search(r"elapsed_ns (\d+)", result.stdout)[1])
+    assert machine["cpus"][1]["counts"]["task-clock"] > 0.98 * loop_ns
     for summary in (machine, process):
-        assert summary.symbol("heavy")["samples"] > 0
+        assert summary.symbol("touch_pages")["samples"] == pytest.approx(5000 / 50, abs=1)
+        assert summary.symbol("count_down")["counts"]["cycles"] == max(
+            row["counts"]["cycles"] for row in summary["symbols"]
+            if row["module"].endswith("/exact_loop"))
 
 
+@pytest.mark.alone("the guest's CPU clock runs on while the host serves others")
 def test_a_reused_pid_is_another_process(lab):
     split, other = lab.workload("split"), lab.workload("many_threads")
     gone, family = lab.run(f"""
         reuse() {{ echo $(($1 - 1)) >/proc/sys/kernel/ns_last_pid; }}
         sleep 100 & target=$!
-        {JSON} --summary -d 0.2 -p $target & watcher=$!
-        sleep 1; kill -STOP $watcher; kill $target; wait $target
+        {JSON} -d 0.2 -p $target >out & watcher=$!
+        until [ -s out ]; do sleep 0.1; done
+        kill -STOP $watcher; kill $target; wait $target
         reuse $target; {split} 0 & stranger=$!
-        sleep 0.3; kill -CONT $watcher; wait $watcher; kill $stranger
+        until [ $(cut -d' ' -f14 /proc/$stranger/stat) -ge 30 ]; do sleep 0.1; done
+        kill -CONT $watcher; wait $watcher; kill $stranger; tail -n 1 out
         [ $stranger = $target ] || exit 1
 
         {JSON} --summary -- sh -c 'echo 4999 >/proc/sys/kernel/ns_last_pid; {split} 300
@@ -119,4 +157,7 @@ def test_a_reused_pid_is_another_process(lab):
     assert family.symbol("busy_work")["module"].endswith("/many_threads")
     assert family.symbol("heavy")["module"].endswith("/split")
     for name in ("split", "busy"):
-        assert milliseconds(family.thread(name)["counts"]["task-clock"]) > 200
+        # Both had one pid, so a row that took in the other's time would have twice as much.
+        undiscovered = milliseconds(family["unattributed"]["counts"]["task-clock"])
+        assert milliseconds(family.thread(name)["counts"]["task-clock"]) == Between(
+            max(290 - undiscovered, 200), 550)

@@ -31,12 +31,14 @@ def written_pid(path):
     return int(wait_until(lambda: path.exists() and path.read_text(), path.name))
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("script, status", [("exit 0", 0), ("exit 7", 7), ("kill -9 $$", 137)])
 def test_the_commands_status_is_passed_on(perftop, script, status):
     result = perftop.json("--", "sh", "-c", script, status=status)
     assert result.summary["target"]["exit_code"] == status
 
 
+@pytest.mark.quick
 def test_a_command_that_cannot_run(perftop, workdir):
     (workdir / "plain").write_text("")
     (workdir / "orphan.sh").write_text("#!/absent\n")
@@ -48,6 +50,7 @@ def test_a_command_that_cannot_run(perftop, workdir):
         assert result.stdout == "" and result.stderr.count("\n") == 1 and wanted in result.stderr
 
 
+@pytest.mark.quick
 def test_streams(perftop, workdir):
     joined = perftop.json("--", "cat", input="hi\n")
     assert joined.summary and "hi\n" in joined.stderr
@@ -72,6 +75,7 @@ def test_the_command_inherits_what_perftop_did(perftop, spawn, probe):
     assert twice.stdout == alone * 2
 
 
+@pytest.mark.quick
 def test_stopping_first_ends_the_whole_family(perftop, workdir):
     script = """trap 'echo polite >how; exit 9' TERM
         (setsid sleep 600 & echo $! >orphan); sleep 600 & echo $! >child; wait"""

@@ -7,12 +7,12 @@ import os
 import re
 import shutil
 import socket
-import time
 import urllib.parse
 
 import pytest
 
 from harness import PATIENCE_S, ROOT, wait_until
+from harness.attaching import start_gated
 
 needs_prometheus = pytest.mark.skipif(not (shutil.which("prometheus") and shutil.which("promtool")),
                                       reason="needs prometheus and promtool")
@@ -25,20 +25,25 @@ def get(port, path="/metrics"):
         return response.status, response.read().decode()
 
 
-@pytest.fixture
-def target(spawn, workload):
-    return spawn(workload("split"), 0)
+def announced_port(process, pattern):
+    return int(wait_until(lambda: re.search(pattern, process.stderr_text), "the address")[1])
 
 
-@pytest.fixture
-def server(perftop, target):
+def serve(perftop, target):
     watcher = perftop.start("--listen", 0, "--summary", "-d", 0.05, "-p", target.pid)
-    address = re.compile(r"http://127\.0\.0\.1:(\d+)/metrics")
-    watcher.port = int(wait_until(lambda: address.search(watcher.stderr_text), "the address")[1])
+    watcher.port = announced_port(watcher, r"http://127\.0\.0\.1:(\d+)/metrics")
+    wait_until(lambda: "perftop_cpu_seconds_total" in get(watcher.port)[1], "the first figures")
+    return watcher
+
+
+@pytest.fixture
+def server(perftop, spawn, workload):
+    watcher = serve(perftop, spawn(workload("split"), 0))
     wait_until(lambda: "heavy" in get(watcher.port)[1], "the first symbols")
     return watcher
 
 
+@pytest.mark.quick
 def test_only_metrics_are_served(server):
     status, text = get(server.port)
     assert status == 200
@@ -78,31 +83,25 @@ def test_promtool_accepts_the_metrics_and_the_example(server, spawn, workdir):
 
 
 @needs_prometheus
-def test_a_query_returns_the_cpu_rate(server, target, spawn, workdir):
+def test_a_query_returns_the_cpu_time(perftop, spawn, workload, workdir, task_clock):
+    target = start_gated(spawn, workload("split"), 500)
+    server = serve(perftop, target)
     example = (ROOT / "contrib/prometheus/scrape.yml").read_text()
     (workdir / "scrape.yml").write_text(
-        example.replace("9464", str(server.port)).replace("15s", "200ms"))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    spawn("prometheus", "--config.file=scrape.yml", "--storage.tsdb.path=data",
-          f"--web.listen-address=127.0.0.1:{port}")
+        example.replace("9464", str(server.port)).replace("15s", "1s"))
+    prometheus = spawn("prometheus", "--config.file=scrape.yml", "--storage.tsdb.path=data",
+                       "--web.listen-address=127.0.0.1:0")
+    port = announced_port(prometheus, r'"Listening on" address=127\.0\.0\.1:(\d+)\s')
 
     def query(expression):
-        with contextlib.suppress(ConnectionError):
-            status, text = get(port, "/api/v1/query?query=" + urllib.parse.quote(expression))
-            rows = json.loads(text)["data"]["result"] if status == 200 else []
-            return float(rows[0]["value"][1]) if rows else None
+        status, text = get(port, "/api/v1/query?query=" + urllib.parse.quote(expression))
+        rows = json.loads(text)["data"]["result"] if status == 200 else []
+        return float(rows[0]["value"][1]) if rows else None
 
-    def cpu_seconds():
-        with open(f"/proc/{target.pid}/schedstat") as schedstat:
-            return int(schedstat.read().split()[0]) / 1e9
-
-    def rates_agree():
-        """The workload gets what a busy machine leaves it, so the kernel's figure is the truth."""
-        start, used = time.monotonic(), cpu_seconds()
-        time.sleep(2)
-        truth = (cpu_seconds() - used) / (time.monotonic() - start)
-        return query("rate(perftop_cpu_seconds_total[2s])") == pytest.approx(truth, rel=0.1)
-
-    wait_until(lambda: query('up{job="perftop"}') == 1, "a scrape")
-    wait_until(rates_agree)
+    wait_until(lambda: query("perftop_cpu_seconds_total") is not None, "a scrape")
+    target.send()
+    target.wait_for("done")
+    wait_until(lambda: query("perftop_cpu_seconds_total > 0 and "
+                             "idelta(perftop_cpu_seconds_total[1h]) == 0"), "a steady figure")
+    assert 1000 * query("perftop_cpu_seconds_total") == task_clock(500)
+    assert query("resets(perftop_cpu_seconds_total[1h])") == 0

@@ -27,20 +27,25 @@ def complete(perftop, *words):
     return kind, [line.partition("\t")[0] for line in lines]
 
 
+@pytest.mark.quick
 def test_the_manual_has_exactly_the_options(perftop):
     _, options = complete(perftop, "-")
     assert {word for word in tags("OPTIONS") if word.startswith("-")} == set(options)
 
 
+@pytest.mark.quick
 def test_the_manual_has_exactly_the_keys():
-    table = (ROOT / "ui/keys.c").read_text()
-    names = re.findall(r'\{ACTION_\w+,\s+(?:NULL|"[^"]*"),\s+"([^"]+)"', table)
+    table = (ROOT / "ui/input/keys.h").read_text()
+    names = re.findall(r'ROW\(ACTION_\w+,\s+(?:NULL|"[^"]*"),\s+"([^"]+)"', table)
+    views = re.findall(r"\{\"\w+\", '(.)'", (ROOT / "ui/views/views.c").read_text())
     assert len(names) > 30
-    assert tags("KEYS") == {*" ".join(names).split(), "Ctrl-C", "Ctrl-Z"}
+    assert tags("KEYS") == {*" ".join(names).split(), f"{views[0]}-{views[-1]}", "Ctrl-C", "Ctrl-Z"}
 
 
+@pytest.mark.quick
 def test_the_manual_has_the_settings():
-    names = re.findall(r'\[SETTING_\w+\] = "([^"]+)"', (ROOT / "src/app/settings.c").read_text())
+    table = (ROOT / "src/app/settings/settings.c").read_text()
+    names = re.findall(r'\[SETTING_\w+\] = "([^"]+)"', table)
     assert names and set(names) <= tags("SETTINGS")
 
 
@@ -50,6 +55,7 @@ def test_the_manual_is_clean():
     assert done.stdout + done.stderr == ""
 
 
+@pytest.mark.quick
 def test_what_is_offered(perftop, spawn):
     assert complete(perftop, "--dur") == ("words", ["--duration"])
     assert complete(perftop, "--format", "s") == ("words", ["svg"])

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from harness import PATIENCE_S, wait_until
+from harness.attaching import profile_until, start_gated
 from harness.symbols import (QUERY, attach, build_go, build_rust, jit_map_of, needs, plugin,
-                             profile, start_gated, symbols_of, user_shares, watch_to_the_end,
-                             x86_only)
+                             profile, symbols_of, user_shares, watch_to_the_end, x86_only)
 from harness.workloads import source_of
 
 
@@ -33,9 +33,10 @@ def child_of(process):
     ["-Wl,-z,noseparate-code"], pytest.param(["-fuse-ld=lld"], marks=needs("ld.lld"))], ids=str)
 def test_every_layout_gives_the_same_names(perftop, workload, flags):
     shares = user_shares(profile(perftop, workload("split", *flags), 300))
-    assert shares["heavy"] > shares["light"] > 10 and shares["heavy"] + shares["light"] > 95
+    assert (shares["heavy"], shares["light"]) == pytest.approx((75, 25), abs=6)
 
 
+@pytest.mark.quick
 def test_a_stripped_function_is_one_row_and_the_export_before_it_gets_nothing(perftop, workload):
     start = symbols_of(plugin(workload))["hot_static"]
     summary = profile(perftop, workload("loader"), "library", 300,
@@ -53,7 +54,7 @@ def test_a_program_that_is_gone_keeps_its_names(perftop, workload, spawn, workdi
     program.unlink()
     if fate == "replaced":
         shutil.copy(workload("loader"), program)
-    assert user_shares(watch_to_the_end(perftop, target))["heavy"] > 50
+    assert user_shares(watch_to_the_end(perftop, target))["heavy"] == pytest.approx(75, abs=6)
 
 
 @pytest.mark.both_users
@@ -72,7 +73,7 @@ def test_a_replaced_library_never_gets_the_new_names(perftop, workload, spawn, w
 
 def test_a_short_program_that_is_deleted_at_once_is_named(perftop, workload):
     script = f"for i in 1 2 3 4; do cp {workload('split')} short; ./short 60; rm short; done"
-    assert user_shares(profile(perftop, "sh", "-c", script))["heavy"] > 50
+    assert user_shares(profile(perftop, "sh", "-c", script))["heavy"] > 65
 
 
 def test_a_library_overwritten_in_place_gets_each_name_in_turn(perftop, workload):
@@ -181,7 +182,7 @@ def test_a_doubtful_jit_map_is_ignored(perftop, workload, spawn, workdir, flaw):
             os.chown(path, 12345, 12345)
         if flaw == "stale":
             os.utime(path, (time.time() - 3600,) * 2)
-        summary = perftop.json("--summary", "--duration", 0.3, "-p", target.pid).summary
+        summary = profile_until(perftop, 200, "-p", target.pid)
     finally:
         path.unlink()
     assert user_shares(summary)["[jit]"] > 90

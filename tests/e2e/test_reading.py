@@ -27,6 +27,7 @@ def test_a_busy_thread_is_named_for_its_trouble(perftop, workload, role, kinds, 
         assert reading["text"].endswith(", under write")
 
 
+@pytest.mark.alone("the reading weighs time blocked against time queued")
 @pytest.mark.root
 def test_a_convoy_is_named_and_the_sleeping_main_thread_is_not(perftop, workload):
     summary = read(perftop, workload, "worker", "--off-cpu")

@@ -66,6 +66,7 @@ def test_a_recording_is_private_and_never_destroyed(perftop, recording, workdir)
     assert {stat.S_IMODE(path.stat().st_mode) for path in workdir.iterdir()} == {0o600}
 
 
+@pytest.mark.quick
 def test_a_recording_survives_kill_9(perftop, spawn, workload):
     target = spawn(workload("split"), 0)
     watcher = perftop.start("--format", "json", "-d", 0.05, "--record", "rec", "-p", target.pid)
@@ -86,6 +87,7 @@ def test_a_recording_survives_a_full_disk(perftop, workload):
     assert replayed.intervals and replayed.intervals == live.intervals[:len(replayed.intervals)]
 
 
+@pytest.mark.quick
 def test_damage_costs_only_what_follows(perftop, recording):
     whole = perftop.json("--replay", recording).intervals
     data = bytearray(recording.read_bytes())
@@ -96,6 +98,7 @@ def test_damage_costs_only_what_follows(perftop, recording):
     assert replayed.intervals == whole[:2] and "damaged" in replayed.stderr
 
 
+@pytest.mark.quick
 @pytest.mark.no_perf_events
 @pytest.mark.parametrize("change, wanted", [
     (lambda data: b"", "empty"), (lambda data: data[:30], "cut short"),
@@ -152,6 +155,7 @@ def test_a_dwarf_recording_is_200_times_smaller_than_perfs(perftop, spawn, workl
     assert os.path.getsize(workdir / "theirs") > 200 * os.path.getsize(workdir / "ours")
 
 
+@pytest.mark.quick
 @pytest.mark.no_perf_events
 def test_version_1_still_replays(perftop, workdir):
     """The lab's whole machine with -g, --off-cpu and --data, at two cycles an instruction. On the

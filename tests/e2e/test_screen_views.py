@@ -38,6 +38,7 @@ def seconds_left_out(screen):
     return clock(screen) - float(total[1]) if total else math.nan
 
 
+@pytest.mark.quick
 @pytest.mark.both_users
 @pytest.mark.parametrize("size", [(80, 24), (200, 60)], ids=str)
 def test_overview_says_where_the_time_goes(watch, tmux, size):
@@ -58,7 +59,7 @@ def test_enter_narrows_to_a_thread_and_escape_widens(watch, tmux):
     watch()
     tmux.keys("<", "<")  # by name, an order that load cannot change
     tmux.wait_for(above("THREAD▴", TOUCHER))
-    tmux.keys("End", "Enter")
+    tmux.keys("Home", "j", "j", "Enter")  # the last row may be that of short-lived threads
     tmux.wait_for("Functions in toucher")
     tmux.wait_for_absence("heavy")
     tmux.keys("k")

@@ -22,6 +22,7 @@ def event_names(result):
     return [event["name"] for event in result.summary["events"]]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("encode", [
     str.encode, lambda text: text.upper().replace("\n", "\r\n").encode("utf-8-sig"),
     lambda text: text.encode("utf-16")], ids=["plain", "windows", "utf-16"])

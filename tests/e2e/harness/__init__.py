@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness.attaching", "harness.report", "harness.symbols")
+pytest.register_assert_rewrite("harness.report", "harness.symbols")
 
 from .report import Report, Result  # noqa: E402  (after asking for its asserts to be explained)
 

@@ -1,9 +1,10 @@
-"""Attaching to gated workloads (tests/workloads/workload.h), and checks that any report passes."""
+"""Attaching to gated workloads (tests/workloads/workload.h), and knowing when to stop."""
 
 import select
 import signal
+import time
 
-import pytest
+from . import PATIENCE_S
 
 GATED = {"WORKLOAD_GATED": 1}
 
@@ -35,10 +36,7 @@ def has_output(process):
 
 def stop(watcher):
     watcher.send_signal(signal.SIGINT)
-    result = watcher.finish()
-    for report in result.reports:
-        assert_rows_add_up(report)
-    return result
+    return watcher.finish()
 
 
 def watch_gated(perftop, spawn, command, *options, **spawn_options):
@@ -49,16 +47,11 @@ def watch_gated(perftop, spawn, command, *options, **spawn_options):
     return stop(watcher)
 
 
-def assert_rows_add_up(report):
-    for event in report["events"]:
-        if event["count"] is None:
-            continue
-        name = event["name"]
-        rest = report["unattributed"]["counts"][name]
-        assert rest >= 0, name
-        rows = sum(thread["counts"][name] or 0 for thread in report["threads"])
-        assert rows + rest == pytest.approx(event["count"], abs=1e-6), name
-
-
-def milliseconds(nanoseconds):
-    return nanoseconds / 1e6
+def profile_until(perftop, samples, *arguments):
+    """The summary of a target that runs for ever, once it has yielded so many samples."""
+    watcher = perftop.start("--format", "json", "-d", 0.1, *arguments)
+    deadline = time.monotonic() + PATIENCE_S
+    while samples > 0:
+        assert time.monotonic() < deadline, f"{samples} samples short"
+        samples -= watcher.read_report()["sampling"]["samples"]
+    return stop(watcher).summary

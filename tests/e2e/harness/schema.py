@@ -2,8 +2,6 @@
 
 import json
 
-import jsonschema
-
 from . import ROOT
 
 
@@ -15,6 +13,8 @@ def _closed(node):
 
 
 def validate(reports):
+    import jsonschema  # Not at the top, since `make check` collects every test without it.
+
     schema = json.loads((ROOT / "docs/report.schema.json").read_text(), object_hook=_closed)
     jsonschema.Draft202012Validator.check_schema(schema)
     assert reports

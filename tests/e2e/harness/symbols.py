@@ -70,12 +70,6 @@ def watch_to_the_end(perftop, target, pid=None):
     return watcher.finish().summary
 
 
-def start_gated(spawn, *command):
-    target = spawn(*command, env={"WORKLOAD_GATED": 1})
-    target.wait_for("ready")
-    return target
-
-
 def user_shares(report):
     """Each name's percentage of the samples outside the kernel."""
     rows = [row for row in report["symbols"] if not row["kernel"]]

@@ -32,7 +32,8 @@ int capabilities_open_part(const struct capabilities *caps, const struct event_p
     struct probe_member group[] = {{resolved_event_slots_leader(part), true},
                                    {*part, !part->needs_slots}};
     group[1].part.attr.pinned &= group[1].leads;
-    const size_t skipped = !part->needs_slots;
+    group[1].leads &= !event_part_split_load_aux(&group[1].part, &group[0].part);
+    const size_t skipped = group[1].leads;
     return caps->prober->open(caps->prober->context, group + skipped, COUNT_OF(group) - skipped,
                               caps->per_cpu);
 }

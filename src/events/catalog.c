@@ -7,6 +7,7 @@
 #include "events/metrics/metric_registry.h"
 #include "events/metrics/metric_table.h"
 #include "events/names/libpfm.h"
+#include "events/names/perf/perf_table.h"
 #include "events/names/pmu.h"
 #include "events/names/resolve.h"
 #include "events/names/tracepoint.h"
@@ -27,8 +28,19 @@ static const char *keep(struct catalog *catalog, const char *text)
     return copy;
 }
 
-/* `kind` must be a literal. */
-static void add_entry(struct catalog *catalog, const char *name, const char *kind,
+const char *catalog_kind_name(enum catalog_kind kind)
+{
+    static const char *const names[] = {
+        [CATALOG_SOFTWARE] = "software",     [CATALOG_HARDWARE] = "hardware",
+        [CATALOG_CACHE] = "cache",           [CATALOG_PMU] = "pmu",
+        [CATALOG_UNCORE] = "uncore",         [CATALOG_PERF] = "native",
+        [CATALOG_PERF_UNCORE] = "uncore",    [CATALOG_LIBPFM] = "native",
+        [CATALOG_TRACEPOINT] = "tracepoint", [CATALOG_METRIC_SET] = "metric set",
+    };
+    return names[kind];
+}
+
+static void add_entry(struct catalog *catalog, const char *name, enum catalog_kind kind,
                       const char *description, const char *detail)
 {
     const struct catalog_entry entry = {keep(catalog, name), kind, keep(catalog, description),
@@ -46,9 +58,9 @@ static void add_generic_events(struct catalog *catalog)
         for (size_t i = 0; i < GENERIC_ALIASES && event.aliases[i]; i++)
             buffer_printf(&text, "%s%s", i ? ", " : " (also ", event.aliases[i]);
         buffer_add_text(&text, event.aliases[0] ? ")" : "");
-        const char *kind = event.type == PERF_TYPE_SOFTWARE   ? "software"
-                           : event.type == PERF_TYPE_HARDWARE ? "hardware"
-                                                              : "cache";
+        const enum catalog_kind kind = event.type == PERF_TYPE_SOFTWARE   ? CATALOG_SOFTWARE
+                                       : event.type == PERF_TYPE_HARDWARE ? CATALOG_HARDWARE
+                                                                          : CATALOG_CACHE;
         add_entry(catalog, event.name, kind, buffer_text(&text), "");
     }
     buffer_free(&text);
@@ -62,7 +74,8 @@ static void add_pmu_events(struct catalog *catalog, const struct pmu *pmu)
         char terms[EVENT_NAME_SIZE];
         pmu_read_terms(pmu, *event, terms, sizeof(terms));
         char *name = xasprintf("%.*s/%s/", (int)pmu_family_length(pmu), pmu->name, *event);
-        add_entry(catalog, name, pmu->kind == PMU_PACKAGE ? "uncore" : "pmu", terms, "");
+        add_entry(catalog, name, pmu->kind == PMU_PACKAGE ? CATALOG_UNCORE : CATALOG_PMU, terms,
+                  "");
         free(name);
     }
     dir_listing_free(&events);
@@ -79,9 +92,22 @@ static void add_sysfs_events(struct catalog *catalog, const struct pmu_list *pmu
     }
 }
 
-static void add_native_event(void *catalog, const struct libpfm_event *event)
+/* A name that two core types have is listed once. */
+static void add_perf_events(struct catalog *catalog, const struct machine *machine,
+                            enum catalog_kind kind)
 {
-    add_entry(catalog, event->name, "native", event->description, event->masks);
+    const char *last = "";
+    vec_each (event, &perf_table_read(machine_perf_table(machine))->events) {
+        if ((event->pmu->kind == PMU_CORE) == (kind == CATALOG_PERF) &&
+            strcmp(event->name, last) != 0)
+            add_entry(catalog, event->name, kind, event->description, "");
+        last = event->name;
+    }
+}
+
+static void add_libpfm_event(void *catalog, const struct libpfm_event *event)
+{
+    add_entry(catalog, event->name, CATALOG_LIBPFM, event->description, event->masks);
 }
 
 struct catalog *catalog_events(const struct machine *machine)
@@ -89,11 +115,13 @@ struct catalog *catalog_events(const struct machine *machine)
     struct catalog *catalog = xcalloc(1, sizeof(*catalog));
     add_generic_events(catalog);
     add_sysfs_events(catalog, machine_pmus(machine));
-    libpfm_each(machine_libpfm(machine), add_native_event, catalog);
+    add_perf_events(catalog, machine, CATALOG_PERF);
+    add_perf_events(catalog, machine, CATALOG_PERF_UNCORE);
+    libpfm_each(machine_libpfm(machine), add_libpfm_event, catalog);
     struct dir_listing tracepoints;
     tracepoint_match(machine, "*", &tracepoints);
     vec_each (name, &tracepoints.names)
-        add_entry(catalog, *name, "tracepoint", "", "");
+        add_entry(catalog, *name, CATALOG_TRACEPOINT, "", "");
     dir_listing_free(&tracepoints);
     return catalog;
 }
@@ -110,7 +138,7 @@ struct catalog *catalog_metric_sets(const struct machine *machine, const struct 
         vec_each (metric, &registry.metrics)
             if (metric->sets >> set & 1)
                 buffer_printf(&detail, "%s  %s\n", metric->name, metric->help);
-        add_entry(catalog, registry.sets.items[set], "metric set",
+        add_entry(catalog, registry.sets.items[set], CATALOG_METRIC_SET,
                   metric_table_set(set) ? metric_table_set(set)->description : "From your settings",
                   buffer_text(&detail));
     }
@@ -200,6 +228,7 @@ bool catalog_refuse_name(const struct machine *machine, const char *what,
         nearest->typed = base;
     offer_event_names(machine, nearest);
     nearest->typed = typed;
+    const struct perf_listing *perf = perf_table_read(machine_perf_table(machine));
     char *close = did_you_mean_text(nearest);
     error_set(err, "perftop --list shows the names", "unknown %s '%.120s'", what, typed);
     if (strcasecmp(typed, "duration_time") == 0) /* perf stat's name */
@@ -207,10 +236,15 @@ bool catalog_refuse_name(const struct machine *machine, const char *what,
     else if (strncasecmp(typed, PAPI_PREFIX, strlen(PAPI_PREFIX)) == 0)
         error_remedy(err, "PAPI presets work only where they have a generic equivalent: perftop "
                           "--list PAPI shows those; for others, name the CPU's own event");
+    else if (perf->problem)
+        error_remedy(
+            err, "perf's names are missing, because `%s list` %s; perftop --list shows the others",
+            perf->program, perf->problem);
     else if (close)
         error_remedy(err, "did you mean %s?", close);
-    else if (!libpfm_available(machine_libpfm(machine)))
-        error_remedy(err, "the CPU's own event names need libpfm4, which is not installed");
+    else if (!perf->program && machine_pmus(machine)->core_count)
+        error_remedy(err,
+                     "perftop --list shows the names; install perf to add all of the CPU's own");
     free(close);
     return false;
 }

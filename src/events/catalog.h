@@ -12,17 +12,34 @@ struct metric_registry;
 struct plan_request;
 struct prober;
 
+enum catalog_kind {
+    CATALOG_SOFTWARE,
+    CATALOG_HARDWARE,
+    CATALOG_CACHE,
+    CATALOG_PMU,
+    CATALOG_UNCORE,
+    CATALOG_PERF,
+    CATALOG_PERF_UNCORE,
+    CATALOG_LIBPFM,
+    CATALOG_TRACEPOINT,
+    CATALOG_METRIC_SET,
+};
+
+/* The word by which the picker shows a kind, and --list selects it. */
+const char *catalog_kind_name(enum catalog_kind kind);
+
 /* No string is NULL. */
 struct catalog_entry {
     const char *name; /* as -e or -M takes it */
-    const char *kind; /* "software", "hardware", "cache", "native", "pmu", "tracepoint"... */
+    enum catalog_kind kind;
     const char *description;
     const char *detail; /* unit masks, or a set's metrics: "NAME  description", a line each */
 };
 
 struct catalog;
 
-/* Reads libpfm4's tables and tracefs, so make it only when it is asked for. It opens no event. */
+/* Runs perf, and reads libpfm4's tables and tracefs, so make it only when it is asked for. It
+ * opens no event. */
 struct catalog *catalog_events(const struct machine *machine);
 /* The built-in metric sets and those of `own`, which may be NULL, with the metrics that this CPU
  * has in each. */

@@ -30,6 +30,7 @@ struct event_part {
     const struct cpuset *cpus;   /* NULL: all */
     bool bound;                  /* opened on the one CPU in `cpus`, even to follow a thread */
     bool needs_slots;            /* an Intel top-down event: it opens only behind `slots` */
+    bool needs_load_aux;         /* it gives data sources only behind `mem-loads-aux` */
 };
 
 struct event {
@@ -49,3 +50,7 @@ struct event {
     bool hardware; /* competes for a core PMU's counters */
     bool hidden;
 };
+
+/* Whether a sampler must follow `mem-loads-aux` in a group. If so, `leader` is that event, which
+ * only counts, and takes over the pinning from `sampler`. */
+bool event_part_split_load_aux(struct event_part *sampler, struct event_part *leader);

@@ -7,6 +7,7 @@
 #include "base/os/file.h"
 #include "base/text/text.h"
 #include "events/names/libpfm.h"
+#include "events/names/perf/perf_table.h"
 #include "events/names/pmu.h"
 
 enum {
@@ -22,6 +23,7 @@ struct machine {
     struct cpu_identity cpu;
     struct pmu_list pmus;
     struct libpfm *pfm;
+    struct perf_table *perf;
 };
 
 static const struct {
@@ -92,6 +94,7 @@ struct machine *machine_open(const char *root)
                     root);
     pmu_list_load(&machine->pmus, root);
     machine->pfm = libpfm_create();
+    machine->perf = perf_table_create(machine->root, &machine->pmus);
     return machine;
 }
 
@@ -99,6 +102,7 @@ void machine_close(struct machine *machine)
 {
     if (!machine)
         return;
+    perf_table_destroy(machine->perf);
     libpfm_destroy(machine->pfm);
     pmu_list_free(&machine->pmus);
     free(machine->root);
@@ -161,4 +165,9 @@ const struct pmu_list *machine_pmus(const struct machine *machine)
 struct libpfm *machine_libpfm(const struct machine *machine)
 {
     return machine->pfm;
+}
+
+struct perf_table *machine_perf_table(const struct machine *machine)
+{
+    return machine->perf;
 }

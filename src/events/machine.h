@@ -37,6 +37,7 @@ bool machine_kernel_at_least(const struct machine *machine, unsigned major, unsi
 /* A number in /proc/sys/kernel, read afresh, or `otherwise`. */
 long long machine_setting(const struct machine *machine, const char *name, long long otherwise);
 
-/* See events/names/pmu.h and events/names/libpfm.h. */
+/* See pmu.h, libpfm.h and perf/perf_table.h in events/names. */
 const struct pmu_list *machine_pmus(const struct machine *machine);
 struct libpfm *machine_libpfm(const struct machine *machine);
+struct perf_table *machine_perf_table(const struct machine *machine);

@@ -204,7 +204,9 @@ bool decode_record(const struct perf_event_header *header, const struct perf_eve
             return false;
         const unsigned mode = header->misc & PERF_RECORD_MISC_CPUMODE_MASK;
         out->type = KERNEL_SAMPLE;
-        out->sample.in_kernel = mode != PERF_RECORD_MISC_USER;
+        out->sample.in_guest =
+            mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+        out->sample.in_kernel = mode != PERF_RECORD_MISC_USER && !out->sample.in_guest;
         take_sample(&body, attr, out);
         return !body.overrun;
     }
@@ -235,6 +237,13 @@ const char *decode_data_source(uint64_t data_source)
     const union perf_mem_data_src source = {.val = data_source};
     if (source.mem_lvl & PERF_MEM_LVL_MISS)
         return "";
+    /* From Skylake-SP on, this bit alone tells another node's memory and caches from our own. */
+    if (source.mem_remote && source.mem_lvl_num == PERF_MEM_LVLNUM_RAM)
+        return "remote RAM";
+    if (source.mem_remote &&
+        ((source.mem_lvl_num >= PERF_MEM_LVLNUM_L1 && source.mem_lvl_num <= PERF_MEM_LVLNUM_L4) ||
+         source.mem_lvl_num == PERF_MEM_LVLNUM_ANY_CACHE))
+        return "other cache";
     for (size_t i = 0; i < COUNT_OF(sources); i++)
         if (source.mem_lvl & sources[i].level)
             return sources[i].name;

@@ -27,6 +27,7 @@ enum kernel_record_type {
 struct kernel_sample {
     uint64_t ip;
     bool in_kernel;
+    bool in_guest; /* its addresses are a virtual machine's; the kernel counts that as user time */
     uint64_t period;
     uint64_t address;
     uint64_t latency;

@@ -102,6 +102,13 @@ const struct code_function *symbolizer_truncated(struct symbolizer *symbolizer)
     return &registry_truncated(&symbolizer->locator.registry)->public;
 }
 
+const struct code_function *symbolizer_guest(struct symbolizer *symbolizer)
+{
+    struct registry *registry = &symbolizer->locator.registry;
+    struct module_info *module = registry_module(registry, MODULE_UNKNOWN, "[guest]", "", 0);
+    return &registry_placeholder(registry, module, "[guest]", false)->public;
+}
+
 uint64_t symbolizer_register_mask(void)
 {
     return abi_register_mask();

@@ -36,6 +36,8 @@ size_t symbolizer_unwind(struct symbolizer *symbolizer, const struct stack_captu
                          const struct code_function *frames[STACK_MAX_FRAMES]);
 /* The "[truncated]" frame. */
 const struct code_function *symbolizer_truncated(struct symbolizer *symbolizer);
+/* "[guest]", which stands for all code that runs inside a virtual machine. */
+const struct code_function *symbolizer_guest(struct symbolizer *symbolizer);
 
 /* The value for sample_regs_user; 0 where stack copies cannot be unwound. */
 uint64_t symbolizer_register_mask(void);

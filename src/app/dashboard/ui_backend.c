@@ -6,6 +6,7 @@
 #include "app/dashboard/dashboard_save.h"
 #include "app/dashboard/replay_seek.h"
 #include "events/catalog.h"
+#include "events/names/perf/perf_table.h"
 #include "target/process_list.h"
 
 struct dashboard_backend {
@@ -70,6 +71,9 @@ static bool request(void *context, enum request_kind what, const char *text, uin
     const enum call_graph method = backend->run->options->measure.call_graph;
     if (what == REQUEST_CALL_GRAPH && number == CALL_GRAPH_AUTO && method != CALL_GRAPH_NONE)
         number = method;
+    /* The collector must not be the one that waits for perf. */
+    if (what == REQUEST_ADD_EVENTS || what == REQUEST_LEADING_EVENT)
+        perf_table_read(machine_perf_table(backend->run->sources.machine));
     if (!session_request(live_session(backend->live), what, text, number, err))
         return false;
     if (what == REQUEST_METRIC_SETS) {
@@ -91,8 +95,8 @@ static const struct ui_choice *choices(void *context, enum ui_choices which, siz
         const struct catalog_entry *entries = catalog_entries(backend->catalogs[which], count);
         for (size_t i = 0; i < *count; i++)
             vec_push(&backend->choices[which],
-                     (struct ui_choice){entries[i].name, entries[i].kind, entries[i].description,
-                                        entries[i].detail});
+                     (struct ui_choice){entries[i].name, catalog_kind_name(entries[i].kind),
+                                        entries[i].description, entries[i].detail});
     }
     *count = backend->choices[which].count;
     return backend->choices[which].items;

@@ -7,6 +7,7 @@
 
 #include "base/os/file.h"
 #include "events/capability_probe.h"
+#include "events/names/perf/perf_table.h"
 #include "events/names/pmu.h"
 #include "events/names/tracepoint.h"
 #include "kernel/open_error.h"
@@ -219,6 +220,27 @@ static void check_native_names(const struct doctor *doctor)
             "libpfm4 knows %zu events of this CPU", count);
 }
 
+static void check_perf_names(const struct doctor *doctor)
+{
+    const struct perf_listing *perf = perf_table_read(machine_perf_table(doctor->machine));
+    size_t core = 0;
+    vec_each (event, &perf->events)
+        core += event->pmu->kind == PMU_CORE;
+    if (!machine_pmus(doctor->machine)->core_count && !perf->events.count)
+        say(doctor, LEVEL_OK, NULL, "not needed without a PMU");
+    else if (!perf->program)
+        say(doctor, LEVEL_LIMITED,
+            "for all of the vendor's names, run: sudo apt install linux-perf",
+            "there is no perf in PATH");
+    else if (perf->problem)
+        say(doctor, LEVEL_LIMITED, "run perf list --details to see why", "`%s list` %s",
+            perf->program, perf->problem);
+    else
+        say(doctor, ok_if(core), "install a perf that is newer than this CPU",
+            "%s knows %zu core and %zu uncore events; they go before libpfm4's", perf->program,
+            core, perf->events.count - core);
+}
+
 static void check_descriptors(const struct doctor *doctor)
 {
     struct rlimit limit = {0};
@@ -267,6 +289,7 @@ static const struct {
     {"Whole CPUs", check_whole_cpus, true},
     {"Kernel symbols", check_kernel_symbols, false},
     {"Tracepoints", check_tracepoints, false},
+    {"perf's event names", check_perf_names, false},
     {"Native event names", check_native_names, false},
     {"File descriptors", check_descriptors, false},
     {"Locked memory", check_locked_memory, false},

@@ -12,6 +12,8 @@ enum {
     NAME_WIDTH = 34,
     /* Closing a tracepoint waits tens of milliseconds, so past these one answers for the rest. */
     TRACEPOINTS_TRIED = 8,
+    /* A server has thousands of these, each on dozens of units. The rest get no verdict. */
+    PERF_UNCORE_TRIED = 64,
 };
 
 struct list_writer {
@@ -20,30 +22,30 @@ struct list_writer {
     struct capabilities capabilities;
     bool usable; /* else `refusal` says why nothing opens */
     struct error refusal;
-    const char *kind; /* of the section that is being written */
+    const char *heading; /* of the section that is being written */
     size_t tracepoints;
+    size_t perf_uncore;
     struct buffer availability;
     struct buffer *out;
 };
 
-static const struct {
-    const char *kind;
-    const char *heading;
-} headings[] = {
-    {"software", "Software events"},
-    {"hardware", "Hardware events, named alike on every CPU"},
-    {"cache", "Cache events"},
-    {"pmu", "Events in sysfs"},
-    {"uncore", "Events of a whole package, for -a"},
-    {"native", "This CPU's own events, from libpfm4; add a unit mask as EVENT:MASK"},
-    {"tracepoint", "Tracepoints"},
-    {"metric set", "Metric sets, for -M"},
+static const char *const headings[] = {
+    [CATALOG_SOFTWARE] = "Software events",
+    [CATALOG_HARDWARE] = "Hardware events, named alike on every CPU",
+    [CATALOG_CACHE] = "Cache events",
+    [CATALOG_PMU] = "Events in sysfs",
+    [CATALOG_UNCORE] = "Events of a whole package, for -a",
+    [CATALOG_PERF] = "This CPU's own events, from perf",
+    [CATALOG_PERF_UNCORE] = "Events of a whole package, from perf, for -a",
+    [CATALOG_LIBPFM] = "This CPU's own events, from libpfm4; add a unit mask as EVENT:MASK",
+    [CATALOG_TRACEPOINT] = "Tracepoints",
+    [CATALOG_METRIC_SET] = "Metric sets, for -M",
 };
 
 static bool matches(const char *pattern, const struct catalog_entry *entry)
 {
-    if (!pattern || strcasecmp(pattern, entry->kind) == 0 ||
-        (strcmp(entry->kind, "metric set") == 0 && strncasecmp(pattern, "metric", 6) == 0))
+    if (!pattern || strcasecmp(pattern, catalog_kind_name(entry->kind)) == 0 ||
+        (entry->kind == CATALOG_METRIC_SET && strncasecmp(pattern, "metric", 6) == 0))
         return true;
     if (strpbrk(pattern, "*?["))
         return fnmatch(pattern, entry->name, FNM_CASEFOLD) == 0;
@@ -51,19 +53,17 @@ static bool matches(const char *pattern, const struct catalog_entry *entry)
            strcasestr(entry->detail, pattern);
 }
 
-static void start_section(struct list_writer *writer, const char *kind)
+static void start_section(struct list_writer *writer, enum catalog_kind kind)
 {
-    if (writer->kind && strcmp(writer->kind, kind) == 0)
+    if (writer->heading == headings[kind])
         return;
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        if (strcmp(headings[i].kind, kind) == 0)
-            buffer_printf(writer->out, "%s%s:\n", writer->kind ? "\n" : "", headings[i].heading);
-    writer->kind = kind;
+    buffer_printf(writer->out, "%s%s:\n", writer->heading ? "\n" : "", headings[kind]);
+    writer->heading = headings[kind];
 }
 
 static void try_event(struct list_writer *writer, const struct catalog_entry *entry)
 {
-    if (strcmp(entry->kind, "tracepoint") == 0 && writer->tracepoints++ >= TRACEPOINTS_TRIED)
+    if (entry->kind == CATALOG_TRACEPOINT && writer->tracepoints++ >= TRACEPOINTS_TRIED)
         return;
     struct error err = writer->refusal;
     struct resolved_event *event =
@@ -108,7 +108,8 @@ static void add_entries(struct list_writer *writer, struct catalog *catalog, boo
         buffer_printf(writer->out, "  %-*s", NAME_WIDTH + 1, entry->name);
         if (*entry->description)
             buffer_printf(writer->out, " %s", entry->description);
-        if (are_events) {
+        if (are_events &&
+            (entry->kind != CATALOG_PERF_UNCORE || writer->perf_uncore++ < PERF_UNCORE_TRIED)) {
             try_event(writer, entry);
             buffer_printf(writer->out, " [%s]", buffer_text(&writer->availability));
         }
@@ -150,11 +151,11 @@ bool list_events(const struct machine *machine, const struct kernel *kernel,
         capabilities_probe(&writer.capabilities, machine, prober, false, &writer.refusal);
     add_entries(&writer, catalog_events(machine), true);
     add_entries(&writer, catalog_metric_sets(machine, own), false);
-    if (writer.kind)
+    if (writer.heading)
         add_footnotes(&writer);
     buffer_free(&writer.availability);
     probe_destroy(prober);
-    return writer.kind || refuse_pattern(machine, pattern, err);
+    return writer.heading || refuse_pattern(machine, pattern, err);
 }
 
 static void add_names(struct catalog *catalog, struct buffer *out)

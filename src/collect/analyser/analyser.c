@@ -33,9 +33,10 @@ static uint32_t stack_of(struct analyser *analyser, const struct queue_sample *s
                          struct code_location *location)
 {
     const struct stack_capture *capture = &sample->capture;
-    *location =
-        symbolizer_locate(analyser->symbolizer, capture->pid, capture->ip, capture->in_kernel);
-    if (!sample->with_callers)
+    *location = sample->in_guest ? (struct code_location){symbolizer_guest(analyser->symbolizer), 0}
+                                 : symbolizer_locate(analyser->symbolizer, capture->pid,
+                                                     capture->ip, capture->in_kernel);
+    if (!sample->with_callers || sample->in_guest)
         return emit_stack(&analyser->emitted, &location->function, 1);
     const struct code_function *frames[STACK_MAX_FRAMES];
     const size_t count = symbolizer_unwind(analyser->symbolizer, capture, frames);

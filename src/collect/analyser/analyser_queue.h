@@ -23,6 +23,7 @@ struct queue_sample {
     uint32_t thread;
     uint32_t event;
     bool leading;
+    bool in_guest;
     bool with_callers;
     uint64_t period;
     struct stack_capture capture;

@@ -16,6 +16,11 @@ static struct perf_place place_of(const struct event_part *part, struct perf_pla
     return place;
 }
 
+static size_t descriptors_of(const struct event_part *ring_event)
+{
+    return ring_event->needs_load_aux ? 2 : 1;
+}
+
 size_t event_set_inherited_cost(const struct event_sets *sets, const struct event_set *set)
 {
     const struct plan_group *group = &set->config.group;
@@ -24,7 +29,7 @@ size_t event_set_inherited_cost(const struct event_sets *sets, const struct even
     size_t cost = 0;
     for (size_t i = 0; i < group->member_count; i++) {
         const struct cpuset *cpus = group->members[i].part.cpus;
-        cost += cpuset_count(cpus ? cpus : &sets->cpus);
+        cost += cpuset_count(cpus ? cpus : &sets->cpus) * descriptors_of(&group->members[i].part);
     }
     return cost;
 }
@@ -64,6 +69,28 @@ static int open_counters(struct event_sets *sets, const struct event_set *set,
     return fd_budget_control(&sets->descriptors, fds->slots[0].fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
+/* Opens a ring event, behind the leader that it needs, if any. That takes the next free slot. */
+static int open_ring_event(struct event_sets *sets, const struct event_set *set,
+                           struct event_fds *fds, struct event_part part, struct perf_place place)
+{
+    struct event_part leader;
+    int leader_fd = -1;
+    if (event_part_split_load_aux(&part, &leader)) {
+        leader.attr.inherit = fds->inherit;
+        set_start(sets, set, true, &leader.attr);
+        leader_fd = fd_budget_open(&sets->descriptors, &leader.attr, place, -1);
+        if (leader_fd < 0)
+            return leader_fd;
+        fds->slots[fds->count++].fd = leader_fd;
+    }
+    part.attr.inherit = fds->inherit;
+    set_start(sets, set, false, &part.attr);
+    const int fd = fd_budget_open(&sets->descriptors, &part.attr, place, leader_fd);
+    if (leader_fd >= 0 && !part.attr.disabled)
+        fd_budget_control(&sets->descriptors, leader_fd, PERF_EVENT_IOC_ENABLE, 0);
+    return fd;
+}
+
 /* Opens the parts that run at `place` into the next free slots. */
 static int open_ring_events(struct event_sets *sets, struct event_set *set, struct event_fds *fds,
                             struct perf_place place, int output)
@@ -73,10 +100,7 @@ static int open_ring_events(struct event_sets *sets, struct event_set *set, stru
         const struct event_part *part = &set->config.group.members[i].part;
         if (!runs_on(part, place.cpu))
             continue;
-        struct perf_event_attr attr = part->attr;
-        attr.inherit = fds->inherit;
-        set_start(sets, set, false, &attr);
-        const int fd = fd_budget_open(&sets->descriptors, &attr, place_of(part, place), -1);
+        const int fd = open_ring_event(sets, set, fds, *part, place_of(part, place));
         if (fd < 0)
             return fd;
         struct event_fd *slot = &fds->slots[fds->count++];
@@ -125,7 +149,10 @@ static int open_own(struct event_sets *sets, struct event_set *set, uint32_t own
                     struct perf_place place, int output)
 {
     const struct plan_group *group = &set->config.group;
-    struct event_fds *fds = event_fds_create(owner, group->member_count);
+    size_t room = 0;
+    for (size_t i = 0; i < group->member_count; i++)
+        room += descriptors_of(&group->members[i].part);
+    struct event_fds *fds = event_fds_create(owner, room);
     fds->group_read = group->member_count > 1;
     const bool pinned = group->hardware && sets->pin_rows && place.cpu < 0;
     const int result = is_counter_set(set) ? open_counters(sets, set, fds, place, pinned)

@@ -182,6 +182,7 @@ static void queue_sample(struct target_state *target, const struct event_set_con
         .thread = id,
         .event = source->event ? source->event->id : 0,
         .leading = kind == QUEUE_SAMPLE && config->role == SAMPLER_LEADING,
+        .in_guest = sample->in_guest,
         .with_callers = source->part.attr.sample_type & PERF_SAMPLE_CALLCHAIN,
         .period = sample->period,
         .capture = {.pid = thread->process->pid,
@@ -225,7 +226,8 @@ static void take_sample(struct dispatcher *dispatcher, const struct event_set *s
 {
     struct target_state *target = dispatcher->target;
     const struct event_set_config *config = &set->config;
-    const bool no_access = config->role == SAMPLER_DATA && !record->sample.address;
+    const bool no_access =
+        config->role == SAMPLER_DATA && (!record->sample.address || record->sample.in_guest);
     if (!target->measuring || set->warming || no_access)
         return;
     struct thread *thread = thread_of(target, record);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
-#include "events/names/pmu.h"
+#include "events/metrics/cpu_traits.h"
 
 #define PERCENT(part, whole) "100 * " part " / " whole
 #define MPKI(misses) "1000 * " misses " / instructions"
@@ -132,24 +132,22 @@ static const struct builtin_set sets[] = {
      "us_per_switch"},
 };
 
-enum cpu_trait {
-    INTEL,
-    INTEL_L2,          /* the cores on which L2_RQSTS has the unit masks below */
-    INTEL_BEFORE_SLOTS, /* Sandy Bridge to Skylake */
-    AMD,
-    ZEN,
-    ZEN_4_OR_5,
-    ARM,
-    ARM_SLOTS,
-    EARLY_NEOVERSE_N2, /* before r0p3, it counts one stalled slot too many in each cycle */
-};
-
 /* $W stands for the issue slots in a cycle, $P for the PMU of the largest cores. */
 #define INTEL_L2_MISSES "\"$P/config=0x3f24/\""
 #define INTEL_L2_REQUESTS "\"$P/config=0xff24/\""
-/* The kernel scales these events, and picks their any-thread forms when SMT is on. */
+/* The kernel scales these events. */
 #define INTEL_SLOTS(slots) PERCENT(slots, "topdown-total-slots")
 #define INTEL_WASTED "topdown-slots-issued - topdown-slots-retired + topdown-recovery-bubbles"
+/* With SMT, a thread has four slots in a cycle while it is alone on its core, and two otherwise.
+ * r23c and r13c are the reference cycles that it ran alone, and in all. Its own recovery cycles,
+ * unlike the core's, need no privileges; the kernel scales them by 2, and they cost 4 slots. */
+#define INTEL_SMT_SLOTS(slots) PERCENT(slots, "(2 * cycles * (1 + r23c / r13c))")
+#define INTEL_SMT_WASTED \
+    "topdown-slots-issued - topdown-slots-retired + 2 * \"cpu/topdown-recovery-bubbles,any=0/\""
+/* The core charges the front end with uops that it dropped after a wrong guess. Sunny Cove also
+ * charges bad speculation with five slots of the back end's for each clear of the pipeline. */
+#define SUNNY_COVE_CLEARS "5 * r104010d"
+#define CORRECTED(slots) PERCENT(AT_LEAST_0(slots), ALL_SLOTS)
 #define ZEN_SLOTS(slots) PERCENT(slots, "($W * r76)")
 #define ARM_SHARE(slots) slots " / ($W * cpu_cycles)"
 #define ARM_RETIRING(stalls) "100 * op_retired / op_spec * (1 - " ARM_SHARE(stalls) ")"
@@ -184,6 +182,19 @@ static const struct {
     {"dtlb_mpki", ARM, "L1 dTLB MPKI", NULL},
     {"itlb_mpki", ARM, "L1 iTLB MPKI", NULL},
 
+    {"topdown_bad_speculation", INTEL_GOLDEN_COVE, NULL,
+     CORRECTED("topdown-bad-spec + topdown-dropped-uops")},
+    {"topdown_frontend", INTEL_GOLDEN_COVE, NULL,
+     CORRECTED("topdown-fe-bound - topdown-dropped-uops")},
+    {"topdown_bad_speculation", INTEL_SUNNY_COVE, NULL,
+     CORRECTED("topdown-bad-spec + r100d - " SUNNY_COVE_CLEARS)},
+    {"topdown_frontend", INTEL_SUNNY_COVE, NULL, CORRECTED("topdown-fe-bound - r100d")},
+    {"topdown_backend", INTEL_SUNNY_COVE, NULL, CORRECTED("topdown-be-bound + " SUNNY_COVE_CLEARS)},
+
+    {"topdown_retiring", INTEL_BEFORE_SLOTS_SMT, NULL, INTEL_SMT_SLOTS("topdown-slots-retired")},
+    {"topdown_bad_speculation", INTEL_BEFORE_SLOTS_SMT, NULL,
+     INTEL_SMT_SLOTS(AT_LEAST_0(INTEL_SMT_WASTED))},
+    {"topdown_frontend", INTEL_BEFORE_SLOTS_SMT, NULL, INTEL_SMT_SLOTS("topdown-fetch-bubbles")},
     {"topdown_retiring", INTEL_BEFORE_SLOTS, NULL, INTEL_SLOTS("topdown-slots-retired")},
     {"topdown_bad_speculation", INTEL_BEFORE_SLOTS, NULL, INTEL_SLOTS(AT_LEAST_0(INTEL_WASTED))},
     {"topdown_frontend", INTEL_BEFORE_SLOTS, NULL, INTEL_SLOTS("topdown-fetch-bubbles")},
@@ -206,85 +217,17 @@ static const struct {
     {"topdown_frontend", ARM_SLOTS, NULL, "100 * " ARM_SHARE("stall_slot_frontend")},
     {"topdown_backend", ARM_SLOTS, NULL, "100 * " ARM_SHARE("stall_slot_backend")},
 };
-
-static const unsigned char intel_l2_models[] = {
-    0x3c, 0x3f, 0x45, 0x46,             /* Haswell */
-    0x3d, 0x47, 0x4f, 0x56,             /* Broadwell */
-    0x4e, 0x5e, 0x55, 0x8e, 0x9e, 0xa5, 0xa6, /* Skylake to Comet Lake */
-    0x7d, 0x7e, 0x6a, 0x6c, 0x8c, 0x8d, 0xa7, /* Ice Lake to Rocket Lake */
-    0x97, 0x9a, 0xb7, 0xba, 0xbf, 0xaa, 0xac, /* Alder Lake to Meteor Lake */
-    0x8f, 0xcf, 0xad, 0xae,             /* Sapphire Rapids to Granite Rapids */
-};
 /* clang-format on */
-
-enum {
-    INTEL_CORE_FAMILY = 6,
-    ZEN_FAMILY = 0x17,
-    ZEN_3_AND_4_FAMILY = 0x19,
-    ZEN_5_FAMILY = 0x1a,
-    ARM_LIMITED = 0x41,
-    NEOVERSE_N2 = 0xd49,
-};
-
-static const struct pmu *largest_cores(const struct machine *machine)
-{
-    const struct pmu_list *pmus = machine_pmus(machine);
-    return pmus->core_count ? pmus->all.items : NULL;
-}
-
-/* 0 where it is unknown, or not the same on every core. */
-static long long issue_width(const struct machine *machine)
-{
-    const struct cpu_identity *cpu = machine_cpu(machine);
-    if (cpu->vendor == VENDOR_ARM && machine_pmus(machine)->core_count == 1)
-        return pmu_capability(largest_cores(machine), "slots");
-    if (cpu->vendor != VENDOR_AMD)
-        return 0;
-    const unsigned series = cpu->model >> 4;
-    if (cpu->family == ZEN_3_AND_4_FAMILY)
-        return series == 1 || (series >= 6 && series <= 0xa) ? 6 : 0;
-    /* The family's other series are Zen 6. */
-    return cpu->family == ZEN_5_FAMILY && series <= 7 && series != 5 ? 8 : 0;
-}
-
-static bool has_trait(const struct machine *machine, enum cpu_trait trait)
-{
-    const struct cpu_identity *cpu = machine_cpu(machine);
-    const struct pmu *cores = largest_cores(machine);
-    switch (trait) {
-    case INTEL:
-        return cpu->vendor == VENDOR_INTEL;
-    case INTEL_L2:
-        return cpu->vendor == VENDOR_INTEL && cpu->family == INTEL_CORE_FAMILY &&
-               memchr(intel_l2_models, (int)cpu->model, sizeof(intel_l2_models));
-    case INTEL_BEFORE_SLOTS:
-        return cpu->vendor == VENDOR_INTEL && cores && pmu_has_event(cores, "topdown-total-slots");
-    case AMD:
-        return cpu->vendor == VENDOR_AMD;
-    case ZEN:
-        return cpu->vendor == VENDOR_AMD && cpu->family >= ZEN_FAMILY;
-    case ZEN_4_OR_5:
-        return cpu->vendor == VENDOR_AMD && issue_width(machine) > 0;
-    case ARM:
-        return cpu->vendor == VENDOR_ARM;
-    case ARM_SLOTS:
-        return cpu->vendor == VENDOR_ARM && issue_width(machine) > 0;
-    case EARLY_NEOVERSE_N2:
-        return has_trait(machine, ARM_SLOTS) && cpu->family == ARM_LIMITED &&
-               cpu->model == NEOVERSE_N2 && cpu->revision < 3;
-    }
-    return false;
-}
 
 static char *fill_in(const struct machine *machine, const char *formula)
 {
-    const struct pmu *cores = largest_cores(machine);
+    const struct pmu *cores = cpu_largest_cores(machine);
     struct buffer text = {0};
     for (const char *at = formula; *at; at++) {
         if (*at != '$')
             buffer_add(&text, at, 1);
         else if (*++at == 'W')
-            buffer_printf(&text, "%lld", issue_width(machine));
+            buffer_printf(&text, "%lld", cpu_issue_width(machine));
         else
             buffer_add_text(&text, cores ? cores->name : "cpu");
     }
@@ -302,7 +245,7 @@ bool metric_table_at(const struct machine *machine, size_t index, struct builtin
     const char *formula = metrics[index].formula;
     for (size_t i = 0; i < COUNT_OF(cpu_variants); i++) {
         if (strcmp(cpu_variants[i].name, out->name) != 0 ||
-            !has_trait(machine, cpu_variants[i].trait))
+            !cpu_has_trait(machine, cpu_variants[i].trait))
             continue;
         out->label = cpu_variants[i].label ? cpu_variants[i].label : out->label;
         formula = cpu_variants[i].formula ? cpu_variants[i].formula : formula;

@@ -108,6 +108,7 @@ static const struct {
     {"cycles",           {[VENDOR_INTEL] = 0x3c, [VENDOR_AMD] = 0x76, [VENDOR_ARM] = 0x11}},
     {"instructions",     {[VENDOR_INTEL] = 0xc0, [VENDOR_AMD] = 0xc0, [VENDOR_ARM] = 0x08}},
     {"branches",         {[VENDOR_INTEL] = 0xc4, [VENDOR_AMD] = 0xc2, [VENDOR_ARM] = 0x21}},
+    {"branch-misses",    {[VENDOR_ARM] = 0x22}}, /* a later row of the same name is the default */
     {"branch-misses",    {[VENDOR_INTEL] = 0xc5, [VENDOR_AMD] = 0xc3, [VENDOR_ARM] = 0x10}},
     {"cache-references", {[VENDOR_INTEL] = 0x4f2e, [VENDOR_ARM] = 0x04}},
     {"cache-misses",     {[VENDOR_INTEL] = 0x412e, [VENDOR_ARM] = 0x03}},

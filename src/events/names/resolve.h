@@ -7,3 +7,7 @@
  * LOOKUP_UNKNOWN leaves `err` alone. */
 enum lookup event_resolve(const struct machine *machine, const char *name,
                           struct resolved_event **out, struct error *err);
+/* The same for a name in perftop's own tables. It never runs perf, so built-in metrics cost nothing
+ * more, and mean the same, with perf or without. */
+enum lookup event_resolve_builtin(const struct machine *machine, const char *name,
+                                  struct resolved_event **out, struct error *err);

@@ -36,11 +36,12 @@ struct resolved_event *event_cache_get(struct event_cache *cache, const char *na
     return resolved ? intern(cache, resolved) : NULL;
 }
 
-static struct resolved_event *resolve_quietly(const struct event_cache *cache, const char *name)
+static struct resolved_event *resolve_quietly(const struct event_cache *cache, const char *name,
+                                              __typeof__(event_resolve) *resolve)
 {
     struct resolved_event *resolved = NULL;
     struct error ignored;
-    if (event_resolve(cache->caps->machine, name, &resolved, &ignored) != LOOKUP_FOUND) {
+    if (resolve(cache->caps->machine, name, &resolved, &ignored) != LOOKUP_FOUND) {
         resolved = resolved_event_create(name);
         resolved->event.hardware = true; /* it has no parts, so its trial finds it unavailable */
     }
@@ -50,7 +51,7 @@ static struct resolved_event *resolve_quietly(const struct event_cache *cache, c
 struct resolved_event *event_cache_builtin(struct event_cache *cache, const char *name,
                                            const char *metric)
 {
-    struct resolved_event *resolved = resolve_quietly(cache, name);
+    struct resolved_event *resolved = resolve_quietly(cache, name, event_resolve_builtin);
     resolved->private_to = metric;
     return intern(cache, resolved);
 }
@@ -60,7 +61,7 @@ struct resolved_event *event_cache_spelled(struct event_cache *cache, const char
     vec_each (known, &cache->events)
         if (!(*known)->retired && !(*known)->private_to && strcmp((*known)->event.name, name) == 0)
             return *known;
-    return add(cache, resolve_quietly(cache, name));
+    return add(cache, resolve_quietly(cache, name, event_resolve));
 }
 
 void event_cache_prune(struct event_cache *cache, const struct plan_view *view)

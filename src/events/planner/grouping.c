@@ -53,6 +53,15 @@ static void trial_add(struct probe_list *trial, const struct plan_group *group)
             vec_push(&trial->members, (struct probe_member){group->members[i].part, i == 0});
 }
 
+static void trial_add_sampler(struct probe_list *trial, struct event_part part)
+{
+    struct event_part leader;
+    const bool follows = event_part_split_load_aux(&part, &leader);
+    if (follows)
+        vec_push(&trial->members, (struct probe_member){leader, true});
+    vec_push(&trial->members, (struct probe_member){part, !follows});
+}
+
 /* Tries `extra`, which may be NULL, beside what is pinned, and with `all` beside every group. */
 static bool runs(const struct planner *planner, const struct cpuset *cpus,
                  const struct plan_group *extra, bool all)
@@ -62,7 +71,7 @@ static bool runs(const struct planner *planner, const struct cpuset *cpus,
         for (size_t i = 0; i < sampler->part_count; i++)
             if (sampler->resolved->event.hardware && is_on(&sampler->parts[i], cpus) &&
                 (all || sampler->parts[i].attr.pinned))
-                vec_push(&trial.members, (struct probe_member){sampler->parts[i], true});
+                trial_add_sampler(&trial, sampler->parts[i]);
     vec_each (group, &planner->next->groups)
         if (group != extra && group_is_on(group, cpus) &&
             (all || group->members[0].part.attr.pinned))
@@ -209,6 +218,28 @@ static void join_top_down(struct core_placement *placement)
     join_in_runs(placement, chosen);
 }
 
+/* Top-down's inputs share one group if that runs. If not, those of bad speculation go first: it is
+ * a small difference of large counts, which must be taken over the same time. */
+static void join_top_down_inputs(struct core_placement *placement)
+{
+    static const char *const prefixes[] = {"topdown_bad_speculation", "topdown_"};
+    uint64_t run = 0;
+    uint64_t seen = 0;
+    for (size_t pass = 0; pass < COUNT_OF(prefixes); pass++) {
+        vec_each (bound, &placement->planner->next->metrics) {
+            const bool wanted = text_starts_with(bound->metric->name, prefixes[pass]);
+            for (size_t input = 0; wanted && input < bound->name_count; input++) {
+                uint64_t next = 0;
+                for (size_t i = 0; i < placement->count; i++)
+                    next |= (uint64_t)(bound->inputs[input] == placement->entries[i].resolved) << i;
+                if (next & ~seen)
+                    run = join(placement, run | next, false) ? run | next : next;
+                seen |= next;
+            }
+        }
+    }
+}
+
 /* Misses per instruction come last: they all want `instructions`, and would crowd its group. */
 static void join_ratios(struct core_placement *placement, bool per_instruction)
 {
@@ -252,6 +283,7 @@ static void place_on_core(const struct planner *planner, const struct cpuset *cp
         !join(&placement, ordinary, true)) {
         join_top_down(&placement);
         join_braces(&placement);
+        join_top_down_inputs(&placement);
         join_ratios(&placement, false);
         join_ratios(&placement, true);
     }

@@ -249,10 +249,15 @@ static bool choose_data(const struct planner *planner)
         if (pmu == machine_pmus(machine)->all.items && pmu->kind == PMU_CORE &&
             pmu_has_event(pmu, "mem-loads") && sample_loads(planner, "mem-loads", 1))
             return true;
-        /* Before Linux 6.1, AMD's samples carry their addresses only as raw registers. */
+        /* Before Linux 6.1, AMD's samples carry their addresses only as raw registers. Before 6.2
+         * they open only on whole CPUs. */
         if (strcmp(pmu->name, "ibs_op") == 0 && machine_kernel_at_least(machine, 6, 1) &&
-            sample_loads(planner, "ibs_op//", 0))
+            sample_loads(planner, "ibs_op//", 0)) {
+            revision_notice(
+                planner->next, "data",
+                "AMD's IBS times only loads that miss L1, so latencies are those of misses");
             return true;
+        }
     }
     revision_notice(planner->next, "data",
                     "no precise sampling of loads here; data addresses are those of page faults");

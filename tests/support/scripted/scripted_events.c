@@ -1,6 +1,7 @@
 #include "tests/support/scripted/scripted_events.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "base/os/clock.h"
 
@@ -126,8 +127,11 @@ static int admit_kind(const struct scripted_world *world, struct scripted_event 
     case SCRIPTED_MEMORY_TYPE:
     case SCRIPTED_MEMORY_TYPE + 1:
         return filtered || attr->sample_period || event->place.tid >= 0 ? EINVAL : 0;
-    case SCRIPTED_IBS_TYPE:
-        return filtered ? EINVAL : 0;
+    case SCRIPTED_IBS_TYPE: /* it follows threads only from Linux 6.2 on */
+        return filtered ||
+                       (event->place.tid >= 0 && strverscmp(world->description->release, "6.2") < 0)
+                   ? EINVAL
+                   : 0;
     default:
         return admit_hardware(world, event);
     }

@@ -46,6 +46,8 @@ static const struct scripted_code slots_top_down[] = {
     {0x8100, 1000, NOT_GENERIC, "topdown-bad-spec", NULL},
     {0x8200, 3000, NOT_GENERIC, "topdown-fe-bound", NULL},
     {0x8300, 9000, NOT_GENERIC, "topdown-be-bound", NULL},
+    {0x100d, 600, NOT_GENERIC, NULL, NULL},   /* dropped uops, on Ice Lake */
+    {0x104010d, 40, NOT_GENERIC, NULL, NULL}, /* clears of the pipeline */
     {0},
 };
 
@@ -95,8 +97,9 @@ static const struct scripted_code neoverse[] = {
     {0x08, 4000, HW(INSTRUCTIONS), "inst_retired", NULL},
     {0x04, 1500, HW(CACHE_REFERENCES), "l1d_cache", NULL},
     {0x03, 60, HW(CACHE_MISSES), "l1d_cache_refill", NULL},
-    {0x21, 800, HW(BRANCH_INSTRUCTIONS), "br_retired", NULL},
-    {0x10, 20, HW(BRANCH_MISSES), "br_mis_pred", NULL},
+    {0x21, 800, NOT_GENERIC, "br_retired", NULL}, /* as in Linux 6.1, `branches` does not open */
+    {0x22, 20, NOT_GENERIC, "br_mis_pred_retired", NULL},
+    {0x10, 28, HW(BRANCH_MISSES), "br_mis_pred", NULL},
     {0x04, 1500, CACHE(L1D, ACCESS), NULL, NULL},
     {0x03, 60, CACHE(L1D, MISS), NULL, NULL},
     {0x01, 28, CACHE(L1I, MISS), "l1i_cache_refill", NULL},

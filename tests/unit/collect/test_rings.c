@@ -216,6 +216,35 @@ static void data_sources_have_names(void **state)
     assert_string_equal(decode_data_source(PERF_MEM_S(LVLNUM, RAM)), "RAM");
     assert_string_equal(decode_data_source(PERF_MEM_S(LVL, MISS) | PERF_MEM_S(LVL, L1)), "");
     assert_string_equal(decode_data_source(0), "");
+    const uint64_t remote = PERF_MEM_S(LVL, HIT) | PERF_MEM_S(REMOTE, REMOTE);
+    assert_string_equal(decode_data_source(remote | PERF_MEM_S(LVLNUM, RAM)), "remote RAM");
+    assert_string_equal(decode_data_source(remote | PERF_MEM_S(LVL, L3) | PERF_MEM_S(LVLNUM, L3)),
+                        "other cache");
+}
+
+static void a_guest_is_not_the_kernel(void **state)
+{
+    (void)state;
+    static const struct {
+        uint16_t mode;
+        bool in_kernel;
+        bool in_guest;
+    } cases[] = {
+        {PERF_RECORD_MISC_USER, false, false},
+        {PERF_RECORD_MISC_KERNEL, true, false},
+        {PERF_RECORD_MISC_GUEST_USER, false, true},
+        {PERF_RECORD_MISC_GUEST_KERNEL, false, true},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct {
+            struct perf_event_header header;
+            uint64_t words[5];
+        } raw = {.header = {PERF_RECORD_SAMPLE, cases[i].mode, sizeof(raw)}};
+        struct kernel_record record;
+        assert_true(decode_record(&raw.header, &(struct perf_event_attr){0}, &record));
+        assert_int_equal(record.sample.in_kernel, cases[i].in_kernel);
+        assert_int_equal(record.sample.in_guest, cases[i].in_guest);
+    }
 }
 
 #define ring_test(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -229,6 +258,7 @@ int main(void)
         ring_test(a_full_ring_is_reported),
         ring_test(rings_shrink_to_what_may_be_locked),
         cmocka_unit_test(data_sources_have_names),
+        cmocka_unit_test(a_guest_is_not_the_kernel),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -41,6 +41,8 @@ static void spellings_share_a_canonical_name(void **state)
         {"PAPI_TOT_CYC", "cycles"},
         {"cpu/cycles/", "cycles"},
         {"cycles:ukh", "cycles"},
+        {"cycles:GH", "cycles"},
+        {"cycles:G", "cycles:G"},
         {"cycles@f300", "cycles"},
         {"cycles:ku", "cycles:uk"},
         {"cycles:k=0", "cycles:u"},

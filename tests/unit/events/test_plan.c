@@ -128,8 +128,10 @@ static void hybrid_cores_get_groups_of_their_own(void **state)
 
     MAKE(&planned, WITH_EVENTS("cs"), WITH_SETS("topdown"));
     assert_string_equal(planned_groups(&planned),
-                        "{- topdown-retiring topdown-bad-spec topdown-fe-bound topdown-be-bound} "
-                        "{topdown-retiring topdown-bad-spec topdown-fe-bound topdown-be-bound}");
+                        "{- topdown-retiring topdown-bad-spec topdown-fe-bound topdown-be-bound "
+                        "topdown-dropped-uops} "
+                        "{topdown-retiring topdown-bad-spec topdown-fe-bound topdown-be-bound "
+                        "topdown-dropped-uops}");
     MAKE(&planned, WITH_EVENTS("topdown-retiring,slots"));
     assert_string_equal(planned_groups(&planned), "{slots topdown-retiring} {topdown-retiring}");
     planned_free(&planned);
@@ -184,6 +186,7 @@ static void data_addresses_come_from_the_best_source(void **state)
     } cases[] = {
         {{.model = SCRIPTED_SKYLAKE}, "mem-loads@f1999"},
         {{.model = SCRIPTED_ZEN_4}, "ibs_op//@f1999"},
+        {{.model = SCRIPTED_ZEN_3}, "page-faults@1"}, /* Linux 6.1 */
         {{.model = SCRIPTED_ZEN_4, .unprivileged = true}, "page-faults@1"},
         {{.model = SCRIPTED_NEOVERSE}, "page-faults@1"},
         {{.model = SCRIPTED_DEAD_PMU}, "page-faults@1"},
@@ -193,6 +196,8 @@ static void data_addresses_come_from_the_best_source(void **state)
         MAKE(&planned, .data = true, .no_sample = true);
         assert_string_equal(planned_samplers(&planned), cases[i].sampler);
         assert_true(planned.view->samplers[0].parts[0].attr.sample_type & PERF_SAMPLE_ADDR);
+        if (strstr(cases[i].sampler, "ibs"))
+            assert_holds(planned_notices(&planned), "only loads that miss L1");
         planned_free(&planned);
     }
 }

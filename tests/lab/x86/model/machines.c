@@ -50,7 +50,7 @@ static const struct raw_event golden_cove_events[] = {
 
 static const struct raw_event gracemont_events[] = {
     {0xc2, RETIRING}, {0x73, BAD_SPECULATION}, {0x71, FRONTEND_BOUND}, {0x74, BACKEND_BOUND},
-    {0x5d0, LOADS}, {0x6d0, STORES}, {0xe08, TLB_MISSES}, {0},
+    {0x5d0, LOADS}, {0x6d0, STORES}, {0xe08, TLB_MISSES}, {0xff00003c, NOTHING}, {0},
 };
 
 static const struct raw_event zen_events[] = {

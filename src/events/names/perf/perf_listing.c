@@ -1,0 +1,121 @@
+#include "events/names/perf/perf_listing.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/text/text.h"
+
+#define WORD_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
+enum {
+    NAME_INDENT = 2,
+    DESCRIPTION_LIMIT = 1024,
+};
+
+struct listing_parser {
+    const struct pmu_list *pmus;
+    const char *name; /* of the entry that is being read, or NULL */
+    struct buffer description;
+    struct perf_listing *out;
+};
+
+static bool is_made_of(const char *text, const char *letters)
+{
+    const size_t length = strspn(text, letters);
+    return length && length < EVENT_NAME_SIZE && !text[length];
+}
+
+/* perf names a family of PMUs by its first member, or without the members' numbers. */
+static const struct pmu *find_pmu(const struct pmu_list *pmus, const char *name)
+{
+    name = strcmp(name, "default_core") == 0 ? "cpu" : name;
+    vec_each (pmu, &pmus->all)
+        if (pmu_answers_to(pmu, name))
+            return pmu;
+    /* Some versions take the number off a core PMU too, as in armv8_pmuv3_0. */
+    const struct pmu *core = pmus->core_count == 1 ? pmus->all.items : NULL;
+    return core && text_starts_with(core->name, name) ? core : NULL;
+}
+
+/* Each of Intel's unc_mcN_* events belongs to one memory controller, which the listing hides. */
+static void narrow_to_controller(const struct pmu_list *pmus, struct perf_listed_event *event)
+{
+    static const char prefix[] = "unc_mc";
+    if (!text_starts_with(event->name, prefix) ||
+        !isdigit((unsigned char)event->name[strlen(prefix)]))
+        return;
+    const char suffix[] = {'_', event->name[strlen(prefix)], '\0'};
+    vec_each (pmu, &pmus->all)
+        if (pmu_are_siblings(pmu, event->pmu) && text_ends_with(pmu->name, suffix)) {
+            event->pmu = pmu;
+            event->on_siblings = false;
+        }
+}
+
+/* perf's period is only its advice for sampling. */
+static char *without_period(char *terms)
+{
+    struct buffer kept = {0};
+    for (const char *term = NULL; (term = strsep(&terms, ","));)
+        if (!text_starts_with(term, "period="))
+            buffer_printf(&kept, "%s%s", kept.size ? "," : "", term);
+    return buffer_take(&kept);
+}
+
+/* Without its brackets, and without the PMU's name at its end. */
+static char *take_description(struct buffer *description)
+{
+    const char *text = buffer_text(description);
+    text += *text == '[';
+    const char *unit = strstr(text, ". Unit: ");
+    return xstrndup(text, unit ? (size_t)(unit - text) : strlen(text) - text_ends_with(text, "]"));
+}
+
+/* False if the line is not PMU/TERMS/. */
+static bool take_encoding(struct listing_parser *parser, char *line)
+{
+    char *terms = line + strspn(line, WORD_LETTERS);
+    const size_t length = *terms == '/' ? strspn(terms + 1, WORD_LETTERS "=,") : 0;
+    if (terms == line || !length || length >= EVENT_NAME_SIZE ||
+        strcmp(terms + 1 + length, "/") != 0)
+        return false;
+    *terms++ = '\0';
+    terms[length] = '\0';
+    const struct pmu *pmu = find_pmu(parser->pmus, line);
+    if (!pmu || !strchr(terms, '='))
+        return true;
+    struct perf_listed_event event = {.name = xstrdup(parser->name),
+                                      .description = take_description(&parser->description),
+                                      .terms = without_period(terms),
+                                      .pmu = pmu,
+                                      .on_siblings = true};
+    narrow_to_controller(parser->pmus, &event);
+    vec_push(&parser->out->events, event);
+    return true;
+}
+
+static void take_line(struct listing_parser *parser, char *line)
+{
+    const size_t indent = strspn(line, " ");
+    line = text_trim(line);
+    if (indent <= NAME_INDENT) {
+        /* This leaves out headings, and sysfs's events, which are listed as "NAME OR PMU/NAME/". */
+        const bool is_name = indent == NAME_INDENT && is_made_of(line, WORD_LETTERS ".:=-");
+        parser->name = is_name ? line : NULL;
+        buffer_truncate(&parser->description, 0);
+    } else if (parser->name && take_encoding(parser, line)) {
+        parser->name = NULL;
+    } else if (parser->description.size < DESCRIPTION_LIMIT) {
+        line[strnlen(line, DESCRIPTION_LIMIT)] = '\0';
+        buffer_add_text(&parser->description, parser->description.size ? " " : "");
+        text_add_printable(&parser->description, line);
+    }
+}
+
+void perf_listing_parse(char *text, const struct pmu_list *pmus, struct perf_listing *out)
+{
+    struct listing_parser parser = {.pmus = pmus, .out = out};
+    while (text && out->events.count < PERF_LISTING_MAX_EVENTS)
+        take_line(&parser, strsep(&text, "\n"));
+    buffer_free(&parser.description);
+}

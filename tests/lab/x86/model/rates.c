@@ -64,7 +64,7 @@ static const struct {
     {"hitm", LOAD_HIT(L3, L3) | PERF_MEM_S(SNOOP, HITM)},
     {"dram", LOAD_HIT(LOC_RAM, RAM) | PERF_MEM_S(SNOOP, HIT)},
     {"remote-dram", PERF_MEM_S(OP, LOAD) | PERF_MEM_S(LVL, HIT) | PERF_MEM_S(LVLNUM, RAM) |
-                        PERF_MEM_S(REMOTE, REMOTE) | PERF_MEM_S(SNOOP, MISS)},
+                        PERF_MEM_S(REMOTE, REMOTE) | PERF_MEM_S(SNOOP, NONE)},
 };
 
 void settings_reset(struct settings *settings)

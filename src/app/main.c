@@ -9,6 +9,7 @@
 #include "app/modes/list.h"
 #include "app/options/complete.h"
 #include "app/options/help.h"
+#include "app/selftest/selftest.h"
 #include "app/stderr_message.h"
 #include "base/os/file.h"
 
@@ -93,6 +94,8 @@ static int perform(const struct options *options, struct signals *signals)
     case MODE_LIST:
     case MODE_DOCTOR:
         return describe_machine(options);
+    case MODE_SELFTEST:
+        return selftest_run(signals);
     case MODE_HELP:
         help_write(&text);
         break;

@@ -46,6 +46,7 @@ void help_write(struct buffer *out)
                     "  perftop --format svg -o app.svg --duration 10 -p 4242\n"
                     "\n"
                     "Exit status: 125 if perftop failed; 126 or 127 if the command could not be\n"
-                    "run or found; the command's own if it failed; 3 for --fail-if; otherwise 0.\n"
+                    "run or found; the command's own if it failed; 3 for --fail-if or --selftest;\n"
+                    "otherwise 0.\n"
                     "On the dashboard, ? lists the keys. The manual is perftop(1).\n");
 }

@@ -115,6 +115,8 @@ static const struct option_row rows[] = {
      SETS(OPTIONAL_TEXT, pattern), .completion = COMPLETE_EVENTS, .mode = MODE_LIST},
     {OPTION(HELP, 0, "doctor", NULL, "say what works here, and how to mend the rest"),
      .mode = MODE_DOCTOR},
+    {OPTION(HELP, 0, "selftest", NULL, "measure workloads with known answers"),
+     .mode = MODE_SELFTEST},
     {OPTION(HELP, 0, "config", "FILE", "read this settings file, in batch mode too"),
      SETS(TEXT, config), .completion = COMPLETE_FILES, .traits = TRAIT_REPLAY | TRAIT_DIFF},
     {OPTION(HELP, 0, "color", "WHEN", "use colour:"), SETS(CHOICE, output.color), .choices = colors,

@@ -22,6 +22,7 @@ enum mode {
     MODE_DIFF,
     MODE_LIST,
     MODE_DOCTOR,
+    MODE_SELFTEST,
     MODE_HELP,
     MODE_VERSION,
 };

@@ -7,6 +7,7 @@ import json
 import os
 import resource
 import signal
+import time
 
 import pytest
 
@@ -184,6 +185,23 @@ def test_the_dashboard_quits_with_a_stalled_recording(perftop, tmux, workdir):
         tmux.keys("q")
         assert tmux.wait_for_exit() == 125
     assert "its reader has stalled" in tmux.capture(history=True)
+
+
+def test_a_slow_reader_gets_the_whole_summary_after_a_signal(perftop, spawn, workload, small_pipe):
+    reader, writer = small_pipe
+    target = spawn(workload("many_threads"), 300, 0)
+    target.wait_for("started")
+    watcher = perftop.start("--format", "json", "-p", target.pid, stdout=writer)
+    writer.close()
+    output = reader.read1(4096)
+    watcher.terminate()
+    # For longer than perftop waits for a reader that takes nothing.
+    for _ in range(15):
+        time.sleep(0.2)
+        output += reader.read1(4096)
+    summary = json.loads((output + reader.read()).splitlines()[-1])
+    assert (summary["type"], len(summary["threads"])) == ("summary", 301)
+    watcher.finish()
 
 
 def test_a_stalled_reader_loses_no_counts(perftop, workload, workdir, small_pipe):

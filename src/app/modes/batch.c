@@ -34,7 +34,7 @@ struct batch {
     bool cut_short;   /* the run ended early because of that */
     bool printed;
     bool replayed;
-    uint64_t writable_ns; /* after a signal: when the outputs last had room */
+    uint64_t writable_ns; /* after a signal: when the outputs last had room or took text */
 };
 
 static bool outputs_have_room(const struct batch *batch)
@@ -52,7 +52,9 @@ static bool outputs_have_room(const struct batch *batch)
  * run first stops waiting for the report, which gives a recording time to get its END. */
 static void leave_if_stalled(struct batch *batch)
 {
-    if (!batch->writable_ns || outputs_have_room(batch))
+    /* The printer refills a pipe at once, so one with a slow reader is never seen to have room. */
+    const bool progressed = batch->printer && printer_take_progress(batch->printer);
+    if (!batch->writable_ns || progressed || outputs_have_room(batch))
         batch->writable_ns = clock_now();
     const uint64_t stalled_ns = clock_now() - batch->writable_ns;
     if (stalled_ns < BATCH_STALL_LIMIT_S * NS_PER_S)

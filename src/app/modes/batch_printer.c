@@ -1,6 +1,8 @@
 #include "app/modes/batch_printer.h"
 
 #include <ctype.h>
+#include <limits.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "app/stderr_message.h"
@@ -26,6 +28,7 @@ struct printer {
     struct map noticed;
     struct buffer text;
     int failure;
+    atomic_bool progressed;
     int wakeup_fd;
     pthread_t thread;
 };
@@ -84,8 +87,16 @@ static void print_new_notices(struct printer *printer, const struct snapshot *sn
 
 static void flush(struct printer *printer)
 {
-    if (!file_write_all(outfile_fd(printer->output), printer->text.bytes, printer->text.size))
-        printer->failure = errno;
+    /* A reader gets the text in pieces, so that a slow one can be told from one that has stalled.
+     */
+    const size_t size = printer->text.size;
+    const size_t piece = outfile_has_reader(printer->output) ? PIPE_BUF : size;
+    for (size_t done = 0; done < size && !printer->failure; done += piece) {
+        if (!file_write_all(outfile_fd(printer->output), printer->text.bytes + done,
+                            size - done < piece ? size - done : piece))
+            printer->failure = errno;
+        printer->progressed = true;
+    }
     buffer_truncate(&printer->text, 0);
 }
 
@@ -167,6 +178,11 @@ struct printer *printer_start(const struct output_options *options, struct outfi
 int printer_wakeup_fd(const struct printer *printer)
 {
     return printer->wakeup_fd;
+}
+
+bool printer_take_progress(struct printer *printer)
+{
+    return atomic_exchange(&printer->progressed, false);
 }
 
 bool printer_finish(struct printer *printer, struct error *err)

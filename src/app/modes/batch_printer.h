@@ -17,5 +17,7 @@ struct printer *printer_start(const struct output_options *options, struct outfi
                               struct stream_consumer *consumer, uint32_t repeat, struct error *err);
 /* Readable once it has ended, which a failed write makes it do early. */
 int printer_wakeup_fd(const struct printer *printer);
+/* Whether it has written anything since the last call. */
+bool printer_take_progress(struct printer *printer);
 /* Waits for its end. False if a write failed, unless that was because the reader had left. */
 bool printer_finish(struct printer *printer, struct error *err);

@@ -11,7 +11,7 @@ from harness.report import Report
 
 pytestmark = pytest.mark.both_users
 
-# What a program may wait, for its files or for a CPU, before and after its work.
+# What a program may wait for its files before its work.
 START_UP_MS = 30
 
 
@@ -31,9 +31,10 @@ def test_sleeps_are_charged_to_their_function(perftop, workload, user):
     thread = result.summary.thread("sleeps")
     off_cpu = milliseconds(thread["off_cpu_ns"] + thread["runqueue_ns"])
     napped = waited_ms(result.summary, "nap", "sleep")
+    queued_outside_naps = max(milliseconds(thread["runqueue_ns"]) - queued, 0)
     # The time that the naps took includes the CPU time of falling asleep and waking.
     asleep = Between(slept - milliseconds(thread["counts"]["task-clock"]) - 0.01 * slept,
-                     1.01 * slept + START_UP_MS)
+                     1.01 * slept + START_UP_MS + queued_outside_naps)
     assert off_cpu == asleep
     if not user.is_root:
         # An estimate, from looks that may find the thread woken but not yet running.

@@ -9,8 +9,8 @@ struct thread_coverage {
     bool unexplained; /* CPU time that no row accounts for */
     bool unsampled;   /* a thread ran without a sampler */
     bool rowless;     /* a thread that is not new had no row */
-    uint64_t taken_samples;
-    double due_samples; /* what the CPU time should have yielded; 0 if that is unknown */
+    double taken_samples;
+    double due_samples; /* what the counts should have yielded; 0 if that is unknown */
 };
 
 /* Over the run, for intervals that lost nothing. */

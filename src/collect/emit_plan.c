@@ -1,5 +1,6 @@
 #include "collect/emit_plan.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/os/clock.h"
@@ -22,7 +23,7 @@ static void emit_events(struct emitted_plan *emitted, struct analyser_queue *que
             queue_add_record(queue, RECORD_EVENT_REMOVED)->event.id = old->event->id;
     for (size_t i = 0; i < plan->event_count; i++) {
         const struct event *event = plan->events[i];
-        struct emitted_event entry = {.event = event};
+        struct emitted_event entry = {.event = event, .count = NAN};
         vec_each (old, &before)
             entry = old->event == event ? *old : entry;
         vec_push(&emitted->events, entry);
@@ -127,6 +128,7 @@ static void emit_sampling(struct emitted_plan *emitted, struct analyser_queue *q
         emitted->samples_all_time =
             measures_time(attr) && !attr->exclude_kernel && !attr->exclude_user;
     }
+    emitted->sample_period = sampling.period;
     sampling.events = queue_copy(queue, events, sampling.event_count * sizeof(events[0]));
     queue_add_record(queue, RECORD_SAMPLING)->sampling = sampling;
 }
@@ -139,6 +141,14 @@ void emit_plan(struct emitted_plan *emitted, struct analyser_queue *queue, struc
     emit_metrics(emitted, queue, plan);
     emit_sampling(emitted, queue, plan, choice);
     emit_notices(emitted, notices, plan);
+}
+
+double emitted_plan_count(const struct emitted_plan *emitted, const struct event *event)
+{
+    vec_each (entry, &emitted->events)
+        if (entry->event == event)
+            return entry->count;
+    return NAN;
 }
 
 void emitted_plan_free(struct emitted_plan *emitted)

@@ -7,7 +7,8 @@
 
 struct emitted_event {
     const struct event *event;
-    double carry; /* see scale_event_counts */
+    double carry[MOST_CORE_TYPES]; /* see scale_event_counts */
+    double count;                  /* over the last interval, or NAN */
 };
 
 /* As last emitted: the plan itself changes before the interval under way is closed. */
@@ -18,9 +19,12 @@ struct emitted_plan {
     const struct event *clock;
     const struct event *leading; /* or NULL */
     uint64_t sample_period_ns; /* CPU time between leading samples; 0 if they do not follow time */
+    uint64_t sample_period;    /* of the leading event, if it was given one; else 0 */
     bool samples_all_time;     /* the leading samples fall evenly on user and kernel time */
 };
 
 void emit_plan(struct emitted_plan *emitted, struct analyser_queue *queue, struct notices *notices,
                const struct plan_view *plan, struct sampling_choice choice);
+/* NAN if the event was not counted in the last interval. */
+double emitted_plan_count(const struct emitted_plan *emitted, const struct event *event);
 void emitted_plan_free(struct emitted_plan *emitted);

@@ -9,6 +9,10 @@
 #include "base/measure/measure.h"
 #include "base/os/cpuset.h"
 
+enum {
+    MOST_CORE_TYPES = 8
+};
+
 enum event_source {
     SOURCE_PERF,
     SOURCE_USER_TIME, /* task-clock, split by the collector */
@@ -16,6 +20,7 @@ enum event_source {
     /* Counted from SWITCH records, where the kernel's own counters would read 0. */
     SOURCE_SWITCH_RECORDS,
     SOURCE_MIGRATION_RECORDS,
+    SOURCE_CORE_TYPE_PART, /* what another event counts on one core type */
 };
 
 enum event_reach {
@@ -43,6 +48,8 @@ struct event {
     enum event_reach reach;
     struct event_part *parts;
     size_t part_count;
+    const struct cpuset *core_type; /* the CPUs of a core type's clock or part; else NULL */
+    const struct event *whole;      /* what it is a part of, or NULL */
 
     enum measure_status status; /* OK, or why it is not opened */
     const char *reason;         /* never NULL */

@@ -109,6 +109,26 @@ static void count_mode_time(struct cpu_interval *interval, size_t column, const 
     matrix_set_derived_total(matrix, column, total, interval->partial);
 }
 
+static void count_core_type_part(struct cpu_interval *interval, size_t column,
+                                 const struct event *event)
+{
+    struct count_matrix *matrix = &interval->matrix;
+    size_t whole = 0;
+    while (matrix->emitted->events.items[whole].event != event->whole)
+        whole++;
+    double total = NAN;
+    for (size_t row = 0; row < interval->cpus->open.count; row++) {
+        const double count = *matrix_at(matrix, row, whole);
+        if (cpuset_has(event->core_type, interval->cpus->open.items[row].cpu) && !isnan(count))
+            total = fmax(total, 0) + count;
+    }
+    const struct total_record *all = &matrix->totals[whole];
+    const double raw = all->count > 0 ? fmax(total, 0) * all->raw / all->count : 0;
+    matrix_set_total(matrix, column, total,
+                     (struct counter_value){(uint64_t)raw, all->enabled_ns, all->running_ns},
+                     all->status == STATUS_PARTIAL);
+}
+
 /* Shares out a column's total by the samples of `source`. A hardware sampler can miss whole
  * periods, so only its shares are used. Other samples are counts in themselves. */
 static void estimate_threads(struct cpu_interval *interval, size_t column,
@@ -160,6 +180,8 @@ static void fill_matrix(struct cpu_interval *interval)
         const struct event *event = emitted->events.items[column].event;
         if (event->source == SOURCE_USER_TIME || event->source == SOURCE_SYSTEM_TIME)
             count_mode_time(interval, column, event);
+        else if (event->source == SOURCE_CORE_TYPE_PART)
+            count_core_type_part(interval, column, event);
     }
 }
 

@@ -12,9 +12,11 @@ struct count_matrix matrix_create(const struct emitted_plan *emitted, size_t row
     };
     for (size_t i = 0; i < rows * columns; i++)
         matrix.counts[i] = NAN;
-    for (size_t column = 0; column < columns; column++)
+    for (size_t column = 0; column < columns; column++) {
+        emitted->events.items[column].count = NAN;
         if (emitted->events.items[column].event == emitted->clock)
             matrix.clock = column;
+    }
     return matrix;
 }
 
@@ -51,6 +53,7 @@ void matrix_set_total(struct count_matrix *matrix, size_t column, double count,
                       struct counter_value value, bool partial)
 {
     const struct event *event = matrix->emitted->events.items[column].event;
+    matrix->emitted->events.items[column].count = count;
     matrix->totals[column] = (struct total_record){
         .event = event->id,
         .status = isnan(count) ? STATUS_NOT_COUNTED

@@ -7,9 +7,11 @@
 
 #include "base/number.h"
 #include "base/os/clock.h"
+#include "collect/counting/count_core_types.h"
 #include "collect/counting/count_matrix.h"
 #include "collect/counting/count_scaling.h"
 #include "collect/counting/counter_read.h"
+#include "collect/rings/sample_coverage.h"
 #include "collect/tasks/proc_rescan.h"
 
 enum {
@@ -140,7 +142,7 @@ static struct counter_value sum_inherited(struct counter_site site, bool *broken
 }
 
 static bool read_row(const struct counter_sites *where, const struct thread *thread,
-                     struct scaled_row *row, bool *broken)
+                     struct scaled_row *row, struct counter_value *by_site, bool *broken)
 {
     *row = (struct scaled_row){0};
     vec_each (site, &where->sites) {
@@ -151,7 +153,8 @@ static bool read_row(const struct counter_sites *where, const struct thread *thr
             return thread->counts.counted && !thread->activity.ran;
         }
         row->also_inherited = inherited && inherited != fds;
-        counter_value_join(&row->value, matrix_site_value(*site, fds));
+        *by_site = matrix_site_value(*site, fds);
+        counter_value_join(&row->value, *by_site++);
     }
     return true;
 }
@@ -170,19 +173,30 @@ static void count_perf_event(struct thread_interval *interval, size_t column,
         .unscaled = entry->event->reach == REACH_SOME_CPUS,
     };
     size_t *places = xcalloc(interval->rows.count, sizeof(*places));
+    const size_t sites = where.sites.count;
+    struct counter_value *inherited =
+        xcalloc((1 + interval->rows.count) * sites, sizeof(*inherited));
+    struct counter_value *by_site = inherited + sites;
+    const bool by_core_type =
+        core_types_timed(&interval->matrix, &where) && !(input.unscaled && target->sets.pin_rows);
+    input.unscaled &= !by_core_type;
     bool partial = input.unscaled && entry->event->hardware && !target->sets.pin_rows;
     bool open = false;
     vec_each (site, &where.sites) {
-        counter_value_join(&input.inherited, sum_inherited(*site, &partial));
+        inherited[site - where.sites.items] = sum_inherited(*site, &partial);
+        counter_value_join(&input.inherited, inherited[site - where.sites.items]);
         partial |= leaves_threads_out(target, site->set);
         open |=
             site->set->own.count || site->set->inherited_fds.count || !target->tasks.threads.count;
     }
     for (size_t i = 0; where.sites.count && i < interval->rows.count; i++)
-        if (read_row(&where, interval->rows.items[i], &input.rows[input.row_count], &partial))
+        if (read_row(&where, interval->rows.items[i], &input.rows[input.row_count],
+                     &by_site[input.row_count * sites], &partial))
             places[input.row_count++] = i;
 
-    struct scaled_total total = scale_event_counts(&input, &entry->carry);
+    const struct core_type_counts types = {column, &where, inherited, by_site, places};
+    struct scaled_total total = by_core_type ? core_types_scale(&interval->matrix, &input, &types)
+                                             : scale_event_counts(&input, entry->carry);
     /* Time on CPUs where the event does not exist is not time that it missed. */
     if (input.unscaled && !partial)
         total.value.running = total.value.enabled;
@@ -198,6 +212,7 @@ static void count_perf_event(struct thread_interval *interval, size_t column,
         matrix_set_total(&interval->matrix, column, blind ? NAN : total.count, total.value,
                          partial);
     free(places);
+    free(inherited);
     free(input.rows);
     vec_free(&where.sites);
 }
@@ -252,9 +267,13 @@ static void fill_matrix(struct thread_interval *interval, struct emitted_plan *e
 {
     const size_t clock = interval->matrix.clock;
     count_perf_event(interval, clock, &emitted->events.items[clock]);
+    vec_each (entry, &emitted->events)
+        if (is_core_type_clock(entry->event))
+            count_perf_event(interval, (size_t)(entry - emitted->events.items), entry);
     for (size_t column = 0; column < emitted->events.count; column++) {
         struct emitted_event *entry = &emitted->events.items[column];
-        if (column == clock || entry->event->status != STATUS_OK)
+        if (column == clock || is_core_type_clock(entry->event) ||
+            entry->event->status != STATUS_OK)
             continue;
         switch (entry->event->source) {
         case SOURCE_PERF:
@@ -267,6 +286,9 @@ static void fill_matrix(struct thread_interval *interval, struct emitted_plan *e
         case SOURCE_SWITCH_RECORDS:
         case SOURCE_MIGRATION_RECORDS:
             count_switch_records(interval, column, entry->event);
+            break;
+        case SOURCE_CORE_TYPE_PART:
+            core_types_finish_part(&interval->matrix, column);
             break;
         }
     }
@@ -288,26 +310,13 @@ static void emit_rows(struct thread_interval *interval)
     }
 }
 
-static double due_samples(const struct thread_interval *interval)
-{
-    const struct emitted_plan *emitted = interval->matrix.emitted;
-    const struct mode_split split = interval->split;
-    const double ns = interval->matrix.totals[interval->matrix.clock].count;
-    if (!emitted->sample_period_ns || !split_known(split))
-        return 0;
-    const double share =
-        emitted->samples_all_time ? 1 : (double)split.user / (double)(split.user + split.kernel);
-    return ns * share / (double)emitted->sample_period_ns;
-}
-
 static struct thread_coverage find_coverage(const struct thread_interval *interval,
                                             struct mode_split accounted)
 {
     const struct target_state *target = interval->target;
     const struct event_set *sampler = event_sets_find(&target->sets, SET_SAMPLER);
-    struct thread_coverage coverage = {.taken_samples = interval->activity->split.user +
-                                                        interval->activity->split.kernel,
-                                       .due_samples = due_samples(interval)};
+    struct thread_coverage coverage =
+        sample_coverage(interval->matrix.emitted, interval->activity, interval->split);
     double explained_ns = UNEXPLAINED_MS * NS_PER_MS;
     for (size_t row = 0; row < interval->rows.count; row++) {
         const struct thread *thread = interval->rows.items[row];
@@ -349,7 +358,8 @@ struct thread_coverage count_threads(struct thread_counting *counting, struct em
     counters_mark_threads(&target->sets, &target->tasks);
     const struct mode_split accounted = split_gain(sums.accounted, counting->accounted);
     counting->accounted = sums.accounted;
-    choose_split(counting, emitted->samples_all_time, accounted, tick->interval_ns > 0);
+    const bool by_samples = samples_split_time(emitted, counting->dispatcher);
+    choose_split(counting, by_samples, accounted, tick->interval_ns > 0);
     tick->resident_bytes = sums.resident_bytes;
 
     struct thread_interval interval = {.target = target,
@@ -357,7 +367,7 @@ struct thread_coverage count_threads(struct thread_counting *counting, struct em
                                        .waits = counting->dispatcher->waits,
                                        .split = counting->split};
     const uint64_t read_ns = clock_now() - began;
-    refresh_threads(&interval, counting, emitted->samples_all_time);
+    refresh_threads(&interval, counting, by_samples);
     counting->ticks++;
     counting->paused = target->sets.paused;
     choose_rows(&interval, tick);

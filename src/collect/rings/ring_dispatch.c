@@ -203,6 +203,11 @@ static void queue_sample(struct target_state *target, const struct event_set_con
     queue_copy_capture(target->queue, &out->capture);
 }
 
+static void add_to_split(struct mode_split *split, const struct kernel_sample *sample)
+{
+    *(sample->in_kernel ? &split->kernel : &split->user) += sample->period;
+}
+
 static void weigh_sample(struct dispatcher *dispatcher, const struct event_set_config *config,
                          struct thread *thread, const struct kernel_sample *sample)
 {
@@ -210,9 +215,9 @@ static void weigh_sample(struct dispatcher *dispatcher, const struct event_set_c
     const bool idle = thread->tid == 0 && sample->in_kernel;
     thread->activity.ran = thread->tid != 0;
     if (config->role == SAMPLER_LEADING && !idle) {
-        (*(sample->in_kernel ? &thread->activity.split.kernel : &thread->activity.split.user))++;
-        (*(sample->in_kernel ? &dispatcher->activity.split.kernel
-                             : &dispatcher->activity.split.user))++;
+        dispatcher->activity.leading_samples++;
+        add_to_split(&thread->activity.split, sample);
+        add_to_split(&dispatcher->activity.split, sample);
     }
     if (target_is_per_cpu(target) && config->role != SAMPLER_DATA) {
         const uint64_t key =

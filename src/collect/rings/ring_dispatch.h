@@ -11,7 +11,8 @@ struct ring_activity {
     uint64_t switches;
     uint64_t migrations;
     bool switches_lost;
-    struct mode_split split; /* of the samples */
+    uint64_t leading_samples;
+    struct mode_split split; /* of their periods */
 };
 
 struct dispatcher {

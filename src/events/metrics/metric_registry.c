@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/text/did_you_mean.h"
 #include "base/text/text.h"
+#include "events/metrics/core_type_metrics.h"
 #include "events/metrics/metric_table.h"
 
 #define SEPARATORS ", \t"
@@ -12,6 +13,7 @@
 static void metric_free(struct metric *metric)
 {
     free(metric->name);
+    free(metric->label);
     free(metric->help);
     free(metric->text);
     formula_free(metric->formula);
@@ -52,11 +54,31 @@ static bool add_builtin_metrics(struct metric_registry *registry, const struct m
             continue;
         struct formula *formula = formula_parse(row.formula, err);
         vec_push(&registry->metrics, (struct metric){.name = xstrdup(row.name),
-                                                     .label = row.label,
+                                                     .label = xstrdup(row.label),
                                                      .help = xstrdup(row.help),
                                                      .unit = row.unit,
                                                      .text = row.formula,
                                                      .formula = formula});
+        if (!formula)
+            return false;
+    }
+    return true;
+}
+
+static bool add_core_type_metrics(struct metric_registry *registry, const struct machine *machine,
+                                  struct error *err)
+{
+    struct core_type_metric row;
+    for (size_t index = 0; core_type_metric_at(machine, index, &row); index++) {
+        struct formula *formula = formula_parse(row.formula, err);
+        vec_push(&registry->metrics, (struct metric){.name = row.name,
+                                                     .label = row.label,
+                                                     .help = xstrdup(row.help),
+                                                     .unit = row.unit,
+                                                     .text = row.formula,
+                                                     .formula = formula,
+                                                     .core = row.core,
+                                                     .sets = 1U << DEFAULT_SET});
         if (!formula)
             return false;
     }
@@ -109,9 +131,8 @@ static bool add_own_metric(struct metric_registry *registry, const char *definit
     struct formula *formula = text ? formula_parse(text, err) : NULL;
     if (!formula)
         return false;
-    char *kept = xstrdup(name);
-    const struct metric metric = {.name = kept,
-                                  .label = kept,
+    const struct metric metric = {.name = xstrdup(name),
+                                  .label = xstrdup(name),
                                   .help = xasprintf("Your own metric: %.200s", text),
                                   .unit = unit_by_name(name),
                                   .text = xstrdup(text),
@@ -238,7 +259,8 @@ bool metric_registry_open(struct metric_registry *registry, const struct machine
     if (request->metric_count + request->own_metric_count > MAX_OWN_METRICS)
         return error_set(err, "define fewer", "there may be at most %d metrics of your own",
                          MAX_OWN_METRICS);
-    bool good = add_builtin_metrics(registry, machine, err);
+    bool good = add_builtin_metrics(registry, machine, err) &&
+                add_core_type_metrics(registry, machine, err);
     for (size_t i = 0; good && i < request->own_metric_count; i++)
         good = add_own_metric(registry, request->own_metrics[i], false, err);
     for (size_t i = 0; good && i < request->metric_count; i++)

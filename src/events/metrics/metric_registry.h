@@ -14,14 +14,15 @@ enum {
 
 struct metric {
     char *name;
-    const char *label;
+    char *label;
     char *help;
     enum metric_unit unit;
     char *text;
     struct formula *formula;
-    uint64_t sets; /* those that hold it */
-    bool own;      /* the user wrote the formula */
-    bool always;   /* shown whatever sets are chosen */
+    const struct pmu *core; /* the one core type that it covers, or NULL */
+    uint64_t sets;          /* those that hold it */
+    bool own;               /* the user wrote the formula */
+    bool always;            /* shown whatever sets are chosen */
 };
 
 struct metric_registry {

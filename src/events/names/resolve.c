@@ -135,6 +135,10 @@ static enum lookup resolve_on_pmus(const struct resolver *resolver, const char *
             return resolver_identify(resolver->resolved,
                                      xasprintf("%s/%s/", pmu->name, generic.name), &generic);
         }
+        if (pmu->kind == PMU_CORE && resolver_is_hybrid(resolver) && pmu->cpus &&
+            cpuset_count(pmu->cpus) && strcasecmp(name, pmu->name) == 0 &&
+            strcasecmp(terms, "task-clock") == 0)
+            return resolver_take_core_clock(resolver, pmu);
         refused |= !add_terms(resolver, pmu, terms, &found);
     }
     if (found.first)

@@ -27,6 +27,7 @@ void resolved_event_free(struct resolved_event *resolved)
     vec_free(&resolved->strings);
     free(resolved->event.parts);
     free(resolved->bound_cpu);
+    free(resolved->part_cpus);
     free(resolved);
 }
 
@@ -39,7 +40,7 @@ static void bind_to_cpu(struct resolved_event *resolved)
     size_t kept = 0;
     for (size_t i = 0; i < event->part_count; i++) {
         struct event_part part = event->parts[i];
-        if (event->hardware && part.cpus && !cpuset_has(part.cpus, cpu))
+        if ((event->hardware || part.bound) && part.cpus && !cpuset_has(part.cpus, cpu))
             continue;
         part.cpus = resolved->bound_cpu;
         part.bound = true;

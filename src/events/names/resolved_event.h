@@ -16,6 +16,7 @@ struct resolved_event {
     bool retired;             /* it has left the plan, which keeps its address valid */
     const char *private_to;   /* the only metric that uses this copy, or NULL */
     struct cpuset *bound_cpu; /* owned, for cpu=N */
+    struct cpuset *part_cpus; /* owned, where each part is bound to a CPU of its own */
 };
 
 /* An event with a name and nothing else. */

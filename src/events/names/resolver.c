@@ -161,6 +161,29 @@ enum lookup resolver_identify_encoded(const struct resolver *resolver, const str
     return resolver_identify(resolver->resolved, buffer_take(&name), same);
 }
 
+/* The kernel has no such clock, so it is the sum of one on each of the type's CPUs. */
+enum lookup resolver_take_core_clock(const struct resolver *resolver, const struct pmu *core)
+{
+    struct resolved_event *resolved = resolver->resolved;
+    struct event *event = &resolved->event;
+    resolved->part_cpus = xcalloc(cpuset_count(core->cpus), sizeof(*resolved->part_cpus));
+    for (int cpu = -1; (cpu = cpuset_next(core->cpus, cpu)) >= 0;) {
+        const size_t index = event->part_count;
+        resolver_add_part(resolver,
+                          (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
+                                                   .config = PERF_COUNT_SW_TASK_CLOCK},
+                          NULL);
+        cpuset_add(&resolved->part_cpus[index], cpu);
+        event->parts[index].cpus = &resolved->part_cpus[index];
+        event->parts[index].bound = true;
+    }
+    resolved->kind = KIND_TASK_CLOCK;
+    event->unit = "ns";
+    event->reach = REACH_SOME_CPUS;
+    event->core_type = resolved->modifiers.cpu < 0 ? core->cpus : NULL;
+    return resolver_identify(resolved, xasprintf("%s/task-clock/", core->name), NULL);
+}
+
 enum lookup resolver_take_raw(const struct resolver *resolver, struct perf_event_attr attr)
 {
     const struct pmu *cores = resolver->pmus->core_count ? resolver->pmus->all.items : NULL;

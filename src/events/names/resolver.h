@@ -42,6 +42,8 @@ enum lookup resolver_identify_encoded(const struct resolver *resolver, const str
 
 enum lookup resolver_take_generic(const struct resolver *resolver,
                                   const struct generic_event *generic);
+/* The task-clock of one core type. */
+enum lookup resolver_take_core_clock(const struct resolver *resolver, const struct pmu *core);
 /* The same code on every core type. */
 enum lookup resolver_take_raw(const struct resolver *resolver, struct perf_event_attr attr);
 enum lookup resolver_take_found(const struct resolver *resolver, struct found_parts *found);

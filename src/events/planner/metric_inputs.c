@@ -4,6 +4,7 @@
 
 #include "events/metrics/metric_table.h"
 #include "events/names/pmu.h"
+#include "events/tuning/core_types.h"
 
 enum demand {
     DEMAND_NONE,
@@ -264,5 +265,5 @@ bool metric_inputs_bind(const struct planner *planner)
         if (good && demands[bound->metric - registry->metrics.items] < DEMAND_OPEN)
             bind_to_counted(planner, bound);
     free(demands);
-    return good;
+    return good && core_types_bind(planner);
 }

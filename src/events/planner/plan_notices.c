@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/buffer.h"
-#include "events/names/pmu.h"
 
 static void note_hardware(const struct planner *planner)
 {
@@ -28,17 +27,13 @@ static void note_core_types(const struct planner *planner)
     struct revision *next = planner->next;
     struct buffer names = {0};
     vec_each (bound, &next->metrics)
-        if (bound->inputs[0] && bound->inputs[0]->private_to &&
+        if (bound->inputs[0] && bound->inputs[0]->private_to && !bound->metric->core &&
             resolved_event_is_available(bound->inputs[0]))
             buffer_printf(&names, "%s%s", names.size ? ", " : "", bound->metric->name);
     if (names.size)
         revision_notice(next, "some cores", "only one core type has the events for %s",
                         names.bytes);
     buffer_free(&names);
-    if (!next->fits && machine_pmus(planner->caps->machine)->core_count > 1)
-        revision_notice(next, "core types",
-                        "events take turns, so estimates lean to the core type with more counters; "
-                        "count fewer events, or keep the target on one type with taskset");
 }
 
 static void note_listed(const struct planner *planner, const struct listed_event *listed)

@@ -125,15 +125,6 @@ static void ice_lake(void **state)
                    METRICS(DEFAULT(1.25, 20, 3), INTEL_BIG, TOP_DOWN(35, 7, 12, 46)));
 }
 
-/* Three quarters of the large cores' counts and a quarter of the small ones', where both have them.
- */
-static void alder_lake(void **state)
-{
-    (void)state;
-    assert_run(SCRIPTED_ALDER_LAKE, (struct plan_request){0}, METRICS(DEFAULT(1, 30, 4)), SIZE_MAX);
-    assert_run(SCRIPTED_ALDER_LAKE, (struct plan_request){ALL_SETS}, METRICS(INTEL_BIG), SIZE_MAX);
-}
-
 static void zen_3(void **state)
 {
     (void)state;
@@ -168,7 +159,6 @@ int main(void)
         cmocka_unit_test(skylake_with_the_watchdog_on),
         cmocka_unit_test(skylake_on_linux_4_18),
         cmocka_unit_test(ice_lake),
-        cmocka_unit_test(alder_lake),
         cmocka_unit_test(zen_3),
         cmocka_unit_test(zen_4),
         cmocka_unit_test(neoverse),

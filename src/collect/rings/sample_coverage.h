@@ -1,0 +1,15 @@
+/* Whether an interval's leading samples stand for all of it. A new thread's sampler starts with a
+ * whole period to go, so the last part of every thread is never sampled. */
+#pragma once
+
+#include "collect/coverage_notices.h"
+#include "collect/emit_plan.h"
+#include "collect/rings/ring_dispatch.h"
+
+/* Whether the samples can split the CPU time into user and kernel. */
+bool samples_split_time(const struct emitted_plan *emitted, const struct dispatcher *dispatcher);
+
+/* Sets only the samples that were taken and due. Call it once the interval's totals are set. */
+struct thread_coverage sample_coverage(const struct emitted_plan *emitted,
+                                       const struct ring_activity *activity,
+                                       struct mode_split time);

@@ -5,7 +5,7 @@
 #include "base/vec.h"
 #include "model/compare/diff.h"
 #include "model/history.h"
-#include "ui/ui.h"
+#include "ui/backend.h"
 #include "ui/views/view.h"
 
 enum filter {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ui/dialogs/dialog.h"
-#include "ui/ui.h"
+#include "ui/backend.h"
 
 /* It closes once `*picked` is set. Both pointers must outlive it. */
 struct dialog *process_picker_open(const struct ui_backend *backend, pid_t *picked);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ui/term/canvas.h"
-#include "ui/ui.h"
+#include "ui/backend.h"
 
 struct child_terminal;
 

@@ -2,7 +2,7 @@
  * man page to it. */
 #pragma once
 
-#include "app/options/options.h"
+#include "app/options/option_fields.h"
 
 enum option_group {
     GROUP_TARGET,

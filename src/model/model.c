@@ -38,6 +38,8 @@ struct model {
     double recent_off_cpu_seconds;
 };
 
+static const struct overhead_figures no_overhead = {NAN, NAN, NAN};
+
 struct model *model_create(void)
 {
     struct model *model = xcalloc(1, sizeof(*model));
@@ -46,6 +48,8 @@ struct model *model_create(void)
         .command = "", .tag = "", .cpu_model = "", .exit_code = -1, .seconds_stddev = NAN};
     for (size_t i = 0; i < THREAD_VALUE_COUNT; i++)
         model->shown.lifetime_values[i] = NAN;
+    for (size_t span = 0; span < SPAN_COUNT; span++)
+        model->shown.overhead[span] = no_overhead;
     return model;
 }
 
@@ -240,6 +244,13 @@ static void take_tick(struct model *model, const struct tick_record *tick)
     const double seconds = (double)tick->interval_ns / NS_PER_S;
     shown->seconds[SPAN_INTERVAL] = seconds;
     shown->seconds[SPAN_TOTAL] += seconds;
+    shown->overhead[SPAN_INTERVAL] =
+        tick->duty > 0 ? (struct overhead_figures){tick->overhead_percent, tick->duty,
+                                                   tick->own_samples_percent}
+                       : no_overhead;
+    if (seconds > 0)
+        mix_overhead(&shown->overhead[SPAN_TOTAL], shown->overhead[SPAN_INTERVAL],
+                     seconds / shown->seconds[SPAN_TOTAL]);
     shown->off_cpu_seconds[SPAN_INTERVAL] = shown->off_cpu ? seconds : 0;
     shown->off_cpu_seconds[SPAN_TOTAL] += shown->off_cpu_seconds[SPAN_INTERVAL];
     const struct closed_interval interval = {

@@ -114,6 +114,13 @@ struct sampling_figures {
     uint64_t throttled;
 };
 
+/* What measuring costs the target: means over the span's time. */
+struct overhead_figures {
+    double percent;             /* the estimated slowdown */
+    double duty;                /* the share of the time with samplers on */
+    double own_samples_percent; /* of the leading samples, those of the sampler's own work */
+};
+
 struct snapshot_notice {
     const char *key;
     const char *text;
@@ -186,6 +193,7 @@ struct snapshot {
     const struct snapshot_event *data_event; /* or NULL */
     struct sampling_figures sampling[SPAN_COUNT];
     struct sampling_figures lifetime_sampling; /* since the start, across zeroing and events */
+    struct overhead_figures overhead[SPAN_COUNT];
     const struct function_metric *function_metrics;
     size_t function_metric_count;
 };

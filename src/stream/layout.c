@@ -125,10 +125,19 @@ static const struct record_field total[] = {
 };
 
 static const struct record_field tick[] = {
-    ONE(U64, tick.elapsed_ns),    ONE(U64, tick.interval_ns),     ONE(U64, tick.delay_ns),
-    ONE(U64, tick.lost),          ONE(U64, tick.dropped),         ONE(U64, tick.throttled),
-    ONE(U32, tick.threads_total), ONE(U32, tick.threads_covered), ONE(U64, tick.resident_bytes),
+    ONE(U64, tick.elapsed_ns),
+    ONE(U64, tick.interval_ns),
+    ONE(U64, tick.delay_ns),
+    ONE(U64, tick.lost),
+    ONE(U64, tick.dropped),
+    ONE(U64, tick.throttled),
+    ONE(U32, tick.threads_total),
+    ONE(U32, tick.threads_covered),
+    ONE(U64, tick.resident_bytes),
     ONE(BOOL, tick.paused),
+    ONE(FIGURE, tick.duty),
+    ONE(FIGURE, tick.overhead_percent),
+    ONE(FIGURE, tick.own_samples_percent),
 };
 
 static const struct record_field end[] = {ONE(BOOL, end.target_gone), ONE(I32, end.exit_code)};

@@ -203,6 +203,9 @@ struct tick_record {
     uint32_t threads_covered;
     uint64_t resident_bytes; /* 0 if unknown */
     bool paused;
+    double duty;                /* the share of the time with samplers on */
+    double overhead_percent;    /* the estimated slowdown of the target */
+    double own_samples_percent; /* of the leading samples, those of the sampler's own work */
 };
 
 struct end_record {

@@ -13,6 +13,7 @@ enum {
     WORDS_SIZE = 64,
     LEAST_COMMAND_WIDTH = 12,
     PADDED_TABS_WIDTH = 92,
+    HIGH_OVERHEAD_PERCENT = 10,
     TAB_KEY_WIDTH = 2,
     MOST_MESSAGE_ROWS = 4,
 };
@@ -58,6 +59,19 @@ static void draw_states(const struct view_state *state, struct canvas *canvas, s
     }
 }
 
+static void draw_overhead(const struct view_state *state, struct canvas *canvas, struct rect *line)
+{
+    const struct overhead_figures *overhead = &state->snapshot->overhead[state->span];
+    char words[WORDS_SIZE];
+    snprintf(words, sizeof(words), " cost %s%.0f%%%s ", overhead->percent < 1 ? "<" : "",
+             fmax(overhead->percent, 1), overhead->duty < 1 ? ", thinned" : "");
+    if (!isnan(overhead->percent) &&
+        line->width >= canvas_measure(canvas, words) + 2 * LEAST_COMMAND_WIDTH)
+        canvas_write_right(canvas, line,
+                           overhead->percent >= HIGH_OVERHEAD_PERCENT ? ROLE_WARNING : ROLE_FAINT,
+                           words);
+}
+
 /* When room is short, facts are dropped from the end before the command is shortened. */
 static void draw_target(const struct view_state *state, struct canvas *canvas, struct rect line)
 {
@@ -100,6 +114,7 @@ void status_draw_title(const struct view_state *state, struct canvas *canvas, st
     rect_take_right(&line, 1);
     draw_states(state, canvas, &line);
     rect_take_right(&line, 1);
+    draw_overhead(state, canvas, &line);
     draw_target(state, canvas, line);
 }
 

@@ -33,6 +33,7 @@ struct repeat {
     double elapsed_s;
     struct running_spread seconds;
     struct sampling_figures sampling;
+    struct overhead_figures overhead;
     struct event_sums events[MAX_EVENTS];
     struct running_spread metrics[MAX_METRICS];
     bool metric_partial[MAX_METRICS];
@@ -190,6 +191,7 @@ void repeat_add(struct repeat *repeat, const struct snapshot *summary)
     repeat->elapsed_s += summary->elapsed_s;
     spread_add(&repeat->seconds, summary->seconds[SPAN_TOTAL]);
     add_sampling(&repeat->sampling, summary->sampling[SPAN_TOTAL]);
+    mix_overhead(&repeat->overhead, summary->overhead[SPAN_TOTAL], 1.0 / repeat->runs);
 
     ptrdiff_t positions[MAX_EVENTS] = {0};
     match_events(repeat->first, summary, positions);
@@ -327,6 +329,7 @@ const struct snapshot *repeat_summary(const struct repeat *repeat)
                                   mean_of(repeat->sampling.lost, repeat->runs),
                                   mean_of(repeat->sampling.dropped, repeat->runs),
                                   mean_of(repeat->sampling.throttled, repeat->runs)};
+    snapshot->overhead[SPAN_TOTAL] = repeat->overhead;
     publish_events(repeat, storage);
     publish_metrics(repeat, storage);
     publish_rows(repeat, storage);

@@ -9,6 +9,7 @@
 #define LEAST_CPU_NS 30e6
 #define LEAST_ACCOUNTED_NS 80e6
 #define LEAST_SECONDS 0.05
+#define NOTABLE_OWN_PERCENT 2
 #define WHOLE_SPAN 0.99
 #define WHOLE_LIFE_PERCENT 90
 
@@ -139,6 +140,31 @@ static const char *system_call_of(const struct dictionary *dictionary, uint32_t 
     return call;
 }
 
+/* A sampler's timer is started with interrupts off, so the samples that are due meanwhile land
+ * where the task switch turns them on again. The switch's own part cannot be told from that. */
+static bool is_own_cost(const struct snapshot *snapshot, enum span span,
+                        const struct function *function)
+{
+    static const char *const prefixes[] = {"finish_task_switch", "finish_lock_switch", "__perf_",
+                                           "perf_"};
+    if (!function->module->kernel ||
+        !(snapshot->overhead[span].own_samples_percent >= NOTABLE_OWN_PERCENT ||
+          snapshot->overhead[span].percent >= 5 * NOTABLE_OWN_PERCENT))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (text_starts_with(function->name, prefixes[i]))
+            return true;
+    return false;
+}
+
+/* All that measuring costs the target is time in the kernel. */
+static double without_overhead(double kernel_percent, double overhead_percent)
+{
+    return overhead_percent > 0 && !isnan(kernel_percent)
+               ? fmax(kernel_percent - (100 - kernel_percent) * overhead_percent / 100, 0)
+               : kernel_percent;
+}
+
 static void gather_samples(struct evidence *evidence, const struct snapshot *snapshot,
                            const struct query *query)
 {
@@ -153,6 +179,10 @@ static void gather_samples(struct evidence *evidence, const struct snapshot *sna
     vec_each (sum, &sums.stacks) {
         const struct function *owner = dictionary_owner(dictionary, sum->stack);
         const struct function *culprit = stack_culprit(snapshot, sum->stack);
+        if (is_own_cost(snapshot, window_span(query->window), owner)) {
+            sums.totals.weight -= sum->weight;
+            continue;
+        }
         heaviest_add_item(&functions, owner, sum->weight);
         if (culprit && !culprit->module->kernel)
             heaviest_add_item(&users, culprit, sum->weight);
@@ -255,7 +285,9 @@ struct evidence evidence_gather(const struct judged_waits *judged,
     }
     /* The kernel's own accounting is coarser than samples, but needs no privileges. */
     if (isnan(evidence.kernel) && cpu_ns >= LEAST_ACCOUNTED_NS)
-        evidence.kernel = 100 * count_of(snapshot, span, thread, KNOWN_SYSTEM_TIME) / cpu_ns;
+        evidence.kernel =
+            without_overhead(100 * count_of(snapshot, span, thread, KNOWN_SYSTEM_TIME) / cpu_ns,
+                             snapshot->overhead[span].percent);
     evidence.kernel = evidence.kernel > 100 ? 100 : evidence.kernel;
     return evidence;
 }

@@ -26,6 +26,19 @@ static inline void add_sampling(struct sampling_figures *sum, struct sampling_fi
     sum->throttled += more.throttled;
 }
 
+/* Moves a mean towards `more`, which is `share` of all that the mean then covers. */
+static inline void mix_overhead(struct overhead_figures *mean, struct overhead_figures more,
+                                double share)
+{
+    if (share >= 1 || isnan(mean->duty)) {
+        *mean = more;
+    } else if (share > 0) {
+        mean->percent += (more.percent - mean->percent) * share;
+        mean->duty += (more.duty - mean->duty) * share;
+        mean->own_samples_percent += (more.own_samples_percent - mean->own_samples_percent) * share;
+    }
+}
+
 static inline struct snapshot_thread unmeasured_thread(uint32_t id)
 {
     struct snapshot_thread thread = {.id = id};

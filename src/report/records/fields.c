@@ -261,6 +261,7 @@ SECTION(sampling, struct sampling_figures)
 {
     const struct sampling_figures *lifetime = &snapshot->lifetime_sampling;
     const char *name = snapshot->leading ? snapshot->leading->name : NULL;
+    const double duty = name ? snapshot->overhead[writer->report.span].duty : NAN;
     const char *const help = "Samples, by what became of them.";
     /* CSV has these rows only if something was sampled. */
     const char *unit = name || snapshot->off_cpu || snapshot->data_event ? "" : NULL;
@@ -276,6 +277,8 @@ SECTION(sampling, struct sampling_figures)
          SERIES("throttles_total", "Times that the kernel throttled sampling.",
                 (double)lifetime->throttled)},
         {"user_only", FLAG(snapshot->samples_user_only)},
+        {"duty", REAL(duty), .unit = isnan(duty) ? NULL : "",
+         SERIES("sampling_duty_ratio", "The share of the last interval with samplers on.", duty)},
     });
 }
 
@@ -425,6 +428,7 @@ static void write_span(struct field_writer *writer)
     const struct diagnosis diagnosis =
         writer->format == AS_JSON ? diagnosis_of_target(snapshot, window) : (struct diagnosis){0};
     const struct figure time = report_time(snapshot->unix_ns);
+    const double overhead = snapshot->overhead[span].percent;
     FIELDS({
         {"time", TEXT(time.text),
          SERIES("last_interval_timestamp_seconds", "When the last interval ended.",
@@ -434,6 +438,8 @@ static void write_span(struct field_writer *writer)
         {"tag", TEXT_OR_NULL(report_tag(&writer->report))},
         {"runs", COUNT(snapshot->runs), .absent = !snapshot->runs},
         {"target", OBJECT(target, NULL)},
+        {"overhead_percent", REAL(overhead), .unit = isnan(overhead) ? NULL : "%",
+         SERIES("overhead_ratio", "The estimated slowdown of the target.", overhead / 100)},
         {"events", LIST(events, NULL)},
         {"metrics", OBJECT(metrics, NULL)},
         {"threads", LIST(threads, NULL)},

@@ -64,6 +64,19 @@ static void write_readings(const struct report *report)
             text_line(report, LINE_PLAIN, "  %s", threads[i].text);
 }
 
+static void write_overhead(const struct report *report)
+{
+    const struct overhead_figures *overhead = &report->snapshot->overhead[report->span];
+    struct buffer thinned = {0};
+    if (overhead->duty < 1)
+        buffer_printf(&thinned, ", with samplers on %s of the time",
+                      format_percent(100 * overhead->duty).text);
+    if (!isnan(overhead->percent))
+        text_line(report, LINE_FAINT, "Overhead: measuring slowed the target by about %s%s",
+                  format_percent(overhead->percent).text, buffer_text(&thinned));
+    buffer_free(&thinned);
+}
+
 static void add_remark(struct buffer *remarks, bool applies, const char *text)
 {
     if (applies)
@@ -233,6 +246,7 @@ void text_write_span(const struct report *report)
             text_write_waits(report);
         if (snapshot->data_event)
             text_write_data(report);
+        write_overhead(report);
     } else if (report->span == SPAN_TOTAL) {
         text_line(report, LINE_WARNING, "nothing was measured%s",
                   snapshot->paused ? ": measuring was paused throughout" : "");

@@ -119,6 +119,8 @@ static void emit_sampling(struct emitted_plan *emitted, struct analyser_queue *q
             continue;
         *(attr->freq ? &sampling.frequency : &sampling.period) = attr->sample_period;
         sampling.user_only = sampler->user_only;
+        sampling.precision_known = true;
+        sampling.precision = attr->type == PERF_TYPE_SOFTWARE ? 0 : attr->precise_ip;
         sampling.call_graph = choice.call_graph;
         emitted->leading = sampler->event;
         if (measures_time(attr) && !attr->exclude_user)

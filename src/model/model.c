@@ -130,6 +130,8 @@ static void take_sampling(struct model *model, const struct sampling_record *sam
     model->shown.sample_frequency = sampling->frequency;
     model->shown.sample_period = sampling->period;
     model->shown.samples_user_only = sampling->user_only;
+    model->shown.sample_precision_known = sampling->precision_known;
+    model->shown.sample_precision = sampling->precision;
     model->shown.call_graph =
         sampling->call_graph <= CALL_GRAPH_DWARF ? sampling->call_graph : CALL_GRAPH_NONE;
     model->shown.off_cpu = sampling->off_cpu;

@@ -185,6 +185,8 @@ struct snapshot {
     uint64_t sample_frequency;
     uint64_t sample_period;
     bool samples_user_only;
+    bool sample_precision_known;
+    uint32_t sample_precision; /* 0 for none, or if it is not known */
     enum call_graph call_graph;
     bool off_cpu;
     bool waits_estimated; /* their times by stack come from polling /proc, and counts are NAN */

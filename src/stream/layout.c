@@ -58,6 +58,8 @@ static const struct record_field sampling[] = {
     ONE(BOOL, sampling.off_cpu),
     ONE(U32, sampling.data_event),
     ONE(BOOL, sampling.waits_estimated),
+    ONE(BOOL, sampling.precision_known),
+    ONE(U32, sampling.precision),
 };
 
 static const struct record_field notice[] = {ONE(TEXT, notice.key), ONE(TEXT, notice.text)};

@@ -89,6 +89,8 @@ struct sampling_record {
     bool off_cpu;
     uint32_t data_event;  /* the source of ACCESS records, or 0 */
     bool waits_estimated; /* WAIT records come from periodic looks, and their counts mean nothing */
+    bool precision_known; /* false in older recordings */
+    uint32_t precision;   /* of the leading samples: perf's level, from 0 for none to 3 */
 };
 
 /* "cause; what to do". It stands until a later one with its key replaces it, or, with empty text,

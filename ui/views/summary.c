@@ -76,9 +76,9 @@ static void add_line(struct buffer *out, const char *text)
 }
 
 /* These describe the machine or the method, and stand on every run alike. */
-static const char *const routine_keys[] = {"hardware",    "user-only", "estimates",  "leading",
-                                           "precision",   "data",      "waits",      "core types",
-                                           "environment", "thinned",   "own-samples"};
+static const char *const routine_keys[] = {"hardware",  "user-only",  "estimates", "leading",
+                                           "precision", "data",       "waits",     "environment",
+                                           "thinned",   "own-samples"};
 
 static bool is_routine(const char *key)
 {

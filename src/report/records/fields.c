@@ -277,6 +277,8 @@ SECTION(sampling, struct sampling_figures)
          SERIES("throttles_total", "Times that the kernel throttled sampling.",
                 (double)lifetime->throttled)},
         {"user_only", FLAG(snapshot->samples_user_only)},
+        {"precision",
+         COUNT(snapshot->sample_precision_known ? (double)snapshot->sample_precision : NAN)},
         {"duty", REAL(duty), .unit = isnan(duty) ? NULL : "",
          SERIES("sampling_duty_ratio", "The share of the last interval with samplers on.", duty)},
     });

@@ -25,8 +25,9 @@ void text_write_symbols(const struct report *report)
 {
     const struct snapshot *snapshot = report->snapshot;
     const struct sampling_figures *figures = &snapshot->sampling[report->span];
-    text_line(report, LINE_HEADING, "Hot functions: %s samples of %s%s",
+    text_line(report, LINE_HEADING, "Hot functions: %s samples of %s%s%s",
               format_exact((double)figures->samples).text, snapshot->leading->name,
+              snapshot->sample_precision ? ", precise" : "",
               snapshot->samples_user_only ? ", user only" : "");
     if (figures->lost || figures->dropped || figures->throttled)
         text_line(report, LINE_WARNING, "lost by the kernel: %s, dropped: %s, times throttled: %s",

@@ -101,8 +101,9 @@ static void load_note(struct pane *pane, const struct query_totals *totals)
                       format_count((double)(sampling->lost + sampling->dropped)).text);
     if (diff && diff->notice)
         buffer_printf(&note, "%s · ", diff->notice);
-    buffer_printf(&note, "%s · %s%s", pane_count_samples(pane, totals->samples).text,
-                  snapshot->leading->name, snapshot->samples_user_only ? ", user mode only" : "");
+    buffer_printf(&note, "%s · %s%s%s", pane_count_samples(pane, totals->samples).text,
+                  snapshot->leading->name, snapshot->sample_precision ? ", precise" : "",
+                  snapshot->samples_user_only ? ", user mode only" : "");
     if (snapshot->sample_frequency)
         buffer_printf(&note, " · %.0f Hz", (double)snapshot->sample_frequency);
     else

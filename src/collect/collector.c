@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/os/clock.h"
+#include "collect/contention.h"
 #include "collect/counting/count_cpus.h"
 #include "collect/counting/count_threads.h"
 #include "collect/coverage_notices.h"
@@ -29,6 +30,7 @@ struct collector {
     struct thread_counting counting;
     struct sample_yield yield;
     struct cpus cpus;
+    struct contention contention;
     bool changing;
 
     struct run_record *run; /* in the queue, until the start */
@@ -48,10 +50,49 @@ static void reload_maps(struct tasks *tasks)
         thread->stack_region = 0;
 }
 
-static bool begin_change(struct collector *collector, struct error *err)
+static bool open_plan(struct collector *collector, struct error *err)
 {
     return reconfigure_begin(&collector->change, plan_view(collector->plan), collector->choice,
                              err);
+}
+
+static bool same_conditions(struct plan_conditions a, struct plan_conditions b)
+{
+    return a.sharing == b.sharing && a.count_apart == b.count_apart;
+}
+
+/* Samplers need a descriptor for each CPU. Where those run short, plain counters give the totals.
+ */
+static bool begin_change(struct collector *collector, struct error *err)
+{
+    if (!open_plan(collector, err))
+        return false;
+    struct plan_conditions conditions = plan_view(collector->plan)->conditions;
+    if (!reconfigure_leaves_threads_uncounted(&collector->change))
+        return true;
+    reconfigure_cancel(&collector->change);
+    conditions.count_apart = true;
+    plan_adapt(collector->plan, conditions, err);
+    return open_plan(collector, err);
+}
+
+/* Pinned events on whole CPUs would take the counters that the planner's trials look for. */
+static void yield_to_trials(struct collector *collector, bool yield)
+{
+    if (target_is_per_cpu(&collector->target))
+        event_sets_switch_pinned(&collector->target.sets, !yield);
+}
+
+/* False if the plan is as it was. */
+static bool adapt_plan(struct collector *collector, struct plan_conditions conditions)
+{
+    struct error ignored;
+    if (same_conditions(conditions, plan_view(collector->plan)->conditions))
+        return false;
+    yield_to_trials(collector, true);
+    const bool changed = plan_adapt(collector->plan, conditions, &ignored);
+    yield_to_trials(collector, false);
+    return changed;
 }
 
 /* A change takes effect at the start of an interval, so that no figure covers part of one. */
@@ -74,6 +115,7 @@ static void finish_change(struct collector *collector)
     if (starts_waits && target->measuring)
         waits_start(&collector->waits);
     notice_estimates(target, off_cpu);
+    contention_follow(&collector->contention, plan);
 }
 
 static bool find_target(struct collector *collector, const struct session_target *named,
@@ -123,6 +165,8 @@ struct collector *collector_open(const struct session_config *config, struct ana
     target->machine = config->machine;
     target->sets.paused = config->start_paused;
     target->sets.before_exec = target->scope == SCOPE_COMMAND;
+    collector->contention.target = target;
+    adapt_plan(collector, contention_at_start(&collector->contention, config->plan));
     target->sets.pin_rows = plan_view(config->plan)->fits;
     collector->change.cpus = target_is_per_cpu(target) ? &collector->cpus : NULL;
     const bool opened =
@@ -157,6 +201,7 @@ static void clear_activity(struct collector *collector)
 {
     struct target_state *target = &collector->target;
     collector->dispatcher.activity = (struct ring_activity){0};
+    map_free(&collector->dispatcher.estimates);
     target->exits = 0;
     target->uncovered_exit = false;
     vec_each_pointer (thread, &target->tasks.threads)
@@ -246,10 +291,30 @@ static void follow_hotplug(struct collector *collector)
     }
 }
 
+/* True if the plan changed, which closes the interval. */
+static bool follow_contention(struct collector *collector)
+{
+    const struct plan_view *plan = plan_view(collector->plan);
+    const struct plan_conditions before = plan->conditions;
+    const bool throttled = collector->dispatcher.activity.throttled;
+    struct error ignored;
+    if (!adapt_plan(collector, contention_review(&collector->contention, plan, throttled)))
+        return false;
+    if (!begin_change(collector, &ignored)) {
+        reconfigure_cancel(&collector->change);
+        adapt_plan(collector, before);
+        begin_change(collector, &ignored);
+    }
+    finish_change(collector);
+    return true;
+}
+
 void collector_tick(struct collector *collector)
 {
     struct target_state *target = &collector->target;
     dispatch_rings(&collector->dispatcher);
+    if (!collector->changing && follow_contention(collector))
+        return;
     const uint64_t now = clock_now();
     stop_stopwatch(collector, now);
     struct tick_record tick = {
@@ -304,7 +369,7 @@ static void set_measuring(struct collector *collector, bool on)
         waits_pause(&collector->waits);
 }
 
-static bool change_plan(struct plan *plan, const struct collector_request *request)
+static bool edit_plan(struct plan *plan, const struct collector_request *request)
 {
     switch (request->kind) {
     case REQUEST_ADD_EVENTS:
@@ -323,6 +388,14 @@ static bool change_plan(struct plan *plan, const struct collector_request *reque
     }
 }
 
+static bool change_plan(struct collector *collector, const struct collector_request *request)
+{
+    yield_to_trials(collector, true);
+    const bool changed = edit_plan(collector->plan, request);
+    yield_to_trials(collector, false);
+    return changed;
+}
+
 /* A change that cannot be opened is taken back whole, and measuring goes on as before. */
 static bool apply_change(struct collector *collector, struct collector_request *request)
 {
@@ -331,7 +404,7 @@ static bool apply_change(struct collector *collector, struct collector_request *
         collector->choice.call_graph = call_graph_method((enum call_graph)request->number);
     else if (request->kind == REQUEST_OFF_CPU)
         collector->choice.off_cpu = request->number;
-    else if (!change_plan(collector->plan, request))
+    else if (!change_plan(collector, request))
         return false;
     const bool opened = begin_change(collector, request->err);
     if (!opened) {

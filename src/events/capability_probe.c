@@ -8,7 +8,6 @@
 
 enum {
     FORMAT_LOST = 1 << 4,
-    MOST_COUNTERS = 32,
     /* The prober's own work always causes these, so a count of 0 shows a dead counter. */
     CAUSED_BY_PROBE = ANY_IPC_INPUT | KIND_REF_CYCLES | KIND_BRANCHES | KIND_BRANCH_MISSES,
 };
@@ -29,8 +28,8 @@ static void keep_to_user_mode(struct perf_event_attr *attr)
 
 int capabilities_open_part(const struct capabilities *caps, const struct event_part *part)
 {
-    struct probe_member group[] = {{resolved_event_slots_leader(part), true},
-                                   {*part, !part->needs_slots}};
+    struct probe_member group[] = {{resolved_event_slots_leader(part), true, false},
+                                   {*part, !part->needs_slots, false}};
     group[1].part.attr.pinned &= group[1].leads;
     group[1].leads &= !event_part_split_load_aux(&group[1].part, &group[0].part);
     const size_t skipped = group[1].leads;
@@ -59,8 +58,8 @@ static int open_adapting(const struct capabilities *caps, struct event_part *par
 
 static bool is_silent(const struct capabilities *caps, const struct event_part *part)
 {
-    return caps->prober->run(caps->prober->context, &(struct probe_member){*part, true}, 1) ==
-           PROBE_SILENT;
+    return caps->prober->run(caps->prober->context, &(struct probe_member){*part, true, false},
+                             1) == PROBE_SILENT;
 }
 
 /* A generic event on one core PMU, in user mode. False if there is no such PMU. */
@@ -98,6 +97,28 @@ static enum pmu_health examine_pmu(const struct capabilities *caps)
     return health;
 }
 
+/* Fills the counters with the first of these that counts. Instructions come last, since Intel has a
+ * fixed counter for them, which would be counted as one more. */
+static struct counter_census take_census(const struct capabilities *caps, size_t core,
+                                         struct event_part *filler)
+{
+    static const char *const fillers[] = {"branch-misses", "branches", "instructions"};
+    struct counter_census census = {0};
+    for (size_t i = 0; !census.working && i < COUNT_OF(fillers); i++)
+        if (core_part(caps, fillers[i], core, filler) && open_adapting(caps, filler) == 0)
+            census = caps->prober->fill(caps->prober->context, filler);
+    return census;
+}
+
+/* Only a hypervisor has dead counters, and its guests have one core PMU. */
+static void find_dead_counters(struct capabilities *caps)
+{
+    if (caps->health != PMU_WORKS || machine_pmus(caps->machine)->core_count > 1)
+        return;
+    const struct counter_census census = take_census(caps, 0, &caps->padding);
+    caps->unusable_counters = census.working ? census.free - census.working : 0;
+}
+
 bool capabilities_probe(struct capabilities *caps, const struct machine *machine,
                         const struct prober *prober, bool per_cpu, struct error *err)
 {
@@ -114,6 +135,7 @@ bool capabilities_probe(struct capabilities *caps, const struct machine *machine
     newer.attr.read_format = FORMAT_LOST;
     caps->abilities.lost_counts = capabilities_open_part(caps, &newer) == 0;
     caps->health = examine_pmu(caps);
+    find_dead_counters(caps);
     return true;
 }
 
@@ -274,21 +296,8 @@ void capabilities_try(const struct capabilities *caps, struct resolved_event *re
         try_parts(caps, resolved);
 }
 
-size_t capabilities_count_counters(const struct capabilities *caps, size_t core)
+struct counter_census capabilities_count_counters(const struct capabilities *caps, size_t core)
 {
-    /* The counters are filled with the first of these that opens. Instructions come last, since
-     * Intel has a fixed counter for them, which would be counted as one more. */
-    static const char *const fillers[] = {"branch-misses", "branches", "instructions"};
-    struct probe_member members[MOST_COUNTERS];
-    for (size_t i = 0; i < COUNT_OF(fillers); i++) {
-        struct event_part part;
-        if (!core_part(caps, fillers[i], core, &part) || open_adapting(caps, &part) != 0)
-            continue;
-        size_t count = 0;
-        do
-            members[count] = (struct probe_member){part, true};
-        while (capabilities_runs(caps, members, count + 1) && ++count < MOST_COUNTERS);
-        return count;
-    }
-    return 0;
+    struct event_part filler;
+    return take_census(caps, core, &filler);
 }

@@ -19,6 +19,10 @@ struct capabilities {
     bool per_cpu;
     struct plan_abilities abilities;
     enum pmu_health health;
+    /* The first dead counter and those after it. KVM backs each of a guest's counters with an event
+     * of the host, and one that gets no counter there reads 0 while it seems to run. */
+    size_t unusable_counters;
+    struct event_part padding; /* an event that fits any of them */
 };
 
 /* Fails, with the diagnosis, if perf events are refused altogether. */
@@ -34,7 +38,7 @@ bool capabilities_runs(const struct capabilities *caps, const struct probe_membe
                        size_t count);
 
 /* How many events of one kind a core PMU counts at once, beside whatever holds counters now. */
-size_t capabilities_count_counters(const struct capabilities *caps, size_t core);
+struct counter_census capabilities_count_counters(const struct capabilities *caps, size_t core);
 
 /* Why there are no hardware figures, in a few words. */
 const char *capabilities_health_text(const struct capabilities *caps);

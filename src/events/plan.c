@@ -218,6 +218,23 @@ bool plan_sample_data(struct plan *plan, bool on, struct error *err)
     return replan(plan, &inputs, NULL, err);
 }
 
+bool plan_adapt(struct plan *plan, struct plan_conditions conditions, struct error *err)
+{
+    struct plan_inputs inputs = plan->current.inputs;
+    inputs.conditions = conditions;
+    const struct revision before = plan->before;
+    plan->before = (struct revision){0};
+    const bool made = replan(plan, &inputs, NULL, err);
+    revision_free(&plan->before);
+    plan->before = before;
+    return made;
+}
+
+bool plan_is_crowded_out(struct plan *plan)
+{
+    return grouping_is_crowded_out(&(struct planner){.next = &plan->current, .caps = &plan->caps});
+}
+
 void plan_undo(struct plan *plan)
 {
     if (!plan->before.uses.count)

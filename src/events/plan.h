@@ -27,6 +27,11 @@ bool plan_choose_leading(struct plan *plan, const char *name, struct error *err)
 bool plan_toggle_column(struct plan *plan, const char *name, struct error *err);
 bool plan_sample_data(struct plan *plan, bool on, struct error *err);
 
+/* Plans the same request for other conditions. This is not a change that plan_undo takes back. */
+bool plan_adapt(struct plan *plan, struct plan_conditions conditions, struct error *err);
+/* Whether events that other programs count on whole CPUs keep a group off the counters now. */
+bool plan_is_crowded_out(struct plan *plan);
+
 /* Takes back the last successful change, for when it cannot be opened: the view has its earlier
  * events, names and ids again. Only one change is remembered, so a second call does nothing. */
 void plan_undo(struct plan *plan);

@@ -39,6 +39,7 @@ struct plan_request {
 struct plan_member {
     const struct event *event; /* NULL once removed */
     struct event_part part;
+    bool padding; /* has no event, and is opened only to sit on a dead counter */
 };
 
 /* Opened together, the first member leading. Only hardware events share a group. A group is never
@@ -47,6 +48,8 @@ struct plan_member {
 struct plan_group {
     uint32_t id; /* from 1, never reused */
     bool hardware;
+    bool rows_only;   /* for threads' rows of events whose totals come from their samplers */
+    bool nearly_fits; /* of the groups with this mark, all but one run at once */
     struct plan_member members[PLAN_MAX_GROUP];
     size_t member_count;
 };
@@ -65,6 +68,7 @@ struct plan_sampler {
     const struct event_part *parts;
     size_t part_count;
     bool user_only;
+    bool counts; /* it gives its event's total, so the event takes no second counter */
 };
 
 struct plan_metric {
@@ -89,6 +93,20 @@ struct plan_abilities {
     bool lost_counts; /* PERF_FORMAT_LOST, since Linux 6.0 */
 };
 
+/* How far a plan gives way to other users of the counters. */
+enum pmu_sharing {
+    SHARING_NONE,
+    SHARING_SINGLE_EVENTS, /* no groups, and no optional hardware column but those for IPC */
+    SHARING_NO_COLUMNS,    /* nor those */
+    SHARING_LEVELS,
+};
+
+/* What measuring has shown, which no trial can. */
+struct plan_conditions {
+    enum pmu_sharing sharing;
+    bool count_apart; /* samplers were throttled or left threads out, so they give no totals */
+};
+
 /* Valid until the plan next changes, but an event keeps its address for as long as the plan. */
 struct plan_view {
     const struct event *const *events; /* in display order */
@@ -106,4 +124,5 @@ struct plan_view {
     const struct event *clock;
     bool fits; /* all hardware groups and samplers can be on the counters at once */
     struct plan_abilities abilities;
+    struct plan_conditions conditions;
 };

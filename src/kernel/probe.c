@@ -7,6 +7,8 @@
 
 enum {
     WORK_STEPS = 512,
+    MOST_COUNTERS = 32,
+    NEVER_REACHED = INT32_MAX, /* a precise event fits fewer counters, and must have a period */
     CPU_SETS = CPUSET_LIMIT / CPU_SETSIZE,
 };
 
@@ -36,10 +38,15 @@ struct probe_trial {
     size_t opened;
 };
 
-/* With `run`, each group is pinned, so that it gets counters at once or is seen to fail. */
+struct trial_value {
+    uint64_t count;
+    uint64_t running;
+};
+
+/* With `run`, a group is pinned, so that it gets counters at once or is seen to fail. */
 static int trial_open(struct probe_trial *trial, size_t count, struct perf_place place, bool run)
 {
-    trial->fds = xcalloc(count, sizeof(*trial->fds));
+    trial->fds = xreallocarray(trial->fds, count, sizeof(*trial->fds));
     int leader = -1;
     for (; trial->opened < count; trial->opened++) {
         const struct probe_member *member = &trial->members[trial->opened];
@@ -54,7 +61,9 @@ static int trial_open(struct probe_trial *trial, size_t count, struct perf_place
                                             .exclude_kernel = attr.exclude_kernel,
                                             .exclude_hv = attr.exclude_hv,
                                             .exclude_guest = attr.exclude_guest,
-                                            .pinned = member->leads,
+                                            .precise_ip = attr.precise_ip,
+                                            .sample_period = attr.precise_ip ? NEVER_REACHED : 0,
+                                            .pinned = member->leads && !member->flexible,
                                             .disabled = member->leads,
                                             .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING};
         }
@@ -87,6 +96,12 @@ static void do_work(void)
     }
 }
 
+/* False if its group is pinned and has no counters. */
+static bool trial_read(const struct probe_trial *trial, size_t member, struct trial_value *out)
+{
+    return trial->kernel->read(trial->kernel->context, trial->fds[member], out, sizeof(*out)) > 0;
+}
+
 /* Away from the PMU's cores nothing runs, so only the opens could be judged. */
 static enum probe_outcome trial_run(const struct probe_trial *trial, bool on_its_cores)
 {
@@ -97,14 +112,10 @@ static enum probe_outcome trial_run(const struct probe_trial *trial, bool on_its
     do_work();
     enum probe_outcome outcome = PROBE_COUNTING;
     for (size_t i = 0; i < trial->opened; i++) {
-        struct {
-            uint64_t count;
-            uint64_t running;
-        } value = {0};
+        struct trial_value value = {0};
         if (!trial->members[i].leads)
             continue;
-        if (kernel->read(kernel->context, trial->fds[i], &value, sizeof(value)) <= 0 ||
-            (on_its_cores && !value.running))
+        if (!trial_read(trial, i, &value) || (on_its_cores && !value.running))
             return PROBE_STARVED;
         if (i == 0 && value.running && !value.count)
             outcome = PROBE_SILENT;
@@ -149,6 +160,33 @@ static enum probe_outcome probe_run(void *context, const struct probe_member *me
     return outcome;
 }
 
+static struct counter_census probe_fill(void *context, const struct event_part *part)
+{
+    const struct probe *probe = context;
+    const struct kernel *kernel = probe->kernel;
+    cpu_set_t before[CPU_SETS];
+    const bool moved = part->cpus && move_to(part->cpus, before);
+    struct probe_member copies[MOST_COUNTERS];
+    struct probe_trial trial = {.kernel = kernel, .members = copies};
+    struct counter_census census = {0};
+    struct trial_value value = {0};
+    for (; census.free < MOST_COUNTERS; census.free++) {
+        copies[census.free] = (struct probe_member){.part = *part, .leads = true};
+        if (trial_open(&trial, census.free + 1, place_of(probe, NULL, false), true) ||
+            kernel->ioctl(kernel->context, trial.fds[census.free], PERF_EVENT_IOC_ENABLE, 0) < 0 ||
+            !trial_read(&trial, census.free, &value))
+            break;
+    }
+    do_work();
+    while (census.working < census.free && trial_read(&trial, census.working, &value) &&
+           value.count)
+        census.working++;
+    trial_close(&trial);
+    if (moved)
+        sched_setaffinity(0, sizeof(before), before);
+    return census;
+}
+
 static void probe_explain(void *context, int error_number, bool per_cpu, struct error *err)
 {
     const struct probe *probe = context;
@@ -162,6 +200,7 @@ struct prober *probe_create(const struct kernel *kernel, const struct machine *m
         .prober = {.context = probe,
                    .open = probe_open,
                    .run = probe_run,
+                   .fill = probe_fill,
                    .explain = probe_explain},
         .kernel = kernel,
         .machine = machine,

@@ -60,7 +60,8 @@ const char *planned_groups(struct planned *planned)
     struct buffer *text = fresh_text(planned);
     for (size_t i = 0; i < planned->view->group_count; i++) {
         const struct plan_group *group = &planned->view->groups[i];
-        for (size_t member = 0; group->hardware && member < group->member_count; member++) {
+        for (size_t member = 0;
+             group->hardware && !group->rows_only && member < group->member_count; member++) {
             const struct event *event = group->members[member].event;
             buffer_printf(text, "%s%s%s%s", text->size ? " " : "", member ? "" : "{",
                           event ? event->name : "-", member + 1 == group->member_count ? "}" : "");
@@ -101,7 +102,10 @@ static size_t count_places(const struct plan_view *view, const struct event *eve
     size_t places = 0;
     for (size_t i = 0; i < view->group_count; i++)
         for (size_t member = 0; member < view->groups[i].member_count; member++)
-            places += view->groups[i].members[member].event == event;
+            places += view->groups[i].members[member].event == event && !view->groups[i].rows_only;
+    for (size_t i = 0; i < view->sampler_count; i++)
+        if (view->samplers[i].event == event && view->samplers[i].counts)
+            places += view->samplers[i].part_count;
     return places;
 }
 
@@ -117,7 +121,7 @@ static const char *event_fault(const struct plan_view *view, const struct event 
         return places ? "an event that is not opened is in a group" : NULL;
     return places == event->part_count || (event->hidden && !places)
                ? NULL
-               : "an event's parts are not in one group each";
+               : "an event's parts are not counted once each";
 }
 
 static const char *group_fault(const struct plan_view *view, const struct plan_group *group)

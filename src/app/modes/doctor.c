@@ -96,10 +96,16 @@ static void check_pmu(const struct doctor *doctor)
             capabilities_health_text(&doctor->capabilities));
     for (size_t core = 0;
          doctor->capabilities.health == PMU_WORKS && (!core || core < pmus->core_count); core++) {
-        const size_t counters = capabilities_count_counters(&doctor->capabilities, core);
-        say(doctor, ok_if(counters), "stop the program that holds them",
-            "%s: %zu general counters are free",
-            pmus->core_count ? pmus->all.items[core].name : "cpu", counters);
+        const struct counter_census census =
+            capabilities_count_counters(&doctor->capabilities, core);
+        const char *name = pmus->core_count ? pmus->all.items[core].name : "cpu";
+        if (census.working && census.working < census.free)
+            say(doctor, LEVEL_LIMITED, "on the host, run: sudo sysctl kernel.nmi_watchdog=0",
+                "%s: a counter is dead, so only %zu of %zu general counters are used", name,
+                census.working, census.free);
+        else
+            say(doctor, ok_if(census.free), "stop the program that holds them",
+                "%s: %zu general counters are free", name, census.free);
     }
 }
 

@@ -230,7 +230,7 @@ static struct check_outcome check_multiplexing(const struct check_context *conte
         const char *event;
         double per_round;
     } known[] = {{"instructions:u", LOOP_INSTRUCTIONS}, {"branches:u", 1}};
-    const size_t counters = capabilities_count_counters(&context->capabilities, context->core);
+    const size_t counters = capabilities_count_counters(&context->capabilities, context->core).free;
     struct buffer fillers = {0};
     for (size_t i = 0; i <= 2 * counters && i < MOST_FILLERS; i++)
         buffer_printf(&fillers, ",r%zx:u", FIRST_FILLER + i);

@@ -4,6 +4,7 @@
 
 #include "base/os/clock.h"
 #include "collect/counting/count_matrix.h"
+#include "collect/counting/count_sampled.h"
 #include "collect/tasks/proc_rescan.h"
 
 /* The matrix's rows are the CPUs, then the threads. */
@@ -12,16 +13,19 @@ struct cpu_interval {
     const struct dispatcher *dispatcher;
     struct count_matrix matrix;
     VEC(struct thread *) threads;
+    uint64_t skew_ns; /* how long it took to read the counters */
     bool partial;
 };
 
 static void read_counters(struct cpus *cpus)
 {
     cpus_read_times(cpus, !cpus->sets->paused);
+    const uint64_t began = clock_now();
     vec_each_pointer (set, &cpus->sets->all)
-        if (is_counter_set(set))
+        if (is_read_set(set))
             map_each (own, &set->own)
                 event_fds_read(own->pointer, &cpus->sets->descriptors);
+    cpus->read_ns = clock_now() - began;
 }
 
 static void clear_gains(struct cpus *cpus)
@@ -51,9 +55,13 @@ static void count_perf_event(struct cpu_interval *interval, size_t column,
 {
     struct counter_sites where = {0};
     matrix_find_sites(interval->cpus->sets, event, &where);
+    const struct event_sets *sets = interval->cpus->sets;
+    const struct event_set *sampler = counting_sampler(sets, event);
+    if (sampler)
+        vec_push(&where.sites, (struct counter_site){sampler, 0});
     struct counter_value sum = {0};
     double total = NAN;
-    bool partial = interval->partial;
+    bool partial = interval->partial || (sampler && interval->dispatcher->activity.throttled);
     for (size_t row = 0; row < interval->cpus->open.count; row++) {
         const struct target_cpu *cpu = &interval->cpus->open.items[row];
         double *entry = matrix_at(&interval->matrix, row, column);
@@ -62,6 +70,10 @@ static void count_perf_event(struct cpu_interval *interval, size_t column,
             if (!fds)
                 continue;
             struct counter_value value = matrix_site_value(*site, fds);
+            const struct event_fds *clock = event_set_own(sets->clock, (uint32_t)cpu->cpu);
+            if (sampler && clock)
+                value = sampler_value_over(event_fds_joined(fds), clock->slots[0].delta.enabled,
+                                           interval->skew_ns);
             if (includes_idle(interval, event))
                 value.raw -= value.raw < cpu->gain.idle_ns ? value.raw : cpu->gain.idle_ns;
             const double count = fds->broken ? NAN : counter_value_scaled(value);
@@ -208,10 +220,14 @@ void count_cpus(struct cpus *cpus, struct dispatcher *dispatcher,
 {
     struct tasks *tasks = &dispatcher->target->tasks;
 
+    const uint64_t last_read_ns = cpus->read_ns;
     read_counters(cpus);
+    const uint64_t skew_ns = last_read_ns + cpus->read_ns;
     rescan_tasks(dispatcher, false);
-    struct cpu_interval interval = {
-        .cpus = cpus, .dispatcher = dispatcher, .partial = cpus_missed_any(cpus)};
+    struct cpu_interval interval = {.cpus = cpus,
+                                    .dispatcher = dispatcher,
+                                    .skew_ns = skew_ns,
+                                    .partial = cpus_missed_any(cpus)};
     choose_threads(&interval, tasks, tick);
     interval.matrix = matrix_create(emitted, cpus->open.count + interval.threads.count);
     fill_matrix(&interval);
@@ -232,6 +248,5 @@ void count_cpus(struct cpus *cpus, struct dispatcher *dispatcher,
     matrix_emit_totals(&interval.matrix, tasks->queue);
     matrix_free(&interval.matrix);
     vec_free(&interval.threads);
-    map_free(&dispatcher->estimates);
     clear_gains(cpus);
 }

@@ -2,6 +2,12 @@
 
 #include <math.h>
 
+/* A turn that is less than both of these is mostly the switching of counters. */
+enum {
+    LEAST_TURN_NS = 200000,
+    LEAST_TURN_DIVISOR = 50
+};
+
 struct count_matrix matrix_create(const struct emitted_plan *emitted, size_t rows)
 {
     const size_t columns = emitted->events.count;
@@ -53,6 +59,11 @@ void matrix_set_total(struct count_matrix *matrix, size_t column, double count,
                       struct counter_value value, bool partial)
 {
     const struct event *event = matrix->emitted->events.items[column].event;
+    if (event->hardware && value.running < LEAST_TURN_NS &&
+        value.running < value.enabled / LEAST_TURN_DIVISOR) {
+        count = NAN;
+        value.running = 0;
+    }
     matrix->emitted->events.items[column].count = count;
     matrix->totals[column] = (struct total_record){
         .event = event->id,

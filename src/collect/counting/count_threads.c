@@ -9,6 +9,7 @@
 #include "base/os/clock.h"
 #include "collect/counting/count_core_types.h"
 #include "collect/counting/count_matrix.h"
+#include "collect/counting/count_sampled.h"
 #include "collect/counting/count_scaling.h"
 #include "collect/counting/counter_read.h"
 #include "collect/rings/sample_coverage.h"
@@ -21,6 +22,7 @@ enum {
 
 struct thread_interval {
     struct target_state *target;
+    const struct dispatcher *dispatcher;
     const struct ring_activity *activity;
     struct wait_tracker *waits;
     struct count_matrix matrix;
@@ -163,6 +165,14 @@ static void count_perf_event(struct thread_interval *interval, size_t column,
                              struct emitted_event *entry)
 {
     const struct target_state *target = interval->target;
+    const struct event_set *sampler = counting_sampler(&target->sets, entry->event);
+    if (sampler) {
+        const struct sampled_threads rows = {interval->dispatcher, interval->rows.items,
+                                             interval->rows.count, interval->skew_ns,
+                                             leaves_threads_out(target, sampler)};
+        count_sampled(&interval->matrix, column, sampler, &rows, entry->carry);
+        return;
+    }
     struct counter_sites where = {0};
     matrix_find_sites(&target->sets, entry->event, &where);
     struct scaling_input input = {
@@ -363,6 +373,7 @@ struct thread_coverage count_threads(struct thread_counting *counting, struct em
     tick->resident_bytes = sums.resident_bytes;
 
     struct thread_interval interval = {.target = target,
+                                       .dispatcher = counting->dispatcher,
                                        .activity = &counting->dispatcher->activity,
                                        .waits = counting->dispatcher->waits,
                                        .split = counting->split};
@@ -371,7 +382,9 @@ struct thread_coverage count_threads(struct thread_counting *counting, struct em
     counting->ticks++;
     counting->paused = target->sets.paused;
     choose_rows(&interval, tick);
-    interval.skew_ns = 2 * read_ns * MIN(interval.rows.count, cpuset_count(&target->sets.cpus));
+    const uint64_t skew_ns = read_ns * MIN(interval.rows.count, cpuset_count(&target->sets.cpus));
+    interval.skew_ns = 2 * MAX(skew_ns, counting->last_skew_ns);
+    counting->last_skew_ns = skew_ns;
     interval.matrix = matrix_create(emitted, interval.rows.count);
     fill_matrix(&interval, emitted);
     const struct thread_coverage coverage = find_coverage(&interval, accounted);

@@ -10,7 +10,8 @@ struct thread_counting {
     struct mode_split accounted; /* the scheduler's figures for the target, when last read */
     struct mode_split split;     /* the latest that had anything in it */
     uint64_t ticks;
-    bool paused; /* for some of this interval */
+    bool paused;           /* for some of this interval */
+    uint64_t last_skew_ns; /* how far apart the reads were that began this interval */
 };
 
 /* Discards what was counted so far. */

@@ -31,12 +31,12 @@ void counters_read(const struct event_sets *sets, struct tasks *tasks, bool all)
 {
     read_inherited(sets, sets->clock, all, true);
     vec_each_pointer (set, &sets->all)
-        if (is_counter_set(set) && set != sets->clock)
+        if (is_read_set(set) && set != sets->clock)
             read_inherited(sets, set, all, true);
     map_each (own, &sets->clock->own)
         event_fds_read(own->pointer, &sets->descriptors);
     vec_each_pointer (set, &sets->all) {
-        if (!is_counter_set(set) || set == sets->clock)
+        if (!is_read_set(set) || set == sets->clock)
             continue;
         read_inherited(sets, set, all, false);
         map_each (own, &set->own)

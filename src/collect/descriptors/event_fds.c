@@ -51,8 +51,22 @@ static void take_value(struct event_fds *fds, struct event_fd *slot, uint64_t ra
     fds->advanced |= slot->delta.enabled || slot->delta.raw;
 }
 
+static void read_sampler(struct event_fds *fds, const struct fd_budget *descriptors)
+{
+    for (size_t i = 0; i < fds->count; i++) {
+        struct event_fd *slot = &fds->slots[i];
+        uint64_t words[READ_VALUES + 1];
+        if (slot->fd >= 0 && read_words(descriptors, slot->fd, words, COUNT_OF(words)) > 0)
+            take_value(fds, slot, words[READ_FIRST], words);
+    }
+}
+
 void event_fds_read(struct event_fds *fds, const struct fd_budget *descriptors)
 {
+    if (fds->sampler) {
+        read_sampler(fds, descriptors);
+        return;
+    }
     uint64_t words[READ_VALUES + EVENT_FDS_MAX_GROUP] = {0};
     size_t member = 0;
     for (size_t i = 0; i < fds->count; i++) {
@@ -78,14 +92,26 @@ void event_fds_reset(struct event_fds *fds)
     fds->advanced = fds->broken = false;
 }
 
+struct counter_value event_fds_joined(const struct event_fds *fds)
+{
+    struct counter_value whole = {0};
+    for (size_t i = 0; i < fds->count; i++)
+        if (fds->slots[i].source) /* not a leader that only lets the sampler open */
+            counter_value_add(&whole, fds->slots[i].delta);
+    whole.enabled = whole.running;
+    return whole;
+}
+
 uint64_t event_fds_newly_lost(struct event_fds *fds, const struct fd_budget *descriptors)
 {
+    const size_t place = fds->sampler ? READ_VALUES : READ_FIRST + 1;
     uint64_t lost = 0;
     for (size_t i = 0; i < fds->count; i++) {
-        uint64_t words[2];
+        uint64_t words[READ_VALUES + 1];
         if (fds->slots[i].fd >= 0 &&
-            read_words(descriptors, fds->slots[i].fd, words, COUNT_OF(words)) == sizeof(words))
-            lost += advance(&fds->slots[i].lost, words[1]);
+            read_words(descriptors, fds->slots[i].fd, words, COUNT_OF(words)) ==
+                (ssize_t)((place + 1) * sizeof(*words)))
+            lost += advance(&fds->slots[i].lost, words[place]);
     }
     return lost;
 }

@@ -9,17 +9,12 @@ enum {
 };
 
 struct event_fd {
-    int fd; /* -1 once closed */
-    union {
-        struct {
-            struct counter_value last;
-            struct counter_value delta; /* since event_fds_reset */
-        };
-        struct {
-            uint64_t source; /* the id in its ring records */
-            uint64_t lost;
-        };
-    };
+    int fd;          /* -1 once closed */
+    uint32_t member; /* of its set's group; for a ring event, that tells the core type */
+    struct counter_value last;
+    struct counter_value delta; /* since event_fds_reset */
+    uint64_t source;            /* the id in its ring records */
+    uint64_t lost;
 };
 
 struct event_fds {
@@ -29,6 +24,7 @@ struct event_fds {
     bool shared;     /* it may hold more than its owner's counts */
     bool tracked;    /* every thread that inherits it is announced, so `users` is right */
     bool group_read; /* one read gives every member */
+    bool sampler;    /* each slot stands alone, on one CPU or core type, and can be read */
     bool advanced;   /* its threads ran since event_fds_reset */
     bool broken;     /* a pinned group lost its counters since event_fds_reset */
     size_t count;    /* of slots in use */
@@ -42,6 +38,9 @@ void event_fds_close(struct event_fds *fds, struct fd_budget *descriptors);
 /* Adds what the counters have counted since the last call to its deltas. */
 void event_fds_read(struct event_fds *fds, const struct fd_budget *descriptors);
 void event_fds_reset(struct event_fds *fds);
+/* The deltas of a sampler's slots, as one. A sampler that loses its counter stops both its times,
+ * so both are the time that it ran. */
+struct counter_value event_fds_joined(const struct event_fds *fds);
 
 /* What the ring events have lost since the last call. Needs PERF_FORMAT_LOST. */
 uint64_t event_fds_newly_lost(struct event_fds *fds, const struct fd_budget *descriptors);

@@ -50,7 +50,7 @@ static int open_counters(struct event_sets *sets, const struct event_set *set,
     place = place_of(&group->members[0].part, place);
     fds->count = group->member_count;
     for (size_t i = 0; i < group->member_count; i++) {
-        if (i && !group->members[i].event)
+        if (i && !group->members[i].event && !group->members[i].padding)
             continue;
         struct perf_event_attr attr = group->members[i].part.attr;
         attr.inherit = fds->inherit;
@@ -105,6 +105,8 @@ static int open_ring_events(struct event_sets *sets, struct event_set *set, stru
             return fd;
         struct event_fd *slot = &fds->slots[fds->count++];
         slot->fd = fd;
+        slot->member = (uint32_t)i;
+        fds->sampler = is_pinned_sampler(set);
         int result =
             fd_budget_control(descriptors, fd, PERF_EVENT_IOC_SET_OUTPUT, (unsigned)output);
         if (result == 0 && set->config.ring_set == RINGS_SAMPLES)

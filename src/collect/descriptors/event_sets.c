@@ -78,7 +78,7 @@ void event_sets_retire_members(struct event_sets *sets, struct event_set *set,
 {
     set->config.group = *group;
     for (size_t i = 1; i < group->member_count; i++) {
-        if (group->members[i].event)
+        if (group->members[i].event || group->members[i].padding)
             continue;
         map_each (own, &set->own)
             fd_budget_close(&sets->descriptors, &((struct event_fds *)own->pointer)->slots[i].fd);
@@ -131,9 +131,18 @@ void event_set_inherit(struct event_set *set, uint32_t thread, struct event_fds 
 static void finish_event_fds(struct event_sets *sets, const struct event_set *set,
                              struct event_fds *fds)
 {
-    if (is_counter_set(set))
+    if (is_read_set(set))
         event_fds_read(fds, &sets->descriptors);
     event_sets_close_fds(sets, set, fds);
+}
+
+void event_sets_retire(struct event_sets *sets, struct event_set *set)
+{
+    vec_each_pointer (inherited, &set->inherited_fds)
+        finish_event_fds(sets, set, inherited);
+    map_each (own, &set->own)
+        finish_event_fds(sets, set, own->pointer);
+    set->retired = true;
 }
 
 void event_sets_thread_exited(struct event_sets *sets, uint32_t thread)
@@ -169,13 +178,13 @@ void event_sets_doubt_lineage(struct event_sets *sets)
 }
 
 static void switch_fds(const struct event_sets *sets, const struct event_set *set,
-                       const struct event_fds *fds)
+                       const struct event_fds *fds, bool on)
 {
     const size_t leaders = is_counter_set(set) ? 1 : fds->count;
     for (size_t i = 0; i < leaders; i++)
         if (fds->slots[i].fd >= 0)
             fd_budget_control(&sets->descriptors, fds->slots[i].fd,
-                              sets->paused ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
+                              on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 static void switch_all(const struct event_sets *sets, bool of_inherited)
@@ -185,10 +194,10 @@ static void switch_all(const struct event_sets *sets, bool of_inherited)
             continue;
         if (of_inherited)
             vec_each_pointer (inherited, &set->inherited_fds)
-                switch_fds(sets, set, inherited);
+                switch_fds(sets, set, inherited, !sets->paused);
         else
             map_each (own, &set->own)
-                switch_fds(sets, set, own->pointer);
+                switch_fds(sets, set, own->pointer, !sets->paused);
     }
 }
 
@@ -198,6 +207,18 @@ void event_sets_set_paused(struct event_sets *sets, bool paused)
     /* In this order, a thread's own counters never count while the inherited ones do not. */
     switch_all(sets, !paused);
     switch_all(sets, paused);
+}
+
+void event_sets_switch_pinned(const struct event_sets *sets, bool on)
+{
+    vec_each_pointer (set, &sets->all) {
+        if (sets->paused || sets->before_exec || !set->config.group.members[0].part.attr.pinned)
+            continue;
+        vec_each_pointer (inherited, &set->inherited_fds)
+            switch_fds(sets, set, inherited, on);
+        map_each (own, &set->own)
+            switch_fds(sets, set, own->pointer, on);
+    }
 }
 
 void event_sets_end_interval(struct event_sets *sets)

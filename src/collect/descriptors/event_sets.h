@@ -19,6 +19,7 @@ struct event_set {
     bool complete;          /* every thread that was there got inherited descriptors */
     bool attaching;
     bool warming; /* opened within this interval, which it must stay out of */
+    bool retired; /* a sampler that is closed, but holds counts of this interval */
 };
 
 struct event_sets {
@@ -46,6 +47,9 @@ struct event_set *event_sets_find(const struct event_sets *sets, enum event_set_
 void event_sets_retire_members(struct event_sets *sets, struct event_set *set,
                                const struct plan_group *group);
 
+/* Reads and closes all its descriptors. */
+void event_sets_retire(struct event_sets *sets, struct event_set *set);
+
 /* Closing keeps what was counted. Destroying accepts NULL. */
 void event_sets_close_fds(struct event_sets *sets, const struct event_set *set,
                           struct event_fds *fds);
@@ -65,6 +69,9 @@ void event_sets_forget(struct event_sets *sets, uint32_t thread);
 void event_sets_doubt_lineage(struct event_sets *sets);
 
 void event_sets_set_paused(struct event_sets *sets, bool paused);
+/* Takes the pinned sets off the counters, or puts them back. That also brings back any that lost
+ * its counter, which the kernel never retries by itself. */
+void event_sets_switch_pinned(const struct event_sets *sets, bool on);
 /* Clears every delta, and frees the inherited descriptors whose threads are all gone. */
 void event_sets_end_interval(struct event_sets *sets);
 /* Asks every ring event for its losses, and returns the run's total. */
@@ -73,6 +80,17 @@ uint64_t event_sets_count_lost(struct event_sets *sets);
 static inline bool is_counter_set(const struct event_set *set)
 {
     return set->config.kind == SET_COUNTERS;
+}
+
+static inline bool is_pinned_sampler(const struct event_set *set)
+{
+    return set->config.kind == SET_SAMPLER && set->config.group.members[0].part.attr.pinned;
+}
+
+/* A pinned sampler's times show whether it has kept its counter. */
+static inline bool is_read_set(const struct event_set *set)
+{
+    return is_counter_set(set) || is_pinned_sampler(set);
 }
 
 static inline struct event_fds *event_set_inherited(const struct event_set *set, uint32_t thread)

@@ -81,10 +81,12 @@ static struct event_set_config sampler_event_set(const struct plan_sampler *samp
         .kind = SET_SAMPLER,
         .ring_set = RINGS_SAMPLES,
         .role = sampler->role,
+        .counts = sampler->counts,
         .group = {.id = sampler->id, .member_count = MIN(sampler->part_count, PLAN_MAX_GROUP)},
     };
     for (size_t i = 0; i < config.group.member_count; i++) {
-        config.group.members[i] = (struct plan_member){sampler->event, sampler->parts[i]};
+        config.group.members[i] =
+            (struct plan_member){.event = sampler->event, .part = sampler->parts[i]};
         struct perf_event_attr *attr = &config.group.members[i].part.attr;
         /* A clock also fires on an idle CPU, where nothing runs. */
         attr->exclude_idle |= attr->type == PERF_TYPE_SOFTWARE;
@@ -114,6 +116,8 @@ static void add_ring_event_set(struct open_list *list, struct event_set_config c
         struct perf_event_attr *attr = &config.group.members[i].part.attr;
         decode_prepare(attr);
         attr->read_format = plan->abilities.lost_counts ? FORMAT_LOST : 0;
+        if (attr->pinned)
+            attr->read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
         const bool usual =
             !attr->sample_period || (attr->freq && attr->sample_freq <= USUAL_FREQUENCY);
         if (copies_stack(attr))

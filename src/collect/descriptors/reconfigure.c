@@ -22,7 +22,7 @@ static const struct event_set_config *find_config(const struct open_list *list,
 static bool is_open(const struct event_sets *sets, const struct event_set_config *config)
 {
     vec_each_pointer (set, &sets->all)
-        if (event_set_config_same(config, &set->config))
+        if (!set->retired && event_set_config_same(config, &set->config))
             return true;
     return false;
 }
@@ -37,6 +37,15 @@ bool reconfigure_lacks_cpus(const struct target_state *target)
     return false;
 }
 
+/* A sampler that counts must stay until the interval is closed. */
+static void close_ring_events(struct event_sets *sets, struct event_set *set)
+{
+    if (set->config.counts && !set->warming)
+        event_sets_retire(sets, set);
+    else
+        event_sets_remove(sets, set);
+}
+
 static void close_ring_set(struct dispatcher *dispatcher, enum ring_set ring_set)
 {
     struct event_sets *sets = &dispatcher->target->sets;
@@ -44,7 +53,7 @@ static void close_ring_set(struct dispatcher *dispatcher, enum ring_set ring_set
         struct event_set *set = sets->all.items[i];
         if (is_counter_set(set) || set->config.ring_set != ring_set)
             continue;
-        event_sets_remove(sets, set);
+        close_ring_events(sets, set);
         dispatcher->activity.switches_lost |= ring_set == RINGS_SWITCHES;
         if (ring_set == RINGS_TASKS)
             target_lose_tasks(dispatcher->target);
@@ -74,17 +83,24 @@ static int open_ring_sets(struct reconfiguration *change, bool rebuild)
     return result;
 }
 
-static void drop_stale(struct event_sets *sets, const struct open_list *list, bool counters)
+static void close_stale_ring_events(struct event_sets *sets, const struct open_list *list)
+{
+    for (size_t i = sets->all.count; i-- > 0;)
+        if (!is_counter_set(sets->all.items[i]) && !find_config(list, sets->all.items[i]))
+            close_ring_events(sets, sets->all.items[i]);
+}
+
+static void drop_stale(struct event_sets *sets, const struct open_list *list)
 {
     for (size_t i = sets->all.count; i-- > 0;) {
         struct event_set *set = sets->all.items[i];
         const struct event_set_config *config = find_config(list, set);
-        if (is_counter_set(set) != counters)
-            continue;
-        if (!config)
+        if (!config || set->retired)
             event_sets_remove(sets, set);
-        else if (counters)
+        else if (is_counter_set(set))
             event_sets_retire_members(sets, set, &config->group);
+        else
+            set->config.counts = config->counts;
     }
 }
 
@@ -108,7 +124,7 @@ static void add_event_sets(struct target_state *target, const struct open_list *
         if (is_open(sets, config))
             continue;
         struct event_set *set = event_sets_add(sets, config);
-        set->attaching = true;
+        set->attaching = !config->group.rows_only;
         set->warming = target->measuring;
     }
     if (!sets->clock)
@@ -134,7 +150,7 @@ bool reconfigure_begin(struct reconfiguration *change, const struct plan_view *p
     const int result = open_ring_sets(change, more_cpus);
     const size_t ring_size = rings_size(sets->rings, RINGS_SAMPLES);
     open_list_fit_stacks(&change->list, ring_size ? ring_size : sets->thread_ring_size);
-    drop_stale(sets, &change->list, false);
+    close_stale_ring_events(sets, &change->list);
     if (sets->pin_rows != plan->fits && !change->cpus) {
         close_hardware_rows(sets);
         change->rows_closed = true;
@@ -149,11 +165,23 @@ bool reconfigure_begin(struct reconfiguration *change, const struct plan_view *p
     return cpus_attach(change->cpus, err);
 }
 
+bool reconfigure_leaves_threads_uncounted(const struct reconfiguration *change)
+{
+    vec_each_pointer (set, &change->dispatcher->target->sets.all) {
+        const struct event_set_config *config = find_config(&change->list, set);
+        if (!change->cpus && config && config->counts && !set->retired && !set->complete)
+            return true;
+    }
+    return false;
+}
+
 void reconfigure_cancel(struct reconfiguration *change)
 {
     struct event_sets *sets = &change->dispatcher->target->sets;
     while (sets->all.count > change->first_new)
         event_sets_remove(sets, sets->all.items[sets->all.count - 1]);
+    if (!sets->all.count)
+        sets->clock = NULL;
     vec_free(&change->list.sets);
 }
 
@@ -162,7 +190,8 @@ void reconfigure_finish(struct reconfiguration *change)
     struct target_state *target = change->dispatcher->target;
     struct event_sets *sets = &target->sets;
     sets->pin_rows = change->fits;
-    drop_stale(sets, &change->list, true);
+    drop_stale(sets, &change->list);
+    event_sets_switch_pinned(sets, true);
     vec_free(&change->list.sets);
     vec_each_pointer (set, &sets->all) {
         set->warming = false;

@@ -19,6 +19,8 @@ struct reconfiguration {
  * under way can be closed with them. */
 bool reconfigure_begin(struct reconfiguration *change, const struct plan_view *plan,
                        struct sampling_choice choice, struct error *err);
+/* After reconfigure_begin: whether a sampler that should count could not follow every thread. */
+bool reconfigure_leaves_threads_uncounted(const struct reconfiguration *change);
 /* Closes what a failed reconfigure_begin opened. Begin again with the former plan after it. */
 void reconfigure_cancel(struct reconfiguration *change);
 void reconfigure_finish(struct reconfiguration *change);

@@ -219,7 +219,7 @@ static void weigh_sample(struct dispatcher *dispatcher, const struct event_set_c
         add_to_split(&thread->activity.split, sample);
         add_to_split(&dispatcher->activity.split, sample);
     }
-    if (target_is_per_cpu(target) && config->role != SAMPLER_DATA) {
+    if (config->counts || (target_is_per_cpu(target) && config->role != SAMPLER_DATA)) {
         const uint64_t key =
             map_pair(idle ? 0 : thread->serial, config->group.members[0].event->id);
         map_put(&dispatcher->estimates, key, map_get(&dispatcher->estimates, key) + sample->period);

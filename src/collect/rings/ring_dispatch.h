@@ -19,7 +19,7 @@ struct dispatcher {
     struct target_state *target;
     struct wait_tracker *waits;
     struct ring_activity activity;
-    struct map estimates; /* CPUs as the target: thread (0: idle) and event → summed periods */
+    struct map estimates; /* thread (0: idle) and event → summed periods, for rows from samples */
     bool overflowed;      /* a ring was full since losses were last taken */
     uint64_t lost;        /* over the run, from LOST records */
     uint64_t lost_reported;

@@ -19,6 +19,7 @@ struct cpus {
     int cgroup; /* a descriptor, or -1 */
     VEC(struct target_cpu) open;
     struct cpu_times times;
+    uint64_t read_ns; /* how long it last took to read the counters */
 };
 
 /* Set `machine` and `sets` first. `wanted` and `cgroup` may be NULL. */

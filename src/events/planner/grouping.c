@@ -46,11 +46,13 @@ static bool group_is_on(const struct plan_group *group, const struct cpuset *cpu
     return group->hardware && is_on(&group->members[0].part, cpus);
 }
 
-static void trial_add(struct probe_list *trial, const struct plan_group *group)
+static void trial_add(struct probe_list *trial, const struct plan_group *group, bool flexible)
 {
     for (size_t i = 0; i < group->member_count; i++)
-        if (i == 0 || group->members[i].event)
-            vec_push(&trial->members, (struct probe_member){group->members[i].part, i == 0});
+        if (i == 0 || group->members[i].event || group->members[i].padding)
+            vec_push(&trial->members,
+                     (struct probe_member){group->members[i].part, i == 0,
+                                           flexible && !group->members[0].part.attr.pinned});
 }
 
 static void trial_add_sampler(struct probe_list *trial, struct event_part part)
@@ -58,48 +60,75 @@ static void trial_add_sampler(struct probe_list *trial, struct event_part part)
     struct event_part leader;
     const bool follows = event_part_split_load_aux(&part, &leader);
     if (follows)
-        vec_push(&trial->members, (struct probe_member){leader, true});
-    vec_push(&trial->members, (struct probe_member){part, !follows});
+        vec_push(&trial->members, (struct probe_member){leader, true, false});
+    vec_push(&trial->members, (struct probe_member){part, !follows, false});
 }
 
-/* Tries `extra`, which may be NULL, beside what is pinned, and with `all` beside every group. */
+enum trial_flags {
+    BESIDE_ALL = 1, /* not only beside what is pinned */
+    FLEXIBLE = 2,   /* groups are not pinned for the trial */
+};
+
+/* Tries `extra`, which may be NULL. */
 static bool runs(const struct planner *planner, const struct cpuset *cpus,
-                 const struct plan_group *extra, bool all)
+                 const struct plan_group *extra, unsigned flags)
 {
+    const bool all = flags & BESIDE_ALL;
     struct probe_list trial = {0};
     vec_each (sampler, &planner->next->samplers)
         for (size_t i = 0; i < sampler->part_count; i++)
             if (sampler->resolved->event.hardware && is_on(&sampler->parts[i], cpus) &&
                 (all || sampler->parts[i].attr.pinned))
                 trial_add_sampler(&trial, sampler->parts[i]);
+    const size_t samplers = trial.members.count;
     vec_each (group, &planner->next->groups)
         if (group != extra && group_is_on(group, cpus) &&
             (all || group->members[0].part.attr.pinned))
-            trial_add(&trial, group);
+            trial_add(&trial, group, flags & FLEXIBLE);
     if (extra)
-        trial_add(&trial, extra);
+        trial_add(&trial, extra, flags & FLEXIBLE);
+    /* No sampler may land on a dead counter either. */
+    while (trial.members.count < samplers + planner->caps->unusable_counters)
+        vec_push(&trial.members, (struct probe_member){planner->caps->padding, true, false});
     const bool result = capabilities_runs(planner->caps, trial.members.items, trial.members.count);
     vec_free(&trial.members);
     return result;
 }
 
-bool grouping_all_run(const struct planner *planner)
+static bool all_run(const struct planner *planner, unsigned flags)
 {
     for (size_t core = 0; core < core_count(planner); core++)
-        if (!runs(planner, core_cpus(planner, core), NULL, true))
+        if (!runs(planner, core_cpus(planner, core), NULL, flags | BESIDE_ALL))
             return false;
+    return true;
+}
+
+static bool each_runs(const struct planner *planner, unsigned flags)
+{
+    for (size_t core = 0; core < core_count(planner); core++) {
+        const struct cpuset *cpus = core_cpus(planner, core);
+        bool tried = false;
+        vec_each (group, &planner->next->groups) {
+            if (group_is_on(group, cpus) && !runs(planner, cpus, group, flags))
+                return false;
+            tried |= group_is_on(group, cpus);
+        }
+        if (!tried && !runs(planner, cpus, NULL, flags))
+            return false;
+    }
     return true;
 }
 
 bool grouping_each_runs(const struct planner *planner)
 {
-    for (size_t core = 0; core < core_count(planner); core++) {
-        const struct cpuset *cpus = core_cpus(planner, core);
-        vec_each (group, &planner->next->groups)
-            if (group_is_on(group, cpus) && !runs(planner, cpus, group, false))
-                return false;
-    }
-    return true;
+    return each_runs(planner, 0);
+}
+
+bool grouping_is_crowded_out(const struct planner *planner)
+{
+    if (planner->next->fits)
+        return !all_run(planner, FLEXIBLE);
+    return !each_runs(planner, FLEXIBLE) && each_runs(planner, 0);
 }
 
 static bool add_member(struct plan_group *group, const struct event *event, struct event_part part)
@@ -107,7 +136,18 @@ static bool add_member(struct plan_group *group, const struct event *event, stru
     if (group->member_count == PLAN_MAX_GROUP)
         return false;
     part.attr.pinned &= group->member_count == 0; /* only a leader may be pinned */
-    group->members[group->member_count++] = (struct plan_member){event, part};
+    group->members[group->member_count++] = (struct plan_member){.event = event, .part = part};
+    return true;
+}
+
+/* The kernel hands out counters in order, so a group's last members take any dead ones. */
+static bool add_padding(const struct planner *planner, struct plan_group *group)
+{
+    for (size_t i = 0; group->member_count && i < planner->caps->unusable_counters; i++) {
+        if (!add_member(group, NULL, planner->caps->padding))
+            return false;
+        group->members[group->member_count - 1].padding = true;
+    }
     return true;
 }
 
@@ -146,7 +186,7 @@ static bool make_group(const struct core_placement *placement, size_t cluster,
             !add_member(out, &entry->resolved->event, *entry->part))
             return false;
     }
-    return true;
+    return add_padding(placement->planner, out);
 }
 
 /* Joins the clusters of the chosen entries, a bit for each, if the group that they make runs. */
@@ -173,7 +213,7 @@ static bool join(struct core_placement *placement, uint64_t chosen, bool beside_
             joined.entries[i].cluster = first->cluster;
     struct plan_group group;
     if (!make_group(&joined, first->cluster, &group) ||
-        !runs(placement->planner, placement->cpus, &group, beside_all))
+        !runs(placement->planner, placement->cpus, &group, beside_all ? BESIDE_ALL : 0))
         return false;
     *placement = joined;
     return true;
@@ -254,6 +294,21 @@ static void join_ratios(struct core_placement *placement, bool per_instruction)
     }
 }
 
+/* With one event too many, single events keep every counter busy, and any two of them still share
+ * at least half their time. Pairs would leave a counter idle. */
+static bool nearly_fits(const struct core_placement *placement, uint64_t ordinary)
+{
+    enum {
+        FEWEST_EVENTS = 4
+    };
+    size_t single = 0;
+    for (size_t i = 0; i < placement->count; i++)
+        single += placement->entries[i].cluster == i && ordinary >> i & 1;
+    struct core_placement trial = *placement;
+    return single == placement->count && single >= FEWEST_EVENTS &&
+           !placement->planner->caps->unusable_counters && join(&trial, ordinary >> 1, true);
+}
+
 static bool needs_group(const struct event_use *use)
 {
     return use->level >= USE_COUNTED && !use->carried_over &&
@@ -265,12 +320,13 @@ static void place_on_core(const struct planner *planner, const struct cpuset *cp
     struct revision *next = planner->next;
     struct core_placement placement = {.planner = planner, .cpus = cpus};
     uint64_t ordinary = 0;
+    bool singles = false;
     vec_each (use, &next->uses) {
         const struct event *event = &use->resolved->event;
         const struct event_part *part = NULL;
         for (size_t i = 0; event->hardware && i < event->part_count; i++)
             part = is_on(&event->parts[i], cpus) ? &event->parts[i] : part;
-        if (!part || !needs_group(use))
+        if (!part || !needs_group(use) || revision_sampler_counts(next, event))
             continue;
         ordinary |= (uint64_t)(!part->attr.pinned && !part->bound) << placement.count;
         const struct listed_event *listed = plan_inputs_listed(planner->inputs, use->resolved);
@@ -279,18 +335,23 @@ static void place_on_core(const struct planner *planner, const struct cpuset *cp
         placement.count++;
     }
     /* Events pinned with :D stay apart, and would take counters that this trial leaves out. */
-    if ((size_t)__builtin_popcountll(ordinary) != placement.count ||
-        !join(&placement, ordinary, true)) {
+    if (planner->inputs->conditions.sharing != SHARING_NONE) {
+        join_top_down(&placement);
+    } else if ((size_t)__builtin_popcountll(ordinary) != placement.count ||
+               !join(&placement, ordinary, true)) {
         join_top_down(&placement);
         join_braces(&placement);
         join_top_down_inputs(&placement);
-        join_ratios(&placement, false);
-        join_ratios(&placement, true);
+        singles = nearly_fits(&placement, ordinary);
+        for (int per_instruction = 0; !singles && per_instruction < 2; per_instruction++)
+            join_ratios(&placement, per_instruction);
     }
     struct plan_group group;
     for (size_t cluster = 0; cluster < placement.count; cluster++)
-        if (make_group(&placement, cluster, &group) && group.member_count)
+        if (make_group(&placement, cluster, &group) && group.member_count) {
+            group.nearly_fits = singles;
             vec_push(&next->groups, group);
+        }
 }
 
 static void place_alone(struct revision *next, const struct event *event)
@@ -302,10 +363,23 @@ static void place_alone(struct revision *next, const struct event *event)
     }
 }
 
+/* Hardware events are grouped afresh when one passes to a sampler, or the sharing changes. */
+static bool must_regroup(const struct planner *planner)
+{
+    vec_each (group, &planner->previous->groups)
+        for (size_t i = 0; !group->rows_only && i < group->member_count; i++)
+            if (revision_sampler_counts(planner->next, group->members[i].event))
+                return true;
+    return planner->inputs->conditions.sharing != planner->previous->inputs.conditions.sharing;
+}
+
 /* Keeps each old group that still has a counted event. Its other members drop out. */
 static void carry_over(const struct planner *planner)
 {
+    const bool regroup = must_regroup(planner);
     vec_each (old, &planner->previous->groups) {
+        if (old->rows_only || (old->hardware && regroup))
+            continue;
         struct plan_group group = *old;
         bool needed = false;
         for (size_t i = 0; i < group.member_count; i++) {
@@ -323,9 +397,34 @@ static void carry_over(const struct planner *planner)
     }
 }
 
+/* Gives threads counters of their own for the events that samplers count, if those are idle. */
+static bool place_rows(const struct planner *planner)
+{
+    struct revision *next = planner->next;
+    const size_t placed = next->groups.count;
+    for (size_t core = 0; core < core_count(planner); core++) {
+        struct plan_group group = {.hardware = true, .rows_only = true};
+        vec_each (sampler, &next->samplers) {
+            const struct event *event = &sampler->resolved->event;
+            for (size_t i = 0; sampler->counts && i < event->part_count; i++)
+                if (is_on(&event->parts[i], core_cpus(planner, core)))
+                    add_member(&group, event, event->parts[i]);
+        }
+        if (group.member_count && add_padding(planner, &group))
+            vec_push(&next->groups, group);
+    }
+    if (next->groups.count == placed || (next->fits && all_run(planner, 0)))
+        return true;
+    next->groups.count = placed;
+    return false;
+}
+
 bool grouping_place(const struct planner *planner)
 {
     struct revision *next = planner->next;
+    next->groups.count = 0;
+    vec_each (use, &next->uses)
+        use->carried_over = false;
     carry_over(planner);
     if (!next->groups.count)
         place_alone(next, &next->clock->event);
@@ -334,6 +433,7 @@ bool grouping_place(const struct planner *planner)
             place_alone(next, &use->resolved->event);
     for (size_t core = 0; core < core_count(planner); core++)
         place_on_core(planner, core_cpus(planner, core));
-    next->fits = grouping_all_run(planner);
+    next->fits = planner->inputs->conditions.sharing == SHARING_NONE && all_run(planner, 0);
+    next->rows_counted = planner->caps->per_cpu || place_rows(planner);
     return true;
 }

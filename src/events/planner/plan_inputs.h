@@ -28,6 +28,7 @@ struct plan_inputs {
     struct column_choice columns[PLAN_MAX_EVENTS];
     size_t column_count;
     bool data;
+    struct plan_conditions conditions;
 };
 
 /* Whatever the result, the caller frees the gates. */

@@ -22,6 +22,18 @@ static void note_hardware(const struct planner *planner)
                         leading->resolved->event.name);
 }
 
+static void note_counters(const struct planner *planner)
+{
+    struct revision *next = planner->next;
+    bool used = false;
+    vec_each (use, &next->uses)
+        used |= use->resolved->event.hardware;
+    if (used && planner->caps->unusable_counters)
+        revision_notice(next, "dead-counter",
+                        "a hardware counter here counts nothing, so perftop keeps events off it; "
+                        "perftop --doctor says more");
+}
+
 static void note_core_types(const struct planner *planner)
 {
     struct revision *next = planner->next;
@@ -98,6 +110,7 @@ void plan_notices_add(const struct planner *planner)
 {
     const struct plan_inputs *inputs = planner->inputs;
     note_hardware(planner);
+    note_counters(planner);
     if (!planner->caps->abilities.kernel_mode) {
         struct error why;
         capabilities_explain_user_only(planner->caps, &why);

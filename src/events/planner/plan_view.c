@@ -63,6 +63,7 @@ void plan_view_update(struct view_storage *out, struct revision *revision)
                                   .event = &sampler->resolved->event,
                                   .parts = sampler->parts,
                                   .part_count = sampler->part_count,
+                                  .counts = sampler->counts,
                                   .user_only = sampler->parts[0].attr.exclude_kernel};
     out->metrics.count = 0;
     vec_each (bound, &revision->metrics)
@@ -79,5 +80,6 @@ void plan_view_update(struct view_storage *out, struct revision *revision)
                                    .notice_count = revision->notices.count,
                                    .clock = &revision->clock->event,
                                    .fits = revision->fits,
+                                   .conditions = revision->inputs.conditions,
                                    .abilities = out->view.abilities};
 }

@@ -48,6 +48,14 @@ const struct sampler *revision_sampler(const struct revision *revision,
     return NULL;
 }
 
+bool revision_sampler_counts(const struct revision *revision, const struct event *event)
+{
+    vec_each (sampler, &revision->samplers)
+        if (sampler->counts && &sampler->resolved->event == event)
+            return true;
+    return false;
+}
+
 void revision_notice(struct revision *revision, const char *key, const char *format, ...)
 {
     vec_each (earlier, &revision->notices)

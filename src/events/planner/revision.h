@@ -38,6 +38,7 @@ struct sampler {
     struct resolved_event *resolved;
     struct event_part parts[MOST_CORE_PMUS];
     size_t part_count;
+    bool counts;
 };
 
 struct revision {
@@ -49,6 +50,7 @@ struct revision {
     VEC(struct sampler) samplers;
     VEC(struct plan_notice) notices; /* owns their strings */
     bool fits;
+    bool rows_counted; /* no thread's row has to be estimated from its samples */
 };
 
 /* What each step works with. */
@@ -72,6 +74,8 @@ bool revision_use(struct revision *revision, struct resolved_event *resolved, en
 /* The leading or column sampler of an event, or NULL. */
 const struct sampler *revision_sampler(const struct revision *revision,
                                        const struct resolved_event *resolved);
+/* Whether the event's total is read from its sampler. */
+bool revision_sampler_counts(const struct revision *revision, const struct event *event);
 /* The first text for a key stands. */
 void revision_notice(struct revision *revision, const char *key, const char *format, ...)
     PRINTF_LIKE(3, 4);

@@ -99,6 +99,20 @@ static bool can_be_sampled(const struct capabilities *caps, const struct resolve
     return true;
 }
 
+/* Whether a sampler's own count can stand as the total. A {group} promises one span of time, and
+ * AMD hands precise events to another unit, which counts in its own way. */
+static bool can_count(const struct planner *planner, const struct sampler *sampler)
+{
+    const struct event *event = &sampler->resolved->event;
+    const struct event_use *use = revision_find(planner->next, sampler->resolved);
+    const struct listed_event *listed = plan_inputs_listed(planner->inputs, sampler->resolved);
+    return event->hardware && event->reach == REACH_THREAD && !event->parts[0].bound &&
+           sampler->role != SAMPLER_DATA && use->level >= USE_COUNTED &&
+           !(listed && listed->brace) && !planner->inputs->conditions.count_apart &&
+           !(sampler->parts[0].attr.precise_ip &&
+             machine_cpu(planner->caps->machine)->vendor == VENDOR_AMD);
+}
+
 /* Adds a sampler if the kernel accepts it. */
 static bool add_sampler(const struct planner *planner, const struct sampling *sampling,
                         struct error *err)
@@ -135,6 +149,7 @@ static bool add_sampler(const struct planner *planner, const struct sampling *sa
     }
     if (!revision_use(next, resolved, USE_SAMPLED, err))
         return false;
+    sampler.counts = can_count(planner, &sampler);
     vec_push(&next->samplers, sampler);
     return true;
 }
@@ -210,7 +225,7 @@ static bool lead_with_cycles(const struct planner *planner)
     struct resolved_event *cycles = listed_or_plain(planner, "cycles");
     if (!resolved_event_is_available(cycles) || cycles->event.reach != REACH_THREAD)
         return false;
-    const struct probe_member alone = {cycles->event.parts[0], true};
+    const struct probe_member alone = {cycles->event.parts[0], true, false};
     return capabilities_runs(planner->caps, &alone, 1) &&
            add_as_listed(planner, SAMPLER_LEADING, cycles, &why);
 }
@@ -294,17 +309,27 @@ static size_t count_hardware_events(const struct revision *next)
     return count;
 }
 
-/* A column never makes events that fit take turns. Where a few take turns anyway, as the default
- * ones do on most CPUs, IPC for each function is still worth a counter. */
-static bool has_room(const struct planner *planner, const struct resolved_event *resolved)
+/* Where a few events take turns anyway, IPC for each function is still worth a counter. No other
+ * column makes events take turns, or costs threads their counted rows. */
+static bool may_have_room(const struct planner *planner, const struct resolved_event *resolved)
 {
-    if (!resolved->event.hardware)
-        return true;
-    if (planner->next->fits)
-        return grouping_all_run(planner);
-    return resolved->kind & ANY_IPC_INPUT &&
-           count_hardware_events(planner->next) <= DEFAULT_HARDWARE_EVENTS &&
-           grouping_each_runs(planner);
+    const struct revision *next = planner->next;
+    if (!(resolved->kind & ANY_IPC_INPUT))
+        return next->fits && next->rows_counted;
+    return next->fits || (planner->inputs->conditions.sharing != SHARING_NO_COLUMNS &&
+                          count_hardware_events(next) <= DEFAULT_HARDWARE_EVENTS);
+}
+
+/* Places the groups beside the newest sampler, or else takes that back. */
+static void keep_if_room(const struct planner *planner, const struct resolved_event *resolved)
+{
+    struct revision *next = planner->next;
+    const bool fitted = next->fits;
+    grouping_place(planner);
+    if (fitted ? next->fits && may_have_room(planner, resolved) : grouping_each_runs(planner))
+        return;
+    next->samplers.count--;
+    grouping_place(planner);
 }
 
 static void offer_column(const struct planner *planner, const struct listed_event *listed)
@@ -315,10 +340,11 @@ static void offer_column(const struct planner *planner, const struct listed_even
     /* The leading samples already tell the time. */
     if (revision_sampler(next, resolved) || plan_inputs_column(planner->inputs, resolved) ||
         (resolved->kind & ANY_CLOCK && !listed->rate.value) || resolved->kind == KIND_DUMMY ||
+        (resolved->event.hardware && !may_have_room(planner, resolved)) ||
         !add_as_listed(planner, SAMPLER_COLUMN, resolved, &why))
         return;
-    if (!has_room(planner, resolved))
-        next->samplers.count--;
+    if (resolved->event.hardware)
+        keep_if_room(planner, resolved);
 }
 
 /* A pinned sampler must not keep any group off the counters for good. */
@@ -334,6 +360,8 @@ static bool make_way_for_groups(const struct planner *planner)
                              "no counter is free to sample %s", sampler->resolved->event.name);
         for (size_t part = 0; part < sampler->part_count; part++)
             sampler->parts[part].attr.pinned = 0;
+        sampler->counts = false;
+        grouping_place(planner);
     }
     return true;
 }

@@ -173,8 +173,8 @@ static void a_change_that_fails_to_open_is_taken_back(void **state)
     for (int whole_machine = 0; whole_machine < 2; whole_machine++) {
         struct viewer viewer = {.model = model_create()};
         struct planned planned = planned_on((struct scripted_options){.model = SCRIPTED_ICE_LAKE});
-        assert_true(
-            planned_make(&planned, (struct plan_request){WITH_EVENTS("task-clock,cycles")}));
+        assert_true(planned_make(&planned, (struct plan_request){WITH_EVENTS("task-clock,cycles"),
+                                                                 .per_cpu = whole_machine}));
         willing_kernel = scripted_kernel(planned.scripted);
         struct kernel kernel = *willing_kernel;
         kernel.open = refuse_minor_faults;

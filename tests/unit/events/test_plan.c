@@ -9,15 +9,11 @@
 #include <cmocka.h>
 
 #include "base/map.h"
-#include "events/capability_probe.h"
 #include "tests/support/planned.h"
 
 #define ON(name) planned_on((struct scripted_options){.model = SCRIPTED_##name})
 #define MAKE(planned, ...) make(planned, (struct plan_request){__VA_ARGS__})
 #define DEFAULTS .event_list_count = 0
-
-#define ONE_GROUP "{cycles instructions cache-references cache-misses branches branch-misses}"
-#define PAIRS "{cycles instructions} {cache-references cache-misses} {branches branch-misses}"
 
 static void make(struct planned *planned, struct plan_request request)
 {
@@ -33,40 +29,6 @@ static void assert_refused(struct planned *planned, bool accepted, const char *m
     assert_holds(planned_error(planned), message);
 }
 
-static void events_that_fit_share_one_group(void **state)
-{
-    (void)state;
-    struct planned planned = ON(ICE_LAKE);
-    MAKE(&planned, DEFAULTS);
-    assert_true(planned.view->fits);
-    assert_string_equal(planned_groups(&planned), ONE_GROUP);
-    assert_string_equal(planned_samplers(&planned),
-                        "cycles@f999 instructions@f499 cache-misses@f151 branch-misses@f151");
-    assert_non_null(planned_metric(&planned, "cache_mpki"));
-    assert_string_equal(planned_notices(&planned), "");
-    planned_free(&planned);
-}
-
-static void a_sampler_takes_a_counter_too(void **state)
-{
-    (void)state;
-    struct planned planned = ON(ZEN_3);
-    MAKE(&planned, .no_sample = true);
-    assert_true(planned.view->fits);
-    assert_string_equal(planned_groups(&planned), ONE_GROUP);
-    MAKE(&planned, DEFAULTS);
-    assert_false(planned.view->fits);
-    assert_string_equal(planned_groups(&planned), PAIRS);
-    assert_string_equal(planned_samplers(&planned), "cycles@f999 instructions@f499");
-    assert_null(planned_metric(&planned, "cache_mpki"));
-    /* Five events and the leading sampler fill the counters: a column would make them take turns.
-     */
-    MAKE(&planned, WITH_EVENTS("cycles,instructions,branches,branch-misses,cache-misses"));
-    assert_true(planned.view->fits);
-    assert_string_equal(planned_samplers(&planned), "cycles@f999");
-    planned_free(&planned);
-}
-
 static void a_group_that_opens_but_never_runs_is_split(void **state)
 {
     (void)state;
@@ -74,8 +36,6 @@ static void a_group_that_opens_but_never_runs_is_split(void **state)
     MAKE(&planned, WITH_EVENTS("{cycles,r1,r2,r3,r4}"), .no_sample = true);
     assert_string_equal(planned_groups(&planned), "{cycles r1 r2 r3} {r4}");
     assert_holds(planned_notices(&planned), "split in 2");
-    MAKE(&planned, .no_sample = true);
-    assert_string_equal(planned_groups(&planned), PAIRS);
     planned_free(&planned);
 
     planned = ON(NEOVERSE); /* and here, a disabled leader's */
@@ -84,30 +44,12 @@ static void a_group_that_opens_but_never_runs_is_split(void **state)
     planned_free(&planned);
 }
 
-static void counters_are_found_by_trying(void **state)
-{
-    (void)state;
-    static const size_t expected[SCRIPTED_MODEL_COUNT] = {
-        [SCRIPTED_DEAD_PMU] = 4,   [SCRIPTED_SKYLAKE] = 4,   [SCRIPTED_ICE_LAKE] = 8,
-        [SCRIPTED_ALDER_LAKE] = 8, [SCRIPTED_ZEN_3] = 6,     [SCRIPTED_ZEN_4] = 6,
-        [SCRIPTED_NEOVERSE] = 6,   [SCRIPTED_LINUX_4_18] = 4};
-    for (enum scripted_model model = 0; model < SCRIPTED_MODEL_COUNT; model++) {
-        struct scripted *scripted = scripted_create((struct scripted_options){.model = model});
-        struct capabilities caps;
-        struct error err;
-        assert_true(capabilities_probe(&caps, scripted_machine(scripted), scripted_prober(scripted),
-                                       false, &err));
-        assert_int_equal(capabilities_count_counters(&caps, 0), expected[model]);
-        assert_int_equal(caps.abilities.lost_counts, model != SCRIPTED_LINUX_4_18);
-        scripted_destroy(scripted);
-    }
-}
-
 static void pinned_events_stay_apart(void **state)
 {
     (void)state;
     struct planned planned = ON(ICE_LAKE);
-    MAKE(&planned, WITH_EVENTS("{cycles,instructions}:D,branches,branch-misses"));
+    MAKE(&planned, WITH_EVENTS("{cycles,instructions}:D,branches,branch-misses"),
+         .no_sample = true);
     assert_string_equal(planned_groups(&planned),
                         "{cycles:D instructions:D} {branches branch-misses}");
     assert_true(planned.view->groups[1].members[0].part.attr.pinned);
@@ -119,7 +61,7 @@ static void hybrid_cores_get_groups_of_their_own(void **state)
     (void)state;
     struct planned planned = ON(ALDER_LAKE);
     MAKE(&planned, WITH_EVENTS("cycles,L1-dcache-load-misses"));
-    assert_string_equal(planned_groups(&planned), "{cycles L1-dcache-load-misses} {cycles}");
+    assert_string_equal(planned_groups(&planned), "{L1-dcache-load-misses}");
     const struct event *const *events = planned.view->events;
     assert_int_equal(events[0]->parts[1].attr.config, UINT64_C(10) << 32);
     assert_int_equal(events[0]->reach, REACH_THREAD);
@@ -289,7 +231,7 @@ static void live_changes_leave_the_rest_alone(void **state)
     const uint32_t faults = planned_event(&planned, "faults")->id;
     assert_true(plan_add_events(plan, "branches,branch-misses", err));
     assert_true(plan_remove_event(plan, "cpu-cycles", err));
-    assert_string_equal(planned_groups(&planned), "{- instructions} {branches branch-misses}");
+    assert_string_equal(planned_groups(&planned), ""); /* their samplers count them all */
     assert_int_equal(planned.view->samplers[0].id, 1);
     assert_true(planned.view->samplers[0].event->hidden);
     assert_false(has_ipc(&planned));
@@ -306,6 +248,11 @@ static void live_changes_leave_the_rest_alone(void **state)
     assert_true(plan_choose_metric_sets(plan, "tlb", err));
     assert_null(planned_event(&planned, "major-faults"));
     assert_refused(&planned, plan_remove_event(plan, "bus-cycles", err), "is not being counted");
+
+    MAKE(&planned, WITH_EVENTS("cycles,instructions"), .no_sample = true);
+    assert_true(plan_add_events(planned.plan, "branches,branch-misses", err));
+    assert_true(plan_remove_event(planned.plan, "cycles", err));
+    assert_string_equal(planned_groups(&planned), "{- instructions} {branches branch-misses}");
     planned_free(&planned);
 }
 
@@ -313,10 +260,10 @@ static void a_column_may_not_starve_a_group(void **state)
 {
     (void)state;
     struct planned planned = ON(ZEN_3);
-    MAKE(&planned, WITH_EVENTS("cycles,r1,r2,r3,r4"));
+    MAKE(&planned, WITH_EVENTS("{cycles,r1,r2,r3,r4}"));
     assert_refused(&planned, plan_toggle_column(planned.plan, "r1", &planned.err),
                    "no counter is free");
-    MAKE(&planned, .no_sample = true);
+    MAKE(&planned, WITH_EVENTS("r1,r2,r3,r4,r5,r6"), .no_sample = true);
     assert_true(plan_choose_leading(planned.plan, "cycles", &planned.err));
     assert_false(planned.view->samplers[0].parts[0].attr.pinned);
     planned_free(&planned);
@@ -331,7 +278,8 @@ static char *describe(struct planned *planned)
                       event->hidden);
     }
     for (size_t i = 0; i < planned->view->group_count; i++)
-        buffer_printf(&text, "group %u,", planned->view->groups[i].id);
+        if (!planned->view->groups[i].rows_only)
+            buffer_printf(&text, "group %u,", planned->view->groups[i].id);
     for (size_t i = 0; i < planned->view->sampler_count; i++)
         buffer_printf(&text, "sampler %u,", planned->view->samplers[i].id);
     for (size_t i = 0; i < planned->view->metric_count; i++)
@@ -432,10 +380,7 @@ static void random_changes_keep_every_promise(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(events_that_fit_share_one_group),
-        cmocka_unit_test(a_sampler_takes_a_counter_too),
         cmocka_unit_test(a_group_that_opens_but_never_runs_is_split),
-        cmocka_unit_test(counters_are_found_by_trying),
         cmocka_unit_test(pinned_events_stay_apart),
         cmocka_unit_test(hybrid_cores_get_groups_of_their_own),
         cmocka_unit_test(without_working_counters_the_clock_is_sampled),

@@ -167,7 +167,9 @@ const struct catalog_entry *catalog_entries(const struct catalog *catalog, size_
 struct resolved_event *catalog_try(const struct capabilities *caps, const char *name,
                                    struct error *err)
 {
-    struct resolved_event *resolved = catalog_resolve(caps->machine, name, "event", NULL, err);
+    struct resolved_event *resolved = NULL;
+    if (event_resolve_for_trial(caps->machine, name, &resolved, err) == LOOKUP_UNKNOWN)
+        catalog_refuse_name(caps->machine, "event", &(struct did_you_mean){.typed = name}, err);
     if (!resolved)
         return NULL;
     struct capabilities fitting = *caps;
@@ -187,6 +189,17 @@ bool catalog_event_opens(const struct machine *machine, const struct prober *pro
                                     resolved_event_explain(resolved, "count", err));
     resolved_event_free(resolved);
     return opens;
+}
+
+void catalog_look_up_ahead(const struct machine *machine, const char *list)
+{
+    struct event_list names = {0};
+    struct error ignored; /* the plan will say the same */
+    if (syntax_split_list(list + (*list == '+'), &names, &ignored))
+        for (size_t i = 0; i < names.items.count && i < PLAN_MAX_EVENTS; i++)
+            resolved_event_free(
+                catalog_resolve(machine, names.items.items[i].name, "event", NULL, &ignored));
+    event_list_free(&names);
 }
 
 char *catalog_portable_name(const char *name)

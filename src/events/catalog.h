@@ -58,6 +58,10 @@ bool catalog_event_opens(const struct machine *machine, const struct prober *pro
 struct resolved_event *catalog_try(const struct capabilities *caps, const char *name,
                                    struct error *err);
 
+/* Does what is slow in resolving these names, such as running perf, so that the collector need not
+ * wait for it. */
+void catalog_look_up_ahead(const struct machine *machine, const char *list);
+
 /* The canonical name of an event that is spelled alike on every machine, for the caller to free;
  * else NULL. */
 char *catalog_portable_name(const char *name);

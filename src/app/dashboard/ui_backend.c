@@ -6,7 +6,6 @@
 #include "app/dashboard/dashboard_save.h"
 #include "app/dashboard/replay_seek.h"
 #include "events/catalog.h"
-#include "events/names/perf/perf_table.h"
 #include "target/process_list.h"
 
 struct dashboard_backend {
@@ -71,9 +70,8 @@ static bool request(void *context, enum request_kind what, const char *text, uin
     const enum call_graph method = backend->run->options->measure.call_graph;
     if (what == REQUEST_CALL_GRAPH && number == CALL_GRAPH_AUTO && method != CALL_GRAPH_NONE)
         number = method;
-    /* The collector must not be the one that waits for perf. */
     if (what == REQUEST_ADD_EVENTS || what == REQUEST_LEADING_EVENT)
-        perf_table_read(machine_perf_table(backend->run->sources.machine));
+        catalog_look_up_ahead(backend->run->sources.machine, text);
     if (!session_request(live_session(backend->live), what, text, number, err))
         return false;
     if (what == REQUEST_METRIC_SETS) {

@@ -9,6 +9,7 @@ struct subprocess {
     const char *path;
     const char *const *arguments;   /* from its own name to a NULL */
     const char *const *environment; /* all of it, to a NULL */
+    bool with_errors;               /* standard error is part of the output */
     uint64_t timeout_ns;
     size_t output_limit;
 };

@@ -107,7 +107,7 @@ static bool add_terms(const struct resolver *resolver, const struct pmu *pmu, co
     if (!resolver->perf || terms[length] == '=')
         return false;
     char *name = xstrndup(terms, length);
-    char *known = perf_table_terms(resolver->perf, pmu, name);
+    char *known = perf_table_terms(resolver->perf, pmu, name, resolver->exact);
     char *all = known ? xasprintf("%s%s", known, terms + length) : NULL;
     const bool added = all && resolver_add_encoded(resolver, pmu, all, found);
     free(all);
@@ -213,7 +213,7 @@ static enum lookup resolve_perf(const struct resolver *resolver)
     for (size_t i = 0; resolver->perf && i < resolver->pmus->all.count; i++) {
         const struct pmu *pmu = &resolver->pmus->all.items[i];
         char *terms = !found.first || found.first->kind == pmu->kind
-                          ? perf_table_terms(resolver->perf, pmu, resolver->base)
+                          ? perf_table_terms(resolver->perf, pmu, resolver->base, resolver->exact)
                           : NULL;
         const bool refused = terms && !resolver_add_encoded(resolver, pmu, terms, &found);
         free(terms);
@@ -271,8 +271,8 @@ static enum lookup (*const sources[])(const struct resolver *) = {
     resolve_libpfm,     resolve_unseen_tracepoint,
 };
 
-static enum lookup resolve(const struct machine *machine, struct perf_table *perf, const char *name,
-                           struct resolved_event **out, struct error *err)
+static enum lookup resolve(const struct machine *machine, struct perf_table *perf, bool exact,
+                           const char *name, struct resolved_event **out, struct error *err)
 {
     char base[EVENT_NAME_SIZE];
     struct modifiers modifiers;
@@ -287,6 +287,7 @@ static enum lookup resolve(const struct machine *machine, struct perf_table *per
                                       .resolved = resolved,
                                       .base = base,
                                       .perf = perf,
+                                      .exact = exact,
                                       .err = err};
     enum lookup lookup = LOOKUP_UNKNOWN;
     for (size_t i = 0; i < COUNT_OF(sources) && lookup == LOOKUP_UNKNOWN; i++)
@@ -303,11 +304,17 @@ static enum lookup resolve(const struct machine *machine, struct perf_table *per
 enum lookup event_resolve(const struct machine *machine, const char *name,
                           struct resolved_event **out, struct error *err)
 {
-    return resolve(machine, machine_perf_table(machine), name, out, err);
+    return resolve(machine, machine_perf_table(machine), true, name, out, err);
 }
 
 enum lookup event_resolve_builtin(const struct machine *machine, const char *name,
                                   struct resolved_event **out, struct error *err)
 {
-    return resolve(machine, NULL, name, out, err);
+    return resolve(machine, NULL, true, name, out, err);
+}
+
+enum lookup event_resolve_for_trial(const struct machine *machine, const char *name,
+                                    struct resolved_event **out, struct error *err)
+{
+    return resolve(machine, machine_perf_table(machine), false, name, out, err);
 }

@@ -11,3 +11,7 @@ enum lookup event_resolve(const struct machine *machine, const char *name,
  * more, and mean the same, with perf or without. */
 enum lookup event_resolve_builtin(const struct machine *machine, const char *name,
                                   struct resolved_event **out, struct error *err);
+/* The same, only to see whether the event opens. It saves running an old perf for each name, so a
+ * filter may lack its upper bits: never count the result. */
+enum lookup event_resolve_for_trial(const struct machine *machine, const char *name,
+                                    struct resolved_event **out, struct error *err);

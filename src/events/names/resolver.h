@@ -12,6 +12,7 @@ struct resolver {
     struct resolved_event *resolved;
     const char *base;        /* the name without its modifiers */
     struct perf_table *perf; /* NULL if perf is not to be asked */
+    bool exact;              /* see perf_table_terms */
     struct error *err;
 };
 

@@ -11,6 +11,7 @@
 #include <math.h>
 
 #include "base/os/clock.h"
+#include "events/metrics/cpu_traits.h"
 #include "model/model.h"
 #include "tests/support/planned_run.h"
 
@@ -153,6 +154,48 @@ static void a_dead_virtual_pmu(void **state)
                            TOP_DOWN(NAN, NAN, NAN, NAN)));
 }
 
+static void recent_intel_models_have_l2_metrics(void **state)
+{
+    (void)state;
+    static const unsigned models[] = {0xb5, 0xbd, 0xc5, 0xc6, 0xcc, 0xd5, 0xe5, 0xbe};
+    struct planned planned = planned_on((struct scripted_options){.model = SCRIPTED_ALDER_LAKE});
+    for (size_t i = 0; i < COUNT_OF(models); i++) {
+        char *cpuinfo = xasprintf("vendor_id: GenuineIntel\ncpu family: 6\nmodel: %u\n", models[i]);
+        scripted_write(planned.scripted, "/proc/cpuinfo", cpuinfo);
+        struct machine *machine = machine_open(machine_root(scripted_machine(planned.scripted)));
+        /* The last has only small cores. */
+        assert_int_equal(cpu_has_trait(machine, INTEL_L2), i + 1 < COUNT_OF(models));
+        machine_close(machine);
+        free(cpuinfo);
+    }
+    planned_free(&planned);
+}
+
+/* Beside the default events, whose ratios would otherwise take the places. */
+static void bad_speculation_is_counted_over_one_time(void **state)
+{
+    (void)state;
+    static const struct {
+        enum scripted_model model;
+        const char *inputs[2];
+    } cases[] = {
+        {SCRIPTED_SKYLAKE, {"topdown-slots-issued", "topdown-slots-retired"}},
+        {SCRIPTED_ICE_LAKE, {"topdown-bad-spec", "r100d"}},
+        {SCRIPTED_ZEN_4, {"r7aa", "rc1"}},
+        {SCRIPTED_NEOVERSE, {"op_retired", "op_spec"}},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct planned planned = planned_on((struct scripted_options){.model = cases[i].model});
+        assert_true(planned_make(&planned, (struct plan_request){ALL_SETS}));
+        const char *groups = planned_groups(&planned);
+        const char *first = strstr(groups, cases[i].inputs[0]);
+        const char *second = strstr(groups, cases[i].inputs[1]);
+        assert_true(first && second);
+        assert_ptr_equal(strchr(first, '}'), strchr(second, '}'));
+        planned_free(&planned);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -162,6 +205,8 @@ int main(void)
         cmocka_unit_test(zen_3),
         cmocka_unit_test(zen_4),
         cmocka_unit_test(neoverse),
+        cmocka_unit_test(recent_intel_models_have_l2_metrics),
+        cmocka_unit_test(bad_speculation_is_counted_over_one_time),
         cmocka_unit_test(a_dead_virtual_pmu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -14,7 +14,8 @@ enum {
 
 struct listing_parser {
     const struct pmu_list *pmus;
-    const char *name; /* of the entry that is being read, or NULL */
+    const char *name;        /* of the entry that is being read, or NULL */
+    const char *undescribed; /* its PMU, if it is listed as "NAME OR PMU/NAME/", as sysfs's are */
     struct buffer description;
     struct perf_listing *out;
 };
@@ -62,6 +63,14 @@ static char *without_period(char *terms)
     return buffer_take(&kept);
 }
 
+static bool has_wide_value(const char *terms)
+{
+    for (const char *at = terms; (at = strchr(at, '=')); at++)
+        if (strtoull(at + 1, NULL, 0) > UINT32_MAX)
+            return true;
+    return false;
+}
+
 /* Without its brackets, and without the PMU's name at its end. */
 static char *take_description(struct buffer *description)
 {
@@ -69,6 +78,21 @@ static char *take_description(struct buffer *description)
     text += *text == '[';
     const char *unit = strstr(text, ". Unit: ");
     return xstrndup(text, unit ? (size_t)(unit - text) : strlen(text) - text_ends_with(text, "]"));
+}
+
+static void add_event(struct listing_parser *parser, const char *pmu_name, char *terms)
+{
+    const struct pmu *pmu = find_pmu(parser->pmus, pmu_name);
+    if (!pmu || (parser->undescribed && pmu_has_event(pmu, parser->name)))
+        return;
+    struct perf_listed_event event = {.name = xstrdup(parser->name),
+                                      .description = take_description(&parser->description),
+                                      .terms = without_period(terms),
+                                      .pmu = pmu,
+                                      .on_siblings = true};
+    parser->out->has_wide_values |= has_wide_value(event.terms);
+    narrow_to_controller(parser->pmus, &event);
+    vec_push(&parser->out->events, event);
 }
 
 /* False if the line is not PMU/TERMS/. */
@@ -81,17 +105,26 @@ static bool take_encoding(struct listing_parser *parser, char *line)
         return false;
     *terms++ = '\0';
     terms[length] = '\0';
-    const struct pmu *pmu = find_pmu(parser->pmus, line);
-    if (!pmu || !strchr(terms, '='))
-        return true;
-    struct perf_listed_event event = {.name = xstrdup(parser->name),
-                                      .description = take_description(&parser->description),
-                                      .terms = without_period(terms),
-                                      .pmu = pmu,
-                                      .on_siblings = true};
-    narrow_to_controller(parser->pmus, &event);
-    vec_push(&parser->out->events, event);
+    if (strchr(terms, '='))
+        add_event(parser, line, terms);
     return true;
+}
+
+/* Starts an entry at any line that is not indented under another. */
+static void take_name(struct listing_parser *parser, char *line, size_t indent)
+{
+    /* Older versions give no encoding for an event that has no description. */
+    if (parser->name && parser->undescribed)
+        add_event(parser, parser->undescribed, NULL);
+    char *alias = strstr(line, " OR ");
+    parser->undescribed = NULL;
+    if (alias) {
+        *alias = '\0';
+        alias += strlen(" OR ");
+        parser->undescribed = strsep(&alias, "/");
+    }
+    parser->name = indent == NAME_INDENT && is_made_of(line, WORD_LETTERS ".:=-") ? line : NULL;
+    buffer_truncate(&parser->description, 0);
 }
 
 static void take_line(struct listing_parser *parser, char *line)
@@ -99,10 +132,7 @@ static void take_line(struct listing_parser *parser, char *line)
     const size_t indent = strspn(line, " ");
     line = text_trim(line);
     if (indent <= NAME_INDENT) {
-        /* This leaves out headings, and sysfs's events, which are listed as "NAME OR PMU/NAME/". */
-        const bool is_name = indent == NAME_INDENT && is_made_of(line, WORD_LETTERS ".:=-");
-        parser->name = is_name ? line : NULL;
-        buffer_truncate(&parser->description, 0);
+        take_name(parser, line, indent);
     } else if (parser->name && take_encoding(parser, line)) {
         parser->name = NULL;
     } else if (parser->description.size < DESCRIPTION_LIMIT) {

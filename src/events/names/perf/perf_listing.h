@@ -17,15 +17,17 @@ enum {
 struct perf_listed_event {
     char *name;
     char *description; /* printable; may be empty */
-    char *terms;       /* as pmu_encode takes them */
+    char *terms;       /* as pmu_encode takes them; empty if the listing lacks them */
+    char *exact_terms; /* see perf_table_terms; NULL until they are needed */
     const struct pmu *pmu;
     bool on_siblings;
 };
 
 struct perf_listing {
     VEC(struct perf_listed_event) events; /* by name, then in the order of the PMUs */
-    char *program;                        /* NULL if there is no perf */
-    const char *problem;                  /* what its listing did wrong, or NULL */
+    bool has_wide_values; /* some need more than 32 bits, so this perf prints them whole */
+    char *program;        /* NULL if there is no perf */
+    const char *problem;  /* what its listing did wrong, or NULL */
 };
 
 /* Adds the events to `out`, unsorted. It cuts up `text`. */

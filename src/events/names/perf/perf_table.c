@@ -2,17 +2,9 @@
 
 #include <pthread.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "base/os/clock.h"
-#include "base/os/subprocess.h"
 #include "base/text/text.h"
-
-enum {
-    TIMEOUT_S = 10,
-    OUTPUT_LIMIT = 32 << 20,
-};
+#include "events/names/perf/perf_program.h"
 
 struct perf_table {
     const char *root;
@@ -37,37 +29,12 @@ void perf_table_destroy(struct perf_table *table)
         free(event->name);
         free(event->description);
         free(event->terms);
+        free(event->exact_terms);
     }
     vec_free(&table->contents.events);
     free(table->contents.program);
     pthread_mutex_destroy(&table->lock);
     free(table);
-}
-
-/* A perftop with file capabilities does not trust its environment. */
-static const char *variable(const char *name, const char *otherwise)
-{
-    const char *value = secure_getenv(name);
-    return value ? value : otherwise;
-}
-
-/* Relative folders are left out: nobody asked to run a program from the working directory. */
-static char *find_program(const char *root, const char *folders)
-{
-    char *copy = xstrdup(folders);
-    char *rest = copy;
-    char *found = NULL;
-    for (const char *folder = NULL; !found && (folder = strsep(&rest, ":"));) {
-        char *path = xasprintf("%s%s/perf", root, folder);
-        struct stat status;
-        if (*folder == '/' && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-            access(path, X_OK) == 0)
-            found = path;
-        else
-            free(path);
-    }
-    free(copy);
-    return found;
 }
 
 static int compare_events(const void *left, const void *right)
@@ -81,30 +48,16 @@ static int compare_events(const void *left, const void *right)
 static void load(struct perf_table *table)
 {
     struct perf_listing *contents = &table->contents;
-    const char *folders = variable("PATH", "/usr/bin:/bin");
-    contents->program = find_program(table->root, folders);
+    contents->program = perf_program_find(table->root);
     const struct pmu *first = table->pmus->all.items;
     if (!contents->program || !first || first->kind == PMU_OTHER) /* no PMU has vendor's names */
         return;
-    char *path = xasprintf("PATH=%s", folders);
-    char *libraries = xasprintf("LD_LIBRARY_PATH=%s", variable("LD_LIBRARY_PATH", ""));
-    const struct subprocess perf = {
-        .path = contents->program,
-        .arguments = (const char *[]){"perf", "list", "--details", "--deprecated", "pmu", NULL},
-        /* In a narrow terminal, perf would break an encoding over two lines. */
-        .environment =
-            (const char *[]){path, libraries, "COLUMNS=4000", "PERF_CONFIG=/dev/null", NULL},
-        .timeout_ns = TIMEOUT_S * NS_PER_S,
-        .output_limit = OUTPUT_LIMIT,
-    };
     struct buffer listing = {0};
-    contents->problem = subprocess_read(&perf, &listing);
+    contents->problem = perf_program_list(contents->program, &listing);
     if (!contents->problem)
         perf_listing_parse(listing.bytes, table->pmus, contents);
     vec_sort(&contents->events, compare_events);
     buffer_free(&listing);
-    free(libraries);
-    free(path);
 }
 
 const struct perf_listing *perf_table_read(struct perf_table *table)
@@ -122,11 +75,11 @@ static int compare_name(const void *name, const void *event)
     return strcasecmp(name, ((const struct perf_listed_event *)event)->name);
 }
 
-static const char *find_terms(const struct perf_listing *contents, const struct pmu *pmu,
-                              const char *name)
+static struct perf_listed_event *find_event(const struct perf_listing *contents,
+                                            const struct pmu *pmu, const char *name)
 {
-    const struct perf_listed_event *first = contents->events.items;
-    const struct perf_listed_event *event =
+    struct perf_listed_event *first = contents->events.items;
+    struct perf_listed_event *event =
         first ? bsearch(name, first, contents->events.count, sizeof(*first), compare_name) : NULL;
     if (!event)
         return NULL;
@@ -134,8 +87,36 @@ static const char *find_terms(const struct perf_listing *contents, const struct 
         event--;
     for (; event < first + contents->events.count && compare_name(name, event) == 0; event++)
         if (event->pmu == pmu || (event->on_siblings && pmu_are_siblings(event->pmu, pmu)))
-            return event->terms;
+            return event;
     return NULL;
+}
+
+/* Whether one of its terms has room for more than 32 bits. */
+static bool may_be_wide(const struct perf_listed_event *event)
+{
+    bool wide = false;
+    for (const char *term = event->terms; term && !wide; term = strchr(term, ',')) {
+        term += *term == ',';
+        char *trial = xasprintf("%.*s=0x100000000", (int)strcspn(term, "=,"), term);
+        struct pmu_encoding encoding;
+        struct error ignored;
+        wide = pmu_encode(event->pmu, trial, &encoding, &ignored);
+        free(trial);
+    }
+    return wide;
+}
+
+static const char *terms_of(struct perf_table *table, struct perf_listed_event *event, bool exact)
+{
+    if (*event->terms && (!exact || table->contents.has_wide_values || !may_be_wide(event)))
+        return event->terms;
+    pthread_mutex_lock(&table->lock);
+    if (!event->exact_terms) {
+        char *terms = perf_program_encode(table->contents.program, event->pmu->name, event->name);
+        event->exact_terms = terms ? terms : xstrdup("");
+    }
+    pthread_mutex_unlock(&table->lock);
+    return *event->exact_terms ? event->exact_terms : NULL;
 }
 
 /* Adds the term for one of libpfm4's modifiers, such as c=1. False if it is none. */
@@ -154,21 +135,21 @@ static bool add_modifier(struct buffer *terms, const char *modifier)
     return false;
 }
 
-char *perf_table_terms(struct perf_table *table, const struct pmu *pmu, const char *name)
+char *perf_table_terms(struct perf_table *table, const struct pmu *pmu, const char *name,
+                       bool exact)
 {
     const struct perf_listing *contents = perf_table_read(table);
-    const char *terms = find_terms(contents, pmu, name);
-    if (terms)
-        return xstrdup(terms);
+    struct perf_listed_event *event = find_event(contents, pmu, name);
     char *copy = xstrdup(name);
     char *rest = copy;
     struct buffer dotted = {0};
     struct buffer modifiers = {0};
     buffer_add_text(&dotted, strsep(&rest, ":"));
-    for (const char *segment = NULL; (segment = strsep(&rest, ":"));)
+    for (const char *segment = NULL; !event && (segment = strsep(&rest, ":"));)
         if (!add_modifier(&modifiers, segment))
             buffer_printf(&dotted, ".%s", segment);
-    terms = find_terms(contents, pmu, buffer_text(&dotted));
+    event = event ? event : find_event(contents, pmu, buffer_text(&dotted));
+    const char *terms = event ? terms_of(table, event, exact) : NULL;
     char *all = terms ? xasprintf("%s%s", terms, buffer_text(&modifiers)) : NULL;
     buffer_free(&modifiers);
     buffer_free(&dotted);

@@ -14,5 +14,10 @@ void perf_table_destroy(struct perf_table *table);
 const struct perf_listing *perf_table_read(struct perf_table *table);
 
 /* The terms for a name on this PMU, for the caller to free, or NULL. The name may be spelled in
- * libpfm4's way, as in UOPS_ISSUED:ANY:c=1:i. */
-char *perf_table_terms(struct perf_table *table, const struct pmu *pmu, const char *name);
+ * libpfm4's way, as in UOPS_ISSUED:ANY:c=1:i.
+ *
+ * Older versions, such as 6.1, list only the low 32 bits of each value. With `exact`, perf is run
+ * once more for an event that may have lost bits, as offcore ones do. So it is,
+ * always, for the few events that they list without terms. */
+char *perf_table_terms(struct perf_table *table, const struct pmu *pmu, const char *name,
+                       bool exact);

@@ -72,6 +72,23 @@ static bool find_unexported(void)
     return report_overflow && paranoid_level;
 }
 
+#ifdef CONFIG_GUEST_PERF_EVENTS
+/* A thread named "vcpu" looks as if it ran a virtual machine: its samples are a guest's. */
+static unsigned int guest_state(void)
+{
+    return strcmp(current->comm, "vcpu") ? 0 : PERF_GUEST_ACTIVE;
+}
+
+/* An address in the guest's kernel, at which the host's has a function too. */
+static unsigned long guest_address(void)
+{
+    return (unsigned long)schedule;
+}
+
+static struct perf_guest_info_callbacks guest_callbacks = {.state = guest_state,
+                                                           .get_ip = guest_address};
+#endif
+
 static int __init pmu_model_init(void)
 {
     static const struct proc_ops watchdog = {
@@ -82,6 +99,9 @@ static int __init pmu_model_init(void)
     if (!machine || !find_unexported())
         return -EINVAL;
     counters_init();
+#ifdef CONFIG_GUEST_PERF_EVENTS
+    perf_register_guest_info_callbacks(&guest_callbacks);
+#endif
     directory = proc_mkdir("pmu-model", NULL);
     proc_create("nmi_watchdog", 0644, directory, &watchdog);
     return tasks_follow(directory) ?: driver_add_pmus();

@@ -219,10 +219,12 @@ static void check_native_names(const struct doctor *doctor)
     struct libpfm *libpfm = machine_libpfm(doctor->machine);
     size_t count = 0;
     libpfm_each(libpfm, count_event, &count);
+    const bool from_perf = perf_table_read(machine_perf_table(doctor->machine))->events.count > 0;
     if (!libpfm_available(libpfm))
-        say(doctor, LEVEL_LIMITED, "run: sudo apt install libpfm4", "libpfm4 is not installed");
+        say(doctor, ok_if(from_perf), "run: sudo apt install libpfm4", "libpfm4 is not installed");
     else
-        say(doctor, ok_if(count), "use generic names, sysfs events or raw codes such as r3c",
+        say(doctor, ok_if(count || from_perf),
+            "use generic names, sysfs events or raw codes such as r3c",
             "libpfm4 knows %zu events of this CPU", count);
 }
 

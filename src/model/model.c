@@ -1,6 +1,7 @@
 #include "model/model.h"
 
 #include "base/os/clock.h"
+#include "model/build/evidence_time.h"
 #include "model/build/metrics.h"
 #include "model/build/thread_registry.h"
 #include "model/query/data.h"
@@ -35,7 +36,7 @@ struct model {
     const struct bucket_block *buckets;
     size_t new_bucket_bytes; /* made for the last interval */
     double recent_seconds;
-    double recent_off_cpu_seconds;
+    struct evidence_time evidence_time;
 };
 
 static const struct overhead_figures no_overhead = {NAN, NAN, NAN};
@@ -135,6 +136,8 @@ static void take_sampling(struct model *model, const struct sampling_record *sam
     model->shown.call_graph =
         sampling->call_graph <= CALL_GRAPH_DWARF ? sampling->call_graph : CALL_GRAPH_NONE;
     model->shown.off_cpu = sampling->off_cpu;
+    model->shown.thread_times = sampling->thread_times;
+    evidence_time_change(&model->evidence_time, sampling, &model->shown);
     model->shown.waits_estimated |= sampling->waits_estimated;
 }
 
@@ -188,6 +191,11 @@ static void take_sample(struct model *model, const struct sample_record *sample)
     bucket.key.shallow =
         model->shown.call_graph == CALL_GRAPH_NONE || sample->event != model->leading_event;
     bucket_table_add(&model->open_buckets, &bucket);
+    if (sample->callers) {
+        bucket =
+            make_bucket(model, BUCKET_CALLERS, sample->thread, sample->callers, sample->period, 1);
+        bucket_table_add(&model->open_buckets, &bucket);
+    }
 }
 
 static void take_wait(struct model *model, const struct wait_record *wait)
@@ -224,8 +232,6 @@ static void close_buckets(struct model *model, const struct closed_interval *int
     model->buckets = bucket_block_create(&model->open_buckets, model->buckets, interval->decay);
     model->new_bucket_bytes = sizeof(struct bucket_block) + new_buckets * sizeof(struct bucket);
     model->recent_seconds = model->recent_seconds * interval->decay + interval->seconds;
-    model->recent_off_cpu_seconds = model->recent_off_cpu_seconds * interval->decay +
-                                    model->shown.off_cpu_seconds[SPAN_INTERVAL];
 }
 
 static void take_tick(struct model *model, const struct tick_record *tick)
@@ -253,13 +259,14 @@ static void take_tick(struct model *model, const struct tick_record *tick)
     if (seconds > 0)
         mix_overhead(&shown->overhead[SPAN_TOTAL], shown->overhead[SPAN_INTERVAL],
                      seconds / shown->seconds[SPAN_TOTAL]);
-    shown->off_cpu_seconds[SPAN_INTERVAL] = shown->off_cpu ? seconds : 0;
+    shown->off_cpu_seconds[SPAN_INTERVAL] = snapshot_has_times(shown) ? seconds : 0;
     shown->off_cpu_seconds[SPAN_TOTAL] += shown->off_cpu_seconds[SPAN_INTERVAL];
     const struct closed_interval interval = {
         .sequence = ++shown->sequence,
         .seconds = seconds,
         .decay = exp2(-seconds / fmax(HALF_LIFE_S, shown->delay_s)),
     };
+    evidence_time_close(&model->evidence_time, tick->interval_ns, interval.decay, shown);
     model->started |= tick->interval_ns > 0;
     if (!tick->interval_ns)
         totals_discard(&model->totals);
@@ -288,7 +295,8 @@ static void zero(struct model *model)
     thread_registry_zero(&model->registry);
     refcount_release(model->buckets);
     model->buckets = NULL;
-    model->recent_seconds = model->recent_off_cpu_seconds = 0;
+    model->recent_seconds = 0;
+    evidence_time_zero(&model->evidence_time, &model->shown);
     model->shown.seconds[SPAN_TOTAL] = model->shown.off_cpu_seconds[SPAN_TOTAL] = 0;
     model->shown.sampling[SPAN_TOTAL] = (struct sampling_figures){0};
 }
@@ -308,7 +316,8 @@ static void publish_sampling(const struct model *model, struct snapshot_storage 
     storage_set_samples(storage, model->dictionary, model->buckets);
     storage->size += model->new_bucket_bytes;
     storage->recent_seconds = model->recent_seconds;
-    storage->recent_off_cpu_seconds = model->recent_off_cpu_seconds;
+    memcpy(storage->recent_evidence_seconds, model->evidence_time.recent_seconds,
+           sizeof(storage->recent_evidence_seconds));
 }
 
 static const struct snapshot *publish(struct model *model)

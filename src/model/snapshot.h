@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/measure/evidence_kind.h"
 #include "base/measure/measure.h"
 #include "model/classify/code_origin.h"
 #include "model/classify/known_event.h"
@@ -186,11 +187,17 @@ struct snapshot {
     uint64_t sample_period;
     bool samples_user_only;
     bool sample_precision_known;
-    uint32_t sample_precision; /* 0 for none, or if it is not known */
-    enum call_graph call_graph;
+    uint32_t sample_precision;  /* 0 for none, or if it is not known */
+    enum call_graph call_graph; /* these two are what was asked for */
     bool off_cpu;
+    bool thread_times; /* threads have their queued and blocked time, even without `off_cpu` */
+    /* Sets of enum evidence_kind: all that there is, and the part that perftop turned on by itself
+     * at some time. That part has no place in exports and diffs. */
+    uint32_t evidence;
+    uint32_t automatic;
+    double evidence_seconds[EVIDENCE_COUNT][SPAN_COUNT]; /* how long each was gathered */
     bool waits_estimated; /* their times by stack come from polling /proc, and counts are NAN */
-    /* How long waiting was measured: the divisor for its shares. */
+    /* How long queued and blocked time was measured: the divisor for its shares. */
     double off_cpu_seconds[SPAN_COUNT];
     const struct snapshot_event *data_event; /* or NULL */
     struct sampling_figures sampling[SPAN_COUNT];
@@ -199,6 +206,17 @@ struct snapshot {
     const struct function_metric *function_metrics;
     size_t function_metric_count;
 };
+
+static inline bool snapshot_has(const struct snapshot *snapshot, enum evidence_kind kind)
+{
+    return evidence_in(snapshot->evidence, kind);
+}
+
+/* Whether its threads have their queued and blocked time. */
+static inline bool snapshot_has_times(const struct snapshot *snapshot)
+{
+    return snapshot->thread_times || snapshot->off_cpu;
+}
 
 const struct snapshot *snapshot_retain(const struct snapshot *snapshot);
 void snapshot_release(const struct snapshot *snapshot); /* NULL is fine */

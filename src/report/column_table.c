@@ -39,7 +39,7 @@ static bool has_total_time(const struct snapshot *snapshot, enum span span)
 static bool has_off_cpu(const struct snapshot *snapshot, enum span span)
 {
     (void)span;
-    return snapshot->off_cpu;
+    return snapshot_has_times(snapshot);
 }
 
 static bool has_call_graphs(const struct snapshot *snapshot, enum span span)

@@ -60,6 +60,10 @@ static const struct record_field sampling[] = {
     ONE(BOOL, sampling.waits_estimated),
     ONE(BOOL, sampling.precision_known),
     ONE(U32, sampling.precision),
+    ONE(BOOL, sampling.thread_times),
+    ONE(U32, sampling.asked),
+    ONE(U32, sampling.automatic),
+    ONE(U64, sampling.into_interval_ns),
 };
 
 static const struct record_field notice[] = {ONE(TEXT, notice.key), ONE(TEXT, notice.text)};
@@ -97,7 +101,7 @@ static const struct record_field thread[] = {
 
 static const struct record_field sample[] = {
     ONE(U32, sample.thread),  ONE(U32, sample.event),  ONE(U32, sample.stack),
-    ONE(U64, sample.address), ONE(U64, sample.period),
+    ONE(U64, sample.address), ONE(U64, sample.period), ONE(U32, sample.callers),
 };
 
 static const struct record_field wait[] = {

@@ -91,6 +91,11 @@ struct sampling_record {
     bool waits_estimated; /* WAIT records come from periodic looks, and their counts mean nothing */
     bool precision_known; /* false in older recordings */
     uint32_t precision;   /* of the leading samples: perf's level, from 0 for none to 3 */
+    bool thread_times;    /* threads have their queued and blocked time, even without `off_cpu` */
+    /* Sets of enum evidence_kind. `call_graph` and `off_cpu` say only what was asked for. */
+    uint32_t asked;
+    uint32_t automatic;
+    uint64_t into_interval_ns; /* how much of the interval had been measured by then */
 };
 
 /* "cause; what to do". It stands until a later one with its key replaces it, or, with empty text,
@@ -149,6 +154,7 @@ struct sample_record {
     uint32_t stack;   /* one frame deep without call graphs */
     uint64_t address; /* in the innermost frame's module */
     uint64_t period;  /* in the event's counts */
+    uint32_t callers; /* the whole stack, if perftop turned call graphs on by itself; else 0 */
 };
 
 /* Time spent blocked within this interval. */

@@ -237,7 +237,7 @@ void stream_samples(struct stream *stream, uint32_t thread, const char *frames, 
     const char *last = strrchr(frames, ';');
     const uint32_t stack = stream_stack(stream, frames);
     const uint64_t address = UINT64_C(0x1000) * stream_function(stream, last ? last + 1 : frames);
-    const struct sample_record sample = {thread, stream->leading, stack, address, PERIOD};
+    const struct sample_record sample = {thread, stream->leading, stack, address, .period = PERIOD};
     for (unsigned i = 0; i < count; i++)
         stream_send(stream, (struct record){RECORD_SAMPLE, .sample = sample});
 }

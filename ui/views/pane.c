@@ -246,7 +246,7 @@ bool pane_require_stacks(struct pane *pane, enum source source)
         "Measure again with --off-cpu to see where threads block.", ACTION_OFF_CPU};
     const struct snapshot *snapshot = pane->state->snapshot;
     if (source == SOURCE_WAITS)
-        return require(pane, snapshot->off_cpu, &waits);
+        return require(pane, snapshot_has(snapshot, EVIDENCE_WAITS), &waits);
     return pane_require_samples(pane) &&
            require(pane, snapshot->call_graph != CALL_GRAPH_NONE, &graphs);
 }

@@ -169,7 +169,7 @@ static void arrange_functions(struct pane_layout *layout, struct canvas *canvas,
 static void arrange_waits(struct pane_layout *layout, struct canvas *canvas, struct rect area)
 {
     const enum pane_border border = border_for(canvas);
-    if (layout->state->snapshot->off_cpu) {
+    if (snapshot_has(layout->state->snapshot, EVIDENCE_WAITS)) {
         summary_draw_diagnosis(layout->state, canvas, &area);
         const int height = int_min(wanted_height(layout, &timeline_pane, border), area.height / 2);
         layout_place(layout, &timeline_pane, rect_take_top(&area, height), border);

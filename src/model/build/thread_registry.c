@@ -208,7 +208,7 @@ static void close_thread(struct registered_thread *thread, struct event_totals *
     const bool slept_through = thread->life == LIFE_ALIVE && thread->counted && !counts->has_open &&
                                (!thread->fresh || interval->sequence == 1) &&
                                !strchr("RZ", thread->shown.state);
-    if (next->off_cpu && slept_through) {
+    if (snapshot_has_times(next) && slept_through) {
         thread->open[THREAD_BLOCKED_NS] = interval_ns;
         thread->open[THREAD_RUNQUEUE_NS] = 0;
     }
@@ -228,7 +228,7 @@ static void close_thread(struct registered_thread *thread, struct event_totals *
         thread->open[i] = NAN;
     }
     add_measured(&thread->cpu_ns, cpu_ns);
-    if (!next->off_cpu)
+    if (!snapshot_has(next, EVIDENCE_WAITS))
         trend_buffer_free(&thread->timeline);
     else if (present)
         extend_timeline(thread, cpu_ns, interval_ns);

@@ -322,7 +322,10 @@ const struct snapshot *repeat_summary(const struct repeat *repeat)
     snapshot->exit_code = repeat->exit_code;
     snapshot->elapsed_s = repeat->elapsed_s / repeat->runs;
     snapshot->seconds[SPAN_TOTAL] = repeat->seconds.mean;
-    snapshot->off_cpu_seconds[SPAN_TOTAL] = snapshot->off_cpu ? repeat->seconds.mean : 0;
+    snapshot->off_cpu_seconds[SPAN_TOTAL] = snapshot_has_times(snapshot) ? repeat->seconds.mean : 0;
+    for (enum evidence_kind kind = 0; kind < EVIDENCE_COUNT; kind++)
+        snapshot->evidence_seconds[kind][SPAN_TOTAL] =
+            snapshot_has(snapshot, kind) ? repeat->seconds.mean : 0;
     snapshot->seconds_stddev = spread_stddev(&repeat->seconds);
     snapshot->sampling[SPAN_TOTAL] =
         (struct sampling_figures){mean_of(repeat->sampling.samples, repeat->runs),

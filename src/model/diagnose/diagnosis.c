@@ -2,223 +2,69 @@
 
 #include "base/os/clock.h"
 #include "base/text/text.h"
-#include "model/diagnose/evidence.h"
-#include "model/query/function_names.h"
+#include "model/diagnose/rules/rules.h"
 #include "model/storage/sample_scan.h"
 
 #define MAX_CANDIDATES (2 * (size_t)DIAGNOSIS_MAX_THREADS)
 
-/* Percentages of the time, or of the CPU time. */
+/* Percentages of the time. */
 #define LEAST_THREAD_CPU 2
 #define LEAST_TARGET_CPU 10
-#define LEAST_WAITING 30
-#define LEAST_KERNEL 50
-#define LEAST_HOTTEST 25
-#define CPU_BOUND 80
-#define NEARLY_ALL 95
 
-#define MANY_FAULTS_PER_CPU_S 50e3 /* a fault takes a microsecond or more */
-#define MANY_CACHE_MPKI 10
-#define MANY_BRANCH_MPKI 10
-#define CACHE_BOUND_IPC 1.0
-#define LOW_IPC 0.6
-
-static void add_subject(struct buffer *out, const struct evidence *evidence)
-{
-    char cut[NAME_PLAIN_CHARACTERS + 1];
-    text_copy(cut, sizeof(cut), evidence->thread ? evidence->thread->name : "the target");
-    text_add_printable(out, cut);
-    if (evidence->thread && evidence->namesakes)
-        buffer_printf(out, " (%d)", evidence->thread->tid);
-}
-
-/* `percent` is of the whole span, which a thread may have seen only part of. */
-static void add_share(struct buffer *out, const struct evidence *evidence, double percent)
-{
-    if (isnan(evidence->life))
-        buffer_printf(out, "%.0f%% of the time", percent);
-    else
-        buffer_printf(out, "%.0f%% of its %.*f s", fmin(percent_of(percent, evidence->life), 100),
-                      evidence->life_s < 1 ? 2 : 1, evidence->life_s);
-}
-
-static void add_place(struct buffer *out, const char *lead, const struct function *function)
-{
-    if (function && function->id) {
-        buffer_add_text(out, lead);
-        name_add_plain(out, function->name);
-    }
-}
-
-static bool has_hot_spot(const struct evidence *evidence)
-{
-    return evidence->hottest_share >= LEAST_HOTTEST && evidence->hottest->id;
-}
-
-static void add_hot_spot(struct buffer *out, const char *lead, const struct evidence *evidence)
-{
-    buffer_printf(out, "%s spends %.0f%% of its %s time", lead, evidence->hottest_share,
-                  evidence->user_only ? "user" : "CPU");
-    add_place(out, " in ", evidence->hottest);
-}
-
-/* Where the misses are, if that is known; else only where the time is, which may be elsewhere. */
-static void add_whereabouts(struct buffer *out, const struct evidence *evidence,
-                            const struct function *miss_site)
-{
-    if (miss_site)
-        add_place(out, "; most of the misses are in ", miss_site);
-    else if (has_hot_spot(evidence))
-        add_hot_spot(out, "; it", evidence);
-}
-
-/* Each rule that applies completes the sentence that its subject starts. */
-
-static bool read_runqueue(const struct evidence *evidence, struct buffer *out)
-{
-    if (!(evidence->runqueue >= LEAST_WAITING) || evidence->stalled > evidence->runqueue)
-        return false;
-    buffer_add_text(out, " waits for a CPU ");
-    add_share(out, evidence, evidence->runqueue);
-    return true;
-}
-
-static bool read_blocked(const struct evidence *evidence, struct buffer *out)
-{
-    if (!(evidence->stalled >= LEAST_WAITING))
-        return false;
-    buffer_printf(out, " is blocked %s", evidence->stall_estimated ? "about " : "");
-    add_share(out, evidence, evidence->stalled);
-    const struct wait_site *site = evidence->stall->site;
-    if (wait_site_name(site)) {
-        buffer_add_text(out, " in ");
-        name_add_plain(out, wait_site_name(site));
-    }
-    buffer_add_text(out, " (");
-    name_add_plain(out, site->frame_count && site->call_is_word
-                            ? site->call
-                            : wait_reason_name(evidence->stall->row.reason));
-    buffer_add_text(out, ")");
-    if (evidence->stall->convoy)
-        buffer_printf(out, ", where %u threads take turns", evidence->stall->convoy);
-    else if (site->in_script && evidence->thread->tid == evidence->thread->pid)
-        buffer_add_text(out, ", which stalls its event loop");
-    return true;
-}
-
-static bool read_faults(const struct evidence *evidence, struct buffer *out)
-{
-    if (!(100 * evidence->faults_per_s / evidence->cpu >= MANY_FAULTS_PER_CPU_S) ||
-        !(evidence->kernel >= LEAST_KERNEL) || evidence->system_call)
-        return false;
-    buffer_printf(out, " takes %.0fk page faults a second", evidence->faults_per_s / 1000);
-    if (evidence->fault_site.function && evidence->fault_site.percent < NEARLY_ALL)
-        buffer_printf(out, ", about %.0f%% of them", evidence->fault_site.percent);
-    add_place(out, " in ", evidence->fault_site.function);
-    buffer_printf(out, "; %.0f%% of its CPU time is in the kernel", evidence->kernel);
-    return true;
-}
-
-static bool read_kernel(const struct evidence *evidence, struct buffer *out)
-{
-    if (!(evidence->kernel >= LEAST_KERNEL))
-        return false;
-    buffer_printf(out, " spends %s%.0f%% of its CPU time in the kernel",
-                  evidence->user_only ? "about " : "", evidence->kernel);
-    if (evidence->system_call) {
-        buffer_add_text(out, ", under ");
-        name_add_plain(out, evidence->system_call);
-    } else if (evidence->user_only) {
-        add_place(out, ", and most of the rest in ", evidence->hottest_user);
-    } else {
-        add_place(out, ", where the hottest function is ", evidence->hottest_kernel);
-    }
-    return true;
-}
-
-static bool read_cache(const struct evidence *evidence, struct buffer *out)
-{
-    if (!(evidence->cache_mpki >= MANY_CACHE_MPKI && evidence->ipc < CACHE_BOUND_IPC))
-        return false;
-    buffer_printf(out, " waits for memory: %.0f cache misses per 1000 instructions, IPC %.2f",
-                  evidence->cache_mpki, evidence->ipc);
-    add_whereabouts(out, evidence, evidence->cache_miss_site.function);
-    return true;
-}
-
-static bool read_branches(const struct evidence *evidence, struct buffer *out)
-{
-    if (!(evidence->branch_mpki >= MANY_BRANCH_MPKI))
-        return false;
-    buffer_printf(out, " mispredicts %.0f branches per 1000 instructions", evidence->branch_mpki);
-    add_whereabouts(out, evidence, evidence->branch_miss_site.function);
-    return true;
-}
-
-static bool read_low_ipc(const struct evidence *evidence, struct buffer *out)
-{
-    if (!(evidence->ipc < LOW_IPC))
-        return false;
-    buffer_printf(out, " has a low IPC of %.2f", evidence->ipc);
-    add_whereabouts(out, evidence, NULL);
-    return true;
-}
-
-static bool read_cpu(const struct evidence *evidence, struct buffer *out)
-{
-    const bool bound = evidence->thread && evidence->cpu >= CPU_BOUND;
-    if (bound)
-        buffer_printf(out, " is CPU-bound (%.0f%% of a CPU)", evidence->cpu);
-    if (has_hot_spot(evidence))
-        add_hot_spot(out, bound ? " and" : "", evidence);
-    else if (bound && !isnan(evidence->hottest_share))
-        buffer_printf(out, ", with no function above %.0f%%", ceil(evidence->hottest_share));
-    return bound || has_hot_spot(evidence);
-}
-
-/* The first that applies, in the order of the enumeration, gives the reading. */
-static const struct diagnosis_rule {
-    bool on_cpu; /* it explains CPU time, and so needs enough of it */
-    const char *name;
-    bool (*read)(const struct evidence *evidence, struct buffer *out);
-} rules[] = {
-    [DIAGNOSIS_NONE] = {.name = "none"},
-    [DIAGNOSIS_RUNQUEUE] = {false, "runqueue", read_runqueue},
-    [DIAGNOSIS_BLOCKED] = {false, "blocked", read_blocked},
-    [DIAGNOSIS_FAULTS] = {true, "page_faults", read_faults},
-    [DIAGNOSIS_KERNEL] = {true, "kernel", read_kernel},
-    [DIAGNOSIS_CACHE] = {true, "cache_misses", read_cache},
-    [DIAGNOSIS_BRANCHES] = {true, "branch_misses", read_branches},
-    [DIAGNOSIS_LOW_IPC] = {true, "low_ipc", read_low_ipc},
-    [DIAGNOSIS_CPU] = {true, "cpu", read_cpu},
-};
-
-/* A reading, and the percentage of one thread's time that it explains. */
-struct finding {
+struct ruled_reading {
     struct diagnosis reading;
-    double weight;
+    const struct diagnosis_rule *rule; /* NULL if none holds */
+    bool limits;                       /* it is not about a CPU that has time to spare */
+    size_t order;                      /* in which it was found */
 };
 
-static struct finding examine(const struct judged_waits *judged,
-                              const struct snapshot_thread *thread)
+struct ruled_readings {
+    VEC(struct ruled_reading) all;
+};
+
+static struct ruled_reading publish(const struct diagnosis_rule *rule, struct finding *finding)
+{
+    struct ruled_reading ruled = {
+        .reading = {.kind = rule->kind,
+                    .view = rule->view,
+                    .thread = finding->thread ? finding->thread->id : 0,
+                    .function = finding->function ? finding->function->id : 0,
+                    .alike = finding->alike,
+                    .weight = fmax(finding->weight, 0)},
+        .rule = rule,
+        .limits = true,
+    };
+    text_copy(ruled.reading.text, DIAGNOSIS_TEXT_SIZE, buffer_text(&finding->text));
+    text_copy(ruled.reading.next, DIAGNOSIS_TEXT_SIZE, buffer_text(&finding->next));
+    text_copy(ruled.reading.unseen, DIAGNOSIS_TEXT_SIZE, buffer_text(&finding->unseen));
+    finding_free(finding);
+    return ruled;
+}
+
+static struct ruled_reading examine(const struct snapshot *snapshot,
+                                    const struct evidence *evidence, bool only_on_cpu)
+{
+    const bool busy = evidence->cpu >= (evidence->thread ? LEAST_THREAD_CPU : LEAST_TARGET_CPU);
+    for (const struct diagnosis_rule *rule = diagnosis_rules; rule->kind; rule++) {
+        if (!rule->read || (rule->on_cpu ? !busy : only_on_cpu))
+            continue;
+        struct finding finding = {.thread = evidence->thread, .weight = evidence->cpu};
+        phrase_subject(&finding.text, snapshot, evidence->thread);
+        if (rule->read(evidence, &finding)) {
+            struct ruled_reading ruled = publish(rule, &finding);
+            ruled.limits = !rule->on_cpu || !evidence->cpu_to_spare;
+            return ruled;
+        }
+        finding_free(&finding);
+    }
+    return (struct ruled_reading){.reading.weight = busy ? evidence->cpu : 0};
+}
+
+static struct ruled_reading examine_thread(const struct judged_waits *judged,
+                                           const struct snapshot_thread *thread)
 {
     const struct evidence evidence = evidence_gather(judged, thread);
-    const bool busy = evidence.cpu >= (thread ? LEAST_THREAD_CPU : LEAST_TARGET_CPU);
-    struct finding finding = {.weight = busy ? evidence.cpu : 0};
-    struct buffer text = {0};
-    add_subject(&text, &evidence);
-    for (const struct diagnosis_rule *rule = &rules[DIAGNOSIS_NONE + 1];
-         rule < rules + COUNT_OF(rules); rule++) {
-        if ((rule->on_cpu && !busy) || !rule->read(&evidence, &text))
-            continue;
-        finding.reading.kind = (enum diagnosis_kind)(rule - rules);
-        finding.reading.thread = thread ? thread->id : 0;
-        text_copy(finding.reading.text, sizeof(finding.reading.text), buffer_text(&text));
-        finding.weight = rule->on_cpu ? evidence.cpu : fmax(evidence.runqueue, evidence.stalled);
-        break;
-    }
-    buffer_free(&text);
-    return finding;
+    return examine(judged->snapshot, &evidence, false);
 }
 
 struct thread_candidate {
@@ -235,8 +81,7 @@ static int compare_candidates(const void *left, const void *right)
 }
 
 /* Examines only the threads with the most at stake, since there may be thousands. */
-static size_t examine_threads(const struct judged_waits *judged, struct finding *findings,
-                              size_t limit)
+static struct ruled_readings examine_threads(const struct judged_waits *judged)
 {
     const struct snapshot *snapshot = judged->snapshot;
     const enum window window = judged->window;
@@ -255,37 +100,136 @@ static size_t examine_threads(const struct judged_waits *judged, struct finding 
             candidates[count++] = (struct thread_candidate){thread, weight};
     }
     qsort(candidates, count, sizeof(*candidates), compare_candidates);
-    size_t found = 0;
-    for (size_t i = 0; i < count && i < MAX_CANDIDATES && found < limit; i++) {
-        findings[found] = examine(judged, candidates[i].thread);
-        found += findings[found].reading.kind != DIAGNOSIS_NONE;
+    struct ruled_readings found = {0};
+    for (size_t i = 0; i < count && i < MAX_CANDIDATES && found.all.count < DIAGNOSIS_MAX_THREADS;
+         i++) {
+        const struct ruled_reading ruled = examine_thread(judged, candidates[i].thread);
+        if (ruled.rule)
+            vec_push(&found.all, ruled);
     }
     free(candidates);
     return found;
 }
 
-static struct diagnosis examine_target(const struct judged_waits *judged)
+/* Adds a finding, unless one that says the same of another subject can stand for it. */
+static void add_unless_alike(struct ruled_readings *found, const struct ruled_reading *ruled)
 {
-    struct finding worst = {0};
-    if (!examine_threads(judged, &worst, 1))
-        return examine(judged, NULL).reading;
-    const bool waits =
-        worst.reading.kind == DIAGNOSIS_RUNQUEUE || worst.reading.kind == DIAGNOSIS_BLOCKED;
+    vec_each (earlier, &found->all)
+        if (earlier->rule == ruled->rule && earlier->reading.function == ruled->reading.function) {
+            earlier->reading.alike += earlier->reading.thread != 0;
+            return;
+        }
+    vec_push(&found->all, *ruled);
+}
+
+static void find_symptoms(const struct inquiry *inquiry, struct ruled_readings *found)
+{
+    struct ruled_readings threads = examine_threads(inquiry->judged);
+    const struct ruled_reading whole = examine(inquiry->snapshot, inquiry->whole, false);
+    const struct ruled_reading *worst = NULL;
+    vec_each (thread, &threads.all)
+        worst = !worst && thread->limits ? thread : worst;
     /* A thread that is held up, or that is flat out while the others are not, is the limit. */
-    const struct finding whole = waits ? worst : examine(judged, NULL);
-    const bool dominant = worst.weight >= CPU_BOUND * whole.weight / 100;
-    if (whole.reading.kind != DIAGNOSIS_NONE && !dominant)
-        return whole.reading;
-    return fmax(worst.weight, whole.weight) >= LEAST_TARGET_CPU ? worst.reading
-                                                                : (struct diagnosis){0};
+    const bool dominant =
+        worst &&
+        (!worst->rule->on_cpu || worst->reading.weight >= CPU_BOUND * whole.reading.weight / 100);
+    if (whole.limits && !dominant)
+        vec_push(&found->all, whole);
+    vec_each (thread, &threads.all) {
+        const double stake =
+            fmax(thread->reading.weight, thread == worst ? whole.reading.weight : 0);
+        if (!thread->limits || stake < LEAST_TARGET_CPU)
+            continue;
+        if (found->all.count)
+            thread->reading.weight = fmin(thread->reading.weight, found->all.items->reading.weight);
+        add_unless_alike(found, thread);
+    }
+    /* A thread that is queued for a CPU also gains from needing less of one. */
+    if (worst && worst->reading.kind == DIAGNOSIS_RUNQUEUE) {
+        const struct snapshot *snapshot = inquiry->snapshot;
+        const struct evidence evidence = evidence_gather(
+            inquiry->judged,
+            &snapshot->threads[snapshot_find_thread(snapshot, worst->reading.thread)]);
+        struct ruled_reading running = examine(snapshot, &evidence, true);
+        running.reading.weight = fmin(running.reading.weight, worst->reading.weight);
+        if (running.limits)
+            add_unless_alike(found, &running);
+    }
+    vec_free(&threads.all);
+}
+
+static void find_causes(const struct inquiry *inquiry, struct ruled_readings *found)
+{
+    for (const struct diagnosis_rule *rule = diagnosis_rules; rule->kind; rule++) {
+        struct findings findings = {0};
+        /* A target of which anything else can be said is not idle. */
+        if (rule->find && (rule->kind != DIAGNOSIS_IDLE || !found->all.count))
+            rule->find(inquiry, &findings);
+        vec_each (finding, &findings.all)
+            vec_push(&found->all, publish(rule, finding));
+        vec_free(&findings.all);
+    }
+}
+
+static bool explains(const struct ruled_reading *cause, const struct ruled_reading *symptom)
+{
+    const uint32_t a = cause->reading.thread;
+    const uint32_t b = symptom->reading.thread;
+    return cause->rule->explains & 1U << symptom->reading.kind && (a == b || !a || !b);
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+    const struct ruled_reading *a = left;
+    const struct ruled_reading *b = right;
+    if (a->reading.weight != b->reading.weight)
+        return COMPARE(b->reading.weight, a->reading.weight);
+    return a->rule != b->rule && (a->rule->find || b->rule->find) ? COMPARE(a->rule, b->rule)
+                                                                  : COMPARE(a->order, b->order);
+}
+
+/* A cause weighs at least as much as the symptoms that it explains. */
+static void rank(struct ruled_readings *found)
+{
+    vec_each (cause, &found->all) {
+        cause->order = (size_t)(cause - found->all.items);
+        vec_each (symptom, &found->all)
+            if (explains(cause, symptom))
+                cause->reading.weight = fmax(cause->reading.weight, symptom->reading.weight);
+    }
+    vec_each (ruled, &found->all)
+        ruled->reading.weight = fmin(ruled->reading.weight, 100);
+    vec_sort(&found->all, compare_findings);
+}
+
+size_t diagnosis_findings(const struct snapshot *snapshot, enum window window,
+                          struct diagnosis findings[static DIAGNOSIS_MAX_FINDINGS])
+{
+    struct judged_waits judged = stalls_judge(snapshot, window);
+    const struct evidence whole = evidence_gather(&judged, NULL);
+    const struct inquiry inquiry = {snapshot, window, window_span(window), &judged, &whole};
+    struct ruled_readings found = {0};
+    find_symptoms(&inquiry, &found);
+    find_causes(&inquiry, &found);
+    rank(&found);
+    size_t count = 0;
+    for (; count < found.all.count && count < DIAGNOSIS_MAX_FINDINGS; count++)
+        findings[count] = found.all.items[count].reading;
+    if (!count) {
+        struct finding none = {0};
+        explain_thin_evidence(&inquiry, &none.unseen);
+        findings[0] = publish(&(const struct diagnosis_rule){DIAGNOSIS_NONE}, &none).reading;
+    }
+    vec_free(&found.all);
+    stalls_free(&judged);
+    return count;
 }
 
 struct diagnosis diagnosis_of_target(const struct snapshot *snapshot, enum window window)
 {
-    struct judged_waits judged = stalls_judge(snapshot, window);
-    const struct diagnosis reading = examine_target(&judged);
-    stalls_free(&judged);
-    return reading;
+    struct diagnosis findings[DIAGNOSIS_MAX_FINDINGS];
+    diagnosis_findings(snapshot, window, findings);
+    return findings[0];
 }
 
 struct diagnosis diagnosis_of_thread(const struct snapshot *snapshot, enum window window,
@@ -295,7 +239,7 @@ struct diagnosis diagnosis_of_thread(const struct snapshot *snapshot, enum windo
     if (index < 0)
         return (struct diagnosis){0};
     struct judged_waits judged = stalls_judge(snapshot, window);
-    const struct diagnosis reading = examine(&judged, &snapshot->threads[index]).reading;
+    const struct diagnosis reading = examine_thread(&judged, &snapshot->threads[index]).reading;
     stalls_free(&judged);
     return reading;
 }
@@ -303,16 +247,12 @@ struct diagnosis diagnosis_of_thread(const struct snapshot *snapshot, enum windo
 size_t diagnosis_of_threads(const struct snapshot *snapshot, enum window window,
                             struct diagnosis readings[static DIAGNOSIS_MAX_THREADS])
 {
-    struct finding findings[DIAGNOSIS_MAX_THREADS];
     struct judged_waits judged = stalls_judge(snapshot, window);
-    const size_t count = examine_threads(&judged, findings, DIAGNOSIS_MAX_THREADS);
+    struct ruled_readings found = examine_threads(&judged);
     stalls_free(&judged);
+    const size_t count = found.all.count;
     for (size_t i = 0; i < count; i++)
-        readings[i] = findings[i].reading;
+        readings[i] = found.all.items[i].reading;
+    vec_free(&found.all);
     return count;
-}
-
-const char *diagnosis_kind_name(enum diagnosis_kind kind)
-{
-    return rules[kind].name;
 }

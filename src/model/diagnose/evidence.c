@@ -12,6 +12,7 @@
 #define NOTABLE_OWN_PERCENT 2
 #define WHOLE_SPAN 0.99
 #define WHOLE_LIFE_PERCENT 90
+#define LEAST_TARGET_ACTIVITY 60 /* percent of one CPU */
 
 /* Sums weights by key, and follows which is heaviest. */
 struct heaviest {
@@ -107,13 +108,9 @@ static void gather_waits(struct evidence *evidence, const struct snapshot *snaps
                                  evidence->runqueue > blocked ? blocked : 100);
 }
 
-static void gather_identity(struct evidence *evidence, const struct snapshot *snapshot,
-                            enum span span)
+static void gather_life(struct evidence *evidence, const struct snapshot *snapshot, enum span span)
 {
     const struct snapshot_thread *thread = evidence->thread;
-    for (size_t i = 0; i < snapshot->thread_count; i++)
-        evidence->namesakes |=
-            &snapshot->threads[i] != thread && strcmp(snapshot->threads[i].name, thread->name) == 0;
     const double ns = count_of(snapshot, span, thread, KNOWN_TASK_CLOCK) +
                       thread->values[THREAD_BLOCKED_NS][span] +
                       thread->values[THREAD_RUNQUEUE_NS][span];
@@ -169,7 +166,7 @@ static void gather_samples(struct evidence *evidence, const struct snapshot *sna
                            const struct query *query)
 {
     const struct dictionary *dictionary = storage_of(snapshot)->dictionary;
-    struct stack_sums sums = scan_stacks(snapshot, query);
+    struct stack_sums sums = scan_deepest_stacks(snapshot, query);
     struct heaviest functions = {0};
     struct heaviest users = {0};
     struct heaviest kernel_functions = {0};
@@ -238,6 +235,20 @@ static bool samples_time(const struct snapshot *snapshot)
            (strchr(modifiers, 'u') || !strchr(modifiers, 'k'));
 }
 
+static bool has_cpu_to_spare(const struct evidence *evidence, const struct snapshot *snapshot,
+                             enum span span)
+{
+    const struct snapshot_thread *thread = evidence->thread;
+    if (thread)
+        return percent_off_cpu(snapshot, span, thread, THREAD_BLOCKED_NS) >
+               evidence->cpu + evidence->runqueue;
+    double activity = evidence->cpu;
+    for (size_t i = 0; i < snapshot->thread_count; i++)
+        activity +=
+            fmax(percent_off_cpu(snapshot, span, &snapshot->threads[i], THREAD_RUNQUEUE_NS), 0);
+    return activity < LEAST_TARGET_ACTIVITY;
+}
+
 static double ratio(double part, double whole)
 {
     return whole > 0 ? part / whole : NAN;
@@ -271,9 +282,10 @@ struct evidence evidence_gather(const struct judged_waits *judged,
         .branch_mpki =
             1000 * ratio(count_of(snapshot, span, thread, KNOWN_BRANCH_MISSES), instructions),
     };
+    evidence.cpu_to_spare = snapshot->thread_times && has_cpu_to_spare(&evidence, snapshot, span);
     if (thread)
-        gather_identity(&evidence, snapshot, span);
-    if (thread && snapshot->off_cpu)
+        gather_life(&evidence, snapshot, span);
+    if (thread && snapshot_has(snapshot, EVIDENCE_WAITS))
         gather_waits(&evidence, snapshot, span, judged);
     /* Threads that end before their first sample leave the samples of the others misleading. */
     if (!isnan(cpu_ns) && !snapshot_notice(snapshot, "short-threads")) {

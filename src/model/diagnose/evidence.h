@@ -13,14 +13,14 @@ struct hot_site {
 struct evidence {
     const struct snapshot_thread *thread; /* NULL for the whole target */
 
-    bool namesakes; /* other threads have its name */
-    double life_s;  /* the time that a thread was there, if that is clearly less than the span */
-    double life;    /* the same, in percent of the time */
+    double life_s; /* the time that a thread was there, if that is clearly less than the span */
+    double life;   /* the same, in percent of the time */
 
     /* In percent of the time. */
     double cpu;
     double runqueue;
-    double stalled; /* blocked on a lock or a device, at one place */
+    bool cpu_to_spare; /* it is blocked for so long that its use of the CPU is not its limit */
+    double stalled;    /* blocked on a lock or a device, at one place */
     bool stall_estimated;
     const struct thread_wait *stall; /* one of the waits at that place */
 

@@ -70,7 +70,7 @@ static bool never_woke(const struct thread_wait *wait)
 struct judged_waits stalls_judge(const struct snapshot *snapshot, enum window window)
 {
     struct judged_waits judged = {.snapshot = snapshot, .window = window};
-    if (!snapshot->off_cpu)
+    if (!snapshot_has(snapshot, EVIDENCE_WAITS))
         return judged;
     gather(&judged);
     vec_each (wait, &judged.waits) {

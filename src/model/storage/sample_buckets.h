@@ -14,6 +14,7 @@ enum bucket_kind {
     BUCKET_SAMPLE,
     BUCKET_WAIT,
     BUCKET_ACCESS,
+    BUCKET_CALLERS, /* a leading sample once more, with the stack that perftop took by itself */
 };
 
 /* It has no padding, so it is hashed and compared as bytes. */

@@ -34,13 +34,18 @@ struct sample_scan scan_event(const struct snapshot *snapshot, const struct quer
     return scan;
 }
 
+double scan_evidence_seconds(const struct snapshot *snapshot, enum window window,
+                             enum evidence_kind kind)
+{
+    return window == WINDOW_RECENT ? storage_of(snapshot)->recent_evidence_seconds[kind]
+                                   : snapshot->evidence_seconds[kind][window_span(window)];
+}
+
 struct sample_scan scan_source(const struct snapshot *snapshot, const struct query *query)
 {
     if (query->source == SOURCE_WAITS) {
         struct sample_scan scan = scan_kind(snapshot, query, BUCKET_WAIT);
-        scan.totals.seconds = query->window == WINDOW_RECENT
-                                  ? storage_of(snapshot)->recent_off_cpu_seconds
-                                  : snapshot->off_cpu_seconds[window_span(query->window)];
+        scan.totals.seconds = scan_evidence_seconds(snapshot, query->window, EVIDENCE_WAITS);
         return scan;
     }
     if (snapshot->leading)
@@ -118,6 +123,17 @@ struct stack_sums scan_call_stacks(const struct snapshot *snapshot, const struct
     struct sample_scan scan = scan_source(snapshot, query);
     scan.deep_only = snapshot->call_graph != CALL_GRAPH_NONE;
     return sum_by_stack(scan);
+}
+
+struct stack_sums scan_deepest_stacks(const struct snapshot *snapshot, const struct query *query)
+{
+    struct stack_sums all = scan_stacks(snapshot, query);
+    if (!evidence_in(snapshot->automatic, EVIDENCE_CALL_GRAPHS))
+        return all;
+    struct stack_sums deep = sum_by_stack(scan_kind(snapshot, query, BUCKET_CALLERS));
+    const bool enough = deep.totals.weight >= all.totals.weight / 2;
+    vec_free(enough ? &all.stacks : &deep.stacks);
+    return enough ? deep : all;
 }
 
 bool query_matches_function(const struct query *query, const struct function *function)

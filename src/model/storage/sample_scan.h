@@ -27,6 +27,10 @@ struct sample_scan scan_event(const struct snapshot *snapshot, const struct quer
 struct sample_scan scan_kind(const struct snapshot *snapshot, const struct query *query,
                              enum bucket_kind kind);
 bool scan_next(struct sample_scan *scan);
+/* The time within the window for which a kind of evidence was gathered: the divisor for its rates.
+ */
+double scan_evidence_seconds(const struct snapshot *snapshot, enum window window,
+                             enum evidence_kind kind);
 
 struct stack_sum {
     uint32_t stack;
@@ -43,6 +47,8 @@ struct stack_sums {
 struct stack_sums scan_stacks(const struct snapshot *snapshot, const struct query *query);
 /* The same, but with call graphs on, it leaves out the samples from before they were. */
 struct stack_sums scan_call_stacks(const struct snapshot *snapshot, const struct query *query);
+/* The samples whose callers perftop took by itself, if they are most of them; else all. */
+struct stack_sums scan_deepest_stacks(const struct snapshot *snapshot, const struct query *query);
 
 /* Whether the filter accepts the function's name or its module's. */
 bool query_matches_function(const struct query *query, const struct function *function);

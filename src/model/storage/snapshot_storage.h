@@ -77,7 +77,7 @@ struct snapshot_storage {
     const struct bucket_block
         *buckets; /* the newest block is the interval's; NULL if there is none */
     double recent_seconds;
-    double recent_off_cpu_seconds;
+    double recent_evidence_seconds[EVIDENCE_COUNT];
     const struct event_sampling *samplings; /* for each event */
     const struct bound_formula *formulas;   /* for each metric, then each MPKI of functions */
     size_t formula_count;

@@ -202,7 +202,7 @@ SECTION(counts, double)
 /* Times off a CPU are fields of every thread or of none. Any other value appears where measured. */
 static bool shows_thread_value(const struct snapshot *snapshot, size_t which, double value)
 {
-    return which == THREAD_BLOCKED_NS || which == THREAD_RUNQUEUE_NS ? snapshot->off_cpu
+    return which == THREAD_BLOCKED_NS || which == THREAD_RUNQUEUE_NS ? snapshot_has_times(snapshot)
                                                                      : !isnan(value);
 }
 
@@ -401,11 +401,32 @@ SECTION(data, void)
 SECTION(reading, struct diagnosis)
 {
     const ptrdiff_t index = snapshot_find_thread(snapshot, item->thread);
+    const struct function *function =
+        item->function ? snapshot_function(snapshot, item->function) : NULL;
     FIELDS({
         {"kind", TEXT(diagnosis_kind_name(item->kind))},
         {"tid", COUNT(index < 0 ? NAN : (double)snapshot->threads[index].tid)},
         {"text", TEXT(item->text)},
+        {"function", TEXT(function ? function->name : NULL)},
+        {"next", TEXT_OR_NULL(item->next)},
+        {"unseen", TEXT_OR_NULL(item->unseen)},
+        {"percent", REAL(fmin(item->weight, 100))},
+        {"threads_alike", COUNT(item->alike)},
     });
+}
+
+/* They end at the first that is DIAGNOSIS_NONE. */
+SECTION(findings, struct diagnosis)
+{
+    for (; item->kind != DIAGNOSIS_NONE; item++)
+        FIELD(OBJECT(reading, item));
+}
+
+SECTION(automatic, void)
+{
+    for (enum evidence_kind kind = 0; kind < EVIDENCE_COUNT; kind++)
+        FIELD(evidence_kinds[kind].name, REAL(snapshot->evidence_seconds[kind][span]),
+              .absent = !evidence_in(snapshot->automatic, kind));
 }
 
 SECTION(thread_readings, enum window)
@@ -427,8 +448,9 @@ static void write_span(struct field_writer *writer)
     const struct snapshot *snapshot = writer->report.snapshot;
     const enum span span = writer->report.span;
     const enum window window = report_query(span, SOURCE_CPU).window;
-    const struct diagnosis diagnosis =
-        writer->format == AS_JSON ? diagnosis_of_target(snapshot, window) : (struct diagnosis){0};
+    struct diagnosis found[DIAGNOSIS_MAX_FINDINGS + 1] = {0};
+    if (writer->format == AS_JSON)
+        diagnosis_findings(snapshot, window, found);
     const struct figure time = report_time(snapshot->unix_ns);
     const double overhead = snapshot->overhead[span].percent;
     FIELDS({
@@ -449,9 +471,12 @@ static void write_span(struct field_writer *writer)
         {"cpus", LIST(cpus, NULL), .absent = snapshot->scope != SCOPE_CPUS && !snapshot->cpu_count},
         {"sampling", OBJECT(sampling, &snapshot->sampling[span])},
         {"symbols", LIST(symbols, NULL)},
-        {"waits", LIST(waits, NULL), .absent = !snapshot->off_cpu, .only = AS_JSON | AS_CSV},
+        {"waits", LIST(waits, NULL), .absent = !snapshot_has(snapshot, EVIDENCE_WAITS),
+         .only = AS_JSON | AS_CSV},
         {"data", LIST(data, NULL), .absent = !snapshot->data_event, .only = AS_JSON | AS_CSV},
-        {"reading", OBJECT(diagnosis.kind == DIAGNOSIS_NONE ? NULL : reading, &diagnosis)},
+        {"reading", OBJECT(found->kind == DIAGNOSIS_NONE ? NULL : reading, found)},
+        {"findings", LIST(findings, found), .only = AS_JSON},
+        {"automatic", OBJECT(automatic, NULL), .only = AS_JSON},
         {"thread_readings", LIST(thread_readings, &window), .only = AS_JSON},
         {"notices", LIST(notices, NULL)},
     });

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "model/diagnose/diagnosis.h"
 #include "report/text/text_layout.h"
+#include "report/text/text_readings.h"
 #include "report/text/text_samples.h"
 #include "report/text/text_tasks.h"
 
@@ -46,22 +46,6 @@ static void write_title(const struct report *report)
         text_line(report, LINE_TITLE, "Interval %llu: %s", (unsigned long long)snapshot->sequence,
                   line.bytes);
     buffer_free(&line);
-}
-
-static void write_readings(const struct report *report)
-{
-    const enum window window = report_query(report->span, SOURCE_CPU).window;
-    const struct diagnosis target = diagnosis_of_target(report->snapshot, window);
-    struct diagnosis threads[DIAGNOSIS_MAX_THREADS];
-    const size_t count =
-        report->span == SPAN_TOTAL ? diagnosis_of_threads(report->snapshot, window, threads) : 0;
-    if (target.kind != DIAGNOSIS_NONE)
-        text_line(report, LINE_HEADING, "Reading: %s", target.text);
-    else if (count > 1)
-        text_line(report, LINE_HEADING, "Readings");
-    for (size_t i = 0; i < count && count > 1; i++)
-        if (threads[i].thread != target.thread)
-            text_line(report, LINE_PLAIN, "  %s", threads[i].text);
 }
 
 static void write_overhead(const struct report *report)
@@ -232,7 +216,7 @@ void text_write_span(const struct report *report)
     const struct snapshot *snapshot = report->snapshot;
     write_title(report);
     if (snapshot->seconds[report->span] > 0) {
-        write_readings(report);
+        text_write_readings(report);
         write_events(report);
         write_metrics(report);
         if (snapshot->cpu_count)
@@ -242,7 +226,7 @@ void text_write_span(const struct report *report)
             text_write_symbols(report);
         if (snapshot->leading && snapshot->call_graph != CALL_GRAPH_NONE)
             text_write_call_tree(report);
-        if (snapshot->off_cpu)
+        if (snapshot_has(snapshot, EVIDENCE_WAITS))
             text_write_waits(report);
         if (snapshot->data_event)
             text_write_data(report);

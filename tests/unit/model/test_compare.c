@@ -235,7 +235,8 @@ static void a_few_samples_share_out_no_count(void **state)
 {
     const uint32_t events[] = {STREAM_CLOCK, stream_event(*state, "page-faults")};
     stream_sampling(*state, (struct sampling_record){events, 2, .frequency = 1000});
-    const struct sample_record fault = {0, events[1], stream_stack(*state, "touch"), 0, 100};
+    const struct sample_record fault = {0, events[1], stream_stack(*state, "touch"), 0,
+                                        .period = 100};
     for (unsigned samples = 1; samples <= 10; samples += 9) {
         stream_work(*state, 0, "touch", 10);
         stream_count(*state, 0, events[1], 100.0 * samples);

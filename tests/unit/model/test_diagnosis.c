@@ -130,7 +130,7 @@ static void faults_are_blamed_only_by_their_own_samples(void **state)
         stream_count(*state, thread, events[1], 60000);
         stream_count(*state, thread, system_time, 300e6);
         const struct sample_record fault = {thread, events[1], stream_stack(*state, "faulter"), 0,
-                                            1000};
+                                            .period = 1000};
         for (int i = 0; i < 60 && sampled > 1; i++)
             stream_send(*state, (struct record){RECORD_SAMPLE, .sample = fault});
         assert_reading(
@@ -157,8 +157,8 @@ static void a_function_with_some_of_the_faults_is_given_its_share(void **state)
         stream_count(*state, thread, events[1], 100000);
         for (int i = 0; i < 100 && sampled > 1; i++) {
             const uint32_t stack = stream_stack(*state, i < 55 ? "load" : "save");
-            stream_send(*state, (struct record){RECORD_SAMPLE,
-                                                .sample = {thread, events[1], stack, 0, 1000}});
+            stream_send(*state, (struct record){RECORD_SAMPLE, .sample = {thread, events[1], stack,
+                                                                          0, .period = 1000}});
         }
         const struct diagnosis reading = diagnosis_of_target(stream_tick(*state), WINDOW_INTERVAL);
         assert_holds(reading.text, sampled > 1

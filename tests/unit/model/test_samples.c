@@ -25,7 +25,8 @@ static struct symbol_row row_named(const struct snapshot *snapshot, struct query
 static void sample(struct stream *stream, uint32_t event, const char *frames, uint64_t address,
                    uint64_t period, unsigned count)
 {
-    const struct sample_record record = {0, event, stream_stack(stream, frames), address, period};
+    const struct sample_record record = {0, event, stream_stack(stream, frames), address,
+                                         .period = period};
     while (count--)
         stream_send(stream, (struct record){RECORD_SAMPLE, .sample = record});
 }

@@ -253,7 +253,7 @@ static void test_annotation_adds_up_instructions_by_line(void **state)
                                                         .size = 4});
         stream_send(stream,
                     (struct record){RECORD_SAMPLE, .sample = {thread, STREAM_CLOCK, stack, address,
-                                                              1000000 * (2 * i + 1)}});
+                                                              .period = 1000000 * (2 * i + 1)}});
     }
     tick(fixture, 0.5);
     fixture->display.state.backend.annotate = ignore_annotation;

@@ -1,0 +1,50 @@
+/* A target in which nothing stands out: it is idle, or too little is known. */
+#include "base/os/clock.h"
+#include "model/diagnose/rules/rules.h"
+#include "model/storage/sample_scan.h"
+
+#define IDLE_CPU 2         /* percent of one */
+#define LEAST_IDLE_S 0.4   /* a shorter pause may be part of the work */
+#define LEAST_JUDGED_S 0.1 /* and in less than this, nothing stands out */
+
+/* In percent of one CPU; NAN if it is not known for every thread. */
+static double cpu_used(const struct inquiry *inquiry)
+{
+    const ptrdiff_t clock = snapshot_find_clock(inquiry->snapshot);
+    const struct event_figures *figures =
+        clock < 0 ? NULL : &inquiry->snapshot->events[clock].figures[inquiry->span];
+    return figures && figures->status == STATUS_OK
+               ? percent_of(figures->count / NS_PER_S, inquiry->snapshot->seconds[inquiry->span])
+               : NAN;
+}
+
+void find_idle(const struct inquiry *inquiry, struct findings *findings)
+{
+    const struct snapshot *snapshot = inquiry->snapshot;
+    const double cpu = cpu_used(inquiry);
+    if (!snapshot->thread_times || !(cpu < IDLE_CPU) ||
+        snapshot->seconds[inquiry->span] < LEAST_IDLE_S)
+        return;
+    struct finding *finding = findings_add(findings, NULL, 0);
+    buffer_printf(&finding->text, "the target is idle: it used %.1f%% of a CPU", cpu);
+    if (inquiry->judged->seconds > 0)
+        buffer_add_text(&finding->text, ", and is not seen to wait for a lock or a disk");
+    else
+        buffer_add_text(&finding->unseen, "where it waits was not measured; --off-cpu shows that");
+    buffer_add_text(&finding->next, "measure it while it has work to do");
+}
+
+void explain_thin_evidence(const struct inquiry *inquiry, struct buffer *out)
+{
+    const double seconds = inquiry->snapshot->seconds[inquiry->span];
+    const double cpu = cpu_used(inquiry);
+    if (seconds < LEAST_JUDGED_S || isnan(cpu) || (cpu < IDLE_CPU && seconds < LEAST_IDLE_S))
+        buffer_add_text(out, "too little was measured to say what limits the target");
+    else if (cpu >= CPU_BOUND || !inquiry->snapshot->thread_times)
+        buffer_printf(out, "nothing stands out: the target uses %.0f%% of a CPU", cpu);
+    else
+        buffer_printf(out, "nothing stands out: the target uses %.0f%% of a CPU, and %s", cpu,
+                      inquiry->judged->seconds > 0
+                          ? "no lock or disk is seen to hold it up"
+                          : "where it waits was not measured; --off-cpu shows that");
+}

@@ -1,0 +1,46 @@
+#include "model/diagnose/rules/rules.h"
+
+/* clang-format off */
+const struct diagnosis_rule diagnosis_rules[] = {
+    /* Causes. */
+
+    /* Symptoms. */
+    {DIAGNOSIS_RUNQUEUE, SHOWN_IN_THREADS, .read = read_runqueue},
+    {DIAGNOSIS_BLOCKED, SHOWN_IN_WAITS, .read = read_blocked},
+    {DIAGNOSIS_FAULTS, SHOWN_IN_FUNCTIONS, .read = read_faults, .on_cpu = true},
+    {DIAGNOSIS_KERNEL, SHOWN_IN_FUNCTIONS, .read = read_kernel, .on_cpu = true},
+    {DIAGNOSIS_CACHE, SHOWN_IN_FUNCTIONS, .read = read_cache, .on_cpu = true},
+    {DIAGNOSIS_BRANCHES, SHOWN_IN_FUNCTIONS, .read = read_branches, .on_cpu = true},
+    {DIAGNOSIS_LOW_IPC, SHOWN_IN_FUNCTIONS, .read = read_low_ipc, .on_cpu = true},
+    {DIAGNOSIS_CPU, SHOWN_IN_FUNCTIONS, .read = read_cpu, .on_cpu = true},
+
+    {DIAGNOSIS_IDLE, SHOWN_IN_WAITS, .find = find_idle},
+    {DIAGNOSIS_NONE},
+};
+/* clang-format on */
+
+const char *diagnosis_kind_name(enum diagnosis_kind kind)
+{
+    static const char *const names[] = {
+        [DIAGNOSIS_NONE] = "none",
+        [DIAGNOSIS_RUNQUEUE] = "runqueue",
+        [DIAGNOSIS_BLOCKED] = "blocked",
+        [DIAGNOSIS_FAULTS] = "page_faults",
+        [DIAGNOSIS_KERNEL] = "kernel",
+        [DIAGNOSIS_CACHE] = "cache_misses",
+        [DIAGNOSIS_BRANCHES] = "branch_misses",
+        [DIAGNOSIS_LOW_IPC] = "low_ipc",
+        [DIAGNOSIS_CPU] = "cpu",
+        [DIAGNOSIS_WAITING] = "waiting",
+        [DIAGNOSIS_STAGE] = "stage",
+        [DIAGNOSIS_SYSCALLS] = "syscalls",
+        [DIAGNOSIS_SPAWNING] = "spawning",
+        [DIAGNOSIS_STALL] = "stall",
+        [DIAGNOSIS_MEMORY_GROWTH] = "memory_growth",
+        [DIAGNOSIS_THROTTLED] = "throttled",
+        [DIAGNOSIS_GC] = "gc",
+        [DIAGNOSIS_GIL] = "gil",
+        [DIAGNOSIS_IDLE] = "idle",
+    };
+    return names[kind];
+}

@@ -1,0 +1,37 @@
+/* The rules. Each is a function in the file of its subject, and a row in rule_table.c. */
+#pragma once
+
+#include "model/diagnose/rules/finding.h"
+
+/* Judges one thread, or the whole target, by its own figures. If it holds, it completes the
+ * sentence that the subject's name starts. The first in the table that holds is the reading. */
+typedef bool subject_rule(const struct evidence *evidence, struct finding *finding);
+/* Looks across the whole target, and adds any number of findings. */
+typedef void target_rule(const struct inquiry *inquiry, struct findings *findings);
+
+struct diagnosis_rule {
+    enum diagnosis_kind kind;
+    enum diagnosis_view view;
+    target_rule *find; /* one of these two */
+    subject_rule *read;
+    bool on_cpu; /* it explains CPU time, and so needs enough of it */
+    /* A set of KIND(). It gives the cause behind these, and so goes before those that are about
+     * the same thread or the whole target. */
+    uint32_t explains;
+};
+
+#define KIND(name) (1U << DIAGNOSIS_##name)
+
+/* Ends with a row of DIAGNOSIS_NONE. Of findings with equal weights, the earlier row's leads. */
+extern const struct diagnosis_rule diagnosis_rules[];
+
+/* held_up.c */
+subject_rule read_runqueue, read_blocked;
+
+/* on_cpu.c */
+subject_rule read_faults, read_kernel, read_cache, read_branches, read_low_ipc, read_cpu;
+
+/* idle.c */
+target_rule find_idle;
+/* Says why no rule holds. */
+void explain_thin_evidence(const struct inquiry *inquiry, struct buffer *out);

@@ -49,6 +49,8 @@ ALDER_LAKE = Boot("alder-lake", watchdog=True, commands={
     "names": f"{JSON} --no-sample -e dtlb_load_misses.walk_completed:u,topdown_fe_bound.all,"
              "cpu_core/uops_issued.any,cmask=1/ -- "
              "sh -c 'taskset 1 ./phases alpha:50; taskset 2 ./phases alpha:50'",
+    "cache": f"{JSON} -e cs --no-sample -M cache -- "
+             "sh -c 'taskset 1 ./phases alpha:200; taskset 2 ./phases alpha:50'",
     "loads": f"taskset 1 perftop --summary --data -- {LOADS}",
 })
 ZEN4 = Boot("zen4", watchdog=True, commands={
@@ -111,6 +113,11 @@ def test_each_core_type_gets_its_own_encoding():
     assert [event["canonical"] for event in run.summary["events"]] == [
         "dtlb_load_misses.walk_completed:u", "cpu_atom/topdown-fe-bound/",
         "cpu_core/config=0x10001ae/"]
+
+
+def test_l2_metrics_cover_only_the_large_cores():
+    # The model counts the raw code 0x3f24 101 times while a large core runs 2000 instructions.
+    assert ALDER_LAKE["cache"].summary["metrics"]["l2_mpki"] == approx(50.5, rel=0.02)
 
 
 def test_a_name_that_only_perf_knows_counts():

@@ -17,8 +17,9 @@ enum lookup resolver_identify(struct resolved_event *resolved, char *canonical,
                               const struct generic_event *generic)
 {
     if (generic && generic->type != PERF_TYPE_HW_CACHE)
-        resolved->kind = (generic->type == PERF_TYPE_SOFTWARE ? KIND_CPU_CLOCK : KIND_CYCLES)
-                         << generic->config;
+        resolved->kind =
+            (enum event_kind)((generic->type == PERF_TYPE_SOFTWARE ? KIND_CPU_CLOCK : KIND_CYCLES)
+                              << generic->config);
     resolved->plain_name =
         resolved_event_keep(resolved, xstrdup(generic ? generic->name : canonical));
     resolved->event.canonical = resolved_event_keep(resolved, canonical);

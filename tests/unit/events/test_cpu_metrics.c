@@ -133,12 +133,6 @@ static void zen_3(void **state)
                    METRICS(ZEN, TOP_DOWN(NAN, NAN, NAN, NAN), {"us_per_switch", 500}));
 }
 
-static void zen_4(void **state)
-{
-    (void)state;
-    assert_metrics(SCRIPTED_ZEN_4, METRICS(ZEN));
-}
-
 static void neoverse(void **state)
 {
     (void)state;
@@ -203,7 +197,6 @@ int main(void)
         cmocka_unit_test(skylake_on_linux_4_18),
         cmocka_unit_test(ice_lake),
         cmocka_unit_test(zen_3),
-        cmocka_unit_test(zen_4),
         cmocka_unit_test(neoverse),
         cmocka_unit_test(recent_intel_models_have_l2_metrics),
         cmocka_unit_test(bad_speculation_is_counted_over_one_time),

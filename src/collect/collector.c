@@ -191,6 +191,7 @@ void collector_destroy(struct collector *collector)
         return;
     cpus_free(&collector->cpus);
     vec_free(&collector->change.list.sets);
+    vec_free(&collector->change.periods.all);
     map_free(&collector->dispatcher.estimates);
     target_free(&collector->target);
     emitted_plan_free(&collector->emitted);
@@ -291,14 +292,15 @@ static void follow_hotplug(struct collector *collector)
     }
 }
 
-/* True if the plan changed, which closes the interval. */
-static bool follow_contention(struct collector *collector)
+/* True if the plan or a sampler changed, which closes the interval. */
+static bool follow_conditions(struct collector *collector)
 {
     const struct plan_view *plan = plan_view(collector->plan);
     const struct plan_conditions before = plan->conditions;
     const bool throttled = collector->dispatcher.activity.throttled;
     struct error ignored;
-    if (!adapt_plan(collector, contention_review(&collector->contention, plan, throttled)))
+    if (!adapt_plan(collector, contention_review(&collector->contention, plan, throttled)) &&
+        !collector->change.periods.reopen)
         return false;
     if (!begin_change(collector, &ignored)) {
         reconfigure_cancel(&collector->change);
@@ -313,7 +315,7 @@ void collector_tick(struct collector *collector)
 {
     struct target_state *target = &collector->target;
     dispatch_rings(&collector->dispatcher);
-    if (!collector->changing && follow_contention(collector))
+    if (!collector->changing && follow_conditions(collector))
         return;
     const uint64_t now = clock_now();
     stop_stopwatch(collector, now);
@@ -346,6 +348,8 @@ void collector_tick(struct collector *collector)
         per_thread_open_queued(&collector->budget, target, false);
         per_thread_rebalance(&collector->budget, target, coverage.unexplained);
     }
+    sample_periods_calibrate(&collector->change.periods, &target->sets, &collector->emitted,
+                             collector->dispatcher.activity.split);
     event_sets_end_interval(&target->sets);
     clear_activity(collector);
     if (!collector->changing)

@@ -8,6 +8,7 @@
 #include "events/planner/plan_notices.h"
 #include "events/planner/plan_view.h"
 #include "events/planner/samplers.h"
+#include "events/tuning/precision.h"
 
 struct plan {
     struct capabilities caps;
@@ -20,10 +21,7 @@ struct plan {
 
 /* What must be sampled takes its counters first, and optional columns get those that are left. */
 static bool (*const steps[])(const struct planner *) = {
-    metric_inputs_bind,
-    samplers_choose,
-    grouping_place,
-    samplers_fill,
+    metric_inputs_bind, samplers_choose, grouping_place, samplers_fill, precision_choose,
 };
 
 /* Ends every change, made or not, by dropping the events that it only looked at. */

@@ -76,12 +76,13 @@ def test_faults_go_to_the_functions_that_cause_them(perftop, workload):
     assert (summary.symbol("compute")["counts"]["page-faults"] or 0) < FEW / 100
 
 
-@pytest.mark.parametrize("rate, period", [([], 101), (["-c", 23], 23)])
-def test_another_event_can_lead(perftop, workload, rate, period):
+@pytest.mark.parametrize("rate, periods", [([], (103, 137)), (["-c", 23], (23, 23))])
+def test_another_event_can_lead(perftop, workload, rate, periods):
     summary = perftop.json("--summary", "-s", "faults", *rate, "--", workload("alternate"),
                            ROUNDS).summary
     assert summary["sampling"]["event"] == "page-faults"
-    assert summary["sampling"]["samples"] == pytest.approx((MANY + FEW) / period, rel=0.05)
+    period = (MANY + FEW) / summary["sampling"]["samples"]
+    assert 0.95 * periods[0] <= period <= 1.05 * periods[1]
     assert summary.symbol("touch_many")["self_percent"] == pytest.approx(75, abs=3)
 
 

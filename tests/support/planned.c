@@ -75,8 +75,12 @@ const char *planned_samplers(struct planned *planned)
     struct buffer *text = fresh_text(planned);
     for (size_t i = 0; i < planned->view->sampler_count; i++) {
         const struct plan_sampler *sampler = &planned->view->samplers[i];
-        buffer_printf(text, "%s%s@%s%llu", i ? " " : "", sampler->event->name,
-                      sampler->parts[0].attr.freq ? "f" : "", sampler->parts[0].attr.sample_period);
+        const struct perf_event_attr *attr = &sampler->parts[0].attr;
+        buffer_printf(text, "%s%s@%s", i ? " " : "", sampler->event->name, attr->freq ? "f" : "");
+        if (!attr->freq && attr->sample_period >= 103 && attr->sample_period <= 137)
+            buffer_add_text(text, "usual");
+        else
+            buffer_printf(text, "%llu", attr->sample_period);
     }
     return buffer_text(text);
 }

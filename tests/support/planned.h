@@ -32,7 +32,7 @@ const struct plan_metric *planned_metric(const struct planned *planned, const ch
 const char *planned_error(struct planned *planned);
 /* "{cycles instructions} {branches}": the hardware groups, with "-" for a nameless member. */
 const char *planned_groups(struct planned *planned);
-/* "cycles@f999 page-faults@101" */
+/* "cycles@f999 page-faults@usual" */
 const char *planned_samplers(struct planned *planned);
 /* Every notice, a line each. */
 const char *planned_notices(struct planned *planned);

@@ -201,7 +201,7 @@ bool event_set_config_same(const struct event_set_config *a, const struct event_
 {
     const struct perf_event_attr *first = &a->group.members[0].part.attr;
     const struct perf_event_attr *second = &b->group.members[0].part.attr;
-    return a->kind == b->kind && a->group.id == b->group.id &&
+    return a->kind == b->kind && a->group.id == b->group.id && a->reopenings == b->reopenings &&
            (a->kind == SET_COUNTERS || (first->sample_type == second->sample_type &&
                                         first->sample_stack_user == second->sample_stack_user));
 }

@@ -19,7 +19,8 @@ struct event_set_config {
     enum event_set_kind kind;
     enum ring_set ring_set; /* all but counters */
     enum sampler_role role;
-    bool counts; /* a sampler that gives its event's total */
+    uint32_t reopenings; /* of a sampler, to change its period */
+    bool counts;         /* a sampler that gives its event's total */
     /* A group of counters, or one ring event's part on each PMU. Counters keep their group's id
      * when a member goes; a ring event that changes is a new set. */
     struct plan_group group;

@@ -144,6 +144,7 @@ bool reconfigure_begin(struct reconfiguration *change, const struct plan_view *p
 
     dispatch_rings(change->dispatcher);
     change->list = open_list_make(plan, choice, cpuset_count(&sets->cpus));
+    sample_periods_apply(&change->periods, &change->list, sets, target->machine);
     change->fits = plan->fits;
     sets->thread_ring_size = change->list.thread_ring_size;
     /* Without per-CPU rings, threads get rings of their own. CPUs have no such way out. */

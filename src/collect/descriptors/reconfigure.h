@@ -1,6 +1,7 @@
 /* Brings the open event sets in step with the plan, leaving alone those that stay. */
 #pragma once
 
+#include "collect/descriptors/sample_periods.h"
 #include "collect/rings/ring_dispatch.h"
 #include "collect/tasks/cpus.h"
 
@@ -9,6 +10,7 @@ struct reconfiguration {
     struct cpus *cpus;                 /* NULL for a target made of threads */
     size_t asked_size[RING_SET_COUNT]; /* of each set's rings; what they got may be less */
     struct open_list list;
+    struct sample_periods periods;
     size_t first_new; /* the index of the first event set that this change added */
     bool fits;
     bool rows_closed; /* the threads' own hardware counters, so as to pin or unpin them */

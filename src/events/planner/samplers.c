@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "events/names/pmu.h"
 #include "events/planner/grouping.h"
@@ -13,10 +14,6 @@ enum {
     INSTRUCTIONS_HZ = 499,
     COLUMN_HZ = 151,
     LOADS_HZ = 1999,
-    /* Faults, switches and tracepoints come in bursts. The kernel's search for a frequency lags
-     * behind them and charges one function's burst to the next; a fixed period cannot. It
-     * fails for a loop whose rounds each hold a multiple of it, which a larger prime makes rare. */
-    SOFTWARE_PERIOD = 101,
     SHORTEST_TIMER_NS = 10000, /* the kernel stretches a shorter period without saying so */
     DEFAULT_HARDWARE_EVENTS = 6,
 };
@@ -30,6 +27,15 @@ struct sampling {
     uint64_t sample_type;
 };
 
+/* Faults, switches and tracepoints come in bursts. The kernel's search for a frequency lags behind
+ * them and charges one function's burst to the next; a fixed period cannot. It fails for a loop
+ * whose rounds each hold a multiple of it, so it is a prime, and not the same in every run. */
+static uint64_t software_period(void)
+{
+    static const uint8_t primes[] = {103, 107, 109, 113, 127, 131, 137};
+    return primes[(size_t)getpid() % COUNT_OF(primes)];
+}
+
 static struct sample_rate usual_rate(const struct sampling *sampling)
 {
     const struct resolved_event *resolved = sampling->resolved;
@@ -39,7 +45,7 @@ static struct sample_rate usual_rate(const struct sampling *sampling)
         return (struct sample_rate){1, false};
     if (type == PERF_TYPE_TRACEPOINT ||
         (type == PERF_TYPE_SOFTWARE && !(resolved->kind & ANY_CLOCK)))
-        return (struct sample_rate){SOFTWARE_PERIOD, false};
+        return (struct sample_rate){software_period(), false};
     if (sampling->role == SAMPLER_LEADING)
         return (struct sample_rate){LEADING_HZ, true};
     return (struct sample_rate){resolved->kind & ANY_IPC_INPUT ? INSTRUCTIONS_HZ : COLUMN_HZ, true};

@@ -94,7 +94,7 @@ static void without_working_counters_the_clock_is_sampled(void **state)
     assert_true(planned_event(&planned, "cpu-clock")->hidden);
     assert_string_equal(planned.view->notices[0].key, "hardware");
     MAKE(&planned, WITH_EVENTS("cpu/event=0x3c/,faults"));
-    assert_string_equal(planned_samplers(&planned), "cpu-clock@f999 faults@101");
+    assert_string_equal(planned_samplers(&planned), "cpu-clock@f999 faults@usual");
     assert_refused(&planned,
                    planned_make(&planned, (struct plan_request){.sample_event = "cycles"}),
                    "cannot sample cycles: no hardware counters");
@@ -242,7 +242,7 @@ static void live_changes_leave_the_rest_alone(void **state)
     assert_true(plan_toggle_column(plan, "branches", err));
     assert_true(plan_choose_leading(plan, "branch-misses", err));
     assert_string_equal(planned_samplers(&planned),
-                        "branch-misses@f999 instructions@f499 faults@101");
+                        "branch-misses@f999 instructions@f499 faults@usual");
     assert_true(plan_choose_metric_sets(plan, "os", err));
     assert_non_null(planned_event(&planned, "major-faults"));
     assert_true(plan_choose_metric_sets(plan, "tlb", err));

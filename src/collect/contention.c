@@ -48,9 +48,12 @@ static struct counter_demand demand_on(const struct plan_view *plan, const struc
     struct counter_demand demand = {0};
     size_t nearly_fitting = 0;
     for (size_t i = 0; i < plan->sampler_count; i++)
-        for (size_t part = 0; part < plan->samplers[i].part_count; part++)
-            if (plan->samplers[i].event->hardware)
-                add_demand(&demand, cpus, &plan->samplers[i].parts[part], 1);
+        for (size_t j = 0; plan->samplers[i].event->hardware && j < plan->samplers[i].part_count;
+             j++) {
+            /* One that is not pinned takes turns, but is not read. */
+            const struct event_part *part = &plan->samplers[i].parts[j];
+            add_demand(&demand, cpus, part, part->attr.pinned);
+        }
     for (const struct plan_group *group = plan->groups; group < plan->groups + plan->group_count;
          group++)
         if (group->hardware && !group->rows_only)
@@ -142,6 +145,19 @@ static void notice_lost_sampler(struct contention *contention, bool lost)
                     "are missing");
 }
 
+static void notice_sharing(struct notices *notices, enum pmu_sharing sharing)
+{
+    struct buffer users = {0};
+    proc_perf_users(&users);
+    notices_printf(notices, "other-users",
+                   "other programs are using hardware counters, so events take turns one by one%s; "
+                   "%s%s",
+                   sharing == SHARING_NO_COLUMNS ? ", and functions have no IPC" : "",
+                   users.size ? "perf events are open in " : "look for perf or a monitoring agent",
+                   buffer_text(&users));
+    buffer_free(&users);
+}
+
 static bool groups_are_starved(const struct contention *contention, const struct plan_view *plan,
                                double flexible)
 {
@@ -172,7 +188,8 @@ static enum pmu_sharing judge(struct contention *contention, const struct plan_v
     const double flexible = (double)use->flexible_ns / (double)use->clock_ns;
     const bool lost = pinned < contention->demands[sharing].pinned * short_when_steady &&
                       covers_every_thread(contention->target);
-    notice_lost_sampler(contention, lost && plan->sampler_count);
+    if (plan->sampler_count && contention->demands[sharing].pinned > 0)
+        notice_lost_sampler(contention, lost);
     if (lost || groups_are_starved(contention, plan, flexible)) {
         contention->retries += contention->just_returned;
         contention->just_returned = false;
@@ -203,6 +220,10 @@ struct plan_conditions contention_review(struct contention *contention,
         conditions.sharing = judge(contention, plan);
         contention->use = (struct counter_use){0};
     }
+    if (conditions.sharing > plan->conditions.sharing)
+        notice_sharing(&target->notices, conditions.sharing);
+    else if (conditions.sharing == SHARING_NONE)
+        notices_set(&target->notices, "other-users", NULL);
     return conditions;
 }
 
@@ -215,21 +236,11 @@ struct plan_conditions contention_at_start(struct contention *contention, struct
         plan_adapt(plan, (struct plan_conditions){0}, &ignored);
     contention->demands[SHARING_NONE] = least_demand(view, contention->target->machine);
     struct plan_conditions conditions = view->conditions;
-    conditions.sharing = plan_is_crowded_out(plan) ? SHARING_SINGLE_EVENTS : SHARING_NONE;
+    if (plan_is_crowded_out(plan)) {
+        conditions.sharing = SHARING_SINGLE_EVENTS;
+        notice_sharing(&contention->target->notices, conditions.sharing);
+    }
     return conditions;
-}
-
-static void notice_sharing(struct notices *notices, enum pmu_sharing sharing)
-{
-    struct buffer users = {0};
-    proc_perf_users(&users);
-    notices_printf(notices, "other-users",
-                   "other programs are using hardware counters, so events take turns one by one%s; "
-                   "%s%s",
-                   sharing == SHARING_NO_COLUMNS ? ", and functions have no IPC" : "",
-                   users.size ? "perf events are open in " : "look for perf or a monitoring agent",
-                   buffer_text(&users));
-    buffer_free(&users);
 }
 
 void contention_follow(struct contention *contention, const struct plan_view *plan)
@@ -239,8 +250,4 @@ void contention_follow(struct contention *contention, const struct plan_view *pl
     contention->demands[sharing] = least_demand(plan, target->machine);
     contention->use = (struct counter_use){0};
     contention->enough_in_a_row = 0;
-    if (sharing == SHARING_NONE)
-        notices_set(&target->notices, "other-users", NULL);
-    else
-        notice_sharing(&target->notices, sharing);
 }

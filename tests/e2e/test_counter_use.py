@@ -10,7 +10,9 @@ pytestmark = pytest.mark.lab
 IPC = ("cycles", "instructions")
 MISSES = ("cache-references", "cache-misses", "branches", "branch-misses")
 PERF = perf_stat(f"-e {','.join(IPC + MISSES)}")
-JSON = "perftop --format json -d 0.1"
+JSON = "perftop --format json -d 0.25"
+# Reading the kernel's symbols would be most of the guest's work.
+NO_SYMBOLS = "mount --bind /dev/null /proc/kallsyms"
 FIVE = "echo 1 >/proc/sys/kernel/nmi_watchdog\n"
 # The second thread is born under perftop. Its IPC is 0.5, and the first's is 3.
 TWO_THREADS = "./phases alpha:100:instructions=3000 + beta:150:instructions=500"
@@ -35,7 +37,8 @@ def every_scope(prefix):
 
 
 def zen(kernel, **more):
-    return Boot("zen4", kernel=kernel, commands={
+    return Boot("zen4", kernel=kernel, workloads=["hold_counters"], commands={
+        "prepare": NO_SYMBOLS,
         **every_scope("six"),
         "nobody": as_nobody(f"{JSON} -- {TWO_THREADS}"),
         "watchdog": FIVE,
@@ -47,11 +50,11 @@ def zen(kernel, **more):
 
 
 def visit(visitor):
-    """Another user stays for 3 intervals. Standard error ends with the number of the last."""
+    """Another user stays for 3 intervals. Standard error has the number of the last."""
     return f""": >out; ./phases alpha:9000 & target=$!
         echo 'n=$(($(wc -l <out) + $1)); while [ $(wc -l <out) -lt $n ]; do sleep 0.1; done' >ticks
-        {JSON} -d 0.25 -p $target >out & watcher=$!
-        sh ticks 1; {visitor} -- sh -c 'sh ticks 3; wc -l <out >&2'
+        {JSON} -d 0.15 -p $target >out & watcher=$!
+        sh ticks 1; ./hold_counters {visitor} sh -c 'sh ticks 3; echo LAST $(wc -l <out) >&2'
         sh ticks 5; kill $watcher; wait $watcher; kill $target; head -n -2 out; tail -n 1 out"""
 
 
@@ -59,16 +62,22 @@ OLD = zen("6.1")
 NEW = zen("6.12", **{
     "perf five": f"{PERF} ./phases alpha:100",
     "perf agent": f"{AGENT} -- /bin/{PERF} ./phases alpha:100",
-    "visit": visit(AGENT),
-    "eviction": visit("perf stat -a -e r1:D,r2:D,r3:D,r4:D,r5:D -o /dev/null"),
+    "visit": visit("2 flexible"),
+    "eviction": visit("5 pinned"),
     "no watchdog": "echo 0 >/proc/sys/kernel/nmi_watchdog",
     "perf six": f"{PERF} ./phases alpha:50",
     "dead": f"echo 1 >/sys/module/pmu_model/parameters/dead; {JSON} -- {TWO_THREADS}",
     "dead, counting": f"{JSON} --no-sample -- ./phases alpha:150",
     "dead, doctor": "perftop --doctor; true",
 })
-HYBRID = Boot("alder-lake", watchdog=True, commands={
+HYBRID = Boot("alder-lake", watchdog=True, add=["/usr/bin/script"], commands={
+    "prepare": NO_SYMBOLS,
     "small": f"taskset 2 {JSON} -- ./phases alpha:100",
+    "replan": f"""taskset 1 ./phases alpha:9000 & target=$!
+        press() {{ for keys; do sleep 0.3; printf "$keys"; done; }}
+        press '' m os '\\r' '' q | SHELL=/bin/sh /usr/bin/script -qc \\
+            'stty rows 24 cols 80; perftop -a -d 0.25 --record run' /dev/null >/dev/null
+        kill $target; perftop --format json --replay run""",
     "big": f"taskset 1 {JSON} -- {TWO_THREADS}",
 })
 kernels = pytest.mark.parametrize("boot", [OLD, NEW], ids=["6.1", "6.12"])
@@ -161,7 +170,7 @@ def test_two_perftops_on_one_target(boot):
 
 
 def last_of_visit(run):
-    return run.intervals[int(run.stderr.split()[-1]) - 1]
+    return run.intervals[int(run.stderr.split("LAST")[1].split()[0]) - 1]
 
 
 def test_another_user_comes_and_goes():
@@ -171,7 +180,7 @@ def test_another_user_comes_and_goes():
         assert_covered(report, MISSES, 0.4)
         assert "other programs" not in notices(report)
     assert_covered(during, MISSES, 0.1)
-    assert "perf events are open in" in notices(during)
+    assert "perf events are open in sh (pid" in notices(during)
     assert_covered(NEW["visit"].summary, IPC, 0.95)
 
 
@@ -203,3 +212,12 @@ def test_functions_have_ipc_on_a_hybrid_cpu_with_the_watchdog():
         assert_true_counts(run, run.summary, IPC + MISSES, 0.02)
     assert HYBRID["small"].summary.symbol("phase_alpha")["metrics"]["ipc"] == approx(0.5, rel=0.15)
     assert_each_has_its_ipc(HYBRID["big"].summary)
+
+
+def test_a_new_plan_for_whole_cpus_keeps_its_columns():
+    first, *_, last = (report for report in HYBRID["replan"].intervals if report["symbols"])
+    assert "major-faults" not in [event["name"] for event in first["events"]]
+    assert last.event("major-faults")["status"] == "ok"
+    columns = [set(IPC + MISSES) & set(report["symbols"][0]["counts"]) for report in (first, last)]
+    assert columns[0] == columns[1] > set(IPC)
+    assert_covered(last, IPC + MISSES, 0.95)

@@ -1,13 +1,7 @@
 #include "events/planner/grouping.h"
 
-#include <sys/param.h>
-
 #include "base/text/text.h"
-#include "events/names/pmu.h"
-
-struct probe_list {
-    VEC(struct probe_member) members;
-};
+#include "events/planner/trials/group_trials.h"
 
 /* The new events of one core PMU. Those with the same `cluster` will share a group. */
 struct core_placement {
@@ -21,115 +15,6 @@ struct core_placement {
     } entries[PLAN_MAX_EVENTS];
     size_t count;
 };
-
-/* A machine without a core PMU is planned as if it had one. */
-static size_t core_count(const struct planner *planner)
-{
-    return MAX(machine_pmus(planner->caps->machine)->core_count, 1);
-}
-
-/* A part's `cpus` identifies its core PMU. */
-static const struct cpuset *core_cpus(const struct planner *planner, size_t core)
-{
-    const struct pmu_list *pmus = machine_pmus(planner->caps->machine);
-    return pmus->core_count ? pmus->all.items[core].cpus : NULL;
-}
-
-static bool is_on(const struct event_part *part, const struct cpuset *cpus)
-{
-    return part->cpus == cpus ||
-           (part->bound && (!cpus || cpuset_has(cpus, cpuset_next(part->cpus, -1))));
-}
-
-static bool group_is_on(const struct plan_group *group, const struct cpuset *cpus)
-{
-    return group->hardware && is_on(&group->members[0].part, cpus);
-}
-
-static void trial_add(struct probe_list *trial, const struct plan_group *group, bool flexible)
-{
-    for (size_t i = 0; i < group->member_count; i++)
-        if (i == 0 || group->members[i].event || group->members[i].padding)
-            vec_push(&trial->members,
-                     (struct probe_member){group->members[i].part, i == 0,
-                                           flexible && !group->members[0].part.attr.pinned});
-}
-
-static void trial_add_sampler(struct probe_list *trial, struct event_part part)
-{
-    struct event_part leader;
-    const bool follows = event_part_split_load_aux(&part, &leader);
-    if (follows)
-        vec_push(&trial->members, (struct probe_member){leader, true, false});
-    vec_push(&trial->members, (struct probe_member){part, !follows, false});
-}
-
-enum trial_flags {
-    BESIDE_ALL = 1, /* not only beside what is pinned */
-    FLEXIBLE = 2,   /* groups are not pinned for the trial */
-};
-
-/* Tries `extra`, which may be NULL. */
-static bool runs(const struct planner *planner, const struct cpuset *cpus,
-                 const struct plan_group *extra, unsigned flags)
-{
-    const bool all = flags & BESIDE_ALL;
-    struct probe_list trial = {0};
-    vec_each (sampler, &planner->next->samplers)
-        for (size_t i = 0; i < sampler->part_count; i++)
-            if (sampler->resolved->event.hardware && is_on(&sampler->parts[i], cpus) &&
-                (all || sampler->parts[i].attr.pinned))
-                trial_add_sampler(&trial, sampler->parts[i]);
-    const size_t samplers = trial.members.count;
-    vec_each (group, &planner->next->groups)
-        if (group != extra && group_is_on(group, cpus) &&
-            (all || group->members[0].part.attr.pinned))
-            trial_add(&trial, group, flags & FLEXIBLE);
-    if (extra)
-        trial_add(&trial, extra, flags & FLEXIBLE);
-    /* No sampler may land on a dead counter either. */
-    while (trial.members.count < samplers + planner->caps->unusable_counters)
-        vec_push(&trial.members, (struct probe_member){planner->caps->padding, true, false});
-    const bool result = capabilities_runs(planner->caps, trial.members.items, trial.members.count);
-    vec_free(&trial.members);
-    return result;
-}
-
-static bool all_run(const struct planner *planner, unsigned flags)
-{
-    for (size_t core = 0; core < core_count(planner); core++)
-        if (!runs(planner, core_cpus(planner, core), NULL, flags | BESIDE_ALL))
-            return false;
-    return true;
-}
-
-static bool each_runs(const struct planner *planner, unsigned flags)
-{
-    for (size_t core = 0; core < core_count(planner); core++) {
-        const struct cpuset *cpus = core_cpus(planner, core);
-        bool tried = false;
-        vec_each (group, &planner->next->groups) {
-            if (group_is_on(group, cpus) && !runs(planner, cpus, group, flags))
-                return false;
-            tried |= group_is_on(group, cpus);
-        }
-        if (!tried && !runs(planner, cpus, NULL, flags))
-            return false;
-    }
-    return true;
-}
-
-bool grouping_each_runs(const struct planner *planner)
-{
-    return each_runs(planner, 0);
-}
-
-bool grouping_is_crowded_out(const struct planner *planner)
-{
-    if (planner->next->fits)
-        return !all_run(planner, FLEXIBLE);
-    return !each_runs(planner, FLEXIBLE) && each_runs(planner, 0);
-}
 
 static bool add_member(struct plan_group *group, const struct event *event, struct event_part part)
 {
@@ -213,7 +98,7 @@ static bool join(struct core_placement *placement, uint64_t chosen, bool beside_
             joined.entries[i].cluster = first->cluster;
     struct plan_group group;
     if (!make_group(&joined, first->cluster, &group) ||
-        !runs(placement->planner, placement->cpus, &group, beside_all ? BESIDE_ALL : 0))
+        !trial_runs(placement->planner, placement->cpus, &group, beside_all ? TRIAL_BESIDE_ALL : 0))
         return false;
     *placement = joined;
     return true;
@@ -325,7 +210,7 @@ static void place_on_core(const struct planner *planner, const struct cpuset *cp
         const struct event *event = &use->resolved->event;
         const struct event_part *part = NULL;
         for (size_t i = 0; event->hardware && i < event->part_count; i++)
-            part = is_on(&event->parts[i], cpus) ? &event->parts[i] : part;
+            part = part_is_on(&event->parts[i], cpus) ? &event->parts[i] : part;
         if (!part || !needs_group(use) || revision_sampler_counts(next, event))
             continue;
         ordinary |= (uint64_t)(!part->attr.pinned && !part->bound) << placement.count;
@@ -402,18 +287,18 @@ static bool place_rows(const struct planner *planner)
 {
     struct revision *next = planner->next;
     const size_t placed = next->groups.count;
-    for (size_t core = 0; core < core_count(planner); core++) {
+    for (size_t core = 0; core < planner_core_count(planner); core++) {
         struct plan_group group = {.hardware = true, .rows_only = true};
         vec_each (sampler, &next->samplers) {
             const struct event *event = &sampler->resolved->event;
             for (size_t i = 0; sampler->counts && i < event->part_count; i++)
-                if (is_on(&event->parts[i], core_cpus(planner, core)))
+                if (part_is_on(&event->parts[i], planner_core_cpus(planner, core)))
                     add_member(&group, event, event->parts[i]);
         }
         if (group.member_count && add_padding(planner, &group))
             vec_push(&next->groups, group);
     }
-    if (next->groups.count == placed || (next->fits && all_run(planner, 0)))
+    if (next->groups.count == placed || (next->fits && trial_all_run(planner, 0)))
         return true;
     next->groups.count = placed;
     return false;
@@ -431,9 +316,21 @@ bool grouping_place(const struct planner *planner)
     vec_each (use, &next->uses)
         if (!use->resolved->event.hardware && use->resolved != next->clock && needs_group(use))
             place_alone(next, &use->resolved->event);
-    for (size_t core = 0; core < core_count(planner); core++)
-        place_on_core(planner, core_cpus(planner, core));
-    next->fits = planner->inputs->conditions.sharing == SHARING_NONE && all_run(planner, 0);
+    for (size_t core = 0; core < planner_core_count(planner); core++)
+        place_on_core(planner, planner_core_cpus(planner, core));
+    next->fits = planner->inputs->conditions.sharing == SHARING_NONE && trial_all_run(planner, 0);
     next->rows_counted = planner->caps->per_cpu || place_rows(planner);
     return true;
+}
+
+bool grouping_each_runs(const struct planner *planner)
+{
+    return trial_each_runs(planner, 0);
+}
+
+bool grouping_is_crowded_out(const struct planner *planner)
+{
+    if (planner->next->fits)
+        return !trial_all_run(planner, TRIAL_FLEXIBLE);
+    return !trial_each_runs(planner, TRIAL_FLEXIBLE) && trial_each_runs(planner, 0);
 }

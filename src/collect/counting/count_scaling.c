@@ -52,20 +52,22 @@ static void calibrate_rows(const struct scaling_input *input, struct row_sum *ro
 }
 
 /* Some kernels leave out enabled time when a thread exits while its inherited counter is displaced,
- * which would look as if both copies had run at once. The clock knows better. */
-static struct counter_value mend_enabled(struct counter_value inherited, uint64_t rows_ns,
+ * which would look as if both copies had run at once, or, while events take turns, as if it had
+ * never waited. The clock knows better. */
+static struct counter_value mend_enabled(struct counter_value inherited, struct counter_value rows,
                                          uint64_t ran_ns)
 {
-    if (!counter_value_whole(inherited))
-        inherited.enabled = MAX(inherited.enabled, MIN(inherited.running + rows_ns, ran_ns));
+    if (!counter_value_whole(rows) && inherited.enabled + ran_ns / SUM_TOLERANCE < ran_ns)
+        inherited.enabled = ran_ns;
+    else if (!counter_value_whole(inherited))
+        inherited.enabled = MAX(inherited.enabled, MIN(inherited.running + rows.running, ran_ns));
     return inherited;
 }
 
 static struct scaled_total scale_inherited(const struct scaling_input *input, struct row_sum *rows,
                                            uint64_t ran_ns)
 {
-    const struct counter_value inherited =
-        mend_enabled(input->inherited, rows->value.running, ran_ns);
+    const struct counter_value inherited = mend_enabled(input->inherited, rows->value, ran_ns);
     const uint64_t slack = inherited.enabled / SUM_TOLERANCE + input->skew_ns;
     const struct counter_value pooled = {inherited.raw + rows->value.raw, inherited.enabled,
                                          inherited.running + rows->value.running};

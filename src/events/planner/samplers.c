@@ -353,13 +353,22 @@ static void offer_column(const struct planner *planner, const struct listed_even
         keep_if_room(planner, resolved);
 }
 
+/* Other users may hold every counter for now, which is no reason for a sampler to give up its own.
+ */
+static bool stays_pinned(const struct planner *planner, const struct sampler *sampler)
+{
+    const struct sampler *old = revision_sampler(planner->previous, sampler->resolved);
+    return planner->inputs->conditions.sharing != SHARING_NONE && old && old->parts[0].attr.pinned;
+}
+
 /* A pinned sampler must not keep any group off the counters for good. */
 static bool make_way_for_groups(const struct planner *planner)
 {
     struct revision *next = planner->next;
     for (size_t i = next->samplers.count; !next->fits && i-- > 0;) {
         struct sampler *sampler = &next->samplers.items[i];
-        if (!sampler->resolved->event.hardware || grouping_each_runs(planner))
+        if (!sampler->resolved->event.hardware || stays_pinned(planner, sampler) ||
+            grouping_each_runs(planner))
             continue;
         if (sampler->role == SAMPLER_COLUMN)
             return error_set(planner->err, "turn another column off, or remove an event",

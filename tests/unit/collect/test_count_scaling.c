@@ -60,6 +60,18 @@ static void the_clock_tells_lost_enabled_time_from_an_overlap(void **state)
     assert_true(overlapped.value.running < overlapped.value.enabled);
 }
 
+static void a_thread_that_exits_while_waiting_its_turn_is_still_scaled(void **state)
+{
+    (void)state;
+    double carry = 0;
+    struct scaled_row row = {{250, SECOND, SECOND / 4}, true, 0};
+    const struct scaling_input input = {
+        .inherited = {250, SECOND / 4, SECOND / 4}, .rows = &row, .row_count = 1, .ran_ns = SECOND};
+    const struct scaled_total total = scale_event_counts(&input, &carry);
+    assert_count(total.count, 1000);
+    assert_int_equal(total.value.running, total.value.enabled / 2);
+}
+
 static void multiplexed_copies_pool_their_time(void **state)
 {
     (void)state;
@@ -166,6 +178,7 @@ int main(void)
         cmocka_unit_test(both_copies_fit),
         cmocka_unit_test(pinned_rows_displace_the_inherited),
         cmocka_unit_test(the_clock_tells_lost_enabled_time_from_an_overlap),
+        cmocka_unit_test(a_thread_that_exits_while_waiting_its_turn_is_still_scaled),
         cmocka_unit_test(multiplexed_copies_pool_their_time),
         cmocka_unit_test(exact_rows_stay_exact_beside_a_multiplexed_inherited),
         cmocka_unit_test(each_row_is_scaled_by_its_own_times),

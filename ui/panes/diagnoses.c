@@ -1,7 +1,5 @@
 /* What limits each thread, in plain words. */
-#include "base/text/text.h"
-#include "model/diagnose/diagnosis.h"
-#include "ui/views/pane.h"
+#include "ui/panes/reading.h"
 
 enum {
     COLUMN_KIND,
@@ -28,7 +26,7 @@ static void load(struct pane *pane)
     for (size_t i = 0; i < count; i++)
         table_add_row(&pane->table, items[i].thread, i, false);
     pane_set_title(pane, "What limits each thread", false);
-    if (!state->snapshot->off_cpu && state_is_live(state))
+    if (!snapshot_has(state->snapshot, EVIDENCE_WAITS) && state_is_live(state))
         pane_set_note(pane, "w adds waiting");
     if (!count)
         pane_set_empty(pane, "Too little evidence to say", "");
@@ -50,16 +48,7 @@ static bool input(struct pane *pane, const struct input *input)
     const ptrdiff_t selected = table_selected(&pane->table);
     if (input->action != ACTION_ENTER || selected < 0)
         return false;
-    const struct diagnosis *diagnosis = &((struct diagnoses *)pane)->items[selected];
-    const ptrdiff_t thread = snapshot_find_thread(state->snapshot, diagnosis->thread);
-    if (thread < 0)
-        return false;
-    state->thread = diagnosis->thread;
-    text_copy(state->thread_name, sizeof(state->thread_name),
-              state->snapshot->threads[thread].name);
-    const bool waits =
-        diagnosis->kind == DIAGNOSIS_BLOCKED || diagnosis->kind == DIAGNOSIS_RUNQUEUE;
-    state_open(state, waits ? VIEW_WAITS : VIEW_FUNCTIONS, 0);
+    reading_open(state, &((struct diagnoses *)pane)->items[selected]);
     return true;
 }
 

@@ -72,6 +72,20 @@ static void draw_overhead(const struct view_state *state, struct canvas *canvas,
                            words);
 }
 
+static void draw_automatic(const struct view_state *state, struct canvas *canvas, struct rect *line)
+{
+    const struct snapshot *snapshot = state->snapshot;
+    struct buffer words = {0};
+    for (enum evidence_kind kind = 0; kind < EVIDENCE_COUNT; kind++)
+        if (evidence_in(snapshot->automatic, kind) &&
+            snapshot->evidence_seconds[kind][state->span] > 0)
+            buffer_printf(&words, "%s%s",
+                          words.size ? ", " : " auto: ", evidence_kinds[kind].label);
+    if (line->width >= canvas_measure(canvas, buffer_text(&words)) + LEAST_COMMAND_WIDTH)
+        canvas_write_right(canvas, line, ROLE_FAINT, buffer_text(&words));
+    buffer_free(&words);
+}
+
 /* When room is short, facts are dropped from the end before the command is shortened. */
 static void draw_target(const struct view_state *state, struct canvas *canvas, struct rect line)
 {
@@ -115,6 +129,7 @@ void status_draw_title(const struct view_state *state, struct canvas *canvas, st
     draw_states(state, canvas, &line);
     rect_take_right(&line, 1);
     draw_overhead(state, canvas, &line);
+    draw_automatic(state, canvas, &line);
     draw_target(state, canvas, line);
 }
 
@@ -220,7 +235,8 @@ static size_t pressing_hints(const struct view_state *state, const struct pane *
         hints[count++] = (struct hint){ACTION_WEIGHT, "back to CPU time"};
     if (pane && pane->remedy)
         hints[count++] = (struct hint){pane->remedy, "turn on"};
-    if (view->hints_next_pane && (view->stacks != SHOWS_WAITS || state->snapshot->off_cpu))
+    if (view->hints_next_pane &&
+        (view->stacks != SHOWS_WAITS || snapshot_has(state->snapshot, EVIDENCE_WAITS)))
         hints[count++] = (struct hint){ACTION_NEXT_PANE, "pane"};
     return count;
 }

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/text/text.h"
-#include "model/diagnose/diagnosis.h"
 #include "ui/widgets/draw.h"
 #include "ui/widgets/value_marks.h"
 
@@ -52,21 +51,6 @@ void summary_draw_topdown(const struct view_state *state, struct canvas *canvas,
             canvas_printf(canvas, &legend, ROLE_STRONG, "%s%.0f%% ", mark ? mark : "", percent);
     }
     draw_stacked_bar(canvas, bar, segments, count);
-}
-
-/* The row is kept even when there is nothing to say, so that the panes below do not jump. */
-void summary_draw_diagnosis(const struct view_state *state, struct canvas *canvas,
-                            struct rect *area)
-{
-    const enum window window = state_query(state, FILTER_NONE).window;
-    const struct diagnosis diagnosis =
-        state->thread ? diagnosis_of_thread(state->snapshot, window, state->thread)
-                      : diagnosis_of_target(state->snapshot, window);
-    struct rect line = rect_inset(rect_take_top(area, 1), 1, 0);
-    if (diagnosis.kind == DIAGNOSIS_NONE)
-        return;
-    canvas_write(canvas, &line, ROLE_KEY, "▸ ");
-    canvas_write(canvas, &line, ROLE_STRONG, diagnosis.text);
 }
 
 static void add_line(struct buffer *out, const char *text)

@@ -1,12 +1,10 @@
-/* The lines above a view's panes: the top-down bar, the diagnosis and the notices. Each function
+/* The lines above a view's panes: the top-down bar and the notices. Each function
  * that draws cuts the rows that it used off `area`. */
 #pragma once
 
 #include "ui/view_state.h"
 
 void summary_draw_topdown(const struct view_state *state, struct canvas *canvas, struct rect *area);
-void summary_draw_diagnosis(const struct view_state *state, struct canvas *canvas,
-                            struct rect *area);
 void summary_draw_notices(const struct view_state *state, struct canvas *canvas, struct rect *area,
                           int most_rows);
 

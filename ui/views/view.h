@@ -8,6 +8,7 @@ struct pane_layout;
 /* Only a view that other code opens by name needs one of these. */
 enum view_id {
     VIEW_UNNAMED,
+    VIEW_THREADS,
     VIEW_FUNCTIONS,
     VIEW_TREE,
     VIEW_FLAME,

@@ -1,6 +1,7 @@
 #include "ui/views/views.h"
 
 #include "ui/panes/counters/thread_list.h"
+#include "ui/panes/reading.h"
 #include "ui/views/meters.h"
 #include "ui/views/summary.h"
 
@@ -38,15 +39,26 @@ static int wanted_height(struct pane_layout *layout, const struct pane_kind *kin
     return pane_height(layout_pane(layout, kind), border);
 }
 
-static void draw_summary(struct view_state *state, struct canvas *canvas, struct rect *area)
+static struct rect take_reading(struct pane_layout *layout, const struct canvas *canvas,
+                                struct rect *area)
 {
+    const int wanted = reading_height(layout_pane(layout, &reading_pane), canvas, area->width);
+    return rect_take_top(area, int_min(wanted, area->height / 3));
+}
+
+/* Returns the place for the reading. */
+static struct rect draw_summary(struct pane_layout *layout, struct canvas *canvas,
+                                struct rect *area)
+{
+    struct view_state *state = layout->state;
     const bool roomy = canvas->height >= ROOMY;
     if (canvas->height < SHORT)
-        return;
+        return (struct rect){0};
     meters_draw(state, canvas, area, roomy ? canvas->height / ROWS_PER_GRAPH_ROW : 1);
     summary_draw_topdown(state, canvas, area);
-    summary_draw_diagnosis(state, canvas, area);
+    const struct rect reading = take_reading(layout, canvas, area);
     summary_draw_notices(state, canvas, area, roomy ? 3 : 1);
+    return reading;
 }
 
 /* The graphs take rows that a view's tables would leave blank. */
@@ -98,13 +110,9 @@ static void arrange_wide_overview(struct pane_layout *layout, const struct canva
     layout_place(layout, events, side, border);
 }
 
-static void arrange_overview(struct pane_layout *layout, struct canvas *canvas, struct rect area)
+static void arrange_narrow_overview(struct pane_layout *layout, const struct canvas *canvas,
+                                    struct rect area)
 {
-    draw_summary(layout->state, canvas, &area);
-    if (area.width >= WIDE && threads_fit_beside_events(layout, area)) {
-        arrange_wide_overview(layout, canvas, area);
-        return;
-    }
     const enum pane_border border = border_for(canvas);
     const enum pane_border small = border == BORDER_BOX ? BORDER_BOX : BORDER_NONE;
     const struct pane_kind *events = &available_events_pane;
@@ -118,6 +126,16 @@ static void arrange_overview(struct pane_layout *layout, struct canvas *canvas, 
     layout_place(layout, &threads_pane, rect_take_top(&area, int_min(threads, share)), small);
     layout_place(layout, &functions_pane, area, border);
     layout_place(layout, events, top, small);
+}
+
+static void arrange_overview(struct pane_layout *layout, struct canvas *canvas, struct rect area)
+{
+    const struct rect reading = draw_summary(layout, canvas, &area);
+    if (area.width >= WIDE && threads_fit_beside_events(layout, area))
+        arrange_wide_overview(layout, canvas, area);
+    else
+        arrange_narrow_overview(layout, canvas, area);
+    layout_place(layout, &reading_pane, reading, BORDER_NONE);
 }
 
 static void arrange_threads(struct pane_layout *layout, struct canvas *canvas, struct rect area)
@@ -169,12 +187,14 @@ static void arrange_functions(struct pane_layout *layout, struct canvas *canvas,
 static void arrange_waits(struct pane_layout *layout, struct canvas *canvas, struct rect area)
 {
     const enum pane_border border = border_for(canvas);
+    struct rect reading = {0};
     if (snapshot_has(layout->state->snapshot, EVIDENCE_WAITS)) {
-        summary_draw_diagnosis(layout->state, canvas, &area);
+        reading = take_reading(layout, canvas, &area);
         const int height = int_min(wanted_height(layout, &timeline_pane, border), area.height / 2);
         layout_place(layout, &timeline_pane, rect_take_top(&area, height), border);
     }
     layout_place(layout, &waits_pane, area, border);
+    layout_place(layout, &reading_pane, reading, BORDER_NONE);
 }
 
 static void arrange_events(struct pane_layout *layout, struct canvas *canvas, struct rect area)
@@ -200,7 +220,7 @@ static void arrange_output(struct pane_layout *layout, struct canvas *canvas, st
 /* clang-format off */
 const struct view views[] = {
     {"Overview", '1', .arrange = arrange_overview, .hints_next_pane = true},
-    {"Threads", '2', .arrange = arrange_threads},
+    {"Threads", '2', .arrange = arrange_threads, .id = VIEW_THREADS},
     {"Functions", '3', .arrange = arrange_functions, .id = VIEW_FUNCTIONS},
     {"Tree", '4', .pane = &tree_pane, .id = VIEW_TREE, .stacks = SHOWS_EITHER},
     {"Flame", '5', .pane = &flame_pane, .id = VIEW_FLAME, .stacks = SHOWS_EITHER},

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "base/measure/evidence_kind.h"
 #include "base/measure/request.h"
 #include "base/os/cpuset.h"
 #include "events/plan.h"
@@ -28,6 +29,8 @@ struct session_config {
     struct plan *plan; /* borrowed; only the session may touch it until it is destroyed */
     enum call_graph call_graph;
     bool off_cpu;
+    uint32_t evidence; /* the set of enum evidence_kind that other options ask for */
+    bool automatic;    /* it may turn more on by itself */
     bool start_paused;
     uint64_t delay_ns;
     uint64_t iterations;  /* 0: no limit */

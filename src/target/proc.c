@@ -86,7 +86,8 @@ bool proc_schedule(pid_t pid, pid_t tid, struct proc_schedule *out)
         return false;
     char *rest = NULL;
     out->running_ns = strtoull(text, &rest, 10);
-    out->runqueue_ns = strtoull(rest, NULL, 10);
+    out->runqueue_ns = strtoull(rest, &rest, 10);
+    out->switches = strtoull(rest, NULL, 10);
     return strcmp(text, "0 0 0") != 0;
 }
 

@@ -31,6 +31,7 @@ struct proc_stat {
 struct proc_schedule {
     uint64_t running_ns;
     uint64_t runqueue_ns;
+    uint64_t switches; /* how often it was given a CPU */
 };
 
 struct pid_list {

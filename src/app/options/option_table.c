@@ -59,6 +59,8 @@ static const struct option_row rows[] = {
     {OPTION(SAMPLING, 'c', "period", "N", "take a sample every N events"),
      SETS(COUNT, measure.period), RANGE(1, INT64_MAX)},
     {OPTION(SAMPLING, 0, "no-sample", NULL, "only count"), SETS(FLAG, measure.no_sample)},
+    {OPTION(SAMPLING, 0, "no-auto", NULL, "gather only the evidence that options ask for"),
+     SETS(FLAG, measure.no_auto)},
     {OPTION(SAMPLING, 'g', NULL, NULL, "call graphs, as --call-graph auto"),
      SETS(AUTO_CALL_GRAPH, measure.call_graph)},
     {OPTION(SAMPLING, 0, "call-graph", "METHOD", "how stacks are walked:"),

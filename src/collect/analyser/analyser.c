@@ -21,7 +21,8 @@ struct analyser {
     struct map reasons;  /* function → its reason */
     struct map nameless; /* module → samples */
     uint64_t samples;
-    uint32_t advised; /* the module */
+    bool callers_apart; /* call graphs were not asked for, so samples keep their one frame */
+    uint32_t advised;   /* the module */
 };
 
 static void emit(const struct analyser *analyser, const struct record *record)
@@ -57,9 +58,14 @@ static void take_sample(struct analyser *analyser, const struct queue_sample *sa
     const uint32_t stack = stack_of(analyser, sample, &location);
     if (sample->leading)
         note_function(analyser, location.function);
-    emit(analyser, &(struct record){.type = RECORD_SAMPLE,
-                                    .sample = {sample->thread, sample->event, stack,
-                                               location.address, sample->period}});
+    struct record record = {
+        .type = RECORD_SAMPLE,
+        .sample = {sample->thread, sample->event, stack, location.address, sample->period}};
+    if (sample->with_callers && analyser->callers_apart) {
+        record.sample.callers = stack;
+        record.sample.stack = emit_stack(&analyser->emitted, &location.function, 1);
+    }
+    emit(analyser, &record);
 }
 
 static void take_access(struct analyser *analyser, const struct queue_sample *sample)
@@ -151,6 +157,8 @@ static void take_record(struct analyser *analyser, const struct record *record)
     if (record->type == RECORD_SAMPLING && record->sampling.event_count &&
         !record->sampling.user_only)
         symbolizer_expect_kernel(analyser->symbolizer);
+    if (record->type == RECORD_SAMPLING)
+        analyser->callers_apart = record->sampling.call_graph == CALL_GRAPH_NONE;
     if (record->type == RECORD_TICK)
         update_notices(analyser);
     emit(analyser, record);

@@ -14,6 +14,7 @@
 #include "collect/counting/counter_read.h"
 #include "collect/rings/sample_coverage.h"
 #include "collect/tasks/proc_rescan.h"
+#include "collect/waits/thread_times.h"
 
 enum {
     STAT_READS_MOST = 256, /* in one tick; beyond that, busy threads take turns */
@@ -29,6 +30,7 @@ struct thread_interval {
     VEC(struct thread *) rows;
     struct mode_split split;
     uint64_t skew_ns;
+    struct times_interval times;
 };
 
 static struct mode_split split_gain(struct mode_split now, struct mode_split before)
@@ -66,6 +68,7 @@ void count_threads_start(struct thread_counting *counting)
     target_free_exited(target, true);
     target->uncovered_exit = false;
 
+    thread_times_start(&target->tasks);
     counting->accounted = rescan_and_sum(counting->dispatcher).accounted;
     counting->paused = target->sets.paused;
     if (target->scope != SCOPE_COMMAND && !counting->paused)
@@ -80,6 +83,7 @@ static void refresh_threads(struct thread_interval *interval,
     size_t busy = 0;
     vec_each_pointer (thread, &tasks->threads)
         busy += thread->activity.ran && !thread_exited(thread);
+    interval->times.threads = busy;
     const uint64_t turns = busy / STAT_READS_MOST + 1;
     vec_each_pointer (thread, &tasks->threads) {
         const struct mode_split before = thread->counts.accounted;
@@ -317,6 +321,10 @@ static void emit_rows(struct thread_interval *interval)
             (!thread->activity.ran || event_set_covers(switches, thread->serial)))
             waits_end_interval(interval->waits, thread, now, interval->activity->switches_lost,
                                counts);
+        if (!interval->waits->enabled)
+            thread_times_end_interval(thread, &interval->times,
+                                      *matrix_at(&interval->matrix, row, interval->matrix.clock),
+                                      counts);
     }
 }
 
@@ -377,6 +385,8 @@ struct thread_coverage count_threads(struct thread_counting *counting, struct em
                                        .activity = &counting->dispatcher->activity,
                                        .waits = counting->dispatcher->waits,
                                        .split = counting->split};
+    interval.times = (struct times_interval){began, tick->interval_ns, counting->ticks,
+                                             .unusable = counting->paused};
     const uint64_t read_ns = clock_now() - began;
     refresh_threads(&interval, counting, by_samples);
     counting->ticks++;

@@ -84,6 +84,7 @@ static void take_exit(struct target_state *target, const struct kernel_record *r
     if (!thread)
         return;
     target_death(target, thread);
+    thread->exited_ns = record->time;
     if (!thread->process->live_threads && !target_is_per_cpu(target))
         target_check_detached(target, thread, record->time);
 }

@@ -79,6 +79,7 @@ void tasks_exit(struct tasks *tasks, struct thread *thread)
 {
     struct task_process *process = thread->process;
     thread->life = THREAD_EXITED;
+    thread->exited_ns = clock_now();
     tasks->exited++;
     if (--process->live_threads)
         return;

@@ -42,6 +42,16 @@ struct wait_state {
     uint64_t queued_ns; /* what that gained while measuring, over the interval */
 };
 
+/* It belongs to thread_times.c. */
+struct scheduler_times {
+    struct proc_schedule sums; /* when last read */
+    uint64_t read_ns;
+    bool known;          /* they have been read over some stretch of time */
+    double queued_share; /* of the last such stretch */
+    double running_ns;   /* these two are yet to be reported */
+    double queued_ns;
+};
+
 /* What was seen of a thread within one interval. */
 struct thread_activity {
     bool ran;
@@ -80,14 +90,16 @@ struct thread {
     char name[TASK_NAME_SIZE];
     char state;
     enum thread_life life;
-    bool changed;          /* since it was announced */
-    uint64_t born_ns;      /* 0 if it was found in /proc */
+    bool changed;     /* since it was announced */
+    uint64_t born_ns; /* 0 if it was found in /proc */
+    uint64_t exited_ns;
     int cpu;               /* where it last ran, or -1 */
     uint64_t stack_region; /* as last told to the analyser */
     struct thread_activity activity;
     struct thread_demand demand;
     struct thread_counts counts;
     struct wait_state wait;
+    struct scheduler_times times;
 };
 
 struct tasks {

@@ -15,7 +15,8 @@ struct wait_tracker {
     const struct event_sets *sets;
     struct notices *notices;
     bool enabled;
-    bool proc_due; /* some blocked thread has no known place */
+    bool gives_times; /* else threads' queued and blocked time come from thread_times.h */
+    bool proc_due;    /* some blocked thread has no known place */
     uint64_t last_proc_ns;
 };
 

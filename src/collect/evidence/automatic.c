@@ -1,0 +1,98 @@
+#include "collect/evidence/automatic.h"
+
+#include "base/os/clock.h"
+
+enum {
+    EARLY_LOOK_MS = 100, /* so that a short command is explained */
+    EARLY_S = 3,
+    LOOK_MS = 500,
+    LINGER_S = 10,
+};
+
+#define KERNEL_SHARE 0.4
+#define FEW_BIRTHS_PER_S 20
+#define MOST_SWITCHES_PER_S 20e3
+
+static bool waits(const struct signs *signs)
+{
+    return signs->waiting_threads || !signs->busy_threads;
+}
+
+static bool switches_little(const struct signs *signs)
+{
+    return signs->switches_per_s <= MOST_SWITCHES_PER_S;
+}
+
+static void choose_waits(struct sampling_choice *choice)
+{
+    choice->off_cpu = true;
+}
+
+/* A spawning target is in the kernel too, but its children explain that. */
+static bool sits_in_kernel(const struct signs *signs)
+{
+    return signs->kernel_share >= KERNEL_SHARE && signs->births_per_s <= FEW_BIRTHS_PER_S;
+}
+
+static void choose_call_graphs(struct sampling_choice *choice)
+{
+    if (choice->call_graph == CALL_GRAPH_NONE)
+        choice->call_graph = call_graph_method(CALL_GRAPH_AUTO);
+}
+
+static const struct evidence_row {
+    enum evidence_kind kind;
+    bool (*sign)(const struct signs *signs);
+    bool (*affordable)(const struct signs *signs); /* NULL: always */
+    void (*choose)(struct sampling_choice *choice);
+} rows[] = {
+    {EVIDENCE_WAITS, waits, switches_little, choose_waits},
+    {EVIDENCE_CALL_GRAPHS, sits_in_kernel, switches_little, choose_call_graphs},
+};
+
+void automatic_decide(struct automatic_evidence *automatic, const struct signs *signs, uint64_t now)
+{
+    const uint32_t before = automatic->showing;
+    automatic->showing = 0;
+    for (const struct evidence_row *row = rows; row < rows + COUNT_OF(rows); row++) {
+        const uint32_t bit = evidence_bit(row->kind) & automatic->allowed;
+        if (row->sign(signs) && (!row->affordable || row->affordable(signs)))
+            automatic->showing |= bit;
+        if (automatic->showing & before & bit) {
+            automatic->shown_ns[row->kind] = now;
+            automatic->on |= bit;
+        } else if (now - automatic->shown_ns[row->kind] > LINGER_S * NS_PER_S) {
+            automatic->on &= ~bit;
+        }
+    }
+}
+
+bool automatic_look(struct automatic_evidence *automatic, struct tasks *tasks)
+{
+    const uint64_t now = clock_now();
+    const uint32_t before = automatic->on;
+    if (now < automatic->due_ns)
+        return false;
+    automatic->first_ns = automatic->first_ns ? automatic->first_ns : now;
+    struct signs signs;
+    if (signs_read(&automatic->reader, tasks, &signs))
+        automatic_decide(automatic, &signs, now);
+    const bool early = now - automatic->first_ns < EARLY_S * NS_PER_S;
+    const bool unconfirmed = automatic->showing & ~automatic->on;
+    automatic->due_ns = now + (early || unconfirmed ? EARLY_LOOK_MS : LOOK_MS) * NS_PER_MS;
+    return automatic->on != before;
+}
+
+void automatic_forbid(struct automatic_evidence *automatic, uint32_t kinds)
+{
+    automatic->allowed &= ~kinds;
+    automatic->on &= ~kinds;
+}
+
+struct sampling_choice automatic_choice(struct sampling_choice asked, uint32_t kinds)
+{
+    for (const struct evidence_row *row = rows; row < rows + COUNT_OF(rows); row++)
+        if (evidence_in(kinds, row->kind))
+            row->choose(&asked);
+    return asked;
+}

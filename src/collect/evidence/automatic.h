@@ -1,0 +1,29 @@
+/* The evidence that perftop turns on by itself: one table says which sign calls for each kind, and
+ * what it costs. Evidence comes on once its sign has lasted for two looks, and goes off once the
+ * sign has been gone for some seconds. */
+#pragma once
+
+#include "base/measure/evidence_kind.h"
+#include "collect/descriptors/open_list.h"
+#include "collect/evidence/signs.h"
+
+/* The sets are of enum evidence_kind. */
+struct automatic_evidence {
+    uint32_t allowed; /* none with --no-auto; less what the user turned off or would not open */
+    uint32_t on;
+    uint32_t showing;                  /* the signs at the last look */
+    uint64_t shown_ns[EVIDENCE_COUNT]; /* when each last showed twice running */
+    struct sign_reader reader;
+    uint64_t first_ns;
+    uint64_t due_ns; /* of the next look */
+};
+
+/* Looks at the target if a look is due. Returns whether `on` changed. */
+bool automatic_look(struct automatic_evidence *automatic, struct tasks *tasks);
+/* The deciding half of a look. */
+void automatic_decide(struct automatic_evidence *automatic, const struct signs *signs,
+                      uint64_t now);
+void automatic_forbid(struct automatic_evidence *automatic, uint32_t kinds);
+
+/* What to open: the choice that was asked for, with what each of these kinds needs. */
+struct sampling_choice automatic_choice(struct sampling_choice asked, uint32_t kinds);

@@ -1,0 +1,96 @@
+#include "collect/evidence/signs.h"
+
+#include <sys/param.h>
+
+#include "base/number.h"
+#include "base/os/clock.h"
+#include "collect/waits/thread_times.h"
+
+enum {
+    THREADS_MOST = 32,
+    PROCESSES_MOST = 16,
+    LEAST_ACCOUNTED_MS = 20, /* /proc counts in steps of 10 ms */
+};
+
+#define BUSY_SHARE 0.8
+
+static bool is_runnable(const struct thread *thread)
+{
+    struct proc_stat stat;
+    return proc_thread_stat(thread->process->pid, thread->tid, &stat) && stat.state == 'R';
+}
+
+/* `weight` is how many threads this one stands for. */
+static void look_at_thread(struct thread *thread, double weight, struct signs *signs)
+{
+    struct proc_schedule gain;
+    uint64_t wall_ns = 0;
+    if (!thread_times_read(thread, &gain, &wall_ns))
+        return;
+    signs->cpus += weight * (double)gain.running_ns / (double)wall_ns;
+    signs->switches_per_s += weight * (double)gain.switches * NS_PER_S / (double)wall_ns;
+    /* A delay that has yet to end is not in the scheduler's sum. */
+    if ((double)(gain.running_ns + gain.runqueue_ns) >= BUSY_SHARE * (double)wall_ns ||
+        ((gain.runqueue_ns > gain.running_ns / 4 || !gain.switches) && is_runnable(thread)))
+        signs->busy_threads++;
+    else if (gain.switches || thread->tid != thread->process->pid)
+        signs->waiting_threads++;
+}
+
+static void look_at_threads(struct sign_reader *reader, struct tasks *tasks, struct signs *signs)
+{
+    const size_t count = tasks->threads.count;
+    const size_t live = count - tasks->exited;
+    const size_t wanted = MIN(live, THREADS_MOST);
+    for (size_t tried = 0, taken = 0; tried < count && taken < wanted; tried++) {
+        struct thread *thread = tasks->threads.items[reader->next_thread++ % count];
+        if (thread_exited(thread))
+            continue;
+        taken++;
+        look_at_thread(thread, (double)live / (double)wanted, signs);
+    }
+}
+
+/* The oldest processes, which in time account for the children that they reap. */
+static void look_at_processes(struct sign_reader *reader, const struct tasks *tasks, double seconds,
+                              struct signs *signs)
+{
+    struct sign_reader sums = {0};
+    size_t taken = 0;
+    vec_each_pointer (thread, &tasks->threads) {
+        struct proc_stat stat;
+        if (thread->tid != thread->process->pid || thread_exited(thread) ||
+            thread->born_ns > reader->looked_ns || taken++ >= PROCESSES_MOST ||
+            !proc_process_stat(thread->tid, &stat))
+            continue;
+        process_add_accounted(&sums.accounted, &stat);
+        sums.resident_bytes += stat.resident_bytes;
+        sums.processes ^= hash_number(thread->serial);
+    }
+    signs->resident_bytes = (double)sums.resident_bytes;
+    if (sums.processes == reader->processes) {
+        const uint64_t kernel = saturating_sub(sums.accounted.kernel, reader->accounted.kernel);
+        const uint64_t all = kernel + saturating_sub(sums.accounted.user, reader->accounted.user);
+        if (all >= LEAST_ACCOUNTED_MS * NS_PER_MS)
+            signs->kernel_share = (double)kernel / (double)all;
+        signs->growth_bytes_per_s =
+            (signs->resident_bytes - (double)reader->resident_bytes) / seconds;
+    }
+    reader->accounted = sums.accounted;
+    reader->resident_bytes = sums.resident_bytes;
+    reader->processes = sums.processes;
+}
+
+bool signs_read(struct sign_reader *reader, struct tasks *tasks, struct signs *signs)
+{
+    const uint64_t now = clock_now();
+    const double seconds = (double)(now - reader->looked_ns) / NS_PER_S;
+    const bool first = !reader->looked_ns;
+    *signs = (struct signs){.births_per_s = (tasks->last_serial - reader->last_serial) / seconds};
+    if (!first)
+        look_at_threads(reader, tasks, signs);
+    look_at_processes(reader, tasks, seconds, signs);
+    reader->last_serial = tasks->last_serial;
+    reader->looked_ns = now;
+    return !first;
+}

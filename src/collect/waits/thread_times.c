@@ -1,0 +1,78 @@
+#include "collect/waits/thread_times.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "base/number.h"
+#include "base/os/clock.h"
+
+enum {
+    READS_MOST = 256 /* in one tick */
+};
+
+bool thread_times_read(struct thread *thread, struct proc_schedule *gain, uint64_t *wall_ns)
+{
+    struct scheduler_times *times = &thread->times;
+    struct proc_schedule sums;
+    if (!proc_schedule(thread->process->pid, thread->tid, &sums))
+        return false;
+    const uint64_t now = clock_now();
+    const uint64_t since = times->read_ns ? times->read_ns : thread->born_ns;
+    *gain = (struct proc_schedule){saturating_sub(sums.running_ns, times->sums.running_ns),
+                                   saturating_sub(sums.runqueue_ns, times->sums.runqueue_ns),
+                                   saturating_sub(sums.switches, times->sums.switches)};
+    *wall_ns = saturating_sub(now, since);
+    times->sums = sums;
+    times->read_ns = now;
+    if (!since || !*wall_ns)
+        return false;
+    times->queued_ns += (double)gain->runqueue_ns;
+    times->running_ns += (double)gain->running_ns;
+    times->queued_share = fmin((double)gain->runqueue_ns / (double)*wall_ns, 1);
+    times->known = true;
+    return true;
+}
+
+static bool read_sums(struct thread *thread)
+{
+    struct proc_schedule gain;
+    uint64_t wall_ns = 0;
+    return thread_times_read(thread, &gain, &wall_ns);
+}
+
+void thread_times_start(struct tasks *tasks)
+{
+    for (size_t i = 0; i < MIN(tasks->threads.count, READS_MOST); i++) {
+        struct thread *thread = tasks->threads.items[i];
+        read_sums(thread);
+        thread->times.queued_ns = thread->times.running_ns = 0;
+    }
+}
+
+void thread_times_end_interval(struct thread *thread, const struct times_interval *interval,
+                               double cpu_ns, struct counts_record *counts)
+{
+    struct scheduler_times *times = &thread->times;
+    const uint64_t turns = interval->threads / READS_MOST + 1;
+    const bool ran = thread->activity.ran;
+    const bool read = ran && (thread->serial + interval->turn) % turns == 0 && read_sums(thread);
+    const uint64_t start_ns = MAX(interval->end_ns - interval->length_ns, thread->born_ns);
+    const uint64_t end_ns = thread_exited(thread) ? thread->exited_ns : interval->end_ns;
+    const double life_ns = (double)saturating_sub(MIN(end_ns, interval->end_ns), start_ns);
+    /* A new thread's counter opens a little late, and the scheduler's sum lags by a tick. */
+    const double running_ns = turns == 1 ? fmax(cpu_ns, times->running_ns) : cpu_ns;
+    const double away_ns = fmax(life_ns - running_ns, 0);
+
+    /* The scheduler adds a delay only when it ends. What is reported ahead of that is owed. */
+    const double unread_ns = (double)saturating_sub(end_ns, MAX(times->read_ns, start_ns));
+    const double ahead_ns = !ran   ? (thread->activity.runnable ? away_ns : 0)
+                            : read ? 0
+                                   : times->queued_share * unread_ns;
+    const double queued_ns = rint(fmin(fmax(times->queued_ns + ahead_ns, 0), away_ns));
+    times->queued_ns = read ? 0 : fmin(times->queued_ns - queued_ns, 0);
+    times->running_ns = 0;
+
+    const bool known = (times->known || !ran) && !isnan(cpu_ns) && !interval->unusable;
+    counts->values[THREAD_RUNQUEUE_NS] = known ? queued_ns : NAN;
+    counts->values[THREAD_BLOCKED_NS] = known ? rint(away_ns) - queued_ns : NAN;
+}

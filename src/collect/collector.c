@@ -9,6 +9,7 @@
 #include "collect/counting/count_threads.h"
 #include "collect/coverage_notices.h"
 #include "collect/descriptors/reconfigure.h"
+#include "collect/multiplexing/subtotals.h"
 #include "collect/tasks/per_thread.h"
 #include "collect/tasks/proc_rescan.h"
 #include "kernel/open_error.h"
@@ -28,6 +29,7 @@ struct collector {
     struct emitted_plan emitted;
     struct row_budget budget;
     struct thread_counting counting;
+    struct subtotals subtotals;
     struct sample_yield yield;
     struct cpus cpus;
     struct contention contention;
@@ -157,6 +159,7 @@ struct collector *collector_open(const struct session_config *config, struct ana
         .tasks = &target->tasks, .sets = &target->sets, .notices = &target->notices};
     collector->dispatcher = (struct dispatcher){.target = target, .waits = &collector->waits};
     collector->change.dispatcher = collector->counting.dispatcher = &collector->dispatcher;
+    collector->subtotals = (struct subtotals){.target = target, .emitted = &collector->emitted};
     collector->run = &queue_add_record(queue, RECORD_RUN)->run;
 
     target_init(target, config->kernel, queue);
@@ -189,6 +192,7 @@ void collector_destroy(struct collector *collector)
 {
     if (!collector)
         return;
+    subtotals_free(&collector->subtotals);
     cpus_free(&collector->cpus);
     vec_free(&collector->change.list.sets);
     vec_free(&collector->change.periods.all);
@@ -259,11 +263,12 @@ uint64_t collector_work(struct collector *collector)
     dispatch_rings(&collector->dispatcher);
     const uint64_t open_at = per_thread_open_queued(&collector->budget, target, false);
     const uint64_t sample_at = waits_sample_proc(&collector->waits);
+    const uint64_t read_at = subtotals_work(&collector->subtotals, collector->delay_ns);
     if (target->tasks.exited > collector->exited_kept + EXITED_KEPT) {
         target_free_exited(target, false);
         collector->exited_kept = target->tasks.exited;
     }
-    return earliest(earliest(open_at, sample_at), hand_over(collector));
+    return earliest(earliest(open_at, sample_at), earliest(read_at, hand_over(collector)));
 }
 
 void collector_rescan(struct collector *collector)
@@ -332,6 +337,7 @@ void collector_tick(struct collector *collector)
         count_cpus(&collector->cpus, &collector->dispatcher, &collector->emitted, &tick);
     else
         coverage = count_threads(&collector->counting, &collector->emitted, &tick);
+    subtotals_end_interval(&collector->subtotals);
     vec_each_pointer (thread, &target->tasks.threads)
         if (thread_exited(thread))
             tasks_announce_exit(&target->tasks, thread);

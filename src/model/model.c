@@ -168,8 +168,10 @@ static struct bucket make_bucket(struct model *model, enum bucket_kind kind, uin
         .key = thread_registry_key(&model->registry, model->dictionary, thread),
         .weight = (double)weight,
         .count = count,
+        .squares = (double)weight * (double)weight,
         .recent_weight = (float)weight,
         .recent_count = (float)count,
+        .recent_squares = (float)weight * (float)weight,
     };
     bucket.key.kind = (uint16_t)kind;
     bucket.key.stack = dictionary_check(model->dictionary, DICTIONARY_STACKS, stack);
@@ -395,6 +397,9 @@ const struct snapshot *model_apply(struct model *model, const struct record *rec
         break;
     case RECORD_TOTAL:
         take_total(model, &record->total);
+        break;
+    case RECORD_SUBTOTAL:
+        totals_take_subtotal(&model->totals, &record->subtotal);
         break;
     case RECORD_TICK:
         take_tick(model, &record->tick);

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "base/measure/evidence_kind.h"
+#include "base/measure/margin.h"
 #include "base/measure/measure.h"
 #include "model/classify/code_origin.h"
 #include "model/classify/known_event.h"
@@ -30,6 +31,7 @@ struct trend {
 struct event_figures {
     enum measure_status status;
     double count; /* scaled for multiplexing */
+    double margin;
     double raw;
     double enabled_ns;
     double running_ns;
@@ -64,6 +66,7 @@ struct snapshot_metric {
     const char *help;
     enum metric_unit unit;
     double value[SPAN_COUNT];
+    double margin[SPAN_COUNT];
     bool partial[SPAN_COUNT];
     bool low_coverage[SPAN_COUNT];
     bool measurable; /* every input is being counted, so it deserves a place on the screen */

@@ -122,6 +122,12 @@ struct figure format_metric(double value, enum metric_unit unit)
                                : format_count(value);
 }
 
+struct figure format_margin(double margin, enum metric_unit unit)
+{
+    const double last_digit = unit == METRIC_PERCENT ? 0.1 : 0.01;
+    return format_metric(ceil(margin / last_digit) * last_digit, unit);
+}
+
 struct figure format_amount(double amount, struct unit unit)
 {
     return unit.kind == UNIT_NS ? format_time(amount) : format_count(amount);

@@ -25,6 +25,8 @@ struct figure format_bytes(double bytes);   /* "512B", "12.3M", in powers of 102
 struct figure format_percent(double value); /* "75.0%", "1234%" */
 struct figure format_change(double value);  /* "+12.3%", "-4.0%" */
 struct figure format_metric(double value, enum metric_unit unit); /* "0.52", "3.1%", "12.3k/s" */
+/* A metric's margin in the metric's own unit, rounded up so that it never reads as 0. */
+struct figure format_margin(double margin, enum metric_unit unit);
 /* An amount of an event's unit: a time for "ns", else a count. */
 struct figure format_amount(double amount, struct unit unit);
 

@@ -130,6 +130,13 @@ static const struct record_field total[] = {
     ONE(U64, total.enabled_ns), ONE(U64, total.running_ns),
 };
 
+static const struct record_field subtotal[] = {
+    ONE(U32, subtotal.event),
+    ONE(FIGURE, subtotal.raw),
+    ONE(U64, subtotal.enabled_ns),
+    ONE(U64, subtotal.running_ns),
+};
+
 static const struct record_field tick[] = {
     ONE(U64, tick.elapsed_ns),
     ONE(U64, tick.interval_ns),
@@ -170,6 +177,7 @@ static const struct record_layout layouts[] = {
     [RECORD_TICK] = LAYOUT(tick),
     [RECORD_ZERO] = {NULL, 0},
     [RECORD_END] = LAYOUT(end),
+    [RECORD_SUBTOTAL] = LAYOUT(subtotal),
 };
 
 const struct record_layout *layout_find(uint64_t type)

@@ -38,6 +38,7 @@ enum record_type {
     RECORD_TICK,
     RECORD_ZERO,
     RECORD_END,
+    RECORD_SUBTOTAL,
 };
 
 struct run_record {
@@ -200,6 +201,15 @@ struct total_record {
     uint64_t running_ns;
 };
 
+/* What a multiplexed event counted since its last subtotal, unscaled. The subtotals of one reading
+ * come together, in the same order each time. They serve only to work out margins. */
+struct subtotal_record {
+    uint32_t event;
+    double raw;
+    uint64_t enabled_ns;
+    uint64_t running_ns;
+};
+
 struct tick_record {
     uint64_t elapsed_ns;  /* since the start */
     uint64_t interval_ns; /* the time measured since the last tick, which leaves out pauses */
@@ -239,6 +249,7 @@ struct record {
         struct access_record access;
         struct counts_record counts;
         struct total_record total;
+        struct subtotal_record subtotal;
         struct tick_record tick;
         struct end_record end;
     };

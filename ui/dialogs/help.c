@@ -45,7 +45,11 @@ static void add_marks(struct dialog *dialog)
         {"-", "Not measured, which is not the same as 0."},
         {"~",
          "An estimate: the event shared a counter and was scaled up, some threads are missing from "
-         "a metric, or waiting time was shared out among the places where a thread was seen."},
+         "a metric, or waiting time was shared out among the places where a thread was seen. "
+         "A metric has it if its margin is 5% of it or more, and a function's metric from 20%."},
+        {"±",
+         "The margin: the truth is this close at least 95 times in 100. The selected event, metric "
+         "or function shows its own below the table."},
         {"(+3%)", "A change from the baseline that noise can explain."},
         {"?", "The event had a counter for too little of the time to trust the figure."},
         {">", "At least this much: some threads are not counted."},

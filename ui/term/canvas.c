@@ -89,8 +89,8 @@ void canvas_free(struct canvas *canvas)
 
 static uint32_t ascii_for(uint32_t character)
 {
-    static const wchar_t glyphs[] = L"─│╭╮╰╯▏┃━╸▁▂▃▄▅▆▇█▓▒░…·•▸▾▴←→↑↓✓";
-    static const char plain[] = "-|++++|#||__.-=+*#%=:~.*>v^<>^vx";
+    static const wchar_t glyphs[] = L"─│╭╮╰╯▏┃━╸▁▂▃▄▅▆▇█▓▒░…·•▸▾▴←→↑↓✓±";
+    static const char plain[] = "-|++++|#||__.-=+*#%=:~.*>v^<>^vx~";
     _Static_assert(COUNT_OF(glyphs) == COUNT_OF(plain), "one substitute for each glyph");
     const wchar_t *found = wcschr(glyphs, (wchar_t)character);
     return found ? (uint32_t)plain[found - glyphs] : '?';

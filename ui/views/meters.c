@@ -27,6 +27,7 @@ struct meter {
     const char *label;
     struct figure figure;
     const char *mark;
+    struct figure margin; /* empty unless it is wide */
     const char *suffix;
     const struct diff_row *change; /* or NULL */
     struct trend trend;
@@ -45,6 +46,9 @@ static void add_metric(meter_list *meters, struct view_state *state,
         .label = is_cpu ? "CPU" : metric->label,
         .figure = format_metric(metric->value[state->span], metric->unit),
         .mark = isnan(metric->value[state->span]) ? NULL : metric_mark(metric, state->span),
+        .margin = metric_is_rough(metric, state->span)
+                      ? format_margin(metric->margin[state->span], metric->unit)
+                      : (struct figure){""},
         .suffix = user_only_suffix("", metric->user_only),
         .change = diff ? diff_find(&diff->metrics, metric->name) : NULL,
         .trend = metric->values,
@@ -122,6 +126,8 @@ static void draw_caption(struct canvas *canvas, struct rect *line, const struct 
     canvas_write(canvas, line, ROLE_WARNING, meter->suffix);
     canvas_printf(canvas, line, meter->mark ? ROLE_WARNING : ROLE_STRONG, " %s%s",
                   meter->mark ? meter->mark : "", meter->figure.text);
+    if (*meter->margin.text && line->width >= (int)strlen(meter->margin.text) + 2)
+        canvas_printf(canvas, line, ROLE_FAINT, " ±%s", meter->margin.text);
 }
 
 static const struct snapshot_metric *measurable(const struct snapshot *snapshot, const char *name)

@@ -6,6 +6,12 @@
 
 #include "base/text/text.h"
 
+/* Margins from these up, in percent of the figure, are marked. Samples are the rougher evidence. */
+enum {
+    ROUGH_METRIC_PERCENT = 5,
+    ROUGH_FUNCTION_PERCENT = 20,
+};
+
 const char *event_mark(const struct snapshot_event *event, enum span span)
 {
     static const double whole = 0.995;
@@ -17,11 +23,32 @@ const char *event_mark(const struct snapshot_event *event, enum span span)
     return figures->coverage < whole ? "~" : NULL;
 }
 
+bool metric_is_rough(const struct snapshot_metric *metric, enum span span)
+{
+    return margin_percent(metric->margin[span], metric->value[span]) >= ROUGH_METRIC_PERCENT;
+}
+
+const char *symbol_mark(const struct symbol_row *symbol, const struct column *column)
+{
+    const bool rough = column->source->family == FAMILY_FUNCTION_METRICS &&
+                       margin_percent(symbol->metric_margins[column->index],
+                                      symbol->metrics[column->index]) >= ROUGH_FUNCTION_PERCENT;
+    return rough ? "~" : NULL;
+}
+
+void add_figure_with_margin(struct buffer *out, const char *label, double value, double margin,
+                            enum metric_unit unit)
+{
+    buffer_printf(out, "%s %s", label, format_metric(value, unit).text);
+    if (margin > 0)
+        buffer_printf(out, " ±%s", format_margin(margin, unit).text);
+}
+
 const char *metric_mark(const struct snapshot_metric *metric, enum span span)
 {
     if (metric->low_coverage[span])
         return "?";
-    return metric->partial[span] ? "~" : NULL;
+    return metric->partial[span] || metric_is_rough(metric, span) ? "~" : NULL;
 }
 
 const char *column_mark(const struct snapshot *snapshot, const struct column *column,

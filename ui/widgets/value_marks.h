@@ -12,6 +12,14 @@ const char *metric_mark(const struct snapshot_metric *metric, enum span span);
 const char *column_mark(const struct snapshot *snapshot, const struct column *column,
                         enum span span);
 
+/* Whether the margin is too wide to leave unsaid. */
+bool metric_is_rough(const struct snapshot_metric *metric, enum span span);
+/* For a function's figure in a column. */
+const char *symbol_mark(const struct symbol_row *symbol, const struct column *column);
+/* Adds "IPC 1.52 ±0.03". It leaves out a margin that is 0 or unknown. */
+void add_figure_with_margin(struct buffer *out, const char *label, double value, double margin,
+                            enum metric_unit unit);
+
 /* ":u" when kernel mode is left out and the name does not say so; else empty. */
 const char *user_only_suffix(const char *name, bool user_only);
 /* NAN for "at least 0", which says nothing. */

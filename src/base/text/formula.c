@@ -303,3 +303,46 @@ bool formula_divides_by_zero(const struct formula *formula, const double *values
     evaluate(formula, values, &divided_by_zero);
     return divided_by_zero;
 }
+
+static double clamp_to(struct formula_range range, double value)
+{
+    return fmin(fmax(value, range.low), range.high);
+}
+
+/* Each operator has its extremes at the ends of the ranges, at 0, or where the ranges meet. */
+static struct formula_range apply_to_ranges(enum operation operation, struct formula_range left,
+                                            struct formula_range right)
+{
+    const double lefts[] = {left.low, left.high, clamp_to(left, 0), clamp_to(left, right.low)};
+    const double rights[] = {right.low, right.high, clamp_to(right, 0), clamp_to(right, left.low)};
+    struct formula_range result = {INFINITY, -INFINITY};
+    for (size_t i = 0; i < COUNT_OF(lefts); i++) {
+        for (size_t j = 0; j < COUNT_OF(rights); j++) {
+            const double value = apply(operation, lefts[i], rights[j]);
+            if (isnan(value))
+                return (struct formula_range){NAN, NAN};
+            result = (struct formula_range){fmin(result.low, value), fmax(result.high, value)};
+        }
+    }
+    return result;
+}
+
+struct formula_range formula_evaluate_range(const struct formula *formula,
+                                            const struct formula_range *ranges)
+{
+    struct formula_range below[MOST_OPERANDS];
+    size_t count = 0;
+    struct formula_range top = {NAN, NAN};
+    vec_each (step, &formula->steps) {
+        if (step->operation == OP_NUMBER || step->operation == OP_NAME) {
+            below[count++] = top;
+            top = step->operation == OP_NAME ? ranges[step->name]
+                                             : (struct formula_range){step->number, step->number};
+        } else if (step->operation == OP_NEGATE) {
+            top = (struct formula_range){-top.high, -top.low};
+        } else if (count) {
+            top = apply_to_ranges(step->operation, below[--count], top);
+        }
+    }
+    return top;
+}

@@ -25,3 +25,13 @@ const char *formula_name(const struct formula *formula, size_t index);
 /* `values` holds one value for each name. */
 double formula_evaluate(const struct formula *formula, const double *values);
 bool formula_divides_by_zero(const struct formula *formula, const double *values);
+
+struct formula_range {
+    double low;
+    double high;
+};
+
+/* Holds every value that the formula can take while each name stays within its range. It may hold
+ * more, if a name is used twice. Both ends are NAN if the formula may have no value. */
+struct formula_range formula_evaluate_range(const struct formula *formula,
+                                            const struct formula_range *ranges);

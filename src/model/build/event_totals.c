@@ -11,6 +11,7 @@ static struct event_figures no_figures(enum measure_status status)
     return (struct event_figures){
         .status = status <= STATUS_PARTIAL ? STATUS_NOT_COUNTED : status,
         .count = NAN,
+        .margin = NAN,
         .raw = NAN,
         .enabled_ns = NAN,
         .running_ns = NAN,
@@ -18,8 +19,9 @@ static struct event_figures no_figures(enum measure_status status)
     };
 }
 
-static void zero_event(struct counted_event *event)
+static void zero_event(struct event_totals *totals, struct counted_event *event)
 {
+    scaling_error_zero(totals->error, (size_t)(event - totals->events.items));
     event->shown.figures[SPAN_TOTAL] = no_figures(event->status);
     event->shown.seconds[SPAN_TOTAL] = 0;
     event->count = event->counted_ns = 0;
@@ -61,7 +63,7 @@ static void start_event(struct event_totals *totals, struct counted_event *event
     *event = (struct counted_event){.serial = ++totals->last_serial, .status = status};
     event->shown.figures[SPAN_INTERVAL] = no_figures(status);
     event->shown.stddev = event->shown.lifetime_count = NAN;
-    zero_event(event);
+    zero_event(totals, event);
 }
 
 ptrdiff_t totals_define(struct event_totals *totals, struct dictionary *dictionary,
@@ -107,6 +109,14 @@ void totals_free(struct event_totals *totals)
     vec_each (event, &totals->events)
         trend_buffer_free(&event->rates);
     vec_free(&totals->events);
+    free(totals->error);
+}
+
+void totals_take_subtotal(struct event_totals *totals, const struct subtotal_record *subtotal)
+{
+    const struct counted_event *event = totals_find(totals, subtotal->event);
+    if (event)
+        scaling_error_take(&totals->error, (size_t)(event - totals->events.items), subtotal);
 }
 
 double totals_clean(const struct counted_event *event, double count)
@@ -220,6 +230,22 @@ void totals_discard(struct event_totals *totals)
         event->has_total &= event->total.status > STATUS_PARTIAL;
 }
 
+static void close_margins(struct event_totals *totals)
+{
+    struct event_figures intervals[MAX_EVENTS];
+    for (size_t i = 0; i < totals->events.count; i++)
+        intervals[i] = totals->events.items[i].shown.figures[SPAN_INTERVAL];
+    scaling_error_close(totals->error, intervals, totals->events.count);
+    for (size_t i = 0; i < totals->events.count; i++) {
+        struct snapshot_event *event = &totals->events.items[i].shown;
+        /* These two are shares of the clock, by samples or by the scheduler's ticks. */
+        const bool split = event->known == KNOWN_USER_TIME || event->known == KNOWN_SYSTEM_TIME;
+        for (enum span span = 0; span < SPAN_COUNT; span++)
+            event->figures[span].margin =
+                split ? NAN : scaling_error_margin(totals->error, i, &event->figures[span], span);
+    }
+}
+
 void totals_close(struct event_totals *totals, const struct closed_interval *interval)
 {
     vec_each (event, &totals->events) {
@@ -236,12 +262,13 @@ void totals_close(struct event_totals *totals, const struct closed_interval *int
         event->row_sum = event->period_sum = 0;
         event->open_samples = 0;
     }
+    close_margins(totals);
 }
 
 void totals_zero(struct event_totals *totals)
 {
     vec_each (event, &totals->events)
-        zero_event(event);
+        zero_event(totals, event);
 }
 
 /* Periods fall short of the count when a sampler is multiplexed, throttled or late, so a function

@@ -1,6 +1,7 @@
 /* The events, and their counts for the whole target, in the last interval and in total. */
 #pragma once
 
+#include "model/build/scaling_error.h"
 #include "model/storage/snapshot_storage.h"
 
 /* One interval, as every part of the model sees it when it closes. */
@@ -41,6 +42,7 @@ struct counted_event {
 struct event_totals {
     VEC(struct counted_event) events;
     uint32_t last_serial;
+    struct scaling_error *error;
 };
 
 /* Returns the position whose figures were thrown away to make room, or -1. */
@@ -48,6 +50,8 @@ ptrdiff_t totals_define(struct event_totals *totals, struct dictionary *dictiona
                         const struct event_record *record);
 struct counted_event *totals_find(const struct event_totals *totals, uint32_t id); /* or NULL */
 void totals_free(struct event_totals *totals);
+
+void totals_take_subtotal(struct event_totals *totals, const struct subtotal_record *subtotal);
 
 /* Makes a count fit to be summed: whole unless the event is fractional, and NAN if it is absurd. */
 double totals_clean(const struct counted_event *event, double count);

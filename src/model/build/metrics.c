@@ -204,6 +204,33 @@ static const char *find_obstacle(const struct bound_formula *bound,
     return NULL;
 }
 
+/* Carries the events' margins through a formula, with the correlations between their errors. */
+static double find_margin(const struct bound_formula *formulas, size_t index,
+                          const struct event_totals *totals, const double *counts, double seconds,
+                          enum span span)
+{
+    size_t inputs[MAX_EVENTS];
+    double margins[MAX_EVENTS];
+    double responses[MAX_EVENTS];
+    size_t count = 0;
+    for (size_t i = 0; i < totals->events.count; i++) {
+        margins[count] = totals->events.items[i].shown.figures[span].margin;
+        if (!event_mask_has(&formulas[index].events, i) || margins[count] == 0)
+            continue;
+        responses[count] =
+            bound_formula_response(formulas, index, counts, seconds, i, margins[count]);
+        inputs[count++] = i;
+    }
+    double square = 0;
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < count; j++)
+            square += responses[i] * responses[j] *
+                      scaling_error_correlation(totals->error, (size_t[]){inputs[i], inputs[j]},
+                                                (double[]){margins[i], margins[j]}, span);
+    /* A comparison of estimates does not respond to a small change, and yet it is not exact. */
+    return count && square == 0 ? NAN : sqrt(square);
+}
+
 static void publish_metrics(const struct metric_set *metrics, const struct event_totals *totals,
                             struct dictionary *dictionary, struct snapshot_storage *storage)
 {
@@ -231,6 +258,13 @@ static void publish_metrics(const struct metric_set *metrics, const struct event
             : metric->joint_seconds > 0
                 ? bound_formula_evaluate(formulas, i, metric->joint_counts, metric->joint_seconds)
                 : NAN;
+        for (enum span span = 0; span < SPAN_COUNT; span++) {
+            const double time = span == SPAN_TOTAL ? formulas[i].seconds : seconds[span];
+            shown[i].margin[span] =
+                isnan(shown[i].value[span])
+                    ? NAN
+                    : find_margin(formulas, i, totals, counts[span], time, span);
+        }
     }
     storage->snapshot.metrics = shown;
     storage->snapshot.metric_count = metrics->all.count;

@@ -13,7 +13,8 @@ static double noise_of(const struct snapshot_event *event)
     return work ? WORK_NOISE : TIMING_NOISE;
 }
 
-static struct estimate estimate_event(const struct comparison *comparison, size_t side,
+/* With the error that comes from one run differing from the next. */
+static struct estimate estimate_noise(const struct comparison *comparison, size_t side,
                                       const struct snapshot_event *event)
 {
     if (!event)
@@ -31,6 +32,24 @@ static struct estimate estimate_event(const struct comparison *comparison, size_
         estimate = (struct estimate){snapshot_rate(event, estimate.value, comparison->span),
                                      snapshot_rate(event, estimate.error, comparison->span)};
     return estimate;
+}
+
+/* A measured spread includes the error of scaling, but a few runs may agree by luck. */
+static struct estimate add_margin(struct estimate estimate, double margin, uint32_t runs)
+{
+    if (margin > 0 && !isnan(estimate.error))
+        estimate.error = (runs > 1 ? fmax : hypot)(estimate.error, margin / MARGIN_ERRORS);
+    return estimate;
+}
+
+static struct estimate estimate_event(const struct comparison *comparison, size_t side,
+                                      const struct snapshot_event *event)
+{
+    double margin = event ? event->figures[comparison->span].margin : NAN;
+    if (event && comparison->per_second)
+        margin = snapshot_rate(event, margin, comparison->span);
+    return add_margin(estimate_noise(comparison, side, event), margin,
+                      comparison->sides[side]->runs);
 }
 
 static const struct snapshot_event *counterpart(const struct snapshot *snapshot,
@@ -83,20 +102,23 @@ static struct estimate estimate_metric(const struct comparison *comparison, size
     const struct snapshot_metric *metric = &snapshot->metrics[index];
     const double value = metric->value[comparison->span];
     row->partial |= metric->partial[comparison->span];
+    const double margin = metric->margin[comparison->span];
     if (snapshot->runs > 1)
-        return (struct estimate){value, error_of_mean(metric->stddev, snapshot->runs)};
-    /* A metric is as rough as the roughest of its inputs. */
+        return add_margin((struct estimate){value, error_of_mean(metric->stddev, snapshot->runs)},
+                          margin, snapshot->runs);
+    /* A metric is as noisy as the noisiest of its inputs. */
     double noise = TIMING_NOISE;
     for (size_t i = 0; i < snapshot->event_count; i++) {
-        const struct estimate input = estimate_event(comparison, side, &snapshot->events[i]);
+        const struct estimate input = estimate_noise(comparison, side, &snapshot->events[i]);
         if (snapshot_metric_uses(snapshot, (size_t)index, i) && input.value > 0)
             noise = fmax(noise, input.error / input.value);
     }
     /* A tiny share of the time varies by many times itself, so its error is at least a point. */
     const double least =
         metric->unit == METRIC_PERCENT && storage_of(snapshot)->formulas[index].timed;
-    return (struct estimate){
-        value, metric->low_coverage[comparison->span] ? NAN : fmax(fabs(value) * noise, least)};
+    const double error =
+        metric->low_coverage[comparison->span] ? NAN : fmax(fabs(value) * noise, least);
+    return add_margin((struct estimate){value, error}, margin, snapshot->runs);
 }
 
 struct diff_rows diff_metrics(const struct comparison *comparison)

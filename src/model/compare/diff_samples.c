@@ -25,6 +25,7 @@ static struct estimate estimate_cost(const struct comparison *comparison, size_t
     const double samples = row ? row->samples : 0;
     const struct snapshot *snapshot = comparison->sides[side];
     const size_t event = (size_t)(snapshot->leading - snapshot->events);
+    const struct event_figures *counted = &snapshot->events[event].figures[comparison->span];
     double scale = storage_of(snapshot)->samplings[event].scale[comparison->query.window];
     if (comparison->query.source == SOURCE_WAITS)
         scale = 1;
@@ -34,12 +35,17 @@ static struct estimate estimate_cost(const struct comparison *comparison, size_t
     /* A function without samples may still cost about one period. */
     const double period =
         table->totals.samples > 0 ? table->totals.weight / table->totals.samples : 0;
-    const double chance = samples > 0 ? weight / sqrt(samples * runs) : period / runs;
+    const double chance = samples > 0 ? sqrt(row->self_squares) : period / runs;
     const double cost = weight * scale;
+    /* A function's cost is its share of the count, which may itself be an estimate. */
+    const double scaling = comparison->query.source == SOURCE_CPU && samples > 0
+                               ? fmax(margin_percent(counted->margin, counted->count), 0) / 100
+                               : 0;
+    const double measuring = hypot(chance * scale, cost * scaling / MARGIN_ERRORS);
     const double noise =
         row && row->function ? run_error(snapshot, row->function->id, cost, divisor) : 0;
     /* A measured spread includes the chance in sampling, but a few runs may agree by luck. */
-    const double error = runs > 1 ? fmax(chance * scale, noise) : hypot(chance * scale, noise);
+    const double error = runs > 1 ? fmax(measuring, noise) : hypot(measuring, noise);
     return (struct estimate){comparison->per_second ? cost : rint(cost), error};
 }
 

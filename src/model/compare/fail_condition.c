@@ -18,6 +18,8 @@ struct condition_value {
     const char *flaw;
     const char *detail;
     bool user_only;
+    double margin;
+    bool scaled; /* it rests on a count that was scaled for multiplexing */
 };
 
 static bool has_side(const char *name)
@@ -78,7 +80,17 @@ static struct condition_value judge(double value, bool partial, bool low_coverag
                        : partial      ? "is partial"
                        : low_coverage ? "has too little coverage to trust"
                                       : NULL;
-    return (struct condition_value){value, flaw, reason, user_only};
+    return (struct condition_value){
+        .value = value, .flaw = flaw, .detail = reason, .user_only = user_only};
+}
+
+static bool rests_on_scaling(const struct snapshot *summary, size_t metric)
+{
+    for (size_t i = 0; i < summary->event_count; i++)
+        if (summary->events[i].figures[SPAN_TOTAL].coverage < 1 &&
+            snapshot_metric_uses(summary, metric, i))
+            return true;
+    return false;
 }
 
 static struct condition_value look_up(const struct snapshot *summary, const char *name,
@@ -91,8 +103,12 @@ static struct condition_value look_up(const struct snapshot *summary, const char
     const ptrdiff_t metric_index = snapshot_find_metric(summary, name);
     if (metric_index >= 0) {
         const struct snapshot_metric *metric = &summary->metrics[metric_index];
-        return judge(metric->value[SPAN_TOTAL], metric->partial[SPAN_TOTAL],
-                     metric->low_coverage[SPAN_TOTAL], metric->reason, metric->user_only);
+        struct condition_value found =
+            judge(metric->value[SPAN_TOTAL], metric->partial[SPAN_TOTAL],
+                  metric->low_coverage[SPAN_TOTAL], metric->reason, metric->user_only);
+        found.margin = metric->margin[SPAN_TOTAL];
+        found.scaled = rests_on_scaling(summary, (size_t)metric_index);
+        return found;
     }
     ptrdiff_t index = snapshot_find_event(summary, name);
     for (size_t i = 0; index < 0 && i < summary->event_count; i++)
@@ -104,9 +120,12 @@ static struct condition_value look_up(const struct snapshot *summary, const char
         return judge(NAN, false, false, "the run has no such event or metric", false);
     const struct snapshot_event *event = &summary->events[index];
     const struct event_figures *figures = &event->figures[SPAN_TOTAL];
-    return judge(figures->count, figures->status == STATUS_PARTIAL || event->removed,
-                 figures->low_coverage, snapshot_event_flaw(summary, event, SPAN_TOTAL),
-                 event->user_only);
+    struct condition_value found = judge(
+        figures->count, figures->status == STATUS_PARTIAL || event->removed, figures->low_coverage,
+        snapshot_event_flaw(summary, event, SPAN_TOTAL), event->user_only);
+    found.margin = figures->margin;
+    found.scaled = figures->coverage < 1;
+    return found;
 }
 
 /* Whether the formula sets the name against the other run's, and only one counted the kernel. */
@@ -149,12 +168,16 @@ static void add_caveat(struct buffer *why, const struct fail_condition *conditio
 {
     for (size_t i = 0; i < formula_name_count(condition->formula); i++) {
         const char *name = formula_name(condition->formula, i);
-        if (!found[i].user_only || strchr(name, ':'))
+        const bool unbounded = found[i].scaled && isnan(found[i].margin);
+        if (!unbounded && (!found[i].user_only || strchr(name, ':')))
             continue;
         add_formula(why, condition);
         buffer_add_text(why, "passes, but ");
         text_add_printable(why, name);
-        buffer_add_text(why, " covers user mode only; measure as root to include the kernel");
+        buffer_add_text(why, unbounded
+                                 ? " is an estimate whose margin is unknown; measure for longer, "
+                                   "or count fewer events"
+                                 : " covers user mode only; measure as root to include the kernel");
         return;
     }
 }
@@ -163,6 +186,7 @@ static bool check(const struct fail_condition *condition, const struct snapshot 
                   const struct snapshot *after, struct buffer *why)
 {
     double values[FORMULA_MAX_NAMES];
+    struct formula_range ranges[FORMULA_MAX_NAMES];
     struct buffer facts = {0};
     bool flawed = false;
     struct condition_value all[FORMULA_MAX_NAMES] = {0};
@@ -171,6 +195,8 @@ static bool check(const struct fail_condition *condition, const struct snapshot 
         const char *name = formula_name(condition->formula, i);
         const struct condition_value found = all[i];
         values[i] = found.value;
+        const double margin = fmax(found.margin, 0);
+        ranges[i] = (struct formula_range){found.value - margin, found.value + margin};
         flawed |= found.flaw != NULL;
         buffer_printf(&facts, "%s%s ", i ? ", " : ": ", name);
         if (!found.flaw)
@@ -180,10 +206,21 @@ static bool check(const struct fail_condition *condition, const struct snapshot 
             buffer_printf(&facts, "%s (%s)", found.flaw, found.detail);
         else
             buffer_add_text(&facts, found.flaw);
+        if (!found.flaw && margin > 0)
+            buffer_printf(&facts, " +- %.*f", margin < 100 ? 2 - (int)floor(log10(margin)) : 0,
+                          margin);
     }
     const double result = flawed ? NAN : formula_evaluate(condition->formula, values);
-    if (result == 0) {
+    const struct formula_range range = formula_evaluate_range(condition->formula, ranges);
+    const bool passes = result == 0 && range.low == 0 && range.high == 0;
+    const bool doubtful = !isnan(result) && !passes && !(range.low > 0 || range.high < 0);
+    if (passes) {
         add_caveat(why, condition, all);
+    } else if (doubtful) {
+        add_formula(why, condition);
+        buffer_add_text(why, "may be true, since its threshold is within the margin");
+        text_add_printable(why, buffer_text(&facts));
+        buffer_add_text(why, "; measure for longer, or count fewer events");
     } else {
         add_formula(why, condition);
         buffer_add_text(why, isnan(result) ? "has no value" : "is true");
@@ -192,7 +229,7 @@ static bool check(const struct fail_condition *condition, const struct snapshot 
         text_add_printable(why, buffer_text(&facts));
     }
     buffer_free(&facts);
-    return result == 0;
+    return passes;
 }
 
 bool fail_condition_passes(const struct fail_condition *condition, const struct snapshot *summary,

@@ -1,4 +1,5 @@
-/* The formulas of --fail-if, which fail a run when they are true or cannot be measured in full. */
+/* The formulas of --fail-if, which fail a run when they are true, may be true within the margins
+ * of their figures, or cannot be measured in full. */
 #pragma once
 
 #include "base/buffer.h"

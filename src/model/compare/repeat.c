@@ -14,6 +14,7 @@ struct running_spread {
 struct event_sums {
     struct running_spread count;
     struct event_figures sums; /* with the worst status, and low coverage if any run had it */
+    double margin_squares;
     double seconds;
     double sampled_seconds;
     double scale;
@@ -36,6 +37,7 @@ struct repeat {
     struct overhead_figures overhead;
     struct event_sums events[MAX_EVENTS];
     struct running_spread metrics[MAX_METRICS];
+    double metric_margin_squares[MAX_METRICS];
     bool metric_partial[MAX_METRICS];
     bool metric_low_coverage[MAX_METRICS];
     VEC(struct thread_sums) threads;
@@ -95,6 +97,7 @@ static void add_event(struct event_sums *event, const struct snapshot *run, ptrd
     if (position < 0) {
         spread_add(&event->count, NAN);
         event->sums.status = STATUS_NOT_COUNTED;
+        event->margin_squares = NAN;
         return;
     }
     const struct event_figures *figures = &run->events[position].figures[SPAN_TOTAL];
@@ -102,6 +105,7 @@ static void add_event(struct event_sums *event, const struct snapshot *run, ptrd
     event->sums.status =
         figures->status > event->sums.status ? figures->status : event->sums.status;
     event->sums.count += figures->count;
+    event->margin_squares += pow(figures->margin, 2);
     event->sums.raw += figures->raw;
     event->sums.enabled_ns += figures->enabled_ns;
     event->sums.running_ns += figures->running_ns;
@@ -117,6 +121,8 @@ static void add_metrics(struct repeat *repeat, const struct snapshot *run)
     for (size_t i = 0; i < repeat->first->metric_count; i++) {
         const ptrdiff_t at = snapshot_find_metric(run, repeat->first->metrics[i].name);
         spread_add(&repeat->metrics[i], at < 0 ? NAN : run->metrics[at].value[SPAN_TOTAL]);
+        repeat->metric_margin_squares[i] +=
+            at < 0 ? NAN : pow(run->metrics[at].margin[SPAN_TOTAL], 2);
         repeat->metric_partial[i] |= at >= 0 && run->metrics[at].partial[SPAN_TOTAL];
         repeat->metric_low_coverage[i] |= at >= 0 && run->metrics[at].low_coverage[SPAN_TOTAL];
     }
@@ -228,6 +234,7 @@ static void publish_events(const struct repeat *repeat, struct snapshot_storage 
         events[i].figures[SPAN_TOTAL] = (struct event_figures){
             .status = event->sums.status,
             .count = isnan(event->count.mean) ? NAN : event->sums.count / runs,
+            .margin = sqrt(event->margin_squares) / runs,
             .raw = event->sums.raw / runs,
             .enabled_ns = rint(event->sums.enabled_ns / runs),
             .running_ns = rint(event->sums.running_ns / runs),
@@ -261,6 +268,7 @@ static void publish_metrics(const struct repeat *repeat, struct snapshot_storage
         metrics[i].value[SPAN_TOTAL] =
             formulas[i].aligned ? bound_formula_evaluate(formulas, i, means, repeat->seconds.mean)
                                 : repeat->metrics[i].mean;
+        metrics[i].margin[SPAN_TOTAL] = sqrt(repeat->metric_margin_squares[i]) / repeat->runs;
         metrics[i].stddev = spread_stddev(&repeat->metrics[i]);
         metrics[i].partial[SPAN_TOTAL] = repeat->metric_partial[i];
         metrics[i].low_coverage[SPAN_TOTAL] = repeat->metric_low_coverage[i];

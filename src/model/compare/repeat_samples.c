@@ -124,6 +124,7 @@ void repeat_samples_publish(const struct repeat_samples *samples, uint32_t runs,
         struct bucket bucket = *sum;
         bucket.weight /= runs;
         bucket.count /= runs;
+        bucket.squares /= (double)runs * runs;
         bucket_table_add(&means, &bucket);
     }
     storage_set_samples(storage, samples->dictionary, bucket_block_create(&means, NULL, 1));

@@ -12,7 +12,8 @@ struct profile_builder {
     bool by_module;
     struct map index;
     VEC(struct symbol_row) rows;
-    VEC(size_t) visitors; /* for each row, the last stack that added to its total */
+    VEC(size_t) visitors;            /* for each row, the last stack that added to its total */
+    struct query_totals call_totals; /* of the samples that have their callers */
 };
 
 static size_t row_of(struct profile_builder *builder, uint32_t id)
@@ -48,6 +49,7 @@ static void add_selves(struct profile_builder *builder, struct symbol_table *tab
         const struct function *owner = dictionary_owner(builder->dictionary, sum->stack);
         const size_t at = row_of(builder, owner->id);
         builder->rows.items[at].self += sum->weight;
+        builder->rows.items[at].self_squares += sum->squares;
         builder->rows.items[at].samples += sum->count;
         kernel += owner->module->kernel ? sum->weight : 0;
         nameless += owner->nameless ? sum->weight : 0;
@@ -63,6 +65,7 @@ static void add_totals(struct profile_builder *builder, double whole)
 {
     struct stack_sums sums = scan_call_stacks(builder->snapshot, builder->query);
     const double scale = sums.totals.weight > 0 ? whole / sums.totals.weight : 0;
+    builder->call_totals = sums.totals;
     size_t visitor = 0;
     vec_each (sum, &sums.stacks) {
         visitor++;
@@ -99,35 +102,59 @@ static bool is_thin(const struct profile_builder *builder, size_t index, double 
            samples < event->figures[window_span(builder->query->window)].count;
 }
 
-/* `figures` holds a row of counts, of shares and of metrics for each function; `samples` only
- * counts. */
-static void fill_counts(struct profile_builder *builder, double *figures, size_t stride,
-                        double *samples)
+/* Margins shrink by this as the samples come to hold every occurrence of the event. */
+static double unsampled_factor(const struct profile_builder *builder,
+                               const struct snapshot_event *event,
+                               const struct query_totals *totals)
 {
     const struct snapshot *snapshot = builder->snapshot;
-    for (size_t event = 0; event < snapshot->event_count; event++) {
-        const struct event_sampling *sampling = &storage_of(snapshot)->samplings[event];
-        const bool sampled =
-            has_count(builder, event) && sampling->seconds[builder->query->window] > 0;
-        for (size_t row = 0; row < builder->rows.count; row++)
-            figures[row * stride + event] = sampled ? 0 : NAN;
-        struct sample_scan scan = scan_event(snapshot, builder->query, event);
-        while (sampled && scan_next(&scan)) {
-            const struct call_frame *frame =
-                dictionary_frame(builder->dictionary, scan.bucket->key.stack);
-            const size_t row = row_of(builder, frame->owner);
-            figures[row * stride + event] += scan.weight * sampling->scale[builder->query->window];
-            if (samples)
-                samples[row * snapshot->event_count + event] += scan.count;
-        }
-        const double whole = scan.totals.weight * sampling->scale[builder->query->window];
-        const bool thin = is_thin(builder, event, scan.totals.samples);
-        for (size_t row = 0; row < builder->rows.count; row++) {
-            double *count = &figures[row * stride + event];
-            *count = thin ? NAN : *count;
-            count[snapshot->event_count] = whole > 0 ? percent_of(*count, whole) : NAN;
-        }
+    const double scale =
+        storage_of(snapshot)->samplings[event - snapshot->events].scale[builder->query->window];
+    return sqrt(fmax(1 - totals->samples / (totals->weight * scale), 0));
+}
+
+/* Where each of a row's arrays starts, among the `size` figures of the row. Counts come first. */
+struct figure_layout {
+    size_t shares;
+    size_t count_margins;
+    size_t samples;
+    size_t metrics;
+    size_t metric_margins;
+    size_t size;
+};
+
+/* Fills in one event's figures for every row. `figures` points to its count in the first. */
+static void fill_counts(struct profile_builder *builder, size_t event, double *figures,
+                        const struct figure_layout *layout)
+{
+    const struct snapshot *snapshot = builder->snapshot;
+    const enum window window = builder->query->window;
+    const struct event_sampling *sampling = &storage_of(snapshot)->samplings[event];
+    const bool sampled = has_count(builder, event) && sampling->seconds[window] > 0;
+    struct weight_sums *sums = xcalloc(builder->rows.count, sizeof(*sums));
+    struct sample_scan scan = scan_event(snapshot, builder->query, event);
+    while (sampled && scan_next(&scan)) {
+        const size_t row =
+            row_of(builder, dictionary_frame(builder->dictionary, scan.bucket->key.stack)->owner);
+        sums[row].weight += scan.weight;
+        sums[row].squares += scan.squares;
+        figures[row * layout->size] += scan.weight * sampling->scale[window];
+        figures[row * layout->size + layout->samples] += scan.count;
     }
+    const struct weight_sums all = {scan.totals.weight, scan.totals.squares};
+    const double whole = all.weight * sampling->scale[window];
+    const bool known = sampled && !is_thin(builder, event, scan.totals.samples);
+    const double factor = unsampled_factor(builder, &snapshot->events[event], &scan.totals);
+    const struct event_figures *counted = &snapshot->events[event].figures[window_span(window)];
+    const double whole_margin = margin_percent(counted->margin, counted->count) / 100;
+    for (size_t row = 0; row < builder->rows.count; row++) {
+        double *count = &figures[row * layout->size];
+        *count = known ? *count : NAN;
+        count[layout->shares] = whole > 0 ? percent_of(*count, whole) : NAN;
+        count[layout->count_margins] =
+            hypot(whole * factor * share_margin(sums[row], all), *count * whole_margin);
+    }
+    free(sums);
 }
 
 static double function_metric(const struct profile_builder *builder, size_t metric,
@@ -150,24 +177,66 @@ static double function_metric(const struct profile_builder *builder, size_t metr
                : bound_formula_evaluate(storage->formulas, bound, counts, NAN);
 }
 
+/* Each event has a sampler of its own, so the errors of a function's counts are independent. */
+static double function_metric_margin(const struct profile_builder *builder, size_t metric,
+                                     const struct symbol_row *row)
+{
+    const struct snapshot_storage *storage = storage_of(builder->snapshot);
+    const size_t bound = storage->function_formulas[metric];
+    double margin = isnan(row->metrics[metric]) ? NAN : 0;
+    for (size_t event = 0; !isnan(margin) && event < builder->snapshot->event_count; event++)
+        if (event_mask_has(&storage->formulas[bound].events, event))
+            margin = hypot(margin, bound_formula_response(storage->formulas, bound, row->counts,
+                                                          NAN, event, row->count_margins[event]));
+    return margin;
+}
+
 static void fill_figures(struct profile_builder *builder, struct symbol_table *table)
 {
     const size_t events = builder->snapshot->event_count;
     const size_t metrics = builder->snapshot->function_metric_count;
-    const size_t rows = builder->rows.count;
-    const size_t stride = 2 * events + metrics;
-    table->figures = xcalloc(rows * stride, sizeof(double));
-    double *samples = metrics ? xcalloc(rows * events, sizeof(double)) : NULL;
-    fill_counts(builder, table->figures, stride, samples);
-    for (size_t row = 0; row < rows; row++) {
-        double *counts = table->figures + row * stride;
-        for (size_t i = 0; i < metrics; i++)
-            counts[2 * events + i] = function_metric(builder, i, counts, samples + row * events);
-        builder->rows.items[row].counts = counts;
-        builder->rows.items[row].shares = counts + events;
-        builder->rows.items[row].metrics = counts + 2 * events;
+    const struct figure_layout layout = {
+        .shares = events,
+        .count_margins = 2 * events,
+        .samples = 3 * events,
+        .metrics = 4 * events,
+        .metric_margins = 4 * events + metrics,
+        .size = 4 * events + 2 * metrics,
+    };
+    table->figures = xcalloc(builder->rows.count * layout.size, sizeof(double));
+    for (size_t event = 0; builder->rows.count && event < events; event++)
+        fill_counts(builder, event, table->figures + event, &layout);
+    double *figures = table->figures;
+    vec_each (row, &builder->rows) {
+        row->counts = figures;
+        row->shares = figures + layout.shares;
+        row->count_margins = figures + layout.count_margins;
+        row->metrics = figures + layout.metrics;
+        row->metric_margins = figures + layout.metric_margins;
+        for (size_t i = 0; i < metrics; i++) {
+            figures[layout.metrics + i] =
+                function_metric(builder, i, figures, figures + layout.samples);
+            figures[layout.metric_margins + i] = function_metric_margin(builder, i, row);
+        }
+        figures += layout.size;
     }
-    free(samples);
+}
+
+static void set_share_margins(const struct profile_builder *builder,
+                              const struct symbol_table *table, struct symbol_row *row)
+{
+    const struct query_totals *calls = &builder->call_totals;
+    const double total = row->total_percent / 100;
+    const struct snapshot_event *leading = builder->snapshot->leading;
+    /* Waits are timed, and are no sample of anything. */
+    const bool sampled = builder->query->source == SOURCE_CPU && leading;
+    const double factor = sampled ? 100 * unsampled_factor(builder, leading, &table->totals) : NAN;
+    row->self_margin =
+        factor * share_margin((struct weight_sums){row->self, row->self_squares},
+                              (struct weight_sums){table->totals.weight, table->totals.squares});
+    row->total_margin =
+        factor * share_margin((struct weight_sums){total * calls->weight, total * calls->squares},
+                              (struct weight_sums){calls->weight, calls->squares});
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -202,6 +271,7 @@ static struct symbol_table build(const struct snapshot *snapshot, const struct q
         row->total = call_graphs ? fmax(row->total, row->self) : NAN;
         row->self_percent = percent_of(row->self, table.totals.weight);
         row->total_percent = call_graphs ? percent_of(row->total, table.totals.weight) : NAN;
+        set_share_margins(&builder, &table, row);
         if (by_module ? query_matches(query, row->module->path)
                       : query_matches_function(query, row->function))
             table.rows[table.count++] = *row;

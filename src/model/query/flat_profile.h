@@ -12,14 +12,19 @@ enum {
 struct symbol_row {
     const struct function *function; /* NULL in a table of modules */
     const struct module *module;
-    double self;    /* inlined code counts for the function around it */
-    double total;   /* with callees, recursion counted once; NAN without call graphs */
-    double samples; /* behind `self`; not a whole number in the recent window */
+    double self;         /* inlined code counts for the function around it */
+    double total;        /* with callees, recursion counted once; NAN without call graphs */
+    double samples;      /* behind `self`; not a whole number in the recent window */
+    double self_squares; /* of the weights of those samples */
     double self_percent;
     double total_percent;
+    double self_margin; /* these two in points of percent */
+    double total_margin;
     const double *counts;  /* for each of the snapshot's events; NAN unless it is sampled */
     const double *shares;  /* the same counts, in percent of all that the query selected */
     const double *metrics; /* for each of the snapshot's function_metrics */
+    const double *count_margins;
+    const double *metric_margins;
 };
 
 struct symbol_table {

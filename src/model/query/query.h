@@ -35,6 +35,7 @@ struct query {
 /* What the query selected, before its filter. */
 struct query_totals {
     double weight;
+    double squares; /* of each sample's weight */
     double samples;
     double seconds; /* the time that they were gathered over */
 };

@@ -29,3 +29,19 @@ double bound_formula_evaluate(const struct bound_formula *formulas, size_t index
         values[i] = evaluate_one(&formulas[i], counts, values, seconds);
     return values[index];
 }
+
+double bound_formula_response(const struct bound_formula *formulas, size_t index,
+                              const double *counts, double seconds, size_t event, double change)
+{
+    static const double step = 1e-4; /* of the change */
+    if (change == 0 || isnan(change))
+        return change;
+    double moved[MAX_EVENTS] = {0};
+    for (size_t i = 0; i < MAX_EVENTS; i++)
+        if (event_mask_has(&formulas[index].events, i))
+            moved[i] = counts[i];
+    moved[event] = counts[event] + step * change;
+    const double above = bound_formula_evaluate(formulas, index, moved, seconds);
+    moved[event] = counts[event] - step * change;
+    return (above - bound_formula_evaluate(formulas, index, moved, seconds)) / (2 * step);
+}

@@ -50,3 +50,6 @@ struct bound_formula {
 /* `counts` has one value for each event. NAN if there is no value. */
 double bound_formula_evaluate(const struct bound_formula *formulas, size_t index,
                               const double *counts, double seconds);
+/* How far the value moves, to first order, when one event's count moves by `change`. */
+double bound_formula_response(const struct bound_formula *formulas, size_t index,
+                              const double *counts, double seconds, size_t event, double change);

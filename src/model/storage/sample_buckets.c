@@ -60,6 +60,8 @@ void bucket_table_add(struct bucket_table *table, const struct bucket *bucket)
     struct bucket *sum = &table->buckets.items[at];
     sum->weight += bucket->weight;
     sum->count += bucket->count;
+    sum->squares += bucket->squares;
+    sum->recent_squares += bucket->recent_squares;
     sum->recent_weight += bucket->recent_weight;
     sum->recent_count += bucket->recent_count;
     sum->latency += bucket->latency;
@@ -178,6 +180,7 @@ const struct bucket_block *bucket_chain_merge(const struct bucket_block *newest,
             struct bucket bucket = block->buckets[i];
             bucket.recent_weight = (float)(bucket.recent_weight * factor);
             bucket.recent_count = (float)(bucket.recent_count * factor);
+            bucket.recent_squares = (float)(bucket.recent_squares * factor * factor);
             fold(context, &bucket.key);
             bucket_table_add(&table, &bucket);
         }

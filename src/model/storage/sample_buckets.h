@@ -34,8 +34,10 @@ struct bucket {
     struct bucket_key key;
     double weight;
     double count;
+    double squares;      /* of each sample's weight */
     float recent_weight; /* decayed, as of its block */
     float recent_count;
+    float recent_squares;
     float latency; /* the sum over the `timed` accesses that had one */
     float timed;
 };

@@ -80,7 +80,10 @@ bool scan_next(struct sample_scan *scan)
         scan->count = recent ? bucket->recent_count * scan->factor : bucket->count;
         if (recent && scan->weight * fmax(bucket->count, 1) < FADED_SAMPLES * bucket->weight)
             continue;
+        scan->squares =
+            recent ? bucket->recent_squares * scan->factor * scan->factor : bucket->squares;
         scan->bucket = bucket;
+        scan->totals.squares += scan->squares;
         scan->totals.weight += scan->weight;
         scan->totals.samples += scan->count;
         return true;
@@ -106,6 +109,7 @@ static struct stack_sums sum_by_stack(struct sample_scan scan)
         struct stack_sum *sum =
             vec_find_or_add(&sums.stacks, &index, stack, (struct stack_sum){.stack = stack});
         sum->weight += scan.weight;
+        sum->squares += scan.squares;
         sum->count += scan.count;
     }
     map_free(&index);

@@ -7,6 +7,7 @@ struct sample_scan {
     /* The current bucket, with its figures in the query's window. */
     const struct bucket *bucket;
     double weight;
+    double squares;
     double count;
     struct query_totals totals; /* of the buckets so far */
 
@@ -35,6 +36,7 @@ double scan_evidence_seconds(const struct snapshot *snapshot, enum window window
 struct stack_sum {
     uint32_t stack;
     double weight;
+    double squares;
     double count;
 };
 

@@ -122,6 +122,7 @@ SECTION(event, struct snapshot_event)
     const char *status = status_name(figures->status);
     const char *reason = snapshot_event_flaw(snapshot, item, span);
     const enum unit_kind kind = item->unit.kind;
+    const double margin = margin_percent(figures->margin, figures->count);
     FIELDS({
         {"name", TEXT(item->name)},
         {"canonical", TEXT(item->canonical)},
@@ -133,6 +134,8 @@ SECTION(event, struct snapshot_event)
                  {"user_only", item->user_only ? "true" : "false"}})},
         {"count", COUNT(figures->count), .unit = item->unit.name, .measure = {item->name},
          .coverage = &figures->coverage, .status = status},
+        {REAL(margin), .absent = margin == 0 || isnan(figures->count), .unit = "%",
+         .measure = {"margin_percent", item->name}},
         {"raw", COUNT(figures->raw)},
         {"enabled_ns", COUNT(figures->enabled_ns)},
         {"running_ns", COUNT(figures->running_ns)},
@@ -140,6 +143,7 @@ SECTION(event, struct snapshot_event)
          SERIES("event_coverage_ratio",
                 "The share of the last interval that an event had a counter for.",
                 figures->coverage, {{"event", item->name}})},
+        {"margin_percent", REAL(margin)},
         {"user_only", FLAG(item->user_only)},
         {"low_coverage", FLAG(figures->low_coverage)},
         {"reason", TEXT_OR_NULL(reason)},
@@ -177,6 +181,16 @@ SECTION(metrics, double)
               SERIES("metric",
                      "Metrics over the last interval, in the units that their names give.", value,
                      {{"metric", metric->name}}));
+    }
+}
+
+SECTION(metric_margins, void)
+{
+    for (size_t i = 0; i < snapshot->metric_count; i++) {
+        const struct snapshot_metric *metric = &snapshot->metrics[i];
+        const double margin = margin_percent(metric->margin[span], metric->value[span]);
+        FIELD(metric->name, REAL(margin), .measure = {"margin_percent", metric->name},
+              .unit = margin == 0 || isnan(metric->value[span]) ? NULL : "%");
     }
 }
 
@@ -296,6 +310,40 @@ SECTION(symbol_metrics, double)
               .unit = metric_units[snapshot->function_metrics[i].unit]);
 }
 
+/* CSV has a row for it only if the figure has a value and is not exact. */
+#define MARGIN(name, margin, value, its_unit)                                                      \
+    (name), REAL(margin), .measure = {"margin", (name)},                                           \
+                          .unit = (margin) == 0 || isnan(value) ? NULL : (its_unit)
+
+SECTION(symbol_count_margins, struct symbol_row)
+{
+    for (size_t i = 0; i < snapshot->event_count; i++) {
+        const struct snapshot_event *counted = &snapshot->events[i];
+        if (snapshot_lists_event(counted, span) && counted->sampled)
+            FIELD(
+                MARGIN(counted->name, item->count_margins[i], item->counts[i], counted->unit.name));
+    }
+}
+
+SECTION(symbol_metric_margins, struct symbol_row)
+{
+    for (size_t i = 0; i < snapshot->function_metric_count; i++) {
+        const struct function_metric *metric = &snapshot->function_metrics[i];
+        FIELD(MARGIN(metric->name, item->metric_margins[i], item->metrics[i],
+                     metric_units[metric->unit]));
+    }
+}
+
+SECTION(symbol_margins, struct symbol_row)
+{
+    FIELDS({
+        {MARGIN("self_percent", item->self_margin, item->self_percent, "%")},
+        {MARGIN("total_percent", item->total_margin, item->total_percent, "%")},
+        {"counts", OBJECT(symbol_count_margins, item)},
+        {"metrics", OBJECT(symbol_metric_margins, item)},
+    });
+}
+
 SECTION(symbol, struct symbol_row)
 {
     const char *name = item->function->name;
@@ -313,6 +361,7 @@ SECTION(symbol, struct symbol_row)
         {COUNT(item->samples), .unit = "", .measure = {"samples"}},
         {"counts", OBJECT(symbol_counts, item->counts)},
         {"metrics", OBJECT(symbol_metrics, item->metrics)},
+        {"margins", OBJECT(symbol_margins, item)},
     });
 }
 
@@ -466,6 +515,7 @@ static void write_span(struct field_writer *writer)
          SERIES("overhead_ratio", "The estimated slowdown of the target.", overhead / 100)},
         {"events", LIST(events, NULL)},
         {"metrics", OBJECT(metrics, NULL)},
+        {"metric_margin_percent", OBJECT(metric_margins, NULL)},
         {"threads", LIST(threads, NULL)},
         {"unattributed", OBJECT(unattributed, snapshot->unattributed[span])},
         {"cpus", LIST(cpus, NULL), .absent = snapshot->scope != SCOPE_CPUS && !snapshot->cpu_count},

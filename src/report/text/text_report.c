@@ -74,6 +74,14 @@ static void add_spread(struct grid *grid, double stddev, double mean)
     free(text);
 }
 
+static void add_margin(struct grid *grid, double margin, enum metric_unit unit)
+{
+    struct buffer text = {0};
+    if (margin > 0)
+        buffer_printf(&text, "+- %s", format_margin(margin, unit).text);
+    grid_add_built(grid, &text);
+}
+
 static void add_event(const struct report *report, struct grid *grid,
                       const struct snapshot_event *event)
 {
@@ -95,6 +103,7 @@ static void add_event(const struct report *report, struct grid *grid,
     if (*event->unit.name && !clock)
         buffer_printf(&text, " %s", event->unit.name);
     grid_add(grid, buffer_text(&text));
+    add_margin(grid, margin_percent(figures->margin, figures->count), METRIC_PERCENT);
     add_spread(grid, event->stddev, figures->count);
     grid_add(grid, format_amount(rate, event->unit).text);
     grid_add(grid, format_percent(100 * figures->coverage).text);
@@ -102,6 +111,7 @@ static void add_event(const struct report *report, struct grid *grid,
     buffer_truncate(&text, 0);
     add_remark(&text, event->user_only, "user only");
     add_remark(&text, estimate && !figures->low_coverage, "estimate");
+    add_remark(&text, estimate && isnan(figures->margin), "margin unknown");
     add_remark(&text, figures->low_coverage, "coverage too low to trust");
     add_remark(&text, figures->status == STATUS_PARTIAL, "partial");
     add_remark(&text, event->removed, "removed");
@@ -139,9 +149,9 @@ static void write_missing(const struct report *report, struct missing_list *miss
 
 static void write_events(const struct report *report)
 {
-    static const char *const headings[] = {"EVENT",      "COUNT",    "SPREAD",
+    static const char *const headings[] = {"EVENT",      "COUNT",    "MARGIN", "SPREAD",
                                            "PER SECOND", "COVERAGE", ""};
-    struct grid grid = grid_start("lrrrrl", headings);
+    struct grid grid = grid_start("lrrrrrl", headings);
     struct missing_list missing = {0};
     for (size_t i = 0; i < report->snapshot->event_count; i++) {
         const struct snapshot_event *event = &report->snapshot->events[i];
@@ -184,8 +194,8 @@ static void write_topdown(const struct report *report)
 
 static void write_metrics(const struct report *report)
 {
-    static const char *const headings[] = {"METRIC", "VALUE", "SPREAD", ""};
-    struct grid grid = grid_start("lrrl", headings);
+    static const char *const headings[] = {"METRIC", "VALUE", "MARGIN", "SPREAD", ""};
+    struct grid grid = grid_start("lrrrl", headings);
     struct missing_list missing = {0};
     for (size_t i = 0; i < report->snapshot->metric_count; i++) {
         const struct snapshot_metric *metric = &report->snapshot->metrics[i];
@@ -197,6 +207,7 @@ static void write_metrics(const struct report *report)
         }
         grid_add(&grid, metric->name);
         grid_add(&grid, format_metric(value, metric->unit).text);
+        add_margin(&grid, metric->margin[report->span], metric->unit);
         add_spread(&grid, metric->stddev, value);
         struct buffer remarks = {0};
         add_remark(&remarks, strcasecmp(metric->label, metric->name) != 0, metric->label);

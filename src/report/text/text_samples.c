@@ -21,6 +21,29 @@ static void write_rest(const struct report *report, size_t count, const char *no
         text_line(report, LINE_FAINT, "more %s: %zu (--top 0 shows all)", noun, rest);
 }
 
+/* A column of margins would double the table, so one line gives the widest of each kind. */
+static void write_margins(const struct report *report, const struct symbol_row *rows, size_t count)
+{
+    double self = 0;
+    for (size_t row = 0; row < count; row++)
+        self = fmax(self, rows[row].self_margin);
+    if (self == 0)
+        return;
+    struct buffer line = {0};
+    buffer_printf(&line, "SELF +- %s", format_margin(self, METRIC_PERCENT).text);
+    for (size_t i = 0; i < report->snapshot->function_metric_count; i++) {
+        const struct function_metric *metric = &report->snapshot->function_metrics[i];
+        double widest = 0;
+        for (size_t row = 0; row < count; row++)
+            widest = fmax(widest, rows[row].metric_margins[i]);
+        if (widest > 0)
+            buffer_printf(&line, ", %s +- %s", metric->label,
+                          format_margin(widest, metric->unit).text);
+    }
+    text_line(report, LINE_FAINT, "widest margins: %s", buffer_text(&line));
+    buffer_free(&line);
+}
+
 void text_write_symbols(const struct report *report)
 {
     const struct snapshot *snapshot = report->snapshot;
@@ -41,6 +64,7 @@ void text_write_symbols(const struct report *report)
     for (size_t i = 0; i < count; i++)
         rows[i] = (struct row){snapshot, report->span, .symbol = &table.rows[i]};
     text_write_table(report, TABLE_SYMBOLS, rows, count);
+    write_margins(report, table.rows, count);
     write_rest(report, table.count, "functions");
     free(rows);
     symbol_table_free(&table);

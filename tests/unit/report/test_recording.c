@@ -40,6 +40,7 @@ static const struct record records[] = {
     {RECORD_THREAD_COUNTS, .counts = {1, counts, 5, {2.5, NAN}}},
     {RECORD_CPU_COUNTS, .counts = {1, counts, 2, {INFINITY, 3}}},
     {RECORD_TOTAL, .total = {1, STATUS_PARTIAL, 0x1p53, 0x1p53 - 1, 3, 4}},
+    {RECORD_SUBTOTAL, .subtotal = {1, 2.5, 3, 4}},
     {RECORD_TICK, .tick = {1, 2, 3, 4, 5, 6, 7, 8, 9, true}},
     {RECORD_EVENT_REMOVED, .event.id = 1},
     {RECORD_METRIC_REMOVED, .metric.name = "m"},
@@ -48,7 +49,7 @@ static const struct record records[] = {
 };
 
 enum {
-    UP_TO_THE_TICK = 17
+    UP_TO_THE_TICK = 18
 };
 
 static void same_text(const char **got, const char *wanted)
@@ -164,7 +165,7 @@ static enum recording_state read_in_steps(const char *bytes, size_t size, size_t
 static void test_every_field_survives_however_the_bytes_arrive(void **state)
 {
     (void)state;
-    assert_int_equal(COUNT_OF(records), RECORD_END + 1);
+    assert_int_equal(COUNT_OF(records), RECORD_SUBTOTAL + 1);
     struct buffer bytes = record_all(records, COUNT_OF(records));
     for (size_t step = 1; step <= bytes.size; step++) {
         size_t seen = 0;

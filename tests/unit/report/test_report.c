@@ -159,7 +159,7 @@ static void text_is_aligned_and_says_what_is_missing(void **state)
 {
     char *text = summary_as("text", scripted_run(*state));
     assert_holds(text, "Summary: ./app (pid 100), 1.000 s, exit status 0");
-    assert_holds(text, "page-faults    ~12,000       12.0k     50.0%  estimate\n");
+    assert_holds(text, "page-faults    ~12,000       12.0k     50.0%  estimate, margin unknown\n");
     assert_holds(text, "unavailable (no PMU): cycles\n");
     assert_holds(text, "100  \u65e5\u672c\u8a9e                            S  60.0%");
     assert_holds(text, "     short-lived and starting threads      1.0%");

@@ -79,6 +79,13 @@ static void describe(const struct pane *pane, size_t index, struct buffer *out)
         buffer_printf(out, "Unavailable: %s. ", metric->reason);
     else if (metric->user_only)
         buffer_add_text(out, "User mode only. ");
+    for (enum span span = 0; span < SPAN_COUNT; span++) {
+        if (!(metric->margin[span] > 0))
+            continue;
+        add_figure_with_margin(out, span == SPAN_TOTAL ? "Overall" : "Now", metric->value[span],
+                               metric->margin[span], metric->unit);
+        buffer_add_text(out, ". ");
+    }
     buffer_add_text(out, metric->help);
 }
 

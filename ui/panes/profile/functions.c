@@ -6,6 +6,7 @@
 #include "base/text/text.h"
 #include "ui/views/pane.h"
 #include "ui/widgets/draw.h"
+#include "ui/widgets/value_marks.h"
 
 enum {
     COLUMN_BAR,
@@ -207,6 +208,7 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
     }
     const struct row row = {.snapshot = state->snapshot, .span = state->span, .symbol = symbol};
     cell_set_shared(cell, column, &row);
+    cell->mark = symbol_mark(symbol, column);
     if (column->style == COLUMN_SYMBOL && symbol->function)
         cell->role = function_role(symbol->function);
     else if (strcmp(column->name, "module") == 0 && symbol->module->kernel)
@@ -228,6 +230,17 @@ static void describe(const struct pane *pane, size_t index, struct buffer *out)
         buffer_add_text(out, "\n");
     }
     text_add_printable(out, row->module->path);
+    if (!(row->self_margin > 0))
+        return;
+    add_figure_with_margin(out, " · SELF", row->self_percent, row->self_margin, METRIC_PERCENT);
+    const struct snapshot *snapshot = pane->state->snapshot;
+    for (size_t i = 0; i < snapshot->function_metric_count; i++) {
+        if (isnan(row->metrics[i]))
+            continue;
+        buffer_add_text(out, " · ");
+        add_figure_with_margin(out, snapshot->function_metrics[i].label, row->metrics[i],
+                               row->metric_margins[i], snapshot->function_metrics[i].unit);
+    }
 }
 
 static void enter_module(struct functions *functions, uint32_t module)

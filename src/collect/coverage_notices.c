@@ -122,7 +122,7 @@ static void notice_short_threads(struct target_state *target, const struct sampl
                             2 * yield->exits >= missing;
     notices_set(&target->notices, "short-threads",
                 misleading ? "much of the time is in threads that end before they are sampled, so "
-                             "their functions are missing; sample more often, as with -F 9999"
+                             "their functions get too little; sample more often, as with -F 9999"
                            : NULL);
 }
 

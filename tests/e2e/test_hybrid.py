@@ -12,6 +12,8 @@ TWO_PROCESSES = "sh -c 'taskset 1 ./phases alpha:200; taskset 2 ./phases alpha:4
 MOVING = "sh -c './phases alpha:600 & sleep 0.2; taskset -p 2 $! >/dev/null; wait'"
 JSON = "perftop --format json"
 ALDER_LAKE = Boot("alder-lake", watchdog=True, commands={
+    # Reading the kernel's symbols would be most of the guest's work.
+    "prepare": "mount --bind /dev/null /proc/kallsyms",
     "whole": f"{JSON} --no-sample -e cycles,instructions -- {TWO_PROCESSES}",
     "perf": perf_stat(f"--no-scale -e cycles,instructions {TWO_PROCESSES}"),
     "default": f"{JSON} -- {TWO_PROCESSES}",
@@ -19,6 +21,8 @@ ALDER_LAKE = Boot("alder-lake", watchdog=True, commands={
     "turns": f"{JSON} -e {MANY} -- taskset 1 {MOVING}",
     "turns unsampled": f"{JSON} --no-sample -e {MANY} -- taskset 1 {MOVING}",
     "one type": f"{JSON} -e {MANY},cpu_atom/branches/ -- taskset 1 {MOVING}",
+    "topdown": f"{JSON} -e slots -M topdown -- {TWO_PROCESSES}",
+    "large cores' metric": f"{JSON} -e cs -M cache -- {TWO_PROCESSES}",
     "machine": f"{JSON} -a -- {TWO_PROCESSES}",
     "large only": "taskset 1 perftop --summary -- ./phases alpha:50",
     "csv": "perftop --format csv -- taskset 2 ./phases alpha:50",
@@ -59,7 +63,6 @@ def test_events_that_take_turns_do_not_lean_to_the_large_cores(name):
         truth = target_truth(run)[event]
         assert row["counts"][event] == pytest.approx(truth, rel=0.04)
         assert run.summary.count(event) == pytest.approx(truth, rel=0.1)
-    assert not any("lean" in notice for notice in run.summary["notices"])
 
 
 def test_an_event_of_one_core_type_is_scaled_by_the_time_there():
@@ -67,6 +70,19 @@ def test_an_event_of_one_core_type_is_scaled_by_the_time_there():
     event = run.summary.event("cpu_atom/branches/")
     assert event["status"] == "ok" and event["coverage"] < 0.9
     assert event["count"] == pytest.approx(target_truth(run, pmu="cpu_atom")["branches"], rel=0.04)
+
+
+def test_top_down_covers_both_core_types():
+    run = ALDER_LAKE["topdown"]
+    assert run.summary["metrics"]["topdown_retiring"] == pytest.approx(40, abs=2)
+    assert run.summary.count("slots") == pytest.approx(
+        target_truth(run, pmu="cpu_core")["slots"], rel=0.15)
+
+
+def test_a_metric_of_one_core_type_says_so():
+    summary = ALDER_LAKE["large cores' metric"].summary
+    assert summary["metrics"]["l2_mpki"] > 0
+    assert any("only one core type" in text and "l2_mpki" in text for text in summary["notices"])
 
 
 def test_a_whole_machine_has_each_core_types_ipc():

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "collect/counting/count_core_types.h"
+#include "collect/rings/sample_coverage.h"
 
 enum {
     CLOCK_TOLERANCE = 50 /* the clock and a counter are switched in and out apart: allow 2% */
@@ -129,6 +130,7 @@ void count_sampled(struct count_matrix *matrix, size_t column, const struct even
     if (total.running == total.enabled)
         total.raw = (uint64_t)(counted + rest);
     set_core_type_parts(matrix, sampler, scale);
+    notice_short_column(rows->dispatcher, event, whole);
     /* A throttled sampler stops counting, though its times go on. */
     matrix_set_total(matrix, column, isnan(whole) ? NAN : counted + rest, total,
                      rows->partial || rows->dispatcher->activity.throttled);

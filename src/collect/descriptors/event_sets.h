@@ -20,6 +20,11 @@ struct event_set {
     bool attaching;
     bool warming; /* opened within this interval, which it must stay out of */
     bool retired; /* a sampler that is closed, but holds counts of this interval */
+    struct {
+        double counted;
+        double sampled;
+        double at_exits; /* the most that exits can have kept from the samples */
+    } column;            /* of a column that counts, since it was opened */
 };
 
 struct event_sets {

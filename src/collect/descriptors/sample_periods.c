@@ -26,7 +26,7 @@ static const struct {
     double per_cycle;
     bool can_lead;
 } usual_rates[] = {
-    {"cycles", 1, true},     {"ref-cycles", 1, true},        {"instructions", 1.5, true},
+    {"cycles", 1, true},     {"ref-cycles", 1, true},        {"instructions", 1, true},
     {"branches", 0.3, true}, {"cache-misses", 0.004, false}, {"branch-misses", 0.006, false},
 };
 

@@ -1,9 +1,14 @@
 #include "collect/rings/sample_coverage.h"
 
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
 /* An exit loses half a period on average. With fewer samples to each, that is over a tenth. */
 enum {
     FEW_EXITS = 10,
     SAMPLES_TO_AN_EXIT = 5,
+    MISSING_PERCENT = 20,
 };
 
 bool samples_split_time(const struct emitted_plan *emitted, const struct dispatcher *dispatcher)
@@ -38,4 +43,40 @@ struct thread_coverage sample_coverage(const struct emitted_plan *emitted,
         coverage.taken_samples = coverage.due_samples * weight / count;
     }
     return coverage;
+}
+
+static struct event_set *find_column(const struct event_sets *sets, const struct event *event)
+{
+    vec_each_pointer (set, &sets->all)
+        if (set->config.counts && set->config.role == SAMPLER_COLUMN && !set->warming &&
+            set->config.group.members[0].event == event)
+            return set;
+    return NULL;
+}
+
+void notice_short_column(const struct dispatcher *dispatcher, const struct event *event,
+                         double count)
+{
+    struct target_state *target = dispatcher->target;
+    struct event_set *set = find_column(&target->sets, event);
+    if (!set || isnan(count))
+        return;
+    const struct perf_event_attr *attr = &set->config.group.members[0].part.attr;
+    set->column.counted += count;
+    map_each (entry, &dispatcher->estimates)
+        set->column.sampled += (uint32_t)entry->key == event->id ? (double)entry->number : 0;
+    if (target->exits >= FEW_EXITS)
+        set->column.at_exits +=
+            attr->freq ? count : (double)target->exits * (double)attr->sample_period;
+
+    const double missing = fmin(set->column.counted - set->column.sampled, set->column.at_exits);
+    char key[sizeof("short-threads 4294967295")];
+    snprintf(key, sizeof(key), "short-threads %" PRIu32, event->id);
+    if (missing * 100 > set->column.counted * MISSING_PERCENT)
+        notices_printf(&target->notices, key,
+                       "functions have no counts of %s, since threads end between its samples; "
+                       "sample it more often, as with -e +%s@f9999",
+                       event->name, event->name);
+    else
+        notices_set(&target->notices, key, NULL);
 }

@@ -13,3 +13,8 @@ bool samples_split_time(const struct emitted_plan *emitted, const struct dispatc
 struct thread_coverage sample_coverage(const struct emitted_plan *emitted,
                                        const struct ring_activity *activity,
                                        struct mode_split time);
+
+/* A column's period is longer, so it can miss threads that the leading samples see. Its notice has
+ * the key "short-threads ID", and leaves functions without counts of that event. */
+void notice_short_column(const struct dispatcher *dispatcher, const struct event *event,
+                         double count);

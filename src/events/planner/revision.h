@@ -4,10 +4,6 @@
 
 #include "events/planner/plan_inputs.h"
 
-enum {
-    MOST_CORE_PMUS = 8
-};
-
 /* The greatest need for an event: one that is shown is counted too. */
 enum use_level {
     USE_SAMPLED,
@@ -36,7 +32,7 @@ struct sampler {
     uint32_t id;
     enum sampler_role role;
     struct resolved_event *resolved;
-    struct event_part parts[MOST_CORE_PMUS];
+    struct event_part parts[MOST_CORE_TYPES];
     size_t part_count;
     bool counts;
 };

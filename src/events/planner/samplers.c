@@ -99,7 +99,7 @@ static bool can_be_sampled(const struct capabilities *caps, const struct resolve
                          event->name, why.cause);
     }
     if (event->source != SOURCE_PERF || event->reach == REACH_PACKAGE ||
-        event->part_count > MOST_CORE_PMUS || event->parts[0].needs_slots)
+        event->part_count > MOST_CORE_TYPES || event->parts[0].needs_slots)
         return error_set(err, "sample another event", "cannot sample %s: it can only be counted",
                          event->name);
     return true;

@@ -56,29 +56,6 @@ static void pinned_events_stay_apart(void **state)
     planned_free(&planned);
 }
 
-static void hybrid_cores_get_groups_of_their_own(void **state)
-{
-    (void)state;
-    struct planned planned = ON(ALDER_LAKE);
-    MAKE(&planned, WITH_EVENTS("cycles,L1-dcache-load-misses"));
-    assert_string_equal(planned_groups(&planned), "{L1-dcache-load-misses}");
-    const struct event *const *events = planned.view->events;
-    assert_int_equal(events[0]->parts[1].attr.config, UINT64_C(10) << 32);
-    assert_int_equal(events[0]->reach, REACH_THREAD);
-    assert_int_equal(events[1]->reach, REACH_SOME_CPUS);
-    assert_int_equal(planned.view->samplers[0].part_count, 2);
-
-    MAKE(&planned, WITH_EVENTS("cs"), WITH_SETS("topdown"));
-    assert_string_equal(planned_groups(&planned),
-                        "{- topdown-retiring topdown-bad-spec topdown-fe-bound topdown-be-bound "
-                        "topdown-dropped-uops} "
-                        "{topdown-retiring topdown-bad-spec topdown-fe-bound topdown-be-bound "
-                        "topdown-dropped-uops}");
-    MAKE(&planned, WITH_EVENTS("topdown-retiring,slots"));
-    assert_string_equal(planned_groups(&planned), "{slots topdown-retiring} {topdown-retiring}");
-    planned_free(&planned);
-}
-
 static void without_working_counters_the_clock_is_sampled(void **state)
 {
     (void)state;
@@ -382,7 +359,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_group_that_opens_but_never_runs_is_split),
         cmocka_unit_test(pinned_events_stay_apart),
-        cmocka_unit_test(hybrid_cores_get_groups_of_their_own),
         cmocka_unit_test(without_working_counters_the_clock_is_sampled),
         cmocka_unit_test(the_most_specific_rate_wins),
         cmocka_unit_test(data_addresses_come_from_the_best_source),

@@ -110,11 +110,3 @@ void diff_free(struct diff *diff)
     free(diff->symbols.rows);
     free(diff);
 }
-
-const struct diff_row *diff_find(const struct diff_rows *rows, const char *name)
-{
-    for (size_t i = 0; i < rows->count; i++)
-        if (strcmp(rows->rows[i].name, name) == 0)
-            return &rows->rows[i];
-    return NULL;
-}

@@ -56,4 +56,10 @@ struct diff *diff_rates(const struct snapshot *before, const struct snapshot *af
 void diff_free(struct diff *diff); /* NULL is fine */
 
 /* NULL if there is no such row. */
-const struct diff_row *diff_find(const struct diff_rows *rows, const char *name);
+static inline const struct diff_row *diff_find(const struct diff_rows *rows, const char *name)
+{
+    for (size_t i = 0; i < rows->count; i++)
+        if (strcmp(rows->rows[i].name, name) == 0)
+            return &rows->rows[i];
+    return NULL;
+}

@@ -17,8 +17,8 @@ struct condition_value {
     double value;
     const char *flaw;
     const char *detail;
-    bool user_only;
     double margin;
+    bool user_only;
     bool scaled; /* it rests on a count that was scaled for multiplexing */
 };
 

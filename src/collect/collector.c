@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/os/clock.h"
+#include "collect/budget/budget.h"
 #include "collect/contention.h"
 #include "collect/counting/count_cpus.h"
 #include "collect/counting/count_threads.h"
@@ -28,6 +29,7 @@ struct collector {
     struct reconfiguration change;
     struct emitted_plan emitted;
     struct row_budget budget;
+    struct overhead_budget overhead;
     struct thread_counting counting;
     struct subtotals subtotals;
     struct sample_yield yield;
@@ -108,6 +110,7 @@ static void finish_change(struct collector *collector)
         collector_tick(collector);
     collector->changing = false;
     reconfigure_finish(&collector->change);
+    budget_follow_sets(&collector->overhead);
     per_thread_open_queued(&collector->budget, target, true);
     emit_plan(&collector->emitted, target->queue, &target->notices, plan, collector->choice);
 
@@ -151,7 +154,10 @@ struct collector *collector_open(const struct session_config *config, struct ana
     struct target_state *target = &collector->target;
     collector->plan = config->plan;
     collector->choice =
-        (struct sampling_choice){call_graph_method(config->call_graph), config->off_cpu};
+        (struct sampling_choice){.call_graph = call_graph_method(config->call_graph),
+                                 .off_cpu = config->off_cpu,
+                                 .boost = 1,
+                                 .launched = config->target.scope == SCOPE_COMMAND};
     collector->delay_ns = config->delay_ns;
     collector->cpus =
         (struct cpus){.machine = config->machine, .sets = &target->sets, .cgroup = -1};
@@ -172,8 +178,13 @@ struct collector *collector_open(const struct session_config *config, struct ana
     adapt_plan(collector, contention_at_start(&collector->contention, config->plan));
     target->sets.pin_rows = plan_view(config->plan)->fits;
     collector->change.cpus = target_is_per_cpu(target) ? &collector->cpus : NULL;
-    const bool opened =
-        find_target(collector, &config->target, err) && begin_change(collector, err);
+    const bool found = find_target(collector, &config->target, err);
+    budget_init(&collector->overhead, &collector->dispatcher, config->overhead_percent);
+    collector->overhead.delay_ns = config->delay_ns;
+    collector->choice.bell = collector->overhead.bell.wanted;
+    const bool opened = found && begin_change(collector, err);
+    if (opened && config->overhead_percent > 0)
+        clones_begin(&collector->overhead.clones, target);
     if (opened)
         finish_change(collector);
     if (!opened || !measures_anything(target, &config->target, err)) {
@@ -193,6 +204,7 @@ void collector_destroy(struct collector *collector)
     if (!collector)
         return;
     subtotals_free(&collector->subtotals);
+    budget_free(&collector->overhead);
     cpus_free(&collector->cpus);
     vec_free(&collector->change.list.sets);
     vec_free(&collector->change.periods.all);
@@ -209,8 +221,10 @@ static void clear_activity(struct collector *collector)
     map_free(&collector->dispatcher.estimates);
     target->exits = 0;
     target->uncovered_exit = false;
-    vec_each_pointer (thread, &target->tasks.threads)
+    vec_each_pointer (thread, &target->tasks.threads) {
         thread->activity = (struct thread_activity){0};
+        thread->proc_row = (struct proc_row){.last = thread->proc_row.last};
+    }
 }
 
 uint64_t collector_start(struct collector *collector)
@@ -229,6 +243,7 @@ uint64_t collector_start(struct collector *collector)
         count_threads_start(&collector->counting);
     if (!target->sets.paused)
         waits_start(&collector->waits);
+    budget_start(&collector->overhead, collector->start_ns);
     return collector->start_ns;
 }
 
@@ -257,10 +272,33 @@ static uint64_t earliest(uint64_t a, uint64_t b)
     return a && b ? MIN(a, b) : a + b;
 }
 
+/* Opens what the same plan needs now, without ending the interval. */
+static void reopen(struct collector *collector)
+{
+    struct error ignored;
+    if (collector->overhead.clones.trial_ns)
+        clones_release(&collector->overhead.clones);
+    begin_change(collector, &ignored);
+    reconfigure_finish(&collector->change);
+    budget_follow_sets(&collector->overhead);
+}
+
+static uint64_t keep_to_budget(struct collector *collector)
+{
+    const uint64_t again = budget_work(&collector->overhead);
+    const struct sampling_choice before = collector->choice;
+    collector->choice.boost = collector->overhead.boost;
+    collector->choice.bell = collector->overhead.bell.wanted;
+    if (collector->choice.boost != before.boost || collector->choice.bell > before.bell)
+        reopen(collector);
+    return again;
+}
+
 uint64_t collector_work(struct collector *collector)
 {
     struct target_state *target = &collector->target;
     dispatch_rings(&collector->dispatcher);
+    const uint64_t budget_at = keep_to_budget(collector);
     const uint64_t open_at = per_thread_open_queued(&collector->budget, target, false);
     const uint64_t sample_at = waits_sample_proc(&collector->waits);
     const uint64_t read_at = subtotals_work(&collector->subtotals, collector->delay_ns);
@@ -268,7 +306,8 @@ uint64_t collector_work(struct collector *collector)
         target_free_exited(target, false);
         collector->exited_kept = target->tasks.exited;
     }
-    return earliest(earliest(open_at, sample_at), earliest(read_at, hand_over(collector)));
+    return earliest(earliest(open_at, sample_at),
+                    earliest(earliest(read_at, budget_at), hand_over(collector)));
 }
 
 void collector_rescan(struct collector *collector)
@@ -290,8 +329,7 @@ static void follow_hotplug(struct collector *collector)
     struct error err;
     target->tasks_lost |= cpus_drop_dead(&collector->cpus);
     if (reconfigure_lacks_cpus(target)) {
-        begin_change(collector, &err);
-        reconfigure_finish(&collector->change);
+        reopen(collector);
     } else if (target_is_per_cpu(target)) {
         cpus_attach(&collector->cpus, &err);
     }
@@ -322,7 +360,9 @@ void collector_tick(struct collector *collector)
     dispatch_rings(&collector->dispatcher);
     if (!collector->changing && follow_conditions(collector))
         return;
-    const uint64_t now = clock_now();
+    clones_work(&collector->overhead.clones, clock_now());
+    const uint64_t now =
+        target_is_per_cpu(target) ? clock_now() : count_threads_read(&collector->counting);
     stop_stopwatch(collector, now);
     struct tick_record tick = {
         .elapsed_ns = now - collector->start_ns,
@@ -344,6 +384,7 @@ void collector_tick(struct collector *collector)
     tick.lost = dispatch_take_lost(&collector->dispatcher);
     tick.dropped = collector->dispatcher.activity.dropped;
     tick.throttled = collector->dispatcher.activity.throttled;
+    budget_end_interval(&collector->overhead, &tick);
     notice_shortfalls(target, &tick, coverage, &collector->yield);
     queue_add_record(target->queue, RECORD_TICK)->tick = tick;
     queue_flush(target->queue);
@@ -362,11 +403,19 @@ void collector_tick(struct collector *collector)
         follow_hotplug(collector);
 }
 
+/* /proc knows of no pause, and has no figure for most events. */
+static void release_clones(struct collector *collector)
+{
+    clones_release(&collector->overhead.clones);
+    per_thread_open_queued(&collector->budget, &collector->target, true);
+}
+
 static void set_measuring(struct collector *collector, bool on)
 {
     struct target_state *target = &collector->target;
     if (target->sets.paused != on)
         return;
+    release_clones(collector);
     if (target_is_per_cpu(target))
         cpus_read_times(&collector->cpus, !on);
     stop_stopwatch(collector, clock_now());
@@ -409,6 +458,7 @@ static bool change_plan(struct collector *collector, const struct collector_requ
 /* A change that cannot be opened is taken back whole, and measuring goes on as before. */
 static bool apply_change(struct collector *collector, struct collector_request *request)
 {
+    release_clones(collector);
     const struct sampling_choice before = collector->choice;
     if (request->kind == REQUEST_CALL_GRAPH)
         collector->choice.call_graph = call_graph_method((enum call_graph)request->number);
@@ -441,7 +491,7 @@ bool collector_request(struct collector *collector, struct collector_request *re
     if (request->kind == REQUEST_NOTICE) {
         notices_set(&target->notices, request->text, request->text);
     } else if (request->kind == REQUEST_DELAY) {
-        collector->delay_ns = request->number;
+        collector->delay_ns = collector->overhead.delay_ns = request->number;
     } else if (request->kind == REQUEST_MEASURE) {
         set_measuring(collector, request->number);
     } else if (request->kind == REQUEST_ZERO) {

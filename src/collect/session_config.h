@@ -29,8 +29,9 @@ struct session_config {
     struct plan *plan; /* borrowed; only the session may touch it until it is destroyed */
     enum call_graph call_graph;
     bool off_cpu;
-    uint32_t evidence; /* the set of enum evidence_kind that other options ask for */
-    bool automatic;    /* it may turn more on by itself */
+    uint32_t evidence;       /* the set of enum evidence_kind that other options ask for */
+    bool automatic;          /* it may turn more on by itself */
+    double overhead_percent; /* the slowdown of the target to stay under; 0: no limit */
     bool start_paused;
     uint64_t delay_ns;
     uint64_t iterations;  /* 0: no limit */

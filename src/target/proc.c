@@ -1,6 +1,7 @@
 #include "target/proc.h"
 
 #include <dirent.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
@@ -21,6 +22,8 @@ enum {
 enum stat_field {
     FIELD_PARENT = 4,
     FIELD_FLAGS = 9,
+    FIELD_MINOR_FAULTS,
+    FIELD_MAJOR_FAULTS = 12,
     FIELD_USER = 14,
     FIELD_SYSTEM,
     FIELD_REAPED_USER,
@@ -58,6 +61,8 @@ bool proc_parse_stat(const char *text, struct proc_stat *out)
         .system_ns = fields[FIELD_SYSTEM] * tick_ns,
         .reaped_user_ns = fields[FIELD_REAPED_USER] * tick_ns,
         .reaped_system_ns = fields[FIELD_REAPED_SYSTEM] * tick_ns,
+        .minor_faults = fields[FIELD_MINOR_FAULTS],
+        .major_faults = fields[FIELD_MAJOR_FAULTS],
         .start_ns = fields[FIELD_START] * tick_ns,
         .virtual_bytes = fields[FIELD_VIRTUAL],
         .resident_bytes = fields[FIELD_RESIDENT] * (uint64_t)getpagesize(),
@@ -89,6 +94,25 @@ bool proc_schedule(pid_t pid, pid_t tid, struct proc_schedule *out)
     out->runqueue_ns = strtoull(rest, &rest, 10);
     out->switches = strtoull(rest, NULL, 10);
     return strcmp(text, "0 0 0") != 0;
+}
+
+bool proc_thread_counts(pid_t pid, pid_t tid, struct proc_counts *out)
+{
+    struct proc_schedule schedule;
+    struct proc_stat stat;
+    char text[STAT_SIZE];
+    if (!proc_schedule(pid, tid, &schedule) || !proc_thread_stat(pid, tid, &stat))
+        return false;
+    const char *line = file_read_start(text, sizeof(text), "/proc/%d/task/%d/sched", pid, tid)
+                           ? strstr(text, "\nse.nr_migrations")
+                           : NULL;
+    const char *colon = line ? strchr(line, ':') : NULL;
+    *out = (struct proc_counts){.running_ns = (double)schedule.running_ns,
+                                .minor_faults = (double)stat.minor_faults,
+                                .major_faults = (double)stat.major_faults,
+                                .switches = (double)schedule.switches,
+                                .migrations = colon ? (double)strtoull(colon + 1, NULL, 10) : NAN};
+    return true;
 }
 
 pid_t proc_process_of(pid_t tid)

@@ -23,6 +23,8 @@ struct proc_stat {
     uint64_t system_ns;
     uint64_t reaped_user_ns; /* of the children that it has waited for */
     uint64_t reaped_system_ns;
+    uint64_t minor_faults;
+    uint64_t major_faults;
     uint64_t start_ns; /* since boot */
     uint64_t virtual_bytes;
     uint64_t resident_bytes;
@@ -34,6 +36,15 @@ struct proc_schedule {
     uint64_t switches; /* how often it was given a CPU */
 };
 
+/* What a thread has done since its birth. A figure that this kernel does not give is NAN. */
+struct proc_counts {
+    double running_ns;
+    double minor_faults;
+    double major_faults;
+    double switches;
+    double migrations;
+};
+
 struct pid_list {
     VEC(pid_t) ids;
 };
@@ -43,6 +54,7 @@ bool proc_process_stat(pid_t pid, struct proc_stat *out);
 bool proc_thread_stat(pid_t pid, pid_t tid, struct proc_stat *out);
 /* Also false on a kernel that keeps no scheduler statistics. */
 bool proc_schedule(pid_t pid, pid_t tid, struct proc_schedule *out);
+bool proc_thread_counts(pid_t pid, pid_t tid, struct proc_counts *out);
 
 /* The process that a thread belongs to, or 0. */
 pid_t proc_process_of(pid_t tid);

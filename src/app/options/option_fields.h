@@ -52,6 +52,7 @@ struct measure_options {
     enum call_graph call_graph;
     bool off_cpu;
     bool data;
+    double overhead_percent;
 };
 
 struct time_options {

@@ -69,6 +69,8 @@ static const struct option_row rows[] = {
      SETS(FLAG, measure.off_cpu)},
     {OPTION(SAMPLING, 0, "data", NULL, "sample the data addresses touched"),
      SETS(FLAG, measure.data)},
+    {OPTION(SAMPLING, 0, "overhead", "PERCENT", "slow the target by at most this (5); 0: no limit"),
+     SETS(PERCENT, measure.overhead_percent), RANGE(0, 1000)},
 
     {OPTION(TIME, 'd', "delay", "SECONDS", "the length of an interval (1)"),
      SETS(SECONDS, time.delay_ns), RANGE(SHORTEST_NS, LONGEST_DELAY_NS)},

@@ -23,6 +23,7 @@ enum option_value {
     VALUE_TWO_TEXTS,       /* const char *[2] */
     VALUE_TEXT_LIST,       /* text_list */
     VALUE_COUNT,           /* uint64_t, from `least` to `most` */
+    VALUE_PERCENT,         /* double, from `least` to `most` */
     VALUE_SECONDS,         /* uint64_t nanoseconds, from `least` to `most` */
     VALUE_MILLISECONDS,    /* the same */
     VALUE_IDS,             /* id_list */

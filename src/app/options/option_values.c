@@ -37,6 +37,20 @@ static bool store_count(const struct option_row *row, const char *typed, const c
                         (uintmax_t)row->most);
 }
 
+static bool store_percent(const struct option_row *row, const char *typed, const char *text,
+                          double *out, struct error *err)
+{
+    const char *rest = NULL;
+    const long double number = parse_decimal(text, &rest);
+    if (!rest[*rest == '%'] && number >= row->least && number <= row->most) {
+        *out = (double)number;
+        return true;
+    }
+    error_set(err, NULL, "bad percentage '%.64s' for %s", text, typed);
+    return error_remedy(err, "give a number from %ju to %ju", (uintmax_t)row->least,
+                        (uintmax_t)row->most);
+}
+
 static bool store_time(const struct option_row *row, const char *typed, const char *text,
                        uint64_t *out, struct error *err)
 {
@@ -140,6 +154,8 @@ bool option_store(const struct option_row *row, const char *typed, const char *t
         break;
     case VALUE_COUNT:
         return store_count(row, typed, text, field, err);
+    case VALUE_PERCENT:
+        return store_percent(row, typed, text, field, err);
     case VALUE_SECONDS:
     case VALUE_MILLISECONDS:
         return store_time(row, typed, text, field, err);

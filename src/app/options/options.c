@@ -13,6 +13,10 @@
 #include "base/text/text.h"
 
 enum {
+    USUAL_OVERHEAD_PERCENT = 5
+};
+
+enum {
     FIRST_LONG_CODE = UCHAR_MAX + 1, /* getopt_long returns this plus the row's index */
 };
 
@@ -132,6 +136,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 {
     size_t formats = 0;
     *options = (struct options){
+        .measure.overhead_percent = USUAL_OVERHEAD_PERCENT,
         .time.delay_ns = NS_PER_S,
         .output = {.format = report_formats(&formats), .top = REPORT_DEFAULT_TOP},
     };

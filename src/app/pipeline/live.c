@@ -95,6 +95,7 @@ static bool open_session(struct live *live, const struct live_config *config, st
         /* Repeated runs are comparable only if each is measured in the same way. */
         .automatic =
             !options->measure.no_auto && !options->measure.no_sample && !options->time.repeat,
+        .overhead_percent = options->measure.overhead_percent,
         .start_paused = options->time.start_paused,
         .delay_ns = options->time.delay_ns,
         .iterations = options->time.iterations,

@@ -1,5 +1,6 @@
 #include "collect/analyser/analyser.h"
 
+#include "base/text/text.h"
 #include "collect/analyser/emit_symbols.h"
 #include "collect/notices.h"
 #include "collect/waits/wait_classifier.h"
@@ -52,15 +53,24 @@ static void note_function(struct analyser *analyser, const struct code_function 
         map_put(&analyser->nameless, module, map_get(&analyser->nameless, module) + 1);
 }
 
+/* Starting a sampler's timer shows as time in the task switch, which the target spends only while
+ * the sampler is on. So such a sample does not stand for the time between windows. */
+static uint64_t period_of(const struct queue_sample *sample, const struct code_function *function)
+{
+    const bool own = sample->duty < 1 && function->module->kernel &&
+                     text_starts_with(function->name, "finish_task_switch");
+    return own ? (uint64_t)((double)sample->period * sample->duty) : sample->period;
+}
+
 static void take_sample(struct analyser *analyser, const struct queue_sample *sample)
 {
     struct code_location location;
     const uint32_t stack = stack_of(analyser, sample, &location);
     if (sample->leading)
         note_function(analyser, location.function);
-    struct record record = {
-        .type = RECORD_SAMPLE,
-        .sample = {sample->thread, sample->event, stack, location.address, sample->period}};
+    struct record record = {.type = RECORD_SAMPLE,
+                            .sample = {sample->thread, sample->event, stack, location.address,
+                                       period_of(sample, location.function)}};
     if (sample->with_callers && analyser->callers_apart) {
         record.sample.callers = stack;
         record.sample.stack = emit_stack(&analyser->emitted, &location.function, 1);

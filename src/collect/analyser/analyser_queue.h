@@ -26,6 +26,7 @@ struct queue_sample {
     bool in_guest;
     bool with_callers;
     uint64_t period;
+    double duty; /* SAMPLE: the share of the time that its sampler is on */
     struct stack_capture capture;
     uint64_t data_address;
     uint64_t latency;

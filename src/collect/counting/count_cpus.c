@@ -242,8 +242,8 @@ void count_cpus(struct cpus *cpus, struct dispatcher *dispatcher,
         struct counts_record *counts = matrix_emit_row(
             &interval.matrix, cpus->open.count + i, tasks->queue, RECORD_THREAD_COUNTS, thread->id);
         if (dispatcher->waits->enabled)
-            waits_end_interval(dispatcher->waits, thread, now, dispatcher->activity.switches_lost,
-                               counts);
+            waits_end_interval(dispatcher->waits, thread, now, (double)tick->interval_ns,
+                               dispatcher->activity.switches_lost, counts);
     }
     matrix_emit_totals(&interval.matrix, tasks->queue);
     matrix_free(&interval.matrix);

@@ -7,6 +7,7 @@
 
 #include "base/number.h"
 #include "base/os/clock.h"
+#include "collect/budget/proc_rows.h"
 #include "collect/counting/count_core_types.h"
 #include "collect/counting/count_matrix.h"
 #include "collect/counting/count_sampled.h"
@@ -17,6 +18,8 @@
 #include "collect/waits/thread_times.h"
 
 enum {
+    READ_TRIES = 4,
+    HELD_UP_US = 1000,
     STAT_READS_MOST = 256, /* in one tick; beyond that, busy threads take turns */
     UNEXPLAINED_MS = 30,   /* less may be the scheduler's rounding to steps of 10 ms */
 };
@@ -108,7 +111,8 @@ static void choose_rows(struct thread_interval *interval, struct tick_record *ti
     const uint64_t now = clock_now();
     vec_each_pointer (thread, &target->tasks.threads) {
         const struct event_fds *clock = event_set_row(target->sets.clock, thread->serial);
-        const bool measured = clock && clock->advanced && !thread->process->in_exec;
+        const bool measured =
+            ((clock && clock->advanced) || thread->proc_row.used) && !thread->process->in_exec;
         const bool listed = thread->counts.listed || !thread_exited(thread) || measured;
         thread->changed |= thread->counts.listed != listed;
         thread->counts.listed = listed;
@@ -225,6 +229,7 @@ static void count_perf_event(struct thread_interval *interval, size_t column,
     if (where.sites.count)
         matrix_set_total(&interval->matrix, column, blind ? NAN : total.count, total.value,
                          partial);
+    proc_rows_fill(&interval->matrix, column, interval->rows.items, interval->rows.count);
     free(places);
     free(inherited);
     free(input.rows);
@@ -308,19 +313,19 @@ static void fill_matrix(struct thread_interval *interval, struct emitted_plan *e
     }
 }
 
-static void emit_rows(struct thread_interval *interval)
+static void emit_rows(struct thread_interval *interval, uint64_t now, uint64_t interval_ns)
 {
     struct target_state *target = interval->target;
     const struct event_set *switches = event_sets_find(&target->sets, SET_SWITCHES);
-    const uint64_t now = clock_now();
     for (size_t row = 0; row < interval->rows.count; row++) {
         struct thread *thread = interval->rows.items[row];
         struct counts_record *counts = matrix_emit_row(&interval->matrix, row, target->queue,
                                                        RECORD_THREAD_COUNTS, thread->id);
+        const double ran_ns = fmax(*matrix_at(&interval->matrix, row, interval->matrix.clock), 0);
         if (interval->waits->enabled && switches &&
             (!thread->activity.ran || event_set_covers(switches, thread->serial)))
-            waits_end_interval(interval->waits, thread, now, interval->activity->switches_lost,
-                               counts);
+            waits_end_interval(interval->waits, thread, now, fmax((double)interval_ns - ran_ns, 0),
+                               interval->activity->switches_lost, counts);
         if (!interval->waits->enabled)
             thread_times_end_interval(thread, &interval->times,
                                       *matrix_at(&interval->matrix, row, interval->matrix.clock),
@@ -335,6 +340,11 @@ static struct thread_coverage find_coverage(const struct thread_interval *interv
     const struct event_set *sampler = event_sets_find(&target->sets, SET_SAMPLER);
     struct thread_coverage coverage =
         sample_coverage(interval->matrix.emitted, interval->activity, interval->split);
+    /* A sample in a window stands for as many as its weight says. */
+    const struct mode_split weights = interval->activity->split;
+    const uint64_t period_ns = interval->matrix.emitted->sample_period_ns;
+    if (sampler && sampler->cycle && period_ns)
+        coverage.taken_samples = (double)(weights.user + weights.kernel) / (double)period_ns;
     double explained_ns = UNEXPLAINED_MS * NS_PER_MS;
     for (size_t row = 0; row < interval->rows.count; row++) {
         const struct thread *thread = interval->rows.items[row];
@@ -366,13 +376,26 @@ static void choose_split(struct thread_counting *counting, bool by_samples,
                     "paused; sample the kernel too, as root, or measure a longer region");
 }
 
+uint64_t count_threads_read(struct thread_counting *counting)
+{
+    struct target_state *target = counting->dispatcher->target;
+    for (int tries = 0; tries < READ_TRIES; tries++) {
+        const uint64_t cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+        counting->read_ns = clock_now();
+        counters_read(&target->sets, &target->tasks, false);
+        const uint64_t used_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+        if (clock_now() - counting->read_ns < 2 * used_ns + HELD_UP_US * NS_PER_US)
+            break;
+    }
+    return counting->read_ns;
+}
+
 struct thread_coverage count_threads(struct thread_counting *counting, struct emitted_plan *emitted,
                                      struct tick_record *tick)
 {
     struct target_state *target = counting->dispatcher->target;
-    const uint64_t began = clock_now();
-    counters_read(&target->sets, &target->tasks, false);
     const struct rescan_result sums = rescan_and_sum(counting->dispatcher);
+    proc_rows_end_interval(&target->tasks, &target->sets);
     counters_mark_threads(&target->sets, &target->tasks);
     const struct mode_split accounted = split_gain(sums.accounted, counting->accounted);
     counting->accounted = sums.accounted;
@@ -385,9 +408,9 @@ struct thread_coverage count_threads(struct thread_counting *counting, struct em
                                        .activity = &counting->dispatcher->activity,
                                        .waits = counting->dispatcher->waits,
                                        .split = counting->split};
-    interval.times = (struct times_interval){began, tick->interval_ns, counting->ticks,
+    interval.times = (struct times_interval){counting->read_ns, tick->interval_ns, counting->ticks,
                                              .unusable = counting->paused};
-    const uint64_t read_ns = clock_now() - began;
+    const uint64_t read_ns = clock_now() - counting->read_ns;
     refresh_threads(&interval, counting, by_samples);
     counting->ticks++;
     counting->paused = target->sets.paused;
@@ -398,7 +421,7 @@ struct thread_coverage count_threads(struct thread_counting *counting, struct em
     interval.matrix = matrix_create(emitted, interval.rows.count);
     fill_matrix(&interval, emitted);
     const struct thread_coverage coverage = find_coverage(&interval, accounted);
-    emit_rows(&interval);
+    emit_rows(&interval, counting->read_ns, tick->interval_ns);
     matrix_emit_totals(&interval.matrix, target->queue);
     matrix_free(&interval.matrix);
     vec_free(&interval.rows);

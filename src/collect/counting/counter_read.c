@@ -52,7 +52,7 @@ void counters_mark_threads(const struct event_sets *sets, struct tasks *tasks)
     vec_each_pointer (thread, &tasks->threads) {
         const bool active = may_have_run(sets, thread->serial);
         const bool has_row = event_set_row(sets->clock, thread->serial);
-        const bool counted = has_row || !active;
+        const bool counted = has_row || !active || thread->proc_row.used;
         thread->changed |= thread->counts.counted != counted;
         thread->counts.counted = counted;
         thread->activity.ran |= has_row && active;

@@ -38,7 +38,7 @@ size_t event_set_inherited_cost(const struct event_sets *sets, const struct even
 static void set_start(const struct event_sets *sets, const struct event_set *set, bool needs_set_up,
                       struct perf_event_attr *attr)
 {
-    const bool wanted = !sets->paused || set->config.kind == SET_TRACKER;
+    const bool wanted = (!sets->paused && !set->resting) || set->config.kind == SET_TRACKER;
     attr->disabled = !wanted || sets->before_exec || needs_set_up;
     attr->enable_on_exec = wanted && sets->before_exec;
 }

@@ -1,5 +1,7 @@
 #include "collect/descriptors/event_sets.h"
 
+#include "base/os/clock.h"
+
 void event_sets_init(struct event_sets *sets, const struct kernel *kernel)
 {
     *sets = (struct event_sets){0};
@@ -184,7 +186,8 @@ static void switch_fds(const struct event_sets *sets, const struct event_set *se
     for (size_t i = 0; i < leaders; i++)
         if (fds->slots[i].fd >= 0)
             fd_budget_control(&sets->descriptors, fds->slots[i].fd,
-                              on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+                              on && !set->resting ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+                              0);
 }
 
 static void switch_all(const struct event_sets *sets, bool of_inherited)
@@ -219,6 +222,24 @@ void event_sets_switch_pinned(const struct event_sets *sets, bool on)
         map_each (own, &set->own)
             switch_fds(sets, set, own->pointer, on);
     }
+}
+
+void event_sets_rest(struct event_sets *sets, struct event_set *set, bool resting)
+{
+    if (set->resting == resting)
+        return;
+    set->resting = resting;
+    if (sets->paused)
+        return;
+    vec_each_pointer (inherited, &set->inherited_fds)
+        switch_fds(sets, set, inherited, !resting);
+    map_each (own, &set->own)
+        switch_fds(sets, set, own->pointer, !resting);
+}
+
+double event_set_weight(const struct event_set *set, uint64_t time)
+{
+    return set->cycle ? duty_weight(set->cycle, time, clock_now()) : 1;
 }
 
 void event_sets_end_interval(struct event_sets *sets)

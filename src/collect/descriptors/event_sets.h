@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "collect/budget/duty_cycle.h"
 #include "collect/descriptors/event_fds.h"
 #include "collect/descriptors/open_list.h"
 
@@ -23,8 +24,11 @@ struct event_set {
     struct {
         double counted;
         double sampled;
-        double at_exits; /* the most that exits can have kept from the samples */
-    } column;            /* of a column that counts, since it was opened */
+        double at_exits;            /* the most that exits can have kept from the samples */
+    } column;                       /* of a column that counts, since it was opened */
+    uint64_t records;               /* read since the budget last looked */
+    const struct duty_cycle *cycle; /* NULL unless the budget thins it out */
+    bool resting;                   /* disabled, between two of its windows */
 };
 
 struct event_sets {
@@ -77,6 +81,10 @@ void event_sets_set_paused(struct event_sets *sets, bool paused);
 /* Takes the pinned sets off the counters, or puts them back. That also brings back any that lost
  * its counter, which the kernel never retries by itself. */
 void event_sets_switch_pinned(const struct event_sets *sets, bool on);
+/* Disables or enables one set, within any pause. */
+void event_sets_rest(struct event_sets *sets, struct event_set *set, bool resting);
+/* How many records one of this set stands for, given when it was written. 0: leave it out. */
+double event_set_weight(const struct event_set *set, uint64_t time);
 /* Clears every delta, and frees the inherited descriptors whose threads are all gone. */
 void event_sets_end_interval(struct event_sets *sets);
 /* Asks every ring event for its losses, and returns the run's total. */

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "base/os/clock.h"
 #include "collect/descriptors/registers.h"
 #include "kernel/decode.h"
 #include "symbols/symbolizer.h"
@@ -9,6 +10,7 @@
 /* The three usual rings fit the 516 KiB that any user may lock for each CPU. */
 enum {
     TASK_RING = 128 << 10,
+    BELL_RING = 16 << 10,
     SWITCH_RING = 128 << 10,
     SAMPLE_RING = 128 << 10,
     BUSY_RING = 512 << 10,
@@ -24,6 +26,8 @@ enum {
     STACKS_IN_A_RING = 32,
 
     USUAL_FREQUENCY = 1000,
+    /* At 999 Hz, samples take a second to move through a 1 kHz loop. At 984, they take 60 ms. */
+    DETUNE_DIVISOR = 66,
     FORMAT_LOST = 1U << 4, /* PERF_FORMAT_LOST, which older headers lack */
 };
 
@@ -160,14 +164,48 @@ static void add_switch_event_sets(struct open_list *list, const struct plan_view
     }
 }
 
+/* The rings keep their sizes while the bell is closed, so that the tracker stays open. */
+static void add_bell(struct open_list *list, const struct plan_view *plan,
+                     struct sampling_choice choice)
+{
+    struct event_set_config config = tracker_event_set();
+    config.ring_set = RINGS_BELL;
+    if (choice.bell == BELL_OPEN) {
+        add_ring_event_set(list, config, plan);
+        list->sets.items[list->sets.count - 1].group.members[0].part.attr.read_format = 0;
+    }
+    if (choice.bell != BELL_NONE)
+        list->ring_size[RINGS_BELL] = BELL_RING;
+    if (choice.bell != BELL_NONE && choice.launched)
+        list->ring_size[RINGS_TASKS] = BUSY_RING;
+}
+
+/* This comes after the rings are sized, since the samples in a second stay as many. */
+static void tune_rate(struct event_set_config *config, unsigned boost)
+{
+    config->boost = event_set_is_timer(config) ? MAX(boost, 1) : 1;
+    for (size_t i = 0; i < config->group.member_count; i++) {
+        struct perf_event_attr *attr = &config->group.members[i].part.attr;
+        if (!attr->freq) {
+            attr->sample_period /= config->boost;
+            continue;
+        }
+        attr->sample_freq *= config->boost;
+        attr->sample_freq -= attr->sample_freq / DETUNE_DIVISOR;
+    }
+}
+
 struct open_list open_list_make(const struct plan_view *plan, struct sampling_choice choice,
                                 size_t cpu_count)
 {
     struct open_list list = {0};
     add_ring_event_set(&list, tracker_event_set(), plan);
+    add_bell(&list, plan, choice);
     add_switch_event_sets(&list, plan, choice);
     for (size_t i = 0; i < plan->sampler_count; i++)
         add_ring_event_set(&list, sampler_event_set(&plan->samplers[i], choice.call_graph), plan);
+    vec_each (config, &list.sets)
+        tune_rate(config, choice.boost);
     for (size_t i = 1; i <= plan->group_count; i++)
         vec_push(&list.sets,
                  (struct event_set_config){.kind = SET_COUNTERS,
@@ -197,11 +235,43 @@ bool event_set_copies_stacks(const struct event_set_config *config)
     return copies_stack(&config->group.members[0].part.attr);
 }
 
+bool event_set_is_bell(const struct event_set_config *config)
+{
+    return config->kind == SET_TRACKER && config->ring_set == RINGS_BELL;
+}
+
+bool event_set_is_timer(const struct event_set_config *config)
+{
+    const struct perf_event_attr *attr = &config->group.members[0].part.attr;
+    return config->kind == SET_SAMPLER && attr->type == PERF_TYPE_SOFTWARE &&
+           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+static uint64_t timer_frequency(const struct event_set_config *config)
+{
+    const struct perf_event_attr *attr = &config->group.members[0].part.attr;
+    return attr->freq ? attr->sample_freq : NS_PER_S / attr->sample_period;
+}
+
+bool event_set_has_usual_rate(const struct event_set_config *config)
+{
+    return timer_frequency(config) <= USUAL_FREQUENCY;
+}
+
+unsigned event_set_most_boost(const struct event_set_config *config, const struct machine *machine)
+{
+    const long long allowed = machine_setting(machine, "perf_event_max_sample_rate", INT32_MAX);
+    const uint64_t most = (uint64_t)MIN(MAX(allowed, 0) / 2, SAMPLER_BOOST * USUAL_FREQUENCY);
+    const uint64_t boost = most / MAX(timer_frequency(config), 1);
+    return (unsigned)MAX(MIN(boost, SAMPLER_BOOST), 1);
+}
+
 bool event_set_config_same(const struct event_set_config *a, const struct event_set_config *b)
 {
     const struct perf_event_attr *first = &a->group.members[0].part.attr;
     const struct perf_event_attr *second = &b->group.members[0].part.attr;
-    return a->kind == b->kind && a->group.id == b->group.id && a->reopenings == b->reopenings &&
+    return a->kind == b->kind && a->group.id == b->group.id && a->boost == b->boost &&
+           a->ring_set == b->ring_set && a->reopenings == b->reopenings &&
            (a->kind == SET_COUNTERS || (first->sample_type == second->sample_type &&
                                         first->sample_stack_user == second->sample_stack_user));
 }

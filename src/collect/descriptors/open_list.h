@@ -15,20 +15,35 @@ enum event_set_kind {
     SET_COUNTERS,
 };
 
+enum {
+    SAMPLER_BOOST = 20 /* the most that a timer sampler's rate is multiplied by */
+};
+
 struct event_set_config {
     enum event_set_kind kind;
     enum ring_set ring_set; /* all but counters */
     enum sampler_role role;
     uint32_t reopenings; /* of a sampler, to change its period */
     bool counts;         /* a sampler that gives its event's total */
+    unsigned boost;      /* above 1, a timer sampler runs so much faster, and only in windows */
     /* A group of counters, or one ring event's part on each PMU. Counters keep their group's id
      * when a member goes; a ring event that changes is a new set. */
     struct plan_group group;
 };
 
+/* See task_bell.h. */
+enum bell_state {
+    BELL_NONE,
+    BELL_CLOSED,
+    BELL_OPEN,
+};
+
 struct sampling_choice {
     enum call_graph call_graph; /* never AUTO */
     bool off_cpu;
+    unsigned boost; /* for timer samplers; see budget.h */
+    enum bell_state bell;
+    bool launched; /* a program may map thousands of pages as it starts */
 };
 
 struct open_list {
@@ -45,4 +60,10 @@ void open_list_fit_stacks(struct open_list *list, size_t ring_size);
 
 /* Its stack copies are for unwinding, and do not only mend a chain of frame pointers. */
 bool event_set_copies_stacks(const struct event_set_config *config);
+bool event_set_is_bell(const struct event_set_config *config);
+/* A sampler of a software clock, whose timer is started and cancelled at each context switch. */
+bool event_set_is_timer(const struct event_set_config *config);
+bool event_set_has_usual_rate(const struct event_set_config *config);
+/* The highest boost that the kernel would not throttle. */
+unsigned event_set_most_boost(const struct event_set_config *config, const struct machine *machine);
 bool event_set_config_same(const struct event_set_config *a, const struct event_set_config *b);

@@ -126,6 +126,7 @@ static void add_event_sets(struct target_state *target, const struct open_list *
         struct event_set *set = event_sets_add(sets, config);
         set->attaching = !config->group.rows_only;
         set->warming = target->measuring;
+        set->resting = config->boost > 1;
     }
     if (!sets->clock)
         sets->clock = sets->all.items[sets->all.count - 1];

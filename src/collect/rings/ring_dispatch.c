@@ -14,6 +14,8 @@ static void note_loss(void *context, enum ring_set ring_set)
 {
     struct dispatcher *dispatcher = context;
     struct target_state *target = dispatcher->target;
+    if (ring_set == RINGS_BELL)
+        return;
     target->sets.overflowed = dispatcher->overflowed = true;
     if (ring_set == RINGS_SWITCHES || ring_set == RINGS_THREAD) {
         dispatcher->activity.switches_lost = true;
@@ -168,9 +170,10 @@ static void note_thread_stack(struct target_state *target, struct thread *thread
     space->text = queue_copy_text(target->queue, thread->name);
 }
 
-static void queue_sample(struct target_state *target, const struct event_set_config *config,
+static void queue_sample(struct target_state *target, const struct event_set *set,
                          struct thread *thread, const struct kernel_sample *sample)
 {
+    const struct event_set_config *config = &set->config;
     const struct plan_member *source = &config->group.members[0];
     const enum queue_kind kind = config->kind == SET_BLOCKS     ? QUEUE_BLOCK
                                  : config->role == SAMPLER_DATA ? QUEUE_ACCESS
@@ -186,6 +189,7 @@ static void queue_sample(struct target_state *target, const struct event_set_con
         .in_guest = sample->in_guest,
         .with_callers = source->part.attr.sample_type & PERF_SAMPLE_CALLCHAIN,
         .period = sample->period,
+        .duty = set->cycle ? set->cycle->duty : 1,
         .capture = {.pid = thread->process->pid,
                     .ip = sample->ip,
                     .in_kernel = sample->in_kernel,
@@ -227,16 +231,23 @@ static void weigh_sample(struct dispatcher *dispatcher, const struct event_set_c
     }
 }
 
-static void take_sample(struct dispatcher *dispatcher, const struct event_set *set,
-                        const struct kernel_record *record)
+static void take_sample(struct dispatcher *dispatcher, struct event_set *set,
+                        struct kernel_record *record)
 {
     struct target_state *target = dispatcher->target;
     const struct event_set_config *config = &set->config;
     const bool no_access =
         config->role == SAMPLER_DATA && (!record->sample.address || record->sample.in_guest);
-    if (!target->measuring || set->warming || no_access)
+    const double weight = event_set_weight(set, record->time);
+    set->records++;
+    if (!target->measuring || set->warming || no_access || weight <= 0)
         return;
+    if (set->cycle)
+        record->sample.period = (uint64_t)((double)record->sample.period * weight);
     struct thread *thread = thread_of(target, record);
+    thread->load.sampled = true;
+    if (!event_sets_find(&target->sets, SET_SWITCHES))
+        thread->cpu = record->cpu;
     if (config->kind == SET_SAMPLER)
         weigh_sample(dispatcher, config, thread, &record->sample);
     if (queue_pressure(target->queue) >= QUEUE_SHED) {
@@ -244,23 +255,36 @@ static void take_sample(struct dispatcher *dispatcher, const struct event_set *s
         return;
     }
     if (config->kind == SET_BLOCKS)
-        waits_before_block(dispatcher->waits, thread);
-    queue_sample(target, config, thread, &record->sample);
+        waits_before_block(dispatcher->waits, thread, weight);
+    queue_sample(target, set, thread, &record->sample);
+}
+
+/* Only samples say which set wrote them. */
+static void count_record(const struct event_sets *sets, const struct kernel_record *record)
+{
+    struct event_set *set =
+        event_sets_find(sets, record->type == KERNEL_SWITCH ? SET_SWITCHES : SET_TRACKER);
+    if (set && record->type != KERNEL_SAMPLE)
+        set->records++;
 }
 
 static void take(void *context, enum ring_set ring_set, const struct perf_event_header *header)
 {
     struct dispatcher *dispatcher = context;
     struct target_state *target = dispatcher->target;
-    const struct event_set *set =
-        header->type == PERF_RECORD_SAMPLE
-            ? map_get_pointer(&target->sets.sources, decode_source(header))
-            : NULL;
+    dispatcher->task_records += ring_set == RINGS_TASKS;
+    dispatcher->bell_records += ring_set == RINGS_BELL;
+    if (ring_set == RINGS_BELL)
+        return;
+    struct event_set *set = header->type == PERF_RECORD_SAMPLE
+                                ? map_get_pointer(&target->sets.sources, decode_source(header))
+                                : NULL;
     struct kernel_record record;
     if (!decode_record(header, set ? &set->config.group.members[0].part.attr : NULL, &record)) {
         dispatcher->activity.dropped += header->type == PERF_RECORD_SAMPLE;
         return;
     }
+    count_record(&target->sets, &record);
     switch (record.type) {
     case KERNEL_SAMPLE:
         if (set)

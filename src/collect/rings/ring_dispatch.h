@@ -23,6 +23,8 @@ struct dispatcher {
     bool overflowed;      /* a ring was full since losses were last taken */
     uint64_t lost;        /* over the run, from LOST records */
     uint64_t lost_reported;
+    uint64_t task_records; /* over the run */
+    uint64_t bell_records;
 };
 
 /* Reads every ring. */

@@ -32,6 +32,7 @@ struct rings {
     VEC(struct mapped_ring *) all;
     struct map by_key; /* ring set, and CPU or thread */
     size_t ring_size[RING_SET_COUNT];
+    enum ring_set prompt_set;
     size_t thread_rings;
     VEC(struct mapped_ring *) heap; /* the earliest next record first */
     void *scratch;
@@ -42,8 +43,14 @@ struct rings *rings_create(struct fd_budget *descriptors)
 {
     struct rings *rings = xcalloc(1, sizeof(*rings));
     rings->descriptors = descriptors;
+    rings->prompt_set = RINGS_TASKS;
     rings->scratch = xreallocarray(NULL, RING_MAX_RECORD, 1);
     return rings;
+}
+
+void rings_wake_at_once(struct rings *rings, enum ring_set ring_set)
+{
+    rings->prompt_set = ring_set;
 }
 
 static void release(struct rings *rings, struct mapped_ring *ring)
@@ -95,7 +102,7 @@ static int open_ring(struct rings *rings, enum ring_set ring_set, uint32_t owner
         .exclude_kernel = 1,
         .exclude_hv = 1,
         .watermark = 1,
-        .wakeup_watermark = ring_set == RINGS_TASKS ? 1 : (uint32_t)(size / 4),
+        .wakeup_watermark = ring_set == rings->prompt_set ? 1 : (uint32_t)(size / 4),
     };
     decode_prepare(&attr);
     int fd = fd_budget_open(rings->descriptors, &attr, place, -1);

@@ -12,7 +12,8 @@
 #include "kernel/fd_budget.h"
 
 enum ring_set {
-    RINGS_TASKS, /* apart, so that no flood of samples costs a mapping; wakes on every record */
+    RINGS_TASKS, /* apart, so that no flood of samples costs a mapping */
+    RINGS_BELL,  /* only wakes perftop; see task_bell.h */
     RINGS_SWITCHES,
     RINGS_SAMPLES,
     RING_SET_COUNT,
@@ -28,6 +29,8 @@ struct rings;
 struct rings *rings_create(struct fd_budget *descriptors);
 void rings_destroy(struct rings *rings);
 
+/* Chooses the set that wakes on every record, before it is opened. At first it is RINGS_TASKS. */
+void rings_wake_at_once(struct rings *rings, enum ring_set ring_set);
 /* Takes smaller rings if memory cannot be locked. Returns 0 or -errno. */
 int rings_open_set(struct rings *rings, enum ring_set ring_set, const struct cpuset *cpus,
                    size_t size);

@@ -14,7 +14,9 @@ enum {
 bool samples_split_time(const struct emitted_plan *emitted, const struct dispatcher *dispatcher)
 {
     const uint64_t exits = dispatcher->target->exits;
-    return emitted->samples_all_time &&
+    const struct event_set *sampler = event_sets_find(&dispatcher->target->sets, SET_SAMPLER);
+    /* In a window, the samples see a cost that the rest of the time is spared. */
+    return emitted->samples_all_time && !(sampler && sampler->cycle) &&
            (exits < FEW_EXITS ||
             exits * SAMPLES_TO_AN_EXIT <= dispatcher->activity.leading_samples);
 }

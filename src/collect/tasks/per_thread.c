@@ -15,8 +15,8 @@ enum {
     UNREPORTED_EXITS_MOST = 8192, /* bounds the counts that are held for threads that exited */
     ROUTINE_SEARCH = 64,          /* uncounted threads looked up at each tick */
     SWAPS_MOST = 256,             /* evictions at each tick */
-    STORM_SWITCHES = 2000,        /* in one interval, */
-    STORM_STINT_US = 50,          /* with less than this on the CPU between them */
+    STORM_SWITCHES = 500,         /* a second, */
+    STORM_STINT_US = 150,         /* with less than this on the CPU between them */
 };
 
 struct claim {
@@ -31,7 +31,7 @@ struct claims {
 static bool lacks(const struct event_set *set, const struct thread *thread, bool eager)
 {
     const struct event_fds *inherited = event_set_inherited(set, thread->serial);
-    if (event_set_own(set, thread->serial))
+    if (event_set_own(set, thread->serial) || thread->load.clone || event_set_is_bell(&set->config))
         return false;
     /* A row that is there before the first child keeps the parent's interval whole. */
     return !inherited ||
@@ -216,8 +216,8 @@ static bool evict(struct target_state *target, struct claims *holders, int short
 static void lighten_switchers(struct target_state *target)
 {
     vec_each_pointer (thread, &target->tasks.threads) {
-        if (thread->activity.switches < STORM_SWITCHES ||
-            row_running(target, thread) > thread->activity.switches * STORM_STINT_US * NS_PER_US)
+        if (thread->load.switches < STORM_SWITCHES ||
+            thread->load.running_s * NS_PER_S > thread->load.switches * STORM_STINT_US * NS_PER_US)
             continue;
         vec_each_pointer (set, &target->sets.all) {
             const struct event_fds *inherited = event_set_inherited(set, thread->serial);

@@ -33,6 +33,8 @@ struct wait_state {
     bool placed;         /* the analyser knows where it blocked */
     bool proc_due;       /* /proc must be asked where it blocked */
     bool sampled;        /* a sample came for the switch that is about to be reported */
+    uint64_t began;      /* when it blocked, if wait stacks were thinned out then; else 0 */
+    double weight;       /* how many brief waits that one stands for */
     uint64_t blocked_ns; /* these two over the interval */
     uint64_t preempted_ns;
     uint64_t uncharged_ns;
@@ -75,6 +77,24 @@ struct thread_counts {
     struct mode_split accounted; /* the scheduler's figures, when last read */
 };
 
+/* A thread's rates, for the overhead budget. */
+struct thread_load {
+    uint64_t read_ns; /* when `read` was taken, or 0 */
+    struct proc_schedule read;
+    double running_s; /* these three for each second that passes */
+    double queued_s;
+    double switches;
+    bool sampled; /* since the last look */
+    bool clone;   /* it has never held an event that it did not inherit */
+};
+
+/* A thread's row, where it comes from /proc. */
+struct proc_row {
+    struct proc_counts last;
+    struct proc_counts gain; /* these two within the interval */
+    bool used;
+};
+
 enum thread_life {
     THREAD_FOUND, /* in /proc, so its FORK record may be still to come */
     THREAD_LIVE,
@@ -98,6 +118,8 @@ struct thread {
     struct thread_activity activity;
     struct thread_demand demand;
     struct thread_counts counts;
+    struct thread_load load;
+    struct proc_row proc_row;
     struct wait_state wait;
     struct scheduler_times times;
 };

@@ -1,5 +1,6 @@
 #include "collect/waits/waits.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 #include "base/number.h"
@@ -9,6 +10,10 @@
 
 enum {
     PROC_PERIOD_MS = 10,
+    /* While samples are thinned out, /proc is asked about a wait at one age, in time for the other.
+     */
+    PROC_AGE_MS = 5,
+    LONG_WAIT_MS = 20,
     PROC_READS_MOST = 128
 };
 
@@ -25,6 +30,7 @@ static void restart(struct thread *thread, uint64_t now)
     thread->wait.since = blocked ? now : 0;
     thread->wait.blocked = thread->wait.proc_due = blocked;
     thread->wait.placed = thread->wait.woken = false;
+    thread->wait.began = 0;
     thread->wait.uncharged_count += blocked;
 }
 
@@ -87,12 +93,18 @@ static void charge(struct wait_tracker *waits, struct thread *thread)
     wait->uncharged_ns = wait->uncharged_count = 0;
 }
 
-void waits_before_block(struct wait_tracker *waits, struct thread *thread)
+void waits_before_block(struct wait_tracker *waits, struct thread *thread, double weight)
 {
     charge(waits, thread);
+    thread->wait.weight = weight;
     thread->wait.placed = true;
     thread->wait.proc_due = false;
     thread->wait.sampled = true;
+}
+
+static double weight_at(const struct wait_state *wait, uint64_t now)
+{
+    return wait->began && now < wait->began + LONG_WAIT_MS * NS_PER_MS ? wait->weight : 1;
 }
 
 static void account(const struct wait_tracker *waits, struct wait_state *wait, uint64_t now)
@@ -101,7 +113,8 @@ static void account(const struct wait_tracker *waits, struct wait_state *wait, u
         return;
     const uint64_t ns = now - wait->since;
     *(wait->blocked && !wait->woken ? &wait->blocked_ns : &wait->preempted_ns) += ns;
-    wait->uncharged_ns += wait->blocked && samples_blocks(waits) ? ns : 0;
+    if (wait->blocked && samples_blocks(waits))
+        wait->uncharged_ns += (uint64_t)((double)ns * weight_at(wait, now));
     wait->since = now;
 }
 
@@ -123,7 +136,9 @@ void waits_switch(struct wait_tracker *waits, struct thread *thread,
     struct wait_state *wait = &thread->wait;
     if (!record->context_switch.out) {
         account(waits, wait, record->time);
-        wait->since = 0;
+        if (wait->began)
+            wait->uncharged_count += (uint32_t)lround(weight_at(wait, record->time));
+        wait->since = wait->began = 0;
         wait->blocked = wait->proc_due = false;
         return;
     }
@@ -137,8 +152,11 @@ void waits_switch(struct wait_tracker *waits, struct thread *thread,
         }
         wait->proc_due = waits->proc_due = true;
     }
+    const struct event_set *blocks = event_sets_find(waits->sets, SET_BLOCKS);
+    wait->began = wait->blocked && blocks && blocks->cycle ? record->time : 0;
+    wait->weight = wait->sampled ? wait->weight : 0;
     wait->sampled = false;
-    wait->uncharged_count += wait->blocked;
+    wait->uncharged_count += wait->blocked && !wait->began;
 }
 
 static bool sample_proc(struct wait_tracker *waits, struct thread *thread)
@@ -199,7 +217,8 @@ uint64_t waits_sample_proc(struct wait_tracker *waits)
         struct wait_state *wait = &thread->wait;
         if (thread_exited(thread) || !wait->blocked)
             continue;
-        if (wait->proc_due && (reads++ >= PROC_READS_MOST || !sample_proc(waits, thread)))
+        if (wait->proc_due && (now < wait->began + PROC_AGE_MS * NS_PER_MS ||
+                               reads++ >= PROC_READS_MOST || !sample_proc(waits, thread)))
             waits->proc_due = true;
         if (estimating && wait->placed)
             wait->uncharged_ns += since_last;
@@ -208,7 +227,7 @@ uint64_t waits_sample_proc(struct wait_tracker *waits)
 }
 
 void waits_end_interval(struct wait_tracker *waits, struct thread *thread, uint64_t now,
-                        bool switches_lost, struct counts_record *counts)
+                        double idle_ns, bool switches_lost, struct counts_record *counts)
 {
     struct wait_state *wait = &thread->wait;
     const uint64_t ended_ns = wait->blocked_ns;
@@ -227,8 +246,11 @@ void waits_end_interval(struct wait_tracker *waits, struct thread *thread, uint6
         wait->queued_ns += read_runqueue(thread);
     const uint64_t woken_ns =
         MIN(saturating_sub(wait->queued_ns, wait->preempted_ns), wait->blocked_ns);
-    counts->values[THREAD_BLOCKED_NS] = (double)(wait->blocked_ns - woken_ns);
-    counts->values[THREAD_RUNQUEUE_NS] = (double)(wait->preempted_ns + woken_ns);
+    /* If perftop is held up within a tick, records from after it may have been read already. */
+    const double waited_ns = (double)(wait->blocked_ns + wait->preempted_ns);
+    const double fit = waited_ns > idle_ns ? idle_ns / waited_ns : 1;
+    counts->values[THREAD_BLOCKED_NS] = floor((double)(wait->blocked_ns - woken_ns) * fit);
+    counts->values[THREAD_RUNQUEUE_NS] = floor((double)(wait->preempted_ns + woken_ns) * fit);
     wait->blocked_ns = wait->preempted_ns = wait->queued_ns = 0;
     if (switches_lost && !wait->since && !thread_exited(thread) && !waits->sets->paused) {
         restart(thread, now);

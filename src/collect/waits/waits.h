@@ -2,7 +2,10 @@
  *
  * With privileges, a sample at each switch says where the thread blocked, and every wait is
  * charged whole. Without, blocked threads are sampled through /proc a hundred times a second,
- * and each sample is charged the time since the last. */
+ * and each sample is charged the time since the last.
+ *
+ * When the budget thins those samples out, a brief wait that has one stands for those that have
+ * none. A long wait counts once, and /proc says where it is if no sample did. */
 #pragma once
 
 #include "collect/descriptors/event_sets.h"
@@ -27,8 +30,8 @@ void waits_pause(struct wait_tracker *waits);
 void waits_forget(struct wait_tracker *waits);
 
 void waits_birth(const struct wait_tracker *waits, struct thread *thread);
-/* A sample of where the thread blocks is about to be queued. */
-void waits_before_block(struct wait_tracker *waits, struct thread *thread);
+/* A sample of where the thread blocks is about to be queued. It stands for `weight` waits. */
+void waits_before_block(struct wait_tracker *waits, struct thread *thread, double weight);
 void waits_switch(struct wait_tracker *waits, struct thread *thread,
                   const struct kernel_record *record);
 
@@ -36,6 +39,7 @@ void waits_switch(struct wait_tracker *waits, struct thread *thread,
  * or 0. */
 uint64_t waits_sample_proc(struct wait_tracker *waits);
 
-/* Charges the thread's waits up to `now`, and fills in its times for the interval. */
+/* Charges the thread's waits up to `now`, and fills in its times for the interval. Together they
+ * are at most `idle_ns`, the part of the interval in which it did not run. */
 void waits_end_interval(struct wait_tracker *waits, struct thread *thread, uint64_t now,
-                        bool switches_lost, struct counts_record *counts);
+                        double idle_ns, bool switches_lost, struct counts_record *counts);

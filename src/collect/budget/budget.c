@@ -1,0 +1,288 @@
+#include "collect/budget/budget.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "base/os/clock.h"
+
+enum {
+    FIRST_REVIEW_MS = 10, /* later ones are as far apart as the run is old, */
+    REVIEW_MS = 1100,     /* up to this, so that ticks of a second take their place */
+    SOON_MS = 20,
+    IDLE_REVIEW_MS = 250, /* when perftop is awake anyway */
+    TICK_REVIEW_MS = 100,
+    CYCLE_MS = 40,
+    LEAST_CYCLE_MS = 10,
+    WINDOWS_IN_AN_INTERVAL = 4,
+    LEAST_WINDOW_US = 500,
+    CYCLE_IN_TOGGLES = 200,     /* the two edges take at most 1% of a CPU */
+    BOOSTED_THREADS_MOST = 512, /* with more, or more births a second, reopening takes too long */
+    BOOSTED_BIRTHS_MOST = 100,
+    MISSED_FACTOR = 2, /* the estimate is no better than this, so less is not worth a notice */
+};
+
+#define RISE_MARGIN 1.5 /* a duty is doubled only with this much room, so that it does not flap */
+#define NOTABLE_IN_SAMPLES 0.05
+
+static size_t source_count(void)
+{
+    size_t count = 0;
+    cost_sources(&count);
+    return count;
+}
+
+static const struct cost_source *source_at(size_t index)
+{
+    size_t count = 0;
+    return &cost_sources(&count)[index];
+}
+
+static const struct event_set *find_timer(const struct event_sets *sets)
+{
+    vec_each_pointer (set, &sets->all)
+        if (event_set_is_timer(&set->config))
+            return set;
+    return NULL;
+}
+
+void budget_init(struct overhead_budget *budget, struct dispatcher *dispatcher,
+                 double limit_percent)
+{
+    *budget = (struct overhead_budget){.dispatcher = dispatcher,
+                                       .limit = limit_percent / 100,
+                                       .boost = 1,
+                                       .timer_ns = cost_measure_timer_ns()};
+    for (size_t i = 0; i < COST_SOURCES_MOST; i++)
+        budget->cycles[i] = (struct duty_cycle){.duty = 1, .stretch = 1};
+    task_bell_begin(&budget->bell, dispatcher->target, budget->limit, budget->timer_ns);
+}
+
+void budget_free(struct overhead_budget *budget)
+{
+    clones_free(&budget->clones);
+}
+
+void budget_start(struct overhead_budget *budget, uint64_t now)
+{
+    struct target_state *target = budget->dispatcher->target;
+    budget->start_ns = budget->reviewed_ns = now;
+    budget->review_due_ns = now + FIRST_REVIEW_MS * NS_PER_MS;
+    budget->last_serial = target->tasks.last_serial;
+    vec_each_pointer (set, &target->sets.all)
+        set->records = 0;
+    if (!target_is_per_cpu(target))
+        target_load_look(target, now, true);
+}
+
+void budget_follow_sets(struct overhead_budget *budget)
+{
+    struct event_sets *sets = &budget->dispatcher->target->sets;
+    vec_each_pointer (set, &sets->all) {
+        const struct duty_cycle *cycle = &budget->cycles[cost_source_of(&set->config)];
+        set->cycle = duty_thinned(cycle) ? cycle : NULL;
+        event_sets_rest(sets, set, set->cycle && cycle->resting);
+    }
+}
+
+static uint64_t cycle_length(const struct overhead_budget *budget, double duty)
+{
+    const uint64_t usual = MIN(CYCLE_MS * NS_PER_MS, budget->delay_ns / WINDOWS_IN_AN_INTERVAL);
+    const uint64_t least = MAX(LEAST_CYCLE_MS * NS_PER_MS, budget->toggle_ns * CYCLE_IN_TOGGLES);
+    return MAX(MAX(usual, least), (uint64_t)(LEAST_WINDOW_US * NS_PER_US / duty));
+}
+
+/* Duties are `most` halved any number of times. */
+static double choose_duty(double present, double allowed, double most, double least)
+{
+    double duty = most;
+    while (duty > least && duty * (duty > present ? RISE_MARGIN : 1) > allowed)
+        duty /= 2;
+    return fmax(duty, least);
+}
+
+/* Windows help against the cost of switches only if they are as full of samples as the whole
+ * time was. The way back is taken once that cost is well within the sampler's share. */
+static unsigned choose_boost(const struct overhead_budget *budget, const struct event_set *timer,
+                             const struct source_cost *cost, double allowed)
+{
+    const struct target_state *target = budget->dispatcher->target;
+    const double share = allowed * (cost->switching + cost->recording);
+    if (budget->boost > 1)
+        return cost->switching * RISE_MARGIN * 2 < share - cost->recording / budget->boost
+                   ? 1
+                   : budget->boost;
+    if (allowed >= 1 || cost->switching < cost->recording ||
+        target->tasks.threads.count > BOOSTED_THREADS_MOST || budget->births > BOOSTED_BIRTHS_MOST)
+        return 1;
+    return event_set_most_boost(&timer->config, target->machine);
+}
+
+static void thin(struct overhead_budget *budget, const struct cost_estimate *estimate)
+{
+    const struct event_set *timer = find_timer(&budget->dispatcher->target->sets);
+    double allowed[COST_SOURCES_MOST];
+    cost_share_out(estimate, budget->limit, allowed);
+    for (size_t i = 0; i < source_count(); i++) {
+        struct duty_cycle *cycle = &budget->cycles[i];
+        double most = 1;
+        double least = source_at(i)->least_duty;
+        if (timer && i == cost_source_of(&timer->config)) {
+            const struct source_cost *cost = &estimate->sources[i];
+            const unsigned before = budget->boost;
+            budget->boost = choose_boost(budget, timer, cost, allowed[i]);
+            most = 1.0 / budget->boost;
+            cycle->stretch = 1 + cost->switching;
+            /* Samples are given up only if they are what costs, and their rate was not chosen. */
+            if (budget->boost != before || (before > 1 && cost->switching > cost->recording / 2) ||
+                (before == 1 && cost->switching < cost->recording &&
+                 !event_set_has_usual_rate(&timer->config)))
+                least = most;
+            else
+                least *= most;
+        }
+        const double duty = choose_duty(cycle->duty, allowed[i], most, least);
+        if (duty == cycle->duty)
+            continue;
+        dispatch_rings(budget->dispatcher);
+        cycle->cycle_ns = cycle_length(budget, duty);
+        duty_set(cycle, duty, clock_now());
+    }
+    budget_follow_sets(budget);
+}
+
+static void add_to_sums(struct overhead_budget *budget, const struct cost_estimate *estimate,
+                        double seconds)
+{
+    const struct event_set *timer = find_timer(&budget->dispatcher->target->sets);
+    const double switching =
+        timer ? estimate->sources[cost_source_of(&timer->config)].switching : 0;
+    budget->slowdown = estimate->slowdown;
+    budget->in_samples = switching / (1 + switching);
+    budget->sums.seconds += seconds;
+    budget->sums.slowdown += seconds * budget->slowdown;
+    budget->sums.in_samples += seconds * budget->in_samples;
+    budget->sums.duty += seconds * (timer && timer->cycle ? timer->cycle->duty : 1);
+}
+
+static void review(struct overhead_budget *budget, uint64_t now, bool at_tick)
+{
+    struct target_state *target = budget->dispatcher->target;
+    if (!target_is_per_cpu(target))
+        budget->load = target_load_look(target, now, !at_tick);
+    const uint64_t wake_ups = budget->bell.wanted == BELL_NONE ? budget->dispatcher->task_records
+                                                               : budget->dispatcher->bell_records;
+    const struct cost_inputs inputs = {
+        .load = budget->load,
+        .seconds = (double)(now - budget->reviewed_ns + 1) / NS_PER_S,
+        .births = target->tasks.last_serial - budget->last_serial,
+        .wake_ups = (double)(wake_ups - budget->wake_ups),
+        .timer_ns = budget->timer_ns,
+    };
+    const struct cost_estimate estimate = cost_estimate(target, &inputs);
+    const uint64_t age = MAX(now - budget->start_ns, FIRST_REVIEW_MS * NS_PER_MS);
+    const uint64_t wait = budget->load.unsure ? SOON_MS * NS_PER_MS : REVIEW_MS * NS_PER_MS;
+    budget->wake_ups = wake_ups;
+    budget->births = inputs.births / inputs.seconds;
+    budget->reviewed_ns = now;
+    budget->review_due_ns = now + MIN(age, wait);
+    budget->last_serial = target->tasks.last_serial;
+    if (target->sets.paused)
+        return;
+    add_to_sums(budget, &estimate, inputs.seconds);
+    clones_judge(&budget->clones, &budget->load, now);
+    if (budget->limit > 0 && !clones_on_trial(&budget->clones, now))
+        thin(budget, &estimate);
+}
+
+static void turn(struct overhead_budget *budget, struct duty_cycle *cycle)
+{
+    const uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    cycle->cycle_ns = cycle_length(budget, cycle->duty);
+    duty_turn(cycle, clock_now());
+    budget_follow_sets(budget);
+    budget->toggle_ns = (budget->toggle_ns * 7 + clock_read(CLOCK_THREAD_CPUTIME_ID) - began) / 8;
+    if (cycle->resting)
+        dispatch_rings(budget->dispatcher);
+}
+
+uint64_t budget_work(struct overhead_budget *budget)
+{
+    const uint64_t now = clock_now();
+    const uint64_t read_at = clones_work(&budget->clones, now);
+    const uint64_t poll_at = task_bell_work(&budget->bell, budget->dispatcher->task_records, now);
+    if (clones_on_trial(&budget->clones, now))
+        budget->review_due_ns = MIN(budget->review_due_ns, now + FIRST_REVIEW_MS * NS_PER_MS);
+    if (now >= MIN(budget->review_due_ns, budget->reviewed_ns + IDLE_REVIEW_MS * NS_PER_MS))
+        review(budget, now, false);
+    uint64_t again = MIN(budget->review_due_ns,
+                         MIN(read_at ? read_at : UINT64_MAX, poll_at ? poll_at : UINT64_MAX));
+    for (size_t i = 0; i < source_count(); i++) {
+        struct duty_cycle *cycle = &budget->cycles[i];
+        if (!duty_thinned(cycle))
+            continue;
+        if (now >= cycle->due_ns)
+            turn(budget, cycle);
+        again = MIN(again, cycle->due_ns);
+    }
+    return again;
+}
+
+static void notice_thinning(struct overhead_budget *budget)
+{
+    struct buffer text = {0};
+    for (size_t i = 0; i < source_count(); i++)
+        if (duty_thinned(&budget->cycles[i]))
+            buffer_printf(&text, "%s%s are taken %.2g%% of the time", text.size ? " and " : "",
+                          source_at(i)->name, 100 * budget->cycles[i].duty);
+    if (text.size)
+        buffer_printf(&text, ", in random windows, to spare the target; counts stay exact, and "
+                             "--overhead 0 measures all the time");
+    notices_set(&budget->dispatcher->target->notices, "thinned", buffer_text(&text));
+    buffer_free(&text);
+}
+
+/* These two stay once they are set, since they bear on the summary. */
+static void notice_costs(struct overhead_budget *budget, const struct tick_record *tick)
+{
+    struct notices *notices = &budget->dispatcher->target->notices;
+    if (budget->limit > 0 && tick->overhead_percent > 100 * budget->limit * MISSED_FACTOR)
+        notices_printf(notices, "overhead",
+                       "measuring has slowed the target by more than the %g%% allowed, since even "
+                       "counting costs that at its rate of switches, forks or mappings; count "
+                       "fewer events (-e), or watch only some threads (-t)",
+                       100 * budget->limit);
+    if (tick->own_samples_percent >= 100 * NOTABLE_IN_SAMPLES)
+        notices_set(notices, "own-samples",
+                    "samples in the kernel's task switch are largely the cost of sampling itself; "
+                    "the reading leaves them out");
+}
+
+void budget_end_interval(struct overhead_budget *budget, struct tick_record *tick)
+{
+    const struct target_state *target = budget->dispatcher->target;
+    const uint64_t now = clock_now();
+    if (now >= budget->reviewed_ns + TICK_REVIEW_MS * NS_PER_MS ||
+        budget->reviewed_ns == budget->start_ns)
+        review(budget, now, true);
+    const struct event_set *timer = find_timer(&target->sets);
+    const double seconds = budget->sums.seconds;
+    tick->duty = timer && timer->cycle ? timer->cycle->duty : 1;
+    tick->overhead_percent = 100 * budget->slowdown;
+    tick->own_samples_percent = 100 * budget->in_samples;
+    if (seconds > 0) {
+        tick->duty = fmin(budget->sums.duty / seconds, 1);
+        tick->overhead_percent = 100 * budget->sums.slowdown / seconds;
+        tick->own_samples_percent = 100 * budget->sums.in_samples / seconds;
+    }
+    /* A cgroup's events are switched with its tasks, whose switches are not followed. */
+    if (target->scope == SCOPE_CGROUP)
+        tick->overhead_percent = NAN;
+    budget->sums = (__typeof__(budget->sums)){0};
+    notice_thinning(budget);
+    notice_costs(budget, tick);
+}
+
+double budget_spare(const struct overhead_budget *budget)
+{
+    return budget->limit > 0 ? budget->limit - budget->slowdown : INFINITY;
+}

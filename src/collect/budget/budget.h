@@ -1,0 +1,55 @@
+/* The overhead budget. From time to time it estimates how much measuring slows the target, and
+ * thins out the sources of cost that do not fit. cost_sources.h says how to add one. */
+#pragma once
+
+#include "collect/budget/clones.h"
+#include "collect/budget/cost_estimate.h"
+#include "collect/budget/task_bell.h"
+#include "collect/rings/ring_dispatch.h"
+
+struct overhead_budget {
+    struct dispatcher *dispatcher;
+    double limit;      /* a slowdown, such as 0.05; 0 only estimates */
+    uint64_t delay_ns; /* the length of an interval, which must hold several windows */
+    /* What the timer samplers' rate should be multiplied by, so that their windows hold as many
+     * samples as the whole time would. The caller reopens them when it changes. */
+    unsigned boost;
+
+    struct task_bell bell;
+    struct clones clones;
+
+    double timer_ns;
+    uint64_t wake_ups; /* over the run, at the last review */
+    struct duty_cycle cycles[COST_SOURCES_MOST];
+    uint64_t toggle_ns; /* the CPU time that an edge takes */
+    uint64_t start_ns;
+    uint64_t reviewed_ns;
+    uint64_t review_due_ns;
+    uint32_t last_serial;
+    struct target_load load;
+    double births; /* a second */
+    double slowdown;
+    double in_samples; /* the share of the samples that is the timers' own work */
+    struct {
+        double seconds;
+        double slowdown;
+        double duty;
+        double in_samples;
+    } sums; /* over the reviews of this interval, each weighed by its seconds */
+};
+
+/* Call it once the target is found, and before anything is opened. */
+void budget_init(struct overhead_budget *budget, struct dispatcher *dispatcher,
+                 double limit_percent);
+void budget_free(struct overhead_budget *budget);
+void budget_start(struct overhead_budget *budget, uint64_t now);
+
+/* Call it after the open sets have changed. */
+void budget_follow_sets(struct overhead_budget *budget);
+/* Opens and closes windows, and reviews the costs. Returns when to call again. */
+uint64_t budget_work(struct overhead_budget *budget);
+/* Sets the tick's estimates and the notices. Call it once the interval's counts are read. */
+void budget_end_interval(struct overhead_budget *budget, struct tick_record *tick);
+
+/* The slowdown that is left under the limit, which may be negative; INFINITY without a limit. */
+double budget_spare(const struct overhead_budget *budget);

@@ -34,6 +34,7 @@ class Settings:
     perftop: Path
     pairs: int
     window_s: int
+    quick: bool
 
     def dashboard(self, *options: str) -> list[str]:
         return [str(self.perftop), "-F", "999", "-d", "1", *options]

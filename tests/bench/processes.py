@@ -16,6 +16,9 @@ from pathlib import Path
 PATIENCE_S = 60
 ROWS, COLUMNS = 40, 120
 KEPT_OUTPUT_BYTES = 1 << 16
+NOBODY = 65534
+# Put before a command, it runs that as a user without privileges.
+UNPRIVILEGED = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
 
 
 class BenchError(Exception):
@@ -65,7 +68,7 @@ class Tool:
         # No settings file of the caller's may change what is measured.
         environment = {"PATH": os.environ["PATH"], "HOME": os.getcwd(), "LANG": "C.UTF-8",
                        "TERM": "xterm-256color"}
-        self._name = Path(command[0]).name
+        self._name = " ".join(command)
         self._started = time.monotonic()
         self._process = subprocess.Popen(["setsid", "--ctty", *command], env=environment,
                                          stdin=far_end, stdout=far_end, stderr=far_end)

@@ -1,7 +1,9 @@
 /*
  * A program with one thread for each kind of trouble that perftop finds. Together they use about
- * one CPU. `perftop-demo NAME...` runs only those threads, flat out. It runs until it is stopped.
+ * one CPU. `perftop-demo NAME...` runs only those threads, flat out; some troubles would drown the
+ * rest, and run only then. It runs until it is stopped.
  */
+#include "causes.h"
 #include "troubles.h"
 
 #include <pthread.h>
@@ -23,7 +25,7 @@ enum {
 struct role {
     const char *name;
     void (*work)(void);
-    int cpu_percent;
+    int cpu_percent; /* 0: it runs only if it is named */
     int copies;
     const char *trouble;
 };
@@ -35,6 +37,12 @@ static const struct role roles[] = {
     {"renderer", render_frame, 10, 1, "page faults on a global array"},
     {"logger", append_log, 10, 1, "time in the kernel, under write"},
     {"worker", update_account, FLAT_OUT, MOST_COPIES, "a queue for one mutex"},
+    {"reader", read_record, 0, 1, "the first stage of a pipeline: name enricher too"},
+    {"enricher", enrich_record, 0, 1, "its slow second stage"},
+    {"handler", handle_request, 0, 1, "opens one file for every request"},
+    {"spawner", convert_file, 0, 1, "starts a program for every file"},
+    {"client", call_backend, 0, 1, "a rare stall"},
+    {"cacher", serve_session, 0, 1, "memory that grows"},
 };
 
 enum {

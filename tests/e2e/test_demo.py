@@ -9,7 +9,7 @@ from harness.attaching import profile_until
 from harness.lab import as_nobody
 
 DEMO = ROOT / "contrib/demo"
-SOURCES = (DEMO / "main.c", DEMO / "troubles.c")
+SOURCES = sorted(DEMO.glob("*.c"))
 
 
 @pytest.fixture

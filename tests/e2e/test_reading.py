@@ -6,7 +6,7 @@ from harness import ROOT
 
 
 def read(perftop, workload, role, *options):
-    demo = workload(ROOT / "contrib/demo/main.c", ROOT / "contrib/demo/troubles.c",
+    demo = workload(*sorted((ROOT / "contrib/demo").glob("*.c")),
                     output="perftop-demo")
     return perftop.json("--summary", "--duration", 1.5, *options, "--", demo, role).summary
 

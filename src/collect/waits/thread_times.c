@@ -28,7 +28,8 @@ bool thread_times_read(struct thread *thread, struct proc_schedule *gain, uint64
         return false;
     times->queued_ns += (double)gain->runqueue_ns;
     times->running_ns += (double)gain->running_ns;
-    times->queued_share = fmin((double)gain->runqueue_ns / (double)*wall_ns, 1);
+    const double away_ns = (double)saturating_sub(*wall_ns, gain->running_ns);
+    times->queued_share = fmin((double)gain->runqueue_ns / fmax(away_ns, 1), 1);
     times->known = true;
     return true;
 }
@@ -65,11 +66,15 @@ void thread_times_end_interval(struct thread *thread, const struct times_interva
 
     /* The scheduler adds a delay only when it ends. What is reported ahead of that is owed. */
     const double unread_ns = (double)saturating_sub(end_ns, MAX(times->read_ns, start_ns));
-    const double ahead_ns = !ran   ? (thread->activity.runnable ? away_ns : 0)
-                            : read ? 0
-                                   : times->queued_share * unread_ns;
+    double ahead_ns = 0;
+    if (!ran)
+        ahead_ns = thread->activity.runnable ? away_ns : 0;
+    else if (!read)
+        ahead_ns = times->queued_share * fmax(unread_ns - (running_ns - times->running_ns), 0);
+    else if (thread->activity.runnable)
+        ahead_ns = 2 * (double)times->sums.runqueue_ns / (double)MAX(times->sums.switches, 1);
     const double queued_ns = rint(fmin(fmax(times->queued_ns + ahead_ns, 0), away_ns));
-    times->queued_ns = read ? 0 : fmin(times->queued_ns - queued_ns, 0);
+    times->queued_ns = fmin(times->queued_ns - queued_ns, 0);
     times->running_ns = 0;
 
     const bool known = (times->known || !ran) && !isnan(cpu_ns) && !interval->unusable;

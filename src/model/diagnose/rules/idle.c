@@ -3,9 +3,10 @@
 #include "model/diagnose/rules/rules.h"
 #include "model/storage/sample_scan.h"
 
-#define IDLE_CPU 2         /* percent of one */
-#define LEAST_IDLE_S 0.4   /* a shorter pause may be part of the work */
-#define LEAST_JUDGED_S 0.1 /* and in less than this, nothing stands out */
+#define IDLE_CPU 2              /* percent of one */
+#define IDLE_SWITCHES_PER_S 200 /* with more, it works in short steps */
+#define LEAST_IDLE_S 0.4        /* a shorter pause may be part of the work */
+#define LEAST_JUDGED_S 0.1      /* and in less than this, nothing stands out */
 
 /* In percent of one CPU; NAN if it is not known for every thread. */
 static double cpu_used(const struct inquiry *inquiry)
@@ -18,11 +19,19 @@ static double cpu_used(const struct inquiry *inquiry)
                : NAN;
 }
 
+static bool wakes_often(const struct inquiry *inquiry)
+{
+    const struct snapshot *snapshot = inquiry->snapshot;
+    const ptrdiff_t index = snapshot_find_event(snapshot, known_event_name(KNOWN_CONTEXT_SWITCHES));
+    return index >= 0 && snapshot->events[index].figures[inquiry->span].count >
+                             IDLE_SWITCHES_PER_S * snapshot->seconds[inquiry->span];
+}
+
 void find_idle(const struct inquiry *inquiry, struct findings *findings)
 {
     const struct snapshot *snapshot = inquiry->snapshot;
     const double cpu = cpu_used(inquiry);
-    if (!snapshot->thread_times || !(cpu < IDLE_CPU) ||
+    if (!snapshot->thread_times || !(cpu < IDLE_CPU) || wakes_often(inquiry) ||
         snapshot->seconds[inquiry->span] < LEAST_IDLE_S)
         return;
     struct finding *finding = findings_add(findings, NULL, 0);

@@ -246,6 +246,8 @@ static void take_tick(struct model *model, const struct tick_record *tick)
     shown->threads_total[SPAN_INTERVAL] = tick->threads_total;
     shown->threads_covered[SPAN_INTERVAL] = tick->threads_covered;
     shown->resident_bytes = tick->resident_bytes;
+    shown->outside[SPAN_INTERVAL] = tick->outside;
+    add_outside(&shown->outside[SPAN_TOTAL], tick->outside);
     shown->sampling[SPAN_INTERVAL] = (struct sampling_figures){
         .lost = tick->lost, .dropped = tick->dropped, .throttled = tick->throttled};
     add_sampling(&shown->sampling[SPAN_TOTAL], shown->sampling[SPAN_INTERVAL]);
@@ -301,6 +303,7 @@ static void zero(struct model *model)
     evidence_time_zero(&model->evidence_time, &model->shown);
     model->shown.seconds[SPAN_TOTAL] = model->shown.off_cpu_seconds[SPAN_TOTAL] = 0;
     model->shown.sampling[SPAN_TOTAL] = (struct sampling_figures){0};
+    model->shown.outside[SPAN_TOTAL] = (struct outside_limits){0};
 }
 
 static void publish_sampling(const struct model *model, struct snapshot_storage *storage)

@@ -171,6 +171,7 @@ struct snapshot {
     uint32_t threads_total[SPAN_COUNT];
     uint32_t threads_covered[SPAN_COUNT];
     uint64_t resident_bytes; /* 0 if unknown */
+    struct outside_limits outside[SPAN_COUNT];
 
     const struct snapshot_event *events;
     size_t event_count;

@@ -151,6 +151,12 @@ static const struct record_field tick[] = {
     ONE(FIGURE, tick.duty),
     ONE(FIGURE, tick.overhead_percent),
     ONE(FIGURE, tick.own_samples_percent),
+    ONE(FIGURE, tick.outside.quota_cpus),
+    ONE(U64, tick.outside.throttled_ns),
+    ONE(U64, tick.outside.memory_stall_ns),
+    ONE(U64, tick.outside.major_faults),
+    ONE(U64, tick.outside.busy_ns),
+    ONE(U32, tick.outside.allowed_cpus),
 };
 
 static const struct record_field end[] = {ONE(BOOL, end.target_gone), ONE(I32, end.exit_code)};

@@ -224,6 +224,7 @@ struct tick_record {
     double duty;                /* the share of the time with samplers on */
     double overhead_percent;    /* the estimated slowdown of the target */
     double own_samples_percent; /* of the leading samples, those of the sampler's own work */
+    struct outside_limits outside;
 };
 
 struct end_record {

@@ -2,6 +2,8 @@
  * enumerations only ever grow at their ends. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/measure/unit.h"
 
 enum measure_status {
@@ -26,6 +28,16 @@ static const struct {
 } thread_values[THREAD_VALUE_COUNT] = {
     [THREAD_BLOCKED_NS] = {"off_cpu_ns", {UNIT_NS, "ns"}},
     [THREAD_RUNQUEUE_NS] = {"runqueue_ns", {UNIT_NS, "ns"}},
+};
+
+/* What limits a target from outside, over some time. 0 stands for none, or for not known. */
+struct outside_limits {
+    double quota_cpus;        /* its cgroup's */
+    uint64_t throttled_ns;    /* by that quota, summed over CPUs */
+    uint64_t memory_stall_ns; /* in which some task of its cgroup waited for memory */
+    uint64_t major_faults;
+    uint64_t busy_ns;      /* of the CPUs that it may use, with its own time */
+    uint32_t allowed_cpus; /* how many those are */
 };
 
 enum metric_unit {

@@ -133,7 +133,10 @@ static void find_symptoms(const struct inquiry *inquiry, struct ruled_readings *
     const bool dominant =
         worst &&
         (!worst->rule->on_cpu || worst->reading.weight >= CPU_BOUND * whole.reading.weight / 100);
-    if (whole.limits && !dominant)
+    /* Threads that queue behind one another are limited by what they all do with the CPUs. */
+    const bool crowd = worst && worst->reading.kind == DIAGNOSIS_RUNQUEUE &&
+                       inquiry->whole->others_cpu < inquiry->whole->cpu / 2;
+    if (whole.limits && (!dominant || crowd))
         vec_push(&found->all, whole);
     vec_each (thread, &threads.all) {
         const double stake =

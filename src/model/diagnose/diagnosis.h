@@ -24,6 +24,7 @@ enum diagnosis_kind {
     DIAGNOSIS_GC,
     DIAGNOSIS_GIL,
     DIAGNOSIS_IDLE,
+    DIAGNOSIS_MEMORY_PRESSURE,
 };
 
 /* Where the evidence for a reading can be seen. */

@@ -235,6 +235,19 @@ static bool samples_time(const struct snapshot *snapshot)
            (strchr(modifiers, 'u') || !strchr(modifiers, 'k'));
 }
 
+static void gather_crowding(struct evidence *evidence, const struct snapshot *snapshot,
+                            enum span span)
+{
+    const struct outside_limits *outside = &snapshot->outside[span];
+    const double others_ns =
+        (double)outside->busy_ns - count_of(snapshot, span, NULL, KNOWN_TASK_CLOCK);
+    evidence->others_cpu =
+        outside->allowed_cpus ? percent_of_time(others_ns, snapshot->seconds[span]) : NAN;
+    for (size_t i = 0; i < snapshot->thread_count; i++)
+        evidence->all_queued +=
+            fmax(percent_off_cpu(snapshot, span, &snapshot->threads[i], THREAD_RUNQUEUE_NS), 0);
+}
+
 static bool has_cpu_to_spare(const struct evidence *evidence, const struct snapshot *snapshot,
                              enum span span)
 {
@@ -242,11 +255,7 @@ static bool has_cpu_to_spare(const struct evidence *evidence, const struct snaps
     if (thread)
         return percent_off_cpu(snapshot, span, thread, THREAD_BLOCKED_NS) >
                evidence->cpu + evidence->runqueue;
-    double activity = evidence->cpu;
-    for (size_t i = 0; i < snapshot->thread_count; i++)
-        activity +=
-            fmax(percent_off_cpu(snapshot, span, &snapshot->threads[i], THREAD_RUNQUEUE_NS), 0);
-    return activity < LEAST_TARGET_ACTIVITY;
+    return evidence->cpu + evidence->all_queued < LEAST_TARGET_ACTIVITY;
 }
 
 static double ratio(double part, double whole)
@@ -282,6 +291,7 @@ struct evidence evidence_gather(const struct judged_waits *judged,
         .branch_mpki =
             1000 * ratio(count_of(snapshot, span, thread, KNOWN_BRANCH_MISSES), instructions),
     };
+    gather_crowding(&evidence, snapshot, span);
     evidence.cpu_to_spare = snapshot->thread_times && has_cpu_to_spare(&evidence, snapshot, span);
     if (thread)
         gather_life(&evidence, snapshot, span);

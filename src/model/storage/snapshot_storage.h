@@ -18,6 +18,16 @@ static inline void add_measured(double *sum, double value)
         *sum = isnan(*sum) ? value : *sum + value;
 }
 
+static inline void add_outside(struct outside_limits *sum, struct outside_limits more)
+{
+    sum->quota_cpus = more.throttled_ns ? more.quota_cpus : sum->quota_cpus;
+    sum->throttled_ns += more.throttled_ns;
+    sum->memory_stall_ns += more.memory_stall_ns;
+    sum->major_faults += more.major_faults;
+    sum->busy_ns += more.busy_ns;
+    sum->allowed_cpus = more.allowed_cpus;
+}
+
 static inline void add_sampling(struct sampling_figures *sum, struct sampling_figures more)
 {
     sum->samples += more.samples;

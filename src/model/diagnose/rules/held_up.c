@@ -27,7 +27,13 @@ bool read_runqueue(const struct evidence *evidence, struct finding *finding)
     buffer_add_text(out, " waits for a CPU ");
     phrase_share(out, evidence, evidence->runqueue);
     finding->weight = evidence->runqueue;
-    buffer_add_text(&finding->next, "give it more CPUs, or run less beside it");
+    const bool others = evidence->others_cpu >= evidence->runqueue / 2;
+    if (others)
+        buffer_printf(out, ", while other work takes %.1f CPUs of those that it may use",
+                      evidence->others_cpu / 100);
+    buffer_add_text(&finding->next, others
+                                        ? "move that work or this (taskset); top shows whose it is"
+                                        : "give it more CPUs, or run fewer threads at once");
     return true;
 }
 

@@ -3,6 +3,11 @@
 /* clang-format off */
 const struct diagnosis_rule diagnosis_rules[] = {
     /* Causes. */
+    {DIAGNOSIS_THROTTLED, SHOWN_IN_THREADS, .find = find_throttling,
+     .explains = KIND(RUNQUEUE) | KIND(CPU)},
+    {DIAGNOSIS_MEMORY_PRESSURE, SHOWN_IN_WAITS, .find = find_memory_pressure,
+     .explains = KIND(BLOCKED) | KIND(FAULTS) | KIND(KERNEL)},
+    {DIAGNOSIS_FAULTS, SHOWN_IN_WAITS, .find = find_major_faults, .explains = KIND(BLOCKED)},
 
     /* Symptoms. */
     {DIAGNOSIS_RUNQUEUE, SHOWN_IN_THREADS, .read = read_runqueue},
@@ -41,6 +46,7 @@ const char *diagnosis_kind_name(enum diagnosis_kind kind)
         [DIAGNOSIS_GC] = "gc",
         [DIAGNOSIS_GIL] = "gil",
         [DIAGNOSIS_IDLE] = "idle",
+        [DIAGNOSIS_MEMORY_PRESSURE] = "memory_pressure",
     };
     return names[kind];
 }

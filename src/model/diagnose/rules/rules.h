@@ -31,6 +31,9 @@ subject_rule read_runqueue, read_blocked;
 /* on_cpu.c */
 subject_rule read_faults, read_kernel, read_cache, read_branches, read_low_ipc, read_cpu;
 
+/* outside.c */
+target_rule find_throttling, find_memory_pressure, find_major_faults;
+
 /* idle.c */
 target_rule find_idle;
 /* Says why no rule holds. */

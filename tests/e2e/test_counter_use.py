@@ -99,7 +99,7 @@ def assert_true_counts(run, report, events, tolerance, **conditions):
 
 
 def assert_each_has_its_ipc(report):
-    # A row or a function may lack one period at each end, of the 37 or more that it holds.
+    # A row or a function may lack one period at each end, of the 12 or more that it holds.
     for name, function, ipc in (("phases", "phase_alpha", 3), ("phases-1", "phase_beta", 0.5)):
         assert report.thread(name)["metrics"]["ipc"] == approx(ipc, rel=0.15)
         counts = report.symbol(function)["counts"]
@@ -115,12 +115,17 @@ def test_sampled_events_take_one_counter(boot, counters, least, scope):
     summary = run.summary
     assert_covered(summary, IPC, 0.95)
     assert_covered(summary, MISSES, least)
-    assert_each_has_its_ipc(summary)
     for report in run.reports:
         assert "other programs" not in notices(report)
     if scope == "-a":
         assert summary.count("cycles") > run.truth("phases*")["cycles"]
+        # Threads share a CPU's samplers, so each of their 30 turns may gain or lose a period. The
+        # first has 55 samples, give or take 2.3, and the second only 12.
+        for row in (summary.thread("phases"), summary.symbol("phase_alpha")):
+            assert row["metrics"]["ipc"] == approx(3, rel=0.25)
+        assert 0 < summary.thread("phases-1")["metrics"]["ipc"] < 1.2
         return
+    assert_each_has_its_ipc(summary)
     assert_true_counts(run, summary, IPC, 0.02)
     assert_true_counts(run, summary, MISSES, 0.02)
     late = summary.thread("phases-1")["counts"]

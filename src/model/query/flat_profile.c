@@ -1,5 +1,8 @@
 #include "model/query/flat_profile.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "model/storage/sample_scan.h"
 
 /* Two events give a ratio only if the times that they were sampled for are this close. */
@@ -98,6 +101,10 @@ static void add_other_rows(struct profile_builder *builder)
 static bool is_thin(const struct profile_builder *builder, size_t index, double samples)
 {
     const struct snapshot_event *event = &builder->snapshot->events[index];
+    char key[sizeof("short-threads 4294967295")];
+    snprintf(key, sizeof(key), "short-threads %" PRIu32, event->id);
+    if (event != builder->snapshot->leading && snapshot_notice(builder->snapshot, key))
+        return true;
     return event != builder->snapshot->leading && samples < COLUMN_MIN_SAMPLES &&
            samples < event->figures[window_span(builder->query->window)].count;
 }

@@ -98,9 +98,9 @@ def postgresql(settings: Settings) -> None:
     print_heading("PostgreSQL: time for a query, over that without a tool (perf: perf record)")
     ways = [way for user in USERS for way in (
         perftop(settings, user), perftop(settings, user, "--off-cpu"), perf_record(user))]
+    ways.insert(3, [])
     with servers.postgresql() as server:
-        runs = in_turns(rounds(settings, 2), [*ways[:3], [], *ways[3:]],
-                        lambda way: serve(settings, server, way))
+        runs = in_turns(rounds(settings, 2), ways, lambda way: serve(settings, server, way))
     alone = runs.pop(3)
     for user, (usual, off_cpu, perf) in zip(USERS, (runs[:3], runs[3:])):
         print_row(user, alone, usual, perf, lambda _: with_loss(0.10))
@@ -123,7 +123,8 @@ def redis(settings: Settings) -> None:
     print_heading("redis: time for a request, over that without a tool (perf: perf record)")
 
     def measure(user: str, tool: str) -> Run:
-        watchers = {"perftop": perftop(settings, user), "perf": perf_record(user), "none": []}
+        watchers: dict[str, list[str]] = {
+            "perftop": perftop(settings, user), "perf": perf_record(user), "none": []}
         return serve(settings, server, watchers[tool])
 
     with servers.redis() as server:
@@ -131,8 +132,9 @@ def redis(settings: Settings) -> None:
 
 
 def launch(settings: Settings, command: list[str], user: str, tool: str) -> Run:
-    launcher = {"perftop": perftop(settings, user, "--summary", "--"),
-                "perf": [*perf_record(user), "--"], "none": []}[tool]
+    launchers: dict[str, list[str]] = {"perftop": perftop(settings, user, "--summary", "--"),
+                                       "perf": [*perf_record(user), "--"], "none": []}
+    launcher = launchers[tool]
     done = subprocess.run([*launcher, *command], stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
                           text=True)
     if "cpu_ns " not in done.stdout:
@@ -156,8 +158,9 @@ def creation(settings: Settings) -> None:
                   "(perf: perf stat and perf record together)")
 
     def measure(user: str, tool: str) -> Run:
-        watchers = {"perftop": [perftop(settings, user)], "none": [],
-                    "perf": [[*USERS[user], *PERF_STAT_AND_RECORD[0]], perf_record(user)]}
+        watchers: dict[str, list[list[str]]] = {
+            "perftop": [perftop(settings, user)], "none": [],
+            "perf": [[*USERS[user], *PERF_STAT_AND_RECORD[0]], perf_record(user)]}
         command = [*USERS[user], workload("create_threads"), "16000"]
         return Run(elapsed_ms(command, watchers[tool]), estimate=max(take_estimates(settings)))
 

@@ -9,7 +9,8 @@ enum {
     FIRST_REVIEW_MS = 10, /* later ones are as far apart as the run is old, */
     REVIEW_MS = 1100,     /* up to this, so that ticks of a second take their place */
     SOON_MS = 20,
-    IDLE_REVIEW_MS = 250, /* when perftop is awake anyway */
+    FLOOD_REVIEW_MS = 100,
+    FLOOD_RECORDS = 2000,
     TICK_REVIEW_MS = 100,
     CYCLE_MS = 40,
     LEAST_CYCLE_MS = 10,
@@ -18,10 +19,12 @@ enum {
     CYCLE_IN_TOGGLES = 200,     /* the two edges take at most 1% of a CPU */
     BOOSTED_THREADS_MOST = 512, /* with more, or more births a second, reopening takes too long */
     BOOSTED_BIRTHS_MOST = 100,
+    BOOST_HYSTERESIS = 5,
     MISSED_FACTOR = 2, /* the estimate is no better than this, so less is not worth a notice */
 };
 
 #define RISE_MARGIN 1.5 /* a duty is doubled only with this much room, so that it does not flap */
+#define BOOST_SHARE 0.4 /* of the limit */
 #define NOTABLE_IN_SAMPLES 0.05
 
 static size_t source_count(void)
@@ -101,17 +104,15 @@ static double choose_duty(double present, double allowed, double most, double le
 }
 
 /* Windows help against the cost of switches only if they are as full of samples as the whole
- * time was. The way back is taken once that cost is well within the sampler's share. */
+ * time was. They lose no samples, so they begin well before the limit is reached. */
 static unsigned choose_boost(const struct overhead_budget *budget, const struct event_set *timer,
                              const struct source_cost *cost, double allowed)
 {
     const struct target_state *target = budget->dispatcher->target;
-    const double share = allowed * (cost->switching + cost->recording);
+    const double share = budget->limit * BOOST_SHARE;
     if (budget->boost > 1)
-        return cost->switching * RISE_MARGIN * 2 < share - cost->recording / budget->boost
-                   ? 1
-                   : budget->boost;
-    if (allowed >= 1 || cost->switching < cost->recording ||
+        return cost->switching * BOOST_HYSTERESIS < share ? 1 : budget->boost;
+    if ((cost->switching < share && allowed >= 1) || cost->switching < cost->recording ||
         target->tasks.threads.count > BOOSTED_THREADS_MOST || budget->births > BOOSTED_BIRTHS_MOST)
         return 1;
     return event_set_most_boost(&timer->config, target->machine);
@@ -189,9 +190,26 @@ static void review(struct overhead_budget *budget, uint64_t now, bool at_tick)
     if (target->sets.paused)
         return;
     add_to_sums(budget, &estimate, inputs.seconds);
+    budget->estimate = estimate;
+    budget->unheeded = true;
+}
+
+/* This reads the rings, so it must not run while an interval is being closed. */
+static void heed_review(struct overhead_budget *budget, uint64_t now)
+{
+    budget->unheeded = false;
     clones_judge(&budget->clones, &budget->load, now);
     if (budget->limit > 0 && !clones_on_trial(&budget->clones, now))
-        thin(budget, &estimate);
+        thin(budget, &budget->estimate);
+}
+
+static bool review_is_due(const struct overhead_budget *budget, uint64_t now)
+{
+    uint64_t records = 0;
+    vec_each_pointer (set, &budget->dispatcher->target->sets.all)
+        records += set->records;
+    return now >= budget->review_due_ns ||
+           (records >= FLOOD_RECORDS && now >= budget->reviewed_ns + FLOOD_REVIEW_MS * NS_PER_MS);
 }
 
 static void turn(struct overhead_budget *budget, struct duty_cycle *cycle)
@@ -212,8 +230,10 @@ uint64_t budget_work(struct overhead_budget *budget)
     const uint64_t poll_at = task_bell_work(&budget->bell, budget->dispatcher->task_records, now);
     if (clones_on_trial(&budget->clones, now))
         budget->review_due_ns = MIN(budget->review_due_ns, now + FIRST_REVIEW_MS * NS_PER_MS);
-    if (now >= MIN(budget->review_due_ns, budget->reviewed_ns + IDLE_REVIEW_MS * NS_PER_MS))
+    if (review_is_due(budget, now))
         review(budget, now, false);
+    if (budget->unheeded)
+        heed_review(budget, now);
     uint64_t again = MIN(budget->review_due_ns,
                          MIN(read_at ? read_at : UINT64_MAX, poll_at ? poll_at : UINT64_MAX));
     for (size_t i = 0; i < source_count(); i++) {

@@ -27,6 +27,8 @@ struct overhead_budget {
     uint64_t review_due_ns;
     uint32_t last_serial;
     struct target_load load;
+    struct cost_estimate estimate;
+    bool unheeded; /* nothing has been done about it yet */
     double births; /* a second */
     double slowdown;
     double in_samples; /* the share of the samples that is the timers' own work */

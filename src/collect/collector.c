@@ -10,9 +10,11 @@
 #include "collect/counting/count_threads.h"
 #include "collect/coverage_notices.h"
 #include "collect/descriptors/reconfigure.h"
+#include "collect/evidence/automatic.h"
 #include "collect/multiplexing/subtotals.h"
 #include "collect/tasks/per_thread.h"
 #include "collect/tasks/proc_rescan.h"
+#include "collect/waits/thread_times.h"
 #include "kernel/open_error.h"
 
 enum {
@@ -25,7 +27,9 @@ struct collector {
     struct dispatcher dispatcher;
     struct wait_tracker waits;
     struct plan *plan;
-    struct sampling_choice choice;
+    struct sampling_choice choice; /* as asked for */
+    uint32_t asked_evidence;
+    struct automatic_evidence automatic;
     struct reconfiguration change;
     struct emitted_plan emitted;
     struct row_budget budget;
@@ -54,10 +58,15 @@ static void reload_maps(struct tasks *tasks)
         thread->stack_region = 0;
 }
 
+static struct sampling_choice whole_choice(const struct collector *collector)
+{
+    return automatic_choice(collector->choice, collector->asked_evidence | collector->automatic.on);
+}
+
 static bool open_plan(struct collector *collector, struct error *err)
 {
-    return reconfigure_begin(&collector->change, plan_view(collector->plan), collector->choice,
-                             err);
+    return reconfigure_begin(&collector->change, plan_view(collector->plan),
+                             whole_choice(collector), err);
 }
 
 static bool same_conditions(struct plan_conditions a, struct plan_conditions b)
@@ -99,28 +108,43 @@ static bool adapt_plan(struct collector *collector, struct plan_conditions condi
     return changed;
 }
 
-/* A change takes effect at the start of an interval, so that no figure covers part of one. */
-static void finish_change(struct collector *collector)
+static void put_in_force(struct collector *collector, uint64_t into_interval_ns)
 {
     struct target_state *target = &collector->target;
     const struct plan_view *plan = plan_view(collector->plan);
-    const bool off_cpu = collector->choice.off_cpu;
-    collector->changing = true;
-    if (target->measuring)
-        collector_tick(collector);
-    collector->changing = false;
+    const bool off_cpu = whole_choice(collector).off_cpu;
     reconfigure_finish(&collector->change);
     budget_follow_sets(&collector->overhead);
     per_thread_open_queued(&collector->budget, target, true);
-    emit_plan(&collector->emitted, target->queue, &target->notices, plan, collector->choice);
+    emit_plan(&collector->emitted, target->queue, &target->notices, plan,
+              (struct sampling_record){.call_graph = collector->choice.call_graph,
+                                       .off_cpu = collector->choice.off_cpu,
+                                       .waits_estimated = off_cpu && !plan->abilities.kernel_mode,
+                                       .thread_times = !target_is_per_cpu(target),
+                                       .asked = collector->asked_evidence,
+                                       .automatic = collector->automatic.on,
+                                       .into_interval_ns = into_interval_ns});
 
     target->tasks.needs_maps |= plan->sampler_count || off_cpu;
     const bool starts_waits = off_cpu && !collector->waits.enabled;
     collector->waits.enabled = off_cpu;
     if (starts_waits && target->measuring)
         waits_start(&collector->waits);
-    notice_estimates(target, off_cpu);
+    if (collector->waits.gives_times && !collector->choice.off_cpu)
+        thread_times_start(&target->tasks);
+    collector->waits.gives_times = collector->choice.off_cpu;
+    notice_estimates(target, collector->choice.off_cpu);
     contention_follow(&collector->contention, plan);
+}
+
+/* A change takes effect at the start of an interval, so that no figure covers part of one. */
+static void finish_change(struct collector *collector)
+{
+    collector->changing = true;
+    if (collector->target.measuring)
+        collector_tick(collector);
+    collector->changing = false;
+    put_in_force(collector, 0);
 }
 
 static bool find_target(struct collector *collector, const struct session_target *named,
@@ -158,6 +182,7 @@ struct collector *collector_open(const struct session_config *config, struct ana
                                  .off_cpu = config->off_cpu,
                                  .boost = 1,
                                  .launched = config->target.scope == SCOPE_COMMAND};
+    collector->asked_evidence = config->evidence;
     collector->delay_ns = config->delay_ns;
     collector->cpus =
         (struct cpus){.machine = config->machine, .sets = &target->sets, .cgroup = -1};
@@ -177,6 +202,7 @@ struct collector *collector_open(const struct session_config *config, struct ana
     collector->contention.target = target;
     adapt_plan(collector, contention_at_start(&collector->contention, config->plan));
     target->sets.pin_rows = plan_view(config->plan)->fits;
+    collector->automatic.allowed = config->automatic && !target_is_per_cpu(target) ? UINT32_MAX : 0;
     collector->change.cpus = target_is_per_cpu(target) ? &collector->cpus : NULL;
     const bool found = find_target(collector, &config->target, err);
     budget_init(&collector->overhead, &collector->dispatcher, config->overhead_percent);
@@ -294,11 +320,34 @@ static uint64_t keep_to_budget(struct collector *collector)
     return again;
 }
 
+/* It closes no interval, so that intervals keep the length that was asked for. Returns when to
+ * call again, or 0. */
+static uint64_t follow_signs(struct collector *collector)
+{
+    struct automatic_evidence *automatic = &collector->automatic;
+    const uint32_t before = automatic->on;
+    struct error err;
+    if (!automatic->allowed || collector->target.sets.paused)
+        return 0;
+    if (!automatic_look(automatic, &collector->target.tasks, collector->overhead.limit))
+        return automatic->due_ns;
+    if (collector->overhead.clones.trial_ns)
+        clones_release(&collector->overhead.clones);
+    if (!begin_change(collector, &err)) {
+        reconfigure_cancel(&collector->change);
+        automatic_forbid(automatic, automatic->on & ~before);
+        begin_change(collector, &err);
+    }
+    put_in_force(collector, collector->measured_ns + clock_now() - collector->resumed_ns);
+    return automatic->due_ns;
+}
+
 uint64_t collector_work(struct collector *collector)
 {
     struct target_state *target = &collector->target;
     dispatch_rings(&collector->dispatcher);
     const uint64_t budget_at = keep_to_budget(collector);
+    const uint64_t look_at = follow_signs(collector);
     const uint64_t open_at = per_thread_open_queued(&collector->budget, target, false);
     const uint64_t sample_at = waits_sample_proc(&collector->waits);
     const uint64_t read_at = subtotals_work(&collector->subtotals, collector->delay_ns);
@@ -306,7 +355,7 @@ uint64_t collector_work(struct collector *collector)
         target_free_exited(target, false);
         collector->exited_kept = target->tasks.exited;
     }
-    return earliest(earliest(open_at, sample_at),
+    return earliest(earliest(earliest(open_at, look_at), sample_at),
                     earliest(earliest(read_at, budget_at), hand_over(collector)));
 }
 
@@ -466,6 +515,12 @@ static bool apply_change(struct collector *collector, struct collector_request *
         collector->choice.off_cpu = request->number;
     else if (!change_plan(collector, request))
         return false;
+    /* What the user turns off stays off. */
+    if (!request->number &&
+        (request->kind == REQUEST_CALL_GRAPH || request->kind == REQUEST_OFF_CPU))
+        automatic_forbid(
+            &collector->automatic,
+            evidence_bit(request->kind == REQUEST_OFF_CPU ? EVIDENCE_WAITS : EVIDENCE_CALL_GRAPHS));
     const bool opened = begin_change(collector, request->err);
     if (!opened) {
         struct error ignored;

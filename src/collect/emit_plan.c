@@ -99,12 +99,9 @@ static bool measures_time(const struct perf_event_attr *attr)
 }
 
 static void emit_sampling(struct emitted_plan *emitted, struct analyser_queue *queue,
-                          const struct plan_view *plan, struct sampling_choice choice)
+                          const struct plan_view *plan, struct sampling_record sampling)
 {
     uint32_t events[PLAN_MAX_SAMPLERS];
-    struct sampling_record sampling = {.off_cpu = choice.off_cpu,
-                                       .waits_estimated =
-                                           choice.off_cpu && !plan->abilities.kernel_mode};
     emitted->leading = NULL;
     emitted->samples_all_time = false;
     emitted->sample_period_ns = 0;
@@ -121,7 +118,6 @@ static void emit_sampling(struct emitted_plan *emitted, struct analyser_queue *q
         sampling.user_only = sampler->user_only;
         sampling.precision_known = true;
         sampling.precision = attr->type == PERF_TYPE_SOFTWARE ? 0 : attr->precise_ip;
-        sampling.call_graph = choice.call_graph;
         emitted->leading = sampler->event;
         if (measures_time(attr) && !attr->exclude_user)
             emitted->sample_period_ns = attr->freq                 ? NS_PER_S / attr->sample_freq
@@ -131,17 +127,19 @@ static void emit_sampling(struct emitted_plan *emitted, struct analyser_queue *q
             measures_time(attr) && !attr->exclude_kernel && !attr->exclude_user;
     }
     emitted->sample_period = sampling.period;
+    if (!emitted->leading)
+        sampling.call_graph = CALL_GRAPH_NONE;
     sampling.events = queue_copy(queue, events, sampling.event_count * sizeof(events[0]));
     queue_add_record(queue, RECORD_SAMPLING)->sampling = sampling;
 }
 
 void emit_plan(struct emitted_plan *emitted, struct analyser_queue *queue, struct notices *notices,
-               const struct plan_view *plan, struct sampling_choice choice)
+               const struct plan_view *plan, struct sampling_record sampling)
 {
     emitted->clock = plan->clock;
     emit_events(emitted, queue, plan);
     emit_metrics(emitted, queue, plan);
-    emit_sampling(emitted, queue, plan, choice);
+    emit_sampling(emitted, queue, plan, sampling);
     emit_notices(emitted, notices, plan);
 }
 

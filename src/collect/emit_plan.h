@@ -23,8 +23,9 @@ struct emitted_plan {
     bool samples_all_time;     /* the leading samples fall evenly on user and kernel time */
 };
 
+/* `sampling` has the choices filled in. What follows from the plan is added to it. */
 void emit_plan(struct emitted_plan *emitted, struct analyser_queue *queue, struct notices *notices,
-               const struct plan_view *plan, struct sampling_choice choice);
+               const struct plan_view *plan, struct sampling_record sampling);
 /* NAN if the event was not counted in the last interval. */
 double emitted_plan_count(const struct emitted_plan *emitted, const struct event *event);
 void emitted_plan_free(struct emitted_plan *emitted);

@@ -38,6 +38,7 @@ struct stream {
     uint32_t leading;
     uint32_t objects;
     uint64_t ticks;
+    struct outside_limits outside;
     struct map modules;
     struct map functions;
     struct map stacks;
@@ -289,6 +290,11 @@ static void send_counts(struct stream *stream, struct scripted_thread *thread)
     *thread = idle_thread(thread->record);
 }
 
+void stream_outside(struct stream *stream, struct outside_limits outside)
+{
+    stream->outside = outside;
+}
+
 const struct snapshot *stream_tick(struct stream *stream)
 {
     struct tick_record tick = {
@@ -300,6 +306,8 @@ const struct snapshot *stream_tick(struct stream *stream)
         thread->gone = thread->record.exited;
     }
     tick.threads_covered = tick.threads_total;
+    tick.outside = stream->outside;
+    stream->outside = (struct outside_limits){0};
     for (uint32_t id = 1; id <= stream->events; id++) {
         if (stream->counted[id])
             stream_send(stream, (struct record){RECORD_TOTAL, .total = stream->totals[id]});

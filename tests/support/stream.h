@@ -43,6 +43,8 @@ void stream_wait(struct stream *stream, uint32_t thread, const char *frames, con
 /* Adds to a thread's count and to the total. Thread 0 adds to the total alone. */
 void stream_count(struct stream *stream, uint32_t thread, uint32_t event, double count);
 void stream_off_cpu(struct stream *stream, uint32_t thread, double blocked_ns, double runqueue_ns);
+/* For the next tick alone. */
+void stream_outside(struct stream *stream, struct outside_limits outside);
 /* Replaces the total that the next tick would send for its event. */
 void stream_total(struct stream *stream, struct total_record total);
 

@@ -59,6 +59,7 @@ static struct rescan_result rescan_and_sum(struct dispatcher *dispatcher)
     if (dispatcher->target->scope == SCOPE_COMMAND && getrusage(RUSAGE_CHILDREN, &reaped) == 0) {
         sums.accounted.user += timeval_ns(reaped.ru_utime);
         sums.accounted.kernel += timeval_ns(reaped.ru_stime);
+        sums.major_faults += (uint64_t)reaped.ru_majflt;
     }
     return sums;
 }
@@ -72,7 +73,10 @@ void count_threads_start(struct thread_counting *counting)
     target->uncovered_exit = false;
 
     thread_times_start(&target->tasks);
-    counting->accounted = rescan_and_sum(counting->dispatcher).accounted;
+    outside_read(&target->outside, &target->tasks, &(struct outside_limits){0});
+    const struct rescan_result sums = rescan_and_sum(counting->dispatcher);
+    counting->accounted = sums.accounted;
+    counting->major_faults = sums.major_faults;
     counting->paused = target->sets.paused;
     if (target->scope != SCOPE_COMMAND && !counting->paused)
         counting->split = counting->accounted;
@@ -326,7 +330,7 @@ static void emit_rows(struct thread_interval *interval, uint64_t now, uint64_t i
             (!thread->activity.ran || event_set_covers(switches, thread->serial)))
             waits_end_interval(interval->waits, thread, now, fmax((double)interval_ns - ran_ns, 0),
                                interval->activity->switches_lost, counts);
-        if (!interval->waits->enabled)
+        if (!interval->waits->gives_times)
             thread_times_end_interval(thread, &interval->times,
                                       *matrix_at(&interval->matrix, row, interval->matrix.clock),
                                       counts);
@@ -402,6 +406,12 @@ struct thread_coverage count_threads(struct thread_counting *counting, struct em
     const bool by_samples = samples_split_time(emitted, counting->dispatcher);
     choose_split(counting, by_samples, accounted, tick->interval_ns > 0);
     tick->resident_bytes = sums.resident_bytes;
+    outside_read(&target->outside, &target->tasks, &tick->outside);
+    tick->outside.major_faults = saturating_sub(sums.major_faults, counting->major_faults);
+    counting->major_faults = sums.major_faults;
+    /* These sums go on through a pause. */
+    if (counting->paused)
+        tick->outside = (struct outside_limits){0};
 
     struct thread_interval interval = {.target = target,
                                        .dispatcher = counting->dispatcher,

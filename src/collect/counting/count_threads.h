@@ -13,6 +13,7 @@ struct thread_counting {
     uint64_t ticks;
     bool paused;           /* for some of this interval */
     uint64_t last_skew_ns; /* how far apart the reads were that began this interval */
+    uint64_t major_faults; /* when last summed */
 };
 
 /* Discards what was counted so far. */

@@ -1,5 +1,7 @@
 #include "collect/evidence/automatic.h"
 
+#include <math.h>
+
 #include "base/os/clock.h"
 
 enum {
@@ -7,20 +9,22 @@ enum {
     EARLY_S = 3,
     LOOK_MS = 500,
     LINGER_S = 10,
+    COSTLY_LINGER_S = 1,
 };
 
 #define KERNEL_SHARE 0.4
 #define FEW_BIRTHS_PER_S 20
-#define MOST_SWITCHES_PER_S 20e3
+#define SWITCH_RECORDS_S 1.4e-6 /* what each switch costs while waits are followed */
 
 static bool waits(const struct signs *signs)
 {
     return signs->waiting_threads || !signs->busy_threads;
 }
 
+/* The records of switches cannot be thinned, so they may have only half of the budget. */
 static bool switches_little(const struct signs *signs)
 {
-    return signs->switches_per_s <= MOST_SWITCHES_PER_S;
+    return signs->switches_per_s * SWITCH_RECORDS_S <= signs->overhead_limit / 2;
 }
 
 static void choose_waits(struct sampling_choice *choice)
@@ -56,18 +60,21 @@ void automatic_decide(struct automatic_evidence *automatic, const struct signs *
     automatic->showing = 0;
     for (const struct evidence_row *row = rows; row < rows + COUNT_OF(rows); row++) {
         const uint32_t bit = evidence_bit(row->kind) & automatic->allowed;
-        if (row->sign(signs) && (!row->affordable || row->affordable(signs)))
+        const bool affordable = !row->affordable || row->affordable(signs);
+        const uint64_t linger_ns = (affordable ? LINGER_S : COSTLY_LINGER_S) * NS_PER_S;
+        if (affordable && row->sign(signs))
             automatic->showing |= bit;
         if (automatic->showing & before & bit) {
             automatic->shown_ns[row->kind] = now;
             automatic->on |= bit;
-        } else if (now - automatic->shown_ns[row->kind] > LINGER_S * NS_PER_S) {
+        } else if (now - automatic->shown_ns[row->kind] > linger_ns) {
             automatic->on &= ~bit;
         }
     }
 }
 
-bool automatic_look(struct automatic_evidence *automatic, struct tasks *tasks)
+bool automatic_look(struct automatic_evidence *automatic, struct tasks *tasks,
+                    double overhead_limit)
 {
     const uint64_t now = clock_now();
     const uint32_t before = automatic->on;
@@ -75,8 +82,10 @@ bool automatic_look(struct automatic_evidence *automatic, struct tasks *tasks)
         return false;
     automatic->first_ns = automatic->first_ns ? automatic->first_ns : now;
     struct signs signs;
-    if (signs_read(&automatic->reader, tasks, &signs))
+    if (signs_read(&automatic->reader, tasks, &signs)) {
+        signs.overhead_limit = overhead_limit > 0 ? overhead_limit : INFINITY;
         automatic_decide(automatic, &signs, now);
+    }
     const bool early = now - automatic->first_ns < EARLY_S * NS_PER_S;
     const bool unconfirmed = automatic->showing & ~automatic->on;
     automatic->due_ns = now + (early || unconfirmed ? EARLY_LOOK_MS : LOOK_MS) * NS_PER_MS;

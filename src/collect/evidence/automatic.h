@@ -1,6 +1,7 @@
 /* The evidence that perftop turns on by itself: one table says which sign calls for each kind, and
  * what it costs. Evidence comes on once its sign has lasted for two looks, and goes off once the
- * sign has been gone for some seconds. */
+ * sign has been gone for some seconds, or as soon as it costs too much. While it is on, the
+ * overhead budget thins it like anything else. */
 #pragma once
 
 #include "base/measure/evidence_kind.h"
@@ -18,8 +19,10 @@ struct automatic_evidence {
     uint64_t due_ns; /* of the next look */
 };
 
-/* Looks at the target if a look is due. Returns whether `on` changed. */
-bool automatic_look(struct automatic_evidence *automatic, struct tasks *tasks);
+/* Looks at the target if a look is due. Returns whether `on` changed. `overhead_limit` is the
+ * budget's: a slowdown such as 0.05, or 0 for none. */
+bool automatic_look(struct automatic_evidence *automatic, struct tasks *tasks,
+                    double overhead_limit);
 /* The deciding half of a look. */
 void automatic_decide(struct automatic_evidence *automatic, const struct signs *signs,
                       uint64_t now);

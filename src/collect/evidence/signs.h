@@ -14,6 +14,7 @@ struct signs {
     double growth_bytes_per_s;
     unsigned busy_threads;    /* running or ready to, nearly all of the time */
     unsigned waiting_threads; /* the others, but for a main thread that never woke */
+    double overhead_limit;    /* the slowdown that measuring may cause, or INFINITY */
 };
 
 /* What is carried from one look to the next. A zeroed one is ready. */

@@ -62,6 +62,7 @@ static void rescan_process(struct rescan *rescan, struct task_process *process, 
         return;
     }
     process_add_accounted(&rescan->result.accounted, &stat);
+    rescan->result.major_faults += stat.major_faults + stat.reaped_major_faults;
     rescan->result.resident_bytes += stat.resident_bytes;
 
     /* An exec ends whatever other threads there are. */

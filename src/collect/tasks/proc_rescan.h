@@ -8,6 +8,7 @@ struct rescan_result {
     size_t found;                /* threads that were not known */
     struct mode_split accounted; /* the processes' time, with that of children they have reaped */
     uint64_t resident_bytes;
+    uint64_t major_faults;
 };
 
 /* Adds a process or thread that the user named. */

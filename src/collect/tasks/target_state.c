@@ -19,6 +19,7 @@ void target_init(struct target_state *target, const struct kernel *kernel,
 
 void target_free(struct target_state *target)
 {
+    outside_free(&target->outside);
     event_sets_free(&target->sets);
     tasks_free(&target->tasks);
     notices_free(&target->notices);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collect/descriptors/event_sets.h"
+#include "collect/evidence/outside.h"
 #include "collect/notices.h"
 #include "collect/tasks/fork_race.h"
 #include "collect/tasks/tasks.h"
@@ -15,6 +16,7 @@ struct target_state {
     struct notices notices;
     struct tasks tasks;
     struct event_sets sets;
+    struct outside_reader outside;
 
     bool measuring;       /* the run has started, and its records count */
     bool tasks_lost;      /* records of forks or mappings were lost since the last rescan */

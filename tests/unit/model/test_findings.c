@@ -1,0 +1,128 @@
+/* Which reading leads, what is said when none holds, and evidence that perftop gathers by itself.
+ */
+#include "tests/support/stream_test.h"
+
+#include "base/os/clock.h"
+#include "model/diagnose/diagnosis.h"
+#include "report/report.h"
+
+static const uint32_t clock_event = STREAM_CLOCK;
+
+static void turn_on(struct stream *stream, uint32_t automatic, uint64_t ms)
+{
+    stream_sampling(stream, (struct sampling_record){&clock_event, 1, .frequency = 1000,
+                                                     .thread_times = true, .automatic = automatic,
+                                                     .into_interval_ns = ms * NS_PER_MS});
+}
+
+static uint32_t add_thread(struct stream *stream, const char *frames, unsigned running_ms,
+                           unsigned queued_ms)
+{
+    static int32_t tid = STREAM_PID;
+    const uint32_t thread = stream_thread(stream, STREAM_PID, ++tid, "app");
+    stream_work(stream, thread, frames, running_ms);
+    stream_off_cpu(stream, thread, 1e6 * (1000 - running_ms - queued_ms), 1e6 * queued_ms);
+    return thread;
+}
+
+static struct diagnosis read_with(struct stream *stream, struct outside_limits outside)
+{
+    stream_outside(stream, outside);
+    return diagnosis_of_target(stream_tick(stream), WINDOW_INTERVAL);
+}
+
+static void a_hot_function_is_the_answer_only_if_the_cpu_is_the_limit(void **state)
+{
+    turn_on(*state, 0, 0);
+    const uint32_t thread = add_thread(*state, "parse", 300, 0);
+    const struct snapshot *snapshot = stream_tick(*state);
+    const struct diagnosis reading = diagnosis_of_target(snapshot, WINDOW_TOTAL);
+    assert_int_equal(reading.kind, DIAGNOSIS_NONE);
+    assert_holds(reading.unseen, "30% of a CPU, and where it waits was not measured");
+    assert_int_equal(diagnosis_of_thread(snapshot, WINDOW_TOTAL, thread).kind, DIAGNOSIS_CPU);
+
+    add_thread(*state, "crunch", 950, 0);
+    assert_int_equal(diagnosis_of_target(stream_tick(*state), WINDOW_INTERVAL).function,
+                     stream_function(*state, "crunch"));
+}
+
+static void an_idle_target_is_called_idle(void **state)
+{
+    turn_on(*state, evidence_bit(EVIDENCE_WAITS), 0);
+    const uint32_t thread = add_thread(*state, "tick", 1, 0);
+    stream_wait(*state, thread, "serve;libc.so.6!epoll_wait", "poll", 999 * NS_PER_MS);
+    assert_int_equal(diagnosis_of_target(stream_tick(*state), WINDOW_TOTAL).kind, DIAGNOSIS_IDLE);
+}
+
+static void like_threads_share_a_finding_over_the_time_that_waits_cover(void **state)
+{
+    turn_on(*state, 0, 0);
+    turn_on(*state, evidence_bit(EVIDENCE_WAITS), 500);
+    for (int i = 0; i < 5; i++)
+        stream_wait(*state, add_thread(*state, "run", 1, 0), "lookup;libc.so.6!pthread_mutex_lock",
+                    "futex", 450 * NS_PER_MS);
+    struct diagnosis findings[DIAGNOSIS_MAX_FINDINGS];
+    const struct snapshot *snapshot = stream_tick(*state);
+    assert_int_equal(diagnosis_findings(snapshot, WINDOW_TOTAL, findings), 1);
+    assert_int_equal(findings->alike, 4);
+    assert_figure(findings->weight, 90);
+
+    struct buffer out = {0};
+    report_summary(report_format_find("folded"), &out, snapshot, &(struct report_options){0});
+    assert_string_equal(buffer_text(&out), "app;run 5000000\n");
+    buffer_free(&out);
+}
+
+static void other_work_on_the_cpu_leads_but_the_targets_own_does_not(void **state)
+{
+    turn_on(*state, 0, 0);
+    const struct outside_limits full = {.busy_ns = NS_PER_S, .allowed_cpus = 1};
+    add_thread(*state, "crunch", 500, 500);
+    assert_holds(read_with(*state, full).text,
+                 "waits for a CPU 50% of the time, while other work takes 0.5 CPUs");
+    add_thread(*state, "crunch", 500, 500);
+    add_thread(*state, "crunch", 500, 500);
+    assert_string_equal(read_with(*state, full).text,
+                        "the target spends 100% of its CPU time in crunch");
+}
+
+static void a_quota_is_blamed_only_if_the_target_wants_to_run(void **state)
+{
+    const struct outside_limits throttled = {.quota_cpus = 0.25, .throttled_ns = 700 * NS_PER_MS};
+    turn_on(*state, 0, 0);
+    add_thread(*state, "crunch", 250, 750);
+    const struct diagnosis reading = read_with(*state, throttled);
+    assert_int_equal(reading.kind, DIAGNOSIS_THROTTLED);
+    assert_figure(reading.weight, 75);
+    assert_int_equal(read_with(*state, throttled).kind, DIAGNOSIS_IDLE);
+}
+
+static void major_faults_and_memory_pressure_explain_a_wait_for_the_disk(void **state)
+{
+    static const struct {
+        struct outside_limits outside;
+        enum diagnosis_kind kind;
+    } cases[] = {
+        {{.memory_stall_ns = NS_PER_S / 2, .major_faults = 2}, DIAGNOSIS_BLOCKED},
+        {{.major_faults = 3000}, DIAGNOSIS_FAULTS},
+        {{.memory_stall_ns = NS_PER_S / 2, .major_faults = 3000}, DIAGNOSIS_MEMORY_PRESSURE},
+    };
+    turn_on(*state, evidence_bit(EVIDENCE_WAITS), 0);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        stream_wait(*state, add_thread(*state, "scan", 100, 0), "scan", "disk", 900 * NS_PER_MS);
+        assert_int_equal(read_with(*state, cases[i].outside).kind, cases[i].kind);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        STREAM_TEST(a_hot_function_is_the_answer_only_if_the_cpu_is_the_limit),
+        STREAM_TEST(an_idle_target_is_called_idle),
+        STREAM_TEST(like_threads_share_a_finding_over_the_time_that_waits_cover),
+        STREAM_TEST(other_work_on_the_cpu_leads_but_the_targets_own_does_not),
+        STREAM_TEST(a_quota_is_blamed_only_if_the_target_wants_to_run),
+        STREAM_TEST(major_faults_and_memory_pressure_explain_a_wait_for_the_disk),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -52,7 +52,7 @@ static struct counter_demand demand_on(const struct plan_view *plan, const struc
              j++) {
             /* One that is not pinned takes turns, but is not read. */
             const struct event_part *part = &plan->samplers[i].parts[j];
-            add_demand(&demand, cpus, part, part->attr.pinned);
+            add_demand(&demand, cpus, part, part->attr.pinned ? 1 : 0);
         }
     for (const struct plan_group *group = plan->groups; group < plan->groups + plan->group_count;
          group++)

@@ -73,8 +73,8 @@ NEW = zen("6.12", **{
 HYBRID = Boot("alder-lake", watchdog=True, add=["/usr/bin/script"], commands={
     "prepare": NO_SYMBOLS,
     "small": f"taskset 2 {JSON} -- ./phases alpha:250",
-    "replan": f"""taskset 1 ./phases alpha:9000 & target=$!
-        press() {{ for keys; do sleep 0.3; printf "$keys"; done; }}
+    "replan": """taskset 1 ./phases alpha:9000 & target=$!
+        press() { for keys; do sleep 0.3; printf "$keys"; done; }
         press '' m os '\\r' '' q | SHELL=/bin/sh /usr/bin/script -qc \\
             'stty rows 24 cols 80; perftop -a -d 0.25 --record run' /dev/null >/dev/null
         kill $target; perftop --format json --replay run""",
@@ -197,9 +197,11 @@ def test_a_sampler_that_loses_its_counter_says_so_and_comes_back():
     assert "has its counter back" in notices(after)
     assert_covered(after, IPC, 0.95)
     assert after.symbol("phase_alpha")["metrics"]["ipc"] == approx(2, rel=0.15)
-    # The CPU runs at 1 GHz.
-    assert run.summary.count("cycles") == approx(run.summary.event("cycles")["enabled_ns"], rel=0.03)
-    assert run.summary.event("cycles")["coverage"] < 0.7
+    # The run is scaled up to the rate of an interval that nothing disturbed.
+    cycles = run.summary.event("cycles")
+    rate = after.count("cycles") / after.event("cycles")["enabled_ns"]
+    assert cycles["count"] == approx(cycles["enabled_ns"] * rate, rel=0.03)
+    assert cycles["coverage"] < 0.85  # two whole intervals of about ten
 
 
 def test_a_dead_counter_is_avoided_and_named():

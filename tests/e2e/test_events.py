@@ -162,7 +162,8 @@ def test_changing_events_leaks_nothing_and_disturbs_no_count(perftop, tmux, work
     tmux.start(perftop.path, "--record", "rec", "--no-sample", "-e", "page-faults", "-d", 0.01,
                "sh", "-c", script)
     tmux.wait_for("page-faults")
-    before = descriptors()
+    # The shell gets counters of its own, for faults and CPU time, only once it has a child.
+    before = descriptors() + 2
     (workdir / "start").write_text("go\n")
     for _ in range(20):
         tmux.type("+minor-faults\r")

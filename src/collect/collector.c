@@ -11,6 +11,7 @@
 #include "collect/coverage_notices.h"
 #include "collect/descriptors/reconfigure.h"
 #include "collect/evidence/automatic.h"
+#include "collect/links/wakes.h"
 #include "collect/multiplexing/subtotals.h"
 #include "collect/tasks/per_thread.h"
 #include "collect/tasks/proc_rescan.h"
@@ -26,6 +27,7 @@ struct collector {
     struct target_state target;
     struct dispatcher dispatcher;
     struct wait_tracker waits;
+    struct link_tracker links;
     struct plan *plan;
     struct sampling_choice choice; /* as asked for */
     uint32_t asked_evidence;
@@ -189,6 +191,9 @@ struct collector *collector_open(const struct session_config *config, struct ana
     collector->waits = (struct wait_tracker){
         .tasks = &target->tasks, .sets = &target->sets, .notices = &target->notices};
     collector->dispatcher = (struct dispatcher){.target = target, .waits = &collector->waits};
+    collector->links = (struct link_tracker){.tasks = &target->tasks, .notices = &target->notices};
+    collector->dispatcher.links = &collector->links;
+    collector->choice.wake_tracepoint = wakes_tracepoint(config->machine);
     collector->change.dispatcher = collector->counting.dispatcher = &collector->dispatcher;
     collector->subtotals = (struct subtotals){.target = target, .emitted = &collector->emitted};
     collector->run = &queue_add_record(queue, RECORD_RUN)->run;
@@ -232,6 +237,7 @@ void collector_destroy(struct collector *collector)
     subtotals_free(&collector->subtotals);
     budget_free(&collector->overhead);
     cpus_free(&collector->cpus);
+    links_free(&collector->links);
     vec_free(&collector->change.list.sets);
     vec_free(&collector->change.periods.all);
     map_free(&collector->dispatcher.estimates);
@@ -261,6 +267,7 @@ uint64_t collector_start(struct collector *collector)
     collector->start_ns = collector->resumed_ns = clock_now();
     collector->run->start_unix_ns = clock_read(CLOCK_REALTIME);
     collector->run = NULL;
+    collector->links.start_ns = collector->start_ns;
     collector->dispatcher.lost_reported = collector->dispatcher.lost;
     target->measuring = true;
     if (target_is_per_cpu(target))
@@ -349,7 +356,9 @@ uint64_t collector_work(struct collector *collector)
     const uint64_t budget_at = keep_to_budget(collector);
     const uint64_t look_at = follow_signs(collector);
     const uint64_t open_at = per_thread_open_queued(&collector->budget, target, false);
-    const uint64_t sample_at = waits_sample_proc(&collector->waits);
+    const uint64_t placed_at = waits_sample_proc(&collector->waits);
+    const uint64_t sample_at = earliest(
+        placed_at, links_look(&collector->links, collector->waits.enabled && !target->sets.paused));
     const uint64_t read_at = subtotals_work(&collector->subtotals, collector->delay_ns);
     if (target->tasks.exited > collector->exited_kept + EXITED_KEPT) {
         target_free_exited(target, false);

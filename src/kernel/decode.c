@@ -123,6 +123,12 @@ static void take_sample(struct record_cursor *cursor, const struct perf_event_at
         sample->chain_length = take_64(cursor);
         sample->chain = take(cursor, sample->chain_length, WORD);
     }
+    if (fields & PERF_SAMPLE_RAW) {
+        sample->raw_size = take_32(cursor);
+        /* The kernel pads the data, so that what follows is aligned. */
+        const bool aligned = (sample->raw_size + sizeof(uint32_t)) % WORD == 0;
+        sample->raw = take(cursor, aligned ? sample->raw_size : SIZE_MAX, 1);
+    }
     take_user_state(cursor, attr, sample);
     if (fields & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT))
         sample->latency = (uint32_t)take_64(cursor);

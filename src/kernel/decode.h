@@ -34,6 +34,8 @@ struct kernel_sample {
     uint64_t data_source;
     const uint64_t *chain;
     size_t chain_length;
+    const uint8_t *raw; /* a tracepoint's data */
+    size_t raw_size;
     const uint64_t *registers;
     uint64_t register_mask; /* 0 when the thread has no user registers */
     bool abi_32;

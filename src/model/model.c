@@ -4,6 +4,7 @@
 #include "model/build/evidence_time.h"
 #include "model/build/metrics.h"
 #include "model/build/thread_registry.h"
+#include "model/build/wait_records.h"
 #include "model/query/data.h"
 
 enum {
@@ -32,6 +33,7 @@ struct model {
 
     uint32_t leading_event;
     uint32_t data_event;
+    struct slow_wait_log slow_waits;
     struct bucket_table open_buckets;
     const struct bucket_block *buckets;
     size_t new_bucket_bytes; /* made for the last interval */
@@ -67,6 +69,7 @@ void model_destroy(struct model *model)
     totals_free(&model->totals);
     metrics_free(&model->metrics);
     thread_registry_free(&model->registry);
+    slow_waits_free(&model->slow_waits);
     bucket_table_free(&model->open_buckets);
     refcount_release(model->buckets);
     refcount_release(model->dictionary);
@@ -209,6 +212,22 @@ static void take_wait(struct model *model, const struct wait_record *wait)
     bucket_table_add(&model->open_buckets, &bucket);
 }
 
+static void take_link(struct model *model, const struct link_record *link)
+{
+    struct bucket bucket = make_bucket(model, BUCKET_LINK, link->thread, link->stack, link->ns, 1);
+    link_fill_bucket(&bucket, model->dictionary, link);
+    bucket_table_add(&model->open_buckets, &bucket);
+}
+
+static void take_wait_end(struct model *model, const struct wait_end_record *end)
+{
+    struct bucket bucket =
+        make_bucket(model, BUCKET_WAIT_END, end->thread, end->stack, end->ns, end->count);
+    wait_end_fill_bucket(&bucket, end);
+    bucket_table_add(&model->open_buckets, &bucket);
+    slow_waits_take(&model->slow_waits, &bucket, end, model->shown.sequence + 1);
+}
+
 static void take_access(struct model *model, const struct access_record *access)
 {
     struct bucket bucket =
@@ -299,6 +318,7 @@ static void zero(struct model *model)
     thread_registry_zero(&model->registry);
     refcount_release(model->buckets);
     model->buckets = NULL;
+    model->slow_waits.slow.count = 0;
     model->recent_seconds = 0;
     evidence_time_zero(&model->evidence_time, &model->shown);
     model->shown.seconds[SPAN_TOTAL] = model->shown.off_cpu_seconds[SPAN_TOTAL] = 0;
@@ -341,6 +361,7 @@ static const struct snapshot *publish(struct model *model)
     metrics_publish(&model->metrics, &model->totals, model->dictionary, storage);
     thread_registry_publish(&model->registry, &model->totals, storage);
     publish_sampling(model, storage);
+    slow_waits_publish(&model->slow_waits, storage);
     return &storage->snapshot;
 }
 
@@ -388,6 +409,12 @@ const struct snapshot *model_apply(struct model *model, const struct record *rec
         break;
     case RECORD_WAIT:
         take_wait(model, &record->wait);
+        break;
+    case RECORD_LINK:
+        take_link(model, &record->link);
+        break;
+    case RECORD_WAIT_END:
+        take_wait_end(model, &record->wait_end);
         break;
     case RECORD_ACCESS:
         take_access(model, &record->access);

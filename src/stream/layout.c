@@ -109,6 +109,18 @@ static const struct record_field wait[] = {
     ONE(U64, wait.ns),     ONE(U32, wait.count),
 };
 
+static const struct record_field wait_link[] = {
+    ONE(U32, link.thread),      ONE(U32, link.stack),       ENUM(link.kind, LINK_WAKE),
+    ONE(TEXT, link.object),     ONE(U64, link.ns),          ONE(I32, link.other_tid),
+    ONE(TEXT, link.other_name), ONE(U32, link.other_stack), ONE(WAIT_REASON, link.other_reason),
+};
+
+static const struct record_field wait_end[] = {
+    ONE(U32, wait_end.thread), ONE(U32, wait_end.stack),      ONE(WAIT_REASON, wait_end.reason),
+    ONE(U64, wait_end.ns),     ONE(U64, wait_end.blocked_ns), ONE(U64, wait_end.began_ns),
+    ONE(U32, wait_end.count),
+};
+
 static const struct record_field data_access[] = {
     ONE(U32, access.thread),  ONE(U32, access.stack),  ONE(U32, access.object),
     ONE(U64, access.address), ONE(U64, access.period), ONE(U64, access.latency),
@@ -184,6 +196,8 @@ static const struct record_layout layouts[] = {
     [RECORD_ZERO] = {NULL, 0},
     [RECORD_END] = LAYOUT(end),
     [RECORD_SUBTOTAL] = LAYOUT(subtotal),
+    [RECORD_LINK] = LAYOUT(wait_link),
+    [RECORD_WAIT_END] = LAYOUT(wait_end),
 };
 
 const struct record_layout *layout_find(uint64_t type)

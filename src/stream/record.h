@@ -13,6 +13,7 @@
 #include <stdint.h>
 
 #include "base/measure/measure.h"
+#include "base/measure/wait_link.h"
 #include "base/measure/wait_reason.h"
 
 /* Recordings store these numbers: add new ones at the end. */
@@ -39,6 +40,8 @@ enum record_type {
     RECORD_ZERO,
     RECORD_END,
     RECORD_SUBTOTAL,
+    RECORD_LINK,
+    RECORD_WAIT_END,
 };
 
 struct run_record {
@@ -167,6 +170,30 @@ struct wait_record {
     uint32_t count; /* waits that began; 0 when one carries on from an earlier interval */
 };
 
+/* One look at a blocked thread, or one sampled wake. */
+struct link_record {
+    uint32_t thread;
+    uint32_t stack; /* where it waits, or 0 */
+    enum link_kind kind;
+    const char *object; /* a lock's name or address, a path, a server's address; or empty */
+    uint64_t ns;        /* the time that the look stands for */
+    int32_t other_tid;  /* the holder, peer or waker, in the target or not; 0 if unknown */
+    const char *other_name;
+    uint32_t other_stack;          /* where that one is, or 0 */
+    enum wait_reason other_reason; /* REASON_NONE if it is running */
+};
+
+/* A whole wait, once it is over. WAIT records hold its time too. */
+struct wait_end_record {
+    uint32_t thread;
+    uint32_t stack;
+    enum wait_reason reason;
+    uint64_t ns;
+    uint64_t blocked_ns; /* the part that was certainly not a queue for the CPU */
+    uint64_t began_ns;   /* since the start */
+    uint32_t count;      /* the waits that it stands for, when stacks are thinned out */
+};
+
 struct access_record {
     uint32_t thread;
     uint32_t stack;
@@ -247,6 +274,8 @@ struct record {
         struct thread_record thread;
         struct sample_record sample;
         struct wait_record wait;
+        struct link_record link;
+        struct wait_end_record wait_end;
         struct access_record access;
         struct counts_record counts;
         struct total_record total;

@@ -1,6 +1,7 @@
 #include "collect/analyser/analyser.h"
 
 #include "base/text/text.h"
+#include "collect/analyser/emit_links.h"
 #include "collect/analyser/emit_symbols.h"
 #include "collect/notices.h"
 #include "collect/waits/wait_classifier.h"
@@ -18,7 +19,7 @@ struct analyser {
     struct record_sink sink;
     struct emitted_symbols emitted;
     struct notices notices;
-    struct map places;   /* thread → the stack where it last blocked, paired with the reason */
+    struct thread_places places;
     struct map reasons;  /* function → its reason */
     struct map nameless; /* module → samples */
     uint64_t samples;
@@ -66,8 +67,10 @@ static void take_sample(struct analyser *analyser, const struct queue_sample *sa
 {
     struct code_location location;
     const uint32_t stack = stack_of(analyser, sample, &location);
-    if (sample->leading)
+    if (sample->leading) {
         note_function(analyser, location.function);
+        map_put(&analyser->places.running, sample->thread, stack);
+    }
     struct record record = {.type = RECORD_SAMPLE,
                             .sample = {sample->thread, sample->event, stack, location.address,
                                        period_of(sample, location.function)}};
@@ -113,18 +116,18 @@ static void take_block(struct analyser *analyser, const struct queue_sample *sam
         reason = reason_of(analyser, frames[i]);
 
     /* A program that only waits has no other samples that could lead to a hint about symbols. */
-    if (!map_get(&analyser->places, sample->thread))
+    if (!map_get(&analyser->places.blocked, sample->thread))
         for (size_t i = first_user; i < count; i++)
             note_function(analyser, frames[i]);
     /* The kernel's frames are left out: all end in the scheduler, and the reason sums them up. */
     const size_t skipped = first_user < count ? first_user : 0;
     const uint32_t stack = emit_stack(&analyser->emitted, frames + skipped, count - skipped);
-    map_put(&analyser->places, sample->thread, map_pair(stack, reason));
+    map_put(&analyser->places.blocked, sample->thread, map_pair(stack, reason));
 }
 
 static void take_wait(struct analyser *analyser, const struct queue_wait *wait)
 {
-    uint64_t place = wait->placed ? map_get(&analyser->places, wait->thread) : 0;
+    uint64_t place = wait->placed ? map_get(&analyser->places.blocked, wait->thread) : 0;
     if (!place) {
         const struct code_function *nowhere =
             symbolizer_locate(analyser->symbolizer, 0, 0, false).function;
@@ -174,8 +177,10 @@ static void take_record(struct analyser *analyser, const struct record *record)
     emit(analyser, record);
     if (record->type == RECORD_TICK)
         symbolizer_refresh(analyser->symbolizer);
-    if (record->type == RECORD_THREAD && record->thread.exited)
-        map_remove(&analyser->places, record->thread.id);
+    if (record->type == RECORD_THREAD && record->thread.exited) {
+        map_remove(&analyser->places.blocked, record->thread.id);
+        map_remove(&analyser->places.running, record->thread.id);
+    }
 }
 
 static void take_item(struct analyser *analyser, const struct queue_item *item)
@@ -184,7 +189,10 @@ static void take_item(struct analyser *analyser, const struct queue_item *item)
     const struct queue_space *space = &item->space;
     switch (item->kind) {
     case QUEUE_RECORD:
-        take_record(analyser, &item->record);
+        if (item->record.type == RECORD_WAIT_END)
+            emit_wait_end(&analyser->emitted, &analyser->places, item->record);
+        else
+            take_record(analyser, &item->record);
         break;
     case QUEUE_SAMPLE:
         take_sample(analyser, &item->sample);
@@ -197,6 +205,9 @@ static void take_item(struct analyser *analyser, const struct queue_item *item)
         break;
     case QUEUE_WAIT:
         take_wait(analyser, &item->wait);
+        break;
+    case QUEUE_LINK:
+        emit_link(&analyser->emitted, &analyser->places, &item->link);
         break;
     case QUEUE_MAPS:
         symbolizer_load_maps(symbolizer, space->pid, space->text);
@@ -232,7 +243,7 @@ void analyser_run(struct analyser_queue *queue, struct symbolizer *symbolizer,
         for (; item; item = item->next)
             take_item(&analyser, item);
 
-    map_free(&analyser.places);
+    thread_places_free(&analyser.places);
     map_free(&analyser.reasons);
     map_free(&analyser.nameless);
     emitted_symbols_free(&analyser.emitted);

@@ -11,6 +11,7 @@ enum queue_kind {
     QUEUE_ACCESS,
     QUEUE_BLOCK, /* where a thread blocked: its next waits are charged there */
     QUEUE_WAIT,
+    QUEUE_LINK,
     QUEUE_MAPS,
     QUEUE_MAP,
     QUEUE_FORK,
@@ -40,6 +41,16 @@ struct queue_wait {
     uint64_t ns;
 };
 
+struct queue_link {
+    struct link_record record; /* without its stacks */
+    pid_t pid;
+    uint64_t address;            /* of a lock, whose name is to be the object; or 0 */
+    uint32_t other;              /* the other party's thread, or 0 outside the target */
+    bool placed;                 /* the last BLOCK says where the thread waits */
+    bool other_placed;           /* the same for the other */
+    struct stack_capture *waker; /* or NULL */
+};
+
 struct queue_space {
     pid_t pid;
     pid_t parent;           /* FORK */
@@ -55,6 +66,7 @@ struct queue_item {
         struct record record;
         struct queue_sample sample;
         struct queue_wait wait;
+        struct queue_link link;
         struct queue_space space;
     };
 };

@@ -25,7 +25,7 @@ static bool is_switches(const struct event_set_config *config)
 
 static bool is_blocks(const struct event_set_config *config)
 {
-    return config->kind == SET_BLOCKS;
+    return config->kind == SET_BLOCKS || config->kind == SET_WAKES;
 }
 
 static bool is_software_counters(const struct event_set_config *config)

@@ -21,6 +21,8 @@ enum {
 
     SAMPLE_STACK = 32 << 10,
     BLOCK_STACK = 16 << 10, /* switches can be a hundred times as frequent as samples */
+    WAKE_STACK = 4 << 10,
+    WAKE_PERIOD = 5,
     LEAST_STACK = 4 << 10,
     LEAF_STACK = 256, /* finds the caller of a leaf with no frame, which the chain skips */
     STACKS_IN_A_RING = 32,
@@ -160,6 +162,18 @@ static void add_switch_event_sets(struct open_list *list, const struct plan_view
                                            ? call_graph_method(CALL_GRAPH_AUTO)
                                            : choice.call_graph;
         ask_for_callers(&config.group.members[0].part.attr, method, BLOCK_STACK);
+        add_ring_event_set(list, config, plan);
+    }
+    if (choice.off_cpu && plan->abilities.kernel_mode && choice.wake_tracepoint) {
+        struct event_set_config config = {
+            .kind = SET_WAKES, .ring_set = RINGS_SAMPLES, .group.member_count = 1};
+        struct perf_event_attr *attr = &config.group.members[0].part.attr;
+        *attr = (struct perf_event_attr){.type = PERF_TYPE_TRACEPOINT,
+                                         .config = choice.wake_tracepoint,
+                                         .sample_period = WAKE_PERIOD,
+                                         .sample_type = PERF_SAMPLE_RAW};
+        ask_for_callers(attr, call_graph_method(CALL_GRAPH_AUTO), WAKE_STACK);
+        attr->exclude_callchain_kernel = 1;
         add_ring_event_set(list, config, plan);
     }
 }

@@ -11,6 +11,7 @@ enum event_set_kind {
     SET_TRACKER, /* forks, exits, names and mappings */
     SET_SWITCHES,
     SET_BLOCKS, /* the stack at each context switch */
+    SET_WAKES,  /* some of the wakes, with the waker's stack */
     SET_SAMPLER,
     SET_COUNTERS,
 };
@@ -43,7 +44,8 @@ struct sampling_choice {
     bool off_cpu;
     unsigned boost; /* for timer samplers; see budget.h */
     enum bell_state bell;
-    bool launched; /* a program may map thousands of pages as it starts */
+    bool launched;            /* a program may map thousands of pages as it starts */
+    uint64_t wake_tracepoint; /* its id; 0 if wakes cannot be sampled */
 };
 
 struct open_list {

@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "base/os/clock.h"
+#include "collect/links/wakes.h"
 
 enum {
     STACK_REGION_SHIFT = 16 /* the analyser hears of a stack pointer once for each 64 KiB */
@@ -153,6 +154,8 @@ static void take_switch(struct dispatcher *dispatcher, const struct kernel_recor
     thread->activity.migrations += moved;
     dispatcher->activity.switches += out;
     dispatcher->activity.migrations += moved;
+    if (!out)
+        links_end_wait(dispatcher->links, thread, record->time);
     if (dispatcher->waits->enabled)
         waits_switch(dispatcher->waits, thread, record);
 }
@@ -287,7 +290,9 @@ static void take(void *context, enum ring_set ring_set, const struct perf_event_
     count_record(&target->sets, &record);
     switch (record.type) {
     case KERNEL_SAMPLE:
-        if (set)
+        if (set && set->config.kind == SET_WAKES)
+            wakes_take(&target->tasks, &record);
+        else if (set)
             take_sample(dispatcher, set, &record);
         break;
     case KERNEL_FORK:

@@ -1,6 +1,7 @@
 /* Acts on ring records: follows births, deaths and names, and passes samples and mappings on. */
 #pragma once
 
+#include "collect/links/links.h"
 #include "collect/tasks/target_state.h"
 #include "collect/waits/waits.h"
 
@@ -18,6 +19,7 @@ struct ring_activity {
 struct dispatcher {
     struct target_state *target;
     struct wait_tracker *waits;
+    struct link_tracker *links;
     struct ring_activity activity;
     struct map estimates; /* thread (0: idle) and event → summed periods, for rows from samples */
     bool overflowed;      /* a ring was full since losses were last taken */

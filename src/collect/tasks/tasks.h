@@ -41,7 +41,8 @@ struct wait_state {
     uint32_t uncharged_count;
     uint64_t runqueue_ns; /* the scheduler's total, when last read */
     bool runqueue_read;
-    uint64_t queued_ns; /* what that gained while measuring, over the interval */
+    uint64_t queued_ns;  /* what that gained while measuring, over the interval */
+    uint64_t blocked_at; /* when it blocked, if that was seen; else 0 */
 };
 
 /* It belongs to thread_times.c. */
@@ -52,6 +53,15 @@ struct scheduler_times {
     double queued_share; /* of the last such stretch */
     double running_ns;   /* these two are yet to be reported */
     double queued_ns;
+};
+
+/* What links/links.c carries from one look at a thread to the next. */
+struct link_state {
+    uint64_t looked_ns;
+    uint64_t fingerprint; /* of the call that it was in */
+    unsigned same_looks;  /* in a row, in which it was in that call and had not run */
+    uint64_t noted_wait;  /* the start of the wait during which `runqueue_ns` was read */
+    uint64_t runqueue_ns;
 };
 
 /* What was seen of a thread within one interval. */
@@ -121,6 +131,7 @@ struct thread {
     struct thread_load load;
     struct proc_row proc_row;
     struct wait_state wait;
+    struct link_state link;
     struct scheduler_times times;
 };
 

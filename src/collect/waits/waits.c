@@ -32,6 +32,7 @@ static void restart(struct thread *thread, uint64_t now)
     thread->wait.placed = thread->wait.woken = false;
     thread->wait.began = 0;
     thread->wait.uncharged_count += blocked;
+    thread->wait.blocked_at = 0;
 }
 
 /* Returns the time that the thread has spent queued since the last call, or since its birth. */
@@ -130,6 +131,11 @@ void waits_pause(struct wait_tracker *waits)
     waits_forget(waits);
 }
 
+uint32_t waits_count(const struct thread *thread, uint64_t now)
+{
+    return (uint32_t)lround(weight_at(&thread->wait, now));
+}
+
 void waits_switch(struct wait_tracker *waits, struct thread *thread,
                   const struct kernel_record *record)
 {
@@ -137,13 +143,14 @@ void waits_switch(struct wait_tracker *waits, struct thread *thread,
     if (!record->context_switch.out) {
         account(waits, wait, record->time);
         if (wait->began)
-            wait->uncharged_count += (uint32_t)lround(weight_at(wait, record->time));
+            wait->uncharged_count += waits_count(thread, record->time);
         wait->since = wait->began = 0;
         wait->blocked = wait->proc_due = false;
         return;
     }
     wait->since = record->time;
     wait->blocked = !record->context_switch.preempted;
+    wait->blocked_at = record->time;
     wait->woken = false;
     if (wait->blocked && !wait->sampled) {
         if (samples_blocks(waits)) {

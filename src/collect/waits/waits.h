@@ -32,6 +32,8 @@ void waits_forget(struct wait_tracker *waits);
 void waits_birth(const struct wait_tracker *waits, struct thread *thread);
 /* A sample of where the thread blocks is about to be queued. It stands for `weight` waits. */
 void waits_before_block(struct wait_tracker *waits, struct thread *thread, double weight);
+/* How many waits the present one stands for, if it ends now. */
+uint32_t waits_count(const struct thread *thread, uint64_t now);
 void waits_switch(struct wait_tracker *waits, struct thread *thread,
                   const struct kernel_record *record);
 

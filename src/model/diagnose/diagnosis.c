@@ -210,7 +210,8 @@ size_t diagnosis_findings(const struct snapshot *snapshot, enum window window,
 {
     struct judged_waits judged = stalls_judge(snapshot, window);
     const struct evidence whole = evidence_gather(&judged, NULL);
-    const struct inquiry inquiry = {snapshot, window, window_span(window), &judged, &whole};
+    struct wait_links links = wait_links_of(snapshot, window);
+    const struct inquiry inquiry = {snapshot, window, window_span(window), &judged, &whole, &links};
     struct ruled_readings found = {0};
     find_symptoms(&inquiry, &found);
     find_causes(&inquiry, &found);
@@ -224,6 +225,7 @@ size_t diagnosis_findings(const struct snapshot *snapshot, enum window window,
         findings[0] = publish(&(const struct diagnosis_rule){DIAGNOSIS_NONE}, &none).reading;
     }
     vec_free(&found.all);
+    wait_links_free(&links);
     stalls_free(&judged);
     return count;
 }

@@ -2,6 +2,7 @@
 
 #include "base/os/clock.h"
 #include "base/text/text.h"
+#include "model/diagnose/follow/heaviest.h"
 #include "model/storage/sample_scan.h"
 
 #define LEAST_SAMPLES 30
@@ -13,38 +14,6 @@
 #define WHOLE_SPAN 0.99
 #define WHOLE_LIFE_PERCENT 90
 #define LEAST_TARGET_ACTIVITY 60 /* percent of one CPU */
-
-/* Sums weights by key, and follows which is heaviest. */
-struct heaviest {
-    struct map index;
-    VEC(double) weights;
-    double best_weight;
-    const void *best;
-};
-
-static void heaviest_add(struct heaviest *heaviest, uint64_t key, const void *candidate,
-                         double weight)
-{
-    double *sum = vec_find_or_add(&heaviest->weights, &heaviest->index, key, 0);
-    *sum += weight;
-    if (*sum > heaviest->best_weight) {
-        heaviest->best_weight = *sum;
-        heaviest->best = candidate;
-    }
-}
-
-static void heaviest_add_item(struct heaviest *heaviest, const void *candidate, double weight)
-{
-    heaviest_add(heaviest, (uintptr_t)candidate, candidate, weight);
-}
-
-/* The winner, if it has at least this weight. */
-static const void *heaviest_close(struct heaviest *heaviest, double least)
-{
-    map_free(&heaviest->index);
-    vec_free(&heaviest->weights);
-    return heaviest->best_weight >= least ? heaviest->best : NULL;
-}
 
 static double percent_of_time(double ns, double seconds)
 {

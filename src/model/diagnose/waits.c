@@ -1,6 +1,7 @@
 #include "model/diagnose/waits.h"
 
 #include "base/os/clock.h"
+#include "model/diagnose/follow/wait_details.h"
 #include "model/diagnose/stalls.h"
 #include "model/storage/sample_scan.h"
 
@@ -59,6 +60,7 @@ static struct stack_table build(const struct snapshot *snapshot, const struct qu
     struct stack_table table = {.totals.seconds = judged.seconds};
     VEC(struct wait_group) groups = {0};
     struct map index = {0};
+    struct map row_of = {0};
     vec_each (wait, &judged.waits) {
         if (!selects(query, wait))
             continue;
@@ -68,6 +70,9 @@ static struct stack_table build(const struct snapshot *snapshot, const struct qu
         const uint64_t key = hash_number(hash_number(place) ^ hash_text(thread)) ^ row->reason;
         const struct wait_group empty = {.row = {.thread = thread, .reason = row->reason}};
         add_to_group(vec_find_or_add(&groups, &index, key, empty), row);
+        const uint64_t where = wait_details_key(row->thread, row->stack);
+        map_put(&row_of, where, map_get(&index, key));
+        map_put(&row_of, where ^ row->reason, map_get(&index, key));
         table.totals.weight += row->weight;
         table.totals.samples += row->samples;
     }
@@ -76,6 +81,8 @@ static struct stack_table build(const struct snapshot *snapshot, const struct qu
         group->row.rank = rank_of(&group->sums, judged.seconds);
         table.rows[table.count++] = group->row;
     }
+    wait_details_fill(&table, &row_of, snapshot, query);
+    map_free(&row_of);
     map_free(&index);
     vec_free(&groups);
     stalls_free(&judged);

@@ -20,6 +20,23 @@ enum wait_rank {
     WAIT_IDLE, /* the thread never woke, or it is a runtime's own and has nothing to do */
 };
 
+struct waker {
+    int32_t tid; /* 0 if it is not known */
+    const char *name;
+    uint32_t stack; /* from which it wakes the waiter, or 0 */
+};
+
+/* One wait that was far longer than is usual at its stack. */
+struct slow_wait {
+    uint64_t sequence; /* of the snapshot in whose interval it ended */
+    uint32_t thread;
+    uint32_t stack;
+    enum wait_reason reason;
+    double ns;
+    double usual_ns;
+    double began_s; /* since the start */
+};
+
 struct stack_row {
     uint32_t stack;     /* see stack_frames; 0 if none is known */
     const char *thread; /* its name at the time; empty when merged */
@@ -27,7 +44,12 @@ struct stack_row {
     double weight;
     double samples; /* NAN for estimated waits */
     double percent;
-    enum wait_rank rank; /* set only by model/diagnose/waits.h */
+    /* The rest is set only by model/diagnose/waits.h. */
+    enum wait_rank rank;
+    double max_ns; /* these two are of the waits that have ended; NAN if unknown */
+    double p99_ns;
+    const char *object; /* the lock, file or peer that is usually waited on, or NULL */
+    struct waker woken_by;
 };
 
 struct stack_table {

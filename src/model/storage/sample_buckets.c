@@ -66,6 +66,7 @@ void bucket_table_add(struct bucket_table *table, const struct bucket *bucket)
     sum->recent_count += bucket->recent_count;
     sum->latency += bucket->latency;
     sum->timed += bucket->timed;
+    sum->longest = fmaxf(sum->longest, bucket->longest);
 }
 
 void bucket_table_free(struct bucket_table *table)

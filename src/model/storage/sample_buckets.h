@@ -15,6 +15,16 @@ enum bucket_kind {
     BUCKET_WAIT,
     BUCKET_ACCESS,
     BUCKET_CALLERS, /* a leading sample once more, with the stack that perftop took by itself */
+    /* Its subject is a struct link_subject, its source the other party's name, and its address that
+     * one's stack, paired with its tid. */
+    BUCKET_LINK,
+    BUCKET_WAIT_END, /* its subject is the reason, and its address a range of lengths */
+};
+
+struct link_subject {
+    uint16_t object; /* a label */
+    uint8_t kind;
+    uint8_t other_reason;
 };
 
 /* It has no padding, so it is hashed and compared as bytes. */
@@ -40,6 +50,7 @@ struct bucket {
     float recent_squares;
     float latency; /* the sum over the `timed` accesses that had one */
     float timed;
+    float longest; /* of ended waits */
 };
 
 struct bucket_block {

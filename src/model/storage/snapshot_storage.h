@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "model/query/stacks.h"
 #include "model/storage/bound_formula.h"
 #include "model/storage/dictionary.h"
 #include "model/storage/refcount.h"
@@ -86,6 +87,8 @@ struct snapshot_storage {
     uint32_t function_count;
     const struct bucket_block
         *buckets; /* the newest block is the interval's; NULL if there is none */
+    const struct slow_wait *slow_waits; /* the latest, oldest first */
+    size_t slow_wait_count;
     double recent_seconds;
     double recent_evidence_seconds[EVIDENCE_COUNT];
     const struct event_sampling *samplings; /* for each event */

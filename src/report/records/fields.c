@@ -385,6 +385,15 @@ SECTION(stack, uint32_t)
         FIELD(TEXT(frames[i]->name));
 }
 
+SECTION(waker, struct waker)
+{
+    FIELDS({
+        {"tid", COUNT(item->tid)},
+        {"name", TEXT(item->name)},
+        {"stack", LIST(stack, &item->stack)},
+    });
+}
+
 SECTION(wait, struct stack_row)
 {
     const char *reason = wait_reason_name(item->reason);
@@ -399,6 +408,12 @@ SECTION(wait, struct stack_row)
         {"estimated", FLAG(snapshot->waits_estimated), .unit = "",
          .measure = {"estimated", reason}},
         {"idle", FLAG(item->rank == WAIT_IDLE), .unit = "", .measure = {"idle", reason}},
+        {"max_ns", COUNT(rint(item->max_ns)), .unit = isnan(item->max_ns) ? NULL : "ns",
+         .measure = {"max_ns", reason}},
+        {"p99_ns", COUNT(rint(item->p99_ns)), .unit = isnan(item->p99_ns) ? NULL : "ns",
+         .measure = {"p99_ns", reason}},
+        {"object", TEXT(item->object)},
+        {"woken_by", OBJECT(item->woken_by.tid ? waker : NULL, &item->woken_by)},
     });
     buffer_free(&frames);
 }

@@ -44,6 +44,8 @@ static const struct record records[] = {
     {RECORD_TICK, .tick = {1, 2, 3, 4, 5, 6, 7, 8, 9, true}},
     {RECORD_EVENT_REMOVED, .event.id = 1},
     {RECORD_METRIC_REMOVED, .metric.name = "m"},
+    {RECORD_LINK, .link = {1, 2, LINK_LOCK, "lock", 3, 4, "holder", 5, REASON_SLEEP}},
+    {RECORD_WAIT_END, .wait_end = {1, 2, REASON_DISK, 3, 4, 5, 6}},
     {.type = RECORD_ZERO},
     {RECORD_END, .end = {true, -1}},
 };
@@ -110,6 +112,10 @@ static void follow_pointers(struct record *got, const struct record *wanted)
         break;
     case RECORD_WAIT:
         break;
+    case RECORD_LINK:
+        same_text(&got->link.object, wanted->link.object);
+        same_text(&got->link.other_name, wanted->link.other_name);
+        break;
     case RECORD_ACCESS:
         same_text(&got->access.source, wanted->access.source);
         break;
@@ -165,7 +171,7 @@ static enum recording_state read_in_steps(const char *bytes, size_t size, size_t
 static void test_every_field_survives_however_the_bytes_arrive(void **state)
 {
     (void)state;
-    assert_int_equal(COUNT_OF(records), RECORD_SUBTOTAL + 1);
+    assert_int_equal(COUNT_OF(records), RECORD_WAIT_END + 1);
     struct buffer bytes = record_all(records, COUNT_OF(records));
     for (size_t step = 1; step <= bytes.size; step++) {
         size_t seen = 0;

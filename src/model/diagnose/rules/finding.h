@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "model/diagnose/diagnosis.h"
 #include "model/diagnose/evidence.h"
+#include "model/diagnose/follow/wait_links.h"
 
 /* Percentages of the time. */
 #define LEAST_WAITING 30
@@ -15,6 +16,7 @@ struct inquiry {
     enum span span; /* the one whose counters go with the window */
     const struct judged_waits *judged;
     const struct evidence *whole; /* the figures of the whole target */
+    const struct wait_links *links;
 };
 
 /* A reading as it is written. See struct diagnosis. */

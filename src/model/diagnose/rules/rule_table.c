@@ -1,5 +1,8 @@
 #include "model/diagnose/rules/rules.h"
 
+/* How a thread that others wait for spends its time. */
+#define OWN_TIME (KIND(BLOCKED) | KIND(CPU) | KIND(KERNEL))
+
 /* clang-format off */
 const struct diagnosis_rule diagnosis_rules[] = {
     /* Causes. */
@@ -8,6 +11,12 @@ const struct diagnosis_rule diagnosis_rules[] = {
     {DIAGNOSIS_MEMORY_PRESSURE, SHOWN_IN_WAITS, .find = find_memory_pressure,
      .explains = KIND(BLOCKED) | KIND(FAULTS) | KIND(KERNEL)},
     {DIAGNOSIS_FAULTS, SHOWN_IN_WAITS, .find = find_major_faults, .explains = KIND(BLOCKED)},
+    {DIAGNOSIS_WAITING, SHOWN_IN_WAITS, .find = find_held_locks, .explains = OWN_TIME},
+    {DIAGNOSIS_WAITING, SHOWN_IN_WAITS, .find = find_own_locks, .explains = KIND(BLOCKED)},
+    {DIAGNOSIS_STAGE, SHOWN_IN_WAITS, .find = find_stages, .explains = OWN_TIME},
+    {DIAGNOSIS_STALL, SHOWN_IN_WAITS, .find = find_stalls, .explains = KIND(BLOCKED)},
+    {DIAGNOSIS_WAITING, SHOWN_IN_WAITS, .find = find_peers, .explains = KIND(BLOCKED)},
+    {DIAGNOSIS_STALL, SHOWN_IN_WAITS, .find = find_slight_stalls},
 
     /* Symptoms. */
     {DIAGNOSIS_RUNQUEUE, SHOWN_IN_THREADS, .read = read_runqueue},

@@ -25,6 +25,10 @@ struct diagnosis_rule {
 /* Ends with a row of DIAGNOSIS_NONE. Of findings with equal weights, the earlier row's leads. */
 extern const struct diagnosis_rule diagnosis_rules[];
 
+/* locks.c, stages.c, peers.c and rare_stalls.c */
+target_rule find_held_locks, find_own_locks, find_stages, find_peers, find_stalls,
+    find_slight_stalls;
+
 /* held_up.c */
 subject_rule read_runqueue, read_blocked;
 

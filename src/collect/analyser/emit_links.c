@@ -1,0 +1,65 @@
+#include "collect/analyser/emit_links.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    OBJECT_NAMES_MOST = 4096 /* later objects go without a name */
+};
+
+static uint32_t other_stack(struct emitted_symbols *emitted, const struct thread_places *places,
+                            const struct queue_link *link, enum wait_reason *reason)
+{
+    if (link->waker) {
+        const struct code_function *frames[STACK_MAX_FRAMES];
+        const size_t count = symbolizer_unwind(emitted->symbolizer, link->waker, frames);
+        size_t first = 0;
+        while (first < count && frames[first]->module->kernel)
+            first++;
+        return first < count ? emit_stack(emitted, frames + first, count - first) : 0;
+    }
+    if (*reason == REASON_NONE)
+        return (uint32_t)map_get(&places->running, link->other);
+    const uint64_t place = link->other_placed ? map_get(&places->blocked, link->other) : 0;
+    *reason = place ? (uint32_t)place : *reason;
+    return (uint32_t)(place >> 32);
+}
+
+void emit_link(struct emitted_symbols *emitted, struct thread_places *places,
+               const struct queue_link *link)
+{
+    struct record record = {.type = RECORD_LINK, .link = link->record};
+    struct link_record *out = &record.link;
+    char address[24];
+    if (link->address) {
+        const struct data_object *object =
+            symbolizer_locate_data(emitted->symbolizer, link->pid, link->address);
+        snprintf(address, sizeof(address), "0x%" PRIx64, link->address);
+        out->object = object->kind == DATA_GLOBAL ? object->name : address;
+    }
+    const uint64_t name = hash_bytes(out->object, strlen(out->object));
+    if (places->objects.count < OBJECT_NAMES_MOST)
+        map_put(&places->objects, name, 1);
+    out->object = map_get(&places->objects, name) ? out->object : "";
+    out->stack = link->placed ? (uint32_t)(map_get(&places->blocked, out->thread) >> 32) : 0;
+    out->other_stack = other_stack(emitted, places, link, &out->other_reason);
+    emitted->sink.take(emitted->sink.context, &record);
+}
+
+void emit_wait_end(const struct emitted_symbols *emitted, const struct thread_places *places,
+                   struct record record)
+{
+    const uint64_t place = map_get(&places->blocked, record.wait_end.thread);
+    record.wait_end.stack = (uint32_t)(place >> 32);
+    record.wait_end.reason = (uint32_t)place;
+    if (place)
+        emitted->sink.take(emitted->sink.context, &record);
+}
+
+void thread_places_free(struct thread_places *places)
+{
+    map_free(&places->blocked);
+    map_free(&places->running);
+    map_free(&places->objects);
+}

@@ -1,0 +1,82 @@
+#include "collect/links/blocked_call.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include "base/map.h"
+#include "base/os/file.h"
+
+bool task_memory_read(pid_t tid, uint64_t address, void *out, size_t size)
+{
+    const struct iovec here = {out, size};
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process
+    const struct iovec there = {(void *)(uintptr_t)address, size};
+    return process_vm_readv(tid, &here, 1, &there, 1, 0) == (ssize_t)size;
+}
+
+static enum call_subject subject_of(long number, pid_t tid, const uint64_t arguments[3],
+                                    struct blocked_call *call)
+{
+    struct pollfd polled;
+    switch (number) {
+    case SYS_futex:
+        call->address = arguments[0];
+        call->futex_operation = (int)arguments[1];
+        return CALL_FUTEX;
+    case SYS_flock:
+        return CALL_FILE_LOCK;
+    case SYS_fcntl:
+        call->address = arguments[2];
+        return arguments[1] == F_SETLKW || arguments[1] == F_OFD_SETLKW ? CALL_FILE_LOCK
+                                                                        : CALL_OTHER;
+    case SYS_read:
+    case SYS_readv:
+    case SYS_pread64:
+    case SYS_recvfrom:
+    case SYS_recvmsg:
+        return CALL_READ;
+    case SYS_write:
+    case SYS_writev:
+    case SYS_pwrite64:
+    case SYS_sendto:
+    case SYS_sendmsg:
+    case SYS_fsync:
+    case SYS_fdatasync:
+        return CALL_WRITE;
+#ifdef SYS_poll
+    case SYS_poll:
+#endif
+    case SYS_ppoll:
+        /* A poll of one descriptor is how libraries read or write with a timeout. */
+        if (arguments[1] != 1 || !task_memory_read(tid, arguments[0], &polled, sizeof(polled)))
+            return CALL_OTHER;
+        call->fd = polled.fd;
+        return polled.events & POLLOUT ? CALL_WRITE : CALL_READ;
+    default:
+        return CALL_OTHER;
+    }
+}
+
+struct blocked_call blocked_call_read(pid_t pid, pid_t tid)
+{
+    char line[256];
+    if (!file_read_start(line, sizeof(line), "/proc/%d/task/%d/syscall", pid, tid))
+        return (struct blocked_call){.subject = errno == EPERM || errno == EACCES ? CALL_DENIED
+                                                                                  : CALL_OTHER};
+    char *rest = line;
+    const long number = strtol(line, &rest, 10);
+    if (rest == line)
+        return (struct blocked_call){.subject = CALL_READY};
+    uint64_t arguments[3];
+    for (size_t i = 0; i < COUNT_OF(arguments); i++)
+        arguments[i] = strtoull(rest, &rest, 16);
+    struct blocked_call call = {.fd = (int)arguments[0],
+                                .fingerprint = hash_bytes(line, strlen(line))};
+    call.subject = subject_of(number, tid, arguments, &call);
+    return call;
+}

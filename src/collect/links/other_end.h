@@ -1,0 +1,28 @@
+/* Finds the process at the other end of a descriptor: of a pipe or socket, or the holder of a lock
+ * on the same file. That takes a search of /proc, so answers are kept, and searches are rationed.
+ */
+#pragma once
+
+#include "base/measure/wait_link.h"
+#include "collect/links/blocked_call.h"
+#include "collect/tasks/tasks.h"
+
+enum {
+    END_NAME_SIZE = 256
+};
+
+struct other_end {
+    enum link_kind kind;
+    char name[END_NAME_SIZE]; /* a path, an address, "pipe" or "socket" */
+    pid_t pid;                /* 0 if it is not known, or is the waiting process itself */
+};
+
+/* A zeroed one is ready. */
+struct end_finder {
+    struct map known;  /* to a struct known_end */
+    uint64_t spent_ns; /* searching may go on while this is not far ahead of the clock */
+};
+
+struct other_end other_end_find(struct end_finder *finder, const struct tasks *tasks,
+                                const struct thread *thread, const struct blocked_call *call);
+void end_finder_free(struct end_finder *finder);

@@ -1,0 +1,60 @@
+#include "collect/links/wakes.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "collect/links/links.h"
+#include "events/names/tracepoint.h"
+
+/* How the tracepoint's data begins. */
+struct sched_waking {
+    uint16_t type;
+    uint8_t flags;
+    uint8_t preempt_count;
+    int32_t waker;
+    char name[16];
+    int32_t woken;
+};
+
+enum {
+    IN_INTERRUPT = 0x08 | 0x10 | 0x40 /* the flags of a hard, a soft and a non-maskable one */
+};
+
+uint64_t wakes_tracepoint(const struct machine *machine)
+{
+    uint64_t id = 0;
+    if (geteuid() == 0)
+        free(tracepoint_find(machine, "sched:sched_waking", &id));
+    return id;
+}
+
+void wakes_take(struct tasks *tasks, const struct kernel_record *record)
+{
+    const struct kernel_sample *sample = &record->sample;
+    struct sched_waking wake;
+    if (sample->raw_size < sizeof(wake) || queue_pressure(tasks->queue) >= QUEUE_SHED)
+        return;
+    memcpy(&wake, sample->raw, sizeof(wake));
+    struct thread *woken = tasks_find_live(tasks, wake.woken);
+    /* A timer or a device borrows whichever thread it interrupts. The name is checked because the
+     * id is the machine's, which in a container is not ours. */
+    if (wake.flags & IN_INTERRUPT || record->tid <= 0 || !woken || !woken->wait.blocked ||
+        strncmp(wake.name, woken->name, sizeof(wake.name) - 1) != 0)
+        return;
+    struct queue_link *link = links_add(tasks, woken, LINK_WAKE, record->tid);
+    if (!link->other)
+        return;
+    const struct stack_capture capture = {.pid = record->pid,
+                                          .ip = sample->ip,
+                                          .in_kernel = sample->in_kernel,
+                                          .chain = sample->chain,
+                                          .chain_length = sample->chain_length,
+                                          .copy_first = true,
+                                          .registers = sample->registers,
+                                          .register_mask = sample->register_mask,
+                                          .abi_32 = sample->abi_32,
+                                          .memory = sample->stack,
+                                          .memory_size = sample->stack_size};
+    link->waker = queue_copy(tasks->queue, &capture, sizeof(capture));
+    queue_copy_capture(tasks->queue, link->waker);
+}

@@ -9,9 +9,9 @@
 #define LEAST_THROTTLED 10
 #define LEAST_STALLED 20
 
-#define LEAST_SECONDS 0.2       /* two of a quota's usual periods */
-#define LONGEST_FAULT_S 1e-3    /* what one major fault may be blamed for */
-#define LEAST_FAULTS_PER_S 20.0 /* with fewer, a stall may be another process's */
+#define LEAST_SECONDS 0.2    /* two of a quota's usual periods */
+#define LONGEST_FAULT_S 1e-3 /* what one major fault may be blamed for */
+#define LEAST_FAULTS_PER_S 20.0
 #define MOSTLY_KERNEL 50
 
 static const struct outside_limits *limits_of(const struct inquiry *inquiry)
@@ -53,7 +53,12 @@ void find_memory_pressure(const struct inquiry *inquiry, struct findings *findin
     const double stalled = percent_of_time(inquiry, limits_of(inquiry)->memory_stall_ns);
     const double faults = per_second(inquiry, limits_of(inquiry)->major_faults);
     const bool faults_too = faults >= LEAST_FAULTS_PER_S;
-    if (stalled < LEAST_STALLED || !(faults_too || inquiry->whole->kernel >= MOSTLY_KERNEL))
+    const struct evidence *whole = inquiry->whole;
+    /* The stall may be that of another process in the cgroup. */
+    const bool shares_it =
+        faults_too || whole->kernel >= MOSTLY_KERNEL ||
+        (whole->faults_per_s >= LEAST_FAULTS_PER_S && !(whole->cpu >= CPU_BOUND));
+    if (stalled < LEAST_STALLED || !shares_it)
         return;
     struct finding *finding = findings_add(findings, NULL, stalled);
     buffer_printf(&finding->text,

@@ -18,7 +18,7 @@ enum {
     ROOMY = 36, /* rows enough to spend some on boxes */
     TALL = 48,
     LEAST_PANE_HEIGHT = 4,
-    EVEN_SPLIT_HEIGHT = 16, /* from here on, threads may have as many rows as functions */
+    EVEN_SPLIT_HEIGHT = 15, /* from here on, threads may have the odd row */
     CPUS_WIDTH = 50,
     LEAST_EVENTS_WIDTH = 48,
     MOST_EVENTS_WIDTH = 72,
@@ -121,8 +121,7 @@ static void arrange_narrow_overview(struct pane_layout *layout, const struct can
     const struct rect top =
         rect_take_top(&area, int_min(wanted_height(layout, events, small), most));
     const int threads = int_max(wanted_height(layout, &threads_pane, small), LEAST_PANE_HEIGHT);
-    const int share =
-        area.height >= EVEN_SPLIT_HEIGHT ? area.height / 2 : (area.height * 2 + 2) / 5;
+    const int share = (area.height + (area.height >= EVEN_SPLIT_HEIGHT)) / 2;
     layout_place(layout, &threads_pane, rect_take_top(&area, int_min(threads, share)), small);
     layout_place(layout, &functions_pane, area, border);
     layout_place(layout, events, top, small);

@@ -319,6 +319,9 @@ static void reopen(struct collector *collector)
 static uint64_t keep_to_budget(struct collector *collector)
 {
     const uint64_t again = budget_work(&collector->overhead);
+    /* A sampler that is due to be replaced must keep its counts until the tick. */
+    if (collector->change.periods.reopen)
+        return again;
     const struct sampling_choice before = collector->choice;
     collector->choice.boost = collector->overhead.boost;
     collector->choice.bell = collector->overhead.bell.wanted;
@@ -334,7 +337,7 @@ static uint64_t follow_signs(struct collector *collector)
     struct automatic_evidence *automatic = &collector->automatic;
     const uint32_t before = automatic->on;
     struct error err;
-    if (!automatic->allowed || collector->target.sets.paused)
+    if (!automatic->allowed || collector->target.sets.paused || collector->change.periods.reopen)
         return 0;
     if (!automatic_look(automatic, &collector->target.tasks, collector->overhead.limit))
         return automatic->due_ns;

@@ -4,7 +4,7 @@
 
 #include "base/os/clock.h"
 
-#define SWAP_NS 400
+#define SWAP_NS 800
 #define LEAST_OWN_SHARE 0.15 /* of the target's time, however high the costs come out */
 #define LEAST_LEFT 0.4       /* of the limit goes to thinned sources, even if counters need all */
 

@@ -280,3 +280,15 @@ void format_wait_site(struct buffer *out, const struct snapshot *snapshot, uint3
     if (!wait_site_name(&site))
         buffer_add_text(out, "[no stack]");
 }
+
+void format_wait_link(struct buffer *out, const struct stack_row *row)
+{
+    if (row->object) {
+        buffer_add_text(out, "on ");
+        text_add_printable(out, row->object);
+    }
+    if (row->woken_by.tid) {
+        buffer_add_text(out, row->object ? ", woken by " : "woken by ");
+        text_add_printable(out, row->woken_by.name);
+    }
+}

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #include "base/buffer.h"
-#include "model/snapshot.h"
+#include "model/query/stacks.h"
 
 enum {
     SHORT_NAME_WIDTH = 32 /* for a function that shares a cell with others */
@@ -46,3 +46,5 @@ size_t fit_symbol(struct buffer *out, const char *name, size_t width, bool ascii
 /* Adds where a wait was, innermost first, as "fsync < save < main". */
 void format_wait_site(struct buffer *out, const struct snapshot *snapshot, uint32_t stack,
                       bool ascii);
+/* Adds what is known of "on table_lock, woken by flusher". */
+void format_wait_link(struct buffer *out, const struct stack_row *row);

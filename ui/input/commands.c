@@ -4,6 +4,7 @@
 #include "ui/dialogs/help.h"
 #include "ui/dialogs/prompts.h"
 #include "ui/panes/counters/thread_list.h"
+#include "ui/panes/waits/stalls.h"
 #include "ui/views/views.h"
 
 /* Steps along the tabs, and wraps around at their ends. */
@@ -228,6 +229,9 @@ static void change_state(struct view_state *state, enum action action)
     case ACTION_EARLIER:
     case ACTION_LATER:
         state_step(state, action == ACTION_EARLIER ? -1 : 1);
+        break;
+    case ACTION_LAST_STALL:
+        stalls_go_to_last(state);
         break;
     case ACTION_BASELINE:
         state_set_baseline(state, state->snapshot);

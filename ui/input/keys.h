@@ -88,6 +88,7 @@ enum key_trait {
     ROW(ACTION_DELAY, NULL, "d", "delay between updates", CHANGES_RUN | OPENS_TEXT, 'd') \
     ROW(ACTION_EARLIER, NULL, "[", "back in time", 0, '[') \
     ROW(ACTION_LATER, NULL, "]", "forward in time", 0, ']') \
+    ROW(ACTION_LAST_STALL, NULL, "S", "go to the last stall", 0, 'S') \
     ROW(ACTION_BASELINE, NULL, "b", "set a baseline to compare", 0, 'b') \
     ROW(ACTION_CLEAR_BASELINE, NULL, "B", "clear the baseline", 0, 'B') \
     \

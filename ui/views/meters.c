@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "ui/panes/waits/stalls.h"
 #include "ui/widgets/draw.h"
 #include "ui/widgets/value_marks.h"
 
@@ -187,6 +188,7 @@ static void draw_meter(const struct view_state *state, struct canvas *canvas, st
     if (boxed)
         canvas_write(canvas, &line, ROLE_PLAIN, " ");
     draw_graph(state, canvas, graph, meter);
+    stalls_mark(state, canvas, graph);
     if (meter->change)
         canvas_printf(
             canvas, &graph, meter->change->significant ? ROLE_WARNING : ROLE_FAINT, "%s ",

@@ -58,11 +58,12 @@ static void add_activity(const struct tasks *tasks, struct queue_link *link, boo
     if (!tid || !proc_thread_stat(tid, tid, &stat) || (whole_process && stat.threads > 1))
         return;
     const struct thread *inside = tasks_find_live(tasks, tid);
-    if (stat.state == 'R') {
+    /* One that has woken, but has yet to get a CPU, is still in its wait. */
+    link->other_placed = inside && is_placed(inside);
+    if (stat.state == 'R' && !link->other_placed) {
         link->record.other_reason = REASON_NONE;
         return;
     }
-    link->other_placed = inside && is_placed(inside);
     if (file_read_start(channel, sizeof(channel), "/proc/%d/wchan", tid))
         link->record.other_reason = wait_reason_of(channel);
     if (stat.state == 'D' && link->record.other_reason == REASON_OTHER)

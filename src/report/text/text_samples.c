@@ -126,8 +126,9 @@ void text_write_waits(const struct report *report)
     if (!isnan(queued))
         text_line(report, LINE_WARNING, "%.0f%% of that was queued for a CPU, after waking",
                   queued);
-    static const char *const headings[] = {"SHARE", "TIME", "WAITS", "REASON", "", "WHERE"};
-    struct grid grid = grid_start("rrrlll", headings);
+    static const char *const headings[] = {"SHARE", "TIME",   "WAITS", "P99",
+                                           "MAX",   "REASON", "",      "WHERE"};
+    struct grid grid = grid_start("rrrrrlll", headings);
     struct buffer text = {0};
     for (size_t i = 0; i < report_top(table.count, report->options); i++) {
         const struct stack_row *row = &table.rows[i];
@@ -135,9 +136,13 @@ void text_write_waits(const struct report *report)
         buffer_printf(&text, "%s%s", estimated ? "~" : "", format_time(row->weight).text);
         grid_add_built(&grid, &text);
         grid_add(&grid, estimated ? "" : format_count(row->samples).text);
+        grid_add(&grid, isnan(row->p99_ns) ? "" : format_time(row->p99_ns).text);
+        grid_add(&grid, isnan(row->max_ns) ? "" : format_time(row->max_ns).text);
         grid_add(&grid, wait_reason_name(row->reason));
         grid_add(&grid, row->rank == WAIT_IDLE ? "idle" : "");
         format_wait_site(&text, report->snapshot, row->stack, true);
+        buffer_add_text(&text, row->object || row->woken_by.tid ? "; " : "");
+        format_wait_link(&text, row);
         grid_add_built(&grid, &text);
     }
     grid_write(report, &grid);

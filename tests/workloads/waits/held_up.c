@@ -64,8 +64,7 @@ static void start_process(const char *name, void (*step)(void))
 KEPT void flush_table(void) { usleep(50000); calls++; }
 KEPT void geo_lookup(void) { usleep(4000); calls++; }
 KEPT void await_tick(void) { usleep(10000); calls++; }
-KEPT void compress(void) { for (volatile long i = 0; i < 5000000; i++) continue; }
-KEPT void backend_call(void) { usleep(calls % 400 == 100 ? 200000 : 1000); calls++; }
+KEPT void backend_call(void) { usleep(calls % 150 == 100 ? 200000 : 1000); calls++; }
 /* clang-format on */
 
 static void flusher(void)
@@ -87,9 +86,9 @@ KEPT void lookup(void)
 static void indexer(void)
 {
     pthread_rwlock_wrlock(index_lock);
-    compress();
+    flush_table();
     pthread_rwlock_unlock(index_lock);
-    usleep(200);
+    usleep(2000);
 }
 
 KEPT void search(void)

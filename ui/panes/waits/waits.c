@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "base/text/text.h"
 #include "model/diagnose/waits.h"
 #include "ui/views/pane.h"
 
@@ -12,7 +13,11 @@ enum {
     COLUMN_PERCENT,
     COLUMN_COUNT,
     COLUMN_MEAN,
+    COLUMN_P99,
+    COLUMN_MAX,
     COLUMN_REASON,
+    COLUMN_OBJECT,
+    COLUMN_WAKER,
     COLUMN_THREAD,
     COLUMN_FUNCTION,
 };
@@ -23,9 +28,13 @@ static const struct column_def defs[] = {
     [COLUMN_PERCENT] = {"share", "SHARE", COLUMN_NUMBER, 6, 3, false},
     [COLUMN_COUNT] = {"count", "WAITS", COLUMN_NUMBER, 6, 2, false},
     [COLUMN_MEAN] = {"mean", "EACH", COLUMN_NUMBER, 6, 3, false},
+    [COLUMN_P99] = {"p99", "P99", COLUMN_NUMBER, 6, 4, false},
+    [COLUMN_MAX] = {"max", "MAX", COLUMN_NUMBER, 6, 2, false},
     [COLUMN_REASON] = {"reason", "REASON", COLUMN_TEXT, 8, 0, false},
+    [COLUMN_OBJECT] = {"object", "ON", COLUMN_TEXT, 14, 4, false},
+    [COLUMN_WAKER] = {"woken_by", "WOKEN BY", COLUMN_TEXT, 15, 4, false},
     [COLUMN_THREAD] = {"thread", "THREAD", COLUMN_TEXT, 15, 1, false},
-    [COLUMN_FUNCTION] = {"symbol", "WHERE", COLUMN_SYMBOL, 32, 0, true},
+    [COLUMN_FUNCTION] = {"symbol", "WHERE", COLUMN_SYMBOL, 26, 0, true},
 };
 
 struct waits {
@@ -54,7 +63,7 @@ static void load(struct pane *pane)
     *stacks = waits_of(pane->state->snapshot, &query, STACKS_BY_THREAD_NAME);
     const bool uncounted = pane->state->snapshot->waits_estimated;
     table_add_columns(&pane->table, defs, COUNT_OF(defs),
-                      uncounted ? 1U << COLUMN_COUNT | 1U << COLUMN_MEAN : 0);
+                      uncounted ? 1U << COLUMN_COUNT | 1U << COLUMN_MEAN | 1U << COLUMN_P99 : 0);
     waits->longest = 0;
     for (size_t i = 0; i < stacks->count; i++) {
         table_add_row(&pane->table, row_id(&stacks->rows[i]), i, false);
@@ -119,6 +128,18 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
     case COLUMN_MEAN:
         cell_set_figure(cell, mean, format_time(mean));
         break;
+    case COLUMN_P99:
+        cell_set_figure(cell, row->p99_ns, format_time(row->p99_ns));
+        break;
+    case COLUMN_MAX:
+        cell_set_figure(cell, row->max_ns, format_time(row->max_ns));
+        break;
+    case COLUMN_OBJECT:
+        cell_set_text(cell, row->object ? text_base_name(row->object) : "", ROLE_PLAIN);
+        break;
+    case COLUMN_WAKER:
+        cell_set_text(cell, row->woken_by.tid ? row->woken_by.name : "", ROLE_PLAIN);
+        break;
     case COLUMN_REASON:
         cell_set_text(cell, wait_reason_name(row->reason),
                       row->rank == WAIT_STALL ? ROLE_WARNING : ROLE_PLAIN);
@@ -138,15 +159,18 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
         cell->role = ROLE_FAINT;
 }
 
-/* The program's own frames, innermost first. */
+/* What is waited on and for whom, then the program's own frames, innermost first. */
 static void describe(const struct pane *pane, size_t index, struct buffer *out)
 {
     const struct function *frames[STACK_MAX_DEPTH];
     const struct stack_row *row = &((const struct waits *)pane)->stacks.rows[index];
+    format_wait_link(out, row);
+    buffer_add_text(out, out->size ? ": " : "");
+    const size_t lead = out->size;
     for (size_t i = stack_frames(pane->state->snapshot, row->stack, frames); i > 0; i--) {
         if (frames[i - 1]->module->kernel && !frames[0]->module->kernel)
             continue;
-        buffer_add_text(out, out->size ? " < " : "");
+        buffer_add_text(out, out->size > lead ? " < " : "");
         fit_symbol(out, frames[i - 1]->name, FOOTER_NAME_WIDTH, false);
     }
 }

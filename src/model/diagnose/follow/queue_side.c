@@ -10,10 +10,12 @@ static const struct {
     enum queue_side side;
     const char *const *words;
 } vocabulary[] = {
-    {SIDE_TAKES, NAMES("get", "pop", "take", "dequeue", "recv", "receive", "next", "consume",
-                       "consumer", "worker", "idle", "not_empty", "nonempty", "items")},
-    {SIDE_PUTS, NAMES("put", "push", "enqueue", "send", "submit", "offer", "produce", "producer",
-                      "not_full", "notfull", "space", "room", "slots")},
+    {SIDE_TAKES,
+     NAMES("get", "pop", "take", "dequeue", "recv", "receive", "next", "consume", "consumer",
+           "worker", "idle", "remove", "read", "fetch", "not_empty", "nonempty", "items")},
+    {SIDE_PUTS, NAMES("put", "push", "enqueue", "send", "submit", "offer", "add", "insert",
+                      "append", "emit", "publish", "write", "produce", "producer", "not_full",
+                      "notfull", "space", "room", "slots", "free")},
 };
 
 /* Words are parted by anything but a letter, or by a capital. */

@@ -50,6 +50,11 @@ static void find_other(const struct inquiry *inquiry, struct waiters *waiters)
     waiters->several_others = others.best_weight < USUAL_OTHER * known;
     waiters->other = heaviest_close(&others, known >= KNOWN_OTHER * whole ? 0 : INFINITY);
     waiters->activity = activity_close(&tally);
+    /* A look may come before any sample of the thread. */
+    if (waiters->activity.reason == REASON_NONE && !waiters->activity.function && waiters->other &&
+        waiters->other->other)
+        waiters->activity.function =
+            evidence_gather(inquiry->judged, waiters->other->other).hottest_user;
 }
 
 void waiters_each(const struct inquiry *inquiry, link_grouping *grouping, waiters_rule *rule,

@@ -117,7 +117,7 @@ static void explain_lock(const struct inquiry *inquiry, const struct waiters *wa
         return;
     }
     if (waiters->several_others)
-        buffer_add_text(out, "each in turn");
+        buffer_add_text(out, "one thread after another");
     else
         phrase_other(out, snapshot, holder);
     buffer_add_text(out, " holds ");

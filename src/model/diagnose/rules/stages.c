@@ -1,6 +1,7 @@
 /* The slow stage of a pipeline: the thread that the others wait for, through queues or pipes, and
  * that hardly waits for them. A thread that only paces them, as a timer or a listener does, has the
  * same shape. So a stage that is not working is blamed only if a queue into it is full. */
+#include "base/os/clock.h"
 #include "base/text/text.h"
 #include "model/diagnose/follow/activity.h"
 #include "model/diagnose/follow/queue_side.h"
@@ -144,10 +145,20 @@ static void build(const struct stage_graph *graph)
             find_awaited(graph, stage, &inferences);
 }
 
+/* Time that is lost to other work on the CPU says nothing about the pipeline. */
+static bool is_starved(const struct stage_graph *graph, const struct stage *stage)
+{
+    const enum span span = graph->inquiry->span;
+    const double for_cpu = thread_of(graph, stage)->values[THREAD_RUNQUEUE_NS][span] / NS_PER_S /
+                           graph->inquiry->snapshot->off_cpu_seconds[span];
+    const double queued = queued_percent(graph, stage);
+    return queued > HARDLY_WAITS && queued >= STARVED * (1 - fmax(for_cpu, 0));
+}
+
 /* The end of the chain of waits that starts at a starved stage, or NULL. */
 static const struct stage *limit_of(const struct stage_graph *graph, const struct stage *stage)
 {
-    if (queued_percent(graph, stage) < STARVED)
+    if (!is_starved(graph, stage))
         return NULL;
     for (size_t hops = 0; stage && hops < MOST_HOPS; hops++, stage = stage->awaited)
         if (queued_percent(graph, stage) <= HARDLY_WAITS)

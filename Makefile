@@ -28,7 +28,8 @@ LIBS := $(call pkg_config,--libs) $(foreach l,$(PLAIN_LIBRARIES),-l$(call name_o
 	$(LDLIBS)
 
 SOURCES := $(sort $(shell find src ui -name '*.c'))
-OBJECTS := $(filter-out $(BUILD)/src/app/main.o,$(SOURCES:%.c=$(BUILD)/%.o))
+OBJECTS := $(filter-out $(BUILD)/src/app/main.o,$(SOURCES:%.c=$(BUILD)/%.o)) \
+	$(BUILD)/syscall_names.o
 
 # For a sub-make: every CPU, unless the caller chose.
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc)) --no-print-directory
@@ -47,6 +48,10 @@ $(BUILD)/%.a: $(BUILD)/sources
 $(BUILD)/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(call brief,CC $<)$(COMPILE) -MMD -MP -c $< -o $@
+
+$(BUILD)/syscall_names.o: src/collect/syscalls/syscall_names.sh $(BUILD)/flags
+	@sh $< $(CC) $(CPPFLAGS) >$(BUILD)/syscall_names.c
+	$(call brief,CC $(BUILD)/syscall_names.c)$(COMPILE) -c $(BUILD)/syscall_names.c -o $@
 
 # One short line for each step. V=1 shows the commands.
 brief = $(if $(V),,@$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,echo '$1';))

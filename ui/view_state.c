@@ -198,6 +198,9 @@ const struct view *state_find_view(const struct view_state *state, enum view_id 
 
 bool state_has_tab(const struct view_state *state, const struct view *view)
 {
+    if (view->needs == NEEDS_EVIDENCE)
+        return view == state->location.view ||
+               (state->snapshot && snapshot_has(state->snapshot, view->evidence));
     return view->needs == NEEDS_NOTHING || (view->needs == NEEDS_CHILD && state->child);
 }
 

@@ -13,6 +13,7 @@
 #include "collect/evidence/automatic.h"
 #include "collect/links/wakes.h"
 #include "collect/multiplexing/subtotals.h"
+#include "collect/syscalls/syscall_sets.h"
 #include "collect/tasks/per_thread.h"
 #include "collect/tasks/proc_rescan.h"
 #include "collect/waits/thread_times.h"
@@ -27,6 +28,7 @@ struct collector {
     struct target_state target;
     struct dispatcher dispatcher;
     struct wait_tracker waits;
+    struct syscall_tracer syscalls;
     struct link_tracker links;
     struct plan *plan;
     struct sampling_choice choice; /* as asked for */
@@ -67,6 +69,10 @@ static struct sampling_choice whole_choice(const struct collector *collector)
 
 static bool open_plan(struct collector *collector, struct error *err)
 {
+    struct target_state *target = &collector->target;
+    if (whole_choice(collector).syscalls && !collector->choice.tracepoints.enter)
+        collector->choice.tracepoints =
+            syscall_tracepoints_find(target->machine, &target->sets.descriptors);
     return reconfigure_begin(&collector->change, plan_view(collector->plan),
                              whole_choice(collector), err);
 }
@@ -127,7 +133,7 @@ static void put_in_force(struct collector *collector, uint64_t into_interval_ns)
                                        .automatic = collector->automatic.on,
                                        .into_interval_ns = into_interval_ns});
 
-    target->tasks.needs_maps |= plan->sampler_count || off_cpu;
+    target->tasks.needs_maps |= plan->sampler_count || off_cpu || whole_choice(collector).syscalls;
     const bool starts_waits = off_cpu && !collector->waits.enabled;
     collector->waits.enabled = off_cpu;
     if (starts_waits && target->measuring)
@@ -194,6 +200,9 @@ struct collector *collector_open(const struct session_config *config, struct ana
     collector->links = (struct link_tracker){.tasks = &target->tasks, .notices = &target->notices};
     collector->dispatcher.links = &collector->links;
     collector->choice.wake_tracepoint = wakes_tracepoint(config->machine);
+    collector->syscalls =
+        (struct syscall_tracer){.target = target, .budget = config->overhead_percent / 100};
+    collector->dispatcher.syscalls = &collector->syscalls;
     collector->change.dispatcher = collector->counting.dispatcher = &collector->dispatcher;
     collector->subtotals = (struct subtotals){.target = target, .emitted = &collector->emitted};
     collector->run = &queue_add_record(queue, RECORD_RUN)->run;
@@ -237,6 +246,7 @@ void collector_destroy(struct collector *collector)
     subtotals_free(&collector->subtotals);
     budget_free(&collector->overhead);
     cpus_free(&collector->cpus);
+    syscall_tracer_free(&collector->syscalls);
     links_free(&collector->links);
     vec_free(&collector->change.list.sets);
     vec_free(&collector->change.periods.all);
@@ -357,7 +367,9 @@ uint64_t collector_work(struct collector *collector)
     struct target_state *target = &collector->target;
     dispatch_rings(&collector->dispatcher);
     const uint64_t budget_at = keep_to_budget(collector);
-    const uint64_t look_at = follow_signs(collector);
+    const uint64_t signs_at = follow_signs(collector);
+    const uint64_t look_at =
+        earliest(signs_at, syscall_tracer_work(&collector->syscalls, collector->asked_evidence));
     const uint64_t open_at = per_thread_open_queued(&collector->budget, target, false);
     const uint64_t placed_at = waits_sample_proc(&collector->waits);
     const uint64_t sample_at = earliest(
@@ -421,6 +433,7 @@ void collector_tick(struct collector *collector)
     dispatch_rings(&collector->dispatcher);
     if (!collector->changing && follow_conditions(collector))
         return;
+    syscall_tracer_settle(&collector->syscalls);
     clones_work(&collector->overhead.clones, clock_now());
     const uint64_t now =
         target_is_per_cpu(target) ? clock_now() : count_threads_read(&collector->counting);

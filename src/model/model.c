@@ -6,6 +6,7 @@
 #include "model/build/thread_registry.h"
 #include "model/build/wait_records.h"
 #include "model/query/data.h"
+#include "model/syscalls/syscall_buckets.h"
 
 enum {
     MAX_NOTICES = 64,
@@ -418,6 +419,12 @@ const struct snapshot *model_apply(struct model *model, const struct record *rec
         break;
     case RECORD_ACCESS:
         take_access(model, &record->access);
+        break;
+    case RECORD_SYSCALLS:
+        syscall_buckets_add(
+            &model->open_buckets, model->dictionary,
+            thread_registry_key(&model->registry, model->dictionary, record->syscalls.thread),
+            &record->syscalls);
         break;
     case RECORD_THREAD_COUNTS:
         thread_registry_take_thread(&model->registry, &model->totals, &record->counts);

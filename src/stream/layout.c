@@ -127,6 +127,13 @@ static const struct record_field data_access[] = {
     ONE(TEXT, access.source),
 };
 
+static const struct record_field syscalls[] = {
+    ONE(U32, syscalls.thread),     ONE(U32, syscalls.stack),    ONE(TEXT, syscalls.name),
+    ONE(TEXT, syscalls.object),    ONE(FIGURE, syscalls.count), ONE(FIGURE, syscalls.ns),
+    ONE(FIGURE, syscalls.errors),  ONE(FIGURE, syscalls.bytes), ONE(U64, syscalls.seen),
+    ONE(BOOL, syscalls.estimated),
+};
+
 static const struct record_field counts[] = {
     ONE(U32, counts.owner),
     LIST(COUNTS, counts.counts, counts.count),
@@ -198,6 +205,7 @@ static const struct record_layout layouts[] = {
     [RECORD_SUBTOTAL] = LAYOUT(subtotal),
     [RECORD_LINK] = LAYOUT(wait_link),
     [RECORD_WAIT_END] = LAYOUT(wait_end),
+    [RECORD_SYSCALLS] = LAYOUT(syscalls),
 };
 
 const struct record_layout *layout_find(uint64_t type)

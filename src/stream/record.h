@@ -42,6 +42,7 @@ enum record_type {
     RECORD_SUBTOTAL,
     RECORD_LINK,
     RECORD_WAIT_END,
+    RECORD_SYSCALLS,
 };
 
 struct run_record {
@@ -204,6 +205,20 @@ struct access_record {
     const char *source; /* "L1", "RAM"..., or empty */
 };
 
+/* The calls of one name, on one object and from one stack, within this interval. */
+struct syscall_record {
+    uint32_t thread; /* or 0 */
+    uint32_t stack;  /* or 0 */
+    const char *name;
+    const char *object; /* a path or a peer, or empty */
+    double count;
+    double ns; /* of the calls that ended, like the next two */
+    double errors;
+    double bytes;
+    uint64_t seen; /* how many were traced or sampled */
+    bool estimated;
+};
+
 struct event_count {
     uint32_t event;
     double count; /* scaled, for this interval */
@@ -277,6 +292,7 @@ struct record {
         struct link_record link;
         struct wait_end_record wait_end;
         struct access_record access;
+        struct syscall_record syscalls;
         struct counts_record counts;
         struct total_record total;
         struct subtotal_record subtotal;

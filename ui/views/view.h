@@ -1,6 +1,7 @@
 /* One row of the table in views.c. It is all that the rest of the screen knows about a view. */
 #pragma once
 
+#include "base/measure/evidence_kind.h"
 #include "ui/term/canvas.h"
 
 struct pane_layout;
@@ -15,6 +16,7 @@ enum view_id {
     VIEW_WAITS,
     VIEW_EVENTS,
     VIEW_OUTPUT,
+    VIEW_SYSCALLS,
     VIEW_CALLERS,
     VIEW_ANNOTATE,
 };
@@ -22,6 +24,7 @@ enum view_id {
 enum view_need {
     NEEDS_NOTHING,
     NEEDS_CHILD,    /* it has a tab only if perftop launched the target */
+    NEEDS_EVIDENCE, /* it has a tab only once its evidence is gathered */
     NEEDS_FUNCTION, /* it has no tab, and is opened on a selected function */
 };
 
@@ -39,6 +42,7 @@ struct view {
     bool hints_next_pane; /* the bottom row names the key that moves between its panes */
     enum view_id id;
     enum view_need needs;
+    enum evidence_kind evidence; /* for NEEDS_EVIDENCE */
     enum view_stacks stacks;
     /* Either the one pane that fills the view, or a function that places several. */
     const struct pane_kind *pane;

@@ -8,7 +8,7 @@
 /* Each is defined by a file in ui/panes. */
 extern const struct pane_kind annotate_pane, available_events_pane, callees_pane, callers_pane,
     cpus_pane, data_pane, events_pane, flame_pane, metrics_pane, output_pane, diagnoses_pane,
-    timeline_pane, tree_pane, waits_pane;
+    syscalls_pane, timeline_pane, tree_pane, waits_pane;
 
 enum {
     TWO_LANES_WIDTH = 78,
@@ -228,6 +228,8 @@ const struct view views[] = {
     {"Data", '7', .pane = &data_pane},
     {"Events", '8', .arrange = arrange_events, .id = VIEW_EVENTS, .hints_next_pane = true},
     {"Output", '9', .arrange = arrange_output, .id = VIEW_OUTPUT, .needs = NEEDS_CHILD},
+    {"Syscalls", '0', .pane = &syscalls_pane, .id = VIEW_SYSCALLS, .needs = NEEDS_EVIDENCE,
+     .evidence = EVIDENCE_SYSCALLS},
     {"Callers", .arrange = arrange_callers, .id = VIEW_CALLERS, .needs = NEEDS_FUNCTION,
      .stacks = SHOWS_INHERITED, .hints_next_pane = true},
     {"Annotate", .pane = &annotate_pane, .id = VIEW_ANNOTATE, .needs = NEEDS_FUNCTION},

@@ -51,6 +51,7 @@ struct measure_options {
     bool no_auto;
     enum call_graph call_graph;
     bool off_cpu;
+    bool syscalls;
     bool data;
     double overhead_percent;
 };

@@ -67,6 +67,8 @@ static const struct option_row rows[] = {
      SETS(CHOICE, measure.call_graph), .choices = call_graphs},
     {OPTION(SAMPLING, 0, "off-cpu", NULL, "measure waiting too, by stack and reason"),
      SETS(FLAG, measure.off_cpu)},
+    {OPTION(SAMPLING, 0, "syscalls", NULL, "system calls, with their files or peers"),
+     SETS(FLAG, measure.syscalls)},
     {OPTION(SAMPLING, 0, "data", NULL, "sample the data addresses touched"),
      SETS(FLAG, measure.data)},
     {OPTION(SAMPLING, 0, "overhead", "PERCENT", "slow the target by at most this (5); 0: no limit"),

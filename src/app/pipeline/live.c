@@ -92,6 +92,7 @@ static bool open_session(struct live *live, const struct live_config *config, st
         .plan = live->plan,
         .call_graph = options->measure.call_graph,
         .off_cpu = options->measure.off_cpu,
+        .evidence = options->measure.syscalls ? evidence_bit(EVIDENCE_SYSCALLS) : 0,
         /* Repeated runs are comparable only if each is measured in the same way. */
         .automatic =
             !options->measure.no_auto && !options->measure.no_sample && !options->time.repeat,

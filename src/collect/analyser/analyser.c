@@ -4,6 +4,7 @@
 #include "collect/analyser/emit_links.h"
 #include "collect/analyser/emit_symbols.h"
 #include "collect/notices.h"
+#include "collect/syscalls/syscall_tally.h"
 #include "collect/waits/wait_classifier.h"
 
 /* A module gets a hint about missing symbols once its nameless code has this many samples, and this
@@ -19,6 +20,7 @@ struct analyser {
     struct record_sink sink;
     struct emitted_symbols emitted;
     struct notices notices;
+    struct syscall_tally *syscalls;
     struct thread_places places;
     struct map reasons;  /* function → its reason */
     struct map nameless; /* module → samples */
@@ -173,6 +175,10 @@ static void take_record(struct analyser *analyser, const struct record *record)
     if (record->type == RECORD_SAMPLING)
         analyser->callers_apart = record->sampling.call_graph == CALL_GRAPH_NONE;
     if (record->type == RECORD_TICK)
+        syscall_tally_flush(analyser->syscalls);
+    if (record->type == RECORD_THREAD && record->thread.exited)
+        syscall_tally_end_thread(analyser->syscalls, record->thread.id);
+    if (record->type == RECORD_TICK)
         update_notices(analyser);
     emit(analyser, record);
     if (record->type == RECORD_TICK)
@@ -209,6 +215,9 @@ static void take_item(struct analyser *analyser, const struct queue_item *item)
     case QUEUE_LINK:
         emit_link(&analyser->emitted, &analyser->places, &item->link);
         break;
+    case QUEUE_SYSCALL:
+        syscall_tally_take(analyser->syscalls, &item->syscall);
+        break;
     case QUEUE_MAPS:
         symbolizer_load_maps(symbolizer, space->pid, space->text);
         break;
@@ -239,6 +248,7 @@ void analyser_run(struct analyser_queue *queue, struct symbolizer *symbolizer,
         .emitted = {.sink = sink, .symbolizer = symbolizer},
         .notices = {.sink = sink},
     };
+    analyser.syscalls = syscall_tally_create(&analyser.emitted);
     for (const struct queue_item *item; (item = queue_take(queue));)
         for (; item; item = item->next)
             take_item(&analyser, item);
@@ -246,6 +256,7 @@ void analyser_run(struct analyser_queue *queue, struct symbolizer *symbolizer,
     thread_places_free(&analyser.places);
     map_free(&analyser.reasons);
     map_free(&analyser.nameless);
+    syscall_tally_destroy(analyser.syscalls);
     emitted_symbols_free(&analyser.emitted);
     notices_free(&analyser.notices);
 }

@@ -2,6 +2,7 @@
  * pressure and sheds load instead. */
 #pragma once
 
+#include "collect/syscalls/syscall_step.h"
 #include "stream/record.h"
 #include "symbols/symbolizer.h"
 
@@ -12,6 +13,7 @@ enum queue_kind {
     QUEUE_BLOCK, /* where a thread blocked: its next waits are charged there */
     QUEUE_WAIT,
     QUEUE_LINK,
+    QUEUE_SYSCALL,
     QUEUE_MAPS,
     QUEUE_MAP,
     QUEUE_FORK,
@@ -68,6 +70,7 @@ struct queue_item {
         struct queue_wait wait;
         struct queue_link link;
         struct queue_space space;
+        struct syscall_step syscall;
     };
 };
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/os/clock.h"
+#include "collect/syscalls/syscall_sets.h"
 
 enum {
     CHAIN_NS = 3000,
@@ -26,6 +27,11 @@ static bool is_switches(const struct event_set_config *config)
 static bool is_blocks(const struct event_set_config *config)
 {
     return config->kind == SET_BLOCKS || config->kind == SET_WAKES;
+}
+
+static bool is_syscalls(const struct event_set_config *config)
+{
+    return config->kind == SET_SYSCALLS;
 }
 
 static bool is_software_counters(const struct event_set_config *config)
@@ -57,6 +63,7 @@ static const struct cost_source sources[] = {
     {"task records", is_tracker, {600, 0}, {INHERIT_NS, 0}, {2200, 0}, 1},
     {"switch records", is_switches, {200, 0}, {INHERIT_NS, 0}, {750, 0}, 1},
     {"wait stacks", is_blocks, {200, 0}, {INHERIT_NS, 0}, {1000, 0}, 1.0 / 256},
+    {"system calls", is_syscalls, {100, 0}, {INHERIT_NS, 0}, {SYSCALL_RECORD_NS, 0}, 1},
     {"software counters", is_software_counters, {300, 0}, {INHERIT_NS, 0}, {0, 0}, 1},
     {"hardware counters", is_counters, {200, 0.2}, {INHERIT_NS, 0.2}, {0, 0}, 1},
     {"samples", event_set_is_timer, {200, 0.8}, {INHERIT_NS, 0}, {1000, 0.5}, 1.0 / SAMPLER_BOOST},

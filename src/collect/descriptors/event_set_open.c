@@ -109,7 +109,8 @@ static int open_ring_events(struct event_sets *sets, struct event_set *set, stru
         fds->sampler = is_pinned_sampler(set);
         int result =
             fd_budget_control(descriptors, fd, PERF_EVENT_IOC_SET_OUTPUT, (unsigned)output);
-        if (result == 0 && set->config.ring_set == RINGS_SAMPLES)
+        if (result == 0 &&
+            (set->config.ring_set == RINGS_SAMPLES || set->config.kind == SET_SYSCALLS))
             result =
                 fd_budget_control(descriptors, fd, PERF_EVENT_IOC_ID, (uintptr_t)&slot->source);
         if (result < 0)

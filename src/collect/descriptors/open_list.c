@@ -4,6 +4,7 @@
 
 #include "base/os/clock.h"
 #include "collect/descriptors/registers.h"
+#include "collect/syscalls/syscall_sets.h"
 #include "kernel/decode.h"
 #include "symbols/symbolizer.h"
 
@@ -216,6 +217,8 @@ struct open_list open_list_make(const struct plan_view *plan, struct sampling_ch
     add_ring_event_set(&list, tracker_event_set(), plan);
     add_bell(&list, plan, choice);
     add_switch_event_sets(&list, plan, choice);
+    if (choice.syscalls)
+        syscall_sets_add(&list, choice.tracepoints);
     for (size_t i = 0; i < plan->sampler_count; i++)
         add_ring_event_set(&list, sampler_event_set(&plan->samplers[i], choice.call_graph), plan);
     vec_each (config, &list.sets)

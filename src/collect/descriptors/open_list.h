@@ -12,6 +12,7 @@ enum event_set_kind {
     SET_SWITCHES,
     SET_BLOCKS, /* the stack at each context switch */
     SET_WAKES,  /* some of the wakes, with the waker's stack */
+    SET_SYSCALLS,
     SET_SAMPLER,
     SET_COUNTERS,
 };
@@ -39,6 +40,11 @@ enum bell_state {
     BELL_OPEN,
 };
 
+struct syscall_tracepoints {
+    uint64_t enter;
+    uint64_t exit;
+};
+
 struct sampling_choice {
     enum call_graph call_graph; /* never AUTO */
     bool off_cpu;
@@ -46,6 +52,8 @@ struct sampling_choice {
     enum bell_state bell;
     bool launched;            /* a program may map thousands of pages as it starts */
     uint64_t wake_tracepoint; /* its id; 0 if wakes cannot be sampled */
+    bool syscalls;
+    struct syscall_tracepoints tracepoints; /* without them, calls are sampled */
 };
 
 struct open_list {

@@ -13,6 +13,8 @@ enum {
 };
 
 #define KERNEL_SHARE 0.4
+#define SYSCALLS_KERNEL_SHARE 0.25 /* an interpreter spends much on each call itself */
+#define ALL_KERNEL_SHARE 0.7
 #define FEW_BIRTHS_PER_S 20
 #define SWITCH_RECORDS_S 1.4e-6 /* what each switch costs while waits are followed */
 
@@ -44,6 +46,22 @@ static void choose_call_graphs(struct sampling_choice *choice)
         choice->call_graph = call_graph_method(CALL_GRAPH_AUTO);
 }
 
+static bool calls_much(const struct signs *signs)
+{
+    return signs->kernel_share >= SYSCALLS_KERNEL_SHARE && signs->births_per_s <= FEW_BIRTHS_PER_S;
+}
+
+/* Its events add to the cost of every switch, which is worth it only if little else could help. */
+static bool tracing_pays(const struct signs *signs)
+{
+    return switches_little(signs) || signs->kernel_share >= ALL_KERNEL_SHARE;
+}
+
+static void choose_syscalls(struct sampling_choice *choice)
+{
+    choice->syscalls = true;
+}
+
 static const struct evidence_row {
     enum evidence_kind kind;
     bool (*sign)(const struct signs *signs);
@@ -52,6 +70,7 @@ static const struct evidence_row {
 } rows[] = {
     {EVIDENCE_WAITS, waits, switches_little, choose_waits},
     {EVIDENCE_CALL_GRAPHS, sits_in_kernel, switches_little, choose_call_graphs},
+    {EVIDENCE_SYSCALLS, calls_much, tracing_pays, choose_syscalls},
 };
 
 void automatic_decide(struct automatic_evidence *automatic, const struct signs *signs, uint64_t now)

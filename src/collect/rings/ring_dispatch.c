@@ -17,6 +17,10 @@ static void note_loss(void *context, enum ring_set ring_set)
     struct target_state *target = dispatcher->target;
     if (ring_set == RINGS_BELL)
         return;
+    if (ring_set == RINGS_SYSCALLS || ring_set == RINGS_THREAD)
+        syscall_tracer_lose(dispatcher->syscalls);
+    if (ring_set == RINGS_SYSCALLS)
+        return;
     target->sets.overflowed = dispatcher->overflowed = true;
     if (ring_set == RINGS_SWITCHES || ring_set == RINGS_THREAD) {
         dispatcher->activity.switches_lost = true;
@@ -248,6 +252,10 @@ static void take_sample(struct dispatcher *dispatcher, struct event_set *set,
     if (set->cycle)
         record->sample.period = (uint64_t)((double)record->sample.period * weight);
     struct thread *thread = thread_of(target, record);
+    if (config->kind == SET_SYSCALLS) {
+        syscall_tracer_take(dispatcher->syscalls, set, thread, record);
+        return;
+    }
     thread->load.sampled = true;
     if (!event_sets_find(&target->sets, SET_SWITCHES))
         thread->cpu = record->cpu;
@@ -311,7 +319,8 @@ static void take(void *context, enum ring_set ring_set, const struct perf_event_
         take_switch(dispatcher, &record);
         break;
     case KERNEL_LOST:
-        dispatcher->lost += record.lost;
+        /* Lost system calls are still counted, and their figures are marked as estimates. */
+        dispatcher->lost += ring_set == RINGS_SYSCALLS ? 0 : record.lost;
         note_loss(dispatcher, ring_set);
         break;
     case KERNEL_THROTTLE:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/links/links.h"
+#include "collect/syscalls/syscall_tracer.h"
 #include "collect/tasks/target_state.h"
 #include "collect/waits/waits.h"
 
@@ -19,6 +20,7 @@ struct ring_activity {
 struct dispatcher {
     struct target_state *target;
     struct wait_tracker *waits;
+    struct syscall_tracer *syscalls;
     struct link_tracker *links;
     struct ring_activity activity;
     struct map estimates; /* thread (0: idle) and event → summed periods, for rows from samples */

@@ -16,6 +16,7 @@ enum ring_set {
     RINGS_BELL,  /* only wakes perftop; see task_bell.h */
     RINGS_SWITCHES,
     RINGS_SAMPLES,
+    RINGS_SYSCALLS,
     RING_SET_COUNT,
     RINGS_THREAD = RING_SET_COUNT, /* a thread's own ring, which holds every kind */
 };

@@ -19,6 +19,7 @@ enum bucket_kind {
      * one's stack, paired with its tid. */
     BUCKET_LINK,
     BUCKET_WAIT_END, /* its subject is the reason, and its address a range of lengths */
+    BUCKET_SYSCALL,  /* see syscall_buckets.h */
 };
 
 struct link_subject {

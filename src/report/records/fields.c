@@ -5,6 +5,7 @@
 #include "model/diagnose/waits.h"
 #include "model/query/data.h"
 #include "model/query/flat_profile.h"
+#include "model/syscalls/syscalls.h"
 
 enum {
     SCHEMA_VERSION = 1
@@ -427,6 +428,33 @@ SECTION(waits, void)
     stack_table_free(&table);
 }
 
+SECTION(system_call, struct syscall_row)
+{
+    const char *function = item->function ? item->function->name : NULL;
+    const double *figures = item->figures;
+    FIELDS({
+        {"name", TEXT(item->name), SUBJECT("syscall", NAN, NAN, NAN, item->name, item->object)},
+        {"count", COUNT(rint(figures[SYSCALL_COUNT])), .unit = "", .measure = {"count", function}},
+        {"ns", COUNT(rint(figures[SYSCALL_NS])), .unit = "ns", .measure = {"ns", function}},
+        {"errors", COUNT(rint(figures[SYSCALL_ERRORS])), .unit = "",
+         .measure = {"errors", function}},
+        {"bytes", COUNT(rint(figures[SYSCALL_BYTES])), .unit = "bytes",
+         .measure = {"bytes", function}},
+        {"object", TEXT_OR_NULL(item->object)},
+        {"function", TEXT(function)},
+        {"estimated", FLAG(item->estimated), .unit = "", .measure = {"estimated", function}},
+    });
+}
+
+SECTION(syscalls, void)
+{
+    const struct query query = report_query(span, SOURCE_CPU);
+    struct syscall_table table = syscalls_of(snapshot, &query, SYSCALLS_BY_ALL);
+    for (size_t i = 0; i < report_top(table.rows.count, writer->report.options); i++)
+        FIELD(OBJECT(system_call, &table.rows.items[i]));
+    syscall_table_free(&table);
+}
+
 SECTION(data_user, struct data_user)
 {
     FIELDS({
@@ -537,6 +565,8 @@ static void write_span(struct field_writer *writer)
         {"sampling", OBJECT(sampling, &snapshot->sampling[span])},
         {"symbols", LIST(symbols, NULL)},
         {"waits", LIST(waits, NULL), .absent = !snapshot_has(snapshot, EVIDENCE_WAITS),
+         .only = AS_JSON | AS_CSV},
+        {"syscalls", LIST(syscalls, NULL), .absent = !snapshot_has(snapshot, EVIDENCE_SYSCALLS),
          .only = AS_JSON | AS_CSV},
         {"data", LIST(data, NULL), .absent = !snapshot->data_event, .only = AS_JSON | AS_CSV},
         {"reading", OBJECT(found->kind == DIAGNOSIS_NONE ? NULL : reading, found)},

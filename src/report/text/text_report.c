@@ -6,6 +6,7 @@
 #include "report/text/text_layout.h"
 #include "report/text/text_readings.h"
 #include "report/text/text_samples.h"
+#include "report/text/text_syscalls.h"
 #include "report/text/text_tasks.h"
 
 enum {
@@ -239,6 +240,8 @@ void text_write_span(const struct report *report)
             text_write_call_tree(report);
         if (snapshot_has(snapshot, EVIDENCE_WAITS))
             text_write_waits(report);
+        if (snapshot_has(snapshot, EVIDENCE_SYSCALLS))
+            text_write_syscalls(report);
         if (snapshot->data_event)
             text_write_data(report);
         write_overhead(report);

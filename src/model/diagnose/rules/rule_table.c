@@ -17,6 +17,12 @@ const struct diagnosis_rule diagnosis_rules[] = {
     {DIAGNOSIS_STALL, SHOWN_IN_WAITS, .find = find_stalls, .explains = KIND(BLOCKED)},
     {DIAGNOSIS_WAITING, SHOWN_IN_WAITS, .find = find_peers, .explains = KIND(BLOCKED)},
     {DIAGNOSIS_STALL, SHOWN_IN_WAITS, .find = find_slight_stalls},
+    {DIAGNOSIS_SYSCALLS, SHOWN_IN_SYSCALLS, .find = find_frequent_syncs,
+     .explains = KIND(BLOCKED) | KIND(KERNEL) | KIND(CPU)},
+    {DIAGNOSIS_SYSCALLS, SHOWN_IN_SYSCALLS, .find = find_remapping,
+     .explains = KIND(FAULTS) | KIND(KERNEL) | KIND(CPU)},
+    {DIAGNOSIS_SYSCALLS, SHOWN_IN_SYSCALLS, .find = find_small_syscalls,
+     .explains = KIND(KERNEL) | KIND(CPU)},
 
     /* Symptoms. */
     {DIAGNOSIS_RUNQUEUE, SHOWN_IN_THREADS, .read = read_runqueue},

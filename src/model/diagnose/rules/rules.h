@@ -38,6 +38,9 @@ subject_rule read_faults, read_kernel, read_cache, read_branches, read_low_ipc, 
 /* outside.c */
 target_rule find_throttling, find_memory_pressure, find_major_faults;
 
+/* syscalls.c */
+target_rule find_small_syscalls, find_remapping, find_frequent_syncs;
+
 /* idle.c */
 target_rule find_idle;
 /* Says why no rule holds. */

@@ -1,0 +1,296 @@
+#include "collect/syscalls/syscall_tracer.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/measure/evidence_kind.h"
+#include "base/number.h"
+#include "base/os/clock.h"
+#include "collect/syscalls/syscall_names.h"
+#include "collect/syscalls/syscall_returns.h"
+#include "collect/syscalls/syscall_sets.h"
+
+enum {
+    /* What one call costs the target. Tracing and counting each get half of the budget. */
+    TRACE_COST_NS = 2 * SYSCALL_RECORD_NS,
+    COUNT_COST_NS = 50,
+    MOST_CREDIT_MS = 400, /* of the budget, that may be saved up for a flurry of calls */
+    UNASKED_PARTS = 8,    /* tracing that nobody asked for gets only one, to spare perftop's CPU */
+    BURST_CALLS = 500,
+    GAP_MS = 100,
+    LEAST_COUNTING_MS = 25,
+    BURST_LOOK_MS = 1,
+    LOOK_MS = 10, /* names must be read while they still hold */
+    IO_LOOK_MS = 200,
+    NAME_SIZE = 32,
+    OBJECT_SIZE = 256,
+};
+
+/* The data of both tracepoints. At an exit, the first value is the result. */
+struct raw_call {
+    uint64_t common;
+    int64_t number;
+    uint64_t values[2];
+};
+
+/* The call that a thread is in. */
+struct open_call {
+    int64_t number;
+    enum syscall_kind kind;
+    char path[OBJECT_SIZE]; /* that it opens */
+};
+
+static struct syscall_step *add_step(struct syscall_tracer *tracer, enum syscall_step_kind kind,
+                                     struct thread *thread, uint64_t time)
+{
+    struct target_state *target = tracer->target;
+    const uint32_t id = thread ? tasks_announce(&target->tasks, thread) : 0;
+    struct syscall_step *step = &queue_add(target->queue, QUEUE_SYSCALL)->syscall;
+    *step = (struct syscall_step){.kind = kind, .thread = id, .time = time};
+    return step;
+}
+
+static struct syscall_step *add_stack_step(struct syscall_tracer *tracer,
+                                           enum syscall_step_kind kind, struct thread *thread,
+                                           const struct kernel_record *record)
+{
+    const struct kernel_sample *sample = &record->sample;
+    struct syscall_step *step = add_step(tracer, kind, thread, record->time);
+    step->capture = (struct stack_capture){.pid = record->pid,
+                                           .ip = sample->ip,
+                                           .in_kernel = sample->in_kernel,
+                                           .copy_first = true,
+                                           .registers = sample->registers,
+                                           .register_mask = sample->register_mask,
+                                           .abi_32 = sample->abi_32,
+                                           .memory = sample->stack,
+                                           .memory_size = sample->stack_size};
+    queue_copy_capture(tracer->target->queue, &step->capture);
+    return step;
+}
+
+/* `arguments` may be NULL. */
+static void name_call(struct syscall_tracer *tracer, struct syscall_step *step,
+                      const struct kernel_record *record, uint64_t number,
+                      const uint64_t *arguments)
+{
+    const char *const *names = record->sample.abi_32 ? syscall_names_32 : syscall_names_native;
+    char unnamed[NAME_SIZE];
+    const char *name = number < SYSCALL_NUMBER_LIMIT ? names[number] : NULL;
+    if (!name)
+        snprintf(unnamed, sizeof(unnamed), "syscall_%d", (int)number);
+    const struct syscall_traits traits = syscall_traits_of(name ? name : unnamed);
+    step->name = name ? name : queue_copy_text(tracer->target->queue, unnamed);
+    step->call_kind = traits.kind;
+    step->object =
+        queue_copy_text(tracer->target->queue,
+                        arguments ? syscall_object_find(&tracer->objects, record->pid, record->tid,
+                                                        traits.operand, arguments)
+                                  : "");
+}
+
+static void take_entry(struct syscall_tracer *tracer, struct thread *thread,
+                       const struct kernel_record *record, const struct raw_call *raw)
+{
+    struct syscall_step *step = add_stack_step(tracer, STEP_ENTRY, thread, record);
+    name_call(tracer, step, record, (uint64_t)raw->number, raw->values);
+    struct open_call *call = map_get_pointer(&tracer->open_calls, thread->serial);
+    if (!call)
+        map_put_pointer(&tracer->open_calls, thread->serial, call = xcalloc(1, sizeof(*call)));
+    call->number = raw->number;
+    call->kind = step->call_kind;
+    if (call->kind == SYSCALL_OPEN)
+        snprintf(call->path, sizeof(call->path), "%s", step->object);
+    if (call->kind == SYSCALL_CLOSE)
+        syscall_objects_assign(&tracer->objects, record->pid, (int)raw->values[0], NULL);
+    if (strcmp(step->name, "dup2") == 0 || strcmp(step->name, "dup3") == 0)
+        syscall_objects_assign(&tracer->objects, record->pid, (int)raw->values[1], NULL);
+    tracer->traced++;
+    tracer->credit_ns -= TRACE_COST_NS;
+}
+
+static void take_exit(struct syscall_tracer *tracer, struct thread *thread,
+                      const struct kernel_record *record, const struct raw_call *raw)
+{
+    struct open_call *call = map_get_pointer(&tracer->open_calls, thread->serial);
+    const int64_t result = (int64_t)raw->values[0];
+    if (call && call->number == raw->number) {
+        add_step(tracer, STEP_EXIT, thread, record->time)->result = result;
+        if (call->kind == SYSCALL_OPEN && result >= 0)
+            syscall_objects_assign(&tracer->objects, record->pid, (int)result, call->path);
+    }
+    free(call);
+    map_remove(&tracer->open_calls, thread->serial);
+}
+
+static void take_return(struct syscall_tracer *tracer, struct thread *thread,
+                        const struct kernel_record *record)
+{
+    struct syscall_return call;
+    if (!syscall_return_decode(record->tid, &record->sample, &call))
+        return;
+    struct syscall_step *step = add_stack_step(tracer, STEP_RETURN, thread, record);
+    name_call(tracer, step, record, call.number, call.has_arguments ? call.arguments : NULL);
+    step->result = call.result;
+}
+
+void syscall_tracer_take(struct syscall_tracer *tracer, const struct event_set *set,
+                         struct thread *thread, const struct kernel_record *record)
+{
+    const struct kernel_sample *sample = &record->sample;
+    struct raw_call raw = {0};
+    if (sample->raw)
+        memcpy(&raw, sample->raw, sample->raw_size < sizeof(raw) ? sample->raw_size : sizeof(raw));
+    if (queue_pressure(tracer->target->queue) >= QUEUE_SHED)
+        syscall_tracer_lose(tracer);
+    else if (set->config.group.id == SYSCALL_SET_ENTRIES)
+        take_entry(tracer, thread, record, &raw);
+    else if (set->config.group.id == SYSCALL_SET_EXITS)
+        take_exit(tracer, thread, record, &raw);
+    else if (set->config.group.id == SYSCALL_SET_TOTAL)
+        add_stack_step(tracer, STEP_WHOLE_STACK, thread, record);
+    else
+        take_return(tracer, thread, record);
+}
+
+/* After calls went unseen, an exit may not be that of the last entry. */
+static void forget_calls(struct syscall_tracer *tracer)
+{
+    map_each (call, &tracer->open_calls)
+        free(call->pointer);
+    map_free(&tracer->open_calls);
+    syscall_objects_age(&tracer->objects, true);
+}
+
+void syscall_tracer_lose(struct syscall_tracer *tracer)
+{
+    tracer->lost = true;
+    forget_calls(tracer);
+}
+
+static void settle_counted(struct syscall_tracer *tracer, uint64_t now)
+{
+    const uint64_t counted = syscall_sets_count(&tracer->target->sets);
+    const uint64_t ns = now - tracer->settled_ns;
+    double untraced = (double)saturating_sub(counted, tracer->traced);
+    if (tracer->phase == PHASE_TRACING && !tracer->lost)
+        untraced = 0;
+    tracer->phase_calls += (uint64_t)untraced;
+    /* The budget's estimate goes by records, so counting is put down as so many of those. */
+    struct event_set *exits = syscall_set_find(&tracer->target->sets, SYSCALL_SET_EXITS);
+    if (exits)
+        exits->records += (uint64_t)(untraced * COUNT_COST_NS / SYSCALL_RECORD_NS);
+    if (tracer->phase == PHASE_RESTING)
+        untraced += tracer->calls_per_ns * (double)ns;
+    if (untraced > 0) {
+        struct syscall_step *step = add_step(tracer, STEP_UNTRACED, NULL, now);
+        step->calls = untraced;
+        step->ns = ns;
+    }
+}
+
+void syscall_tracer_settle(struct syscall_tracer *tracer)
+{
+    const uint64_t now = clock_now();
+    if (tracer->phase == PHASE_SAMPLING) {
+        const struct io_counts io = syscall_io_read(&tracer->io, &tracer->target->tasks);
+        add_step(tracer, STEP_IO, NULL, now)->io = io;
+    } else if (tracer->phase != PHASE_OFF) {
+        settle_counted(tracer, now);
+    }
+    tracer->settled_ns = now;
+    tracer->traced = 0;
+    tracer->lost = false;
+}
+
+static void enter_phase(struct syscall_tracer *tracer, enum syscall_phase phase)
+{
+    const struct event_sets *sets = &tracer->target->sets;
+    syscall_tracer_settle(tracer);
+    if (tracer->phase == PHASE_COUNTING)
+        tracer->calls_per_ns =
+            (double)tracer->phase_calls / (double)(tracer->settled_ns - tracer->phase_ns);
+    if (phase == PHASE_TRACING || phase == PHASE_RESTING)
+        syscall_set_switch(sets, SYSCALL_SET_TOTAL, phase == PHASE_TRACING);
+    if (phase == PHASE_TRACING) {
+        forget_calls(tracer);
+        syscall_set_switch(sets, SYSCALL_SET_EXITS, true);
+        syscall_set_switch(sets, SYSCALL_SET_ENTRIES, true);
+    } else if (phase == PHASE_COUNTING) {
+        syscall_set_switch(sets, SYSCALL_SET_ENTRIES, false);
+        syscall_set_switch(sets, SYSCALL_SET_EXITS, false);
+    }
+    tracer->phase = phase;
+    tracer->phase_ns = tracer->settled_ns;
+    tracer->phase_calls = 0;
+}
+
+/* Follows the opening and closing of the sets, and pauses. */
+static void follow_sets(struct syscall_tracer *tracer, uint64_t now)
+{
+    struct target_state *target = tracer->target;
+    const bool traces = syscall_set_find(&target->sets, SYSCALL_SET_TOTAL);
+    const bool samples = syscall_set_find(&target->sets, SYSCALL_SET_RETURNS);
+    if (target->sets.paused || (!traces && !samples)) {
+        if (tracer->phase != PHASE_OFF)
+            enter_phase(tracer, PHASE_OFF);
+    } else if (tracer->phase == PHASE_OFF) {
+        syscall_io_forget(&tracer->io);
+        tracer->phase = traces ? PHASE_TRACING : PHASE_SAMPLING;
+        tracer->phase_ns = tracer->settled_ns = tracer->credited_ns = now;
+        tracer->credit_ns = tracer->trace_share * MOST_CREDIT_MS * NS_PER_MS;
+        if (samples)
+            syscall_tracer_settle(tracer);
+    }
+}
+
+/* Returns how many milliseconds may pass before the next look. */
+static uint64_t keep_to_budget(struct syscall_tracer *tracer, uint64_t now)
+{
+    const double share = tracer->trace_share;
+    const double gap_ns = GAP_MS * NS_PER_MS;
+    const double in_phase = (double)saturating_sub(now, tracer->phase_ns);
+    tracer->credit_ns = fmin(tracer->credit_ns + share * (double)(now - tracer->credited_ns),
+                             share * MOST_CREDIT_MS * NS_PER_MS);
+    tracer->credited_ns = now;
+    if (tracer->phase == PHASE_TRACING && tracer->credit_ns >= 0)
+        return tracer->credit_ns < share * gap_ns ? BURST_LOOK_MS : LOOK_MS;
+    if (tracer->phase == PHASE_TRACING) {
+        /* A burst that perftop was late to end must not put the next one off for long. */
+        tracer->credit_ns = fmax(tracer->credit_ns, -share * MOST_CREDIT_MS * NS_PER_MS);
+        enter_phase(tracer, PHASE_COUNTING);
+    } else if (tracer->credit_ns >= fmin(BURST_CALLS * TRACE_COST_NS, share * gap_ns) &&
+               in_phase >= (tracer->phase == PHASE_COUNTING ? gap_ns : gap_ns / 2)) {
+        tracer->credit_ns = fmin(tracer->credit_ns, BURST_CALLS * TRACE_COST_NS);
+        enter_phase(tracer, PHASE_TRACING);
+        return BURST_LOOK_MS;
+    } else if (tracer->phase == PHASE_COUNTING && in_phase >= LEAST_COUNTING_MS * NS_PER_MS) {
+        syscall_tracer_settle(tracer);
+        if ((double)tracer->phase_calls * COUNT_COST_NS > tracer->budget / 2 * gap_ns)
+            enter_phase(tracer, PHASE_RESTING);
+    }
+    return LEAST_COUNTING_MS;
+}
+
+uint64_t syscall_tracer_work(struct syscall_tracer *tracer, uint32_t asked_evidence)
+{
+    const bool asked = evidence_in(asked_evidence, EVIDENCE_SYSCALLS);
+    tracer->trace_share = tracer->budget / (asked ? 2 : UNASKED_PARTS);
+    const uint64_t now = clock_now();
+    follow_sets(tracer, now);
+    if (tracer->phase == PHASE_OFF)
+        return 0;
+    syscall_objects_age(&tracer->objects, tracer->phase == PHASE_SAMPLING);
+    if (tracer->phase == PHASE_SAMPLING && now >= tracer->settled_ns + IO_LOOK_MS * NS_PER_MS)
+        syscall_tracer_settle(tracer);
+    const bool limited = tracer->phase != PHASE_SAMPLING && tracer->budget > 0;
+    return now + (limited ? keep_to_budget(tracer, now) : LOOK_MS) * NS_PER_MS;
+}
+
+void syscall_tracer_free(struct syscall_tracer *tracer)
+{
+    forget_calls(tracer);
+    syscall_io_forget(&tracer->io);
+    syscall_objects_free(&tracer->objects);
+}

@@ -46,6 +46,7 @@ static const struct record records[] = {
     {RECORD_METRIC_REMOVED, .metric.name = "m"},
     {RECORD_LINK, .link = {1, 2, LINK_LOCK, "lock", 3, 4, "holder", 5, REASON_SLEEP}},
     {RECORD_WAIT_END, .wait_end = {1, 2, REASON_DISK, 3, 4, 5, 6}},
+    {RECORD_SYSCALLS, .syscalls = {1, 2, "write", "log", 3, 4, 5, 6, 7, true}},
     {.type = RECORD_ZERO},
     {RECORD_END, .end = {true, -1}},
 };
@@ -115,6 +116,10 @@ static void follow_pointers(struct record *got, const struct record *wanted)
     case RECORD_LINK:
         same_text(&got->link.object, wanted->link.object);
         same_text(&got->link.other_name, wanted->link.other_name);
+        break;
+    case RECORD_SYSCALLS:
+        same_text(&got->syscalls.name, wanted->syscalls.name);
+        same_text(&got->syscalls.object, wanted->syscalls.object);
         break;
     case RECORD_ACCESS:
         same_text(&got->access.source, wanted->access.source);

@@ -174,8 +174,19 @@ void links_end_wait(struct link_tracker *links, struct thread *thread, uint64_t 
 {
     struct tasks *tasks = links->tasks;
     const uint64_t began = thread->wait.blocked_at;
-    if (!began || now <= began || !is_placed(thread) || queue_pressure(tasks->queue) >= QUEUE_SHED)
+    if (!thread->wait.blocked || !began || now <= began)
         return;
+    if (!is_placed(thread) || queue_pressure(tasks->queue) >= QUEUE_SHED) {
+        /* Where stacks are thinned out, the weights of the others make up for this one. */
+        thread->link.unplaced += !thread->wait.began;
+        return;
+    }
+    /* Looks miss only brief waits, so a brief one that they caught stands for those. */
+    uint32_t count = waits_count(thread, now);
+    if (now - began < LOOK_MS * NS_PER_MS) {
+        count += thread->link.unplaced;
+        thread->link.unplaced = 0;
+    }
     struct proc_schedule schedule;
     const bool bounded = thread->link.noted_wait == began &&
                          proc_schedule(thread->process->pid, thread->tid, &schedule);
@@ -187,7 +198,7 @@ void links_end_wait(struct link_tracker *links, struct thread *thread, uint64_t 
         .ns = now - began,
         .blocked_ns = saturating_sub(now - began, queued),
         .began_ns = saturating_sub(began, links->start_ns),
-        .count = waits_count(thread, now),
+        .count = count,
     };
 }
 

@@ -60,6 +60,7 @@ struct link_state {
     uint64_t looked_ns;
     uint64_t fingerprint; /* of the call that it was in */
     unsigned same_looks;  /* in a row, in which it was in that call and had not run */
+    uint32_t unplaced;    /* waits that ended unseen, since the last that was reported */
     uint64_t noted_wait;  /* the start of the wait during which `runqueue_ns` was read */
     uint64_t runqueue_ns;
 };

@@ -27,12 +27,22 @@ static bool wakes_often(const struct inquiry *inquiry)
                              IDLE_SWITCHES_PER_S * snapshot->seconds[inquiry->span];
 }
 
+/* The language's word for a recurring wait that may be for a lock or for work, or NULL. */
+static const char *doubtful_wait(const struct inquiry *inquiry)
+{
+    vec_each (wait, &inquiry->judged->waits)
+        if (wait->site->nature == NATURE_LOCK_OR_WORK && wait->row.rank == WAIT_PLAIN &&
+            wait->row.weight > wait->present_ns / 2)
+            return wait->site->call;
+    return NULL;
+}
+
 void find_idle(const struct inquiry *inquiry, struct findings *findings)
 {
     const struct snapshot *snapshot = inquiry->snapshot;
     const double cpu = cpu_used(inquiry);
     if (!snapshot->thread_times || !(cpu < IDLE_CPU) || wakes_often(inquiry) ||
-        snapshot->seconds[inquiry->span] < LEAST_IDLE_S)
+        doubtful_wait(inquiry) || snapshot->seconds[inquiry->span] < LEAST_IDLE_S)
         return;
     struct finding *finding = findings_add(findings, NULL, 0);
     buffer_printf(&finding->text, "the target is idle: it used %.1f%% of a CPU", cpu);
@@ -51,6 +61,10 @@ void explain_thin_evidence(const struct inquiry *inquiry, struct buffer *out)
         buffer_add_text(out, "too little was measured to say what limits the target");
     else if (cpu >= CPU_BOUND || !inquiry->snapshot->thread_times)
         buffer_printf(out, "nothing stands out: the target uses %.0f%% of a CPU", cpu);
+    else if (doubtful_wait(inquiry))
+        buffer_printf(out,
+                      "threads wait in %s, and it cannot be seen whether for a lock or for work",
+                      doubtful_wait(inquiry));
     else
         buffer_printf(out, "nothing stands out: the target uses %.0f%% of a CPU, and %s", cpu,
                       inquiry->judged->seconds > 0

@@ -1,0 +1,120 @@
+/* Links and ended waits, on scripted streams. */
+#include "model/diagnose/diagnosis.h"
+#include "model/diagnose/follow/stall_list.h"
+#include "model/diagnose/waits.h"
+#include "tests/support/stream_test.h"
+
+#define MS UINT64_C(1000000)
+
+static void end_waits(struct stream *stream, uint32_t thread, const char *frames,
+                      const char *reason, uint32_t count, uint64_t ns, uint64_t blocked_ns)
+{
+    stream_wait(stream, thread, frames, reason, count * ns);
+    const struct wait_end_record end = {
+        thread, stream_stack(stream, frames), wait_reason_named(reason), ns, blocked_ns, 700 * MS,
+        count};
+    stream_send(stream, (struct record){RECORD_WAIT_END, .wait_end = end});
+}
+
+static size_t count_stalls(const struct snapshot *snapshot)
+{
+    struct stall_list stalls = stall_list_of(snapshot);
+    const size_t count = stalls.all.count;
+    vec_free(&stalls.all);
+    return count;
+}
+
+static uint32_t start(struct stream *stream)
+{
+    stream_use_call_graphs(stream, true);
+    return stream_thread(stream, STREAM_PID, STREAM_PID, "app");
+}
+
+static void test_a_place_has_its_longest_wait_its_p99_and_its_stalls(void **state)
+{
+    const uint32_t thread = start(*state);
+    end_waits(*state, thread, "main;call", "sleep", 690, MS, 0);
+    end_waits(*state, thread, "main;call", "sleep", 9, 5 * MS, 0);
+    end_waits(*state, thread, "main;call", "sleep", 1, 200 * MS, 200 * MS);
+    const struct snapshot *snapshot = stream_tick(*state);
+    struct stack_table table = waits_by_stack(snapshot, &(struct query){.window = WINDOW_TOTAL});
+    assert_figure(table.rows[0].max_ns, 200e6);
+    assert_figure(table.rows[0].p99_ns, 5e6);
+    stack_table_free(&table);
+    assert_string_equal(
+        diagnosis_of_target(snapshot, WINDOW_TOTAL).text,
+        "1 stall of 200 ms in call (sleep), at 0.7 s; app usually waits there for 1.0 ms");
+}
+
+static void test_some_long_waits_are_no_stalls(void **state)
+{
+    const uint32_t thread = start(*state);
+    end_waits(*state, thread, "main;queued_for_a_cpu", "sleep", 100, MS, 0);
+    end_waits(*state, thread, "main;queued_for_a_cpu", "sleep", 1, 200 * MS, MS);
+    end_waits(*state, thread, "main;await_client", "poll", 100, MS, 0);
+    end_waits(*state, thread, "main;await_client", "poll", 1, 200 * MS, 200 * MS);
+    end_waits(*state, thread, "main;often_long", "disk", 20, MS / 100, 0);
+    end_waits(*state, thread, "main;often_long", "disk", 4, 40 * MS, 0);
+    end_waits(*state, thread, "main;often_long", "disk", 1, 60 * MS, 60 * MS);
+    assert_int_equal(count_stalls(stream_tick(*state)), 0);
+}
+
+/* A thread that waits for 900 ms on a condition, which the sleeping thread 100 signals. */
+static struct diagnosis read_queue(struct stream *stream, const char *frames)
+{
+    const uint32_t sleeper = start(stream);
+    const uint32_t waiter = stream_thread(stream, STREAM_PID, STREAM_PID + 1, "other");
+    end_waits(stream, sleeper, "main;fetch_row;libc.so.6!usleep", "sleep", 100, 9 * MS, 0);
+    end_waits(stream, waiter, frames, "futex", 100, 9 * MS, 0);
+    struct link_record look = {
+        waiter,        stream_stack(stream, frames), LINK_FUTEX, "queue", 20 * MS, 0, "", 0,
+        REASON_UNKNOWN};
+    for (int i = 0; i < 45; i++)
+        stream_send(stream, (struct record){RECORD_LINK, .link = look});
+    look = (struct link_record){waiter, look.stack, LINK_WAKE,     "", 0, STREAM_PID,
+                                "app",  0,          REASON_UNKNOWN};
+    stream_send(stream, (struct record){RECORD_LINK, .link = look});
+    return diagnosis_of_target(stream_tick(stream), WINDOW_TOTAL);
+}
+
+static void test_a_sleeper_behind_a_full_queue_is_the_limit(void **state)
+{
+    assert_string_equal(read_queue(*state, "run;Queue::push;libc.so.6!pthread_cond_wait").text,
+                        "app limits the pipeline: it mostly sleeps in fetch_row; other waits for "
+                        "it about 90% of the time");
+}
+
+static void test_a_sleeper_before_an_empty_queue_is_not(void **state)
+{
+    assert_int_equal(read_queue(*state, "run;Queue::pop;libc.so.6!pthread_cond_wait").kind,
+                     DIAGNOSIS_NONE);
+}
+
+static void test_backends_wait_for_one_another_at_their_own_lock(void **state)
+{
+    stream_use_call_graphs(*state, true);
+    for (int32_t pid = STREAM_PID; pid < STREAM_PID + 8; pid++) {
+        const uint32_t thread = stream_thread(*state, pid, pid, "db");
+        stream_count(*state, thread, STREAM_CLOCK, 1e6);
+        for (int i = 0; i < 5; i++) {
+            stream_wait(*state, thread, "LockAcquire;ProcSleep;WaitLatch;libc.so.6!epoll_wait",
+                        "poll", 175 * MS);
+            stream_wait(*state, thread, "pg_sleep;WaitLatch;libc.so.6!epoll_wait", "poll", 20 * MS);
+        }
+    }
+    assert_string_equal(diagnosis_of_target(stream_tick(*state), WINDOW_TOTAL).text,
+                        "db (100) and 7 more wait for one another in ProcSleep, 88% of the time; "
+                        "in its turn, each mostly waits in pg_sleep");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        STREAM_TEST(test_a_place_has_its_longest_wait_its_p99_and_its_stalls),
+        STREAM_TEST(test_some_long_waits_are_no_stalls),
+        STREAM_TEST(test_a_sleeper_behind_a_full_queue_is_the_limit),
+        STREAM_TEST(test_a_sleeper_before_an_empty_queue_is_not),
+        STREAM_TEST(test_backends_wait_for_one_another_at_their_own_lock),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -227,7 +227,8 @@ uint64_t budget_work(struct overhead_budget *budget)
 {
     const uint64_t now = clock_now();
     const uint64_t read_at = clones_work(&budget->clones, now);
-    const uint64_t poll_at = task_bell_work(&budget->bell, budget->dispatcher->task_records, now);
+    const uint64_t poll_at = task_bell_work(&budget->bell, budget->dispatcher->task_records,
+                                            budget->dispatcher->bell_records, now);
     if (clones_on_trial(&budget->clones, now))
         budget->review_due_ns = MIN(budget->review_due_ns, now + FIRST_REVIEW_MS * NS_PER_MS);
     if (review_is_due(budget, now))

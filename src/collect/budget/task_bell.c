@@ -56,7 +56,7 @@ static void watch_for_storms(struct task_bell *bell, uint64_t records, uint64_t 
     bell->records_then = records;
 }
 
-uint64_t task_bell_work(struct task_bell *bell, uint64_t records, uint64_t now)
+uint64_t task_bell_work(struct task_bell *bell, uint64_t records, uint64_t rings, uint64_t now)
 {
     if (bell->wanted == BELL_NONE)
         return 0;
@@ -71,5 +71,8 @@ uint64_t task_bell_work(struct task_bell *bell, uint64_t records, uint64_t now)
         event_sets_remove(&target->sets, set);
         set = NULL;
     }
-    return set && set->complete ? 0 : now + POLL_MS * NS_PER_MS;
+    /* The bell may ring a moment before the tracker writes, and nothing would wake us for that. */
+    const bool rang_early = (int64_t)(records - rings - bell->unrung) < 0;
+    bell->unrung = records - rings;
+    return set && set->complete && !rang_early ? 0 : now + POLL_MS * NS_PER_MS;
 }

@@ -15,6 +15,7 @@ struct task_bell {
     enum bell_state wanted; /* the caller opens it */
     uint64_t since_ns;
     uint64_t records_then;
+    uint64_t unrung;   /* the tracker's records less the bell's, at the last call */
     uint64_t storm_ns; /* when one was last seen */
 };
 
@@ -22,6 +23,6 @@ struct task_bell {
  * tracker always wakes perftop. */
 void task_bell_begin(struct task_bell *bell, struct target_state *target, double limit,
                      double timer_ns);
-/* `records` counts the tracker's over the run. Returns when to read the rings at the latest, or 0.
- */
-uint64_t task_bell_work(struct task_bell *bell, uint64_t records, uint64_t now);
+/* `records` and `rings` count the tracker's and the bell's over the run. Returns when to read the
+ * rings at the latest, or 0. */
+uint64_t task_bell_work(struct task_bell *bell, uint64_t records, uint64_t rings, uint64_t now);

@@ -104,6 +104,18 @@ LIMITED = Boot("zen4", shift="off", workloads=["split"], commands={
 })
 
 
+LATE = Boot("zen4", commands={
+    "naps": "perftop --format json --summary -d 5 -- ./phases alpha:100 sleep:600 alpha:100"})
+
+
+@pytest.mark.lab
+def test_a_sampler_keeps_its_count_when_evidence_comes_on():
+    run = LATE["naps"]
+    assert "waits" in run.summary["automatic"]
+    assert run.summary.event("cycles")["coverage"] > 0.95
+    assert run.summary.count("cycles") == pytest.approx(run.truth("phases")["cycles"], rel=0.03)
+
+
 @pytest.mark.lab
 @pytest.mark.parametrize("version", ["version 1", "version 2"])
 def test_a_quota_is_named(version):

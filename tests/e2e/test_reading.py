@@ -20,9 +20,10 @@ def read(perftop, workload, role, *options):
 ])
 def test_a_busy_thread_is_named_for_its_trouble(perftop, workload, role, kinds, place):
     summary = read(perftop, workload, role, "-g")
-    reading, = summary["thread_readings"]
+    # On a busy machine the wait for a CPU leads, and rightly.
+    reading, = (finding for finding in summary["findings"] if finding["kind"] in kinds)
     assert reading["tid"] == summary.thread(role)["tid"]
-    assert reading["kind"] in kinds and place in reading["text"], reading
+    assert place in reading["text"] and reading["next"], reading
     if role == "logger" and not summary["sampling"]["user_only"]:
         assert reading["text"].endswith(", under write")
 

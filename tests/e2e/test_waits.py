@@ -87,9 +87,9 @@ def test_a_launched_threads_delay_after_waking_is_queued_from_the_start(perftop,
     assert milliseconds(thread["runqueue_ns"]) == Between(0.98 * in_naps, 1.02 * since_birth)
 
 
-def test_waits_cost_nothing_until_asked_for(perftop, workload):
-    summary = perftop.json("--summary", "--", workload("sleeps"), 5).summary
-    assert "waits" not in summary and "off_cpu_ns" not in summary["threads"][0]
+def test_without_automatic_evidence_waits_come_only_if_asked_for(perftop, workload):
+    summary = perftop.json("--summary", "--no-auto", "--", workload("sleeps"), 50).summary
+    assert "waits" not in summary and "off_cpu_ns" in summary["threads"][0]
 
 
 @pytest.mark.parametrize("how", ["launched", "attached"])

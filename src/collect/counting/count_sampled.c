@@ -32,13 +32,21 @@ struct counter_value sampler_value_over(struct counter_value value, uint64_t clo
 
 static struct counter_value sum_sampler(const struct event_set *sampler)
 {
-    struct counter_value sum = {0};
+    struct counter_value sum = sampler->carried;
     vec_each_pointer (inherited, &sampler->inherited_fds)
         if (inherited->advanced)
             counter_value_add(&sum, event_fds_joined(inherited));
     map_each (own, &sampler->own)
         counter_value_add(&sum, event_fds_joined(own->pointer));
     return sum;
+}
+
+void sampler_carry_over(struct event_sets *sets, const struct event_set *retired)
+{
+    vec_each_pointer (set, &sets->all)
+        if (set->config.counts && !set->retired &&
+            set->config.group.members[0].event == retired->config.group.members[0].event)
+            set->carried = sum_sampler(retired);
 }
 
 static void add_by_member(struct counter_value *sums, const struct event_fds *fds)

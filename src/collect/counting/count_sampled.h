@@ -27,3 +27,7 @@ struct sampled_threads {
 /* Fills one column, after the clock's. `carry` is as for scale_event_counts. */
 void count_sampled(struct count_matrix *matrix, size_t column, const struct event_set *sampler,
                    const struct sampled_threads *rows, double *carry);
+
+/* Hands what a closed sampler counted in this interval to the one that replaces it. Threads' rows
+ * are scaled for that time instead. */
+void sampler_carry_over(struct event_sets *sets, const struct event_set *retired);

@@ -244,6 +244,8 @@ double event_set_weight(const struct event_set *set, uint64_t time)
 
 void event_sets_end_interval(struct event_sets *sets)
 {
+    vec_each_pointer (set, &sets->all)
+        set->carried = (struct counter_value){0};
     vec_each_pointer (set, &sets->all) {
         size_t kept = 0;
         vec_each_pointer (inherited, &set->inherited_fds) {

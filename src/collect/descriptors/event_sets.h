@@ -19,8 +19,9 @@ struct event_set {
         *unknown_inherited; /* stands for whichever covers a thread whose birth was not seen */
     bool complete;          /* every thread that was there got inherited descriptors */
     bool attaching;
-    bool warming; /* opened within this interval, which it must stay out of */
-    bool retired; /* a sampler that is closed, but holds counts of this interval */
+    bool warming;                 /* opened within this interval, which it must stay out of */
+    bool retired;                 /* a sampler that is closed, but holds counts of this interval */
+    struct counter_value carried; /* the counts of a sampler that it replaced in this interval */
     struct {
         double counted;
         double sampled;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "collect/counting/count_sampled.h"
 #include "collect/tasks/attach.h"
 #include "kernel/open_error.h"
 
@@ -95,6 +96,8 @@ static void drop_stale(struct event_sets *sets, const struct open_list *list)
     for (size_t i = sets->all.count; i-- > 0;) {
         struct event_set *set = sets->all.items[i];
         const struct event_set_config *config = find_config(list, set);
+        if (set->retired)
+            sampler_carry_over(sets, set);
         if (!config || set->retired)
             event_sets_remove(sets, set);
         else if (is_counter_set(set))

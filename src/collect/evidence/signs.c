@@ -9,6 +9,7 @@
 enum {
     THREADS_MOST = 32,
     PROCESSES_MOST = 16,
+    LATELY_S = 2,
     LEAST_ACCOUNTED_MS = 20, /* /proc counts in steps of 10 ms */
 };
 
@@ -37,17 +38,28 @@ static void look_at_thread(struct thread *thread, double weight, struct signs *s
         signs->waiting_threads++;
 }
 
-static void look_at_threads(struct sign_reader *reader, struct tasks *tasks, struct signs *signs)
+/* Of many threads, only those that are known to have run lately are worth a look. */
+static bool deserves_look(const struct tasks *tasks, const struct thread *thread, uint64_t now)
+{
+    return !thread_exited(thread) &&
+           (tasks->threads.count - tasks->exited <= THREADS_MOST || thread->activity.ran ||
+            thread->state == 'R' || now - thread->demand.last_ran_ns < LATELY_S * NS_PER_S);
+}
+
+static void look_at_threads(struct sign_reader *reader, struct tasks *tasks, uint64_t now,
+                            struct signs *signs)
 {
     const size_t count = tasks->threads.count;
-    const size_t live = count - tasks->exited;
-    const size_t wanted = MIN(live, THREADS_MOST);
+    size_t deserving = 0;
+    vec_each_pointer (thread, &tasks->threads)
+        deserving += deserves_look(tasks, thread, now);
+    const size_t wanted = MIN(deserving, THREADS_MOST);
     for (size_t tried = 0, taken = 0; tried < count && taken < wanted; tried++) {
         struct thread *thread = tasks->threads.items[reader->next_thread++ % count];
-        if (thread_exited(thread))
+        if (!deserves_look(tasks, thread, now))
             continue;
         taken++;
-        look_at_thread(thread, (double)live / (double)wanted, signs);
+        look_at_thread(thread, (double)deserving / (double)wanted, signs);
     }
 }
 
@@ -88,7 +100,7 @@ bool signs_read(struct sign_reader *reader, struct tasks *tasks, struct signs *s
     const bool first = !reader->looked_ns;
     *signs = (struct signs){.births_per_s = (tasks->last_serial - reader->last_serial) / seconds};
     if (!first)
-        look_at_threads(reader, tasks, signs);
+        look_at_threads(reader, tasks, now, signs);
     look_at_processes(reader, tasks, seconds, signs);
     reader->last_serial = tasks->last_serial;
     reader->looked_ns = now;

@@ -43,8 +43,7 @@ static bool read_sums(struct thread *thread)
 
 void thread_times_start(struct tasks *tasks)
 {
-    for (size_t i = 0; i < MIN(tasks->threads.count, READS_MOST); i++) {
-        struct thread *thread = tasks->threads.items[i];
+    vec_each_pointer (thread, &tasks->threads) {
         read_sums(thread);
         thread->times.queued_ns = thread->times.running_ns = 0;
     }

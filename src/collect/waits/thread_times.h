@@ -11,7 +11,7 @@
  * first time. */
 bool thread_times_read(struct thread *thread, struct proc_schedule *gain, uint64_t *wall_ns);
 
-/* Reads the first few hundred threads. The others are first read once they have run. */
+/* Discards whatever the threads did until now. */
 void thread_times_start(struct tasks *tasks);
 
 struct times_interval {

@@ -81,6 +81,14 @@ static bool check_threads(const id_list *tids, struct error *err)
     return true;
 }
 
+/* Repeated runs are comparable only if each is measured in the same way. Turning evidence on
+ * reopens the samplers, which would leave a gap where every Nth event was asked for. */
+static bool allows_automatic_evidence(const struct options *options)
+{
+    const struct measure_options *measure = &options->measure;
+    return !measure->no_auto && !measure->no_sample && !measure->period && !measure->data && !options->time.repeat;
+}
+
 static bool open_session(struct live *live, const struct live_config *config, struct error *err)
 {
     const struct options *options = config->sources->options;
@@ -93,9 +101,7 @@ static bool open_session(struct live *live, const struct live_config *config, st
         .call_graph = options->measure.call_graph,
         .off_cpu = options->measure.off_cpu,
         .evidence = options->measure.syscalls ? evidence_bit(EVIDENCE_SYSCALLS) : 0,
-        /* Repeated runs are comparable only if each is measured in the same way. */
-        .automatic =
-            !options->measure.no_auto && !options->measure.no_sample && !options->time.repeat,
+        .automatic = allows_automatic_evidence(options),
         .overhead_percent = options->measure.overhead_percent,
         .start_paused = options->time.start_paused,
         .delay_ns = options->time.delay_ns,

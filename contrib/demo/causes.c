@@ -24,21 +24,31 @@ enum {
 
 static struct {
     pthread_mutex_t lock;
-    pthread_cond_t changed;
+    pthread_cond_t not_full;
+    pthread_cond_t not_empty;
     int records;
-} queue = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0};
+} queue = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER, 0};
 
 /* Where results go, so that the compiler keeps the work and the calls. */
 static _Thread_local volatile long result;
 
-/* Puts a record in, or with -1 takes one out. */
-static NOINLINE void change_queue(int change)
+static NOINLINE void put_record(void)
 {
     pthread_mutex_lock(&queue.lock);
-    while (queue.records + change < 0 || queue.records + change > QUEUE_LENGTH)
-        pthread_cond_wait(&queue.changed, &queue.lock);
-    queue.records += change;
-    pthread_cond_signal(&queue.changed);
+    while (queue.records == QUEUE_LENGTH)
+        pthread_cond_wait(&queue.not_full, &queue.lock);
+    queue.records++;
+    pthread_cond_signal(&queue.not_empty);
+    result = pthread_mutex_unlock(&queue.lock);
+}
+
+static NOINLINE void take_record(void)
+{
+    pthread_mutex_lock(&queue.lock);
+    while (queue.records == 0)
+        pthread_cond_wait(&queue.not_empty, &queue.lock);
+    queue.records--;
+    pthread_cond_signal(&queue.not_full);
     result = pthread_mutex_unlock(&queue.lock);
 }
 
@@ -46,7 +56,7 @@ void read_record(void)
 {
     for (int step = 0; step < PARSE_STEPS; step++)
         result += step;
-    change_queue(1);
+    put_record();
 }
 
 static NOINLINE void geo_lookup(void)
@@ -56,7 +66,7 @@ static NOINLINE void geo_lookup(void)
 
 void enrich_record(void)
 {
-    change_queue(-1);
+    take_record();
     geo_lookup();
 }
 

@@ -10,12 +10,16 @@ pytestmark = pytest.mark.lab
 IPC = ("cycles", "instructions")
 MISSES = ("cache-references", "cache-misses", "branches", "branch-misses")
 PERF = perf_stat(f"-e {','.join(IPC + MISSES)}")
-JSON = "perftop --format json -d 0.25"
+# A target that waits at its gate would turn on wait stacks. The kernel copies those as it switches
+# a thread out: the counters give that to the thread, but the model's totals to the next one.
+JSON = "perftop --format json -d 0.25 --no-auto"
 # Reading the kernel's symbols would be most of the guest's work.
 NO_SYMBOLS = "mount --bind /dev/null /proc/kallsyms"
 FIVE = "echo 1 >/proc/sys/kernel/nmi_watchdog\n"
 # The second thread is born under perftop. Its IPC is 0.5, and the first's is 3.
 TWO_THREADS = "./phases alpha:120:instructions=3000 + beta:150:instructions=500"
+# Threads share a CPU's samplers, so each turn on the CPU may gain or lose a period. These take one.
+IN_TURN = "./phases alpha:120:instructions=3000 + sleep:170 beta:150:instructions=500"
 AGENT = "perf stat -a -e r1,r2 -o /dev/null"
 # The target waits at a pipe until every watcher has printed, so that they see all of its work.
 HELD = """mkfifo gate; : >one; : >two
@@ -33,7 +37,7 @@ def every_scope(prefix):
     return {f"{prefix} command": f"{JSON} -- {TWO_THREADS}",
             f"{prefix} -p": attached("-p"),
             f"{prefix} -t": attached("-t"),
-            f"{prefix} -a": f"{JSON} -a -- {TWO_THREADS}"}
+            f"{prefix} -a": f"{JSON} -a -- {IN_TURN}"}
 
 
 def zen(kernel, **more):
@@ -119,11 +123,11 @@ def test_sampled_events_take_one_counter(boot, counters, least, scope):
         assert "other programs" not in notices(report)
     if scope == "-a":
         assert summary.count("cycles") > run.truth("phases*")["cycles"]
-        # Threads share a CPU's samplers, so each of their 30 turns may gain or lose a period. The
-        # first has 55 samples, give or take 2.3, and the second only 12.
+        # The first thread has 55 samples of instructions, and the second only 12.
         for row in (summary.thread("phases"), summary.symbol("phase_alpha")):
             assert row["metrics"]["ipc"] == approx(3, rel=0.25)
         assert 0 < summary.thread("phases-1")["metrics"]["ipc"] < 1.2
+        assert all(row["metrics"].get("ipc") != 0 for row in summary["threads"])
         return
     assert_each_has_its_ipc(summary)
     assert_true_counts(run, summary, IPC, 0.02)

@@ -158,9 +158,12 @@ static void estimate_threads(struct cpu_interval *interval, size_t column,
     const double count = total->count / interval->matrix.emitted->events.items[column].event->scale;
     const double factor = sum > 0 && (source->hardware || sum > count) ? count / sum : 1;
     for (size_t i = 0; i < interval->threads.count; i++) {
-        const uint64_t key = map_pair(interval->threads.items[i]->serial, source->id);
+        const struct thread *thread = interval->threads.items[i];
+        const uint64_t periods = map_get(estimates, map_pair(thread->serial, source->id));
+        /* A thread that ran between two samples of a hardware event has an unknown count. */
+        const bool unknown = !periods && source->hardware && thread->activity.ran && count > 0;
         *matrix_at(&interval->matrix, interval->cpus->open.count + i, column) =
-            floor((double)map_get(estimates, key) * factor);
+            unknown ? NAN : floor((double)periods * factor);
     }
 }
 

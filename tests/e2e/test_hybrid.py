@@ -1,5 +1,7 @@
 """A hybrid CPU in the x86 lab, whose small cores count at a quarter of the large ones' rates."""
 
+from dataclasses import replace
+
 import pytest
 
 from harness.x86_lab import Boot, as_nobody, perf_stat
@@ -31,7 +33,10 @@ CORE_TYPES = {"cpu_core": 2, "cpu_atom": 0.5}
 
 
 def target_truth(run, **conditions):
-    return run.truth("phases", **conditions)
+    """Of the whole command, with its shell: every process that is younger than perftop."""
+    perftop = next(row["pid"] for row in run.totals if row["name"] == "collector")
+    rows = [row for row in run.totals if row["pid"] > perftop and row["name"] != "perftop"]
+    return replace(run, totals=rows).truth(**conditions)
 
 
 @pytest.mark.parametrize("name", ["whole", "default", "nobody", "turns", "turns unsampled"])
@@ -40,8 +45,7 @@ def test_each_core_type_has_its_time_and_ipc(name):
     metrics = run.summary["metrics"]
     for pmu, ipc in CORE_TYPES.items():
         share = target_truth(run, pmu=pmu)["cycles"] / target_truth(run)["cycles"]
-        # The shell and taskset take about 3% of the time, on either type.
-        assert metrics[f"{pmu}_time_percent"] == pytest.approx(100 * share, abs=4)
+        assert metrics[f"{pmu}_time_percent"] == pytest.approx(100 * share, abs=2)
         assert metrics[f"{pmu}_ipc"] == pytest.approx(ipc, rel=0.02)
     assert sum(metrics[f"{pmu}_time_percent"] for pmu in CORE_TYPES) == pytest.approx(100, abs=0.5)
 
@@ -60,9 +64,8 @@ def test_events_that_take_turns_do_not_lean_to_the_large_cores(name):
     row = run.summary.thread("phases")
     assert run.summary.event("branches")["coverage"] < 0.9
     for event in ("instructions", "cache-misses", "branches"):
-        truth = target_truth(run)[event]
-        assert row["counts"][event] == pytest.approx(truth, rel=0.04)
-        assert run.summary.count(event) == pytest.approx(truth, rel=0.1)
+        assert row["counts"][event] == pytest.approx(run.truth("phases")[event], rel=0.04)
+        assert run.summary.count(event) == pytest.approx(target_truth(run)[event], rel=0.04)
 
 
 def test_an_event_of_one_core_type_is_scaled_by_the_time_there():

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from harness.accounting import Between, milliseconds
+from harness.x86_lab import Boot
 
 JSON = "perftop --format json"
 INSTRUCTIONS = 400_000_000
@@ -12,6 +13,23 @@ SIX = "instructions:u,r1,r3,r4,r5,r18"
 TWELVE = SIX + ",r12,r13,r14,r15,r16,r17"
 # An emulator's interrupts are slow, and the kernel would answer by throttling the samplers.
 NO_THROTTLING = "echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent"
+# The x86 lab keeps time by instructions on several CPUs too, so the host's load plays no part.
+MEASURE = f"{JSON} --summary -F 199 -s cpu-clock"
+WHOLE = Boot("zen4", cpus=3, shift=3, commands={
+    "prepare": "mount --bind /dev/null /proc/kallsyms; mkdir /sys/fs/cgroup/job",
+    "row": f"taskset 1 {MEASURE} -a -- taskset 2 ./phases alpha:500",
+    "scopes": f"""
+        taskset 1 ./phases alpha:99000 & first=$!
+        sh -c 'echo $$ >/sys/fs/cgroup/job/cgroup.procs; exec taskset 2 ./phases beta:99000' &
+        second=$!
+        until grep -q phases /proc/$first/comm && grep -q phases /proc/$second/comm; do
+            sleep 0.1
+        done
+        taskset 1 {MEASURE} -a -- sh -c 'look() {{ cat /proc/uptime /proc/stat; }}
+                                         look >before; sleep 2; look >after'
+        taskset 4 {MEASURE} --duration 1 -C 1; taskset 4 {MEASURE} --duration 1 -G job
+        kill $first $second; cat before after >&2""",
+})
 
 
 def test_ipc_and_a_split_of_cycles(lab):
@@ -66,41 +84,23 @@ def busy_percent(before, after):
     return 100 - 100 * idle_s / (float(after[0]) - float(before[0]))
 
 
-@pytest.mark.alone("the guest's clock is the host's, and each of its CPUs needs one")
-def test_whole_machine_one_cpu_and_a_cgroup(lab):
-    """A busy host stretches the interrupts of an idle CPU, so the guest says how idle it was."""
-    split, other = lab.workload("split"), lab.workload("many_threads")
-    measure = f"{JSON} --summary -F 199 -s cpu-clock"
-    result = lab.run(f"""
-        {NO_THROTTLING}
-        mkdir /sys/fs/cgroup/job
-        taskset 1 {other} 0 1 >/dev/null & first=$!
-        sh -c 'echo $$ >/sys/fs/cgroup/job/cgroup.procs; exec taskset 2 {split} 0' & second=$!
-        until grep -q busy /proc/$first/task/*/comm && grep -q split /proc/$second/comm; do
-            sleep 0.1
-        done
-        taskset 1 {measure} -a -- sh -c 'look() {{ cat /proc/uptime /proc/stat; }}
-                                         look >before; sleep 3; look >after'
-        taskset 4 {measure} --duration 2 -C 1; taskset 4 {measure} --duration 2 -G job
-        kill $first $second
-        taskset 1 {measure} -a -- perf record -qBN --synth=no --no-bpf-event -e cpu-clock -F 199 \\
-            -a taskset 2 {split} 2000
-        cat before after; echo pids; perf script -F pid | cat""", smp=3, shift="off")
-    everything, one_cpu, group, beside_perf = result.summaries
+@pytest.mark.lab
+def test_whole_machine_one_cpu_and_a_cgroup():
+    everything, one_cpu, group = WHOLE["scopes"].summaries
     idle_truth = busy_percent(*re.findall(r"(?ms)^([\d.]+) [\d.]+\s*$.*?^(cpu2 .*?)$",
-                                          result.stdout))
+                                          WHOLE["scopes"].stderr))
     cpu_percent = {cpu["cpu"]: cpu["metrics"]["cpu_percent"] for cpu in everything["cpus"]}
     assert cpu_percent == pytest.approx({0: 100, 1: 100, 2: idle_truth}, abs=5)
-    assert {"heavy", "busy_work"} <= {symbol["name"] for symbol in everything["symbols"][:4]}
-    # A process's row is estimated from samples, and a busy host makes the guest's timers miss some.
-    row = beside_perf.thread("split")
-    by_perf_ms = result.stdout.rpartition("pids")[2].split().count(str(row["pid"])) * 1000 / 199
-    assert milliseconds(row["counts"]["task-clock"]) == pytest.approx(by_perf_ms, rel=0.1)
+    assert {"phase_alpha", "phase_beta"} <= {symbol["name"] for symbol in everything["symbols"][:4]}
     assert [cpu["cpu"] for cpu in one_cpu["cpus"]] == [1]
     for report in (one_cpu, group):
         names = [symbol["name"] for symbol in report["symbols"]]
-        assert names[0] == "heavy" and "busy_work" not in names
+        assert names[0] == "phase_beta" and "phase_alpha" not in names
         assert report["metrics"]["cpu_percent"] == pytest.approx(100, abs=10)
+    # A process's row is estimated from samples. A cycle of the model takes a nanosecond.
+    row = WHOLE["row"].summary.thread("phases")
+    assert row["counts"]["task-clock"] == pytest.approx(WHOLE["row"].truth("phases")["cycles"],
+                                                        rel=0.1)
 
 
 @pytest.mark.alone("the guest's clock is the host's, and each of its CPUs needs one")

@@ -8,6 +8,11 @@ enum {
     MISSING_PERCENT = 20
 };
 
+enum {
+    MANY_THREADS = 10,
+    LEAST_SAMPLES_IN_A_THREAD = 8, /* one of them is then an eighth of the profile at most */
+};
+
 static void describe_cpus(struct buffer *out, const struct cpuset *cpus)
 {
     buffer_add_text(out, !cpus ? "all CPUs" : cpuset_count(cpus) == 1 ? "CPU " : "CPUs ");
@@ -114,16 +119,31 @@ static void notice_uncovered(struct target_state *target, const struct tick_reco
 }
 
 /* A new thread's sampler starts with a whole period to go, so its last part is never sampled. */
-static void notice_short_threads(struct target_state *target, const struct sample_yield *yield)
+static bool threads_end_unsampled(const struct sample_yield *yield)
 {
     const double missing = yield->due - yield->taken;
-    const bool misleading = missing >= MISSING_SAMPLES &&
-                            missing * 100 >= yield->due * MISSING_PERCENT &&
-                            2 * yield->exits >= missing;
-    notices_set(&target->notices, "short-threads",
-                misleading ? "much of the time is in threads that end before they are sampled, so "
-                             "their functions get too little; sample more often, as with -F 9999"
-                           : NULL);
+    return missing >= MISSING_SAMPLES && missing * 100 >= yield->due * MISSING_PERCENT &&
+           2 * yield->exits >= missing;
+}
+
+/* Threads that do the same are also sampled at the same places. A function can then gain or lose
+ * one sample in each of them, and more threads do not even that out. */
+static bool threads_have_few_samples(const struct sample_yield *yield)
+{
+    return yield->sampled_exits >= MANY_THREADS &&
+           yield->samples < yield->sampled_exits * LEAST_SAMPLES_IN_A_THREAD;
+}
+
+static void notice_short_threads(struct target_state *target, const struct sample_yield *yield)
+{
+    const char *text = NULL;
+    if (threads_end_unsampled(yield))
+        text = "much of the time is in threads that end before they are sampled, so their "
+               "functions get too little; sample more often, as with -F 9999";
+    else if (threads_have_few_samples(yield))
+        text = "threads end after a few samples, at the same places in each, so the shares of "
+               "functions may be far off; sample more often, as with -F 9999";
+    notices_set(&target->notices, "short-threads", text);
 }
 
 void notice_shortfalls(struct target_state *target, const struct tick_record *tick,
@@ -133,6 +153,8 @@ void notice_shortfalls(struct target_state *target, const struct tick_record *ti
         yield->due += coverage.due_samples;
         yield->taken += (double)coverage.taken_samples;
         yield->exits += (double)target->exits;
+        yield->samples += coverage.samples;
+        yield->sampled_exits += coverage.sampled_exits;
     }
     notice_short_threads(target, yield);
     if (!target_is_per_cpu(target))

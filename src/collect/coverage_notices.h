@@ -11,6 +11,8 @@ struct thread_coverage {
     bool rowless;     /* a thread that is not new had no row */
     double taken_samples;
     double due_samples; /* what the counts should have yielded; 0 if that is unknown */
+    uint64_t samples;   /* as they came, without weights */
+    uint64_t sampled_exits;
 };
 
 /* Over the run, for intervals that lost nothing. */
@@ -18,6 +20,8 @@ struct sample_yield {
     double due;
     double taken;
     double exits;
+    uint64_t samples;
+    uint64_t sampled_exits;
 };
 
 /* All but the start time. */

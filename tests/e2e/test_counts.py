@@ -221,6 +221,16 @@ def test_threads_too_short_to_sample_get_a_notice(perftop, workload):
     assert "before they are sampled" not in perftop.json("--summary", *lasting).stderr
 
 
+def test_threads_with_few_samples_get_no_confident_reading(perftop, workload):
+    """Each thread runs for 9 ms, which is four periods and then twenty-six."""
+    options = ["--summary", "-s", "cpu-clock", "--overhead", 0, "-F"]
+    command = ["--", workload("many_threads"), 0, 30, 9]
+    few = perftop.json(*options, 499, *command)
+    assert "sample more often" in few.stderr
+    assert "busy_work" not in (few.summary["reading"] or {"text": ""})["text"]
+    assert "at the same places" not in perftop.json(*options, 2999, *command).stderr
+
+
 def test_an_event_on_one_cpu_is_exact(perftop, workload):
     cpus = sorted(os.sched_getaffinity(0))
     if len(cpus) < 2:

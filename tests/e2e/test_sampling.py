@@ -13,6 +13,8 @@ PHASES = "./phases alpha:150 beta:50"
 # The second thread inherits its sampler before the first interval shows how rare the event is.
 SLOW_WORKER = "./phases sleep:1:instructions=200 + alpha:1:instructions=200 alpha:750"
 SKYLAKE = Boot("skylake", workloads=["brief_threads"], commands={
+    # Reading the kernel's symbols would be most of the guest's work.
+    "prepare": "mount --bind /dev/null /proc/kallsyms",
     "roomy": f"{ALONE} -e cycles,instructions -- {PHASES}",
     "nobody": as_nobody(f"{ALONE} -g -e cycles,instructions -- {PHASES}"),
     "text": f"perftop --summary -e cycles -- {PHASES}",
@@ -39,12 +41,25 @@ def true_samples(run, period):
     return run.truth("phases")["cycles"] / period
 
 
+def assert_shares_are_doubted(summary):
+    assert any("at the same places in each" in text or "end before they are sampled" in text
+               for text in summary["notices"])
+    assert summary["reading"] is None or "time in" not in summary["reading"]["text"]
+
+
+def assert_shares_are_trusted(summary):
+    assert not any("sample more often, as with -F" in text for text in summary["notices"])
+    assert summary.symbol("work")["self_percent"] > 90
+
+
 def test_brief_threads_and_children_read_right(lab):
     brief = lab.workload("brief_threads")
     summaries = lab.run(f"""
         {JSON} --summary -- {brief} 300 300000
         {JSON} --summary -- {brief} 100 2000000 1
-        {JSON} --summary -- {brief} 1000 100000""").summaries
+        {JSON} --summary -- {brief} 1000 100000
+        {JSON} --summary -- {brief} 100 400000
+        {JSON} --summary -F 9999 -- {brief} 100 400000""").summaries
     for summary in summaries[:2]:
         assert kernel_percent(summary) < 20
         assert summary["symbols"][0]["name"] == "work"
@@ -56,6 +71,9 @@ def test_brief_threads_and_children_read_right(lab):
     # These live less than a period.
     assert kernel_percent(summaries[2]) < 45
     assert any("end before they are sampled" in text for text in summaries[2]["notices"])
+    # These live just over two periods, so that every second sample can be of an exit.
+    assert_shares_are_doubted(summaries[3])
+    assert_shares_are_trusted(summaries[4])
 
 
 @pytest.mark.parametrize("name, period", [("roomy", 1e6), ("faster", 25e4), ("period", 5e5)])

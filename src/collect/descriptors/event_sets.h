@@ -26,6 +26,7 @@ struct event_set {
         double counted;
         double sampled;
         double at_exits;            /* the most that exits can have kept from the samples */
+        double misplaced;           /* the most that they can have given to the wrong functions */
     } column;                       /* of a column that counts, since it was opened */
     uint64_t records;               /* read since the budget last looked */
     const struct duty_cycle *cycle; /* NULL unless the budget thins it out */

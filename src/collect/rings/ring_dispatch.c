@@ -85,11 +85,15 @@ static void take_fork(struct dispatcher *dispatcher, const struct kernel_record 
     }
 }
 
-static void take_exit(struct target_state *target, const struct kernel_record *record)
+static void take_exit(struct dispatcher *dispatcher, const struct kernel_record *record)
 {
+    struct target_state *target = dispatcher->target;
     struct thread *thread = tasks_find_live(&target->tasks, record->tid);
     if (!thread)
         return;
+    /* A whole CPU's sampler does not start anew with each thread. */
+    dispatcher->activity.sampled_exits +=
+        thread->born_ns && thread->sampled && !target_is_per_cpu(target);
     target_death(target, thread);
     thread->exited_ns = record->time;
     if (!thread->process->live_threads && !target_is_per_cpu(target))
@@ -228,6 +232,7 @@ static void weigh_sample(struct dispatcher *dispatcher, const struct event_set_c
     thread->activity.ran = thread->tid != 0;
     if (config->role == SAMPLER_LEADING && !idle) {
         dispatcher->activity.leading_samples++;
+        thread->sampled = true;
         add_to_split(&thread->activity.split, sample);
         add_to_split(&dispatcher->activity.split, sample);
     }
@@ -307,7 +312,7 @@ static void take(void *context, enum ring_set ring_set, const struct perf_event_
         take_fork(dispatcher, &record);
         break;
     case KERNEL_EXIT:
-        take_exit(target, &record);
+        take_exit(dispatcher, &record);
         break;
     case KERNEL_COMM:
         take_comm(target, &record);

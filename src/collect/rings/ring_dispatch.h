@@ -14,6 +14,7 @@ struct ring_activity {
     uint64_t migrations;
     bool switches_lost;
     uint64_t leading_samples;
+    uint64_t sampled_exits;  /* of threads that were born in the run, and sampled */
     struct mode_split split; /* of their periods */
 };
 

@@ -35,7 +35,9 @@ struct thread_coverage sample_coverage(const struct emitted_plan *emitted,
                                        const struct ring_activity *activity, struct mode_split time)
 {
     struct thread_coverage coverage = {.taken_samples = (double)activity->leading_samples,
-                                       .due_samples = due_by_time(emitted, time)};
+                                       .due_samples = due_by_time(emitted, time),
+                                       .samples = activity->leading_samples,
+                                       .sampled_exits = activity->sampled_exits};
     const double weight = (double)(activity->split.user + activity->split.kernel);
     const double count = emitted_plan_count(emitted, emitted->leading);
     /* A hardware event's periods vary, so it is their sum that must come up to the count. */
@@ -70,11 +72,15 @@ void notice_short_column(const struct dispatcher *dispatcher, const struct event
     if (target->exits >= FEW_EXITS)
         set->column.at_exits +=
             attr->freq ? count : (double)target->exits * (double)attr->sample_period;
+    /* Threads that do the same are sampled at the same places, so each may misplace a period. */
+    if (event->hardware && !attr->freq && dispatcher->activity.sampled_exits >= FEW_EXITS)
+        set->column.misplaced +=
+            (double)dispatcher->activity.sampled_exits * (double)attr->sample_period;
 
     const double missing = fmin(set->column.counted - set->column.sampled, set->column.at_exits);
     char key[sizeof("short-threads 4294967295")];
     snprintf(key, sizeof(key), "short-threads %" PRIu32, event->id);
-    if (missing * 100 > set->column.counted * MISSING_PERCENT)
+    if (fmax(missing, set->column.misplaced) * 100 > set->column.counted * MISSING_PERCENT)
         notices_printf(&target->notices, key,
                        "functions have no counts of %s, since threads end between its samples; "
                        "sample it more often, as with -e +%s@f9999",

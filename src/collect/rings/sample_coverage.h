@@ -9,7 +9,7 @@
 /* Whether the samples can split the CPU time into user and kernel. */
 bool samples_split_time(const struct emitted_plan *emitted, const struct dispatcher *dispatcher);
 
-/* Sets only the samples that were taken and due. Call it once the interval's totals are set. */
+/* Sets only what concerns samples. Call it once the interval's totals are set. */
 struct thread_coverage sample_coverage(const struct emitted_plan *emitted,
                                        const struct ring_activity *activity,
                                        struct mode_split time);

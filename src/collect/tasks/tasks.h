@@ -122,6 +122,7 @@ struct thread {
     char state;
     enum thread_life life;
     bool changed;     /* since it was announced */
+    bool sampled;     /* by the leading sampler, at any time in its life */
     uint64_t born_ns; /* 0 if it was found in /proc */
     uint64_t exited_ns;
     int cpu;               /* where it last ran, or -1 */

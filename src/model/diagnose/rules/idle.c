@@ -59,6 +59,8 @@ void explain_thin_evidence(const struct inquiry *inquiry, struct buffer *out)
     const double cpu = cpu_used(inquiry);
     if (seconds < LEAST_JUDGED_S || isnan(cpu) || (cpu < IDLE_CPU && seconds < LEAST_IDLE_S))
         buffer_add_text(out, "too little was measured to say what limits the target");
+    else if (snapshot_notice(inquiry->snapshot, "short-threads"))
+        buffer_add_text(out, "the threads are too brief to say where their time goes; try -F 9999");
     else if (cpu >= CPU_BOUND || !inquiry->snapshot->thread_times)
         buffer_printf(out, "nothing stands out: the target uses %.0f%% of a CPU", cpu);
     else if (doubtful_wait(inquiry))

@@ -115,7 +115,7 @@ struct cgroup_limits proc_cgroup_limits(const struct cgroup_place *place)
     char *folder = xstrdup(buffer_text(&place->cpu));
     while (*folder && strlen(folder) >= place->cpu_mount_size) {
         const double quota = quota_of(folder);
-        if (quota > 0 && (!limits.quota_cpus || quota <= limits.quota_cpus) &&
+        if (quota > 0 && (limits.quota_cpus == 0 || quota <= limits.quota_cpus) &&
             file_read_start(text, sizeof(text), "%s/cpu.stat", folder)) {
             limits.quota_cpus = quota;
             limits.throttled_ns = number_after(text, "\nthrottled_usec ") * NS_PER_US +

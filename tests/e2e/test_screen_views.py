@@ -214,7 +214,7 @@ def test_time_keys(watch, tmux):
     tmux.keys("p")
     tmux.wait_for(row("perftop", "paused"))
     tmux.keys("p")
-    tmux.wait_for_absence("paused")
+    tmux.wait_for_absence(row("perftop", "paused"))
 
 
 def test_help_explains_keys_and_metrics(watch, tmux):

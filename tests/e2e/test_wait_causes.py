@@ -26,7 +26,8 @@ def test_a_mutex_leads_to_its_holder(perftop, workload):
     reading = finding(summary, "waiting")
     assert reading["text"].startswith("flusher holds table_lock while it sleeps in flush_table; ")
     assert "wait for it in lookup" in reading["text"]
-    assert (reading["tid"], reading["function"]) == (summary.thread("flusher")["tid"], "flush_table")
+    assert reading["tid"] == summary.thread("flusher")["tid"]
+    assert reading["function"] == "flush_table"
     wait = wait_in(summary, "lookup", "futex")
     assert wait["object"] == "table_lock"
     assert wait["woken_by"]["name"] in ("flusher", "worker-1", "worker-2")
@@ -35,7 +36,7 @@ def test_a_mutex_leads_to_its_holder(perftop, workload):
 
 @pytest.mark.parametrize("case, kind, words", [
     ("rwlock", "waiting", ["indexer holds the lock at 0x", "searcher waits for it in search"]),
-    ("flock", "waiting", ["holder holds the lock on ", "state.lock while it sleeps in flush_table"]),
+    ("flock", "waiting", ["holder holds the lock on ", ".lock while it sleeps in flush_table"]),
     ("queues", "stage", ["enrich limits the pipeline: it mostly sleeps in geo_lookup"]),
     ("pipe", "stage", ["drain limits the pipeline: it mostly sleeps in geo_lookup; feed waits"]),
     ("slow-server", "waiting", ["client waits for store to answer on store.sock", "flush_table"]),

@@ -7,9 +7,14 @@
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <time.h>
 
 #include "base/map.h"
 #include "base/os/file.h"
+
+enum {
+    MS_PER_SECOND = 1000
+};
 
 bool task_memory_read(pid_t tid, uint64_t address, void *out, size_t size)
 {
@@ -19,10 +24,22 @@ bool task_memory_read(pid_t tid, uint64_t address, void *out, size_t size)
     return process_vm_readv(tid, &here, 1, &there, 1, 0) == (ssize_t)size;
 }
 
+/* A poll of one descriptor is how libraries read or write with a timeout. One that gives up within
+ * a second only checks for news. */
+static enum call_subject subject_of_poll(pid_t tid, const uint64_t arguments[3], bool brief,
+                                         struct blocked_call *call)
+{
+    struct pollfd polled;
+    if (brief || arguments[1] != 1 || !task_memory_read(tid, arguments[0], &polled, sizeof(polled)))
+        return CALL_OTHER;
+    call->fd = polled.fd;
+    return polled.events & POLLOUT ? CALL_WRITE : CALL_READ;
+}
+
 static enum call_subject subject_of(long number, pid_t tid, const uint64_t arguments[3],
                                     struct blocked_call *call)
 {
-    struct pollfd polled;
+    struct timespec timeout;
     switch (number) {
     case SYS_futex:
         call->address = arguments[0];
@@ -50,13 +67,14 @@ static enum call_subject subject_of(long number, pid_t tid, const uint64_t argum
         return CALL_WRITE;
 #ifdef SYS_poll
     case SYS_poll:
+        return subject_of_poll(tid, arguments,
+                               (int)arguments[2] >= 0 && (int)arguments[2] < MS_PER_SECOND, call);
 #endif
     case SYS_ppoll:
-        /* A poll of one descriptor is how libraries read or write with a timeout. */
-        if (arguments[1] != 1 || !task_memory_read(tid, arguments[0], &polled, sizeof(polled)))
-            return CALL_OTHER;
-        call->fd = polled.fd;
-        return polled.events & POLLOUT ? CALL_WRITE : CALL_READ;
+        return subject_of_poll(tid, arguments,
+                               task_memory_read(tid, arguments[2], &timeout, sizeof(timeout)) &&
+                                   !timeout.tv_sec,
+                               call);
     default:
         return CALL_OTHER;
     }

@@ -4,6 +4,7 @@
 #include "model/storage/sample_scan.h"
 
 #define LEAST_REPLIES 3
+#define LEAST_REPLIES_PER_S 1.2 /* rarer wakes may be timeouts */
 #define BUSY_PERCENT 50
 
 static uint64_t by_peer(const struct inquiry *inquiry, const struct wait_link *link)
@@ -23,7 +24,8 @@ static bool holds_up(const struct inquiry *inquiry, const struct waiters *waiter
 {
     const struct wait_link *first = waiters->first;
     struct map ended = waits_ended_by_thread(inquiry->snapshot, inquiry->window);
-    const bool answered = map_get(&ended, first->thread->id) >= LEAST_REPLIES;
+    const bool answered = (double)map_get(&ended, first->thread->id) >=
+                          fmax(LEAST_REPLIES, LEAST_REPLIES_PER_S * inquiry->judged->seconds);
     map_free(&ended);
     const bool peer_works = waiters->other && (waiters->activity.reason == REASON_NONE ||
                                                waiters->activity.reason == REASON_DISK);

@@ -113,7 +113,10 @@ static void find_awaited(const struct stage_graph *graph, struct stage *stage, s
     const struct wait_link *waker = wait_links_waker(inquiry->links, wait->thread, wait->stack);
     if (wait->kind != LINK_FUTEX) {
         stage->blocked_by_full_queue = wait->kind == LINK_OUTPUT;
-        stage->awaited = stage_of(graph, waker && waker->other ? waker->other : wait->other);
+        /* A descriptor leads to a process, whose thread is known only if it has just one. */
+        const struct snapshot_thread *peer =
+            wait->other_reason == REASON_UNKNOWN ? NULL : wait->other;
+        stage->awaited = stage_of(graph, waker && waker->other ? waker->other : peer);
         return;
     }
     if (map_get(&graph->ended, wait->thread->id) < LEAST_HANDOVERS ||
@@ -171,6 +174,7 @@ struct backlog {
     const struct stage *first; /* one that waits for room, if any does */
     size_t count;
     bool full_queue;
+    bool between_queues;
     bool real_work; /* some of them do more than listen */
 };
 
@@ -193,9 +197,9 @@ static struct backlog backlog_of(const struct stage_graph *graph, const struct s
         /* A thread that ends two different waits, not both for work, stands between two queues. */
         const struct wait_link *a = stage->wait;
         const struct wait_link *b = neighbour ? neighbour->wait : a;
-        backlog.full_queue |= a->stack != b->stack && a->object != b->object &&
-                              (queue_side_of(snapshot, a->stack, a->object) != SIDE_TAKES ||
-                               queue_side_of(snapshot, b->stack, b->object) != SIDE_TAKES);
+        backlog.between_queues |= a->stack != b->stack && a->object != b->object &&
+                                  (queue_side_of(snapshot, a->stack, a->object) != SIDE_TAKES ||
+                                   queue_side_of(snapshot, b->stack, b->object) != SIDE_TAKES);
         neighbour = stage;
     }
     return backlog;
@@ -212,7 +216,10 @@ static void explain_limit(const struct stage_graph *graph, const struct stage *l
     const struct activity activity = activity_close(&tally);
     const bool working = (activity.reason == REASON_NONE || activity.reason == REASON_DISK) &&
                          activity.percent >= WORKING;
-    if (!backlog.first || (!backlog.full_queue && !(working && backlog.real_work)))
+    /* A listener may wake two kinds of thread too, but it does not sleep. */
+    const bool held_up =
+        backlog.full_queue || (backlog.between_queues && activity.reason == REASON_SLEEP);
+    if (!backlog.first || (!held_up && !(working && backlog.real_work)))
         return;
     vec_each (earlier, &findings->all)
         if (activity.function && earlier->function == activity.function) {

@@ -12,6 +12,7 @@
 #include "collect/descriptors/reconfigure.h"
 #include "collect/evidence/automatic.h"
 #include "collect/links/wakes.h"
+#include "collect/memory/process_sizes.h"
 #include "collect/multiplexing/subtotals.h"
 #include "collect/syscalls/syscall_sets.h"
 #include "collect/tasks/per_thread.h"
@@ -34,6 +35,7 @@ struct collector {
     struct sampling_choice choice; /* as asked for */
     uint32_t asked_evidence;
     struct automatic_evidence automatic;
+    struct process_sizes sizes;
     struct reconfiguration change;
     struct emitted_plan emitted;
     struct row_budget budget;
@@ -64,7 +66,9 @@ static void reload_maps(struct tasks *tasks)
 
 static struct sampling_choice whole_choice(const struct collector *collector)
 {
-    return automatic_choice(collector->choice, collector->asked_evidence | collector->automatic.on);
+    struct sampling_choice asked = collector->choice;
+    asked.fault_period = fault_period_now(&collector->dispatcher.faults);
+    return automatic_choice(asked, collector->asked_evidence | collector->automatic.on);
 }
 
 static bool open_plan(struct collector *collector, struct error *err)
@@ -133,7 +137,8 @@ static void put_in_force(struct collector *collector, uint64_t into_interval_ns)
                                        .automatic = collector->automatic.on,
                                        .into_interval_ns = into_interval_ns});
 
-    target->tasks.needs_maps |= plan->sampler_count || off_cpu || whole_choice(collector).syscalls;
+    target->tasks.needs_maps |= plan->sampler_count || off_cpu || whole_choice(collector).faults ||
+                                whole_choice(collector).syscalls;
     const bool starts_waits = off_cpu && !collector->waits.enabled;
     collector->waits.enabled = off_cpu;
     if (starts_waits && target->measuring)
@@ -251,6 +256,7 @@ void collector_destroy(struct collector *collector)
     vec_free(&collector->change.list.sets);
     vec_free(&collector->change.periods.all);
     map_free(&collector->dispatcher.estimates);
+    process_sizes_free(&collector->sizes);
     target_free(&collector->target);
     emitted_plan_free(&collector->emitted);
     free(collector);
@@ -362,12 +368,30 @@ static uint64_t follow_signs(struct collector *collector)
     return automatic->due_ns;
 }
 
+/* Returns when to call again, or 0. */
+static uint64_t follow_memory(struct collector *collector)
+{
+    struct fault_period *faults = &collector->dispatcher.faults;
+    const bool paused = collector->target.sets.paused;
+    const bool sampled = whole_choice(collector).faults;
+    if (!sampled || paused)
+        faults->since_ns = 0;
+    else if (fault_period_review(faults, clock_now()))
+        reopen(collector);
+    if (paused || !(sampled || evidence_in(collector->automatic.allowed, EVIDENCE_MEMORY)))
+        return 0;
+    process_sizes_look(&collector->sizes, &collector->target.tasks, sampled);
+    collector->automatic.memory_rises = collector->sizes.rising;
+    return collector->sizes.due_ns;
+}
+
 uint64_t collector_work(struct collector *collector)
 {
     struct target_state *target = &collector->target;
     dispatch_rings(&collector->dispatcher);
     const uint64_t budget_at = keep_to_budget(collector);
-    const uint64_t signs_at = follow_signs(collector);
+    const uint64_t size_at = follow_memory(collector);
+    const uint64_t signs_at = earliest(follow_signs(collector), size_at);
     const uint64_t look_at =
         earliest(signs_at, syscall_tracer_work(&collector->syscalls, collector->asked_evidence));
     const uint64_t open_at = per_thread_open_queued(&collector->budget, target, false);

@@ -134,6 +134,8 @@ static void take_sample(struct record_cursor *cursor, const struct perf_event_at
         sample->latency = (uint32_t)take_64(cursor);
     if (fields & PERF_SAMPLE_DATA_SRC)
         sample->data_source = take_64(cursor);
+    if (fields & PERF_SAMPLE_DATA_PAGE_SIZE)
+        sample->page_size = take_64(cursor);
 }
 
 static void take_mmap(struct record_cursor *cursor, unsigned misc, struct kernel_record *out)

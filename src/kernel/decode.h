@@ -32,6 +32,7 @@ struct kernel_sample {
     uint64_t address;
     uint64_t latency;
     uint64_t data_source;
+    uint64_t page_size; /* at `address`, or 0 */
     const uint64_t *chain;
     size_t chain_length;
     const uint8_t *raw; /* a tracepoint's data */

@@ -5,6 +5,7 @@
 #include "model/build/metrics.h"
 #include "model/build/thread_registry.h"
 #include "model/build/wait_records.h"
+#include "model/memory/memory_totals.h"
 #include "model/query/data.h"
 #include "model/syscalls/syscall_buckets.h"
 
@@ -40,6 +41,7 @@ struct model {
     size_t new_bucket_bytes; /* made for the last interval */
     double recent_seconds;
     struct evidence_time evidence_time;
+    struct memory_totals memory;
 };
 
 static const struct overhead_figures no_overhead = {NAN, NAN, NAN};
@@ -71,6 +73,7 @@ void model_destroy(struct model *model)
     metrics_free(&model->metrics);
     thread_registry_free(&model->registry);
     slow_waits_free(&model->slow_waits);
+    memory_totals_free(&model->memory);
     bucket_table_free(&model->open_buckets);
     refcount_release(model->buckets);
     refcount_release(model->dictionary);
@@ -266,6 +269,7 @@ static void take_tick(struct model *model, const struct tick_record *tick)
     shown->threads_total[SPAN_INTERVAL] = tick->threads_total;
     shown->threads_covered[SPAN_INTERVAL] = tick->threads_covered;
     shown->resident_bytes = tick->resident_bytes;
+    memory_close(&model->memory, tick->resident_bytes);
     shown->outside[SPAN_INTERVAL] = tick->outside;
     add_outside(&shown->outside[SPAN_TOTAL], tick->outside);
     shown->sampling[SPAN_INTERVAL] = (struct sampling_figures){
@@ -362,6 +366,7 @@ static const struct snapshot *publish(struct model *model)
     metrics_publish(&model->metrics, &model->totals, model->dictionary, storage);
     thread_registry_publish(&model->registry, &model->totals, storage);
     publish_sampling(model, storage);
+    memory_publish(&model->memory, storage);
     slow_waits_publish(&model->slow_waits, storage);
     return &storage->snapshot;
 }
@@ -425,6 +430,12 @@ const struct snapshot *model_apply(struct model *model, const struct record *rec
             &model->open_buckets, model->dictionary,
             thread_registry_key(&model->registry, model->dictionary, record->syscalls.thread),
             &record->syscalls);
+        break;
+    case RECORD_GROWTH:
+        memory_take_growth(&model->memory, &record->growth);
+        break;
+    case RECORD_RETAINED:
+        memory_take_retained(&model->memory, model->dictionary, &record->retained);
         break;
     case RECORD_THREAD_COUNTS:
         thread_registry_take_thread(&model->registry, &model->totals, &record->counts);

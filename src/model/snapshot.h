@@ -170,7 +170,8 @@ struct snapshot {
     int32_t exit_code; /* -1 if there is none */
     uint32_t threads_total[SPAN_COUNT];
     uint32_t threads_covered[SPAN_COUNT];
-    uint64_t resident_bytes; /* 0 if unknown */
+    uint64_t resident_bytes;            /* 0 if unknown */
+    const struct target_memory *memory; /* see memory_of */
     struct outside_limits outside[SPAN_COUNT];
 
     const struct snapshot_event *events;

@@ -134,6 +134,26 @@ static const struct record_field syscalls[] = {
     ONE(BOOL, syscalls.estimated),
 };
 
+static const struct record_field growth[] = {
+    ONE(I32, growth.pid),
+    ONE(TEXT, growth.name),
+    ONE(U64, growth.resident_bytes),
+    ONE(U64, growth.anonymous_bytes),
+    ONE(FIGURE, growth.bytes_per_s),
+    ONE(FIGURE, growth.seconds),
+    ONE(BOOL, growth.steady),
+    ONE(BOOL, growth.pages_denied),
+    ONE(BOOL, growth.faults_unseen),
+    ONE(BOOL, growth.ended),
+};
+
+static const struct record_field retained[] = {
+    ONE(U32, retained.stack),
+    ONE(U64, retained.bytes),
+    ONE(U32, retained.samples),
+    ONE(FIGURE, retained.bytes_per_s),
+};
+
 static const struct record_field counts[] = {
     ONE(U32, counts.owner),
     LIST(COUNTS, counts.counts, counts.count),
@@ -206,6 +226,8 @@ static const struct record_layout layouts[] = {
     [RECORD_LINK] = LAYOUT(wait_link),
     [RECORD_WAIT_END] = LAYOUT(wait_end),
     [RECORD_SYSCALLS] = LAYOUT(syscalls),
+    [RECORD_GROWTH] = LAYOUT(growth),
+    [RECORD_RETAINED] = LAYOUT(retained),
 };
 
 const struct record_layout *layout_find(uint64_t type)

@@ -43,6 +43,8 @@ enum record_type {
     RECORD_LINK,
     RECORD_WAIT_END,
     RECORD_SYSCALLS,
+    RECORD_GROWTH,
+    RECORD_RETAINED,
 };
 
 struct run_record {
@@ -219,6 +221,28 @@ struct syscall_record {
     bool estimated;
 };
 
+/* One process's memory, as last seen. It replaces the process's earlier report. */
+struct growth_record {
+    int32_t pid;
+    const char *name;
+    uint64_t resident_bytes;
+    uint64_t anonymous_bytes;
+    double bytes_per_s; /* of anonymous memory; if it is not steady, the net change */
+    double seconds;     /* the stretch that this is of */
+    bool steady;        /* it grew throughout, and beyond any earlier size */
+    bool pages_denied;  /* its page map cannot be read */
+    bool faults_unseen; /* many of its pages come with no fault that can be sampled */
+    bool ended;
+};
+
+/* The pages that one stack first touched and that stay, in the process of the last GROWTH. */
+struct retained_record {
+    uint32_t stack;
+    uint64_t bytes; /* an estimate */
+    uint32_t samples;
+    double bytes_per_s; /* its gain over the last two thirds of that stretch, or NAN */
+};
+
 struct event_count {
     uint32_t event;
     double count; /* scaled, for this interval */
@@ -293,6 +317,8 @@ struct record {
         struct wait_end_record wait_end;
         struct access_record access;
         struct syscall_record syscalls;
+        struct growth_record growth;
+        struct retained_record retained;
         struct counts_record counts;
         struct total_record total;
         struct subtotal_record subtotal;

@@ -14,6 +14,7 @@ enum view_id {
     VIEW_TREE,
     VIEW_FLAME,
     VIEW_WAITS,
+    VIEW_MEMORY,
     VIEW_EVENTS,
     VIEW_OUTPUT,
     VIEW_SYSCALLS,

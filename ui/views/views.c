@@ -8,7 +8,7 @@
 /* Each is defined by a file in ui/panes. */
 extern const struct pane_kind annotate_pane, available_events_pane, callees_pane, callers_pane,
     cpus_pane, data_pane, events_pane, flame_pane, metrics_pane, output_pane, diagnoses_pane,
-    syscalls_pane, timeline_pane, tree_pane, waits_pane;
+    syscalls_pane, resident_pane, retained_pane, timeline_pane, tree_pane, waits_pane;
 
 enum {
     TWO_LANES_WIDTH = 78,
@@ -196,6 +196,15 @@ static void arrange_waits(struct pane_layout *layout, struct canvas *canvas, str
     layout_place(layout, &reading_pane, reading, BORDER_NONE);
 }
 
+static void arrange_memory(struct pane_layout *layout, struct canvas *canvas, struct rect area)
+{
+    const struct rect reading = take_reading(layout, canvas, &area);
+    const struct rect graph = rect_take_top(&area, area.height / 3);
+    layout_place(layout, &retained_pane, area, border_for(canvas));
+    layout_place(layout, &resident_pane, graph, border_for(canvas));
+    layout_place(layout, &reading_pane, reading, BORDER_NONE);
+}
+
 static void arrange_events(struct pane_layout *layout, struct canvas *canvas, struct rect area)
 {
     const enum pane_border border = border_for(canvas);
@@ -230,6 +239,8 @@ const struct view views[] = {
     {"Output", '9', .arrange = arrange_output, .id = VIEW_OUTPUT, .needs = NEEDS_CHILD},
     {"Syscalls", '0', .pane = &syscalls_pane, .id = VIEW_SYSCALLS, .needs = NEEDS_EVIDENCE,
      .evidence = EVIDENCE_SYSCALLS},
+    {"Memory", .arrange = arrange_memory, .id = VIEW_MEMORY, .needs = NEEDS_EVIDENCE,
+     .evidence = EVIDENCE_MEMORY},
     {"Callers", .arrange = arrange_callers, .id = VIEW_CALLERS, .needs = NEEDS_FUNCTION,
      .stacks = SHOWS_INHERITED, .hints_next_pane = true},
     {"Annotate", .pane = &annotate_pane, .id = VIEW_ANNOTATE, .needs = NEEDS_FUNCTION},

@@ -48,6 +48,7 @@ struct measure_options {
     uint64_t frequency;
     uint64_t period;
     bool no_sample;
+    bool memory;
     bool no_auto;
     enum call_graph call_graph;
     bool off_cpu;

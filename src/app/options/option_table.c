@@ -69,6 +69,8 @@ static const struct option_row rows[] = {
      SETS(FLAG, measure.off_cpu)},
     {OPTION(SAMPLING, 0, "syscalls", NULL, "system calls, with their files or peers"),
      SETS(FLAG, measure.syscalls)},
+    {OPTION(SAMPLING, 0, "memory", NULL, "growth, and who first touched the pages that stay"),
+     SETS(FLAG, measure.memory)},
     {OPTION(SAMPLING, 0, "data", NULL, "sample the data addresses touched"),
      SETS(FLAG, measure.data)},
     {OPTION(SAMPLING, 0, "overhead", "PERCENT", "slow the target by at most this (5); 0: no limit"),

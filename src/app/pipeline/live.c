@@ -86,7 +86,8 @@ static bool check_threads(const id_list *tids, struct error *err)
 static bool allows_automatic_evidence(const struct options *options)
 {
     const struct measure_options *measure = &options->measure;
-    return !measure->no_auto && !measure->no_sample && !measure->period && !measure->data && !options->time.repeat;
+    return !measure->no_auto && !measure->no_sample && !measure->period && !measure->data &&
+           !options->time.repeat;
 }
 
 static bool open_session(struct live *live, const struct live_config *config, struct error *err)
@@ -100,7 +101,8 @@ static bool open_session(struct live *live, const struct live_config *config, st
         .plan = live->plan,
         .call_graph = options->measure.call_graph,
         .off_cpu = options->measure.off_cpu,
-        .evidence = options->measure.syscalls ? evidence_bit(EVIDENCE_SYSCALLS) : 0,
+        .evidence = (options->measure.syscalls ? evidence_bit(EVIDENCE_SYSCALLS) : 0) |
+                    (options->measure.memory ? evidence_bit(EVIDENCE_MEMORY) : 0),
         .automatic = allows_automatic_evidence(options),
         .overhead_percent = options->measure.overhead_percent,
         .start_paused = options->time.start_paused,

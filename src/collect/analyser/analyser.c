@@ -3,6 +3,7 @@
 #include "base/text/text.h"
 #include "collect/analyser/emit_links.h"
 #include "collect/analyser/emit_symbols.h"
+#include "collect/memory/retention.h"
 #include "collect/notices.h"
 #include "collect/syscalls/syscall_tally.h"
 #include "collect/waits/wait_classifier.h"
@@ -20,6 +21,7 @@ struct analyser {
     struct record_sink sink;
     struct emitted_symbols emitted;
     struct notices notices;
+    struct retention retention;
     struct syscall_tally *syscalls;
     struct thread_places places;
     struct map reasons;  /* function → its reason */
@@ -93,6 +95,18 @@ static void take_access(struct analyser *analyser, const struct queue_sample *sa
     emit(analyser, &(struct record){.type = RECORD_ACCESS,
                                     .access = {sample->thread, stack, object, sample->data_address,
                                                sample->period, sample->latency, sample->detail}});
+}
+
+/* A fault in a system call belongs to the code that made the call. */
+static void take_fault(struct analyser *analyser, const struct queue_sample *sample)
+{
+    const struct code_function *frames[STACK_MAX_FRAMES];
+    const size_t count = symbolizer_unwind(analyser->symbolizer, &sample->capture, frames);
+    size_t skipped = 0;
+    while (skipped + 1 < count && frames[skipped]->module->kernel)
+        skipped++;
+    retention_take_fault(&analyser->retention, sample,
+                         emit_stack(&analyser->emitted, frames + skipped, count - skipped));
 }
 
 static enum wait_reason reason_of(struct analyser *analyser, const struct code_function *function)
@@ -180,6 +194,8 @@ static void take_record(struct analyser *analyser, const struct record *record)
         syscall_tally_end_thread(analyser->syscalls, record->thread.id);
     if (record->type == RECORD_TICK)
         update_notices(analyser);
+    if (record->type == RECORD_TICK)
+        retention_emit(&analyser->retention, analyser->sink);
     emit(analyser, record);
     if (record->type == RECORD_TICK)
         symbolizer_refresh(analyser->symbolizer);
@@ -218,6 +234,12 @@ static void take_item(struct analyser *analyser, const struct queue_item *item)
     case QUEUE_SYSCALL:
         syscall_tally_take(analyser->syscalls, &item->syscall);
         break;
+    case QUEUE_FAULT:
+        take_fault(analyser, &item->sample);
+        break;
+    case QUEUE_SIZE:
+        retention_take_size(&analyser->retention, &item->size);
+        break;
     case QUEUE_MAPS:
         symbolizer_load_maps(symbolizer, space->pid, space->text);
         break;
@@ -228,9 +250,11 @@ static void take_item(struct analyser *analyser, const struct queue_item *item)
         symbolizer_fork(symbolizer, space->parent, space->pid);
         break;
     case QUEUE_EXEC:
+        retention_end_process(&analyser->retention, space->pid);
         symbolizer_exec(symbolizer, space->pid);
         break;
     case QUEUE_EXIT:
+        retention_end_process(&analyser->retention, space->pid);
         symbolizer_exit(symbolizer, space->pid);
         break;
     case QUEUE_THREAD_STACK:
@@ -258,5 +282,6 @@ void analyser_run(struct analyser_queue *queue, struct symbolizer *symbolizer,
     map_free(&analyser.nameless);
     syscall_tally_destroy(analyser.syscalls);
     emitted_symbols_free(&analyser.emitted);
+    retention_free(&analyser.retention);
     notices_free(&analyser.notices);
 }

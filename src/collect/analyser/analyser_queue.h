@@ -14,6 +14,8 @@ enum queue_kind {
     QUEUE_WAIT,
     QUEUE_LINK,
     QUEUE_SYSCALL,
+    QUEUE_FAULT,
+    QUEUE_SIZE,
     QUEUE_MAPS,
     QUEUE_MAP,
     QUEUE_FORK,
@@ -32,6 +34,8 @@ struct queue_sample {
     double duty; /* SAMPLE: the share of the time that its sampler is on */
     struct stack_capture capture;
     uint64_t data_address;
+    uint64_t page_size; /* FAULT, or 0 */
+    uint64_t ns;        /* FAULT: when it was read */
     uint64_t latency;
     const char *detail; /* ACCESS: the data source. BLOCK: the wait channel, or empty */
 };
@@ -53,6 +57,14 @@ struct queue_link {
     struct stack_capture *waker; /* or NULL */
 };
 
+struct queue_size {
+    struct growth_record growth;
+    pid_t tid;       /* a live thread of the process */
+    bool sampled;    /* page faults are, so its pages are to be checked */
+    uint64_t faults; /* its minor faults so far, if they are sampled */
+    uint64_t ns;
+};
+
 struct queue_space {
     pid_t pid;
     pid_t parent;           /* FORK */
@@ -69,6 +81,7 @@ struct queue_item {
         struct queue_sample sample;
         struct queue_wait wait;
         struct queue_link link;
+        struct queue_size size;
         struct queue_space space;
         struct syscall_step syscall;
     };

@@ -179,6 +179,21 @@ static void add_switch_event_sets(struct open_list *list, const struct plan_view
     }
 }
 
+/* Minor faults are counted once they are served, when the page has a size. A kernel that counts
+ * lost records is new enough to give that. */
+static void add_faults(struct open_list *list, const struct plan_view *plan, uint32_t period)
+{
+    struct event_set_config config =
+        software_event_set(SET_FAULTS, RINGS_SAMPLES, PERF_COUNT_SW_PAGE_FAULTS_MIN);
+    struct perf_event_attr *attr = &config.group.members[0].part.attr;
+    attr->sample_period = config.reopenings = period;
+    attr->exclude_kernel = attr->exclude_hv = !plan->abilities.kernel_mode;
+    attr->sample_type =
+        PERF_SAMPLE_ADDR | (plan->abilities.lost_counts ? PERF_SAMPLE_DATA_PAGE_SIZE : 0);
+    ask_for_callers(attr, call_graph_method(CALL_GRAPH_AUTO), BLOCK_STACK);
+    add_ring_event_set(list, config, plan);
+}
+
 /* The rings keep their sizes while the bell is closed, so that the tracker stays open. */
 static void add_bell(struct open_list *list, const struct plan_view *plan,
                      struct sampling_choice choice)
@@ -217,6 +232,8 @@ struct open_list open_list_make(const struct plan_view *plan, struct sampling_ch
     add_ring_event_set(&list, tracker_event_set(), plan);
     add_bell(&list, plan, choice);
     add_switch_event_sets(&list, plan, choice);
+    if (choice.faults)
+        add_faults(&list, plan, choice.fault_period);
     if (choice.syscalls)
         syscall_sets_add(&list, choice.tracepoints);
     for (size_t i = 0; i < plan->sampler_count; i++)

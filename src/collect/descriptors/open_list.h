@@ -13,6 +13,7 @@ enum event_set_kind {
     SET_BLOCKS, /* the stack at each context switch */
     SET_WAKES,  /* some of the wakes, with the waker's stack */
     SET_SYSCALLS,
+    SET_FAULTS, /* some page faults, with their addresses and stacks */
     SET_SAMPLER,
     SET_COUNTERS,
 };
@@ -54,6 +55,8 @@ struct sampling_choice {
     uint64_t wake_tracepoint; /* its id; 0 if wakes cannot be sampled */
     bool syscalls;
     struct syscall_tracepoints tracepoints; /* without them, calls are sampled */
+    bool faults;
+    uint32_t fault_period;
 };
 
 struct open_list {

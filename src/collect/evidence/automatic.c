@@ -62,6 +62,16 @@ static void choose_syscalls(struct sampling_choice *choice)
     choice->syscalls = true;
 }
 
+static bool grows(const struct signs *signs)
+{
+    return signs->memory_rises;
+}
+
+static void choose_faults(struct sampling_choice *choice)
+{
+    choice->faults = true;
+}
+
 static const struct evidence_row {
     enum evidence_kind kind;
     bool (*sign)(const struct signs *signs);
@@ -71,6 +81,7 @@ static const struct evidence_row {
     {EVIDENCE_WAITS, waits, switches_little, choose_waits},
     {EVIDENCE_CALL_GRAPHS, sits_in_kernel, switches_little, choose_call_graphs},
     {EVIDENCE_SYSCALLS, calls_much, tracing_pays, choose_syscalls},
+    {EVIDENCE_MEMORY, grows, NULL, choose_faults},
 };
 
 void automatic_decide(struct automatic_evidence *automatic, const struct signs *signs, uint64_t now)
@@ -103,6 +114,7 @@ bool automatic_look(struct automatic_evidence *automatic, struct tasks *tasks,
     struct signs signs;
     if (signs_read(&automatic->reader, tasks, &signs)) {
         signs.overhead_limit = overhead_limit > 0 ? overhead_limit : INFINITY;
+        signs.memory_rises = automatic->memory_rises;
         automatic_decide(automatic, &signs, now);
     }
     const bool early = now - automatic->first_ns < EARLY_S * NS_PER_S;

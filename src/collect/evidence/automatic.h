@@ -15,6 +15,7 @@ struct automatic_evidence {
     uint32_t showing;                  /* the signs at the last look */
     uint64_t shown_ns[EVIDENCE_COUNT]; /* when each last showed twice running */
     struct sign_reader reader;
+    bool memory_rises; /* the caller keeps this sign up to date */
     uint64_t first_ns;
     uint64_t due_ns; /* of the next look */
 };

@@ -64,7 +64,7 @@ static void look_at_threads(struct sign_reader *reader, struct tasks *tasks, uin
 }
 
 /* The oldest processes, which in time account for the children that they reap. */
-static void look_at_processes(struct sign_reader *reader, const struct tasks *tasks, double seconds,
+static void look_at_processes(struct sign_reader *reader, const struct tasks *tasks,
                               struct signs *signs)
 {
     struct sign_reader sums = {0};
@@ -76,20 +76,15 @@ static void look_at_processes(struct sign_reader *reader, const struct tasks *ta
             !proc_process_stat(thread->tid, &stat))
             continue;
         process_add_accounted(&sums.accounted, &stat);
-        sums.resident_bytes += stat.resident_bytes;
         sums.processes ^= hash_number(thread->serial);
     }
-    signs->resident_bytes = (double)sums.resident_bytes;
     if (sums.processes == reader->processes) {
         const uint64_t kernel = saturating_sub(sums.accounted.kernel, reader->accounted.kernel);
         const uint64_t all = kernel + saturating_sub(sums.accounted.user, reader->accounted.user);
         if (all >= LEAST_ACCOUNTED_MS * NS_PER_MS)
             signs->kernel_share = (double)kernel / (double)all;
-        signs->growth_bytes_per_s =
-            (signs->resident_bytes - (double)reader->resident_bytes) / seconds;
     }
     reader->accounted = sums.accounted;
-    reader->resident_bytes = sums.resident_bytes;
     reader->processes = sums.processes;
 }
 
@@ -101,7 +96,7 @@ bool signs_read(struct sign_reader *reader, struct tasks *tasks, struct signs *s
     *signs = (struct signs){.births_per_s = (tasks->last_serial - reader->last_serial) / seconds};
     if (!first)
         look_at_threads(reader, tasks, now, signs);
-    look_at_processes(reader, tasks, seconds, signs);
+    look_at_processes(reader, tasks, signs);
     reader->last_serial = tasks->last_serial;
     reader->looked_ns = now;
     return !first;

@@ -6,12 +6,11 @@
 
 /* Over the time since the last look. In a large target, some threads stand for the rest. */
 struct signs {
-    double cpus;           /* how many it kept busy */
-    double kernel_share;   /* of its CPU time, from 0 to 1; 0 if it used too little to tell */
-    double switches_per_s; /* how often its threads were given a CPU */
-    double births_per_s;   /* of threads and processes */
-    double resident_bytes;
-    double growth_bytes_per_s;
+    double cpus;              /* how many it kept busy */
+    double kernel_share;      /* of its CPU time, from 0 to 1; 0 if it used too little to tell */
+    double switches_per_s;    /* how often its threads were given a CPU */
+    double births_per_s;      /* of threads and processes */
+    bool memory_rises;        /* see process_sizes.h */
     unsigned busy_threads;    /* running or ready to, nearly all of the time */
     unsigned waiting_threads; /* the others, but for a main thread that never woke */
     double overhead_limit;    /* the slowdown that measuring may cause, or INFINITY */
@@ -22,8 +21,7 @@ struct sign_reader {
     uint64_t looked_ns;
     uint32_t last_serial;
     struct mode_split accounted;
-    uint64_t resident_bytes;
-    uint64_t processes; /* a hash of those that the two sums are of */
+    uint64_t processes; /* a hash of those that the sum is of */
     size_t next_thread;
 };
 

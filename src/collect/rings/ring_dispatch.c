@@ -187,6 +187,7 @@ static void queue_sample(struct target_state *target, const struct event_set *se
     const struct event_set_config *config = &set->config;
     const struct plan_member *source = &config->group.members[0];
     const enum queue_kind kind = config->kind == SET_BLOCKS     ? QUEUE_BLOCK
+                                 : config->kind == SET_FAULTS   ? QUEUE_FAULT
                                  : config->role == SAMPLER_DATA ? QUEUE_ACCESS
                                                                 : QUEUE_SAMPLE;
     if (kind == QUEUE_ACCESS)
@@ -213,6 +214,8 @@ static void queue_sample(struct target_state *target, const struct event_set *se
                     .memory = sample->stack,
                     .memory_size = sample->stack_size},
         .data_address = sample->address,
+        .page_size = sample->page_size,
+        .ns = kind == QUEUE_FAULT ? clock_now() : 0,
         .latency = sample->latency,
         .detail = kind == QUEUE_ACCESS ? decode_data_source(sample->data_source) : "",
     };
@@ -266,6 +269,7 @@ static void take_sample(struct dispatcher *dispatcher, struct event_set *set,
         thread->cpu = record->cpu;
     if (config->kind == SET_SAMPLER)
         weigh_sample(dispatcher, config, thread, &record->sample);
+    dispatcher->faults.samples += config->kind == SET_FAULTS;
     if (queue_pressure(target->queue) >= QUEUE_SHED) {
         dispatcher->activity.dropped++;
         return;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/links/links.h"
+#include "collect/memory/fault_period.h"
 #include "collect/syscalls/syscall_tracer.h"
 #include "collect/tasks/target_state.h"
 #include "collect/waits/waits.h"
@@ -24,6 +25,7 @@ struct dispatcher {
     struct syscall_tracer *syscalls;
     struct link_tracker *links;
     struct ring_activity activity;
+    struct fault_period faults;
     struct map estimates; /* thread (0: idle) and event → summed periods, for rows from samples */
     bool overflowed;      /* a ring was full since losses were last taken */
     uint64_t lost;        /* over the run, from LOST records */

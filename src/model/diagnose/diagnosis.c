@@ -32,7 +32,7 @@ static struct ruled_reading publish(const struct diagnosis_rule *rule, struct fi
                     .alike = finding->alike,
                     .weight = fmax(finding->weight, 0)},
         .rule = rule,
-        .limits = true,
+        .limits = !finding->aside,
     };
     text_copy(ruled.reading.text, DIAGNOSIS_TEXT_SIZE, buffer_text(&finding->text));
     text_copy(ruled.reading.next, DIAGNOSIS_TEXT_SIZE, buffer_text(&finding->next));
@@ -178,7 +178,8 @@ static bool explains(const struct ruled_reading *cause, const struct ruled_readi
 {
     const uint32_t a = cause->reading.thread;
     const uint32_t b = symptom->reading.thread;
-    return cause->rule->explains & 1U << symptom->reading.kind && (a == b || !a || !b);
+    return cause->limits && cause->rule->explains & 1U << symptom->reading.kind &&
+           (a == b || !a || !b);
 }
 
 static int compare_findings(const void *left, const void *right)

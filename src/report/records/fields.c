@@ -3,6 +3,7 @@
 #include "base/os/clock.h"
 #include "model/diagnose/diagnosis.h"
 #include "model/diagnose/waits.h"
+#include "model/memory/memory.h"
 #include "model/query/data.h"
 #include "model/query/flat_profile.h"
 #include "model/syscalls/syscalls.h"
@@ -490,6 +491,50 @@ SECTION(data, void)
     data_table_free(&table);
 }
 
+SECTION(retained_stack, struct retained_stack)
+{
+    const struct function *toucher = memory_toucher(snapshot, item->stack);
+    const char *name = toucher ? toucher->name : NULL;
+    struct buffer frames = {0};
+    if (writer->format == AS_CSV)
+        report_add_frames(&frames, snapshot, item->stack);
+    FIELDS({
+        {"stack", LIST(stack, &item->stack),
+         SUBJECT("retained", item->pid, NAN, NAN, frames.bytes, NULL)},
+        {"function", TEXT(name)},
+        {"pid", COUNT(item->pid)},
+        {"bytes", COUNT(item->bytes), .unit = "B",
+         SERIES("retained_bytes",
+                "Estimated memory that stays, by the function that first touched it.", item->bytes,
+                {{"function", name ? name : ""}})},
+        {"growth_bytes_per_second", COUNT(rint(item->bytes_per_s)), .unit = "B/s"},
+        {"samples", COUNT(item->samples), .unit = ""},
+        {"estimated", FLAG(true), .unit = ""},
+    });
+    buffer_free(&frames);
+}
+
+SECTION(retained, void)
+{
+    const struct retained_table table = memory_retained(snapshot, span, 0);
+    for (size_t i = 0; i < report_top(table.count, writer->report.options); i++)
+        FIELD(OBJECT(retained_stack, &table.rows[i]));
+    free(table.rows);
+}
+
+SECTION(memory, struct target_memory)
+{
+    const bool sampled = snapshot_has(snapshot, EVIDENCE_MEMORY);
+    FIELDS({
+        {"resident_bytes", COUNT(item->resident_bytes), .unit = sampled ? "B" : NULL,
+         SUBJECT("memory", NAN, NAN, NAN, NULL, NULL)},
+        {"growth_bytes_per_second", COUNT(rint(item->bytes_per_s)), .unit = sampled ? "B/s" : NULL,
+         SERIES("memory_growth_bytes_per_second", "The recent growth of anonymous memory.",
+                item->bytes_per_s)},
+        {"retained", LIST(retained, NULL), .absent = !sampled},
+    });
+}
+
 SECTION(reading, struct diagnosis)
 {
     const ptrdiff_t index = snapshot_find_thread(snapshot, item->thread);
@@ -569,6 +614,7 @@ static void write_span(struct field_writer *writer)
         {"syscalls", LIST(syscalls, NULL), .absent = !snapshot_has(snapshot, EVIDENCE_SYSCALLS),
          .only = AS_JSON | AS_CSV},
         {"data", LIST(data, NULL), .absent = !snapshot->data_event, .only = AS_JSON | AS_CSV},
+        {"memory", OBJECT(memory, memory_of(snapshot))},
         {"reading", OBJECT(found->kind == DIAGNOSIS_NONE ? NULL : reading, found)},
         {"findings", LIST(findings, found), .only = AS_JSON},
         {"automatic", OBJECT(automatic, NULL), .only = AS_JSON},

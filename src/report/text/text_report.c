@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "report/text/text_layout.h"
+#include "report/text/text_memory.h"
 #include "report/text/text_readings.h"
 #include "report/text/text_samples.h"
 #include "report/text/text_syscalls.h"
@@ -242,6 +243,8 @@ void text_write_span(const struct report *report)
             text_write_waits(report);
         if (snapshot_has(snapshot, EVIDENCE_SYSCALLS))
             text_write_syscalls(report);
+        if (snapshot_has(snapshot, EVIDENCE_MEMORY))
+            text_write_memory(report);
         if (snapshot->data_event)
             text_write_data(report);
         write_overhead(report);

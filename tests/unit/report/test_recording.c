@@ -37,6 +37,8 @@ static const struct record records[] = {
     {RECORD_SAMPLE, .sample = {1, 2, 3, 4, 5, 6}},
     {RECORD_WAIT, .wait = {1, 2, REASON_FUTEX, 3, 4}},
     {RECORD_ACCESS, .access = {1, 2, 3, 4, 5, 6, "L1"}},
+    {RECORD_GROWTH, .growth = {7, "leak", 2, 1, -0.5, 3, true, true, true, true}},
+    {RECORD_RETAINED, .retained = {1, 2, 3, -4.5}},
     {RECORD_THREAD_COUNTS, .counts = {1, counts, 5, {2.5, NAN}}},
     {RECORD_CPU_COUNTS, .counts = {1, counts, 2, {INFINITY, 3}}},
     {RECORD_TOTAL, .total = {1, STATUS_PARTIAL, 0x1p53, 0x1p53 - 1, 3, 4}},
@@ -52,7 +54,7 @@ static const struct record records[] = {
 };
 
 enum {
-    UP_TO_THE_TICK = 18
+    UP_TO_THE_TICK = 20
 };
 
 static void same_text(const char **got, const char *wanted)
@@ -68,6 +70,9 @@ static void same_text(const char **got, const char *wanted)
 static void follow_pointers(struct record *got, const struct record *wanted)
 {
     switch (wanted->type) {
+    case RECORD_GROWTH:
+        same_text(&got->growth.name, wanted->growth.name);
+        break;
     case RECORD_RUN:
         same_text(&got->run.command, wanted->run.command);
         same_text(&got->run.tag, wanted->run.tag);
@@ -176,7 +181,7 @@ static enum recording_state read_in_steps(const char *bytes, size_t size, size_t
 static void test_every_field_survives_however_the_bytes_arrive(void **state)
 {
     (void)state;
-    assert_int_equal(COUNT_OF(records), RECORD_WAIT_END + 1);
+    assert_int_equal(COUNT_OF(records), RECORD_RETAINED + 1);
     struct buffer bytes = record_all(records, COUNT_OF(records));
     for (size_t step = 1; step <= bytes.size; step++) {
         size_t seen = 0;

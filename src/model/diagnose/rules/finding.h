@@ -25,6 +25,7 @@ struct finding {
     const struct function *function;
     double weight;
     uint32_t alike;
+    bool aside; /* it holds, but is not the cause of the symptoms that its rule explains */
     struct buffer text;
     struct buffer next;
     struct buffer unseen;

@@ -38,11 +38,16 @@ static void add_whereabouts(struct finding *finding, const struct evidence *evid
         add_hot_spot(&finding->text, "; it", evidence);
 }
 
+bool faults_are_many(const struct evidence *evidence)
+{
+    return 100 * evidence->faults_per_s / evidence->cpu >= MANY_FAULTS_PER_CPU_S &&
+           evidence->kernel >= LEAST_KERNEL && !evidence->system_call;
+}
+
 bool read_faults(const struct evidence *evidence, struct finding *finding)
 {
     struct buffer *out = &finding->text;
-    if (!(100 * evidence->faults_per_s / evidence->cpu >= MANY_FAULTS_PER_CPU_S) ||
-        !(evidence->kernel >= LEAST_KERNEL) || evidence->system_call)
+    if (!faults_are_many(evidence))
         return false;
     buffer_printf(out, " takes %.0fk page faults a second", evidence->faults_per_s / 1000);
     if (evidence->fault_site.function && evidence->fault_site.percent < NEARLY_ALL)

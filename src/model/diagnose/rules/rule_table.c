@@ -23,6 +23,8 @@ const struct diagnosis_rule diagnosis_rules[] = {
      .explains = KIND(FAULTS) | KIND(KERNEL) | KIND(CPU)},
     {DIAGNOSIS_SYSCALLS, SHOWN_IN_SYSCALLS, .find = find_small_syscalls,
      .explains = KIND(KERNEL) | KIND(CPU)},
+    {DIAGNOSIS_MEMORY_GROWTH, SHOWN_IN_MEMORY, .find = find_memory_growth,
+     .explains = KIND(BLOCKED) | KIND(RUNQUEUE) | KIND(FAULTS) | KIND(KERNEL) | KIND(CPU)},
 
     /* Symptoms. */
     {DIAGNOSIS_RUNQUEUE, SHOWN_IN_THREADS, .read = read_runqueue},

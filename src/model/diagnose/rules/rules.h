@@ -33,6 +33,7 @@ target_rule find_held_locks, find_own_locks, find_stages, find_peers, find_stall
 subject_rule read_runqueue, read_blocked;
 
 /* on_cpu.c */
+bool faults_are_many(const struct evidence *evidence);
 subject_rule read_faults, read_kernel, read_cache, read_branches, read_low_ipc, read_cpu;
 
 /* outside.c */
@@ -40,6 +41,9 @@ target_rule find_throttling, find_memory_pressure, find_major_faults;
 
 /* syscalls.c */
 target_rule find_small_syscalls, find_remapping, find_frequent_syncs;
+
+/* memory_growth.c */
+target_rule find_memory_growth;
 
 /* idle.c */
 target_rule find_idle;

@@ -1,0 +1,176 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <math.h>
+#include <unistd.h>
+
+#include "base/os/clock.h"
+#include "collect/memory/fault_period.h"
+#include "collect/memory/size_trend.h"
+#include "collect/memory/stack_tally.h"
+
+#define MB 1e6
+
+static double ramp(double s)
+{
+    return 5 * MB + 2 * MB * s;
+}
+
+static double steps(double s)
+{
+    return MB * floor(2 * s);
+}
+
+static double ramp_after_start_up(double s)
+{
+    return fmin(s, 0.5) * 400 * MB + 2 * MB * s;
+}
+
+static double ramp_under_scratch(double s)
+{
+    return ramp(s) + (lround(10 * s) % 7 == 3 ? 50 * MB : 0);
+}
+
+static double late_ramp(double s)
+{
+    return 2 * MB * fmax(s - 1.5, 0);
+}
+
+static double once(double s)
+{
+    return 50 * MB * fmin(s, 2);
+}
+
+static double sawtooth(double s)
+{
+    return 20 * MB * fmod(s, 2.05);
+}
+
+static struct size_trend trend_over_four_seconds(double (*size)(double))
+{
+    struct size_history history = {0};
+    for (int tenth = 1; tenth <= 40; tenth++)
+        size_history_add(&history, tenth / 10.0, size(tenth / 10.0));
+    return size_trend_of(&history);
+}
+
+static void steady_growth_has_its_rate(void **state)
+{
+    (void)state;
+    double (*const sizes[])(double) = {ramp, steps, ramp_after_start_up, ramp_under_scratch,
+                                       late_ramp};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        const struct size_trend trend = trend_over_four_seconds(sizes[i]);
+        assert_true(trend.steady);
+        assert_in_range(trend.bytes_per_s, 1.9 * MB, 2.1 * MB);
+    }
+}
+
+static void start_up_and_a_sawtooth_are_no_growth(void **state)
+{
+    (void)state;
+    assert_false(trend_over_four_seconds(once).steady);
+    assert_false(trend_over_four_seconds(sawtooth).steady);
+}
+
+/* The process has the pages from the first number up to the second. */
+static bool read_range(void *range, uint64_t block, enum page_state states[static PAGEMAP_BLOCK])
+{
+    const uint64_t *ends = range;
+    for (uint64_t i = 0, page = block * PAGEMAP_BLOCK; i < PAGEMAP_BLOCK; i++, page++)
+        states[i] = page >= ends[0] && page < ends[1] ? PAGE_OWN : PAGE_GONE;
+    return true;
+}
+
+static void touch(struct touched_pages *pages, uint64_t page, double period)
+{
+    touched_pages_add(
+        pages, (struct touched_page){page, pages->all.count, period * getpagesize(), .stack = 1});
+}
+
+/* In pages. */
+static long staying(struct touched_pages *pages, uint64_t first, uint64_t end, double anonymous)
+{
+    uint64_t range[] = {first, end};
+    touched_pages_check(pages, (struct page_reader){read_range, range}, anonymous * getpagesize(),
+                        NS_PER_S);
+    struct stack_tallies tallies = {0};
+    stack_tallies_add(&tallies, pages, NS_PER_S);
+    const long bytes = tallies.all->rows.count ? (long)tallies.all->rows.items->bytes : 0;
+    stack_tallies_free(&tallies);
+    return bytes / getpagesize();
+}
+
+static void freed_pages_go_and_moved_pages_stay(void **state)
+{
+    (void)state;
+    struct touched_pages pages = {0};
+    for (uint64_t page = 0; page < 2000; page += 10)
+        touch(&pages, page, 10);
+    assert_int_equal(staying(&pages, 0, 2000, 2500), 2000);
+    assert_int_equal(staying(&pages, 0, 1000, 1500), 1000);
+    assert_int_equal(staying(&pages, 9000, 10000, 1500), 1000);
+    assert_int_equal(staying(&pages, 0, 0, 500), 0);
+    touched_pages_free(&pages);
+}
+
+static void addresses_that_are_reused_do_not_add_up(void **state)
+{
+    (void)state;
+    struct touched_pages pages = {0};
+    for (uint64_t sample = 0; sample < 1000; sample++)
+        touch(&pages, sample * 67 % 200, 67);
+    assert_in_range(staying(&pages, 0, 200, 200), 200, 2 * 200 + 67);
+    touched_pages_free(&pages);
+}
+
+/* Stack 2 touches and frees the addresses that stack 1 then takes over. */
+static void freed_addresses_belong_to_their_next_user(void **state)
+{
+    (void)state;
+    struct touched_pages pages = {0};
+    for (uint64_t end = PAGEMAP_BLOCK; end <= UINT64_C(8) * PAGEMAP_BLOCK; end += PAGEMAP_BLOCK) {
+        for (uint64_t page = end - PAGEMAP_BLOCK; page < end; page += 16) {
+            touch(&pages, page, 16);
+            for (uint64_t ahead = 1; ahead < 5; ahead++) {
+                touch(&pages, page + 17 * ahead, 16);
+                pages.all.items[pages.all.count - 1].stack = 2;
+            }
+        }
+        staying(&pages, 0, end, (double)end);
+    }
+    size_t late_samples[3] = {0};
+    vec_each (page, &pages.all)
+        late_samples[page->stack] += page->page >= UINT64_C(4) * PAGEMAP_BLOCK;
+    assert_int_equal(late_samples[1], 4 * PAGEMAP_BLOCK / 16);
+    assert_int_equal(late_samples[2], 0);
+    touched_pages_free(&pages);
+}
+
+static void the_period_follows_the_rate_of_faults(void **state)
+{
+    (void)state;
+    struct fault_period period = {0};
+    assert_false(fault_period_review(&period, NS_PER_S));
+    assert_true(fault_period_review(&period, 2 * NS_PER_S));
+    assert_int_equal(fault_period_now(&period), 1);
+    period.samples = 15000;
+    assert_true(fault_period_review(&period, 2 * NS_PER_S + 100 * NS_PER_MS));
+    assert_int_equal(fault_period_now(&period), 409);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(steady_growth_has_its_rate),
+        cmocka_unit_test(start_up_and_a_sawtooth_are_no_growth),
+        cmocka_unit_test(freed_pages_go_and_moved_pages_stay),
+        cmocka_unit_test(addresses_that_are_reused_do_not_add_up),
+        cmocka_unit_test(freed_addresses_belong_to_their_next_user),
+        cmocka_unit_test(the_period_follows_the_rate_of_faults),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -46,11 +46,11 @@ void format_touch_site(struct buffer *out, const struct snapshot *snapshot, uint
 {
     const struct function *frames[STACK_MAX_DEPTH];
     const struct function *toucher = memory_toucher(snapshot, stack);
-    const struct function *callee = NULL;
+    const struct function *leaf = NULL;
     size_t shown = 0;
     for (size_t depth = stack_frames(snapshot, stack, frames); depth-- && shown < SITE_FRAMES;) {
         const struct function *frame = frames[depth];
-        callee = shown || frame == toucher || frame->nameless ? callee : frame;
+        leaf = leaf || shown || frame == toucher || frame->nameless ? leaf : frame;
         if (shown ? frame->origin != toucher->origin || strcmp(frame->name, "_start") == 0
                   : frame != toucher)
             continue;
@@ -58,9 +58,9 @@ void format_touch_site(struct buffer *out, const struct snapshot *snapshot, uint
         fit_symbol(out, frame->name, SHORT_NAME_WIDTH, ascii);
     }
     buffer_add_text(out, shown ? "" : "[no stack]");
-    if (callee) {
+    if (leaf) {
         buffer_add_text(out, " (");
-        fit_symbol(out, callee->name, SHORT_NAME_WIDTH, ascii);
+        fit_symbol(out, leaf->name, SHORT_NAME_WIDTH, ascii);
         buffer_add_text(out, ")");
     }
 }

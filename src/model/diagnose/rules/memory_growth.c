@@ -62,6 +62,13 @@ static const struct snapshot_thread *first_thread(const struct snapshot *snapsho
     return NULL;
 }
 
+/* On a crowded machine, a thread that naps between short jobs is also queued most of the time. */
+static bool computes(const struct inquiry *inquiry, const struct snapshot_thread *thread)
+{
+    const double activity = evidence_activity(inquiry->snapshot, inquiry->window, thread);
+    return activity >= CPU_BOUND && evidence_gather(inquiry->judged, thread).cpu >= 100 - activity;
+}
+
 /* A program that computes flat out, or waits for a lock or a disk, may well grow as it works. */
 static bool has_other_limit(const struct inquiry *inquiry)
 {
@@ -71,9 +78,8 @@ static bool has_other_limit(const struct inquiry *inquiry)
         if (wait->row.rank == WAIT_STALL && wait->row.reason != REASON_SLEEP)
             stalled += percent_of(wait->row.weight / NS_PER_S, inquiry->judged->seconds);
     bool busy = whole->cpu >= CPU_BOUND;
-    for (size_t i = 0; i < inquiry->snapshot->thread_count; i++)
-        busy |= evidence_activity(inquiry->snapshot, inquiry->window,
-                                  &inquiry->snapshot->threads[i]) >= CPU_BOUND;
+    for (size_t i = 0; !busy && i < inquiry->snapshot->thread_count; i++)
+        busy = computes(inquiry, &inquiry->snapshot->threads[i]);
     return stalled >= LEAST_WAITING || (busy && !faults_are_many(whole));
 }
 

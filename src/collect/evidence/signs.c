@@ -10,10 +10,11 @@ enum {
     THREADS_MOST = 32,
     PROCESSES_MOST = 16,
     LATELY_S = 2,
-    LEAST_ACCOUNTED_MS = 20, /* /proc counts in steps of 10 ms */
+    LEAST_ACCOUNTED_MS = 50, /* /proc counts in steps of 10 ms */
 };
 
 #define BUSY_SHARE 0.8
+#define FADE 0.8
 
 static bool is_runnable(const struct thread *thread)
 {
@@ -81,8 +82,10 @@ static void look_at_processes(struct sign_reader *reader, const struct tasks *ta
     if (sums.processes == reader->processes) {
         const uint64_t kernel = saturating_sub(sums.accounted.kernel, reader->accounted.kernel);
         const uint64_t all = kernel + saturating_sub(sums.accounted.user, reader->accounted.user);
-        if (all >= LEAST_ACCOUNTED_MS * NS_PER_MS)
-            signs->kernel_share = (double)kernel / (double)all;
+        reader->recent_kernel_ns = FADE * reader->recent_kernel_ns + (double)kernel;
+        reader->recent_cpu_ns = FADE * reader->recent_cpu_ns + (double)all;
+        if (reader->recent_cpu_ns >= LEAST_ACCOUNTED_MS * NS_PER_MS)
+            signs->kernel_share = reader->recent_kernel_ns / reader->recent_cpu_ns;
     }
     reader->accounted = sums.accounted;
     reader->processes = sums.processes;

@@ -21,6 +21,8 @@ struct sign_reader {
     uint64_t looked_ns;
     uint32_t last_serial;
     struct mode_split accounted;
+    double recent_kernel_ns; /* these two fade from look to look */
+    double recent_cpu_ns;
     uint64_t processes; /* a hash of those that the sum is of */
     size_t next_thread;
 };

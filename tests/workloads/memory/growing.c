@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "workload.h"
+#include "../workload.h"
 
 enum {
     STEP_BYTES = 100 * 1000,

@@ -223,7 +223,7 @@ size_t diagnosis_findings(const struct snapshot *snapshot, enum window window,
     if (!count) {
         struct finding none = {0};
         explain_thin_evidence(&inquiry, &none.unseen);
-        findings[0] = publish(&(const struct diagnosis_rule){DIAGNOSIS_NONE}, &none).reading;
+        findings[0] = publish(&(const struct diagnosis_rule){0}, &none).reading;
     }
     vec_free(&found.all);
     wait_links_free(&links);

@@ -157,7 +157,8 @@ static void gather_samples(struct evidence *evidence, const struct snapshot *sna
         kernel += sum->weight;
         if (culprit && !culprit->module->kernel)
             heaviest_add_item(&entries, culprit, sum->weight);
-        if (!owner->nameless)
+        /* The functions of perf events are busy only because perftop measures. */
+        if (!owner->nameless && !text_starts_with(owner->name, "perf_"))
             heaviest_add_item(&kernel_functions, owner, sum->weight);
         heaviest_add_item(&calls, system_call_of(dictionary, sum->stack), sum->weight);
     }

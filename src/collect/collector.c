@@ -14,6 +14,8 @@
 #include "collect/links/wakes.h"
 #include "collect/memory/process_sizes.h"
 #include "collect/multiplexing/subtotals.h"
+#include "collect/programs/child_waits.h"
+#include "collect/programs/commands.h"
 #include "collect/syscalls/syscall_sets.h"
 #include "collect/tasks/per_thread.h"
 #include "collect/tasks/proc_rescan.h"
@@ -216,7 +218,7 @@ struct collector *collector_open(const struct session_config *config, struct ana
     target->scope = config->target.scope;
     target->inherit = config->target.inherit;
     target->machine = config->machine;
-    target->sets.paused = config->start_paused;
+    target->sets.paused = target->programs.paused = config->start_paused;
     target->sets.before_exec = target->scope == SCOPE_COMMAND;
     collector->contention.target = target;
     adapt_plan(collector, contention_at_start(&collector->contention, config->plan));
@@ -385,6 +387,13 @@ static uint64_t follow_memory(struct collector *collector)
     return collector->sizes.due_ns;
 }
 
+static uint64_t follow_programs(struct target_state *target)
+{
+    const uint64_t now = clock_now();
+    return earliest(commands_read_due(&target->programs, &target->tasks, now),
+                    child_waits_look(&target->programs, &target->tasks, now));
+}
+
 uint64_t collector_work(struct collector *collector)
 {
     struct target_state *target = &collector->target;
@@ -394,7 +403,8 @@ uint64_t collector_work(struct collector *collector)
     const uint64_t signs_at = earliest(follow_signs(collector), size_at);
     const uint64_t look_at =
         earliest(signs_at, syscall_tracer_work(&collector->syscalls, collector->asked_evidence));
-    const uint64_t open_at = per_thread_open_queued(&collector->budget, target, false);
+    const uint64_t open_at = earliest(per_thread_open_queued(&collector->budget, target, false),
+                                      follow_programs(target));
     const uint64_t placed_at = waits_sample_proc(&collector->waits);
     const uint64_t sample_at = earliest(
         placed_at, links_look(&collector->links, collector->waits.enabled && !target->sets.paused));
@@ -476,6 +486,8 @@ void collector_tick(struct collector *collector)
     else
         coverage = count_threads(&collector->counting, &collector->emitted, &tick);
     subtotals_end_interval(&collector->subtotals);
+    commands_end_interval(&target->tasks, now);
+    programs_end_interval(&target->programs, &target->tasks, target->lineage_doubted);
     vec_each_pointer (thread, &target->tasks.threads)
         if (thread_exited(thread))
             tasks_announce_exit(&target->tasks, thread);
@@ -520,6 +532,7 @@ static void set_measuring(struct collector *collector, bool on)
     collector->counting.paused = true;
     event_sets_set_paused(&target->sets, !on);
     dispatch_rings(&collector->dispatcher);
+    target->programs.paused = !on;
     if (on)
         waits_start(&collector->waits);
     else

@@ -6,6 +6,7 @@
 #include "model/build/thread_registry.h"
 #include "model/build/wait_records.h"
 #include "model/memory/memory_totals.h"
+#include "model/programs/program_totals.h"
 #include "model/query/data.h"
 #include "model/syscalls/syscall_buckets.h"
 
@@ -32,6 +33,7 @@ struct model {
     struct event_totals totals;
     struct metric_set metrics;
     struct thread_registry registry;
+    struct program_totals programs;
 
     uint32_t leading_event;
     uint32_t data_event;
@@ -72,6 +74,7 @@ void model_destroy(struct model *model)
     totals_free(&model->totals);
     metrics_free(&model->metrics);
     thread_registry_free(&model->registry);
+    program_totals_free(&model->programs);
     slow_waits_free(&model->slow_waits);
     memory_totals_free(&model->memory);
     bucket_table_free(&model->open_buckets);
@@ -300,6 +303,7 @@ static void take_tick(struct model *model, const struct tick_record *tick)
         totals_discard(&model->totals);
     thread_registry_close(&model->registry, &model->totals, &interval, shown);
     totals_close(&model->totals, &interval);
+    program_totals_close(&model->programs);
     metrics_close(&model->metrics, &model->totals, &interval);
     close_buckets(model, &interval);
 }
@@ -321,6 +325,7 @@ static void zero(struct model *model)
     totals_zero(&model->totals);
     metrics_zero(&model->metrics);
     thread_registry_zero(&model->registry);
+    program_totals_zero(&model->programs);
     refcount_release(model->buckets);
     model->buckets = NULL;
     model->slow_waits.slow.count = 0;
@@ -365,6 +370,7 @@ static const struct snapshot *publish(struct model *model)
     totals_publish(&model->totals, storage, model->shown.samples_user_only);
     metrics_publish(&model->metrics, &model->totals, model->dictionary, storage);
     thread_registry_publish(&model->registry, &model->totals, storage);
+    program_totals_publish(&model->programs, storage);
     publish_sampling(model, storage);
     memory_publish(&model->memory, storage);
     slow_waits_publish(&model->slow_waits, storage);
@@ -448,6 +454,12 @@ const struct snapshot *model_apply(struct model *model, const struct record *rec
         break;
     case RECORD_SUBTOTAL:
         totals_take_subtotal(&model->totals, &record->subtotal);
+        break;
+    case RECORD_PROGRAM:
+        program_totals_take(&model->programs, &record->program);
+        break;
+    case RECORD_COMMAND:
+        thread_registry_take_command(&model->registry, &record->command);
         break;
     case RECORD_TICK:
         take_tick(model, &record->tick);

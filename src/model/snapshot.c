@@ -71,6 +71,14 @@ const char *snapshot_notice(const struct snapshot *snapshot, const char *key)
     return NULL;
 }
 
+const struct snapshot_program *snapshot_program(const struct snapshot *snapshot, const char *name)
+{
+    for (size_t i = 0; i < snapshot->program_count; i++)
+        if (strcmp(snapshot->programs[i].name, name) == 0)
+            return &snapshot->programs[i];
+    return NULL;
+}
+
 const struct function *snapshot_function(const struct snapshot *snapshot, uint32_t id)
 {
     const struct snapshot_storage *storage = storage_of(snapshot);

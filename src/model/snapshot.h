@@ -96,6 +96,7 @@ struct snapshot_thread {
     int32_t pid;
     int32_t tid;
     const char *name;
+    const char *command; /* its process's command line or title; NULL if it was not read */
     char state;
     bool exited;
     bool in_interval;                 /* false once it had exited before this interval */
@@ -104,6 +105,39 @@ struct snapshot_thread {
     const struct timeline_slice *timeline; /* oldest first; with off-CPU measurement */
     size_t timeline_length;
 };
+
+struct program_figures {
+    double runs;    /* those that began, or were first met, in the span */
+    double started; /* the new processes among them */
+    double ended;
+    double life_ns;   /* of those that ended */
+    double waited_ns; /* an estimate of how long it slept while the target waited for it */
+};
+
+enum {
+    PROGRAM_NAME_SIZE = 32
+};
+
+/* The processes of one name, however short. All but `figures` is about the total span. */
+struct snapshot_program {
+    char name[PROGRAM_NAME_SIZE];
+    char waiter[PROGRAM_NAME_SIZE];
+    struct program_figures figures[SPAN_COUNT];
+    double longest_ns;
+    const char *longest_command; /* or NULL */
+    bool varied;                 /* its runs' command lines differ */
+    bool spawned;                /* by fork and exec, and not by fork alone */
+    bool in_sequence;            /* its waiter starts children one after another */
+};
+
+/* A child that never ends, is the only one, or was restarted once and has stayed up since, may be
+ * a service that its parent looks after. */
+static inline bool program_holds_up_target(const struct snapshot_program *program)
+{
+    const struct program_figures *total = &program->figures[SPAN_TOTAL];
+    return program->in_sequence &&
+           (total->ended > 1 || (total->ended > 0 && total->waited_ns <= 3 * total->life_ns));
+}
 
 struct snapshot_cpu {
     uint32_t cpu;
@@ -182,6 +216,11 @@ struct snapshot {
     size_t thread_count;
     const double *unattributed[SPAN_COUNT];
     double lifetime_values[THREAD_VALUE_COUNT]; /* of all threads since the start: never falls */
+    const struct snapshot_program *programs;
+    size_t program_count;
+    bool runs_counted; /* false in older recordings, and over repeated runs */
+    bool
+        runs_incomplete[SPAN_COUNT]; /* records were lost, so the programs' runs are lower bounds */
     const struct snapshot_cpu *cpus;
     size_t cpu_count;
     const struct snapshot_notice *notices;
@@ -235,6 +274,8 @@ ptrdiff_t snapshot_find_metric(const struct snapshot *snapshot, const char *name
 ptrdiff_t snapshot_find_thread(const struct snapshot *snapshot, uint32_t id);
 /* The event that counts CPU time in nanoseconds, which may be a hidden one. */
 ptrdiff_t snapshot_find_clock(const struct snapshot *snapshot);
+/* NULL if no run of it was counted. */
+const struct snapshot_program *snapshot_program(const struct snapshot *snapshot, const char *name);
 /* NULL for an unknown id. */
 const struct function *snapshot_function(const struct snapshot *snapshot, uint32_t id);
 /* The text of the notice with this key, or NULL. */

@@ -1,6 +1,7 @@
 #include "report/column_table.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/os/clock.h"
 
@@ -23,6 +24,12 @@ static bool has_processes(const struct snapshot *snapshot, enum span span)
             (span == SPAN_TOTAL || snapshot->threads[i].in_interval))
             return true;
     return false;
+}
+
+static bool has_runs(const struct snapshot *snapshot, enum span span)
+{
+    (void)span;
+    return snapshot->runs_counted;
 }
 
 static bool has_clock(const struct snapshot *snapshot, enum span span)
@@ -76,6 +83,11 @@ SINGLE_VALUE(tid_value, unless_unattributed(row, row->thread->tid))
 SINGLE_VALUE(pid_value, unless_unattributed(row, row->thread->pid))
 SINGLE_VALUE(thread_count_value, unless_unattributed(row, row->thread->thread_count))
 SINGLE_VALUE(process_count_value, unless_unattributed(row, row->thread->process_count))
+SINGLE_VALUE(runs_value, row->thread->runs)
+SINGLE_VALUE(life_value, row->thread->program && row->thread->program->figures[row->span].ended
+                             ? row->thread->program->figures[row->span].life_ns /
+                                   row->thread->program->figures[row->span].ended
+                             : NAN)
 SINGLE_VALUE(cpu_number_value, row->cpu->cpu)
 SINGLE_VALUE(time_value, counts_of(row)[snapshot_find_clock(row->snapshot)])
 SINGLE_VALUE(busy_value, percent_of_span(row, time_value(row, 0), row->snapshot->seconds))
@@ -111,6 +123,15 @@ static double function_metric_value(const struct row *row, size_t index)
     return row->symbol->metrics[index];
 }
 
+/* A lower bound ends in a plus sign. */
+static struct figure or_more(struct figure figure, double value, bool lower_bound)
+{
+    const size_t length = strlen(figure.text);
+    if (lower_bound && !isnan(value) && length + 1 < sizeof(figure.text))
+        memcpy(figure.text + length, "+", 2);
+    return figure;
+}
+
 #define FORMAT(name, expression)                                                                   \
     static struct figure name(const struct row *row, size_t index, double value)                   \
     {                                                                                              \
@@ -123,6 +144,9 @@ FORMAT(as_id, format_id(value))
 FORMAT(as_percent, format_percent(value))
 FORMAT(as_count, format_count(value))
 FORMAT(as_time, format_time(value))
+FORMAT(as_runs, or_more(format_id(value), value, row->snapshot->runs_incomplete[row->span]))
+FORMAT(as_busy, or_more(format_percent(value), value, row->thread && row->thread->partial))
+FORMAT(as_cpu_time, or_more(format_time(value), value, row->thread && row->thread->partial))
 FORMAT(as_event, format_amount(value, row->snapshot->events[index].unit))
 FORMAT(as_metric, format_metric(value, row->snapshot->metrics[index].unit))
 FORMAT(as_function_metric, format_metric(value, row->snapshot->function_metrics[index].unit))
@@ -130,7 +154,7 @@ FORMAT(as_function_metric, format_metric(value, row->snapshot->function_metrics[
 static const char *name_text(const struct row *row, struct figure *figure)
 {
     (void)figure;
-    return row->thread->name;
+    return *row->thread->label ? row->thread->label : row->thread->name;
 }
 
 static const char *state_text(const struct row *row, struct figure *figure)
@@ -165,16 +189,20 @@ static const struct column_source sources[] = {
      .text = name_text},
     {"name", "PROGRAM", "The name that its processes share.", PROGRAMS, COLUMN_TEXT, 15, 0,
      .text = name_text},
-    {"processes", "PROCS", "The processes that have rows.", PROGRAMS, COLUMN_NUMBER, 5, 1,
-     FIGURE(process_count_value, as_id)},
+    {"runs", "RUNS", "The runs that began, however short; + marks a lower bound.", PROGRAMS,
+     COLUMN_NUMBER, 6, 0, .applies = has_runs, FIGURE(runs_value, as_runs)},
+    {"life", "EACH", "The mean time from start to exit of the runs that ended.", PROGRAMS,
+     COLUMN_NUMBER, 6, 2, .applies = has_runs, FIGURE(life_value, as_time)},
+    {"processes", "PROCS", "The processes that have rows. Counts cover only these.", PROGRAMS,
+     COLUMN_NUMBER, 5, 1, FIGURE(process_count_value, as_id)},
     {"threads", "THR", "The threads that have rows.", PROCESSES | PROGRAMS, COLUMN_NUMBER, 4, 4,
      FIGURE(thread_count_value, as_id)},
     {"state", "S", "R running, S sleeping, D waiting for a device, T stopped, X exited.", TASKS,
      COLUMN_TEXT, 1, 2, .text = state_text},
     {"cpu", "CPU%", "Time on a CPU; 100% is one CPU all the time.", COUNTED, COLUMN_SHARE, 6, 0,
-     .applies = has_clock, FIGURE(busy_value, as_percent)},
+     .applies = has_clock, FIGURE(busy_value, as_busy)},
     {"time", "TIME", "Time on a CPU.", COUNTED, COLUMN_NUMBER, 6, 1, .applies = has_total_time,
-     FIGURE(time_value, as_time)},
+     FIGURE(time_value, as_cpu_time)},
     {"runqueue", "QUEUED", "Time spent ready to run, waiting for a CPU.", TASKS, COLUMN_NUMBER, 6,
      1, .applies = has_off_cpu, FIGURE(wait_share_value, as_percent), .index = THREAD_RUNQUEUE_NS},
     {"blocked", "BLOCKED", "Time spent waiting for a lock, a device, input or a timer.", TASKS,

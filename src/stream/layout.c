@@ -176,6 +176,24 @@ static const struct record_field subtotal[] = {
     ONE(U64, subtotal.running_ns),
 };
 
+static const struct record_field program[] = {
+    ONE(TEXT, program.name),
+    ONE(I32, program.runs),
+    ONE(I32, program.forks),
+    ONE(U32, program.spawns),
+    ONE(BOOL, program.incomplete),
+    ONE(U32, program.ended),
+    ONE(U64, program.life_ns),
+    ONE(U64, program.longest_ns),
+    ONE(TEXT, program.longest_command),
+    ONE(BOOL, program.varied),
+    ONE(U64, program.waited_ns),
+    ONE(TEXT, program.waiter),
+    ONE(BOOL, program.in_sequence),
+};
+
+static const struct record_field command[] = {ONE(U32, command.thread), ONE(TEXT, command.text)};
+
 static const struct record_field tick[] = {
     ONE(U64, tick.elapsed_ns),
     ONE(U64, tick.interval_ns),
@@ -228,6 +246,8 @@ static const struct record_layout layouts[] = {
     [RECORD_SYSCALLS] = LAYOUT(syscalls),
     [RECORD_GROWTH] = LAYOUT(growth),
     [RECORD_RETAINED] = LAYOUT(retained),
+    [RECORD_PROGRAM] = LAYOUT(program),
+    [RECORD_COMMAND] = LAYOUT(command),
 };
 
 const struct record_layout *layout_find(uint64_t type)

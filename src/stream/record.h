@@ -45,6 +45,8 @@ enum record_type {
     RECORD_SYSCALLS,
     RECORD_GROWTH,
     RECORD_RETAINED,
+    RECORD_PROGRAM,
+    RECORD_COMMAND,
 };
 
 struct run_record {
@@ -276,6 +278,36 @@ struct subtotal_record {
     uint64_t running_ns;
 };
 
+/* Beyond so many names, programs share one. */
+#define PROGRAMS_MOST 1024
+#define OTHER_PROGRAMS "[other]"
+
+/* The processes of one name within this interval. A fork is a run of its parent's program until it
+ * calls exec, which takes the run back: so `runs` and `forks` can be negative. */
+struct program_record {
+    const char *name;
+    int32_t runs;
+    int32_t forks;   /* new processes that have not called exec */
+    uint32_t spawns; /* new processes that became this program at their first exec */
+    bool incomplete; /* runs of any program may have gone unrecorded */
+    /* Of the runs that ended, and whose start was seen. */
+    uint32_t ended;
+    uint64_t life_ns;
+    uint64_t longest_ns;
+    const char *longest_command; /* or empty */
+    bool varied;                 /* their command lines differ */
+    /* The time that it slept while the target waited for it, from periodic looks. */
+    uint64_t waited_ns;
+    const char *waiter;
+    bool in_sequence; /* the waiter starts children one after another */
+};
+
+/* The command line or title of this thread's process; empty if it could not be read. */
+struct command_record {
+    uint32_t thread;
+    const char *text;
+};
+
 struct tick_record {
     uint64_t elapsed_ns;  /* since the start */
     uint64_t interval_ns; /* the time measured since the last tick, which leaves out pauses */
@@ -322,6 +354,8 @@ struct record {
         struct counts_record counts;
         struct total_record total;
         struct subtotal_record subtotal;
+        struct program_record program;
+        struct command_record command;
         struct tick_record tick;
         struct end_record end;
     };

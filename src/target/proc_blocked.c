@@ -1,8 +1,10 @@
 #include "target/proc_blocked.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 
 #include "base/os/file.h"
@@ -28,6 +30,29 @@ static bool parse_call(const char *call, struct proc_blocked *out)
     return true;
 }
 
+bool proc_wait_channel(pid_t pid, pid_t tid, char channel[WAIT_CHANNEL_SIZE])
+{
+    if (!file_read_start(channel, WAIT_CHANNEL_SIZE, "/proc/%d/task/%d/wchan", pid, tid) ||
+        strcmp(channel, "0") == 0)
+        channel[0] = '\0';
+    return channel[0];
+}
+
+/* Its inode, or 0. */
+static ino_t output_pipe(pid_t pid)
+{
+    char path[CALL_SIZE];
+    struct stat status;
+    snprintf(path, sizeof(path), "/proc/%d/fd/1", pid);
+    return stat(path, &status) == 0 && S_ISFIFO(status.st_mode) ? status.st_ino : 0;
+}
+
+bool proc_has_own_output_pipe(pid_t pid, pid_t parent)
+{
+    const ino_t pipe = output_pipe(pid);
+    return pipe && pipe != output_pipe(parent);
+}
+
 bool proc_blocked_read(pid_t pid, pid_t tid, struct proc_blocked *out)
 {
     char call[CALL_SIZE];
@@ -36,9 +61,7 @@ bool proc_blocked_read(pid_t pid, pid_t tid, struct proc_blocked *out)
     out->denied = !readable && (errno == EPERM || errno == EACCES);
     if (!out->denied && (!readable || !parse_call(call, out)))
         return false;
-    file_read_start(out->channel, sizeof(out->channel), "/proc/%d/task/%d/wchan", pid, tid);
-    if (strcmp(out->channel, "0") == 0)
-        out->channel[0] = '\0';
+    proc_wait_channel(pid, tid, out->channel);
     if (out->denied)
         return true;
 

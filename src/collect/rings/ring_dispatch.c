@@ -78,6 +78,8 @@ static void take_fork(struct dispatcher *dispatcher, const struct kernel_record 
     const bool found_already = tasks_find_live(&target->tasks, record->tid);
     struct thread *child = target_birth(target, parent, record->pid, record->tid, record->time);
     waits_birth(dispatcher->waits, child);
+    if (record->pid != record->parent.pid)
+        programs_fork(&target->programs, parent, child, record->time);
     if (record->pid != record->parent.pid && !found_already && may_queue_mappings(target)) {
         struct queue_space *space = &queue_add(target->queue, QUEUE_FORK)->space;
         space->pid = record->pid;
@@ -96,6 +98,8 @@ static void take_exit(struct dispatcher *dispatcher, const struct kernel_record 
         thread->born_ns && thread->sampled && !target_is_per_cpu(target);
     target_death(target, thread);
     thread->exited_ns = record->time;
+    if (!thread->process->live_threads)
+        programs_exit(&target->programs, &target->tasks, thread, record->time);
     if (!thread->process->live_threads && !target_is_per_cpu(target))
         target_check_detached(target, thread, record->time);
 }
@@ -113,6 +117,9 @@ static void take_comm(struct target_state *target, const struct kernel_record *r
     }
     if (!thread)
         return;
+    if (record->tid == record->pid)
+        programs_rename(&target->programs, thread, record->comm.name, record->comm.exec,
+                        record->time);
     thread_rename(thread, record->comm.name);
     /* An open that met the exec may have missed the thread's id. */
     if (record->comm.exec)

@@ -22,6 +22,7 @@ void target_free(struct target_state *target)
     outside_free(&target->outside);
     event_sets_free(&target->sets);
     tasks_free(&target->tasks);
+    programs_free(&target->programs);
     notices_free(&target->notices);
     vec_free(&target->newborns);
 }

@@ -5,6 +5,7 @@
 #include "collect/descriptors/event_sets.h"
 #include "collect/evidence/outside.h"
 #include "collect/notices.h"
+#include "collect/programs/programs.h"
 #include "collect/tasks/fork_race.h"
 #include "collect/tasks/tasks.h"
 
@@ -15,6 +16,7 @@ struct target_state {
     struct analyser_queue *queue;
     struct notices notices;
     struct tasks tasks;
+    struct programs programs;
     struct event_sets sets;
     struct outside_reader outside;
 

@@ -15,8 +15,10 @@ void tasks_release(struct tasks *tasks, struct thread *thread)
         map_remove(&tasks->by_tid, (uint32_t)thread->tid);
     map_remove(&tasks->by_serial, thread->serial);
     tasks->exited -= thread_exited(thread);
-    if (--thread->process->threads == 0)
+    if (--thread->process->threads == 0) {
+        free(thread->process->run.command);
         free(thread->process);
+    }
     free(thread);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "collect/analyser/analyser_queue.h"
+#include "collect/programs/program_run.h"
 #include "target/proc.h"
 
 /* Time or samples in each mode. Only their ratio is used. */
@@ -23,6 +24,7 @@ struct task_process {
     bool untracked;         /* it may have spawned or mapped something without a record of it */
     bool in_exec;           /* it has begun an exec, and mapped nothing yet */
     uint64_t virtual_bytes; /* when its mappings were last read */
+    struct program_run run;
 };
 
 /* A thread's time off the CPU. */

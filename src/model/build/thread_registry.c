@@ -2,6 +2,7 @@
 
 #include "base/os/clock.h"
 #include "base/os/cpuset.h"
+#include "model/programs/command_line.h"
 
 enum {
     MAX_THREADS = 1 << 17,
@@ -68,6 +69,7 @@ static void free_thread(struct registered_thread *thread)
 {
     task_counts_free(&thread->counts);
     trend_buffer_free(&thread->timeline);
+    refcount_release(thread->shown.command);
     free(thread->name);
 }
 
@@ -100,6 +102,16 @@ void thread_registry_define(struct thread_registry *registry, const struct threa
     thread->transient = record->transient;
     if (record->exited && thread->life == LIFE_ALIVE)
         thread->life = LIFE_ENDING;
+}
+
+void thread_registry_take_command(struct thread_registry *registry,
+                                  const struct command_record *record)
+{
+    struct registered_thread *thread = find_thread(registry, record->thread);
+    if (!thread)
+        return;
+    refcount_release(thread->shown.command);
+    thread->shown.command = command_keep(record->text);
 }
 
 static double clean_value(double value)
@@ -314,6 +326,26 @@ static void publish_thread(const struct registered_thread *thread, struct snapsh
         storage_hold(pool->storage, thread->timeline.block);
 }
 
+/* One thread of each process holds its command line, and the main thread's is the latest. */
+static void share_commands(struct snapshot_storage *storage, struct snapshot_thread *threads)
+{
+    const size_t count = storage->snapshot.thread_count;
+    struct map holders = {0};
+    for (struct snapshot_thread *thread = threads; thread < threads + count; thread++) {
+        if (thread->command)
+            storage_hold(storage, thread->command);
+        if (thread->command &&
+            (thread->tid == thread->pid || !map_get(&holders, (uint32_t)thread->pid)))
+            map_put_pointer(&holders, (uint32_t)thread->pid, thread);
+    }
+    for (struct snapshot_thread *thread = threads; thread < threads + count; thread++) {
+        const struct snapshot_thread *holder = map_get_pointer(&holders, (uint32_t)thread->pid);
+        if (holder && (thread->tid != thread->pid || holder->tid != holder->pid))
+            thread->command = holder->command;
+    }
+    map_free(&holders);
+}
+
 static void publish_threads(const struct thread_registry *registry, struct row_pool *pool)
 {
     struct snapshot *snapshot = &pool->storage->snapshot;
@@ -333,6 +365,7 @@ static void publish_threads(const struct thread_registry *registry, struct row_p
         shown++->name = names;
         names = stpcpy(names, thread->name) + 1;
     }
+    share_commands(pool->storage, shown - snapshot->thread_count);
 }
 
 static void publish_cpus(const struct thread_registry *registry, struct row_pool *pool)

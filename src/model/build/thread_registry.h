@@ -18,6 +18,8 @@ void thread_registry_define(struct thread_registry *registry, const struct threa
 void thread_registry_take_thread(struct thread_registry *registry,
                                  const struct event_totals *totals,
                                  const struct counts_record *record);
+void thread_registry_take_command(struct thread_registry *registry,
+                                  const struct command_record *record);
 void thread_registry_take_cpu(struct thread_registry *registry, const struct event_totals *totals,
                               const struct counts_record *record);
 void thread_registry_forget_event(struct thread_registry *registry, size_t event);

@@ -301,6 +301,9 @@ static void publish_rows(const struct repeat *repeat, struct snapshot_storage *s
             threads[i].values[value][SPAN_TOTAL] =
                 rint(threads[i].values[value][SPAN_TOTAL] / repeat->runs);
     }
+    storage->snapshot.programs = NULL;
+    storage->snapshot.program_count = 0;
+    storage->snapshot.runs_counted = false;
     storage->snapshot.threads = threads;
     storage->snapshot.thread_count = repeat->threads.count;
     struct snapshot_cpu *cpus =

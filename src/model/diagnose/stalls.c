@@ -67,6 +67,13 @@ static bool never_woke(const struct thread_wait *wait)
            (wait->row.samples <= 1 && wait->row.weight >= UNBROKEN_SHARE * wait->present_ns);
 }
 
+static bool is_awaited(const struct snapshot *snapshot, const struct thread_wait *wait)
+{
+    const struct snapshot_program *program =
+        wait->row.thread ? snapshot_program(snapshot, wait->row.thread) : NULL;
+    return program && program_holds_up_target(program);
+}
+
 struct judged_waits stalls_judge(const struct snapshot *snapshot, enum window window)
 {
     struct judged_waits judged = {.snapshot = snapshot, .window = window};
@@ -77,7 +84,8 @@ struct judged_waits stalls_judge(const struct snapshot *snapshot, enum window wi
         add_thread_times(wait, &judged);
         wait->row.rank = rank_by_stack(wait, wait->site);
         /* What a lone thread waits for is what the target waits for. */
-        if (wait->row.rank == WAIT_PLAIN && snapshot->thread_count > 1 && never_woke(wait))
+        if (wait->row.rank == WAIT_PLAIN && snapshot->thread_count > 1 && never_woke(wait) &&
+            !is_awaited(snapshot, wait))
             wait->row.rank = WAIT_IDLE;
     }
     lock_convoy_mark(&judged);

@@ -1,5 +1,7 @@
 #include "model/query/threads.h"
 
+#include "base/text/text.h"
+#include "model/programs/command_line.h"
 #include "model/storage/sample_scan.h"
 
 static struct thread_row row_of_thread(const struct snapshot_thread *thread, enum span span)
@@ -10,6 +12,7 @@ static struct thread_row row_of_thread(const struct snapshot_thread *thread, enu
         .pid = thread->pid,
         .tid = thread->tid,
         .name = thread->name,
+        .command = thread->command,
         .state = thread->state,
         .exited = thread->exited,
         .thread_count = 1,
@@ -44,6 +47,7 @@ static void add_to_group(struct thread_row *group, double *sums, size_t events,
     }
     if (of_threads && member->tid == member->pid) {
         group->name = member->name;
+        group->command = member->command;
         group->thread = member->thread;
     }
     if (activity(member) > activity(group))
@@ -68,10 +72,10 @@ static void group_rows(struct thread_table *table, size_t events)
     struct map index = {0};
     for (size_t i = 0; i < table->count; i++)
         index_of_key(&index, group_key(&table->rows[i]), index.count);
-    const struct thread_table groups = {.rows = xcalloc(index.count + 1, sizeof(*groups.rows)),
-                                        .count = index.count,
-                                        .sums =
-                                            xcalloc(index.count * events, sizeof(*groups.sums))};
+    const struct thread_table groups = {
+        .rows = xcalloc(index.count + 1, sizeof(*groups.rows)),
+        .count = index.count,
+        .sums = xcalloc((index.count + 1) * events, sizeof(*groups.sums))};
     for (size_t i = 0; i < table->count; i++) {
         const size_t at = index_of_key(&index, group_key(&table->rows[i]), 0);
         add_to_group(&groups.rows[at], groups.sums + at * events, events, &table->rows[i]);
@@ -81,12 +85,73 @@ static void group_rows(struct thread_table *table, size_t events)
     map_free(&index);
 }
 
+/* Gives the programs their runs, and adds those of which no process has a row. */
+static void add_runs(struct thread_table *table, const struct snapshot *snapshot, enum span span)
+{
+    const size_t listed = table->count;
+    struct thread_row *rows = xcalloc(listed + snapshot->program_count + 1, sizeof(*rows));
+    memcpy(rows, table->rows, listed * sizeof(*rows));
+    free(table->rows);
+    table->rows = rows;
+    double *nothing = table->sums + listed * snapshot->event_count;
+    for (size_t i = 0; i < snapshot->event_count; i++)
+        nothing[i] = NAN;
+    struct map index = {0};
+    for (size_t i = 0; i < listed; i++) {
+        map_put_pointer(&index, hash_text(rows[i].name), &rows[i]);
+        rows[i].runs = snapshot->runs_counted ? 0 : NAN;
+    }
+    for (size_t i = 0; i < snapshot->program_count; i++) {
+        const struct snapshot_program *program = &snapshot->programs[i];
+        struct thread_row *row = map_get_pointer(&index, hash_text(program->name));
+        if (!row && program->figures[span].runs <= 0)
+            continue;
+        if (!row) {
+            row = &rows[table->count++];
+            *row = (struct thread_row){
+                .kind = ROW_PROGRAM, .name = program->name, .exited = true, .counts = nothing};
+            for (size_t value = 0; value < THREAD_VALUE_COUNT; value++)
+                row->values[value] = NAN;
+        }
+        row->program = program;
+        row->runs = program->figures[span].runs;
+        row->partial = row->runs > row->process_count;
+    }
+    map_free(&index);
+}
+
+static bool leads_process(const struct thread_row *row)
+{
+    return row->command && row->tid == row->pid;
+}
+
+static void label_rows(struct thread_table *table)
+{
+    struct command_words words = {0};
+    struct thread_row *const end = table->rows + table->count;
+    for (const struct thread_row *row = table->rows; row < end; row++)
+        if (leads_process(row))
+            command_words_add(&words, row->name, row->command);
+    for (struct thread_row *row = table->rows; row < end; row++) {
+        if (!leads_process(row))
+            continue;
+        struct buffer label = {0};
+        buffer_add_text(&label, row->name);
+        command_words_distinguish(&words, row->name, row->command, &label);
+        text_copy(row->label, sizeof(row->label), buffer_text(&label));
+        buffer_free(&label);
+    }
+    command_words_free(&words);
+}
+
 static int compare_busiest(const void *left, const void *right)
 {
     const struct thread_row *a = left;
     const struct thread_row *b = right;
     const double a_ns = isnan(a->cpu_ns) ? -1 : a->cpu_ns;
     const double b_ns = isnan(b->cpu_ns) ? -1 : b->cpu_ns;
+    if (a_ns == b_ns && (!a->thread || !b->thread))
+        return a->runs != b->runs ? COMPARE(b->runs, a->runs) : strcmp(a->name, b->name);
     return a_ns != b_ns ? COMPARE(b_ns, a_ns) : COMPARE(a->thread->id, b->thread->id);
 }
 
@@ -109,12 +174,16 @@ struct thread_table threads_of(const struct snapshot *snapshot, enum span span,
     }
     if (grouping != BY_THREAD)
         group_rows(&table, snapshot->event_count);
-    if (grouping == BY_PROGRAM)
+    if (grouping == BY_PROGRAM) {
         group_rows(&table, snapshot->event_count);
+        add_runs(&table, snapshot, span);
+    } else {
+        label_rows(&table);
+    }
 
     for (struct thread_row *row = table.rows; row < table.rows + table.count; row++) {
         row->cpu_ns = cpu_ns_of(snapshot, row->counts);
-        row->idle = row->cpu_ns == 0;
+        row->idle = row->cpu_ns == 0 && !row->partial;
     }
     qsort(table.rows, table.count, sizeof(*table.rows), compare_busiest);
 
@@ -126,6 +195,7 @@ struct thread_table threads_of(const struct snapshot *snapshot, enum span span,
         .kind = ROW_UNATTRIBUTED,
         .name = snapshot->cpu_count ? "unattributed" : "short-lived and starting threads",
         .state = ' ',
+        .runs = NAN,
         .counts = rest,
         .cpu_ns = cpu_ns_of(snapshot, rest),
     };

@@ -3,6 +3,10 @@
 
 #include "model/snapshot.h"
 
+enum {
+    THREAD_LABEL_SIZE = 48
+};
+
 enum thread_grouping {
     BY_THREAD,
     BY_PROCESS,
@@ -12,7 +16,7 @@ enum thread_grouping {
 enum thread_row_kind {
     ROW_THREAD,
     ROW_PROCESS,
-    ROW_PROGRAM,      /* its pid, tid and thread are those of its first process */
+    ROW_PROGRAM,      /* its pid, tid and thread are those of its first process with a row */
     ROW_UNATTRIBUTED, /* what no thread's row holds */
 };
 
@@ -22,11 +26,16 @@ struct thread_row {
     int32_t pid;
     int32_t tid; /* of a process: its pid */
     const char *name;
-    char state; /* of a process: that of its most active thread */
+    char label[THREAD_LABEL_SIZE]; /* the name, and what sets its process apart; or empty */
+    const char *command;           /* or NULL */
+    char state;                    /* of a process: that of its most active thread */
     bool exited;
     bool idle; /* measured, and never on a CPU in the span */
     uint32_t thread_count;
     uint32_t process_count;
+    const struct snapshot_program *program; /* these three are for programs; it may be NULL */
+    double runs;
+    bool partial;         /* some runs have no rows, so the counts are lower bounds */
     const double *counts; /* one for each of the snapshot's events */
     double cpu_ns;
     double values[THREAD_VALUE_COUNT];

@@ -6,6 +6,7 @@
 #include "model/memory/memory.h"
 #include "model/query/data.h"
 #include "model/query/flat_profile.h"
+#include "model/query/threads.h"
 #include "model/syscalls/syscalls.h"
 
 enum {
@@ -232,6 +233,7 @@ SECTION(thread, struct snapshot_thread)
         {"name", TEXT(item->name),
          SERIES("thread_cpu_ratio", "CPUs used in the last interval by the busiest thread names.",
                 busy > 0 ? busy : NAN, {{"thread", item->name}}, PROMETHEUS_MAX_THREADS)},
+        {"command", TEXT(item->command)},
         {"exited", FLAG(item->exited)},
         {"state", TEXT(item->exited || item->state == '?' ? NULL : state)},
         {"counts", OBJECT(counts, item->counts[span]), .only = AS_JSON | AS_CSV},
@@ -241,6 +243,8 @@ SECTION(thread, struct snapshot_thread)
         FIELD(thread_values[i].name, COUNT(item->values[i][span]),
               .unit = thread_values[i].unit.name,
               .absent = !shows_thread_value(snapshot, i, item->values[i][span]));
+    FIELD(SUBJECT("command", item->pid, item->tid, NAN, item->command, NULL), FLAG(item->exited),
+          .unit = "", .measure = {"exited"}, .absent = !item->command || item->tid != item->pid);
 }
 
 SECTION(threads, void)
@@ -248,6 +252,33 @@ SECTION(threads, void)
     for (size_t i = 0; i < snapshot->thread_count; i++)
         if (snapshot->threads[i].in_interval || span == SPAN_TOTAL)
             FIELD(OBJECT(thread, &snapshot->threads[i]));
+}
+
+SECTION(program, struct thread_row)
+{
+    const bool lower_bound = snapshot->runs_incomplete[span];
+    const struct program_figures none = {0};
+    const struct program_figures *figures = item->program ? &item->program->figures[span] : &none;
+    FIELDS({
+        {"name", TEXT(item->name), SUBJECT("program", NAN, NAN, NAN, item->name, NULL)},
+        {"runs", COUNT(item->runs), .unit = "",
+         .status = lower_bound ? status_name(STATUS_PARTIAL) : NULL},
+        {"runs_lower_bound", FLAG(lower_bound)},
+        {"ended", COUNT(figures->ended), .unit = ""},
+        {"life_ns", COUNT(figures->life_ns), .unit = "ns"},
+        {"processes", COUNT(item->process_count), .unit = ""},
+        {"counts", OBJECT(counts, item->counts)},
+        {"counts_lower_bound", FLAG(item->partial), .unit = ""},
+    });
+}
+
+SECTION(programs, void)
+{
+    struct thread_table table = threads_of(snapshot, span, BY_PROGRAM, 0);
+    for (size_t i = 0; i < table.count; i++)
+        if (table.rows[i].kind == ROW_PROGRAM)
+            FIELD(OBJECT(program, &table.rows[i]));
+    thread_table_free(&table);
 }
 
 SECTION(unattributed, double)
@@ -605,6 +636,8 @@ static void write_span(struct field_writer *writer)
         {"metrics", OBJECT(metrics, NULL)},
         {"metric_margin_percent", OBJECT(metric_margins, NULL)},
         {"threads", LIST(threads, NULL)},
+        {"programs", LIST(programs, NULL), .absent = !snapshot->runs_counted,
+         .only = AS_JSON | AS_CSV},
         {"unattributed", OBJECT(unattributed, snapshot->unattributed[span])},
         {"cpus", LIST(cpus, NULL), .absent = snapshot->scope != SCOPE_CPUS && !snapshot->cpu_count},
         {"sampling", OBJECT(sampling, &snapshot->sampling[span])},

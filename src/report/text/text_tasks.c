@@ -3,7 +3,9 @@
 #include "report/text/text_layout.h"
 
 enum {
-    FEW_THREADS = 8 /* up to here, idle ones keep their rows */
+    FEW_THREADS = 8, /* up to here, idle ones keep their rows */
+    COMMANDS_SHOWN = 8,
+    COMMAND_WIDTH = TEXT_WIDTH - 16,
 };
 
 static const struct task_table {
@@ -20,7 +22,7 @@ static const struct task_table {
 static bool has_shared_names(const struct thread_table *programs)
 {
     for (size_t i = 0; i < programs->count; i++)
-        if (programs->rows[i].process_count > 1)
+        if (programs->rows[i].process_count > 1 || programs->rows[i].partial)
             return true;
     return false;
 }
@@ -38,8 +40,10 @@ static void write_tasks(const struct report *report, const struct task_table *ta
     struct row *rows = xcalloc(table.count, sizeof(*rows));
     size_t shown = 0;
     size_t idle = 0;
+    bool partial = false;
     for (size_t i = 0; i < table.count; i++) {
         const struct thread_row *thread = &table.rows[i];
+        partial |= thread->partial;
         if (thread->idle && table.count > FEW_THREADS)
             idle++;
         else if (shown < limit || thread->kind == ROW_UNATTRIBUTED)
@@ -49,9 +53,30 @@ static void write_tasks(const struct report *report, const struct task_table *ta
     text_write_table(report, tasks->kind, rows, shown);
     if (shown + idle < table.count)
         text_line(report, LINE_FAINT, "less busy %s: %zu", tasks->noun, table.count - shown - idle);
+    if (partial)
+        text_line(report, LINE_FAINT,
+                  "counts cover only the PROCS that had counters, of all the RUNS; + marks a lower "
+                  "bound");
     if (idle)
         text_line(report, LINE_FAINT, "idle %s: %zu", tasks->noun, idle);
     free(rows);
+    thread_table_free(&table);
+}
+
+/* The title already has the command line of a lone process. */
+static void write_commands(const struct report *report)
+{
+    struct thread_table table = threads_of(report->snapshot, report->span, BY_PROCESS, 0);
+    size_t known = 0;
+    for (size_t i = 0; i < table.count; i++)
+        if (table.rows[i].command)
+            table.rows[known++] = table.rows[i];
+    if (known > 1)
+        text_line(report, LINE_HEADING, "Command lines, the busiest first");
+    for (size_t i = 0; known > 1 && i < known && i < COMMANDS_SHOWN; i++)
+        text_line(report, LINE_PLAIN, "%7d  %.*s%s", table.rows[i].pid, COMMAND_WIDTH,
+                  table.rows[i].command,
+                  strlen(table.rows[i].command) > COMMAND_WIDTH ? "..." : "");
     thread_table_free(&table);
 }
 
@@ -64,6 +89,8 @@ void text_write_threads(const struct report *report)
     if (!wide && snapshot->threads_covered[report->span] < snapshot->threads_total[report->span])
         text_line(report, LINE_WARNING, "%u of %u threads are included in the totals",
                   snapshot->threads_covered[report->span], snapshot->threads_total[report->span]);
+    if (report->span == SPAN_TOTAL)
+        write_commands(report);
 }
 
 void text_write_cpus(const struct report *report)

@@ -49,6 +49,8 @@ static const struct record records[] = {
     {RECORD_LINK, .link = {1, 2, LINK_LOCK, "lock", 3, 4, "holder", 5, REASON_SLEEP}},
     {RECORD_WAIT_END, .wait_end = {1, 2, REASON_DISK, 3, 4, 5, 6}},
     {RECORD_SYSCALLS, .syscalls = {1, 2, "write", "log", 3, 4, 5, 6, 7, true}},
+    {RECORD_PROGRAM, .program = {"sed", -1, -2, 3, true, 4, 5, 6, "sed p", true, 7, "sh", true}},
+    {RECORD_COMMAND, .command = {1, "sed p"}},
     {.type = RECORD_ZERO},
     {RECORD_END, .end = {true, -1}},
 };
@@ -126,6 +128,14 @@ static void follow_pointers(struct record *got, const struct record *wanted)
         same_text(&got->syscalls.name, wanted->syscalls.name);
         same_text(&got->syscalls.object, wanted->syscalls.object);
         break;
+    case RECORD_PROGRAM:
+        same_text(&got->program.name, wanted->program.name);
+        same_text(&got->program.longest_command, wanted->program.longest_command);
+        same_text(&got->program.waiter, wanted->program.waiter);
+        break;
+    case RECORD_COMMAND:
+        same_text(&got->command.text, wanted->command.text);
+        break;
     case RECORD_ACCESS:
         same_text(&got->access.source, wanted->access.source);
         break;
@@ -181,7 +191,7 @@ static enum recording_state read_in_steps(const char *bytes, size_t size, size_t
 static void test_every_field_survives_however_the_bytes_arrive(void **state)
 {
     (void)state;
-    assert_int_equal(COUNT_OF(records), RECORD_RETAINED + 1);
+    assert_int_equal(COUNT_OF(records), RECORD_COMMAND + 1);
     struct buffer bytes = record_all(records, COUNT_OF(records));
     for (size_t step = 1; step <= bytes.size; step++) {
         size_t seen = 0;

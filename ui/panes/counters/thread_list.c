@@ -19,7 +19,7 @@ static bool has_several_processes(const struct snapshot *snapshot)
     for (size_t i = 1; i < snapshot->thread_count; i++)
         if (snapshot->threads[i].pid != snapshot->threads[0].pid)
             return true;
-    return false;
+    return snapshot->program_count > 1;
 }
 
 enum thread_grouping thread_list_next_grouping(const struct view_state *state)
@@ -57,7 +57,8 @@ static bool is_listed(const struct view_state *state, const struct thread_row *r
         return false;
     if (row->kind == ROW_UNATTRIBUTED && is_negligible(state, row))
         return false;
-    if (!*filter || state_accepts(state, FILTER_THREADS, row->name))
+    if (!*filter || state_accepts(state, FILTER_THREADS, row->name) ||
+        state_accepts(state, FILTER_THREADS, row->label))
         return true;
     char *end = NULL;
     const long number = strtol(filter, &end, 10);
@@ -186,7 +187,15 @@ void thread_list_describe(const struct pane *pane, size_t index, struct buffer *
     text_add_printable(out, row->name);
     if (row->kind == ROW_PROGRAM) {
         buffer_add_text(out, ": every process of this name. Enter lists them.");
+        if (row->partial)
+            buffer_printf(out, " Its counts cover only %u of its %.0f runs.", row->process_count,
+                          row->runs);
         return;
+    }
+    if (row->command) {
+        buffer_add_text(out, " (");
+        text_add_printable(out, row->command);
+        buffer_add_text(out, ")");
     }
     buffer_printf(out, ", pid %d", row->pid);
     if (row->kind == ROW_PROCESS) {

@@ -25,6 +25,10 @@ const struct diagnosis_rule diagnosis_rules[] = {
      .explains = KIND(KERNEL) | KIND(CPU)},
     {DIAGNOSIS_MEMORY_GROWTH, SHOWN_IN_MEMORY, .find = find_memory_growth,
      .explains = KIND(BLOCKED) | KIND(RUNQUEUE) | KIND(FAULTS) | KIND(KERNEL) | KIND(CPU)},
+    {DIAGNOSIS_SPAWNING, SHOWN_IN_PROGRAMS, .find = find_spawning,
+     .explains = KIND(FAULTS) | KIND(KERNEL) | KIND(CPU) | KIND(BLOCKED)},
+    {DIAGNOSIS_WAITING, SHOWN_IN_PROGRAMS, .find = find_sleeping_child, .explains = KIND(BLOCKED)},
+    {DIAGNOSIS_WAITING, SHOWN_IN_PROGRAMS, .find = find_busy_children, .explains = KIND(CPU)},
 
     /* Symptoms. */
     {DIAGNOSIS_RUNQUEUE, SHOWN_IN_THREADS, .read = read_runqueue},

@@ -57,7 +57,7 @@ void format_touch_site(struct buffer *out, const struct snapshot *snapshot, uint
         buffer_add_text(out, shown++ ? " < " : "");
         fit_symbol(out, frame->name, SHORT_NAME_WIDTH, ascii);
     }
-    buffer_add_text(out, shown ? "" : "[no stack]");
+    buffer_add_text(out, shown ? "" : "[other stacks]");
     if (leaf) {
         buffer_add_text(out, " (");
         fit_symbol(out, leaf->name, SHORT_NAME_WIDTH, ascii);

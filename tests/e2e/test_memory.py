@@ -5,6 +5,9 @@ import io
 
 import pytest
 
+from harness import wait_until
+from test_listen import get, serve
+
 RATE = 20e6
 
 
@@ -35,7 +38,6 @@ def test_a_leak_is_named_with_no_flags_and_in_a_replay(perftop, workload):
     assert [float(row["value"]) for row in rows
             if row["scope"] == "retained" and row["measure"] == "bytes"] == [
         row["bytes"] for row in memory["retained"]]
-    assert 'perftop_retained_bytes{function="keep_blocks"}' in replay("prometheus")
 
 
 @pytest.mark.alone("sizes are looked at by the clock")
@@ -67,3 +69,10 @@ def test_the_screen_has_the_reading_and_the_view(perftop, workload, tmux):
     tmux.keys("(")
     tmux.wait_for("keep_blocks < main")
     tmux.wait_for("growing steadily")
+
+
+@pytest.mark.alone("sizes are looked at by the clock")
+def test_prometheus_has_the_growth_of_an_attached_leak(perftop, spawn, workload):
+    watcher = serve(perftop, spawn(workload("growing"), "leak", 20000))
+    wait_until(lambda: 'perftop_retained_bytes{function="keep_blocks"}' in get(watcher.port)[1])
+    assert "perftop_memory_growth_bytes_per_second " in get(watcher.port)[1]

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/map.h"
 #include "base/os/clock.h"
@@ -37,7 +36,12 @@ static struct stack_tally tally_of(const struct touched_pages *pages, uint64_t n
     }
     map_free(&positions);
     vec_sort(&tally.rows, compare_rows);
-    tally.rows.count = tally.rows.capacity = MIN(tally.rows.count, TALLY_ROWS_MOST);
+    for (; tally.rows.count > TALLY_ROWS_MOST; tally.rows.count--) {
+        struct retained_record *rest = &tally.rows.items[tally.rows.count - 2];
+        *rest = (struct retained_record){.bytes = rest[0].bytes + rest[1].bytes,
+                                         .samples = rest[0].samples + rest[1].samples};
+    }
+    tally.rows.capacity = tally.rows.count;
     if (tally.rows.count)
         tally.rows.items =
             xreallocarray(tally.rows.items, tally.rows.count, sizeof(*tally.rows.items));

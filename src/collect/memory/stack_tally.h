@@ -12,7 +12,7 @@ enum {
 
 struct stack_tally {
     uint64_t ns;
-    VEC(struct retained_record) rows; /* the largest first */
+    VEC(struct retained_record) rows; /* the largest first; any that overflow are stack 0 */
 };
 
 /* Oldest first. A zeroed one is empty. */

@@ -5,7 +5,7 @@
 #include "model/snapshot.h"
 
 struct retained_stack {
-    uint32_t stack; /* see stack_frames */
+    uint32_t stack; /* see stack_frames; 0 stands for many small ones */
     int32_t pid;
     double bytes;
     double samples;

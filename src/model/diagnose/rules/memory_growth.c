@@ -27,15 +27,19 @@ struct function_gain {
 struct gains {
     struct function_gain most;
     double bytes_per_s; /* of all the functions that gain */
+    double samples;
 };
 
 static struct gains gains_of(const struct snapshot *snapshot, const struct process_memory *process)
 {
     VEC(struct function_gain) functions = {0};
     struct map index = {0};
+    struct gains gains = {0};
     for (size_t i = 0; i < process->stack_count; i++) {
         const struct retained_stack *row = &process->stacks[i];
         const struct function *function = memory_toucher(snapshot, row->stack);
+        gains.samples += row->bytes_per_s > 0 ? row->samples : 0;
+        gains.bytes_per_s += function ? 0 : fmax(row->bytes_per_s, 0);
         if (!function || isnan(row->bytes_per_s))
             continue;
         struct function_gain *gain = vec_find_or_add(&functions, &index, hash_text(function->name),
@@ -43,7 +47,6 @@ static struct gains gains_of(const struct snapshot *snapshot, const struct proce
         gain->bytes_per_s += row->bytes_per_s;
         gain->samples += row->samples;
     }
-    struct gains gains = {0};
     vec_each (gain, &functions) {
         gains.bytes_per_s += fmax(gain->bytes_per_s, 0);
         if (gain->bytes_per_s > gains.most.bytes_per_s && gain->samples >= LEAST_SAMPLES)
@@ -108,7 +111,7 @@ static void add_place(struct finding *finding, const struct gains *gains, double
 {
     const double share = percent_of(gains->most.bytes_per_s, gains->bytes_per_s);
     if (share < LEAST_SHARE || percent_of(gains->most.bytes_per_s, measured) < LEAST_EXPLAINED) {
-        buffer_add_text(&finding->text, ", first touched in many places");
+        buffer_add_text(&finding->text, ", first touched under many stacks");
         return;
     }
     finding->function = gains->most.function;
@@ -125,7 +128,7 @@ static void read_growth(const struct inquiry *inquiry, const struct process_memo
 {
     const struct snapshot *snapshot = inquiry->snapshot;
     const struct gains gains = gains_of(snapshot, process);
-    const bool explained = gains.most.function &&
+    const bool explained = gains.samples >= LEAST_SAMPLES &&
                            percent_of(gains.bytes_per_s, process->bytes_per_s) >= LEAST_EXPLAINED;
     if (!explained && process->seconds < LEAST_UNEXPLAINED_S)
         return;

@@ -124,6 +124,15 @@ static void add_use(struct counter_use *use, struct target_state *target)
                 inherited_ns(set) + own_ns(set);
 }
 
+/* perftop's own change of a sampler leaves a gap that would pass for another program's doing. */
+static bool sampler_was_replaced(const struct event_sets *sets)
+{
+    vec_each_pointer (set, &sets->all)
+        if (set->carried.running)
+            return true;
+    return false;
+}
+
 static bool covers_every_thread(const struct target_state *target)
 {
     vec_each_pointer (set, &target->sets.all)
@@ -215,7 +224,8 @@ struct plan_conditions contention_review(struct contention *contention,
         contention->ticks++ % (threads / THREADS_IN_A_TICK + 1))
         return conditions;
     event_sets_switch_pinned(&target->sets, true);
-    add_use(&contention->use, target);
+    if (!sampler_was_replaced(&target->sets))
+        add_use(&contention->use, target);
     if (contention->use.clock_ns >= (demand->groups + 2) * TURN_MS * NS_PER_MS) {
         conditions.sharing = judge(contention, plan);
         contention->use = (struct counter_use){0};

@@ -66,6 +66,7 @@ OLD = zen("6.1")
 NEW = zen("6.12", **{
     "perf five": f"{PERF} ./phases alpha:100",
     "perf agent": f"{AGENT} -- /bin/{PERF} ./phases alpha:100",
+    "evidence": "perftop --format json -- ./phases -r 20 alpha:58 + beta:20 sleep:45",
     "visit": visit("2 flexible"),
     "eviction": visit("5 pinned"),
     "no watchdog": "echo 0 >/proc/sys/kernel/nmi_watchdog",
@@ -206,6 +207,14 @@ def test_a_sampler_that_loses_its_counter_says_so_and_comes_back():
     rate = after.count("cycles") / after.event("cycles")["enabled_ns"]
     assert cycles["count"] == approx(cycles["enabled_ns"] * rate, rel=0.03)
     assert cycles["coverage"] < 0.85  # two whole intervals of about ten
+
+
+def test_evidence_that_starts_within_an_interval_is_not_taken_for_another_user():
+    run = NEW["evidence"]
+    assert "waits" in str(run.summary["automatic"])
+    for report in run.reports:
+        assert "other programs" not in notices(report)
+    assert_true_counts(run, run.summary, IPC, 0.05)
 
 
 def test_a_dead_counter_is_avoided_and_named():

@@ -23,7 +23,7 @@ SKYLAKE = Boot("skylake", workloads=["brief_threads"], commands={
     "period": f"{ALONE} -e cycles -c 500000 -- {PHASES}",
     "first thread": f"{ALONE} -d 0.1 -s instructions -- ./phases alpha:750:instructions=200",
     "worker": f"{ALONE} -d 0.1 -s instructions -- {SLOW_WORKER}",
-    "unguessed": f"{ALONE} -d 0.1 -s cache-misses -- ./brief_threads 50 300000",
+    "unguessed": f"{ALONE} -d 0.1 -s cache-misses -- ./brief_threads 120 300000",
     "modes": f"{ALONE} -d 0.1 -- ./phases -r 6 alpha:30 kernel:10",
 })
 

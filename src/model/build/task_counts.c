@@ -43,7 +43,9 @@ void task_counts_close(struct task_counts *counts, const struct event_totals *to
         const struct counted_event *event = &totals->events.items[i];
         entry->last = totals_is_counted(event) ? entry->open : NAN;
         entry->open = NAN;
-        add_measured(&entry->total, entry->last);
+        /* An idle interval does not turn an unknown count into none. */
+        if (entry->last != 0)
+            add_measured(&entry->total, entry->last);
         if (isnan(entry->last) && entry->total == 0 && totals_is_counted(event))
             entry->total = NAN;
     }

@@ -133,8 +133,8 @@ void count_sampled(struct count_matrix *matrix, size_t column, const struct even
     if (sampled > 0)
         notices_set(
             &rows->dispatcher->target->notices, "sampled-rows",
-            "no counter is left for threads' own counts of the sampled events, so those are "
-            "estimated from samples; totals are counted, and --no-sample counts both");
+            "threads' counts of sampled events are estimates, but totals are not; no counter is "
+            "left for them, and --no-sample frees one");
     if (total.running == total.enabled)
         total.raw = (uint64_t)(counted + rest);
     set_core_type_parts(matrix, sampler, scale);

@@ -81,6 +81,7 @@ static void draw_automatic(const struct view_state *state, struct canvas *canvas
             snapshot->evidence_seconds[kind][state->span] > 0)
             buffer_printf(&words, "%s%s",
                           words.size ? ", " : " auto: ", evidence_kinds[kind].label);
+    buffer_add_text(&words, words.size ? " " : "");
     if (line->width >= canvas_measure(canvas, buffer_text(&words)) + LEAST_COMMAND_WIDTH)
         canvas_write_right(canvas, line, ROLE_FAINT, buffer_text(&words));
     buffer_free(&words);

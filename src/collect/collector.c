@@ -16,7 +16,6 @@
 #include "collect/multiplexing/subtotals.h"
 #include "collect/programs/child_waits.h"
 #include "collect/programs/commands.h"
-#include "collect/syscalls/syscall_sets.h"
 #include "collect/tasks/per_thread.h"
 #include "collect/tasks/proc_rescan.h"
 #include "collect/waits/thread_times.h"
@@ -75,10 +74,8 @@ static struct sampling_choice whole_choice(const struct collector *collector)
 
 static bool open_plan(struct collector *collector, struct error *err)
 {
-    struct target_state *target = &collector->target;
     if (whole_choice(collector).syscalls && !collector->choice.tracepoints.enter)
-        collector->choice.tracepoints =
-            syscall_tracepoints_find(target->machine, &target->sets.descriptors);
+        collector->choice.tracepoints = syscall_tracer_prepare(&collector->syscalls);
     return reconfigure_begin(&collector->change, plan_view(collector->plan),
                              whole_choice(collector), err);
 }
@@ -357,8 +354,13 @@ static uint64_t follow_signs(struct collector *collector)
     struct error err;
     if (!automatic->allowed || collector->target.sets.paused || collector->change.periods.reopen)
         return 0;
+    automatic->resting =
+        syscall_tracer_must_close(&collector->syscalls) ? evidence_bit(EVIDENCE_SYSCALLS) : 0;
     if (!automatic_look(automatic, &collector->target.tasks, collector->overhead.limit))
         return automatic->due_ns;
+    syscall_tracer_settle(&collector->syscalls);
+    /* Closing a tracepoint takes a while, in which nothing is gathered. */
+    const uint64_t closed_ns = before & ~automatic->on ? clock_now() : 0;
     if (collector->overhead.clones.trial_ns)
         clones_release(&collector->overhead.clones);
     if (!begin_change(collector, &err)) {
@@ -366,7 +368,8 @@ static uint64_t follow_signs(struct collector *collector)
         automatic_forbid(automatic, automatic->on & ~before);
         begin_change(collector, &err);
     }
-    put_in_force(collector, collector->measured_ns + clock_now() - collector->resumed_ns);
+    put_in_force(collector,
+                 collector->measured_ns + earliest(closed_ns, clock_now()) - collector->resumed_ns);
     return automatic->due_ns;
 }
 

@@ -128,10 +128,10 @@ static const struct record_field data_access[] = {
 };
 
 static const struct record_field syscalls[] = {
-    ONE(U32, syscalls.thread),     ONE(U32, syscalls.stack),    ONE(TEXT, syscalls.name),
-    ONE(TEXT, syscalls.object),    ONE(FIGURE, syscalls.count), ONE(FIGURE, syscalls.ns),
-    ONE(FIGURE, syscalls.errors),  ONE(FIGURE, syscalls.bytes), ONE(U64, syscalls.seen),
-    ONE(BOOL, syscalls.estimated),
+    ONE(U32, syscalls.thread),     ONE(U32, syscalls.stack),      ONE(TEXT, syscalls.name),
+    ONE(TEXT, syscalls.object),    ONE(FIGURE, syscalls.count),   ONE(FIGURE, syscalls.ns),
+    ONE(FIGURE, syscalls.errors),  ONE(FIGURE, syscalls.bytes),   ONE(U64, syscalls.seen),
+    ONE(BOOL, syscalls.estimated), ONE(FIGURE, syscalls.cost_ns),
 };
 
 static const struct record_field growth[] = {

@@ -221,6 +221,7 @@ struct syscall_record {
     double bytes;
     uint64_t seen; /* how many were traced or sampled */
     bool estimated;
+    double cost_ns; /* the CPU time that measuring added to them */
 };
 
 /* One process's memory, as last seen. It replaces the process's earlier report. */

@@ -120,6 +120,7 @@ bool automatic_look(struct automatic_evidence *automatic, struct tasks *tasks,
     const bool early = now - automatic->first_ns < EARLY_S * NS_PER_S;
     const bool unconfirmed = automatic->showing & ~automatic->on;
     automatic->due_ns = now + (early || unconfirmed ? EARLY_LOOK_MS : LOOK_MS) * NS_PER_MS;
+    automatic->on &= ~automatic->resting;
     return automatic->on != before;
 }
 

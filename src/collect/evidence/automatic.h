@@ -12,6 +12,7 @@
 struct automatic_evidence {
     uint32_t allowed; /* none with --no-auto; less what the user turned off or would not open */
     uint32_t on;
+    uint32_t resting;                  /* kept off for now, since it has outrun the budget */
     uint32_t showing;                  /* the signs at the last look */
     uint64_t shown_ns[EVIDENCE_COUNT]; /* when each last showed twice running */
     struct sign_reader reader;

@@ -1,6 +1,9 @@
 #include "collect/syscalls/syscall_sets.h"
 
+#include <unistd.h>
+
 #include "base/number.h"
+#include "base/os/clock.h"
 #include "collect/syscalls/syscall_step.h"
 #include "kernel/decode.h"
 #include "kernel/tracefs.h"
@@ -9,6 +12,8 @@ enum {
     TRACE_RING = 8 << 20,
     RETURNS_RING = 1 << 20,
     WHOLE_STACK = 12 << 10, /* printf on an unbuffered stream alone takes 10 KiB */
+    TRIALS = 16,
+    CALLS_IN_A_TRIAL = 32,
     /* Primes, so that neither keeps step with a loop. */
     CALLS_PER_WHOLE_STACK = 1009,
     RETURNS_PERIOD_NS = 499979,
@@ -64,6 +69,9 @@ void syscall_sets_add(struct open_list *list, struct syscall_tracepoints tracepo
                                          .exclude_hv = 1});
         return;
     }
+    add_set(
+        list, SYSCALL_SET_CLOCK,
+        (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_TASK_CLOCK});
     struct perf_event_attr attr = {.type = PERF_TYPE_TRACEPOINT,
                                    .config = tracepoints.enter,
                                    .sample_period = CALLS_PER_WHOLE_STACK,
@@ -119,18 +127,31 @@ void syscall_set_switch(const struct event_sets *sets, enum syscall_set which, b
     vec_free(&slots.all);
 }
 
-uint64_t syscall_sets_count(const struct event_sets *sets)
+uint64_t syscall_set_count(const struct event_sets *sets, enum syscall_set which)
 {
     const struct kernel *kernel = sets->descriptors.kernel;
-    struct open_slots slots = slots_of(sets, SYSCALL_SET_TOTAL);
-    uint64_t calls = 0;
+    struct open_slots slots = slots_of(sets, which);
+    uint64_t sum = 0;
     vec_each_pointer (slot, &slots.all) {
         uint64_t value = 0;
         kernel->read(kernel->context, slot->fd, &value, sizeof(value));
         const uint64_t gain = saturating_sub(value, slot->last.raw);
         slot->last.raw += gain;
-        calls += gain;
+        sum += gain;
     }
     vec_free(&slots.all);
-    return calls;
+    return sum;
+}
+
+double syscall_measure_ns(void)
+{
+    uint64_t least = UINT64_MAX;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        const uint64_t began = clock_now();
+        for (int call = 0; call < CALLS_IN_A_TRIAL; call++)
+            getppid();
+        const uint64_t took = clock_now() - began;
+        least = took < least ? took : least;
+    }
+    return (double)least / CALLS_IN_A_TRIAL;
 }

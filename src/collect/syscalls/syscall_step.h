@@ -5,7 +5,8 @@
 #include "symbols/symbolizer.h"
 
 enum {
-    SYSCALL_STACK_TOP = 256 /* the bytes of stack that are copied for every traced call */
+    SYSCALL_RECORD_NS = 500, /* what tracing an entry or an exit costs the target */
+    SYSCALL_STACK_TOP = 256, /* the bytes of stack that are copied for every traced call */
 };
 
 enum syscall_step_kind {
@@ -38,6 +39,7 @@ struct syscall_step {
         struct {
             double calls;
             uint64_t ns;
+            double cost_ns; /* that perftop added to each */
         };
         struct io_counts io;
     };

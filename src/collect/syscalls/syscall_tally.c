@@ -145,6 +145,7 @@ static void take_entry(struct syscall_tally *tally, const struct syscall_step *s
     struct syscall_record *sum = sum_of(tally, call);
     add_figure(&sum->count, 1);
     sum->seen++;
+    sum->cost_ns += 2 * SYSCALL_RECORD_NS;
 }
 
 static void take_exit(struct syscall_tally *tally, const struct syscall_step *step)
@@ -193,6 +194,7 @@ static void take_untraced(struct syscall_tally *tally, const struct syscall_step
         const double weight = step->calls / (double)count;
         add_estimate(tally, &tally->recent[i], weight,
                      fmin(weight, (double)step->ns / fmax(last - first, 1)));
+        sum_of(tally, &tally->recent[i])->cost_ns += weight * step->cost_ns;
     }
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/measure/evidence_kind.h"
 #include "base/number.h"
@@ -14,18 +15,24 @@
 enum {
     /* What one call costs the target. Tracing and counting each get half of the budget. */
     TRACE_COST_NS = 2 * SYSCALL_RECORD_NS,
-    COUNT_COST_NS = 50,
+    LEAST_OPEN_COST_NS = 20,
+    LEAST_OPEN_MS = 1200,
+    CALLS_FOR_A_RATE = 4000,
     MOST_CREDIT_MS = 400, /* of the budget, that may be saved up for a flurry of calls */
     UNASKED_PARTS = 8,    /* tracing that nobody asked for gets only one, to spare perftop's CPU */
     BURST_CALLS = 500,
     GAP_MS = 100,
-    LEAST_COUNTING_MS = 25,
+    COUNT_LOOK_MS = 4,
     BURST_LOOK_MS = 1,
     LOOK_MS = 10, /* names must be read while they still hold */
     IO_LOOK_MS = 200,
     NAME_SIZE = 32,
     OBJECT_SIZE = 256,
 };
+
+/* Counting a call costs this much on top of the open tracepoints, in units of their cost. */
+#define COUNT_COST 1.5
+#define LEAST_CPUS 0.25
 
 /* The data of both tracepoints. At an exit, the first value is the result. */
 struct raw_call {
@@ -171,23 +178,34 @@ void syscall_tracer_lose(struct syscall_tracer *tracer)
 
 static void settle_counted(struct syscall_tracer *tracer, uint64_t now)
 {
-    const uint64_t counted = syscall_sets_count(&tracer->target->sets);
-    const uint64_t ns = now - tracer->settled_ns;
+    const struct event_sets *sets = &tracer->target->sets;
+    const uint64_t counted = syscall_set_count(sets, SYSCALL_SET_TOTAL);
+    const double cpu_ns = (double)syscall_set_count(sets, SYSCALL_SET_CLOCK);
+    const bool rests = tracer->phase == PHASE_RESTING;
+    const double cost_ns = tracer->open_cost_ns * (rests ? 1 : 1 + COUNT_COST);
     double untraced = (double)saturating_sub(counted, tracer->traced);
     if (tracer->phase == PHASE_TRACING && !tracer->lost)
         untraced = 0;
-    tracer->phase_calls += (uint64_t)untraced;
-    /* The budget's estimate goes by records, so counting is put down as so many of those. */
-    struct event_set *exits = syscall_set_find(&tracer->target->sets, SYSCALL_SET_EXITS);
-    if (exits)
-        exits->records += (uint64_t)(untraced * COUNT_COST_NS / SYSCALL_RECORD_NS);
-    if (tracer->phase == PHASE_RESTING)
-        untraced += tracer->calls_per_ns * (double)ns;
+    tracer->phase_calls += untraced;
+    tracer->phase_cpu_ns += cpu_ns;
+    untraced += rests ? cpu_ns / tracer->cpu_ns_per_call : 0;
     if (untraced > 0) {
         struct syscall_step *step = add_step(tracer, STEP_UNTRACED, NULL, now);
         step->calls = untraced;
-        step->ns = ns;
+        step->ns = now - tracer->settled_ns;
+        step->cost_ns = cost_ns;
     }
+
+    /* The budget's estimate goes by records, so the other costs are put down as so many. */
+    struct event_set *exits = syscall_set_find(sets, SYSCALL_SET_EXITS);
+    if (exits)
+        exits->records += (uint64_t)(untraced * cost_ns / SYSCALL_RECORD_NS);
+    /* The budget is a share of the CPU time, or for a target that mostly waits, of some more. */
+    const double cpus = fmax(cpu_ns / (double)(now - tracer->settled_ns), LEAST_CPUS);
+    const double spent_ns = (untraced * cost_ns + (double)tracer->traced * TRACE_COST_NS) / cpus;
+    if (tracer->budget > 0)
+        tracer->paid_ns =
+            MAX(tracer->paid_ns, tracer->settled_ns) + (uint64_t)(spent_ns / tracer->budget);
 }
 
 void syscall_tracer_settle(struct syscall_tracer *tracer)
@@ -208,9 +226,11 @@ static void enter_phase(struct syscall_tracer *tracer, enum syscall_phase phase)
 {
     const struct event_sets *sets = &tracer->target->sets;
     syscall_tracer_settle(tracer);
-    if (tracer->phase == PHASE_COUNTING)
-        tracer->calls_per_ns =
-            (double)tracer->phase_calls / (double)(tracer->settled_ns - tracer->phase_ns);
+    if (phase == PHASE_RESTING) {
+        const double counted_ns = tracer->phase_cpu_ns / tracer->phase_calls;
+        tracer->cpu_ns_per_call =
+            fmax(counted_ns - COUNT_COST * tracer->open_cost_ns, counted_ns / 2);
+    }
     if (phase == PHASE_TRACING || phase == PHASE_RESTING)
         syscall_set_switch(sets, SYSCALL_SET_TOTAL, phase == PHASE_TRACING);
     if (phase == PHASE_TRACING) {
@@ -223,7 +243,7 @@ static void enter_phase(struct syscall_tracer *tracer, enum syscall_phase phase)
     }
     tracer->phase = phase;
     tracer->phase_ns = tracer->settled_ns;
-    tracer->phase_calls = 0;
+    tracer->phase_calls = tracer->phase_cpu_ns = 0;
 }
 
 /* Follows the opening and closing of the sets, and pauses. */
@@ -238,7 +258,9 @@ static void follow_sets(struct syscall_tracer *tracer, uint64_t now)
     } else if (tracer->phase == PHASE_OFF) {
         syscall_io_forget(&tracer->io);
         tracer->phase = traces ? PHASE_TRACING : PHASE_SAMPLING;
-        tracer->phase_ns = tracer->settled_ns = tracer->credited_ns = now;
+        tracer->opened_ns = tracer->phase_ns = tracer->settled_ns = tracer->credited_ns = now;
+        tracer->open_cost_ns =
+            fmax(syscall_measure_ns() - tracer->bare_call_ns, LEAST_OPEN_COST_NS);
         tracer->credit_ns = tracer->trace_share * MOST_CREDIT_MS * NS_PER_MS;
         if (samples)
             syscall_tracer_settle(tracer);
@@ -261,16 +283,18 @@ static uint64_t keep_to_budget(struct syscall_tracer *tracer, uint64_t now)
         tracer->credit_ns = fmax(tracer->credit_ns, -share * MOST_CREDIT_MS * NS_PER_MS);
         enter_phase(tracer, PHASE_COUNTING);
     } else if (tracer->credit_ns >= fmin(BURST_CALLS * TRACE_COST_NS, share * gap_ns) &&
-               in_phase >= (tracer->phase == PHASE_COUNTING ? gap_ns : gap_ns / 2)) {
+               in_phase >= gap_ns) {
         tracer->credit_ns = fmin(tracer->credit_ns, BURST_CALLS * TRACE_COST_NS);
         enter_phase(tracer, PHASE_TRACING);
         return BURST_LOOK_MS;
-    } else if (tracer->phase == PHASE_COUNTING && in_phase >= LEAST_COUNTING_MS * NS_PER_MS) {
+    } else if (tracer->phase == PHASE_COUNTING && in_phase >= COUNT_LOOK_MS * NS_PER_MS) {
         syscall_tracer_settle(tracer);
-        if ((double)tracer->phase_calls * COUNT_COST_NS > tracer->budget / 2 * gap_ns)
+        const double cost_ns = tracer->phase_calls * COUNT_COST * tracer->open_cost_ns;
+        if (tracer->phase_calls >= CALLS_FOR_A_RATE &&
+            cost_ns > tracer->budget / 2 * tracer->phase_cpu_ns)
             enter_phase(tracer, PHASE_RESTING);
     }
-    return LEAST_COUNTING_MS;
+    return tracer->phase == PHASE_COUNTING ? COUNT_LOOK_MS : LOOK_MS;
 }
 
 uint64_t syscall_tracer_work(struct syscall_tracer *tracer, uint32_t asked_evidence)
@@ -286,6 +310,21 @@ uint64_t syscall_tracer_work(struct syscall_tracer *tracer, uint32_t asked_evide
         syscall_tracer_settle(tracer);
     const bool limited = tracer->phase != PHASE_SAMPLING && tracer->budget > 0;
     return now + (limited ? keep_to_budget(tracer, now) : LOOK_MS) * NS_PER_MS;
+}
+
+struct syscall_tracepoints syscall_tracer_prepare(struct syscall_tracer *tracer)
+{
+    tracer->bare_call_ns = syscall_measure_ns();
+    return syscall_tracepoints_find(tracer->target->machine, &tracer->target->sets.descriptors);
+}
+
+/* Closing takes a grace period of the kernel's, so it must be worth a second or more. */
+bool syscall_tracer_must_close(const struct syscall_tracer *tracer)
+{
+    const uint64_t now = clock_now();
+    if (tracer->phase == PHASE_OFF)
+        return now < tracer->paid_ns;
+    return now > tracer->opened_ns + LEAST_OPEN_MS * NS_PER_MS && tracer->paid_ns > now + NS_PER_S;
 }
 
 void syscall_tracer_free(struct syscall_tracer *tracer)

@@ -23,9 +23,14 @@ struct syscall_tracer {
     double trace_share;  /* of the time, that tracing may cost */
     uint64_t phase_ns;   /* when it began */
     uint64_t settled_ns; /* the calls until then are accounted for */
-    uint64_t phase_calls;
-    double calls_per_ns; /* while only counting */
-    double credit_ns;    /* what tracing may still cost */
+    double phase_calls;
+    double phase_cpu_ns;
+    double cpu_ns_per_call; /* as last counted, less what counting costs */
+    double bare_call_ns;    /* the cheapest call, before the tracepoints were opened */
+    double open_cost_ns;    /* what they add to every call by being open */
+    uint64_t opened_ns;
+    uint64_t paid_ns; /* when the budget will have made up for all that it has cost */
+    double credit_ns; /* what tracing may still cost */
     uint64_t credited_ns;
     uint64_t traced; /* since `settled_ns` */
     bool lost;       /* records, since then */
@@ -33,6 +38,11 @@ struct syscall_tracer {
     struct map io;
     struct syscall_objects objects;
 };
+
+/* Call it before the sets are opened. */
+struct syscall_tracepoints syscall_tracer_prepare(struct syscall_tracer *tracer);
+/* Whether it has outrun the budget, so that its sets should be closed for now. */
+bool syscall_tracer_must_close(const struct syscall_tracer *tracer);
 
 /* Takes a sample of a set of kind SET_SYSCALLS. */
 void syscall_tracer_take(struct syscall_tracer *tracer, const struct event_set *set,

@@ -10,7 +10,7 @@ void syscall_buckets_add(struct bucket_table *table, struct dictionary *dictiona
     const double figures[SYSCALL_FIGURES] = {
         [SYSCALL_COUNT] = record->count,       [SYSCALL_NS] = record->ns,
         [SYSCALL_ERRORS] = record->errors,     [SYSCALL_BYTES] = record->bytes,
-        [SYSCALL_SEEN] = (double)record->seen,
+        [SYSCALL_SEEN] = (double)record->seen, [SYSCALL_COST_NS] = record->cost_ns,
     };
     key.kind = BUCKET_SYSCALL;
     key.stack = dictionary_check(dictionary, DICTIONARY_STACKS, record->stack);

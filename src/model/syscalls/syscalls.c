@@ -1,13 +1,24 @@
 #include "model/syscalls/syscalls.h"
 
-#include "model/query/stacks.h"
 #include "model/storage/sample_scan.h"
 
-/* The C library's own wrapper would say no more than the call's name does. */
+/* The C library's own functions would say no more than the call's name does. With _FORTIFY_SOURCE,
+ * its headers also put wrappers inside the program, such as `open` around `__libc_open`. */
 static const struct function *caller_of(const struct snapshot *snapshot, uint32_t stack)
 {
-    const struct function *culprit = stack_culprit(snapshot, stack);
-    return culprit && culprit->origin > ORIGIN_SYSTEM ? culprit : NULL;
+    const struct dictionary *dictionary = storage_of(snapshot)->dictionary;
+    const struct function *caller = NULL;
+    const struct function *callee = NULL;
+    for (; stack; stack = dictionary_frame(dictionary, stack)->caller) {
+        const struct function *function =
+            dictionary_function(dictionary, dictionary_frame(dictionary, stack)->function);
+        const bool wraps = function->inlined && callee && callee->origin == ORIGIN_SYSTEM &&
+                           strstr(callee->name, function->name);
+        if (!wraps && function->origin > (caller ? caller->origin : ORIGIN_SYSTEM))
+            caller = function;
+        callee = function;
+    }
+    return caller;
 }
 
 static double rank_of(const struct syscall_row *row)
@@ -46,6 +57,7 @@ struct syscall_table syscalls_of(const struct snapshot *snapshot, const struct q
                                  .figures = {NAN, NAN, NAN, NAN, 0}});
         row->thread = row->thread == from->thread ? row->thread : 0;
         add_measured(&row->figures[from->source], scan.weight);
+        table.cost_ns += from->source == SYSCALL_COST_NS ? scan.weight : 0;
         row->estimated |= from->shallow;
         table.estimated |= from->shallow;
     }

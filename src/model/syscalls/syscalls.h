@@ -10,7 +10,8 @@ enum syscall_figure {
     SYSCALL_NS,
     SYSCALL_ERRORS,
     SYSCALL_BYTES,
-    SYSCALL_SEEN, /* the calls that were traced or sampled, which the others rest on */
+    SYSCALL_SEEN,    /* the calls that were traced or sampled, which the others rest on */
+    SYSCALL_COST_NS, /* the CPU time that measuring added to them */
     SYSCALL_FIGURES,
 };
 
@@ -36,6 +37,7 @@ struct syscall_row {
 struct syscall_table {
     VEC(struct syscall_row) rows; /* the most frequent first */
     double seconds;               /* in which calls were watched: the divisor for rates */
+    double cost_ns;               /* of all rows */
     bool estimated;               /* some row is */
 };
 

@@ -75,7 +75,7 @@ bool read_kernel(const struct evidence *evidence, struct finding *finding)
         phrase_place(out, ", where the hottest function is ", evidence->hottest_kernel);
     }
     finding->function = evidence->hottest_user;
-    buffer_add_text(&finding->next, "make fewer, larger system calls");
+    buffer_add_text(&finding->next, "do less work in the kernel; --syscalls shows its calls");
     if (evidence->user_only)
         buffer_add_text(&finding->unseen, "what the kernel does is hidden; run as root to see it");
     return true;

@@ -11,13 +11,14 @@
 #include "model/query/function_names.h"
 
 #define LEAST_SEEN 10
-#define LEAST_CPU 10          /* percent of the time */
-#define LEAST_KERNEL 20       /* percent of the CPU time */
-#define BULK_BYTES 2048       /* a call */
-#define MANY_CALLS 30e3       /* for each second on a CPU */
-#define MANY_UNMAPS 500       /* the same */
-#define MANY_FAULTS 20e3      /* a second */
-#define MANY_SYNCS 10         /* a second */
+#define LEAST_CPU 10     /* percent of the time */
+#define LEAST_KERNEL 20  /* percent of the CPU time */
+#define BULK_BYTES 2048  /* a call */
+#define MANY_CALLS 30e3  /* for each second on a CPU */
+#define MANY_UNMAPS 500  /* the same */
+#define MANY_FAULTS 20e3 /* a second */
+#define MANY_SYNCS 10    /* a second */
+#define MOST_COST_SHARE 0.5
 #define LEAST_TIME_SHARE 0.15 /* of the time on a CPU, that the small calls must take */
 
 static const struct {
@@ -180,9 +181,12 @@ static bool works_in_kernel(const struct evidence *whole)
 }
 
 static void add_kernel_finding(const struct inquiry *inquiry, struct findings *findings,
-                               const struct syscall_row *row, double seconds)
+                               const struct syscall_row *row, const struct syscall_table *table)
 {
     const struct evidence *whole = inquiry->whole;
+    /* The rate is the program's own: the time that measuring took is left out. */
+    const double taken_s = table->cost_ns / NS_PER_S / (whole->cpu / 100);
+    const double seconds = table->seconds - fmin(taken_s, MOST_COST_SHARE * table->seconds);
     struct finding *finding =
         add_finding(inquiry, findings, row, seconds, whole->cpu * whole->kernel / 100);
     buffer_printf(&finding->text, "; %.0f%% of the CPU time is in the kernel", whole->kernel);
@@ -215,7 +219,7 @@ void find_small_syscalls(const struct inquiry *inquiry, struct findings *finding
                                    : small >= MANY_CALLS * cpu_s);
     if (many && small > 2 * others && amount_of(lead) >= fmax(small / 10, LEAST_SEEN) &&
         (!small_ns || small_ns >= LEAST_TIME_SHARE * cpu_s * NS_PER_S))
-        add_kernel_finding(inquiry, findings, lead, table.seconds);
+        add_kernel_finding(inquiry, findings, lead, &table);
     syscall_table_free(&table);
 }
 
@@ -231,7 +235,7 @@ void find_remapping(const struct inquiry *inquiry, struct findings *findings)
         if (kind_of(row) != SYSCALL_UNMAP || strcmp(row->name, "brk") == 0 || !row->thread ||
             !(row->figures[SYSCALL_COUNT] >= fmax(MANY_UNMAPS * cpu_s, LEAST_SEEN)))
             continue;
-        add_kernel_finding(inquiry, findings, row, table.seconds);
+        add_kernel_finding(inquiry, findings, row, &table);
         break;
     }
     syscall_table_free(&table);

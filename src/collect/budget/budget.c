@@ -269,8 +269,8 @@ static void notice_costs(struct overhead_budget *budget, const struct tick_recor
     if (budget->limit > 0 && tick->overhead_percent > 100 * budget->limit * MISSED_FACTOR)
         notices_printf(notices, "overhead",
                        "measuring has slowed the target by more than the %g%% allowed, since even "
-                       "counting costs that at its rate of switches, forks or mappings; count "
-                       "fewer events (-e), or watch only some threads (-t)",
+                       "counting costs that at its rate of switches, forks, mappings or system "
+                       "calls; count fewer events (-e), or watch only some threads (-t)",
                        100 * budget->limit);
     if (tick->own_samples_percent >= 100 * NOTABLE_IN_SAMPLES)
         notices_set(notices, "own-samples",

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "collect/links/links.h"
-#include "events/names/tracepoint.h"
+#include "kernel/tracefs.h"
 
 /* How the tracepoint's data begins. */
 struct sched_waking {
@@ -22,10 +22,7 @@ enum {
 
 uint64_t wakes_tracepoint(const struct machine *machine)
 {
-    uint64_t id = 0;
-    if (geteuid() == 0)
-        free(tracepoint_find(machine, "sched:sched_waking", &id));
-    return id;
+    return geteuid() == 0 ? tracefs_event_id(machine, "sched/sched_waking") : 0;
 }
 
 void wakes_take(struct tasks *tasks, const struct kernel_record *record)

@@ -12,11 +12,13 @@
 enum {
     NAME_SIZE = 256,
     LEAST_PAGE = 4096,
+    STEADY_ROUNDS = 100,
     NAMES_MOST = 4096, /* of each kind; then all are read afresh */
 };
 
 struct known_path {
     uint64_t round;
+    uint64_t steady_from; /* the round from which it is trusted again, after a change */
     bool empty;           /* it was read, and holds no text */
     char read[NAME_SIZE]; /* as it last was */
     char name[NAME_SIZE];
@@ -96,12 +98,16 @@ static const struct known_path *find_path(struct syscall_objects *objects, pid_t
     char now[NAME_SIZE];
     const bool readable = read_path(tid, address, now);
     path->round = objects->round;
+    /* A process that has ended leaves the last name standing. */
+    if (!readable && !*now)
+        return path;
+    if (!readable || (!first && strcmp(now, path->read) != 0))
+        path->steady_from = objects->round + STEADY_ROUNDS;
     if (!readable) {
-        /* A process that has ended leaves the last name standing. */
-        *path->name = *now ? '\0' : *path->name;
+        *path->name = '\0';
         return path;
     }
-    if (first || strcmp(now, path->read) == 0)
+    if (objects->round >= path->steady_from)
         text_copy(path->name, NAME_SIZE, now);
     else
         name_common_folder(path, now);

@@ -230,7 +230,7 @@ static void take_io(struct syscall_tally *tally, const struct io_counts *io)
             add_estimate(tally, call, (double)(io->calls[0] + io->calls[1]) / both, NAN);
     }
     for (size_t i = 0; i < COUNT_OF(sampled); i++) {
-        if (sampled[i] || !io->calls[i])
+        if (sampled[i] > 0 || !io->calls[i])
             continue;
         struct syscall_record *sum =
             sum_of(tally, &(struct seen_call){.name = i ? "write" : "read", .object = ""});

@@ -96,12 +96,18 @@ static const struct {
     void (*step)(void);
     int known_runs;
 } patterns[] = {
-    {"log_byte", log_byte, 700},       {"log_line", log_line, 300},
-    {"load_config", load_config, 200}, {"find_plugin", find_plugin, 150},
-    {"check_file", check_file, 0},     {"relay", relay, 100},
-    {"print_dot", print_dot, 0},       {"poll_inbox", poll_inbox, 0},
-    {"use_scratch", use_scratch, 0},   {"spin_politely", spin_politely, 0},
-    {"commit", commit, 0},             {"copy_block", copy_block, 0},
+    {"log_byte", log_byte, 700},
+    {"log_line", log_line, 300},
+    {"load_config", load_config, 200},
+    {"find_plugin", find_plugin, 150},
+    {"check_file", check_file, 0},
+    {"relay", relay, 100},
+    {"print_dot", print_dot, 0},
+    {"poll_inbox", poll_inbox, 0},
+    {"use_scratch", use_scratch, 0},
+    {"spin_politely", spin_politely, 0},
+    {"commit", commit, 0},
+    {"copy_block", copy_block, 0},
 };
 
 static double seconds_of(clockid_t clock)

@@ -170,7 +170,7 @@ static struct finding *add_finding(const struct inquiry *inquiry, struct finding
                                         .next);
     if (isnan(rate))
         buffer_add_text(&finding->unseen, "the calls could not be counted; run as root");
-    else if (!row.figures[SYSCALL_SEEN])
+    else if (row.figures[SYSCALL_SEEN] == 0)
         buffer_add_text(&finding->unseen, "the file and the caller are hidden; run as root");
     return finding;
 }
@@ -218,7 +218,7 @@ void find_small_syscalls(const struct inquiry *inquiry, struct findings *finding
                                    ? lead->figures[SYSCALL_SEEN] >= LEAST_SEEN * fmax(cpu_s, 1)
                                    : small >= MANY_CALLS * cpu_s);
     if (many && small > 2 * others && amount_of(lead) >= fmax(small / 10, LEAST_SEEN) &&
-        (!small_ns || small_ns >= LEAST_TIME_SHARE * cpu_s * NS_PER_S))
+        (small_ns == 0 || small_ns >= LEAST_TIME_SHARE * cpu_s * NS_PER_S))
         add_kernel_finding(inquiry, findings, lead, &table);
     syscall_table_free(&table);
 }

@@ -5,8 +5,8 @@
 #include "symbols/symbolizer.h"
 
 enum {
-    SYSCALL_RECORD_NS = 500, /* what tracing an entry or an exit costs the target */
-    SYSCALL_STACK_TOP = 256, /* the bytes of stack that are copied for every traced call */
+    SYSCALL_RECORD_NS = 1200, /* what tracing an entry or an exit costs the target */
+    SYSCALL_STACK_TOP = 256,  /* the bytes of stack that are copied for every traced call */
 };
 
 enum syscall_step_kind {

@@ -11,7 +11,7 @@
 #include "model/query/function_names.h"
 
 #define LEAST_SEEN 10
-#define LEAST_CPU 10     /* percent of the time */
+#define LEAST_CPU 10     /* percent of the time, on a CPU or queued for one */
 #define LEAST_KERNEL 20  /* percent of the CPU time */
 #define BULK_BYTES 2048  /* a call */
 #define MANY_CALLS 30e3  /* for each second on a CPU */
@@ -177,7 +177,8 @@ static struct finding *add_finding(const struct inquiry *inquiry, struct finding
 
 static bool works_in_kernel(const struct evidence *whole)
 {
-    return whole->kernel >= LEAST_KERNEL && whole->cpu >= LEAST_CPU && !whole->cpu_to_spare;
+    return whole->kernel >= LEAST_KERNEL && whole->cpu > 0 &&
+           whole->cpu + fmax(whole->runqueue, 0) >= LEAST_CPU && !whole->cpu_to_spare;
 }
 
 static void add_kernel_finding(const struct inquiry *inquiry, struct findings *findings,

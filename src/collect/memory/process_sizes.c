@@ -69,8 +69,13 @@ static void look_at(struct process_sizes *sizes, struct tasks *tasks,
         .sampled = sampled,
         .faults = sampled ? stat.minor_faults : 0,
         .ns = now,
-        .growth = {process->pid, queue_copy_text(tasks->queue, thread->name), memory.resident_bytes,
-                   memory.anonymous_bytes, trend.bytes_per_s, trend.seconds, trend.steady},
+        .growth = {.pid = process->pid,
+                   .name = queue_copy_text(tasks->queue, thread->name),
+                   .resident_bytes = memory.resident_bytes,
+                   .anonymous_bytes = memory.anonymous_bytes,
+                   .bytes_per_s = trend.bytes_per_s,
+                   .seconds = trend.seconds,
+                   .steady = trend.steady},
     };
 }
 

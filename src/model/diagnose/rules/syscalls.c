@@ -118,7 +118,8 @@ static void phrase_transfers(struct buffer *out, const struct syscall_row *row, 
     else
         buffer_printf(out, " %.0f-byte ", bytes);
     text_add_printable(out, row->name);
-    buffer_add_text(out, strcmp(row->name, "read") && strcmp(row->name, "write") ? " calls" : "s");
+    const bool is_word = strcmp(row->name, "read") == 0 || strcmp(row->name, "write") == 0;
+    buffer_add_text(out, is_word ? "s" : " calls");
     buffer_add_text(out, " a second");
     phrase_object(out, kind == SYSCALL_WRITE || kind == SYSCALL_SEND ? " to " : " from ",
                   row->object);

@@ -83,8 +83,9 @@ void programs_fork(struct programs *programs, const struct thread *parent,
         run->parent = parent->process->pid;
         run->parent_tid = parent->tid;
         struct program_run *above = &parent->process->run;
-        above->in_sequence = above->child_ended_ns > 0;
-        above->prompt = above->in_sequence && time < above->child_ended_ns + PROMPT_MS * NS_PER_MS;
+        /* A parent that was there before perftop may have had children that were not seen. */
+        above->in_sequence = above->child_ended_ns || !above->began_ns;
+        above->prompt = time < above->child_ended_ns + PROMPT_MS * NS_PER_MS;
     }
     count_run(programs, run, child->name);
     count_fork(programs, run);

@@ -130,14 +130,18 @@ static double own_work_ns(const struct inquiry *inquiry)
     return sum;
 }
 
+/* A fork without an exec is often only a subshell around the program that matters. */
+static double start_weight(const struct snapshot_program *program)
+{
+    return program->figures[SPAN_TOTAL].started * (program->spawned ? 2 : 1);
+}
+
 static int compare_most_started(const void *left, const void *right)
 {
     const struct snapshot_program *a = left;
     const struct snapshot_program *b = right;
-    const int order = COMPARE(b->figures[SPAN_TOTAL].started, a->figures[SPAN_TOTAL].started);
-    if (order || a->spawned != b->spawned)
-        return order ? order : COMPARE(b->spawned, a->spawned);
-    return strcmp(a->name, b->name);
+    const int order = COMPARE(start_weight(b), start_weight(a));
+    return order ? order : strcmp(a->name, b->name);
 }
 
 static void phrase_most_started(struct buffer *out, const struct inquiry *inquiry)

@@ -138,12 +138,13 @@ void programs_rename(struct programs *programs, const struct thread *thread, con
 void programs_exit(struct programs *programs, const struct tasks *tasks, const struct thread *last,
                    uint64_t time)
 {
-    const struct program_run *run = &last->process->run;
+    struct program_run *run = &last->process->run;
     struct task_process *parent = map_get_pointer(&tasks->processes, (uint32_t)run->parent);
     if (parent)
         parent->run.child_ended_ns = time;
     programs->changed_ns = time;
     end_run(programs, run, time);
+    run->counted = false;
 }
 
 /* Counts the processes that were found in /proc. Returns whether there were any. */
@@ -152,7 +153,8 @@ static bool count_found(struct programs *programs, const struct tasks *tasks)
     bool found = false;
     vec_each_pointer (thread, &tasks->threads) {
         struct task_process *process = thread->process;
-        if (*process->run.name || process->pid <= 0 || process->in_exec)
+        if (*process->run.name || process->pid <= 0 || process->in_exec ||
+            (thread_exited(thread) && thread->born_ns))
             continue;
         const struct thread *leader = tasks_find(tasks, process->pid);
         count_run(programs, &process->run, (leader ? leader : thread)->name);
@@ -164,9 +166,8 @@ static bool count_found(struct programs *programs, const struct tasks *tasks)
 void programs_end_interval(struct programs *programs, struct tasks *tasks, bool incomplete)
 {
     incomplete |= count_found(programs, tasks) && programs->started;
-    programs->started = true;
-    /* A record carries the mark, even if no run was seen. */
-    if (incomplete)
+    /* A record says that runs are counted, and carries the mark, even if none was seen. */
+    if (incomplete || (!programs->started && !programs->tallies.count))
         programs_tally(programs, OTHER_PROGRAMS);
     map_each (slot, &programs->tallies) {
         const struct program_tally *tally = slot->pointer;
@@ -179,4 +180,5 @@ void programs_end_interval(struct programs *programs, struct tasks *tasks, bool 
         record->incomplete = incomplete;
     }
     free_tallies(programs);
+    programs->started = true;
 }

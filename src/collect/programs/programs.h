@@ -29,7 +29,7 @@ void programs_free(struct programs *programs);
 /* `parent` may be NULL. */
 void programs_fork(struct programs *programs, const struct thread *parent,
                    const struct thread *child, uint64_t time);
-/* Call it before the main thread takes its new name. */
+/* `thread` is the main thread. */
 void programs_rename(struct programs *programs, const struct thread *thread, const char *name,
                      bool exec, uint64_t time);
 void programs_exit(struct programs *programs, const struct tasks *tasks, const struct thread *last,

@@ -98,10 +98,21 @@ static void take_exit(struct dispatcher *dispatcher, const struct kernel_record 
         thread->born_ns && thread->sampled && !target_is_per_cpu(target);
     target_death(target, thread);
     thread->exited_ns = record->time;
-    if (!thread->process->live_threads)
-        programs_exit(&target->programs, &target->tasks, thread, record->time);
     if (!thread->process->live_threads && !target_is_per_cpu(target))
         target_check_detached(target, thread, record->time);
+}
+
+/* A process may have been found gone, by an open that failed, before its last records came. */
+static void count_runs(struct target_state *target, const struct kernel_record *record)
+{
+    const struct thread *thread = tasks_find(&target->tasks, record->tid);
+    if (!thread || thread->process->pid != record->pid)
+        return;
+    if (record->type == KERNEL_EXIT && !thread->process->live_threads)
+        programs_exit(&target->programs, &target->tasks, thread, record->time);
+    else if (record->type == KERNEL_COMM && record->tid == record->pid)
+        programs_rename(&target->programs, thread, record->comm.name, record->comm.exec,
+                        record->time);
 }
 
 static void take_comm(struct target_state *target, const struct kernel_record *record)
@@ -117,9 +128,6 @@ static void take_comm(struct target_state *target, const struct kernel_record *r
     }
     if (!thread)
         return;
-    if (record->tid == record->pid)
-        programs_rename(&target->programs, thread, record->comm.name, record->comm.exec,
-                        record->time);
     thread_rename(thread, record->comm.name);
     /* An open that met the exec may have missed the thread's id. */
     if (record->comm.exec)
@@ -324,9 +332,11 @@ static void take(void *context, enum ring_set ring_set, const struct perf_event_
         break;
     case KERNEL_EXIT:
         take_exit(dispatcher, &record);
+        count_runs(target, &record);
         break;
     case KERNEL_COMM:
         take_comm(target, &record);
+        count_runs(target, &record);
         break;
     case KERNEL_MMAP:
         take_mmap(target, &record);

@@ -1,5 +1,6 @@
 #include "report/text/text_tasks.h"
 
+#include "base/text/text.h"
 #include "report/text/text_layout.h"
 
 enum {
@@ -73,10 +74,12 @@ static void write_commands(const struct report *report)
             table.rows[known++] = table.rows[i];
     if (known > 1)
         text_line(report, LINE_HEADING, "Command lines, the busiest first");
-    for (size_t i = 0; known > 1 && i < known && i < COMMANDS_SHOWN; i++)
-        text_line(report, LINE_PLAIN, "%7d  %.*s%s", table.rows[i].pid, COMMAND_WIDTH,
-                  table.rows[i].command,
-                  strlen(table.rows[i].command) > COMMAND_WIDTH ? "..." : "");
+    for (size_t i = 0; known > 1 && i < known && i < COMMANDS_SHOWN; i++) {
+        char cut[COMMAND_WIDTH + 1];
+        text_copy(cut, sizeof(cut), table.rows[i].command);
+        text_line(report, LINE_PLAIN, "%7d  %s%s", table.rows[i].pid, cut,
+                  strlen(cut) == COMMAND_WIDTH ? "..." : "");
+    }
     thread_table_free(&table);
 }
 

@@ -37,6 +37,14 @@ static const char *doubtful_wait(const struct inquiry *inquiry)
     return NULL;
 }
 
+static bool waits_for_child(const struct inquiry *inquiry)
+{
+    vec_each (wait, &inquiry->judged->waits)
+        if (wait->row.reason == REASON_CHILD && wait->row.weight > wait->present_ns / 2)
+            return true;
+    return false;
+}
+
 void find_idle(const struct inquiry *inquiry, struct findings *findings)
 {
     const struct snapshot *snapshot = inquiry->snapshot;
@@ -50,6 +58,9 @@ void find_idle(const struct inquiry *inquiry, struct findings *findings)
         buffer_add_text(&finding->text, ", and is not seen to wait for a lock or a disk");
     else
         buffer_add_text(&finding->unseen, "where it waits was not measured; --off-cpu shows that");
+    if (inquiry->snapshot->thread_count == 1 && waits_for_child(inquiry))
+        buffer_add_text(&finding->unseen,
+                        "it waits for a child that is not measured; add that to -p");
     buffer_add_text(&finding->next, "measure it while it has work to do");
 }
 

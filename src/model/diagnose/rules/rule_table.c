@@ -41,7 +41,7 @@ const struct diagnosis_rule diagnosis_rules[] = {
     {DIAGNOSIS_CPU, SHOWN_IN_FUNCTIONS, .read = read_cpu, .on_cpu = true},
 
     {DIAGNOSIS_IDLE, SHOWN_IN_WAITS, .find = find_idle},
-    {DIAGNOSIS_NONE},
+    {.kind = DIAGNOSIS_NONE},
 };
 /* clang-format on */
 

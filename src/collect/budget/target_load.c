@@ -7,6 +7,7 @@ enum {
     LOOKS_MOST = 32, /* of the threads with samples, and again of those without */
     FEW_THREADS = 16,
     LEAST_SPAN_MS = 2,
+    FRESH_US = 200,
 };
 
 /* A CPU is never idle between threads if one of them always runs or waits for it. */
@@ -18,9 +19,11 @@ static bool update_rates(struct thread *thread, uint64_t now)
 {
     struct thread_load *load = &thread->load;
     const uint64_t since = load->read_ns ? load->read_ns : thread->born_ns;
-    struct proc_schedule read;
+    struct proc_schedule read = thread->times.sums;
+    /* A tick has often just read them. */
+    const bool fresh = now < thread->times.read_ns + FRESH_US * NS_PER_US;
     if (thread_exited(thread) || (since && now < since + LEAST_SPAN_MS * NS_PER_MS) ||
-        !proc_schedule(thread->process->pid, thread->tid, &read))
+        (!fresh && !proc_schedule(thread->process->pid, thread->tid, &read)))
         return true;
     if (since) {
         const double ns = (double)(now - since);

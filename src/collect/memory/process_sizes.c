@@ -8,6 +8,10 @@ enum {
     EARLY_LOOK_MS = 100,
     EARLY_S = 4,
     LOOK_MS = 250,
+    CALM_S = 2,         /* once no process has reached a new height for so long, */
+    CALM_LOOK_MS = 500, /* the next wake-up after this serves, which is usually a tick's */
+    CALM_WAKE_MS = 1100,
+    LEAST_STEP = 16 << 10,
     YOUNG_MS = 80,    /* a younger process is still loading, or soon gone */
     CLEANUP_MS = 600, /* a process may free what it has gathered, just before it exits */
     LOOKED_AT_MOST = 64,
@@ -17,6 +21,7 @@ enum {
 struct sized_process {
     uint64_t born_ns;
     uint64_t steady_ns; /* when it was last seen to grow steadily */
+    uint64_t peak_bytes;
     bool rising;
     struct size_history history;
 };
@@ -55,6 +60,10 @@ static void look_at(struct process_sizes *sizes, struct tasks *tasks,
         map_put_pointer(&sizes->processes, (uint32_t)process->pid, sized);
     }
     const uint64_t now = clock_now();
+    if (memory.anonymous_bytes >= sized->peak_bytes + LEAST_STEP) {
+        sized->peak_bytes = memory.anonymous_bytes;
+        sizes->grew_ns = now;
+    }
     size_history_add(&sized->history, (double)now / NS_PER_S, (double)memory.anonymous_bytes);
     const struct size_trend trend = size_trend_of(&sized->history);
     sized->rising = trend.steady || size_is_rising(&sized->history);
@@ -82,9 +91,10 @@ static void look_at(struct process_sizes *sizes, struct tasks *tasks,
 void process_sizes_look(struct process_sizes *sizes, struct tasks *tasks, bool sampled)
 {
     const uint64_t now = clock_now();
-    if (now < sizes->due_ns)
+    if (now < sizes->ready_ns)
         return;
-    sizes->first_ns = sizes->first_ns ? sizes->first_ns : now;
+    if (!sizes->first_ns)
+        sizes->first_ns = sizes->grew_ns = now;
     const size_t count = tasks->processes.count;
     size_t position = 0;
     map_each (entry, &tasks->processes) {
@@ -98,10 +108,15 @@ void process_sizes_look(struct process_sizes *sizes, struct tasks *tasks, bool s
     /* Pages can be checked only while their process lives. */
     if (sampled)
         queue_flush(tasks->queue);
+    if (!sampled && !sizes->rising && now - sizes->grew_ns > CALM_S * NS_PER_S) {
+        sizes->ready_ns = now + CALM_LOOK_MS * NS_PER_MS;
+        sizes->due_ns = now + CALM_WAKE_MS * NS_PER_MS;
+        return;
+    }
     /* At an even pace, a sawtooth of about that period would look like a slow ramp. */
     const uint64_t mean_ns =
         (now - sizes->first_ns < EARLY_S * NS_PER_S ? EARLY_LOOK_MS : LOOK_MS) * NS_PER_MS;
-    sizes->due_ns = now + mean_ns / 2 + hash_number(++sizes->looks) % mean_ns;
+    sizes->ready_ns = sizes->due_ns = now + mean_ns / 2 + hash_number(++sizes->looks) % mean_ns;
 }
 
 void process_sizes_free(struct process_sizes *sizes)

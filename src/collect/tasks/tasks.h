@@ -55,6 +55,8 @@ struct scheduler_times {
     double queued_share; /* of the last such stretch */
     double running_ns;   /* these two are yet to be reported */
     double queued_ns;
+    struct proc_schedule given; /* the sums at the last call of thread_times_read() */
+    uint64_t given_ns;
 };
 
 /* What links/links.c carries from one look at a thread to the next. */

@@ -7,10 +7,18 @@
 #include "base/os/clock.h"
 
 enum {
-    READS_MOST = 256 /* in one tick */
+    READS_MOST = 256, /* in one tick */
+    FRESH_MS = 5,
 };
 
-bool thread_times_read(struct thread *thread, struct proc_schedule *gain, uint64_t *wall_ns)
+static struct proc_schedule gain_since(struct proc_schedule now, struct proc_schedule before)
+{
+    return (struct proc_schedule){saturating_sub(now.running_ns, before.running_ns),
+                                  saturating_sub(now.runqueue_ns, before.runqueue_ns),
+                                  saturating_sub(now.switches, before.switches)};
+}
+
+static bool read_sums(struct thread *thread)
 {
     struct scheduler_times *times = &thread->times;
     struct proc_schedule sums;
@@ -18,27 +26,31 @@ bool thread_times_read(struct thread *thread, struct proc_schedule *gain, uint64
         return false;
     const uint64_t now = clock_now();
     const uint64_t since = times->read_ns ? times->read_ns : thread->born_ns;
-    *gain = (struct proc_schedule){saturating_sub(sums.running_ns, times->sums.running_ns),
-                                   saturating_sub(sums.runqueue_ns, times->sums.runqueue_ns),
-                                   saturating_sub(sums.switches, times->sums.switches)};
-    *wall_ns = saturating_sub(now, since);
+    const struct proc_schedule gain = gain_since(sums, times->sums);
+    const uint64_t wall_ns = saturating_sub(now, since);
     times->sums = sums;
     times->read_ns = now;
-    if (!since || !*wall_ns)
+    if (!since || !wall_ns)
         return false;
-    times->queued_ns += (double)gain->runqueue_ns;
-    times->running_ns += (double)gain->running_ns;
-    const double away_ns = (double)saturating_sub(*wall_ns, gain->running_ns);
-    times->queued_share = fmin((double)gain->runqueue_ns / fmax(away_ns, 1), 1);
+    times->queued_ns += (double)gain.runqueue_ns;
+    times->running_ns += (double)gain.running_ns;
+    const double away_ns = (double)saturating_sub(wall_ns, gain.running_ns);
+    times->queued_share = fmin((double)gain.runqueue_ns / fmax(away_ns, 1), 1);
     times->known = true;
     return true;
 }
 
-static bool read_sums(struct thread *thread)
+bool thread_times_read(struct thread *thread, struct proc_schedule *gain, uint64_t *wall_ns)
 {
-    struct proc_schedule gain;
-    uint64_t wall_ns = 0;
-    return thread_times_read(thread, &gain, &wall_ns);
+    struct scheduler_times *times = &thread->times;
+    const uint64_t since = times->given_ns ? times->given_ns : thread->born_ns;
+    if (clock_now() > times->read_ns + FRESH_MS * NS_PER_MS)
+        read_sums(thread);
+    *gain = gain_since(times->sums, times->given);
+    *wall_ns = saturating_sub(times->read_ns, since);
+    times->given = times->sums;
+    times->given_ns = times->read_ns;
+    return since && *wall_ns;
 }
 
 void thread_times_start(struct tasks *tasks)
@@ -46,6 +58,8 @@ void thread_times_start(struct tasks *tasks)
     vec_each_pointer (thread, &tasks->threads) {
         read_sums(thread);
         thread->times.queued_ns = thread->times.running_ns = 0;
+        thread->times.given = thread->times.sums;
+        thread->times.given_ns = thread->times.read_ns;
     }
 }
 

@@ -7,8 +7,8 @@
 
 #include "collect/tasks/tasks.h"
 
-/* Reads the sums, and returns what they gained. False if the thread is gone or is read for the
- * first time. */
+/* Returns what the sums gained since the last call, and reads them unless a tick just has. False if
+ * the thread is gone or is read for the first time. */
 bool thread_times_read(struct thread *thread, struct proc_schedule *gain, uint64_t *wall_ns);
 
 /* Discards whatever the threads did until now. */

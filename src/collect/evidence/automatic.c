@@ -6,27 +6,27 @@
 
 enum {
     EARLY_LOOK_MS = 100, /* so that a short command is explained */
-    EARLY_S = 3,
+    EARLY_S = 2,
     LOOK_MS = 500,
+    WAKE_MS = 1100, /* while no evidence is on, so that a tick's wake-up usually serves */
     LINGER_S = 10,
     COSTLY_LINGER_S = 1,
 };
 
 #define KERNEL_SHARE 0.4
 #define SYSCALLS_KERNEL_SHARE 0.25 /* an interpreter spends much on each call itself */
-#define ALL_KERNEL_SHARE 0.7
 #define FEW_BIRTHS_PER_S 20
-#define SWITCH_RECORDS_S 1.4e-6 /* what each switch costs while waits are followed */
+#define SWITCH_S 4e-6 /* what the counters and the evidence together add to each switch */
 
 static bool waits(const struct signs *signs)
 {
     return signs->waiting_threads || !signs->busy_threads;
 }
 
-/* The records of switches cannot be thinned, so they may have only half of the budget. */
+/* The costs of a switch cannot be thinned, so they may have only half of the budget. */
 static bool switches_little(const struct signs *signs)
 {
-    return signs->switches_per_s * SWITCH_RECORDS_S <= signs->overhead_limit / 2;
+    return signs->switches_per_s * SWITCH_S <= signs->overhead_limit / 2;
 }
 
 static void choose_waits(struct sampling_choice *choice)
@@ -49,12 +49,6 @@ static void choose_call_graphs(struct sampling_choice *choice)
 static bool calls_much(const struct signs *signs)
 {
     return signs->kernel_share >= SYSCALLS_KERNEL_SHARE && signs->births_per_s <= FEW_BIRTHS_PER_S;
-}
-
-/* Its events add to the cost of every switch, which is worth it only if little else could help. */
-static bool tracing_pays(const struct signs *signs)
-{
-    return switches_little(signs) || signs->kernel_share >= ALL_KERNEL_SHARE;
 }
 
 static void choose_syscalls(struct sampling_choice *choice)
@@ -80,7 +74,7 @@ static const struct evidence_row {
 } rows[] = {
     {EVIDENCE_WAITS, waits, switches_little, choose_waits},
     {EVIDENCE_CALL_GRAPHS, sits_in_kernel, switches_little, choose_call_graphs},
-    {EVIDENCE_SYSCALLS, calls_much, tracing_pays, choose_syscalls},
+    {EVIDENCE_SYSCALLS, calls_much, switches_little, choose_syscalls},
     {EVIDENCE_MEMORY, grows, NULL, choose_faults},
 };
 
@@ -108,7 +102,7 @@ bool automatic_look(struct automatic_evidence *automatic, struct tasks *tasks,
 {
     const uint64_t now = clock_now();
     const uint32_t before = automatic->on;
-    if (now < automatic->due_ns)
+    if (now < automatic->ready_ns)
         return false;
     automatic->first_ns = automatic->first_ns ? automatic->first_ns : now;
     struct signs signs;
@@ -118,8 +112,10 @@ bool automatic_look(struct automatic_evidence *automatic, struct tasks *tasks,
         automatic_decide(automatic, &signs, now);
     }
     const bool early = now - automatic->first_ns < EARLY_S * NS_PER_S;
-    const bool unconfirmed = automatic->showing & ~automatic->on;
-    automatic->due_ns = now + (early || unconfirmed ? EARLY_LOOK_MS : LOOK_MS) * NS_PER_MS;
+    const bool unconfirmed = automatic->showing & ~automatic->on & ~automatic->resting;
+    const bool calm = !early && !unconfirmed && !automatic->on;
+    automatic->ready_ns = now + (early || unconfirmed ? EARLY_LOOK_MS : LOOK_MS) * NS_PER_MS;
+    automatic->due_ns = calm ? now + WAKE_MS * NS_PER_MS : automatic->ready_ns;
     automatic->on &= ~automatic->resting;
     return automatic->on != before;
 }

@@ -18,7 +18,8 @@ struct automatic_evidence {
     struct sign_reader reader;
     bool memory_rises; /* the caller keeps this sign up to date */
     uint64_t first_ns;
-    uint64_t due_ns; /* of the next look */
+    uint64_t ready_ns; /* a call after this looks, */
+    uint64_t due_ns;   /* and one should come by this */
 };
 
 /* Looks at the target if a look is due. Returns whether `on` changed. `overhead_limit` is the

@@ -1,5 +1,6 @@
 #include "collect/budget/task_bell.h"
 
+#include <sys/param.h>
 #include <sys/resource.h>
 
 #include "base/os/clock.h"
@@ -13,6 +14,8 @@ enum {
     STORM_RECORDS = 128, /* fewer are a program's start */
     CALM_MS = 1000,
     POLL_MS = 5,
+    RETRY_US = 250,
+    PATIENCE_MS = 20,
     LIMIT_DIVISOR = 4, /* ringing may take this part of the budget */
 };
 
@@ -56,6 +59,19 @@ static void watch_for_storms(struct task_bell *bell, uint64_t records, uint64_t 
     bell->records_then = records;
 }
 
+/* The bell may ring a moment before the tracker writes, and nothing would wake us for that. So the
+ * rings are read at growing distances until the tracker has caught up. Returns when, or 0. */
+static uint64_t await_tracker(struct task_bell *bell, uint64_t unrung, uint64_t now)
+{
+    bell->early_ns = bell->early_ns ? bell->early_ns : now;
+    const uint64_t waited = now - bell->early_ns;
+    if ((int64_t)(unrung - bell->unrung) < 0 && waited < PATIENCE_MS * NS_PER_MS)
+        return now + MIN(MAX(waited, RETRY_US * NS_PER_US), POLL_MS * NS_PER_MS);
+    bell->unrung = unrung;
+    bell->early_ns = 0;
+    return 0;
+}
+
 uint64_t task_bell_work(struct task_bell *bell, uint64_t records, uint64_t rings, uint64_t now)
 {
     if (bell->wanted == BELL_NONE)
@@ -71,8 +87,6 @@ uint64_t task_bell_work(struct task_bell *bell, uint64_t records, uint64_t rings
         event_sets_remove(&target->sets, set);
         set = NULL;
     }
-    /* The bell may ring a moment before the tracker writes, and nothing would wake us for that. */
-    const bool rang_early = (int64_t)(records - rings - bell->unrung) < 0;
-    bell->unrung = records - rings;
-    return set && set->complete && !rang_early ? 0 : now + POLL_MS * NS_PER_MS;
+    const uint64_t retry_at = await_tracker(bell, records - rings, now);
+    return retry_at || (set && set->complete) ? retry_at : now + POLL_MS * NS_PER_MS;
 }

@@ -15,7 +15,8 @@ struct task_bell {
     enum bell_state wanted; /* the caller opens it */
     uint64_t since_ns;
     uint64_t records_then;
-    uint64_t unrung;   /* the tracker's records less the bell's, at the last call */
+    uint64_t unrung;   /* the tracker's records less the bell's, when it had last caught up */
+    uint64_t early_ns; /* since when it has been behind, or 0 */
     uint64_t storm_ns; /* when one was last seen */
 };
 

@@ -9,12 +9,13 @@ pytestmark = pytest.mark.lab
 JSON = "perftop --format json"
 # The lab's busy CPUs take turns, which would delay the overflows of one of them.
 ALONE = f"taskset 1 {JSON}"
+# Reading the kernel's symbols would be most of the guest's work.
+NO_SYMBOLS = "mount --bind /dev/null /proc/kallsyms"
 PHASES = "./phases alpha:150 beta:50"
 # The second thread inherits its sampler before the first interval shows how rare the event is.
 SLOW_WORKER = "./phases sleep:1:instructions=200 + alpha:1:instructions=200 alpha:750"
 SKYLAKE = Boot("skylake", workloads=["brief_threads"], commands={
-    # Reading the kernel's symbols would be most of the guest's work.
-    "prepare": "mount --bind /dev/null /proc/kallsyms",
+    "prepare": NO_SYMBOLS,
     "roomy": f"{ALONE} -e cycles,instructions -- {PHASES}",
     "nobody": as_nobody(f"{ALONE} -g -e cycles,instructions -- {PHASES}"),
     "text": f"perftop --summary -e cycles -- {PHASES}",
@@ -42,8 +43,7 @@ def true_samples(run, period):
 
 
 def assert_shares_are_doubted(summary):
-    assert any("at the same places in each" in text or "end before they are sampled" in text
-               for text in summary["notices"])
+    assert any("at the same places in each" in text for text in summary["notices"])
     assert summary["reading"] is None or "time in" not in summary["reading"]["text"]
 
 
@@ -55,11 +55,12 @@ def assert_shares_are_trusted(summary):
 def test_brief_threads_and_children_read_right(lab):
     brief = lab.workload("brief_threads")
     summaries = lab.run(f"""
+        {NO_SYMBOLS}
         {JSON} --summary -- {brief} 300 300000
-        {JSON} --summary -- {brief} 100 2000000 1
+        {JSON} --summary -- {brief} 40 2000000 1
         {JSON} --summary -- {brief} 1000 100000
         {JSON} --summary -- {brief} 100 400000
-        {JSON} --summary -F 9999 -- {brief} 100 400000""").summaries
+        {JSON} --summary -F 9999 -- {brief} 40 400000""").summaries
     for summary in summaries[:2]:
         assert kernel_percent(summary) < 20
         assert summary["symbols"][0]["name"] == "work"

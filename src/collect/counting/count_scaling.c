@@ -99,12 +99,29 @@ static struct scaled_total scale_inherited(const struct scaling_input *input, st
     return total;
 }
 
+/* In a short interval a thread's own counter may get no turn. If next to nothing else ran, the
+ * inherited one has measured that thread. */
+static void fill_lone_row(const struct scaling_input *input, struct row_sum *rows,
+                          struct scaled_total total)
+{
+    const uint64_t enabled = total.value.enabled;
+    for (size_t i = 0; total.value.running && i < input->row_count; i++) {
+        struct scaled_row *row = &input->rows[i];
+        if (row->also_inherited && isnan(row->count) &&
+            row->value.enabled + enabled / SUM_TOLERANCE >= enabled) {
+            row->count = floor(fmax(total.count - rows->count, 0));
+            rows->count += row->count;
+        }
+    }
+}
+
 struct scaled_total scale_event_counts(const struct scaling_input *input, double *carry)
 {
     struct row_sum inside = scale_rows(input, true);
     const struct row_sum outside = scale_rows(input, false);
     const uint64_t ran_ns = saturating_sub(input->ran_ns, outside.value.enabled);
     struct scaled_total total = scale_inherited(input, &inside, ran_ns);
+    fill_lone_row(input, &inside, total);
 
     const double surplus = total.count - inside.count - *carry;
     *carry = fmax(-surplus, 0);

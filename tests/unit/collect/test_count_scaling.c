@@ -116,6 +116,16 @@ static void never_running_is_no_count_and_sleeping_is_zero(void **state)
     assert_true(rows[0].count == 0);
 }
 
+static void only_a_lone_row_without_a_turn_takes_the_inherited_count(void **state)
+{
+    (void)state;
+    struct scaled_row rows[] = {{{0, SECOND, 0}, true, 0}};
+    scale_once((struct counter_value){500, SECOND, SECOND / 2}, rows, 1);
+    assert_count(rows[0].count, 1000);
+    scale_once((struct counter_value){500, 2 * SECOND, SECOND}, rows, 1);
+    assert_true(isnan(rows[0].count));
+}
+
 static void a_row_that_ran_ahead_is_taken_back(void **state)
 {
     (void)state;
@@ -183,6 +193,7 @@ int main(void)
         cmocka_unit_test(exact_rows_stay_exact_beside_a_multiplexed_inherited),
         cmocka_unit_test(each_row_is_scaled_by_its_own_times),
         cmocka_unit_test(never_running_is_no_count_and_sleeping_is_zero),
+        cmocka_unit_test(only_a_lone_row_without_a_turn_takes_the_inherited_count),
         cmocka_unit_test(a_row_that_ran_ahead_is_taken_back),
         cmocka_unit_test(core_types_share_one_enabled_time),
         cmocka_unit_test(the_total_is_never_below_its_rows),

@@ -24,7 +24,8 @@ SKYLAKE = Boot("skylake", workloads=["brief_threads"], commands={
     "period": f"{ALONE} -e cycles -c 500000 -- {PHASES}",
     "first thread": f"{ALONE} -d 0.1 -s instructions -- ./phases alpha:750:instructions=200",
     "worker": f"{ALONE} -d 0.1 -s instructions -- {SLOW_WORKER}",
-    "unguessed": f"{ALONE} -d 0.1 -s cache-misses -- ./brief_threads 120 300000",
+    # Waits would be turned on, and the samplers have a gap while their rings are replaced.
+    "unguessed": f"{ALONE} -d 0.1 --no-auto -s cache-misses -- ./brief_threads 120 300000",
     "modes": f"{ALONE} -d 0.1 -- ./phases -r 6 alpha:30 kernel:10",
 })
 
@@ -43,7 +44,9 @@ def true_samples(run, period):
 
 
 def assert_shares_are_doubted(summary):
-    assert any("at the same places in each" in text for text in summary["notices"])
+    """About a fifth of the time goes unsampled too, so either notice is true."""
+    assert any("at the same places in each" in text or "end before they are sampled" in text
+               for text in summary["notices"])
     assert summary["reading"] is None or "time in" not in summary["reading"]["text"]
 
 

@@ -360,6 +360,8 @@ static struct thread_coverage find_coverage(const struct thread_interval *interv
         coverage.rowless |=
             !thread->counts.counted && thread_can_open(thread) && !thread->demand.queued;
     coverage.unexplained = (double)(accounted.user + accounted.kernel) > explained_ns;
+    /* Threads that ended before the sampler was replaced had the old one. */
+    coverage.unsampled &= !sampler || !sampler->carried.running;
     coverage.unsampled |= coverage.unexplained && sampler && !sampler->complete;
     return coverage;
 }

@@ -11,22 +11,30 @@ enum {
     WAKE_MS = 1100, /* while no evidence is on, so that a tick's wake-up usually serves */
     LINGER_S = 10,
     COSTLY_LINGER_S = 1,
+    STORM_BIRTHS = 128, /* so many since the last look call for another at once */
 };
 
 #define KERNEL_SHARE 0.4
 #define SYSCALLS_KERNEL_SHARE 0.25 /* an interpreter spends much on each call itself */
 #define FEW_BIRTHS_PER_S 20
 #define SWITCH_S 4e-6 /* what the counters and the evidence together add to each switch */
+#define BIRTH_S 15e-6 /* and to each birth */
+#define FAR_OVER_LIMIT 2
 
 static bool waits(const struct signs *signs)
 {
     return signs->waiting_threads || !signs->busy_threads;
 }
 
-/* The costs of a switch cannot be thinned, so they may have only half of the budget. */
+static double fixed_cost(const struct signs *signs)
+{
+    return signs->switches_per_s * SWITCH_S + signs->births_per_s * BIRTH_S;
+}
+
+/* The costs of switches and births cannot be thinned, so they may have only half of the budget. */
 static bool switches_little(const struct signs *signs)
 {
-    return signs->switches_per_s * SWITCH_S <= signs->overhead_limit / 2;
+    return fixed_cost(signs) <= signs->overhead_limit / 2;
 }
 
 static void choose_waits(struct sampling_choice *choice)
@@ -81,11 +89,13 @@ static const struct evidence_row {
 void automatic_decide(struct automatic_evidence *automatic, const struct signs *signs, uint64_t now)
 {
     const uint32_t before = automatic->showing;
+    const bool far_over = fixed_cost(signs) > FAR_OVER_LIMIT * signs->overhead_limit;
+    const uint64_t costly_linger_s = far_over ? 0 : COSTLY_LINGER_S;
     automatic->showing = 0;
     for (const struct evidence_row *row = rows; row < rows + COUNT_OF(rows); row++) {
         const uint32_t bit = evidence_bit(row->kind) & automatic->allowed;
         const bool affordable = !row->affordable || row->affordable(signs);
-        const uint64_t linger_ns = (affordable ? LINGER_S : COSTLY_LINGER_S) * NS_PER_S;
+        const uint64_t linger_ns = (affordable ? LINGER_S : costly_linger_s) * NS_PER_S;
         if (affordable && row->sign(signs))
             automatic->showing |= bit;
         if (automatic->showing & before & bit) {
@@ -102,7 +112,9 @@ bool automatic_look(struct automatic_evidence *automatic, struct tasks *tasks,
 {
     const uint64_t now = clock_now();
     const uint32_t before = automatic->on;
-    if (now < automatic->ready_ns)
+    const bool storm = before & ~evidence_bit(EVIDENCE_MEMORY) && overhead_limit > 0 &&
+                       tasks->last_serial - automatic->reader.last_serial >= STORM_BIRTHS;
+    if (now < automatic->ready_ns && !storm)
         return false;
     automatic->first_ns = automatic->first_ns ? automatic->first_ns : now;
     struct signs signs;

@@ -41,6 +41,10 @@ static void evidence_follows_a_lasting_sign_within_the_budget(void **state)
     switching.overhead_limit = INFINITY;
     assert_false(waits_after(&automatic, switching, 12200));
     assert_true(waits_after(&automatic, switching, 12300));
+    const struct signs storm = {.waiting_threads = 1, .births_per_s = 2e4, .overhead_limit = 0.05};
+    assert_false(waits_after(&automatic, storm, 12310));
+    assert_false(waits_after(&automatic, waiting, 12320));
+    assert_true(waits_after(&automatic, waiting, 12330));
     automatic_forbid(&automatic, evidence_bit(EVIDENCE_WAITS));
     assert_false(waits_after(&automatic, waiting, 12400));
 }

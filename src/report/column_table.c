@@ -84,7 +84,7 @@ SINGLE_VALUE(pid_value, unless_unattributed(row, row->thread->pid))
 SINGLE_VALUE(thread_count_value, unless_unattributed(row, row->thread->thread_count))
 SINGLE_VALUE(process_count_value, unless_unattributed(row, row->thread->process_count))
 SINGLE_VALUE(runs_value, row->thread->runs)
-SINGLE_VALUE(life_value, row->thread->program && row->thread->program->figures[row->span].ended
+SINGLE_VALUE(life_value, row->thread->program && row->thread->program->figures[row->span].ended > 0
                              ? row->thread->program->figures[row->span].life_ns /
                                    row->thread->program->figures[row->span].ended
                              : NAN)

@@ -77,7 +77,7 @@ static void take_sample(struct analyser *analyser, const struct queue_sample *sa
     }
     struct record record = {.type = RECORD_SAMPLE,
                             .sample = {sample->thread, sample->event, stack, location.address,
-                                       period_of(sample, location.function)}};
+                                       period_of(sample, location.function), 0}};
     if (sample->with_callers && analyser->callers_apart) {
         record.sample.callers = stack;
         record.sample.stack = emit_stack(&analyser->emitted, &location.function, 1);

@@ -72,7 +72,7 @@ static double count_swaps(const struct tasks *tasks)
     int cpu = -1;
     vec_each_pointer (thread, &tasks->threads) {
         const struct thread_load *load = &thread->load;
-        if (!load->clone || !load->switches)
+        if (!load->clone || load->switches <= 0)
             continue;
         if (cpu >= 0 && thread->cpu >= 0 && thread->cpu != cpu)
             return 0;

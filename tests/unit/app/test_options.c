@@ -8,6 +8,7 @@
 
 #include "app/options/help.h"
 #include "app/options/option_table.h"
+#include "app/options/options.h"
 #include "base/os/clock.h"
 
 struct parsed {

@@ -73,7 +73,8 @@ static struct record any_record(struct dice *dice)
         {RECORD_TOTAL, .total = {id, status, count, count, ns, ns / (1 + other)}},
         {RECORD_SUBTOTAL, .subtotal = {id, count, ns, ns / (1 + other)}},
         {RECORD_TOTAL, .total = {other, STATUS_OK, 1e9, 1e9, ns, ns}},
-        {RECORD_TICK, .tick = {ns, ns, ns, flag, flag, flag, id, other, ns, flag}},
+        {RECORD_TICK, .tick = {ns, ns, ns, flag, flag, flag, id, other, ns, flag, count, count,
+                               .own_samples_percent = count}},
     };
     return records[roll(dice, COUNT_OF(records))];
 }

@@ -12,8 +12,8 @@
 #include "collect/descriptors/reconfigure.h"
 #include "collect/evidence/automatic.h"
 #include "collect/links/wakes.h"
+#include "collect/margins/subtotals.h"
 #include "collect/memory/process_sizes.h"
-#include "collect/multiplexing/subtotals.h"
 #include "collect/programs/child_waits.h"
 #include "collect/programs/commands.h"
 #include "collect/tasks/per_thread.h"
@@ -225,10 +225,10 @@ struct collector *collector_open(const struct session_config *config, struct ana
     const bool found = find_target(collector, &config->target, err);
     budget_init(&collector->overhead, &collector->dispatcher, config->overhead_percent);
     collector->overhead.delay_ns = config->delay_ns;
-    collector->choice.bell = collector->overhead.bell.wanted;
+    collector->choice.wakeup = collector->overhead.wakeup.wanted;
     const bool opened = found && begin_change(collector, err);
     if (opened && config->overhead_percent > 0)
-        clones_begin(&collector->overhead.clones, target);
+        deferred_counters_begin(&collector->overhead.clones, target);
     if (opened)
         finish_change(collector);
     if (!opened || !measures_anything(target, &config->target, err)) {
@@ -325,7 +325,7 @@ static void reopen(struct collector *collector)
 {
     struct error ignored;
     if (collector->overhead.clones.trial_ns)
-        clones_release(&collector->overhead.clones);
+        deferred_counters_release(&collector->overhead.clones);
     begin_change(collector, &ignored);
     reconfigure_finish(&collector->change);
     budget_follow_sets(&collector->overhead);
@@ -339,8 +339,8 @@ static uint64_t keep_to_budget(struct collector *collector)
         return again;
     const struct sampling_choice before = collector->choice;
     collector->choice.boost = collector->overhead.boost;
-    collector->choice.bell = collector->overhead.bell.wanted;
-    if (collector->choice.boost != before.boost || collector->choice.bell > before.bell)
+    collector->choice.wakeup = collector->overhead.wakeup.wanted;
+    if (collector->choice.boost != before.boost || collector->choice.wakeup > before.wakeup)
         reopen(collector);
     return again;
 }
@@ -362,7 +362,7 @@ static uint64_t follow_signs(struct collector *collector)
     /* Closing a tracepoint takes a while, in which nothing is gathered. */
     const uint64_t closed_ns = before & ~automatic->on ? clock_now() : 0;
     if (collector->overhead.clones.trial_ns)
-        clones_release(&collector->overhead.clones);
+        deferred_counters_release(&collector->overhead.clones);
     if (!begin_change(collector, &err)) {
         reconfigure_cancel(&collector->change);
         automatic_forbid(automatic, automatic->on & ~before);
@@ -471,7 +471,7 @@ void collector_tick(struct collector *collector)
     if (!collector->changing && follow_conditions(collector))
         return;
     syscall_tracer_settle(&collector->syscalls);
-    clones_work(&collector->overhead.clones, clock_now());
+    deferred_counters_work(&collector->overhead.clones, clock_now());
     const uint64_t now =
         target_is_per_cpu(target) ? clock_now() : count_threads_read(&collector->counting);
     stop_stopwatch(collector, now);
@@ -517,9 +517,9 @@ void collector_tick(struct collector *collector)
 }
 
 /* /proc knows of no pause, and has no figure for most events. */
-static void release_clones(struct collector *collector)
+static void release_deferred_counters(struct collector *collector)
 {
-    clones_release(&collector->overhead.clones);
+    deferred_counters_release(&collector->overhead.clones);
     per_thread_open_queued(&collector->budget, &collector->target, true);
 }
 
@@ -528,7 +528,7 @@ static void set_measuring(struct collector *collector, bool on)
     struct target_state *target = &collector->target;
     if (target->sets.paused != on)
         return;
-    release_clones(collector);
+    release_deferred_counters(collector);
     if (target_is_per_cpu(target))
         cpus_read_times(&collector->cpus, !on);
     stop_stopwatch(collector, clock_now());
@@ -572,7 +572,7 @@ static bool change_plan(struct collector *collector, const struct collector_requ
 /* A change that cannot be opened is taken back whole, and measuring goes on as before. */
 static bool apply_change(struct collector *collector, struct collector_request *request)
 {
-    release_clones(collector);
+    release_deferred_counters(collector);
     const struct sampling_choice before = collector->choice;
     if (request->kind == REQUEST_CALL_GRAPH)
         collector->choice.call_graph = call_graph_method((enum call_graph)request->number);

@@ -12,8 +12,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/measure/link_kind.h"
 #include "base/measure/measure.h"
-#include "base/measure/wait_link.h"
 #include "base/measure/wait_reason.h"
 
 /* Recordings store these numbers: add new ones at the end. */

@@ -207,7 +207,7 @@ void pane_set_note(struct pane *pane, const char *format, ...)
 void pane_set_empty(struct pane *pane, const char *empty_message, const char *advice)
 {
     pane->empty_message = empty_message;
-    pane->advice = advice;
+    pane->advice = advice ? advice : "";
 }
 
 struct pane_need {

@@ -22,6 +22,6 @@ void control_close(struct control *control); /* NULL is fine */
 
 /* To poll. -1 for NULL, and once the other side has closed it. */
 int control_fd(const struct control *control);
-/* Handles what has arrived, if anything. `obey` returns once the command is in force. */
+/* Handles what has arrived, if anything. `execute` returns once the command is in force. */
 void control_serve(struct control *control,
                    void (*execute)(void *context, enum control_command command), void *context);

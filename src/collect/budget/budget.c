@@ -57,12 +57,12 @@ void budget_init(struct overhead_budget *budget, struct dispatcher *dispatcher,
                                        .timer_ns = cost_measure_timer_ns()};
     for (size_t i = 0; i < COST_SOURCES_MOST; i++)
         budget->cycles[i] = (struct duty_cycle){.duty = 1, .stretch = 1};
-    task_bell_begin(&budget->bell, dispatcher->target, budget->limit, budget->timer_ns);
+    task_wakeup_begin(&budget->wakeup, dispatcher->target, budget->limit, budget->timer_ns);
 }
 
 void budget_free(struct overhead_budget *budget)
 {
-    clones_free(&budget->clones);
+    deferred_counters_free(&budget->clones);
 }
 
 void budget_start(struct overhead_budget *budget, uint64_t now)
@@ -170,8 +170,9 @@ static void review(struct overhead_budget *budget, uint64_t now, bool at_tick)
     struct target_state *target = budget->dispatcher->target;
     if (!target_is_per_cpu(target))
         budget->load = target_load_look(target, now, !at_tick);
-    const uint64_t wake_ups = budget->bell.wanted == BELL_NONE ? budget->dispatcher->task_records
-                                                               : budget->dispatcher->bell_records;
+    const uint64_t wake_ups = budget->wakeup.wanted == WAKEUP_NONE
+                                  ? budget->dispatcher->task_records
+                                  : budget->dispatcher->wakeup_records;
     const struct cost_inputs inputs = {
         .load = budget->load,
         .seconds = (double)(now - budget->reviewed_ns + 1) / NS_PER_S,
@@ -198,8 +199,8 @@ static void review(struct overhead_budget *budget, uint64_t now, bool at_tick)
 static void heed_review(struct overhead_budget *budget, uint64_t now)
 {
     budget->unheeded = false;
-    clones_judge(&budget->clones, &budget->load, now);
-    if (budget->limit > 0 && !clones_on_trial(&budget->clones, now))
+    deferred_counters_judge(&budget->clones, &budget->load, now);
+    if (budget->limit > 0 && !deferred_counters_on_trial(&budget->clones, now))
         thin(budget, &budget->estimate);
 }
 
@@ -226,10 +227,10 @@ static void turn(struct overhead_budget *budget, struct duty_cycle *cycle)
 uint64_t budget_work(struct overhead_budget *budget)
 {
     const uint64_t now = clock_now();
-    const uint64_t read_at = clones_work(&budget->clones, now);
-    const uint64_t poll_at = task_bell_work(&budget->bell, budget->dispatcher->task_records,
-                                            budget->dispatcher->bell_records, now);
-    if (clones_on_trial(&budget->clones, now))
+    const uint64_t read_at = deferred_counters_work(&budget->clones, now);
+    const uint64_t poll_at = task_wakeup_work(&budget->wakeup, budget->dispatcher->task_records,
+                                              budget->dispatcher->wakeup_records, now);
+    if (deferred_counters_on_trial(&budget->clones, now))
         budget->review_due_ns = MIN(budget->review_due_ns, now + FIRST_REVIEW_MS * NS_PER_MS);
     if (review_is_due(budget, now))
         review(budget, now, false);

@@ -2,9 +2,9 @@
  * thins out the sources of cost that do not fit. cost_sources.h says how to add one. */
 #pragma once
 
-#include "collect/budget/clones.h"
 #include "collect/budget/cost_estimate.h"
-#include "collect/budget/task_bell.h"
+#include "collect/budget/deferred_counters.h"
+#include "collect/budget/task_wakeup.h"
 #include "collect/rings/ring_dispatch.h"
 
 struct overhead_budget {
@@ -15,13 +15,13 @@ struct overhead_budget {
      * samples as the whole time would. The caller reopens them when it changes. */
     unsigned boost;
 
-    struct task_bell bell;
-    struct clones clones;
+    struct task_wakeup wakeup;
+    struct deferred_counters clones;
 
     double timer_ns;
     uint64_t wake_ups; /* over the run, at the last review */
     struct duty_cycle cycles[COST_SOURCES_MOST];
-    uint64_t toggle_ns; /* the CPU time that an edge takes */
+    uint64_t toggle_ns; /* the CPU time needed to turn events on or off once */
     uint64_t start_ns;
     uint64_t reviewed_ns;
     uint64_t review_due_ns;

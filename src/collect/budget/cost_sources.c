@@ -59,7 +59,7 @@ static bool is_any(const struct event_set_config *config)
 /* docs/overhead.md says where the figures come from. A hardware sampler is never thinned, since
  * it may give its event's count too, and needs no timer. */
 static const struct cost_source sources[] = {
-    {"wake-ups", event_set_is_bell, {200, 0}, {INHERIT_NS, 0}, {0, 0}, 1},
+    {"wake-ups", event_set_is_wakeup, {200, 0}, {INHERIT_NS, 0}, {0, 0}, 1},
     {"task records", is_tracker, {600, 0}, {INHERIT_NS, 0}, {2200, 0}, 1},
     {"switch records", is_switches, {200, 0}, {INHERIT_NS, 0}, {750, 0}, 1},
     {"wait stacks", is_blocks, {200, 0}, {INHERIT_NS, 0}, {1000, 0}, 1.0 / 256},

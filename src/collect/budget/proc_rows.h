@@ -14,6 +14,6 @@ void proc_rows_restart(struct thread *thread);
 
 /* Brings the figures up to the end of the interval. Call it before the rows are chosen. */
 void proc_rows_end_interval(struct tasks *tasks, const struct event_sets *sets);
-/* Adds them to a column whose total is set, as far as that has counts to spare. */
+/* Adds the figures to a column whose total is set. The rows never come to exceed that total. */
 void proc_rows_fill(const struct count_matrix *matrix, size_t column, struct thread *const *rows,
                     size_t row_count);

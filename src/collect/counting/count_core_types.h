@@ -3,7 +3,7 @@
 #pragma once
 
 #include "collect/counting/count_matrix.h"
-#include "collect/counting/count_scaling.h"
+#include "collect/counting/count_reconcile.h"
 
 /* One event's sites, one on each core type that has it. */
 struct core_type_counts {

@@ -1,7 +1,7 @@
 /* The descriptors of one event set on one thread or CPU, and what they have counted. */
 #pragma once
 
-#include "collect/counting/counter_value.h"
+#include "collect/counting/multiplex_scaling.h"
 #include "kernel/fd_budget.h"
 
 enum {

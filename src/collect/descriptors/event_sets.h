@@ -73,10 +73,10 @@ void event_sets_drop_inherited(struct event_sets *sets, struct event_set *set,
 void event_sets_drop_own(struct event_sets *sets, struct event_set *set, uint32_t owner);
 
 void event_set_inherit(struct event_set *set, uint32_t thread, struct event_fds *inherited);
-/* Closes what only this thread needed, and keeps the counts until layers_forget. */
+/* Closes what only this thread needed, and keeps the counts until event_sets_forget. */
 void event_sets_thread_exited(struct event_sets *sets, uint32_t thread);
 void event_sets_forget(struct event_sets *sets, uint32_t thread);
-/* Births may have gone unseen, so no inherited count can be taken for its owner's alone. */
+/* Call it when births may have been missed. Any inherited count may then include children. */
 void event_sets_doubt_lineage(struct event_sets *sets);
 
 void event_sets_set_paused(struct event_sets *sets, bool paused);

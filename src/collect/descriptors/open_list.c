@@ -11,7 +11,7 @@
 /* The three usual rings fit the 516 KiB that any user may lock for each CPU. */
 enum {
     TASK_RING = 128 << 10,
-    BELL_RING = 16 << 10,
+    WAKEUP_RING = 16 << 10,
     SWITCH_RING = 128 << 10,
     SAMPLE_RING = 128 << 10,
     BUSY_RING = 512 << 10,
@@ -194,19 +194,19 @@ static void add_faults(struct open_list *list, const struct plan_view *plan, uin
     add_ring_event_set(list, config, plan);
 }
 
-/* The rings keep their sizes while the bell is closed, so that the tracker stays open. */
-static void add_bell(struct open_list *list, const struct plan_view *plan,
-                     struct sampling_choice choice)
+/* The rings keep their sizes while the wake-up event is closed, so that the tracker stays open. */
+static void add_wakeup(struct open_list *list, const struct plan_view *plan,
+                       struct sampling_choice choice)
 {
     struct event_set_config config = tracker_event_set();
-    config.ring_set = RINGS_BELL;
-    if (choice.bell == BELL_OPEN) {
+    config.ring_set = RINGS_WAKEUP;
+    if (choice.wakeup == WAKEUP_OPEN) {
         add_ring_event_set(list, config, plan);
         list->sets.items[list->sets.count - 1].group.members[0].part.attr.read_format = 0;
     }
-    if (choice.bell != BELL_NONE)
-        list->ring_size[RINGS_BELL] = BELL_RING;
-    if (choice.bell != BELL_NONE && choice.launched)
+    if (choice.wakeup != WAKEUP_NONE)
+        list->ring_size[RINGS_WAKEUP] = WAKEUP_RING;
+    if (choice.wakeup != WAKEUP_NONE && choice.launched)
         list->ring_size[RINGS_TASKS] = BUSY_RING;
 }
 
@@ -230,7 +230,7 @@ struct open_list open_list_make(const struct plan_view *plan, struct sampling_ch
 {
     struct open_list list = {0};
     add_ring_event_set(&list, tracker_event_set(), plan);
-    add_bell(&list, plan, choice);
+    add_wakeup(&list, plan, choice);
     add_switch_event_sets(&list, plan, choice);
     if (choice.faults)
         add_faults(&list, plan, choice.fault_period);
@@ -269,9 +269,9 @@ bool event_set_copies_stacks(const struct event_set_config *config)
     return copies_stack(&config->group.members[0].part.attr);
 }
 
-bool event_set_is_bell(const struct event_set_config *config)
+bool event_set_is_wakeup(const struct event_set_config *config)
 {
-    return config->kind == SET_TRACKER && config->ring_set == RINGS_BELL;
+    return config->kind == SET_TRACKER && config->ring_set == RINGS_WAKEUP;
 }
 
 bool event_set_is_timer(const struct event_set_config *config)

@@ -34,11 +34,11 @@ struct event_set_config {
     struct plan_group group;
 };
 
-/* See task_bell.h. */
-enum bell_state {
-    BELL_NONE,
-    BELL_CLOSED,
-    BELL_OPEN,
+/* See task_wakeup.h. */
+enum wakeup_state {
+    WAKEUP_NONE,
+    WAKEUP_CLOSED,
+    WAKEUP_OPEN,
 };
 
 struct syscall_tracepoints {
@@ -50,7 +50,7 @@ struct sampling_choice {
     enum call_graph call_graph; /* never AUTO */
     bool off_cpu;
     unsigned boost; /* for timer samplers; see budget.h */
-    enum bell_state bell;
+    enum wakeup_state wakeup;
     bool launched;            /* a program may map thousands of pages as it starts */
     uint64_t wake_tracepoint; /* its id; 0 if wakes cannot be sampled */
     bool syscalls;
@@ -73,7 +73,7 @@ void open_list_fit_stacks(struct open_list *list, size_t ring_size);
 
 /* Its stack copies are for unwinding, and do not only mend a chain of frame pointers. */
 bool event_set_copies_stacks(const struct event_set_config *config);
-bool event_set_is_bell(const struct event_set_config *config);
+bool event_set_is_wakeup(const struct event_set_config *config);
 /* A sampler of a software clock, whose timer is started and cancelled at each context switch. */
 bool event_set_is_timer(const struct event_set_config *config);
 bool event_set_has_usual_rate(const struct event_set_config *config);

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "base/measure/wait_link.h"
+#include "base/measure/link_kind.h"
 #include "collect/links/blocked_call.h"
 #include "collect/tasks/tasks.h"
 
@@ -20,7 +20,7 @@ struct other_end {
 /* A zeroed one is ready. */
 struct end_finder {
     struct map known;  /* to a struct known_end */
-    uint64_t spent_ns; /* searching may go on while this is not far ahead of the clock */
+    uint64_t spent_ns; /* limits searching, which pauses while this is well past the present */
 };
 
 struct other_end other_end_find(struct end_finder *finder, const struct tasks *tasks,

@@ -15,7 +15,7 @@ static void note_loss(void *context, enum ring_set ring_set)
 {
     struct dispatcher *dispatcher = context;
     struct target_state *target = dispatcher->target;
-    if (ring_set == RINGS_BELL)
+    if (ring_set == RINGS_WAKEUP)
         return;
     if (ring_set == RINGS_SYSCALLS || ring_set == RINGS_THREAD)
         syscall_tracer_lose(dispatcher->syscalls);
@@ -308,8 +308,8 @@ static void take(void *context, enum ring_set ring_set, const struct perf_event_
     struct dispatcher *dispatcher = context;
     struct target_state *target = dispatcher->target;
     dispatcher->task_records += ring_set == RINGS_TASKS;
-    dispatcher->bell_records += ring_set == RINGS_BELL;
-    if (ring_set == RINGS_BELL)
+    dispatcher->wakeup_records += ring_set == RINGS_WAKEUP;
+    if (ring_set == RINGS_WAKEUP)
         return;
     struct event_set *set = header->type == PERF_RECORD_SAMPLE
                                 ? map_get_pointer(&target->sets.sources, decode_source(header))

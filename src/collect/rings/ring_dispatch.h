@@ -31,7 +31,7 @@ struct dispatcher {
     uint64_t lost;        /* over the run, from LOST records */
     uint64_t lost_reported;
     uint64_t task_records; /* over the run */
-    uint64_t bell_records;
+    uint64_t wakeup_records;
 };
 
 /* Reads every ring. */

@@ -12,8 +12,8 @@
 #include "kernel/fd_budget.h"
 
 enum ring_set {
-    RINGS_TASKS, /* apart, so that no flood of samples costs a mapping */
-    RINGS_BELL,  /* only wakes perftop; see task_bell.h */
+    RINGS_TASKS,  /* apart, so that no flood of samples costs a mapping */
+    RINGS_WAKEUP, /* only wakes perftop; see task_wakeup.h */
     RINGS_SWITCHES,
     RINGS_SAMPLES,
     RINGS_SYSCALLS,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "collect/descriptors/event_sets.h"
-#include "collect/evidence/outside.h"
+#include "collect/evidence/outside_limits.h"
 #include "collect/notices.h"
 #include "collect/programs/programs.h"
 #include "collect/tasks/fork_race.h"

@@ -2,7 +2,7 @@
 
 #include "base/os/clock.h"
 #include "model/compare/diff_match.h"
-#include "model/diagnose/waits.h"
+#include "model/diagnose/wait_ranking.h"
 #include "model/storage/sample_scan.h"
 
 /* A change must also be this share of the whole, or rare places would often look significant. */

@@ -1,6 +1,6 @@
 #include "model/compare/repeat_samples.h"
 
-#include "model/diagnose/waits.h"
+#include "model/diagnose/wait_ranking.h"
 
 struct cost_sums {
     uint64_t key;

@@ -42,7 +42,7 @@ static struct ruled_reading publish(const struct diagnosis_rule *rule, struct fi
 }
 
 static struct ruled_reading examine(const struct snapshot *snapshot,
-                                    const struct evidence *evidence, bool only_on_cpu)
+                                    const struct subject_figures *evidence, bool only_on_cpu)
 {
     const bool busy = evidence->cpu >= (evidence->thread ? LEAST_THREAD_CPU : LEAST_TARGET_CPU);
     for (const struct diagnosis_rule *rule = diagnosis_rules; rule->kind; rule++) {
@@ -63,7 +63,7 @@ static struct ruled_reading examine(const struct snapshot *snapshot,
 static struct ruled_reading examine_thread(const struct judged_waits *judged,
                                            const struct snapshot_thread *thread)
 {
-    const struct evidence evidence = evidence_gather(judged, thread);
+    const struct subject_figures evidence = evidence_gather(judged, thread);
     return examine(judged->snapshot, &evidence, false);
 }
 
@@ -150,7 +150,7 @@ static void find_symptoms(const struct inquiry *inquiry, struct ruled_readings *
     /* A thread that is queued for a CPU also gains from needing less of one. */
     if (worst && worst->reading.kind == DIAGNOSIS_RUNQUEUE) {
         const struct snapshot *snapshot = inquiry->snapshot;
-        const struct evidence evidence = evidence_gather(
+        const struct subject_figures evidence = evidence_gather(
             inquiry->judged,
             &snapshot->threads[snapshot_find_thread(snapshot, worst->reading.thread)]);
         struct ruled_reading running = examine(snapshot, &evidence, true);
@@ -210,7 +210,7 @@ size_t diagnosis_findings(const struct snapshot *snapshot, enum window window,
                           struct diagnosis findings[static DIAGNOSIS_MAX_FINDINGS])
 {
     struct judged_waits judged = stalls_judge(snapshot, window);
-    const struct evidence whole = evidence_gather(&judged, NULL);
+    const struct subject_figures whole = evidence_gather(&judged, NULL);
     struct wait_links links = wait_links_of(snapshot, window);
     const struct inquiry inquiry = {snapshot, window, window_span(window), &judged, &whole, &links};
     struct ruled_readings found = {0};

@@ -2,7 +2,7 @@
  * the threads is away at any moment, however many there are. */
 #pragma once
 
-#include "model/diagnose/stalls.h"
+#include "model/diagnose/blocking_or_idle.h"
 
 /* Ranks such waits as stalls, and sets their `convoy`. */
 void lock_convoy_mark(struct judged_waits *judged);

@@ -44,7 +44,7 @@ struct stack_row {
     double weight;
     double samples; /* NAN for estimated waits */
     double percent;
-    /* The rest is set only by model/diagnose/waits.h. */
+    /* The rest is set only by model/diagnose/wait_ranking.h. */
     enum wait_rank rank;
     double max_ns; /* these two are of the waits that have ended; NAN if unknown */
     double p99_ns;

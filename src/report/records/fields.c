@@ -2,7 +2,7 @@
 
 #include "base/os/clock.h"
 #include "model/diagnose/diagnosis.h"
-#include "model/diagnose/waits.h"
+#include "model/diagnose/wait_ranking.h"
 #include "model/memory/memory.h"
 #include "model/query/data.h"
 #include "model/query/flat_profile.h"

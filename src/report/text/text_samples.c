@@ -1,6 +1,6 @@
 #include "report/text/text_samples.h"
 
-#include "model/diagnose/waits.h"
+#include "model/diagnose/wait_ranking.h"
 #include "model/query/calltree.h"
 #include "model/query/data.h"
 #include "report/text/text_layout.h"

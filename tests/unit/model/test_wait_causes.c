@@ -1,7 +1,7 @@
 /* Links and ended waits, on scripted streams. */
 #include "model/diagnose/diagnosis.h"
-#include "model/diagnose/follow/stall_list.h"
-#include "model/diagnose/waits.h"
+#include "model/diagnose/wait_graph/slow_waits.h"
+#include "model/diagnose/wait_ranking.h"
 #include "tests/support/stream_test.h"
 
 #define MS UINT64_C(1000000)
@@ -18,7 +18,7 @@ static void end_waits(struct stream *stream, uint32_t thread, const char *frames
 
 static size_t count_stalls(const struct snapshot *snapshot)
 {
-    struct stall_list stalls = stall_list_of(snapshot);
+    struct slow_waits stalls = slow_waits_of(snapshot);
     const size_t count = stalls.all.count;
     vec_free(&stalls.all);
     return count;

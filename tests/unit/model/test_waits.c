@@ -3,7 +3,7 @@
 
 #include "base/os/clock.h"
 #include "model/diagnose/diagnosis.h"
-#include "model/diagnose/waits.h"
+#include "model/diagnose/wait_ranking.h"
 #include "report/format_units.h"
 #include "report/report.h"
 

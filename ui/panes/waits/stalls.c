@@ -1,11 +1,11 @@
 #include "ui/panes/waits/stalls.h"
 
-#include "model/diagnose/follow/stall_list.h"
+#include "model/diagnose/wait_graph/slow_waits.h"
 #include "report/format_units.h"
 
 void stalls_mark(const struct view_state *state, struct canvas *canvas, struct rect graph)
 {
-    struct stall_list stalls = stall_list_of(state->snapshot);
+    struct slow_waits stalls = slow_waits_of(state->snapshot);
     vec_each (stall, &stalls.all) {
         const uint64_t age = state->snapshot->sequence - stall->sequence;
         if (graph.height > 0 && graph.width > 0 && age < (uint64_t)graph.width)
@@ -18,7 +18,7 @@ void stalls_mark(const struct view_state *state, struct canvas *canvas, struct r
 void stalls_go_to_last(struct view_state *state)
 {
     const uint64_t shown = state->snapshot->sequence;
-    struct stall_list stalls = stall_list_of(state->snapshot);
+    struct slow_waits stalls = slow_waits_of(state->snapshot);
     struct slow_wait last = {0};
     vec_each (stall, &stalls.all)
         if (stall->sequence < shown || !(state->rewound || state->frozen))

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/os/clock.h"
-#include "model/diagnose/waits.h"
+#include "model/diagnose/wait_ranking.h"
 #include "ui/panes/counters/thread_list.h"
 #include "ui/widgets/draw.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "base/text/text.h"
-#include "model/diagnose/waits.h"
+#include "model/diagnose/wait_ranking.h"
 #include "ui/views/pane.h"
 
 enum {

@@ -231,7 +231,7 @@ static void phrase_slowest(struct buffer *out, const struct snapshot *snapshot, 
 static void add_busy_program(const struct inquiry *inquiry, const struct snapshot_program *program,
                              double share, struct findings *findings)
 {
-    const struct evidence *whole = inquiry->whole;
+    const struct subject_figures *whole = inquiry->whole;
     const double active = fmin(whole->cpu + whole->all_queued, 100);
     struct finding *finding = findings_add(findings, NULL, active * share / 100);
     struct buffer *out = &finding->text;

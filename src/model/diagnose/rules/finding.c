@@ -33,7 +33,7 @@ void phrase_subject(struct buffer *out, const struct snapshot *snapshot,
 }
 
 /* `percent` is of the whole span, which a thread may have seen only part of. */
-void phrase_share(struct buffer *out, const struct evidence *evidence, double percent)
+void phrase_share(struct buffer *out, const struct subject_figures *evidence, double percent)
 {
     if (isnan(evidence->life))
         buffer_printf(out, "%.0f%% of the time", percent);

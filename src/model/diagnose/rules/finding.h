@@ -3,8 +3,8 @@
 
 #include "base/buffer.h"
 #include "model/diagnose/diagnosis.h"
-#include "model/diagnose/evidence.h"
-#include "model/diagnose/follow/wait_links.h"
+#include "model/diagnose/subject_figures.h"
+#include "model/diagnose/wait_graph/wait_links.h"
 
 /* Percentages of the time. */
 #define LEAST_WAITING 30
@@ -15,7 +15,7 @@ struct inquiry {
     enum window window;
     enum span span; /* the one whose counters go with the window */
     const struct judged_waits *judged;
-    const struct evidence *whole; /* the figures of the whole target */
+    const struct subject_figures *whole; /* the figures of the whole target */
     const struct wait_links *links;
 };
 
@@ -44,6 +44,6 @@ void finding_free(struct finding *finding);
 void phrase_subject(struct buffer *out, const struct snapshot *snapshot,
                     const struct snapshot_thread *thread);
 /* "71% of the time", or "95% of its 1.0 s" for a thread that saw only part of the span. */
-void phrase_share(struct buffer *out, const struct evidence *evidence, double percent);
+void phrase_share(struct buffer *out, const struct subject_figures *evidence, double percent);
 /* `lead` and the function's name, if there is a function. */
 void phrase_place(struct buffer *out, const char *lead, const struct function *function);

@@ -1,7 +1,7 @@
 /* Threads that wait for a lock: who holds it, and what the holder does meanwhile. */
 #include "base/text/text.h"
-#include "model/diagnose/follow/waiters.h"
 #include "model/diagnose/rules/rules.h"
+#include "model/diagnose/wait_graph/waiters.h"
 #include "model/storage/sample_scan.h"
 
 #define MOST_THREADS_EXAMINED 16
@@ -58,9 +58,9 @@ static const struct wait_link *usual_waker(const struct inquiry *inquiry,
     }
     map_free(&waiting);
     *any = whole > 0;
-    const struct wait_link *usual = heaviest_close(&wakers, USUAL_WAKER * whole);
+    const struct wait_link *usual = heaviest_take(&wakers, USUAL_WAKER * whole);
     const struct wait_link *outsider =
-        heaviest_close(&outsiders, whole / (double)(4 * waiters->count));
+        heaviest_take(&outsiders, whole / (double)(4 * waiters->count));
     return outsider ? outsider : usual;
 }
 
@@ -70,7 +70,7 @@ static void explain_by_waker(const struct inquiry *inquiry, const struct waiters
 {
     bool any = false;
     const struct wait_link *waker = usual_waker(inquiry, waiters, &any);
-    struct activity_tally tally = {0};
+    struct activity_sums tally = {0};
     struct map examined = {0};
     if (waker && waker->other)
         activity_add_thread(&tally, inquiry, waker->other);
@@ -81,7 +81,7 @@ static void explain_by_waker(const struct inquiry *inquiry, const struct waiters
             activity_add_thread(&tally, inquiry, link->thread);
         }
     map_free(&examined);
-    const struct activity activity = activity_close(&tally);
+    const struct activity activity = activity_take_dominant(&tally);
     if (waker) {
         finding->thread = waker->other ? waker->other : finding->thread;
         buffer_add_text(&finding->text, "; it is released by ");
@@ -156,7 +156,7 @@ void find_own_locks(const struct inquiry *inquiry, struct findings *findings)
         if (function)
             heaviest_add_item(&places, function, wait->row.weight);
     }
-    const struct function *place = heaviest_close(&places, 0);
+    const struct function *place = heaviest_take(&places, 0);
     if (!place)
         return;
     double *waited = xcalloc(snapshot->thread_count, sizeof(*waited));
@@ -164,7 +164,7 @@ void find_own_locks(const struct inquiry *inquiry, struct findings *findings)
         if (own_lock_function(inquiry, wait) == place)
             waited[wait->thread - snapshot->threads] +=
                 percent_of_window(inquiry, wait->row.weight);
-    struct activity_tally tally = {0};
+    struct activity_sums tally = {0};
     const struct snapshot_thread *first = NULL;
     size_t count = 0;
     double sum = 0;
@@ -177,7 +177,7 @@ void find_own_locks(const struct inquiry *inquiry, struct findings *findings)
             activity_add_thread(&tally, inquiry, &snapshot->threads[i]);
     }
     free(waited);
-    const struct activity activity = activity_close(&tally);
+    const struct activity activity = activity_take_dominant(&tally);
     if (!count)
         return;
     struct finding *finding = findings_add(findings, NULL, sum / (double)count);

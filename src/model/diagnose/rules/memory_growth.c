@@ -75,7 +75,7 @@ static bool computes(const struct inquiry *inquiry, const struct snapshot_thread
 /* A program that computes flat out, or waits for a lock or a disk, may well grow as it works. */
 static bool has_other_limit(const struct inquiry *inquiry)
 {
-    const struct evidence *whole = inquiry->whole;
+    const struct subject_figures *whole = inquiry->whole;
     double stalled = 0;
     vec_each (wait, &inquiry->judged->waits)
         if (wait->row.rank == WAIT_STALL && wait->row.reason != REASON_SLEEP)

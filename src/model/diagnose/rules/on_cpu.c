@@ -15,12 +15,13 @@
 #define CACHE_BOUND_IPC 1.0
 #define LOW_IPC 0.6
 
-static bool has_hot_spot(const struct evidence *evidence)
+static bool has_hot_spot(const struct subject_figures *evidence)
 {
     return evidence->hottest_share >= LEAST_HOTTEST && evidence->hottest->id;
 }
 
-static void add_hot_spot(struct buffer *out, const char *lead, const struct evidence *evidence)
+static void add_hot_spot(struct buffer *out, const char *lead,
+                         const struct subject_figures *evidence)
 {
     buffer_printf(out, "%s spends %.0f%% of its %s time", lead, evidence->hottest_share,
                   evidence->user_only ? "user" : "CPU");
@@ -28,7 +29,7 @@ static void add_hot_spot(struct buffer *out, const char *lead, const struct evid
 }
 
 /* Where the misses are, if that is known; else only where the time is, which may be elsewhere. */
-static void add_whereabouts(struct finding *finding, const struct evidence *evidence,
+static void add_whereabouts(struct finding *finding, const struct subject_figures *evidence,
                             const struct function *miss_site)
 {
     finding->function = miss_site ? miss_site : has_hot_spot(evidence) ? evidence->hottest : NULL;
@@ -38,13 +39,13 @@ static void add_whereabouts(struct finding *finding, const struct evidence *evid
         add_hot_spot(&finding->text, "; it", evidence);
 }
 
-bool faults_are_many(const struct evidence *evidence)
+bool faults_are_many(const struct subject_figures *evidence)
 {
     return 100 * evidence->faults_per_s / evidence->cpu >= MANY_FAULTS_PER_CPU_S &&
            evidence->kernel >= LEAST_KERNEL && !evidence->system_call;
 }
 
-bool read_faults(const struct evidence *evidence, struct finding *finding)
+bool read_faults(const struct subject_figures *evidence, struct finding *finding)
 {
     struct buffer *out = &finding->text;
     if (!faults_are_many(evidence))
@@ -59,7 +60,7 @@ bool read_faults(const struct evidence *evidence, struct finding *finding)
     return true;
 }
 
-bool read_kernel(const struct evidence *evidence, struct finding *finding)
+bool read_kernel(const struct subject_figures *evidence, struct finding *finding)
 {
     struct buffer *out = &finding->text;
     if (!(evidence->kernel >= LEAST_KERNEL))
@@ -81,7 +82,7 @@ bool read_kernel(const struct evidence *evidence, struct finding *finding)
     return true;
 }
 
-bool read_cache(const struct evidence *evidence, struct finding *finding)
+bool read_cache(const struct subject_figures *evidence, struct finding *finding)
 {
     struct buffer *out = &finding->text;
     if (!(evidence->cache_mpki >= MANY_CACHE_MPKI && evidence->ipc < CACHE_BOUND_IPC))
@@ -93,7 +94,7 @@ bool read_cache(const struct evidence *evidence, struct finding *finding)
     return true;
 }
 
-bool read_branches(const struct evidence *evidence, struct finding *finding)
+bool read_branches(const struct subject_figures *evidence, struct finding *finding)
 {
     struct buffer *out = &finding->text;
     if (!(evidence->branch_mpki >= MANY_BRANCH_MPKI))
@@ -104,7 +105,7 @@ bool read_branches(const struct evidence *evidence, struct finding *finding)
     return true;
 }
 
-bool read_low_ipc(const struct evidence *evidence, struct finding *finding)
+bool read_low_ipc(const struct subject_figures *evidence, struct finding *finding)
 {
     struct buffer *out = &finding->text;
     if (!(evidence->ipc < LOW_IPC))
@@ -115,7 +116,7 @@ bool read_low_ipc(const struct evidence *evidence, struct finding *finding)
     return true;
 }
 
-bool read_cpu(const struct evidence *evidence, struct finding *finding)
+bool read_cpu(const struct subject_figures *evidence, struct finding *finding)
 {
     struct buffer *out = &finding->text;
     const bool bound = evidence->thread && evidence->cpu >= CPU_BOUND;

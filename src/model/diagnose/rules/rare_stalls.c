@@ -1,8 +1,8 @@
 /* A few waits that were far longer than the many others at their place. */
 #include "base/os/clock.h"
-#include "model/diagnose/follow/activity.h"
-#include "model/diagnose/follow/stall_list.h"
 #include "model/diagnose/rules/rules.h"
+#include "model/diagnose/wait_graph/activity.h"
+#include "model/diagnose/wait_graph/slow_waits.h"
 #include "model/storage/sample_scan.h"
 
 #define RECENT_S 15
@@ -29,7 +29,7 @@ static void phrase_length(struct buffer *out, double ns)
         buffer_printf(out, "%.*f ms", ns < NS_PER_MS ? 2 : ns < 10 * NS_PER_MS, ns / NS_PER_MS);
 }
 
-static void describe(const struct inquiry *inquiry, const struct stall_list *stalls,
+static void describe(const struct inquiry *inquiry, const struct slow_waits *stalls,
                      struct finding *finding)
 {
     const size_t count = stalls->all.count;
@@ -63,13 +63,13 @@ static void describe(const struct inquiry *inquiry, const struct stall_list *sta
 static void find(const struct inquiry *inquiry, struct findings *findings, bool weighty)
 {
     const struct snapshot *snapshot = inquiry->snapshot;
-    struct stall_list stalls = stall_list_of(snapshot);
+    struct slow_waits stalls = slow_waits_of(snapshot);
     struct heaviest places = {0};
     vec_each (stall, &stalls.all)
         if (in_window(inquiry, stall))
             heaviest_add(&places, stall->stack, stall, stall->ns);
-    const struct slow_wait *worst = heaviest_close(&places, 0);
-    struct stall_list there = {0};
+    const struct slow_wait *worst = heaviest_take(&places, 0);
+    struct slow_waits there = {0};
     vec_each (stall, &stalls.all)
         if (worst && in_window(inquiry, stall) && stall->stack == worst->stack)
             vec_push(&there.all, *stall);

@@ -5,7 +5,7 @@
 
 /* Judges one thread, or the whole target, by its own figures. If it holds, it completes the
  * sentence that the subject's name starts. The first in the table that holds is the reading. */
-typedef bool subject_rule(const struct evidence *evidence, struct finding *finding);
+typedef bool subject_rule(const struct subject_figures *evidence, struct finding *finding);
 /* Looks across the whole target, and adds any number of findings. */
 typedef void target_rule(const struct inquiry *inquiry, struct findings *findings);
 
@@ -15,8 +15,8 @@ struct diagnosis_rule {
     target_rule *find; /* one of these two */
     subject_rule *read;
     bool on_cpu; /* it explains CPU time, and so needs enough of it */
-    /* A set of KIND(). It gives the cause behind these, and so goes before those that are about
-     * the same thread or the whole target. */
+    /* A set of KIND(). This rule explains readings of these kinds, so it is listed before them
+     * when they are about the same thread or the whole target. */
     uint32_t explains;
 };
 
@@ -33,7 +33,7 @@ target_rule find_held_locks, find_own_locks, find_stages, find_peers, find_stall
 subject_rule read_runqueue, read_blocked;
 
 /* on_cpu.c */
-bool faults_are_many(const struct evidence *evidence);
+bool faults_are_many(const struct subject_figures *evidence);
 subject_rule read_faults, read_kernel, read_cache, read_branches, read_low_ipc, read_cpu;
 
 /* outside.c */

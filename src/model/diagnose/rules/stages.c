@@ -3,9 +3,9 @@
  * same shape. So a stage that is not working is blamed only if a queue into it is full. */
 #include "base/os/clock.h"
 #include "base/text/text.h"
-#include "model/diagnose/follow/activity.h"
-#include "model/diagnose/follow/queue_side.h"
 #include "model/diagnose/rules/rules.h"
+#include "model/diagnose/wait_graph/activity.h"
+#include "model/diagnose/wait_graph/queue_side.h"
 #include "model/storage/sample_scan.h"
 
 /* Percentages of the time. */
@@ -95,9 +95,9 @@ static struct stage *only_active_stage(const struct stage_graph *graph, const st
             (map_get(&graph->ended, thread->id) * 3 < handovers &&
              busy_percent(graph, stage) < WORKING))
             continue;
-        struct activity_tally tally = {0};
+        struct activity_sums tally = {0};
         activity_add_thread(&tally, inquiry, thread);
-        const struct function *its = activity_close(&tally).function;
+        const struct function *its = activity_take_dominant(&tally).function;
         if (++examined > MOST_CANDIDATES || (found && (!its || its != function)))
             return NULL;
         function = its;
@@ -211,9 +211,9 @@ static void explain_limit(const struct stage_graph *graph, const struct stage *l
     const struct inquiry *inquiry = graph->inquiry;
     const struct snapshot_thread *thread = thread_of(graph, limit);
     const struct backlog backlog = backlog_of(graph, limit);
-    struct activity_tally tally = {0};
+    struct activity_sums tally = {0};
     activity_add_thread(&tally, inquiry, thread);
-    const struct activity activity = activity_close(&tally);
+    const struct activity activity = activity_take_dominant(&tally);
     const bool working = (activity.reason == REASON_NONE || activity.reason == REASON_DISK) &&
                          activity.percent >= WORKING;
     /* A listener may wake two kinds of thread too, but it does not sleep. */

@@ -176,7 +176,7 @@ static struct finding *add_finding(const struct inquiry *inquiry, struct finding
     return finding;
 }
 
-static bool works_in_kernel(const struct evidence *whole)
+static bool works_in_kernel(const struct subject_figures *whole)
 {
     return whole->kernel >= LEAST_KERNEL && whole->cpu > 0 &&
            whole->cpu + fmax(whole->runqueue, 0) >= LEAST_CPU && !whole->cpu_to_spare;
@@ -185,7 +185,7 @@ static bool works_in_kernel(const struct evidence *whole)
 static void add_kernel_finding(const struct inquiry *inquiry, struct findings *findings,
                                const struct syscall_row *row, const struct syscall_table *table)
 {
-    const struct evidence *whole = inquiry->whole;
+    const struct subject_figures *whole = inquiry->whole;
     /* The rate is the program's own: the time that measuring took is left out. */
     const double taken_s = table->cost_ns / NS_PER_S / (whole->cpu / 100);
     const double seconds = table->seconds - fmin(taken_s, MOST_COST_SHARE * table->seconds);

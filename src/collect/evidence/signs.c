@@ -14,6 +14,7 @@ enum {
 };
 
 #define BUSY_SHARE 0.8
+#define HELPER_SHARE 0.05 /* an old thread that runs less is taken for a runtime's idle helper */
 #define FADE 0.8
 
 static bool is_runnable(const struct thread *thread)
@@ -35,7 +36,9 @@ static void look_at_thread(struct thread *thread, double weight, struct signs *s
     if ((double)(gain.running_ns + gain.runqueue_ns) >= BUSY_SHARE * (double)wall_ns ||
         ((gain.runqueue_ns > gain.running_ns / 4 || !gain.switches) && is_runnable(thread)))
         signs->busy_threads++;
-    else if (gain.switches || thread->tid != thread->process->pid)
+    else if (thread->tid == thread->process->pid
+                 ? gain.switches > 0
+                 : thread->born_ns || (double)gain.running_ns >= HELPER_SHARE * (double)wall_ns)
         signs->waiting_threads++;
 }
 

@@ -12,7 +12,7 @@ struct signs {
     double births_per_s;      /* of threads and processes */
     bool memory_rises;        /* see process_sizes.h */
     unsigned busy_threads;    /* running or ready to, nearly all of the time */
-    unsigned waiting_threads; /* the others, but for a main thread that never woke */
+    unsigned waiting_threads; /* the others, but for idle main threads and helpers */
     double overhead_limit;    /* the slowdown that measuring may cause, or INFINITY */
 };
 

@@ -271,7 +271,7 @@ struct resolved_event *catalog_resolve(const struct machine *machine, const char
         return resolved;
     struct did_you_mean nearest = {.typed = name};
     if (registry) {
-        did_you_mean_offer(&nearest, "elapsed_s");
+        did_you_mean_offer(&nearest, FORMULA_ELAPSED);
         vec_each (metric, &registry->metrics)
             did_you_mean_offer(&nearest, metric->name);
     }

@@ -7,6 +7,9 @@
 
 #include "base/error.h"
 
+/* The name by which a formula takes the seconds measured. */
+#define FORMULA_ELAPSED "elapsed_s"
+
 enum {
     FORMULA_MAX_LENGTH = 4096,
     FORMULA_MAX_DEPTH = 32,

@@ -122,7 +122,7 @@ static bool add_own_metric(struct metric_registry *registry, const char *definit
 {
     char name[METRIC_NAME_SIZE];
     const char *text = split_definition(definition, "'cpi=cycles / instructions'", name, err);
-    if (text && strcmp(name, "elapsed_s") == 0)
+    if (text && strcmp(name, FORMULA_ELAPSED) == 0)
         return error_set(err, "choose another name", "elapsed_s cannot be redefined");
     struct metric *earlier = text ? find_metric(registry, name) : NULL;
     if (earlier && earlier->own && strcmp(earlier->text, text) != 0)

@@ -16,7 +16,7 @@ enum demand {
 static bool names_event(const struct metric_registry *registry, const struct metric *user,
                         const char *name)
 {
-    return strcmp(name, "elapsed_s") != 0 && !metric_registry_find(registry, user, name);
+    return strcmp(name, FORMULA_ELAPSED) != 0 && !metric_registry_find(registry, user, name);
 }
 
 static void demand_inputs(const struct metric_registry *registry, const struct metric *user,

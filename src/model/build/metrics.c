@@ -80,7 +80,7 @@ static void bind_operand(struct metric_set *metrics, const struct event_totals *
         const uint8_t at = (uint8_t)(event - totals->events.items);
         bound->operands[position] = (struct bound_operand){OPERAND_EVENT, at};
         event_mask_add(&bound->events, at);
-    } else if (strcmp(name, "elapsed_s") == 0) {
+    } else if (strcmp(name, FORMULA_ELAPSED) == 0) {
         bound->operands[position].kind = OPERAND_SECONDS;
         bound->timed = true;
     } else if (metric >= 0 && (size_t)metric < index) {

@@ -98,7 +98,7 @@ static struct condition_value look_up(const struct snapshot *summary, const char
 {
     if (!(summary->seconds[SPAN_TOTAL] > 0))
         return judge(NAN, false, false, "measuring never started", false);
-    if (strcmp(name, "elapsed_s") == 0)
+    if (strcmp(name, FORMULA_ELAPSED) == 0)
         return judge(summary->seconds[SPAN_TOTAL], false, false, "", false);
     const ptrdiff_t metric_index = snapshot_find_metric(summary, name);
     if (metric_index >= 0) {

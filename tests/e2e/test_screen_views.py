@@ -235,9 +235,9 @@ def test_mouse_switches_sorts_selects_and_scrolls(watch, tmux):
     click(tmux, "CPU%")
     tmux.wait_for(above(TOUCHER, SPINNER))
     click(tmux, TOUCHER)
-    tmux.wait_for("toucher, pid")
+    tmux.wait_for("toucher (/")
     click(tmux, TOUCHER, button=65)
-    tmux.wait_for_absence("toucher, pid")
+    tmux.wait_for_absence("toucher (/")
     click(tmux, "q quit")
     assert tmux.wait_for_exit() == 0
 

@@ -13,6 +13,7 @@ enum {
     SITES_MOST = 1 << 16,
     RECENT_CALLS = 480, /* a multiple of the usual lengths of a loop */
     LEAST_FOR_SCALE = 10,
+    LONGEST_GAP_NS = 20000,
 };
 
 struct seen_call {
@@ -180,20 +181,29 @@ static void add_estimate(struct syscall_tally *tally, const struct seen_call *ca
     sum->estimated = true;
 }
 
+/* The time that the recent calls span. A long gap is cut short, since it may lie between two
+ * bursts, or be time off the CPU, and would make the calls seem to take next to nothing. */
+static double recent_span_ns(const struct syscall_tally *tally, size_t count)
+{
+    double span = 1;
+    double last = 0;
+    for (size_t i = tally->recent_count - count; i < tally->recent_count; i++) {
+        const struct seen_call *call = &tally->recent[i % RECENT_CALLS];
+        const double end = (double)call->time + call->ns;
+        span = fmax(span + fmin(fmax(end - last, 0), call->ns + LONGEST_GAP_NS), call->ns);
+        last = fmax(last, end);
+    }
+    return span;
+}
+
 /* Traced calls are slower, so their time is scaled to no more than the share that it had. */
 static void take_untraced(struct syscall_tally *tally, const struct syscall_step *step)
 {
     const size_t count = MIN(tally->recent_count, RECENT_CALLS);
-    double first = INFINITY;
-    double last = 0;
-    for (size_t i = 0; i < count; i++) {
-        first = fmin(first, (double)tally->recent[i].time);
-        last = fmax(last, (double)tally->recent[i].time + tally->recent[i].ns);
-    }
+    const double span_ns = recent_span_ns(tally, count);
     for (size_t i = 0; i < count; i++) {
         const double weight = step->calls / (double)count;
-        add_estimate(tally, &tally->recent[i], weight,
-                     fmin(weight, (double)step->ns / fmax(last - first, 1)));
+        add_estimate(tally, &tally->recent[i], weight, fmin(weight, (double)step->ns / span_ns));
         sum_of(tally, &tally->recent[i])->cost_ns += weight * step->cost_ns;
     }
 }

@@ -69,6 +69,8 @@ static struct sampling_choice whole_choice(const struct collector *collector)
 {
     struct sampling_choice asked = collector->choice;
     asked.fault_period = fault_period_now(&collector->dispatcher.faults);
+    if (collector->automatic.spawns && !evidence_in(collector->asked_evidence, EVIDENCE_WAITS))
+        asked.wake_tracepoint = 0;
     return automatic_choice(asked, collector->asked_evidence | collector->automatic.on);
 }
 
@@ -497,7 +499,8 @@ void collector_tick(struct collector *collector)
     tick.lost = dispatch_take_lost(&collector->dispatcher);
     tick.dropped = collector->dispatcher.activity.dropped;
     tick.throttled = collector->dispatcher.activity.throttled;
-    budget_end_interval(&collector->overhead, &tick);
+    budget_end_interval(&collector->overhead, &tick,
+                        evidence_in(collector->asked_evidence, EVIDENCE_SYSCALLS));
     notice_shortfalls(target, &tick, coverage, &collector->yield);
     queue_add_record(target->queue, RECORD_TICK)->tick = tick;
     queue_flush(target->queue);

@@ -159,6 +159,9 @@ static void add_to_sums(struct overhead_budget *budget, const struct cost_estima
         timer ? estimate->sources[cost_source_of(&timer->config)].switching : 0;
     budget->slowdown = estimate->slowdown;
     budget->in_samples = switching / (1 + switching);
+    const struct source_cost *calls =
+        &estimate->sources[cost_source_of(&(struct event_set_config){.kind = SET_SYSCALLS})];
+    budget->sums.syscalls += seconds * (calls->fixed + calls->switching + calls->recording);
     budget->sums.seconds += seconds;
     budget->sums.slowdown += seconds * budget->slowdown;
     budget->sums.in_samples += seconds * budget->in_samples;
@@ -264,10 +267,17 @@ static void notice_thinning(struct overhead_budget *budget)
 }
 
 /* These two stay once they are set, since they bear on the summary. */
-static void notice_costs(struct overhead_budget *budget, const struct tick_record *tick)
+static void notice_costs(struct overhead_budget *budget, const struct tick_record *tick,
+                         bool syscalls_asked)
 {
     struct notices *notices = &budget->dispatcher->target->notices;
-    if (budget->limit > 0 && tick->overhead_percent > 100 * budget->limit * MISSED_FACTOR)
+    const bool missed =
+        budget->limit > 0 && tick->overhead_percent > 100 * budget->limit * MISSED_FACTOR;
+    if (missed && budget->sums.syscalls > budget->sums.slowdown / 2)
+        notices_printf(notices, "overhead",
+                       "tracing system calls at times cost over the %g%% allowed; %s",
+                       100 * budget->limit, syscalls_asked ? "omit --syscalls" : "use --no-auto");
+    else if (missed)
         notices_printf(notices, "overhead",
                        "measuring has slowed the target by more than the %g%% allowed, since even "
                        "counting costs that at its rate of switches, forks, mappings or system "
@@ -279,7 +289,8 @@ static void notice_costs(struct overhead_budget *budget, const struct tick_recor
                     "the reading leaves them out");
 }
 
-void budget_end_interval(struct overhead_budget *budget, struct tick_record *tick)
+void budget_end_interval(struct overhead_budget *budget, struct tick_record *tick,
+                         bool syscalls_asked)
 {
     const struct target_state *target = budget->dispatcher->target;
     const uint64_t now = clock_now();
@@ -299,9 +310,9 @@ void budget_end_interval(struct overhead_budget *budget, struct tick_record *tic
     /* A cgroup's events are switched with its tasks, whose switches are not followed. */
     if (target->scope == SCOPE_CGROUP)
         tick->overhead_percent = NAN;
-    budget->sums = (__typeof__(budget->sums)){0};
     notice_thinning(budget);
-    notice_costs(budget, tick);
+    notice_costs(budget, tick, syscalls_asked);
+    budget->sums = (__typeof__(budget->sums)){0};
 }
 
 double budget_spare(const struct overhead_budget *budget)

@@ -37,7 +37,8 @@ struct overhead_budget {
         double slowdown;
         double duty;
         double in_samples;
-    } sums; /* over the reviews of this interval, each weighed by its seconds */
+        double syscalls; /* their part of the slowdown */
+    } sums;              /* over the reviews of this interval, each weighed by its seconds */
 };
 
 /* Call it once the target is found, and before anything is opened. */
@@ -51,7 +52,8 @@ void budget_follow_sets(struct overhead_budget *budget);
 /* Opens and closes windows, and reviews the costs. Returns when to call again. */
 uint64_t budget_work(struct overhead_budget *budget);
 /* Sets the tick's estimates and the notices. Call it once the interval's counts are read. */
-void budget_end_interval(struct overhead_budget *budget, struct tick_record *tick);
+void budget_end_interval(struct overhead_budget *budget, struct tick_record *tick,
+                         bool syscalls_asked);
 
 /* The slowdown that is left under the limit, which may be negative; INFINITY without a limit. */
 double budget_spare(const struct overhead_budget *budget);

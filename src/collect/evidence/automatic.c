@@ -17,8 +17,9 @@ enum {
 #define KERNEL_SHARE 0.4
 #define SYSCALLS_KERNEL_SHARE 0.25 /* an interpreter spends much on each call itself */
 #define FEW_BIRTHS_PER_S 20
-#define SWITCH_S 4e-6 /* what the counters and the evidence together add to each switch */
-#define BIRTH_S 15e-6 /* and to each birth */
+#define SWITCH_S 4e-6         /* what the counters and the evidence together add to each switch */
+#define BIRTH_S 15e-6         /* and to each birth */
+#define MANY_BIRTHS_PER_S 100 /* each inherits a tracepoint, at some 250 us */
 #define FAR_OVER_LIMIT 2
 
 static bool waits(const struct signs *signs)
@@ -86,12 +87,24 @@ static const struct evidence_row {
     {EVIDENCE_MEMORY, grows, NULL, choose_faults},
 };
 
+/* Like evidence, it takes two looks to begin, and lingers. */
+static void follow_spawning(struct automatic_evidence *automatic, const struct signs *signs,
+                            uint64_t now)
+{
+    const bool many = signs->births_per_s >= MANY_BIRTHS_PER_S && isfinite(signs->overhead_limit);
+    if (many && automatic->many_births)
+        automatic->spawns_until_ns = now + LINGER_S * NS_PER_S;
+    automatic->many_births = many;
+    automatic->spawns = now < automatic->spawns_until_ns;
+}
+
 void automatic_decide(struct automatic_evidence *automatic, const struct signs *signs, uint64_t now)
 {
     const uint32_t before = automatic->showing;
     const bool far_over = fixed_cost(signs) > FAR_OVER_LIMIT * signs->overhead_limit;
     const uint64_t costly_linger_s = far_over ? 0 : COSTLY_LINGER_S;
     automatic->showing = 0;
+    follow_spawning(automatic, signs, now);
     for (const struct evidence_row *row = rows; row < rows + COUNT_OF(rows); row++) {
         const uint32_t bit = evidence_bit(row->kind) & automatic->allowed;
         const bool affordable = !row->affordable || row->affordable(signs);
@@ -112,6 +125,7 @@ bool automatic_look(struct automatic_evidence *automatic, struct tasks *tasks,
 {
     const uint64_t now = clock_now();
     const uint32_t before = automatic->on;
+    const bool spawned = automatic->spawns;
     const bool storm = before & ~evidence_bit(EVIDENCE_MEMORY) && overhead_limit > 0 &&
                        tasks->last_serial - automatic->reader.last_serial >= STORM_BIRTHS;
     if (now < automatic->ready_ns && !storm)
@@ -129,7 +143,8 @@ bool automatic_look(struct automatic_evidence *automatic, struct tasks *tasks,
     automatic->ready_ns = now + (early || unconfirmed ? EARLY_LOOK_MS : LOOK_MS) * NS_PER_MS;
     automatic->due_ns = calm ? now + WAKE_MS * NS_PER_MS : automatic->ready_ns;
     automatic->on &= ~automatic->resting;
-    return automatic->on != before;
+    return automatic->on != before ||
+           (automatic->spawns != spawned && evidence_in(before, EVIDENCE_WAITS));
 }
 
 void automatic_forbid(struct automatic_evidence *automatic, uint32_t kinds)

@@ -17,6 +17,9 @@ struct automatic_evidence {
     uint64_t shown_ns[EVIDENCE_COUNT]; /* when each last showed twice running */
     struct sign_reader reader;
     bool memory_rises; /* the caller keeps this sign up to date */
+    bool many_births;  /* at the last look */
+    bool spawns;       /* so much that waits must do without their tracepoint */
+    uint64_t spawns_until_ns;
     uint64_t first_ns;
     uint64_t ready_ns; /* a call after this looks, */
     uint64_t due_ns;   /* and one should come by this */

@@ -16,7 +16,7 @@ enum {
     /* What one call costs the target. Tracing and counting each get half of the budget. */
     TRACE_COST_NS = 2 * SYSCALL_RECORD_NS,
     LEAST_OPEN_COST_NS = 20,
-    LEAST_OPEN_MS = 1200,
+    LEAST_OPEN_MS = 600,
     CALLS_FOR_A_RATE = 4000,
     MOST_CREDIT_MS = 400, /* of the budget, that may be saved up for a flurry of calls */
     UNASKED_PARTS = 8,    /* tracing that nobody asked for gets only one, to spare perftop's CPU */
@@ -33,6 +33,7 @@ enum {
 /* Counting a call costs this much on top of the open tracepoints, in units of their cost. */
 #define COUNT_COST 1.5
 #define LEAST_CPUS 0.25
+#define PAYING_SHARE 0.6 /* of the budget; sampling and the other evidence need the rest */
 
 /* The data of both tracepoints. At an exit, the first value is the result. */
 struct raw_call {
@@ -204,8 +205,8 @@ static void settle_counted(struct syscall_tracer *tracer, uint64_t now)
     const double cpus = fmax(cpu_ns / (double)(now - tracer->settled_ns), LEAST_CPUS);
     const double spent_ns = (untraced * cost_ns + (double)tracer->traced * TRACE_COST_NS) / cpus;
     if (tracer->budget > 0)
-        tracer->paid_ns =
-            MAX(tracer->paid_ns, tracer->settled_ns) + (uint64_t)(spent_ns / tracer->budget);
+        tracer->paid_ns = MAX(tracer->paid_ns, tracer->settled_ns) +
+                          (uint64_t)(spent_ns / (PAYING_SHARE * tracer->budget));
 }
 
 void syscall_tracer_settle(struct syscall_tracer *tracer)

@@ -2,12 +2,15 @@
 
 #include <math.h>
 
+#include "base/os/clock.h"
 #include "model/syscalls/syscalls.h"
 #include "report/text/text_layout.h"
 
 enum {
     OBJECT_WIDTH = 44
 };
+
+#define NOTABLE_COST 0.02 /* of the time */
 
 static void add_figure(struct grid *grid, const struct syscall_row *row, double value,
                        struct figure (*format)(double))
@@ -51,5 +54,8 @@ void text_write_syscalls(const struct report *report)
     text_line(report, LINE_HEADING, "System calls: watched for %.2f s%s", table.seconds,
               table.estimated ? "; ~ marks an estimate" : "");
     write_table(report, &table);
+    if (table.cost_ns > NOTABLE_COST * table.seconds * NS_PER_S)
+        text_line(report, LINE_FAINT,
+                  "these rates are as traced; a reading's is corrected for the cost of tracing");
     syscall_table_free(&table);
 }

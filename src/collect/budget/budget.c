@@ -9,6 +9,8 @@ enum {
     FIRST_REVIEW_MS = 10, /* later ones are as far apart as the run is old, */
     REVIEW_MS = 1100,     /* up to this, so that ticks of a second take their place */
     SOON_MS = 20,
+    START_UP_MS = 150,
+    START_UP_FACTOR = 4,
     FLOOD_REVIEW_MS = 100,
     FLOOD_RECORDS = 2000,
     TICK_REVIEW_MS = 100,
@@ -198,12 +200,21 @@ static void review(struct overhead_budget *budget, uint64_t now, bool at_tick)
     budget->unheeded = true;
 }
 
+/* Rates over a few milliseconds of start-up say little of what follows, and thinning on their
+ * account would cost a short run much of its samples. Only a high, steady cost is acted on then. */
+static bool may_be_start_up(const struct overhead_budget *budget, uint64_t now)
+{
+    return now < budget->start_ns + START_UP_MS * NS_PER_MS &&
+           (budget->births > 0 || budget->slowdown < START_UP_FACTOR * budget->limit);
+}
+
 /* This reads the rings, so it must not run while an interval is being closed. */
 static void heed_review(struct overhead_budget *budget, uint64_t now)
 {
     budget->unheeded = false;
     deferred_counters_judge(&budget->clones, &budget->load, now);
-    if (budget->limit > 0 && !deferred_counters_on_trial(&budget->clones, now))
+    if (budget->limit > 0 && !deferred_counters_on_trial(&budget->clones, now) &&
+        !may_be_start_up(budget, now))
         thin(budget, &budget->estimate);
 }
 

@@ -99,15 +99,17 @@ static struct scaled_total scale_inherited(const struct scaling_input *input, st
     return total;
 }
 
-/* In a short interval a thread's own counter may get no turn. If next to nothing else ran, the
- * inherited one has measured that thread. */
+/* In a short interval a thread's own counter may get no turn, or only a moment in which it
+ * sees nothing, as when the thread exits. If next to nothing else ran, the inherited one has
+ * measured that thread. */
 static void fill_lone_row(const struct scaling_input *input, struct row_sum *rows,
                           struct scaled_total total)
 {
     const uint64_t enabled = total.value.enabled;
     for (size_t i = 0; total.value.running && i < input->row_count; i++) {
         struct scaled_row *row = &input->rows[i];
-        if (row->also_inherited && isnan(row->count) &&
+        const bool unseen = !input->unscaled && !row->value.raw && !counter_value_whole(row->value);
+        if (row->also_inherited && (unseen || isnan(row->count)) &&
             row->value.enabled + enabled / SUM_TOLERANCE >= enabled) {
             row->count = floor(fmax(total.count - rows->count, 0));
             rows->count += row->count;

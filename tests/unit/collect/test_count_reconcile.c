@@ -124,6 +124,9 @@ static void only_a_lone_row_without_a_turn_takes_the_inherited_count(void **stat
     assert_count(rows[0].count, 1000);
     scale_once((struct counter_value){500, 2 * SECOND, SECOND}, rows, 1);
     assert_true(isnan(rows[0].count));
+    rows[0].value.running = SECOND / 100;
+    scale_once((struct counter_value){490, SECOND, SECOND / 100 * 49}, rows, 1);
+    assert_count(rows[0].count, 980);
 }
 
 static void a_row_that_ran_ahead_is_taken_back(void **state)

@@ -24,7 +24,7 @@ static void zero_event(struct event_totals *totals, struct counted_event *event)
     scaling_error_zero(totals->error, (size_t)(event - totals->events.items));
     event->shown.figures[SPAN_TOTAL] = no_figures(event->status);
     event->shown.seconds[SPAN_TOTAL] = 0;
-    event->count = event->counted_ns = 0;
+    event->count = event->counted_ns = event->rows_missed_ns = 0;
     event->partial = false;
     event->first_counted = event->last_counted = event->intervals_hash = 0;
     event->samples[SPAN_TOTAL] = 0;
@@ -135,6 +135,11 @@ bool totals_is_counted(const struct counted_event *event)
 {
     return event->has_total && event->total.status <= STATUS_PARTIAL && !never_ran(&event->total) &&
            !isnan(totals_clean(event, event->total.count));
+}
+
+bool totals_had_no_turn(const struct counted_event *event)
+{
+    return event->has_total && event->total.enabled_ns && never_ran(&event->total);
 }
 
 static void rate_coverage(struct event_figures *figures)

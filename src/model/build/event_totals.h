@@ -25,7 +25,8 @@ struct counted_event {
 
     /* The total span. */
     double count;
-    double counted_ns; /* the enabled time of the intervals that gave a count */
+    double counted_ns;     /* the enabled time of the intervals that gave a count */
+    double rows_missed_ns; /* the threads' CPU time in intervals where it had no turn */
     bool partial;
     uint64_t first_counted; /* sequence numbers; 0 for never */
     uint64_t last_counted;
@@ -57,6 +58,8 @@ void totals_take_subtotal(struct event_totals *totals, const struct subtotal_rec
 double totals_clean(const struct counted_event *event, double count);
 /* Whether the open interval has a count for it. */
 bool totals_is_counted(const struct counted_event *event);
+/* Whether it was enabled in the open interval, and never got a counter. */
+bool totals_had_no_turn(const struct counted_event *event);
 
 /* Forgets the open interval's counts: it was paused throughout, so its zeros measure nothing. */
 void totals_discard(struct event_totals *totals);

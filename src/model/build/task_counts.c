@@ -51,6 +51,20 @@ void task_counts_close(struct task_counts *counts, const struct event_totals *to
     }
 }
 
+void task_counts_add_time(struct task_counts *counts, struct event_totals *totals, double cpu_ns)
+{
+    if (!(cpu_ns > 0))
+        return;
+    counts->cpu_ns += cpu_ns;
+    for (size_t i = 0; i < counts->width; i++) {
+        struct counted_event *event = &totals->events.items[i];
+        if (totals_had_no_turn(event)) {
+            counts->entries[i].missed_ns += cpu_ns;
+            event->rows_missed_ns += cpu_ns;
+        }
+    }
+}
+
 void task_counts_forget(struct task_counts *counts, size_t event)
 {
     if (event < counts->width)
@@ -60,13 +74,27 @@ void task_counts_forget(struct task_counts *counts, size_t event)
 void task_counts_zero(struct task_counts *counts)
 {
     for (size_t i = 0; i < counts->width; i++)
-        counts->entries[i].total = 0;
+        counts->entries[i].total = counts->entries[i].missed_ns = 0;
+    counts->cpu_ns = 0;
     counts->first_counted = 0;
 }
 
 void task_counts_free(struct task_counts *counts)
 {
     free(counts->entries);
+}
+
+/* Missed time is filled in at the thread's own rate, but with no more than its share of what the
+ * event's total gained for that time, so that the rows never exceed the total. */
+static double extrapolated_total(const struct task_count *entry, double cpu_ns,
+                                 const struct counted_event *event)
+{
+    if (entry->missed_ns == 0 || cpu_ns <= entry->missed_ns)
+        return entry->total;
+    const double gained = event->shown.figures[SPAN_TOTAL].count - event->count;
+    const double share = gained * entry->missed_ns / event->rows_missed_ns;
+    const double own = entry->total * entry->missed_ns / (cpu_ns - entry->missed_ns);
+    return entry->total + floor(fmax(fmin(own, share), 0));
 }
 
 static double count_of(const struct task_counts *counts, const struct row_pool *pool, size_t index,
@@ -82,7 +110,11 @@ static double count_of(const struct task_counts *counts, const struct row_pool *
     }
     const bool overlap = counts->first_counted && counts->first_counted <= event->last_counted &&
                          event->first_counted <= counts->last_counted;
-    return !overlap ? NAN : index < counts->width ? counts->entries[index].total : 0;
+    if (!overlap)
+        return NAN;
+    return index < counts->width
+               ? extrapolated_total(&counts->entries[index], counts->cpu_ns, event)
+               : 0;
 }
 
 const double *task_counts_publish(const struct task_counts *counts, struct row_pool *pool,

@@ -9,7 +9,8 @@
 struct task_count {
     double open;
     double last;
-    double total; /* NAN if the owner ran, but this event was never measured for it */
+    double total;     /* NAN if the owner ran, but this event was never measured for it */
+    double missed_ns; /* its CPU time in intervals where the event had no turn at all */
 };
 
 /* A zeroed one is empty. */
@@ -18,6 +19,7 @@ struct task_counts {
     uint8_t width;
     bool has_open;
     bool has_last;
+    double cpu_ns;
     uint64_t first_counted; /* sequence numbers of intervals; 0 for never */
     uint64_t last_counted;
 };
@@ -28,6 +30,9 @@ void task_counts_take(struct task_counts *counts, const struct event_totals *tot
  * that is `counted` slept, and any other was not measured. */
 void task_counts_close(struct task_counts *counts, const struct event_totals *totals,
                        uint64_t sequence, bool counted);
+/* Call it after task_counts_close, with a thread's CPU time in that interval. An event's total is
+ * extrapolated over intervals where it had no turn, and this lets the thread's total follow. */
+void task_counts_add_time(struct task_counts *counts, struct event_totals *totals, double cpu_ns);
 /* Forgets one event, whose position is being reused. */
 void task_counts_forget(struct task_counts *counts, size_t event);
 void task_counts_zero(struct task_counts *counts);

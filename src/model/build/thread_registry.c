@@ -240,6 +240,7 @@ static void close_thread(struct registered_thread *thread, struct event_totals *
         thread->open[i] = NAN;
     }
     add_measured(&thread->cpu_ns, cpu_ns);
+    task_counts_add_time(counts, totals, cpu_ns);
     if (!snapshot_has(next, EVIDENCE_WAITS))
         trend_buffer_free(&thread->timeline);
     else if (present)

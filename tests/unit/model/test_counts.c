@@ -77,6 +77,29 @@ static void the_summary_extrapolates_over_time_without_a_counter(void **state)
     assert_figure(figures(snapshot, "cycles", SPAN_TOTAL)->coverage, 1.0 / 6);
 }
 
+static void rows_are_extrapolated_with_the_total(void **state)
+{
+    const uint32_t cycles = stream_event(*state, "cycles");
+    const uint32_t slow = stream_thread(*state, 100, 100, "slow");
+    const uint32_t fast = stream_thread(*state, 100, 101, "fast");
+    stream_count(*state, slow, cycles, 1000);
+    stream_count(*state, fast, cycles, 3000);
+    const struct snapshot *snapshot = NULL;
+    for (int i = 0; i < 2; i++) {
+        stream_count(*state, slow, STREAM_CLOCK, 5e8);
+        stream_count(*state, fast, STREAM_CLOCK, 5e8);
+        stream_total(*state, i ? (struct total_record){cycles, STATUS_OK, 0, 0, 1000000000, 0}
+                               : (struct total_record){cycles, STATUS_OK, 4000, 2000, 1000000000,
+                                                       500000000});
+        snapshot = stream_tick(*state);
+    }
+    assert_figure(figures(snapshot, "cycles", SPAN_TOTAL)->count, 8000);
+    assert_true(isnan(snapshot->threads[0].counts[SPAN_INTERVAL][1]));
+    assert_figure(snapshot->threads[0].counts[SPAN_TOTAL][1], 2000);
+    assert_figure(snapshot->threads[1].counts[SPAN_TOTAL][1], 5000);
+    assert_figure(snapshot->unattributed[SPAN_TOTAL][1], 1000);
+}
+
 static void sleep_is_zero_but_no_ground_for_an_estimate(void **state)
 {
     const uint32_t cycles = stream_event(*state, "cycles");
@@ -297,6 +320,7 @@ int main(void)
         STREAM_TEST(rows_and_the_rest_make_the_total),
         STREAM_TEST(what_was_not_measured_is_not_zero),
         STREAM_TEST(the_summary_extrapolates_over_time_without_a_counter),
+        STREAM_TEST(rows_are_extrapolated_with_the_total),
         STREAM_TEST(sleep_is_zero_but_no_ground_for_an_estimate),
         STREAM_TEST(low_coverage_marks_the_metrics_too),
         STREAM_TEST(a_ratio_never_mixes_stretches_of_time),

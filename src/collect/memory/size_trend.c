@@ -9,6 +9,7 @@ enum {
     LEAST_GROWTH = 512 << 10,
     LEAST_BYTES_PER_S = 32 << 10,
     LEAST_RISE = 64 << 10,
+    LEAST_HEIGHTS = 3, /* two are one step, such as the end of loading */
 };
 
 #define LEAST_STEADY_S 1.4
@@ -92,6 +93,7 @@ bool size_is_rising(const struct size_history *history)
     const struct size_point *points = history->points;
     struct size_point first = {NAN, NAN};
     struct size_point peak = {0};
+    int heights = 0;
     for (size_t i = 1; i < history->count; i++) {
         const double bytes = fmin(points[i - 1].bytes, points[i].bytes);
         if (bytes <= peak.bytes)
@@ -99,6 +101,8 @@ bool size_is_rising(const struct size_history *history)
         peak = (struct size_point){points[i].seconds, bytes};
         if (isnan(first.seconds) && points[history->count - 1].seconds - peak.seconds <= RISING_S)
             first = peak;
+        heights += !isnan(first.seconds);
     }
-    return peak.seconds - first.seconds >= LEAST_RISING_S && peak.bytes - first.bytes >= LEAST_RISE;
+    return heights >= LEAST_HEIGHTS && peak.seconds - first.seconds >= LEAST_RISING_S &&
+           peak.bytes - first.bytes >= LEAST_RISE;
 }

@@ -76,6 +76,19 @@ static void start_up_and_a_sawtooth_are_no_growth(void **state)
     assert_false(trend_over_four_seconds(sawtooth).steady);
 }
 
+static void one_step_is_no_rise(void **state)
+{
+    (void)state;
+    struct size_history loaded = {0};
+    struct size_history leaking = {0};
+    for (int tenth = 1; tenth <= 20; tenth++) {
+        size_history_add(&loaded, tenth / 10.0, tenth < 8 ? 0.1 * MB : 0.3 * MB);
+        size_history_add(&leaking, tenth / 10.0, steps(tenth / 10.0));
+        assert_false(size_is_rising(&loaded));
+    }
+    assert_true(size_is_rising(&leaking));
+}
+
 /* The process has the pages from the first number up to the second. */
 static bool read_range(void *range, uint64_t block, enum page_state states[static PAGEMAP_BLOCK])
 {
@@ -167,6 +180,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(steady_growth_has_its_rate),
         cmocka_unit_test(start_up_and_a_sawtooth_are_no_growth),
+        cmocka_unit_test(one_step_is_no_rise),
         cmocka_unit_test(freed_pages_go_and_moved_pages_stay),
         cmocka_unit_test(addresses_that_are_reused_do_not_add_up),
         cmocka_unit_test(freed_addresses_belong_to_their_next_user),

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/buffer.h"
 #include "events/names/pmu.h"
 
 /* Intel's own words, or else the end of the PMU's name: "a55" of "armv8_cortex_a55". */
@@ -16,7 +17,19 @@ static const char *short_name(const struct pmu *core)
     return last ? last + 1 : core->name;
 }
 
-static struct core_type_metric time_metric(const struct pmu *core)
+/* The clocks are read at slightly different moments, so only their own sum is a true whole. */
+static char *time_formula(const struct pmu_list *pmus, const struct pmu *core)
+{
+    struct buffer text = {0};
+    buffer_printf(&text, "100 * \"%s/task-clock/\" / (", core->name);
+    for (size_t i = 0; i < pmus->core_count; i++)
+        buffer_printf(&text, "%s\"%s/task-clock/\"", i ? " + " : "", pmus->all.items[i].name);
+    char *formula = xasprintf("%s)", buffer_text(&text));
+    buffer_free(&text);
+    return formula;
+}
+
+static struct core_type_metric time_metric(const struct pmu_list *pmus, const struct pmu *core)
 {
     return (struct core_type_metric){
         .core = core,
@@ -25,7 +38,7 @@ static struct core_type_metric time_metric(const struct pmu *core)
         .help = "The share of the CPU time that was spent on this type of core. To compare "
                 "runs, keep the target on one type with taskset.",
         .unit = METRIC_PERCENT,
-        .formula = xasprintf("100 * \"%s/task-clock/\" / task-clock", core->name),
+        .formula = time_formula(pmus, core),
     };
 }
 
@@ -44,12 +57,11 @@ static struct core_type_metric ipc_metric(const struct pmu *core)
 
 bool core_type_metric_at(const struct machine *machine, size_t index, struct core_type_metric *out)
 {
-    static struct core_type_metric (*const makers[])(const struct pmu *) = {time_metric,
-                                                                            ipc_metric};
     const struct pmu_list *pmus = machine_pmus(machine);
-    const size_t core = index / COUNT_OF(makers);
+    const size_t core = index / 2;
     if (pmus->core_count < 2 || core >= pmus->core_count)
         return false;
-    *out = makers[index % COUNT_OF(makers)](&pmus->all.items[core]);
+    const struct pmu *pmu = &pmus->all.items[core];
+    *out = index % 2 ? ipc_metric(pmu) : time_metric(pmus, pmu);
     return true;
 }

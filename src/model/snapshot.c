@@ -115,10 +115,28 @@ bool snapshot_metric_uses(const struct snapshot *snapshot, size_t metric, size_t
     return event_mask_has(&storage_of(snapshot)->formulas[metric].events, event);
 }
 
+/* Where other rows have CPU time, one without holds only what is left over from reading counters
+ * one after another. */
+static bool is_leftover(const struct snapshot *snapshot, size_t metric, const double *counts,
+                        enum span span)
+{
+    bool timeless = false;
+    bool hardware = false;
+    for (size_t i = 0; i < snapshot->event_count; i++) {
+        timeless |= snapshot->events[i].known == KNOWN_TASK_CLOCK && counts[i] == 0 &&
+                    snapshot->events[i].figures[span].count > 0;
+        hardware |= snapshot->events[i].hardware && counts[i] > 0 &&
+                    snapshot_metric_uses(snapshot, metric, i);
+    }
+    return timeless && hardware;
+}
+
 double snapshot_evaluate(const struct snapshot *snapshot, size_t metric, const double *counts,
                          enum span span)
 {
     const struct bound_formula *formulas = storage_of(snapshot)->formulas;
+    if (is_leftover(snapshot, metric, counts, span))
+        return NAN;
     if (span == SPAN_INTERVAL)
         return bound_formula_evaluate(formulas, metric, counts, snapshot->seconds[span]);
     return formulas[metric].aligned

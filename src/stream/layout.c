@@ -214,6 +214,7 @@ static const struct record_field tick[] = {
     ONE(U64, tick.outside.major_faults),
     ONE(U64, tick.outside.busy_ns),
     ONE(U32, tick.outside.allowed_cpus),
+    ONE(U64, tick.outside.perftop_ns),
 };
 
 static const struct record_field end[] = {ONE(BOOL, end.target_gone), ONE(I32, end.exit_code)};

@@ -38,6 +38,7 @@ struct outside_limits {
     uint64_t major_faults;
     uint64_t busy_ns;      /* of the CPUs that it may use, with its own time */
     uint32_t allowed_cpus; /* how many those are */
+    uint64_t perftop_ns;   /* perftop's own CPU time */
 };
 
 enum metric_unit {

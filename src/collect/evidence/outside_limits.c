@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "base/number.h"
+#include "base/os/clock.h"
 
 static const struct thread *oldest_thread(const struct tasks *tasks)
 {
@@ -42,6 +43,9 @@ void outside_read(struct outside_reader *reader, const struct tasks *tasks,
         out->allowed_cpus = (uint32_t)cpuset_count(&reader->allowed);
         out->busy_ns = saturating_sub(busy_ns(&reader->times, &reader->allowed), before);
     }
+    const uint64_t perftop_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    out->perftop_ns = perftop_ns - reader->perftop_ns;
+    reader->perftop_ns = perftop_ns;
 }
 
 void outside_free(struct outside_reader *reader)

@@ -13,6 +13,7 @@ struct outside_reader {
     struct cgroup_limits limits;
     struct cpuset allowed;
     struct cpu_times times;
+    uint64_t perftop_ns;
 };
 
 /* Fills in all but the major faults, over the time since the last call. */

@@ -26,6 +26,7 @@ static inline void add_outside(struct outside_limits *sum, struct outside_limits
     sum->memory_stall_ns += more.memory_stall_ns;
     sum->major_faults += more.major_faults;
     sum->busy_ns += more.busy_ns;
+    sum->perftop_ns += more.perftop_ns;
     sum->allowed_cpus = more.allowed_cpus;
 }
 

@@ -231,6 +231,7 @@ static void take_wait_end(struct model *model, const struct wait_end_record *end
     struct bucket bucket =
         make_bucket(model, BUCKET_WAIT_END, end->thread, end->stack, end->ns, end->count);
     wait_end_fill_bucket(&bucket, end);
+    model->shown.waits_thinned |= end->count > 1;
     bucket_table_add(&model->open_buckets, &bucket);
     slow_waits_take(&model->slow_waits, &bucket, end, model->shown.sequence + 1);
 }

@@ -241,6 +241,7 @@ struct snapshot {
     uint32_t automatic;
     double evidence_seconds[EVIDENCE_COUNT][SPAN_COUNT]; /* how long each was gathered */
     bool waits_estimated; /* their times by stack come from polling /proc, and counts are NAN */
+    bool waits_thinned;   /* some waits stand for others, so their times by stack are estimates */
     /* How long queued and blocked time was measured: the divisor for its shares. */
     double off_cpu_seconds[SPAN_COUNT];
     const struct snapshot_event *data_event; /* or NULL */

@@ -39,6 +39,7 @@ struct wait_state {
     double weight;       /* how many brief waits that one stands for */
     uint64_t blocked_ns; /* these two over the interval */
     uint64_t preempted_ns;
+    uint64_t unclaimed_ns; /* measured waiting that no stack has been charged with */
     uint64_t uncharged_ns;
     uint32_t uncharged_count;
     uint64_t runqueue_ns; /* the scheduler's total, when last read */

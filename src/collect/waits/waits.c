@@ -114,8 +114,13 @@ static void account(const struct wait_tracker *waits, struct wait_state *wait, u
         return;
     const uint64_t ns = now - wait->since;
     *(wait->blocked && !wait->woken ? &wait->blocked_ns : &wait->preempted_ns) += ns;
-    if (wait->blocked && samples_blocks(waits))
-        wait->uncharged_ns += (uint64_t)((double)ns * weight_at(wait, now));
+    if (wait->blocked && samples_blocks(waits)) {
+        wait->unclaimed_ns += ns;
+        const uint64_t weighted_ns = (uint64_t)((double)ns * weight_at(wait, now));
+        const uint64_t claimed_ns = MIN(weighted_ns, wait->unclaimed_ns);
+        wait->unclaimed_ns -= claimed_ns;
+        wait->uncharged_ns += claimed_ns;
+    }
     wait->since = now;
 }
 

@@ -5,7 +5,8 @@
  * and each sample is charged the time since the last.
  *
  * When the budget thins those samples out, a brief wait that has one stands for those that have
- * none. A long wait counts once, and /proc says where it is if no sample did. */
+ * none, up to the time that the thread was measured to wait. A long wait counts once, and /proc
+ * says where it is if no sample did. */
 #pragma once
 
 #include "collect/descriptors/event_sets.h"

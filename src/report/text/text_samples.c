@@ -117,11 +117,14 @@ void text_write_call_tree(const struct report *report)
 void text_write_waits(const struct report *report)
 {
     const struct query query = report_query(report->span, SOURCE_WAITS);
-    const bool estimated = report->snapshot->waits_estimated;
+    const bool uncounted = report->snapshot->waits_estimated;
+    const bool estimated = uncounted || report->snapshot->waits_thinned;
     struct stack_table table = waits_of(report->snapshot, &query, STACKS_MERGED);
     text_line(report, LINE_HEADING, "Waits: %s%s, over all threads%s", estimated ? "~" : "",
               format_time(table.totals.weight).text,
-              estimated ? "; estimated from periodic looks, and not counted" : "");
+              uncounted   ? "; estimated from periodic looks, and not counted"
+              : estimated ? "; estimated from some of the waits"
+                          : "");
     const double queued = waits_queued_percent(report->snapshot, &query);
     if (!isnan(queued))
         text_line(report, LINE_WARNING, "%.0f%% of that was queued for a CPU, after waking",
@@ -135,7 +138,9 @@ void text_write_waits(const struct report *report)
         grid_add(&grid, format_percent(row->percent).text);
         buffer_printf(&text, "%s%s", estimated ? "~" : "", format_time(row->weight).text);
         grid_add_built(&grid, &text);
-        grid_add(&grid, estimated ? "" : format_count(row->samples).text);
+        if (!uncounted)
+            buffer_printf(&text, "%s%s", estimated ? "~" : "", format_count(row->samples).text);
+        grid_add_built(&grid, &text);
         grid_add(&grid, isnan(row->p99_ns) ? "" : format_time(row->p99_ns).text);
         grid_add(&grid, isnan(row->max_ns) ? "" : format_time(row->max_ns).text);
         grid_add(&grid, wait_reason_name(row->reason));

@@ -5,6 +5,7 @@
 #include "model/compare/fail_condition.h"
 #include "model/compare/repeat.h"
 #include "model/query/flat_profile.h"
+#include "report/report.h"
 
 /* The events of run(). The first two share a group, and the third has the other turns. */
 enum {
@@ -262,6 +263,42 @@ static void light_samples_do_not_narrow_a_margin(void **state)
     symbol_table_free(&table);
 }
 
+static void assert_report_holds(const struct snapshot *snapshot, const char *text)
+{
+    struct buffer out = {0};
+    report_summary(report_format_find("text"), &out, snapshot, &(struct report_options){0});
+    assert_holds(buffer_text(&out), text);
+    buffer_free(&out);
+}
+
+static void the_margin_of_a_percentage_is_in_points(void **state)
+{
+    define_events(*state);
+    stream_metric(*state, "share", "", METRIC_PERCENT, "100 * across");
+    assert_report_holds(interval(*state, 1, 0.1, READINGS), " points");
+}
+
+static void thinned_waits_are_marked_as_estimates(void **state)
+{
+    stream_use_call_graphs(*state, true);
+    const uint32_t thread = stream_thread(*state, STREAM_PID, STREAM_PID, "app");
+    for (uint32_t count = 1; count <= 2; count++) {
+        const struct wait_end_record end = {.thread = thread, .ns = 1000, .count = count};
+        stream_wait(*state, thread, "fetch", "pipe", 400000000);
+        stream_send(*state, (struct record){RECORD_WAIT_END, .wait_end = end});
+        assert_report_holds(stream_tick(*state), count == 1 ? "Waits: 400ms" : "Waits: ~800ms");
+    }
+}
+
+static void a_row_without_time_has_no_hardware_ratios(void **state)
+{
+    define_events(*state);
+    stream_count(*state, 0, STREAM_CLOCK, 1e9);
+    const struct snapshot *snapshot = interval(*state, 1, 0.1, READINGS);
+    assert_figure(snapshot_evaluate(snapshot, 1, (double[]){1, 10, 3, 0}, SPAN_TOTAL), 0.3);
+    assert_true(isnan(snapshot_evaluate(snapshot, 1, (double[]){0, 10, 3, 0}, SPAN_TOTAL)));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -272,6 +309,9 @@ int main(void)
         cmocka_unit_test(the_mean_of_four_runs_has_half_the_margin),
         cmocka_unit_test(a_change_within_the_margins_is_not_significant),
         cmocka_unit_test(a_gate_passes_only_if_it_is_false_throughout_the_margins),
+        STREAM_TEST(the_margin_of_a_percentage_is_in_points),
+        STREAM_TEST(thinned_waits_are_marked_as_estimates),
+        STREAM_TEST(a_row_without_time_has_no_hardware_ratios),
         STREAM_TEST(a_function_has_binomial_margins),
         STREAM_TEST(light_samples_do_not_narrow_a_margin),
     };

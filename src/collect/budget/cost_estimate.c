@@ -26,9 +26,11 @@ static double add_set(struct source_cost *sum, const struct target_state *target
     const double switches =
         fmax(load->switches - load->swaps, 0) + inputs->births / inputs->seconds;
     const double record_ns = unit_ns(source->per_record, inputs) + cost_of_callers_ns(&set->config);
+    const double birth_ns =
+        unit_ns(source->per_birth, inputs) + cost_of_tracepoint_ns(&set->config);
     const double duty = set->cycle ? set->cycle->duty : 1;
     struct source_cost cost = {
-        .fixed = inputs->births / inputs->seconds * inherited * unit_ns(source->per_birth, inputs),
+        .fixed = inputs->births / inputs->seconds * inherited * birth_ns,
         .switching = (switches + (counts ? load->doubled_switches : 0)) * events *
                      unit_ns(source->per_switch, inputs),
         .recording = (double)set->records / inputs->seconds / duty * record_ns,

@@ -10,6 +10,7 @@
 enum {
     CHAIN_NS = 3000,
     STACK_COPY_NS = 15000,
+    TRACEPOINT_INHERIT_NS = 30000,
     TIMER_TRIALS = 8,
     TIMER_SOON_US = 100, /* before any other timer, so that the hardware must be programmed */
 };
@@ -92,6 +93,12 @@ double cost_of_callers_ns(const struct event_set_config *config)
     if (event_set_copies_stacks(config))
         return STACK_COPY_NS;
     return config->group.members[0].part.attr.sample_type & PERF_SAMPLE_CALLCHAIN ? CHAIN_NS : 0;
+}
+
+double cost_of_tracepoint_ns(const struct event_set_config *config)
+{
+    const bool traces = config->group.members[0].part.attr.type == PERF_TYPE_TRACEPOINT;
+    return traces && config->kind != SET_COUNTERS ? TRACEPOINT_INHERIT_NS : 0;
 }
 
 double cost_measure_timer_ns(void)

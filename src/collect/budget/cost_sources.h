@@ -37,5 +37,7 @@ size_t cost_source_of(const struct event_set_config *config);
 
 /* What a sample costs on top of its row's `per_record` if it holds a call chain or a stack. */
 double cost_of_callers_ns(const struct event_set_config *config);
+/* What a sampled tracepoint costs on top of `per_birth`: the kernel looks it up for each copy. */
+double cost_of_tracepoint_ns(const struct event_set_config *config);
 /* Times the starting and cancelling of a timer on this machine. It takes well under 1 ms. */
 double cost_measure_timer_ns(void);

@@ -19,7 +19,7 @@ enum {
 #define FEW_BIRTHS_PER_S 20
 #define SWITCH_S 4e-6         /* what the counters and the evidence together add to each switch */
 #define BIRTH_S 15e-6         /* and to each birth */
-#define MANY_BIRTHS_PER_S 100 /* each inherits a tracepoint, at some 250 us */
+#define MANY_BIRTHS_PER_S 100 /* each inherits a tracepoint, at 60 us or more */
 #define FAR_OVER_LIMIT 2
 
 static bool waits(const struct signs *signs)

@@ -46,7 +46,7 @@ static void load(struct pane *pane)
     const struct view_state *state = pane->state;
     const enum window window = state_query(state, FILTER_NONE).window;
     const struct diagnosis *diagnosis = &lines->diagnosis;
-    lines->diagnosis = state->thread ? diagnosis_of_thread(state->snapshot, window, state->thread)
+    lines->diagnosis = state->thread ? diagnosis_narrowed_to(state->snapshot, window, state->thread)
                                      : diagnosis_of_target(state->snapshot, window);
     if (*diagnosis->next)
         buffer_printf(&lines->advice, "Try: %s", diagnosis->next);
@@ -87,14 +87,21 @@ static void draw(struct pane *pane, struct canvas *canvas, struct rect area, boo
     const int answer_rows = rows_for(canvas, answer_of(lines), area.width);
     struct rect margin = rect_take_left(&area, INDENT);
     rect_take_right(&area, 1);
-    canvas_write(canvas, &margin, ROLE_KEY, none ? "" : " ▸");
+    canvas_write(canvas, &margin, ROLE_KEY, none ? "" : focused ? " ▸" : " •");
     struct rect answer = rect_take_top(&area, answer_rows);
     draw_paragraph(canvas, &answer,
                    focused ? ROLE_KEY
                    : none  ? ROLE_FAINT
                            : ROLE_STRONG,
                    answer_of(lines));
-    draw_paragraph(canvas, &area, ROLE_PLAIN, buffer_text(&lines->advice));
+    /* The hint takes no row of its own. */
+    struct buffer hinted = {0};
+    buffer_printf(&hinted, "%s%s(Shift-Tab to open)", buffer_text(&lines->advice),
+                  lines->advice.size ? " " : "");
+    const bool hint = !none && !focused &&
+                      paragraph_height(canvas, buffer_text(&hinted), area.width) <= area.height;
+    draw_paragraph(canvas, &area, ROLE_PLAIN, buffer_text(hint ? &hinted : &lines->advice));
+    buffer_free(&hinted);
 }
 
 static bool input(struct pane *pane, const struct input *input)

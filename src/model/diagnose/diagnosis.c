@@ -15,7 +15,8 @@ struct ruled_reading {
     struct diagnosis reading;
     const struct diagnosis_rule *rule; /* NULL if none holds */
     bool limits;                       /* it is not about a CPU that has time to spare */
-    size_t order;                      /* in which it was found */
+    int32_t pid;
+    size_t order; /* in which it was found */
 };
 
 struct ruled_readings {
@@ -33,6 +34,7 @@ static struct ruled_reading publish(const struct diagnosis_rule *rule, struct fi
                     .weight = fmax(finding->weight, 0)},
         .rule = rule,
         .limits = !finding->aside,
+        .pid = finding->pid,
     };
     text_copy(ruled.reading.text, DIAGNOSIS_TEXT_SIZE, buffer_text(&finding->text));
     text_copy(ruled.reading.next, DIAGNOSIS_TEXT_SIZE, buffer_text(&finding->next));
@@ -161,7 +163,7 @@ static void find_symptoms(const struct inquiry *inquiry, struct ruled_readings *
     vec_free(&threads.all);
 }
 
-static void find_causes(const struct inquiry *inquiry, struct ruled_readings *found)
+static void find_causes(struct inquiry *inquiry, struct ruled_readings *found)
 {
     for (const struct diagnosis_rule *rule = diagnosis_rules; rule->kind; rule++) {
         struct findings findings = {0};
@@ -170,6 +172,7 @@ static void find_causes(const struct inquiry *inquiry, struct ruled_readings *fo
             rule->find(inquiry, &findings);
         vec_each (finding, &findings.all)
             vec_push(&found->all, publish(rule, finding));
+        inquiry->kinds_found |= findings.all.count ? 1U << rule->kind : 0;
         vec_free(&findings.all);
     }
 }
@@ -206,29 +209,79 @@ static void rank(struct ruled_readings *found)
     vec_sort(&found->all, compare_findings);
 }
 
-size_t diagnosis_findings(const struct snapshot *snapshot, enum window window,
-                          struct diagnosis findings[static DIAGNOSIS_MAX_FINDINGS])
+/* Every finding, the weightiest first. With none, `none` says why. */
+static struct ruled_readings find_all(const struct judged_waits *judged, struct diagnosis *none)
 {
-    struct judged_waits judged = stalls_judge(snapshot, window);
-    const struct subject_figures whole = evidence_gather(&judged, NULL);
-    struct wait_links links = wait_links_of(snapshot, window);
-    const struct inquiry inquiry = {snapshot, window, window_span(window), &judged, &whole, &links};
+    const struct subject_figures whole = evidence_gather(judged, NULL);
+    struct wait_links links = wait_links_of(judged->snapshot, judged->window);
+    struct inquiry inquiry = {
+        judged->snapshot, judged->window, window_span(judged->window), judged, &whole, &links, 0};
     struct ruled_readings found = {0};
     find_symptoms(&inquiry, &found);
     find_causes(&inquiry, &found);
     rank(&found);
+    if (!found.all.count) {
+        struct finding finding = {0};
+        explain_thin_evidence(&inquiry, &finding.unseen);
+        *none = publish(&(const struct diagnosis_rule){0}, &finding).reading;
+    }
+    wait_links_free(&links);
+    return found;
+}
+
+size_t diagnosis_findings(const struct snapshot *snapshot, enum window window,
+                          struct diagnosis findings[static DIAGNOSIS_MAX_FINDINGS])
+{
+    struct judged_waits judged = stalls_judge(snapshot, window);
+    struct ruled_readings found = find_all(&judged, &findings[0]);
     size_t count = 0;
     for (; count < found.all.count && count < DIAGNOSIS_MAX_FINDINGS; count++)
         findings[count] = found.all.items[count].reading;
-    if (!count) {
-        struct finding none = {0};
-        explain_thin_evidence(&inquiry, &none.unseen);
-        findings[0] = publish(&(const struct diagnosis_rule){0}, &none).reading;
-    }
     vec_free(&found.all);
-    wait_links_free(&links);
     stalls_free(&judged);
     return count;
+}
+
+static bool is_about_process(const struct snapshot *snapshot, const struct ruled_reading *ruled,
+                             int32_t pid)
+{
+    if (!ruled->rule->find || ruled->reading.thread)
+        return false;
+    if (ruled->pid)
+        return ruled->pid == pid;
+    for (size_t i = 0; i < snapshot->thread_count; i++)
+        if (snapshot->threads[i].tid && snapshot->threads[i].pid != pid)
+            return false;
+    return true;
+}
+
+struct diagnosis diagnosis_narrowed_to(const struct snapshot *snapshot, enum window window,
+                                       uint32_t thread)
+{
+    const ptrdiff_t index = snapshot_find_thread(snapshot, thread);
+    if (index < 0)
+        return (struct diagnosis){0};
+    struct judged_waits judged = stalls_judge(snapshot, window);
+    const struct ruled_reading own = examine_thread(&judged, &snapshot->threads[index]);
+    struct diagnosis reading = own.reading;
+    if (own.rule && !own.limits) {
+        const size_t length = strlen(reading.text);
+        text_copy(reading.text + length, sizeof(reading.text) - length,
+                  "; but it is mostly blocked, so the CPU is not its limit");
+        *reading.next = '\0';
+    }
+    struct diagnosis none;
+    struct ruled_readings found = find_all(&judged, &none);
+    vec_each (ruled, &found.all)
+        if (ruled->reading.thread == thread ||
+            ((ruled == found.all.items || !own.limits) &&
+             is_about_process(snapshot, ruled, snapshot->threads[index].pid))) {
+            reading = ruled->reading;
+            break;
+        }
+    vec_free(&found.all);
+    stalls_free(&judged);
+    return reading;
 }
 
 struct diagnosis diagnosis_of_target(const struct snapshot *snapshot, enum window window)

@@ -64,6 +64,11 @@ size_t diagnosis_findings(const struct snapshot *snapshot, enum window window,
 /* The first of them. */
 struct diagnosis diagnosis_of_target(const struct snapshot *snapshot, enum window window);
 
+/* The finding about a thread or its process. Without one, the thread's own reading, with no advice
+ * if that is about a CPU that does not limit it. */
+struct diagnosis diagnosis_narrowed_to(const struct snapshot *snapshot, enum window window,
+                                       uint32_t thread);
+
 /* Where one thread's own time goes, whether or not that limits the target. */
 struct diagnosis diagnosis_of_thread(const struct snapshot *snapshot, enum window window,
                                      uint32_t thread);

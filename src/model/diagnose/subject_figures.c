@@ -7,6 +7,8 @@
 
 #define LEAST_SAMPLES 30
 #define LEAST_HOTTEST_SAMPLES 20
+#define LEAST_LEAD 1.1 /* times the runner-up, however many samples there are */
+#define Z_95 1.96
 #define LEAST_CPU_NS 30e6
 #define LEAST_ACCOUNTED_NS 80e6
 #define LEAST_SECONDS 0.05
@@ -132,6 +134,21 @@ static double without_overhead(double kernel_percent, double overhead_percent)
                : kernel_percent;
 }
 
+/* Whether the heaviest function is ahead of the next by more than both their margins. */
+static bool leads_clearly(const struct heaviest *functions, double whole, double samples)
+{
+    double first = 0;
+    double second = 0;
+    vec_each (weight, &functions->weights) {
+        const double share = fmin(*weight / whole, 1);
+        second = fmax(second, fmin(first, share));
+        first = fmax(first, share);
+    }
+    const double margins =
+        Z_95 * (sqrt(first * (1 - first) / samples) + sqrt(second * (1 - second) / samples));
+    return first - second > margins && first >= LEAST_LEAD * second;
+}
+
 static void gather_samples(struct subject_figures *evidence, const struct snapshot *snapshot,
                            const struct query *query)
 {
@@ -164,6 +181,7 @@ static void gather_samples(struct subject_figures *evidence, const struct snapsh
         heaviest_add_item(&calls, system_call_of(dictionary, sum->stack), sum->weight);
     }
     const double whole = sums.totals.samples >= LEAST_SAMPLES ? sums.totals.weight : INFINITY;
+    evidence->hottest_leads = leads_clearly(&functions, whole, sums.totals.samples);
     evidence->hottest = heaviest_take(&functions, isinf(whole) ? whole : 0);
     evidence->hottest_user = heaviest_take(&users, whole / 2);
     evidence->hottest_kernel = heaviest_take(&kernel_functions, whole / 10);

@@ -30,6 +30,7 @@ struct subject_figures {
     bool user_only;
     double hottest_share;
     const struct function *hottest;
+    bool hottest_leads;                  /* it is clearly ahead of the runner-up */
     const struct function *hottest_user; /* outside the kernel, by what it calls too */
     const struct function *hottest_kernel;
     double kernel;

@@ -40,6 +40,9 @@ static void a_hot_function_is_the_answer_only_if_the_cpu_is_the_limit(void **sta
     assert_int_equal(reading.kind, DIAGNOSIS_NONE);
     assert_holds(reading.unseen, "30% of a CPU, and where it waits was not measured");
     assert_int_equal(diagnosis_of_thread(snapshot, WINDOW_TOTAL, thread).kind, DIAGNOSIS_CPU);
+    const struct diagnosis narrowed = diagnosis_narrowed_to(snapshot, WINDOW_TOTAL, thread);
+    assert_holds(narrowed.text, "the CPU is not its limit");
+    assert_string_equal(narrowed.next, "");
 
     add_thread(*state, "crunch", 950, 0);
     assert_int_equal(diagnosis_of_target(stream_tick(*state), WINDOW_INTERVAL).function,
@@ -114,6 +117,27 @@ static void major_faults_and_memory_pressure_explain_a_wait_for_the_disk(void **
     }
 }
 
+static void waits_for_a_lock_that_were_seen_are_not_denied(void **state)
+{
+    turn_on(*state, evidence_bit(EVIDENCE_WAITS), 0);
+    stream_wait(*state, add_thread(*state, "tick", 1, 0), "get;libc.so.6!pthread_mutex_lock",
+                "futex", 100 * NS_PER_MS);
+    assert_holds(diagnosis_of_target(stream_tick(*state), WINDOW_TOTAL).text,
+                 "waits for locks or disks for 0.10 s");
+}
+
+static void a_function_is_named_only_if_it_clearly_leads(void **state)
+{
+    turn_on(*state, 0, 0);
+    add_thread(*state, "move", 700, 200);
+    add_thread(*state, "collide", 680, 200);
+    add_thread(*state, "forces", 680, 200);
+    const struct diagnosis reading = diagnosis_of_target(stream_tick(*state), WINDOW_TOTAL);
+    assert_string_equal(reading.text, "the target is CPU-bound (206% of a CPU), with its time "
+                                      "spread over functions, none above 34%");
+    assert_int_equal(reading.function, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -123,6 +147,8 @@ int main(void)
         STREAM_TEST(other_work_on_the_cpu_leads_but_the_targets_own_does_not),
         STREAM_TEST(a_quota_is_blamed_only_if_the_target_wants_to_run),
         STREAM_TEST(major_faults_and_memory_pressure_explain_a_wait_for_the_disk),
+        STREAM_TEST(waits_for_a_lock_that_were_seen_are_not_denied),
+        STREAM_TEST(a_function_is_named_only_if_it_clearly_leads),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

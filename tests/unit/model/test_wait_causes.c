@@ -107,6 +107,59 @@ static void test_backends_wait_for_one_another_at_their_own_lock(void **state)
                         "in its turn, each mostly waits in pg_sleep");
 }
 
+static void test_long_waits_at_an_otherwise_free_lock_are_stalls(void **state)
+{
+    const char *const frames = "main;match;libc.so.6!pthread_mutex_lock";
+    const uint32_t thread = start(*state);
+    stream_thread(*state, STREAM_PID, STREAM_PID + 1, "saver");
+    end_waits(*state, thread, frames, "futex", 2, 120 * MS, 120 * MS);
+    const struct link_record look = {thread,      stream_stack(*state, frames),
+                                     LINK_LOCK,   "book",
+                                     200 * MS,    STREAM_PID + 1,
+                                     "saver",     stream_stack(*state, "save;libc.so.6!usleep"),
+                                     REASON_SLEEP};
+    stream_send(*state, (struct record){RECORD_LINK, .link = look});
+    const struct snapshot *snapshot = stream_tick(*state);
+    assert_string_equal(diagnosis_of_target(snapshot, WINDOW_TOTAL).text,
+                        "app stalls 2 times for up to 120 ms on a lock in match; saver holds book "
+                        "while it sleeps in save");
+    assert_int_equal(diagnosis_narrowed_to(snapshot, WINDOW_TOTAL, thread).kind, DIAGNOSIS_STALL);
+}
+
+static void test_a_full_pipe_before_a_slow_stage_is_no_stall(void **state)
+{
+    const char *const frames = "feed;libc.so.6!write";
+    const uint32_t sleeper = start(*state);
+    const uint32_t writer = stream_thread(*state, STREAM_PID + 1, STREAM_PID + 1, "feed");
+    end_waits(*state, sleeper, "main;fetch_row;libc.so.6!usleep", "sleep", 100, 9 * MS, 0);
+    end_waits(*state, writer, frames, "pipe", 700, MS, 0);
+    end_waits(*state, writer, frames, "pipe", 1, 200 * MS, 200 * MS);
+    const struct link_record look = {writer,      stream_stack(*state, frames),
+                                     LINK_OUTPUT, "pipe",
+                                     20 * MS,     STREAM_PID,
+                                     "app",       0,
+                                     REASON_SLEEP};
+    for (int i = 0; i < 45; i++)
+        stream_send(*state, (struct record){RECORD_LINK, .link = look});
+    const struct snapshot *snapshot = stream_tick(*state);
+    struct diagnosis findings[DIAGNOSIS_MAX_FINDINGS];
+    assert_int_equal(count_stalls(snapshot), 1);
+    assert_int_equal(diagnosis_findings(snapshot, WINDOW_TOTAL, findings), 1);
+    assert_int_equal(findings->kind, DIAGNOSIS_STAGE);
+}
+
+static void test_a_peer_is_named_with_what_it_does(void **state)
+{
+    const uint32_t thread = start(*state);
+    end_waits(*state, thread, "main;ask", "socket", 100, 9 * MS, 0);
+    const struct link_record look = {
+        thread,      stream_stack(*state, "main;ask"), LINK_REPLY, "socket", 20 * MS, 7, "db", 0,
+        REASON_SLEEP};
+    for (int i = 0; i < 45; i++)
+        stream_send(*state, (struct record){RECORD_LINK, .link = look});
+    assert_holds(diagnosis_of_target(stream_tick(*state), WINDOW_TOTAL).text, "; meanwhile db ");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -115,6 +168,9 @@ int main(void)
         STREAM_TEST(test_a_sleeper_behind_a_full_queue_is_the_limit),
         STREAM_TEST(test_a_sleeper_before_an_empty_queue_is_not),
         STREAM_TEST(test_backends_wait_for_one_another_at_their_own_lock),
+        STREAM_TEST(test_long_waits_at_an_otherwise_free_lock_are_stalls),
+        STREAM_TEST(test_a_full_pipe_before_a_slow_stage_is_no_stall),
+        STREAM_TEST(test_a_peer_is_named_with_what_it_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

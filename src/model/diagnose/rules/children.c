@@ -240,7 +240,8 @@ static void add_busy_program(const struct inquiry *inquiry, const struct snapsho
     phrase_command(out, program->name, NULL);
     buffer_printf(out, " take %.0f%% of the CPU time", share);
     phrase_slowest(out, inquiry->snapshot, program->name);
-    if (whole->hottest_share >= LEAST_HOT && whole->hottest->id && !whole->hottest->nameless) {
+    if (whole->hottest_share >= LEAST_HOT && whole->hottest_leads && whole->hottest->id &&
+        !whole->hottest->nameless) {
         finding->function = whole->hottest;
         phrase_place(out, "; the hottest function is ", whole->hottest);
     }

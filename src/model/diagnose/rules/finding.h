@@ -17,11 +17,13 @@ struct inquiry {
     const struct judged_waits *judged;
     const struct subject_figures *whole; /* the figures of the whole target */
     const struct wait_links *links;
+    uint32_t kinds_found; /* a set of KIND(): what the causes earlier in the table have found */
 };
 
 /* A reading as it is written. See struct diagnosis. */
 struct finding {
     const struct snapshot_thread *thread;
+    int32_t pid; /* of the process that it is about, if it is about no single thread */
     const struct function *function;
     double weight;
     uint32_t alike;

@@ -1,12 +1,14 @@
 /* A target in which nothing stands out: it is idle, or too little is known. */
 #include "base/os/clock.h"
 #include "model/diagnose/rules/rules.h"
+#include "model/diagnose/wait_graph/activity.h"
 #include "model/storage/sample_scan.h"
 
 #define IDLE_CPU 2              /* percent of one */
 #define IDLE_SWITCHES_PER_S 200 /* with more, it works in short steps */
 #define LEAST_IDLE_S 0.4        /* a shorter pause may be part of the work */
 #define LEAST_JUDGED_S 0.1      /* and in less than this, nothing stands out */
+#define NOTABLE_WAITS_NS 50e6
 
 /* In percent of one CPU; NAN if it is not known for every thread. */
 static double cpu_used(const struct inquiry *inquiry)
@@ -45,6 +47,19 @@ static bool waits_for_child(const struct inquiry *inquiry)
     return false;
 }
 
+/* Says how long the threads wait for locks and disks, or `none` if that is next to nothing. */
+static void phrase_hold_ups(struct buffer *out, const struct inquiry *inquiry, const char *none)
+{
+    double ns = 0;
+    vec_each (wait, &inquiry->judged->waits)
+        ns += is_for_lock_or_disk(wait) ? wait->row.weight : 0;
+    if (ns < NOTABLE_WAITS_NS)
+        buffer_add_text(out, none);
+    else
+        buffer_printf(out, "waits for locks or disks for %s%.2f s, over all threads",
+                      inquiry->snapshot->waits_estimated ? "about " : "", ns / NS_PER_S);
+}
+
 void find_idle(const struct inquiry *inquiry, struct findings *findings)
 {
     const struct snapshot *snapshot = inquiry->snapshot;
@@ -54,10 +69,12 @@ void find_idle(const struct inquiry *inquiry, struct findings *findings)
         return;
     struct finding *finding = findings_add(findings, NULL, 0);
     buffer_printf(&finding->text, "the target is idle: it used %.1f%% of a CPU", cpu);
-    if (inquiry->judged->seconds > 0)
-        buffer_add_text(&finding->text, ", and is not seen to wait for a lock or a disk");
-    else
+    if (inquiry->judged->seconds > 0) {
+        buffer_add_text(&finding->text, ", and ");
+        phrase_hold_ups(&finding->text, inquiry, "is not seen to wait for a lock or a disk");
+    } else {
         buffer_add_text(&finding->unseen, "where it waits was not measured; --off-cpu shows that");
+    }
     if (inquiry->snapshot->thread_count == 1 && waits_for_child(inquiry))
         buffer_add_text(&finding->unseen,
                         "it waits for a child that is not measured; add that to -p");
@@ -78,9 +95,11 @@ void explain_thin_evidence(const struct inquiry *inquiry, struct buffer *out)
         buffer_printf(out,
                       "threads wait in %s, and it cannot be seen whether for a lock or for work",
                       doubtful_wait(inquiry));
-    else
-        buffer_printf(out, "nothing stands out: the target uses %.0f%% of a CPU, and %s", cpu,
-                      inquiry->judged->seconds > 0
-                          ? "no lock or disk is seen to hold it up"
-                          : "where it waits was not measured; --off-cpu shows that");
+    else {
+        buffer_printf(out, "nothing stands out: the target uses %.0f%% of a CPU, and ", cpu);
+        if (inquiry->judged->seconds > 0)
+            phrase_hold_ups(out, inquiry, "no lock or disk is seen to hold it up");
+        else
+            buffer_add_text(out, "where it waits was not measured; --off-cpu shows that");
+    }
 }

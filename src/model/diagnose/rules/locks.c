@@ -1,5 +1,4 @@
 /* Threads that wait for a lock: who holds it, and what the holder does meanwhile. */
-#include "base/text/text.h"
 #include "model/diagnose/rules/rules.h"
 #include "model/diagnose/wait_graph/waiters.h"
 #include "model/storage/sample_scan.h"
@@ -15,15 +14,6 @@ static uint64_t by_lock(const struct inquiry *inquiry, const struct wait_link *l
     if (!held && !(link->kind == LINK_FUTEX && site_is_lock(site)))
         return 0;
     return hash_text(link->object) ^ (link->object[0] == '/' ? 0 : (uint32_t)link->thread->pid);
-}
-
-static void phrase_lock(struct buffer *out, const char *object)
-{
-    buffer_add_text(out, !*object                         ? "a lock"
-                         : *object == '/'                 ? "the lock on "
-                         : text_starts_with(object, "0x") ? "the lock at "
-                                                          : "");
-    phrase_object(out, object);
 }
 
 static void advise(struct finding *finding, struct activity holder)

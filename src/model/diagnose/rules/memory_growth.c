@@ -134,6 +134,7 @@ static void read_growth(const struct inquiry *inquiry, const struct process_memo
         return;
     struct finding *finding = findings_add(findings, NULL, OWN_WEIGHT);
     struct buffer *out = &finding->text;
+    finding->pid = process->pid;
     finding->aside = has_other_limit(inquiry);
     finding->weight = finding->aside ? 0 : OWN_WEIGHT;
     buffer_add_text(out, "memory");

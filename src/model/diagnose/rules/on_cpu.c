@@ -17,7 +17,8 @@
 
 static bool has_hot_spot(const struct subject_figures *evidence)
 {
-    return evidence->hottest_share >= LEAST_HOTTEST && evidence->hottest->id;
+    return evidence->hottest_share >= LEAST_HOTTEST && evidence->hottest_leads &&
+           evidence->hottest->id;
 }
 
 static void add_hot_spot(struct buffer *out, const char *lead,
@@ -119,16 +120,21 @@ bool read_low_ipc(const struct subject_figures *evidence, struct finding *findin
 bool read_cpu(const struct subject_figures *evidence, struct finding *finding)
 {
     struct buffer *out = &finding->text;
-    const bool bound = evidence->thread && evidence->cpu >= CPU_BOUND;
+    const bool tied = evidence->hottest_share >= LEAST_HOTTEST && !evidence->hottest_leads;
+    const bool spread = tied || evidence->hottest_share < LEAST_HOTTEST;
+    const bool bound = evidence->cpu >= CPU_BOUND && (evidence->thread || spread);
     if (bound)
         buffer_printf(out, " is CPU-bound (%.0f%% of a CPU)", evidence->cpu);
     if (has_hot_spot(evidence))
         add_hot_spot(out, bound ? " and" : "", evidence);
+    else if (tied || (bound && !evidence->thread))
+        buffer_printf(out, "%s its time spread over functions, none above %.0f%%",
+                      bound ? ", with" : " computes with", ceil(evidence->hottest_share));
     else if (bound && !isnan(evidence->hottest_share))
         buffer_printf(out, ", with no function above %.0f%%", ceil(evidence->hottest_share));
     finding->function = has_hot_spot(evidence) ? evidence->hottest : NULL;
     buffer_add_text(&finding->next, finding->function
                                         ? "make that function faster, or call it less often"
                                         : "look for a costly caller in the call graph (-g)");
-    return bound || has_hot_spot(evidence);
+    return bound || tied || has_hot_spot(evidence);
 }

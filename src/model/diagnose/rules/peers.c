@@ -58,8 +58,14 @@ static void explain_peer(const struct inquiry *inquiry, const struct waiters *wa
         buffer_add_text(out, "a ");
     phrase_object(out, first->object);
     phrase_waiting(out, inquiry, waiters);
-    if (peer)
-        phrase_activity(out, "; meanwhile that mostly", waiters->activity);
+    if (peer) {
+        struct buffer lead = {0};
+        buffer_add_text(&lead, "; meanwhile ");
+        phrase_other(&lead, inquiry->snapshot, peer);
+        buffer_add_text(&lead, " mostly");
+        phrase_activity(out, buffer_text(&lead), waiters->activity);
+        buffer_free(&lead);
+    }
     finding->function = inside && waiters->activity.function
                             ? waiters->activity.function
                             : wait_function(inquiry->snapshot, first->stack);

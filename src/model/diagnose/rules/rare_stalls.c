@@ -1,4 +1,5 @@
-/* A few waits that were far longer than the many others at their place. */
+/* A few waits that were far longer than the many others at their place, or that stop a thread
+ * at a lock or a disk where it otherwise does not wait. */
 #include "base/os/clock.h"
 #include "model/diagnose/rules/rules.h"
 #include "model/diagnose/wait_graph/activity.h"
@@ -8,6 +9,9 @@
 #define RECENT_S 15
 #define WEIGHTY_PERCENT                                                                            \
     2 /* of the time: from here on, stalls lead the usual waits at their place */
+
+#define LONG_WAIT_NS 50e6
+#define LEAST_LONG_WAITS_NS 200e6 /* in all */
 
 enum {
     TIMES_SHOWN = 3
@@ -19,6 +23,13 @@ static bool in_window(const struct inquiry *inquiry, const struct slow_wait *sta
         stall->began_s > inquiry->snapshot->elapsed_s - RECENT_S)
         return true;
     return inquiry->window == WINDOW_TOTAL || stall->sequence == inquiry->snapshot->sequence;
+}
+
+/* A pipe that fills up before a slow stage is that stage's doing. */
+static bool counts(const struct inquiry *inquiry, const struct slow_wait *stall)
+{
+    return in_window(inquiry, stall) &&
+           !(stall->reason == REASON_PIPE && inquiry->kinds_found & KIND(STAGE));
 }
 
 static void phrase_length(struct buffer *out, double ns)
@@ -66,12 +77,12 @@ static void find(const struct inquiry *inquiry, struct findings *findings, bool 
     struct slow_waits stalls = slow_waits_of(snapshot);
     struct heaviest places = {0};
     vec_each (stall, &stalls.all)
-        if (in_window(inquiry, stall))
+        if (counts(inquiry, stall))
             heaviest_add(&places, stall->stack, stall, stall->ns);
     const struct slow_wait *worst = heaviest_take(&places, 0);
     struct slow_waits there = {0};
     vec_each (stall, &stalls.all)
-        if (worst && in_window(inquiry, stall) && stall->stack == worst->stack)
+        if (worst && counts(inquiry, stall) && stall->stack == worst->stack)
             vec_push(&there.all, *stall);
     const double percent = percent_of_window(inquiry, places.best_weight);
     if (there.all.count && (percent >= WEIGHTY_PERCENT) == weighty) {
@@ -91,4 +102,107 @@ void find_stalls(const struct inquiry *inquiry, struct findings *findings)
 void find_slight_stalls(const struct inquiry *inquiry, struct findings *findings)
 {
     find(inquiry, findings, false);
+}
+
+struct long_waits {
+    double count;
+    double ns;
+    double longest_ns;
+};
+
+static struct long_waits long_waits_at(const struct inquiry *inquiry,
+                                       const struct thread_wait *wait)
+{
+    struct long_waits found = {0};
+    const struct query query = {.window = inquiry->window};
+    struct sample_scan scan = scan_kind(inquiry->snapshot, &query, BUCKET_WAIT_END);
+    while (scan_next(&scan)) {
+        const struct bucket *bucket = scan.bucket;
+        if (bucket->key.thread != wait->thread->id || bucket->key.stack != wait->row.stack ||
+            bucket->longest < LONG_WAIT_NS)
+            continue;
+        found.count += scan.count;
+        found.ns += scan.count * bucket->longest;
+        found.longest_ns = fmax(found.longest_ns, bucket->longest);
+    }
+    return found;
+}
+
+static bool has_other_reading(const struct inquiry *inquiry, const struct thread_wait *wait,
+                              const struct slow_waits *stalls)
+{
+    vec_each (stall, &stalls->all)
+        if (stall->stack == wait->row.stack && in_window(inquiry, stall))
+            return true;
+    /* A wait includes the time queued after waking, so that may be all that makes it long. */
+    return percent_of_window(inquiry, wait->row.weight) >= LEAST_WAITING ||
+           percent_of_window(inquiry, wait->thread->values[THREAD_RUNQUEUE_NS][inquiry->span]) >=
+               LEAST_WAITING;
+}
+
+static void name_holder(const struct inquiry *inquiry, const struct thread_wait *wait,
+                        struct finding *finding)
+{
+    struct heaviest holders = {0};
+    struct activity_sums tally = {0};
+    double whole = 0;
+    vec_each (link, &inquiry->links->all)
+        if (link->kind == LINK_LOCK && link->other_tid && link->thread == wait->thread &&
+            link->stack == wait->row.stack) {
+            heaviest_add(&holders, (uint32_t)link->other_tid, link, link->ns);
+            activity_add_link(&tally, inquiry, link);
+            whole += link->ns;
+        }
+    const struct wait_link *holder = heaviest_take(&holders, 0.6 * whole);
+    const struct activity activity = activity_take_dominant(&tally);
+    const struct wait_link *waker = wait_links_waker(inquiry->links, wait->thread, wait->row.stack);
+    struct buffer *out = &finding->text;
+    if (holder) {
+        buffer_add_text(out, "; ");
+        phrase_other(out, inquiry->snapshot, holder);
+        buffer_add_text(out, " holds ");
+        phrase_lock(out, holder->object);
+        phrase_activity(out, " while it", activity);
+        finding->function = activity.function ? activity.function : finding->function;
+    } else if (waker) {
+        buffer_add_text(out, "; the lock is released by ");
+        phrase_other(out, inquiry->snapshot, waker);
+    } else {
+        buffer_add_text(&finding->unseen, "its holder could not be seen");
+    }
+}
+
+/* A lock that is otherwise free leaves no short waits to compare the long ones with. */
+void find_long_waits(const struct inquiry *inquiry, struct findings *findings)
+{
+    struct slow_waits stalls = slow_waits_of(inquiry->snapshot);
+    const struct thread_wait *worst = NULL;
+    vec_each (wait, &inquiry->judged->waits)
+        if (wait->thread && is_for_lock_or_disk(wait) &&
+            wait->row.weight >= (worst ? worst->row.weight : LEAST_LONG_WAITS_NS) &&
+            !has_other_reading(inquiry, wait, &stalls) &&
+            long_waits_at(inquiry, wait).ns >= wait->row.weight / 2)
+            worst = wait;
+    vec_free(&stalls.all);
+    if (!worst)
+        return;
+    const struct long_waits waits = long_waits_at(inquiry, worst);
+    const double count = fmax(round(waits.count), 1);
+    const bool disk = worst->row.reason == REASON_DISK;
+    struct finding *finding = findings_add(
+        findings, worst->thread, percent_of_window(inquiry, fmin(waits.ns, worst->row.weight)));
+    struct buffer *out = &finding->text;
+    finding->function = wait_function(inquiry->snapshot, worst->row.stack);
+    phrase_subject(out, inquiry->snapshot, worst->thread);
+    if (count > 1)
+        buffer_printf(out, " stalls %.0f times for up to ", count);
+    else
+        buffer_add_text(out, " stalls once for ");
+    phrase_length(out, waits.longest_ns);
+    buffer_add_text(out, disk ? " on the disk" : " on a lock");
+    phrase_place(out, " in ", finding->function);
+    if (!disk)
+        name_holder(inquiry, worst, finding);
+    buffer_add_text(&finding->next, disk ? "move that work off this thread, or do less at once"
+                                         : "hold the lock for less time");
 }

@@ -17,6 +17,7 @@ const struct diagnosis_rule diagnosis_rules[] = {
     {DIAGNOSIS_STALL, SHOWN_IN_WAITS, .find = find_stalls, .explains = KIND(BLOCKED)},
     {DIAGNOSIS_WAITING, SHOWN_IN_WAITS, .find = find_peers, .explains = KIND(BLOCKED)},
     {DIAGNOSIS_STALL, SHOWN_IN_WAITS, .find = find_slight_stalls},
+    {DIAGNOSIS_STALL, SHOWN_IN_WAITS, .find = find_long_waits},
     {DIAGNOSIS_SYSCALLS, SHOWN_IN_SYSCALLS, .find = find_frequent_syncs,
      .explains = KIND(BLOCKED) | KIND(KERNEL) | KIND(CPU)},
     {DIAGNOSIS_SYSCALLS, SHOWN_IN_SYSCALLS, .find = find_remapping,

@@ -27,7 +27,7 @@ extern const struct diagnosis_rule diagnosis_rules[];
 
 /* locks.c, stages.c, peers.c and rare_stalls.c */
 target_rule find_held_locks, find_own_locks, find_stages, find_peers, find_stalls,
-    find_slight_stalls;
+    find_slight_stalls, find_long_waits;
 
 /* held_up.c */
 subject_rule read_runqueue, read_blocked;

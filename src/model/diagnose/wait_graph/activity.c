@@ -35,6 +35,13 @@ bool site_is_lock(const struct wait_site *site)
     return site->nature == NATURE_LOCK && !(site->call && strstr(site->call, "GIL"));
 }
 
+bool is_for_lock_or_disk(const struct thread_wait *wait)
+{
+    const enum wait_reason reason = wait->row.reason;
+    return reason == REASON_DISK || reason == REASON_FILE_LOCK || reason == REASON_KERNEL_LOCK ||
+           (reason == REASON_FUTEX && site_is_lock(wait->site));
+}
+
 double percent_of_window(const struct inquiry *inquiry, double ns)
 {
     return fmin(percent_of(ns / NS_PER_S, inquiry->judged->seconds), 100);
@@ -137,4 +144,13 @@ void phrase_object(struct buffer *out, const char *object)
     char cut[NAME_PLAIN_CHARACTERS + 1];
     text_copy(cut, sizeof(cut), strlen(object) > WHOLE_PATH_MOST ? text_base_name(object) : object);
     text_add_printable(out, cut);
+}
+
+void phrase_lock(struct buffer *out, const char *object)
+{
+    buffer_add_text(out, !*object                         ? "a lock"
+                         : *object == '/'                 ? "the lock on "
+                         : text_starts_with(object, "0x") ? "the lock at "
+                                                          : "");
+    phrase_object(out, object);
 }

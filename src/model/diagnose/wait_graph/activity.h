@@ -31,6 +31,7 @@ const struct function *wait_function(const struct snapshot *snapshot, uint32_t s
 const struct wait_site *site_at(const struct inquiry *inquiry, uint32_t stack);
 /* Whether the site is a lock of the program's, as against its interpreter's. */
 bool site_is_lock(const struct wait_site *site);
+bool is_for_lock_or_disk(const struct thread_wait *wait);
 double percent_of_window(const struct inquiry *inquiry, double ns);
 
 /* " sleeps in flush_table" or " waits for the disk", after `lead`; nothing if it is not known. */
@@ -43,3 +44,5 @@ void phrase_waiters(struct buffer *out, const struct snapshot *snapshot,
                     const struct snapshot_thread *first, size_t count);
 /* A lock's name, an address, or the last part of a long path. */
 void phrase_object(struct buffer *out, const char *object);
+/* The same as a noun: "queue_lock", "the lock on a.db", "a lock". */
+void phrase_lock(struct buffer *out, const char *object);

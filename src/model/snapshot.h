@@ -29,13 +29,13 @@ struct trend {
 };
 
 struct event_figures {
-    enum measure_status status;
     double count; /* scaled for multiplexing */
     double margin;
     double raw;
     double enabled_ns;
     double running_ns;
     double coverage;
+    enum measure_status status;
     bool low_coverage; /* too little was measured to trust the estimate */
 };
 

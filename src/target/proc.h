@@ -26,7 +26,7 @@ struct proc_stat {
     uint64_t minor_faults;
     uint64_t major_faults;
     uint64_t reaped_major_faults;
-    uint64_t start_ns;     /* since boot */
+    uint64_t start_ns; /* since boot */
     uint64_t virtual_bytes;
     uint64_t resident_bytes;
 };

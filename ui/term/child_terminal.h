@@ -2,8 +2,8 @@
  * the program's reaches the real one. */
 #pragma once
 
-#include "ui/term/canvas.h"
 #include "ui/backend.h"
+#include "ui/term/canvas.h"
 
 struct child_terminal;
 

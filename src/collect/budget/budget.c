@@ -132,6 +132,9 @@ static void thin(struct overhead_budget *budget, const struct cost_estimate *est
         if (timer && i == cost_source_of(&timer->config)) {
             const struct source_cost *cost = &estimate->sources[i];
             const unsigned before = budget->boost;
+            /* Cheap samples are worth more than what thinning them would save. */
+            if (cost->switching + cost->recording < budget->limit * BOOST_SHARE)
+                allowed[i] = INFINITY;
             budget->boost = choose_boost(budget, timer, cost, allowed[i]);
             most = 1.0 / budget->boost;
             cycle->stretch = 1 + cost->switching;

@@ -228,8 +228,9 @@ static void gather_crowding(struct subject_figures *evidence, const struct snaps
                             enum span span)
 {
     const struct outside_limits *outside = &snapshot->outside[span];
-    const double others_ns =
-        (double)outside->busy_ns - count_of(snapshot, span, NULL, KNOWN_TASK_CLOCK);
+    const double others_ns = (double)outside->busy_ns - (double)outside->perftop_ns -
+                             count_of(snapshot, span, NULL, KNOWN_TASK_CLOCK);
+    evidence->perftop_cpu = percent_of_time((double)outside->perftop_ns, snapshot->seconds[span]);
     evidence->others_cpu =
         outside->allowed_cpus ? percent_of_time(others_ns, snapshot->seconds[span]) : NAN;
     for (size_t i = 0; i < snapshot->thread_count; i++)

@@ -19,10 +19,11 @@ struct subject_figures {
     /* In percent of the time. */
     double cpu;
     double runqueue;
-    double all_queued; /* the sum over the target's threads */
-    double others_cpu; /* what other programs use of the CPUs that it may use */
-    bool cpu_to_spare; /* it is blocked for so long that its use of the CPU is not its limit */
-    double stalled;    /* blocked on a lock or a device, at one place */
+    double all_queued;  /* the sum over the target's threads */
+    double others_cpu;  /* what other programs use of the CPUs that it may use */
+    double perftop_cpu; /* as much queueing may be perftop's own doing */
+    bool cpu_to_spare;  /* it is blocked for so long that its use of the CPU is not its limit */
+    double stalled;     /* blocked on a lock or a device, at one place */
     bool stall_estimated;
     const struct thread_wait *stall; /* one of the waits at that place */
 

@@ -192,9 +192,31 @@ static void lifetime_values_outlast_zeroing(void **state)
     assert_figure(snapshot->lifetime_values[THREAD_RUNQUEUE_NS], 1e8);
 }
 
+static struct diagnosis read_beside_perftop(struct stream *stream, uint32_t thread,
+                                            unsigned queued_ms, uint64_t perftop_ms)
+{
+    stream_work(stream, thread, "crunch", 1000 - queued_ms);
+    stream_off_cpu(stream, thread, 0, 1e6 * queued_ms);
+    stream_outside(stream, (struct outside_limits){.busy_ns = 1000000000,
+                                                   .allowed_cpus = 1,
+                                                   .perftop_ns = perftop_ms * 1000000});
+    return diagnosis_of_target(stream_tick(stream), WINDOW_INTERVAL);
+}
+
+static void perftops_own_work_is_not_other_work(void **state)
+{
+    static const uint32_t clock = STREAM_CLOCK;
+    stream_sampling(*state,
+                    (struct sampling_record){&clock, 1, .frequency = 1000, .thread_times = true});
+    const uint32_t thread = stream_thread(*state, STREAM_PID, STREAM_PID, "app");
+    assert_null(strstr(read_beside_perftop(*state, thread, 450, 400).text, "waits for a CPU"));
+    assert_holds(read_beside_perftop(*state, thread, 700, 200).text, "other work takes 0.5 CPUs");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        STREAM_TEST(perftops_own_work_is_not_other_work),
         STREAM_TEST(lifetime_values_outlast_zeroing),
         STREAM_TEST(stalls_come_first_and_idle_threads_last),
         STREAM_TEST(rows_are_merged_or_show_their_difference),

@@ -22,7 +22,8 @@ static const char *remedy_for(const struct thread_wait *wait)
 bool read_runqueue(const struct subject_figures *evidence, struct finding *finding)
 {
     struct buffer *out = &finding->text;
-    if (!(evidence->runqueue >= LEAST_WAITING) || evidence->stalled > evidence->runqueue)
+    if (!(evidence->runqueue - evidence->perftop_cpu >= LEAST_WAITING) ||
+        evidence->stalled > evidence->runqueue)
         return false;
     buffer_add_text(out, " waits for a CPU ");
     phrase_share(out, evidence, evidence->runqueue);

@@ -35,7 +35,7 @@ static struct estimate estimate_cost(const struct comparison *comparison, size_t
     /* A function without samples may still cost about one period. */
     const double period =
         table->totals.samples > 0 ? table->totals.weight / table->totals.samples : 0;
-    const double chance = samples > 0 ? sqrt(row->self_squares) : period / runs;
+    const double chance = row && samples > 0 ? sqrt(row->self_squares) : period / runs;
     const double cost = weight * scale;
     /* A function's cost is its share of the count, which may itself be an estimate. */
     const double scaling = comparison->query.source == SOURCE_CPU && samples > 0

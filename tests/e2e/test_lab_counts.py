@@ -138,6 +138,7 @@ def test_cpus_go_offline_and_return(lab):
 def test_a_reused_pid_is_another_process(lab):
     split, other = lab.workload("split"), lab.workload("many_threads")
     gone, family = lab.run(f"""
+        {NO_THROTTLING}
         reuse() {{ echo $(($1 - 1)) >/proc/sys/kernel/ns_last_pid; }}
         sleep 100 & target=$!
         {JSON} -d 0.2 -p $target >out & watcher=$!

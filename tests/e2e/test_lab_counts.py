@@ -149,7 +149,8 @@ def test_a_reused_pid_is_another_process(lab):
         kill -CONT $watcher; wait $watcher; kill $stranger; tail -n 1 out
         [ $stranger = $target ] || exit 1
 
-        {JSON} --summary -- sh -c 'echo 4999 >/proc/sys/kernel/ns_last_pid; {split} 300
+        {JSON} --summary --no-auto -- sh -c '
+            echo 4999 >/proc/sys/kernel/ns_last_pid; {split} 300
             echo 4999 >/proc/sys/kernel/ns_last_pid; {other} 0 1 300; true'
         """, shift="off").summaries
     assert milliseconds(gone.count("task-clock")) < 50

@@ -69,9 +69,11 @@ def test_a_launched_pair_has_rows_without_counters_of_its_own(perftop, workload)
 
 
 def test_a_storm_of_mappings_costs_no_name(perftop, workload):
-    summary = perftop.json("--summary", "--", "sh", "-c",
-                           f"{workload('many_mappings')}; exec {workload('split')} 300").summary
-    assert summary.symbol("heavy")["samples"] > 100
+    """Samples may stay thinned for a while after the storm, so their number proves nothing."""
+    summary = perftop.json("--summary", "--top", 0, "--", "sh", "-c",
+                           f"{workload('many_mappings')}; exec {workload('split')} 600").summary
+    assert summary.symbol("heavy")["self_percent"] > summary.symbol("light")["self_percent"] > 0
+    assert [row for row in summary["symbols"] if row["module"] == "[unknown]"] == []
 
 
 def test_thinned_wait_stacks_still_add_up(perftop, workload):

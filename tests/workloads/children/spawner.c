@@ -13,9 +13,9 @@
 static int run_once(const char *way, char **command)
 {
     if (strcmp(way, "system") == 0)
-        return system(command[0]);
+        return system(command[0]); /* NOLINT(cert-env33-c): the way under test */
     if (strcmp(way, "popen") == 0) {
-        FILE *output = popen(command[0], "r");
+        FILE *output = popen(command[0], "r"); /* NOLINT(cert-env33-c): likewise */
         while (output && fgetc(output) != EOF)
             continue;
         return output ? pclose(output) : 1;

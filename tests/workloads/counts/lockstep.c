@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <time.h>
 
-#include "lab_rates.h"
+#include "../../lab/x86/lab_rates.h"
 
 enum {
     TURN_NS = 4000000,

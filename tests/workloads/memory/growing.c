@@ -57,6 +57,7 @@ static NOINLINE void extend_buffer(void)
         require(buffer != MAP_FAILED, "mremap");
         size = larger;
     }
+    require(buffer != NULL, "a buffer");
     kept = memset(buffer + used, 1, STEP_BYTES);
 }
 

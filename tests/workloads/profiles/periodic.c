@@ -20,12 +20,12 @@ ALWAYS_INLINE void take_turn(volatile char *pages, int count, int64_t until_ns)
         spin(8000);
 }
 
-NOINLINE void first_half(char *pages, int64_t until_ns)
+static NOINLINE void first_half(char *pages, int64_t until_ns)
 {
     take_turn(pages, FIRST_PAGES, until_ns);
 }
 
-NOINLINE void second_half(char *pages, int64_t until_ns)
+static NOINLINE void second_half(char *pages, int64_t until_ns)
 {
     take_turn(pages ? pages + (long)FIRST_PAGES * getpagesize() : NULL, PAGES - FIRST_PAGES,
               until_ns);

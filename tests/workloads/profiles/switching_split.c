@@ -11,12 +11,12 @@ enum {
 static int there[2];
 static int back[2];
 
-NOINLINE void heavy(void)
+static NOINLINE void heavy(void)
 {
     spin(3 * ROUNDS);
 }
 
-NOINLINE void light(void)
+static NOINLINE void light(void)
 {
     spin(ROUNDS);
 }

@@ -11,7 +11,11 @@
 
 #include <signal.h>
 
+#if __has_attribute(noipa)
 #define KEPT __attribute__((noinline, noipa)) static
+#else
+#define KEPT static NOINLINE
+#endif
 
 struct queue {
     pthread_mutex_t lock;

@@ -30,6 +30,6 @@ int main(int argc, char **argv)
         return 0;
     require(wait4(child, NULL, 0, &usage) == child, "wait4");
     const int64_t child_ns = timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime);
-    printf("cpu_ns %lld\n", (long long)(read_clock_ns(CLOCK_PROCESS_CPUTIME_ID) + child_ns));
+    printf("cpu_ns %ld\n", (long)read_clock_ns(CLOCK_PROCESS_CPUTIME_ID) + (long)child_ns);
     return 0;
 }

@@ -1,7 +1,6 @@
 /* usage: system_calls known | PATTERN SECONDS
  * `known` makes a known number of calls. It waits a little before it lets go of its names, since
  * perftop reads those afterwards. A pattern repeats one function, and prints its rate. */
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
@@ -140,7 +139,7 @@ int main(int argc, char **argv)
         for (int run = 0; argc == 2 && run < patterns[i].known_runs; run++)
             patterns[i].step();
         if (argc > 2 && strcmp(argv[1], patterns[i].name) == 0)
-            repeat(patterns[i].step, atof(argv[2]));
+            repeat(patterns[i].step, strtod(argv[2], NULL));
     }
     if (argc == 2)
         sleep(1);

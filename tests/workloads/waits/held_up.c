@@ -14,7 +14,7 @@
 #if __has_attribute(noipa)
 #define KEPT __attribute__((noinline, noipa)) static
 #else
-#define KEPT static NOINLINE
+#define KEPT __attribute__((noinline)) static
 #endif
 
 struct queue {

@@ -347,6 +347,28 @@ static uint64_t keep_to_budget(struct collector *collector)
     return again;
 }
 
+/* Opening a tracepoint can wait hundreds of milliseconds for a lock in the kernel, and a sampler
+ * that is being replaced takes no samples meanwhile. So new evidence comes on without them first.
+ */
+static void open_without_new_tracepoints(struct collector *collector, uint32_t before)
+{
+    const uint32_t wanted = collector->automatic.on;
+    const uint64_t wake_tracepoint = collector->choice.wake_tracepoint;
+    const uint32_t syscalls = evidence_bit(EVIDENCE_SYSCALLS);
+    struct error ignored;
+    if (!(wanted & ~before & ~syscalls) || (before & ~wanted))
+        return;
+    collector->automatic.on = wanted & (before | ~syscalls);
+    if (!collector->waits.enabled)
+        collector->choice.wake_tracepoint = 0;
+    if (begin_change(collector, &ignored))
+        put_in_force(collector, collector->measured_ns + clock_now() - collector->resumed_ns);
+    else
+        reconfigure_cancel(&collector->change);
+    collector->automatic.on = wanted;
+    collector->choice.wake_tracepoint = wake_tracepoint;
+}
+
 /* It closes no interval, so that intervals keep the length that was asked for. Returns when to
  * call again, or 0. */
 static uint64_t follow_signs(struct collector *collector)
@@ -365,6 +387,7 @@ static uint64_t follow_signs(struct collector *collector)
     const uint64_t closed_ns = before & ~automatic->on ? clock_now() : 0;
     if (collector->overhead.clones.trial_ns)
         deferred_counters_release(&collector->overhead.clones);
+    open_without_new_tracepoints(collector, before);
     if (!begin_change(collector, &err)) {
         reconfigure_cancel(&collector->change);
         automatic_forbid(automatic, automatic->on & ~before);

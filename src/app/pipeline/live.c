@@ -82,12 +82,12 @@ static bool check_threads(const id_list *tids, struct error *err)
 }
 
 /* Repeated runs are comparable only if each is measured in the same way. Turning evidence on
- * reopens the samplers, which would leave a gap where every Nth event was asked for. */
+ * reopens the samplers, which would leave a gap in samples that the user chose. */
 static bool allows_automatic_evidence(const struct options *options)
 {
     const struct measure_options *measure = &options->measure;
     return !measure->no_auto && !measure->no_sample && !measure->period && !measure->data &&
-           !options->time.repeat;
+           !measure->sample_event && !options->time.repeat;
 }
 
 static bool open_session(struct live *live, const struct live_config *config, struct error *err)

@@ -23,6 +23,14 @@ struct wait_sign {
     const char *word; /* what the language calls the wait, or NULL */
 };
 
+/* How to tell the samples of work that a runtime does for itself, such as collecting garbage. */
+struct runtime_work {
+    const char *const *threads;   /* how the names of the threads that do nothing else start */
+    const char *const *functions; /* parts of the names of its functions, anywhere on a stack */
+    const char *const *causes;    /* the same, for those through which a program brings it about */
+    const char *advice;
+};
+
 struct runtime {
     const char *const *programs;      /* its executables, which may end in a version number */
     const char *const *libraries;     /* how the names of its shared libraries start */
@@ -32,6 +40,8 @@ struct runtime {
     const char *const *tier_prefixes; /* what its JIT puts before a function's name */
     const char *tier_marks;           /* the characters that follow, and tell the tier */
     const struct wait_sign *wait_signs;
+    struct runtime_work gc;
+    struct runtime_work compilation;
     const char *const *jit_files; /* how the names of the files that `jit_hint` goes with start */
     const char *jit_hint;         /* how to get names for generated code; {pid} is filled in */
 };

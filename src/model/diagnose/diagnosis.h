@@ -25,6 +25,7 @@ enum diagnosis_kind {
     DIAGNOSIS_GIL,
     DIAGNOSIS_IDLE,
     DIAGNOSIS_MEMORY_PRESSURE,
+    DIAGNOSIS_COMPILATION,
 };
 
 /* Where the evidence for a reading can be seen. */

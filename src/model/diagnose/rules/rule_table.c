@@ -11,6 +11,11 @@ const struct diagnosis_rule diagnosis_rules[] = {
     {DIAGNOSIS_MEMORY_PRESSURE, SHOWN_IN_WAITS, .find = find_memory_pressure,
      .explains = KIND(BLOCKED) | KIND(FAULTS) | KIND(KERNEL)},
     {DIAGNOSIS_FAULTS, SHOWN_IN_WAITS, .find = find_major_faults, .explains = KIND(BLOCKED)},
+    {DIAGNOSIS_GC, SHOWN_IN_FUNCTIONS, .find = find_gc,
+     .explains = OWN_TIME | KIND(RUNQUEUE) | KIND(FAULTS) | KIND(MEMORY_GROWTH) | KIND(STAGE) |
+                 KIND(STALL) | KIND(CACHE) | KIND(BRANCHES) | KIND(LOW_IPC)},
+    {DIAGNOSIS_COMPILATION, SHOWN_IN_THREADS, .find = find_compilation,
+     .explains = KIND(CPU) | KIND(RUNQUEUE)},
     {DIAGNOSIS_WAITING, SHOWN_IN_WAITS, .find = find_held_locks, .explains = OWN_TIME},
     {DIAGNOSIS_WAITING, SHOWN_IN_WAITS, .find = find_own_locks, .explains = KIND(BLOCKED)},
     {DIAGNOSIS_STAGE, SHOWN_IN_WAITS, .find = find_stages, .explains = OWN_TIME},
@@ -69,6 +74,7 @@ const char *diagnosis_kind_name(enum diagnosis_kind kind)
         [DIAGNOSIS_GIL] = "gil",
         [DIAGNOSIS_IDLE] = "idle",
         [DIAGNOSIS_MEMORY_PRESSURE] = "memory_pressure",
+        [DIAGNOSIS_COMPILATION] = "compilation",
     };
     return names[kind];
 }

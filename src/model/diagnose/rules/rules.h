@@ -45,6 +45,9 @@ target_rule find_small_syscalls, find_remapping, find_frequent_syncs;
 /* memory_growth.c */
 target_rule find_memory_growth;
 
+/* runtime_work.c */
+target_rule find_gc, find_compilation;
+
 /* children.c */
 target_rule find_spawning, find_sleeping_child, find_busy_children;
 

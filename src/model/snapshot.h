@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "base/measure/evidence_kind.h"
+#include "base/measure/language.h"
 #include "base/measure/margin.h"
 #include "base/measure/measure.h"
 #include "model/classify/code_origin.h"
@@ -180,6 +181,9 @@ struct function {
     const char *name;
     const struct module *module;
     uint64_t start;
+    const char *file; /* where it is defined, or empty */
+    uint32_t line;    /* of its definition, or 0 */
+    enum language language;
 };
 
 struct snapshot {

@@ -78,6 +78,7 @@ static const struct record_field module[] = {
 static const struct record_field function[] = {
     ONE(U32, function.id),    ONE(U32, function.module),   ONE(TEXT, function.name),
     ONE(U64, function.start), ONE(BOOL, function.inlined), ONE(BOOL, function.nameless),
+    ONE(TEXT, function.file), ONE(U32, function.line),     ONE(U32, function.language),
 };
 
 static const struct record_field stack[] = {

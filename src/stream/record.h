@@ -12,6 +12,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/measure/language.h"
 #include "base/measure/link_kind.h"
 #include "base/measure/measure.h"
 #include "base/measure/wait_reason.h"
@@ -127,8 +128,11 @@ struct function_record {
     uint32_t module;
     const char *name;
     uint64_t start;
-    bool inlined;  /* a frame only: its self cost belongs to the function around it */
-    bool nameless; /* `name` was made up from an address */
+    bool inlined;      /* a frame only: its self cost belongs to the function around it */
+    bool nameless;     /* `name` was made up from an address */
+    const char *file;  /* where it is defined, or empty */
+    uint32_t line;     /* of its definition, or 0 */
+    uint32_t language; /* an enum language, or one that a later version added */
 };
 
 struct stack_record {

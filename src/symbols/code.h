@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/measure/language.h"
 #include "base/measure/measure.h"
 
 enum {
@@ -29,6 +30,9 @@ struct code_function {
     uint64_t start;
     bool inlined;
     bool nameless;
+    const char *file; /* where it is defined; NULL if that is unknown */
+    uint32_t line;    /* of its definition, or 0 */
+    enum language language;
 };
 
 struct code_location {

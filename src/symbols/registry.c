@@ -69,8 +69,12 @@ static struct function_info *append_function(struct registry *registry, struct m
                                              struct function_info description)
 {
     const size_t size = strlen(name) + 1;
-    struct function_info *function = xcalloc(1, sizeof(*function) + size);
+    const char *file = description.public.file;
+    const size_t file_size = file ? strlen(file) + 1 : 0;
+    struct function_info *function = xcalloc(1, sizeof(*function) + size + file_size);
     *function = description;
+    if (file)
+        function->public.file = memcpy((char *)(function + 1) + size, file, file_size);
     function->public.id = (uint32_t)registry->functions.count + 1;
     function->public.module = &module->public;
     function->public.name = memcpy(function + 1, name, size);

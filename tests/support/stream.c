@@ -177,7 +177,7 @@ static bool assign_id(struct map *ids, uint64_t key, uint32_t *id)
 
 uint32_t stream_function(struct stream *stream, const char *frame)
 {
-    struct function_record function = {.inlined = *frame == '~'};
+    struct function_record function = {.inlined = *frame == '~', .file = ""};
     if (!assign_id(&stream->functions, hash_bytes(frame, strlen(frame)), &function.id))
         return function.id;
     frame += function.inlined;
@@ -189,10 +189,19 @@ uint32_t stream_function(struct stream *stream, const char *frame)
         stream_send(stream, (struct record){RECORD_MODULE, .module = module});
     free(path);
     function.module = module.id;
-    function.name = mark ? mark + 1 : frame;
+    char *name = xstrdup(mark ? mark + 1 : frame);
+    char *place = strstr(name, " from ");
+    char *line = place ? strrchr(place, ':') : NULL;
+    if (line) {
+        *place = *line = '\0';
+        function.file = place + strlen(" from ");
+        function.line = (uint32_t)strtoul(line + 1, NULL, 10);
+    }
+    function.name = name;
     function.start = UINT64_C(0x1000) * function.id;
     function.nameless = strstr(function.name, "+0x") != NULL;
     stream_send(stream, (struct record){RECORD_FUNCTION, .function = function});
+    free(name);
     return function.id;
 }
 

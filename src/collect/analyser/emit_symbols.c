@@ -22,10 +22,12 @@ static void emit_functions(struct emitted_symbols *emitted, uint32_t up_to)
         const struct code_function *function =
             symbolizer_function(emitted->symbolizer, ++emitted->functions);
         emit_modules(emitted, function->module->id);
-        emit(emitted, &(struct record){.type = RECORD_FUNCTION,
-                                       .function = {function->id, function->module->id,
-                                                    function->name, function->start,
-                                                    function->inlined, function->nameless}});
+        emit(emitted,
+             &(struct record){.type = RECORD_FUNCTION,
+                              .function = {function->id, function->module->id, function->name,
+                                           function->start, function->inlined, function->nameless,
+                                           function->file ? function->file : "", function->line,
+                                           function->language}});
     }
 }
 

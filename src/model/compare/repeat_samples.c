@@ -29,10 +29,14 @@ static uint32_t enter_function(struct repeat_samples *samples, const struct func
                                      function->name,
                                      function->start,
                                      function->inlined,
-                                     function->nameless};
+                                     function->nameless,
+                                     function->file,
+                                     function->line,
+                                     function->language};
     /* Code without a build-id, such as a JIT's, lies somewhere else in each run. */
     const uint64_t place = *module->build_id ? function->start : 0;
     const uint64_t key = hash_text(function->name) ^
+                         hash_number(hash_text(function->file) + function->line) ^
                          hash_number(hash_number(map_pair(record.module, record.inlined)) ^ place);
     if (claim_id(samples, DICTIONARY_FUNCTIONS, key, &record.id))
         dictionary_add_function(samples->dictionary, &record);

@@ -98,8 +98,8 @@ struct dictionary *dictionary_create(void)
 {
     struct dictionary *dictionary = refcount_create(sizeof(*dictionary), finish);
     dictionary_add_module(dictionary, &(struct module_record){.path = unknown, .build_id = ""});
-    dictionary_add_function(dictionary,
-                            &(struct function_record){.name = unknown, .nameless = true});
+    dictionary_add_function(
+        dictionary, &(struct function_record){.name = unknown, .nameless = true, .file = ""});
     dictionary_add_object(dictionary, &(struct object_record){.name = unknown, .module = ""});
     *(struct call_frame *)append(dictionary, DICTIONARY_STACKS, 0) = (struct call_frame){0};
     *(const char **)append(dictionary, DICTIONARY_LABELS, 0) = "";
@@ -142,7 +142,12 @@ void dictionary_add_function(struct dictionary *dictionary, const struct functio
                                   .nameless = record->nameless,
                                   .name = copy_text(dictionary, record->name),
                                   .module = entry(dictionary, DICTIONARY_MODULES, module),
-                                  .start = record->start};
+                                  .start = record->start,
+                                  .file = dictionary_keep(dictionary, record->file),
+                                  .line = record->line,
+                                  .language = record->language < LANGUAGE_COUNT
+                                                  ? (enum language)record->language
+                                                  : LANGUAGE_UNKNOWN};
     function->origin = function->module->kernel ? ORIGIN_KERNEL
                                                 : code_origin_of(function->name, function->nameless,
                                                                  function->module->name);

@@ -30,7 +30,8 @@ static const struct record records[] = {
                   .asked = 4, .automatic = 3, .into_interval_ns = 7}},
     {RECORD_NOTICE, .notice = {"key", "text"}},
     {RECORD_MODULE, .module = {1, "/srv/app", "abcd", true}},
-    {RECORD_FUNCTION, .function = {1, 2, "main", 0xffffffff81000000, true, true}},
+    {RECORD_FUNCTION,
+     .function = {1, 2, "main", 0xffffffff81000000, true, true, "a.c", 7, LANGUAGE_C}},
     {RECORD_STACK, .stack = {1, 2, 3}},
     {RECORD_OBJECT, .object = {1, DATA_KERNEL, "table", "app"}},
     {RECORD_THREAD, .thread = {1, 100, -1, "worker", 'R', true, true, true}},
@@ -110,6 +111,7 @@ static void follow_pointers(struct record *got, const struct record *wanted)
         break;
     case RECORD_FUNCTION:
         same_text(&got->function.name, wanted->function.name);
+        same_text(&got->function.file, wanted->function.file);
         break;
     case RECORD_OBJECT:
         same_text(&got->object.name, wanted->object.name);

@@ -124,8 +124,13 @@ struct figure format_metric(double value, enum metric_unit unit)
 
 struct figure format_margin(double margin, enum metric_unit unit)
 {
-    const double last_digit = unit == METRIC_PERCENT ? 0.1 : 0.01;
-    return format_metric(ceil(margin / last_digit) * last_digit, unit);
+    return unit == METRIC_PERCENT ? figure_of(margin, "%.1f pt", ceil(margin / 0.1) * 0.1)
+                                  : format_metric(ceil(margin / 0.01) * 0.01, unit);
+}
+
+struct figure format_relative_margin(double percent)
+{
+    return format_percent(ceil(percent / 0.1) * 0.1);
 }
 
 struct figure format_amount(double amount, struct unit unit)

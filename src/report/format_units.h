@@ -25,8 +25,10 @@ struct figure format_bytes(double bytes);   /* "512B", "12.3M", in powers of 102
 struct figure format_percent(double value); /* "75.0%", "1234%" */
 struct figure format_change(double value);  /* "+12.3%", "-4.0%" */
 struct figure format_metric(double value, enum metric_unit unit); /* "0.52", "3.1%", "12.3k/s" */
-/* A metric's margin in the metric's own unit, rounded up so that it never reads as 0. */
+/* Margins are rounded up, so that they never read as 0. A metric's is in its own unit: "0.03", or
+ * "1.2 pt" for a percentage, which "1.2%" would leave in doubt. A count's is a share of it. */
 struct figure format_margin(double margin, enum metric_unit unit);
+struct figure format_relative_margin(double percent);
 /* An amount of an event's unit: a time for "ns", else a count. */
 struct figure format_amount(double amount, struct unit unit);
 

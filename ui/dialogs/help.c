@@ -49,7 +49,7 @@ static void add_marks(struct dialog *dialog)
          "A metric has it if its margin is 5% of it or more, and a function's metric from 20%."},
         {"±",
          "The margin: the truth is this close at least 95 times in 100. The selected event, metric "
-         "or function shows its own below the table."},
+         "or function shows its own below the table. \"pt\" is percentage points."},
         {"(+3%)", "A change from the baseline that noise can explain."},
         {"?", "The event had a counter for too little of the time to trust the figure."},
         {">", "At least this much: some threads are not counted."},

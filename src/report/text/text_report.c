@@ -76,14 +76,10 @@ static void add_spread(struct grid *grid, double stddev, double mean)
     free(text);
 }
 
-/* The margin of a percentage is `in_points`, lest it be read as a share of the figure. */
-static void add_margin(struct grid *grid, double margin, enum metric_unit unit, bool in_points)
+static void add_margin(struct grid *grid, double margin, struct figure figure)
 {
     struct buffer text = {0};
-    const struct figure figure = format_margin(margin, unit);
-    if (margin > 0 && in_points && unit == METRIC_PERCENT)
-        buffer_printf(&text, "+- %.*s points", (int)strcspn(figure.text, "%"), figure.text);
-    else if (margin > 0)
+    if (margin > 0)
         buffer_printf(&text, "+- %s", figure.text);
     grid_add_built(grid, &text);
 }
@@ -109,7 +105,8 @@ static void add_event(const struct report *report, struct grid *grid,
     if (*event->unit.name && !clock)
         buffer_printf(&text, " %s", event->unit.name);
     grid_add(grid, buffer_text(&text));
-    add_margin(grid, margin_percent(figures->margin, figures->count), METRIC_PERCENT, false);
+    const double margin = margin_percent(figures->margin, figures->count);
+    add_margin(grid, margin, format_relative_margin(margin));
     add_spread(grid, event->stddev, figures->count);
     grid_add(grid, format_amount(rate, event->unit).text);
     grid_add(grid, format_percent(100 * figures->coverage).text);
@@ -213,7 +210,8 @@ static void write_metrics(const struct report *report)
         }
         grid_add(&grid, metric->name);
         grid_add(&grid, format_metric(value, metric->unit).text);
-        add_margin(&grid, metric->margin[report->span], metric->unit, true);
+        const double margin = metric->margin[report->span];
+        add_margin(&grid, margin, format_margin(margin, metric->unit));
         add_spread(&grid, metric->stddev, value);
         struct buffer remarks = {0};
         add_remark(&remarks, strcasecmp(metric->label, metric->name) != 0, metric->label);

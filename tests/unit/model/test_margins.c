@@ -275,7 +275,7 @@ static void the_margin_of_a_percentage_is_in_points(void **state)
 {
     define_events(*state);
     stream_metric(*state, "share", "", METRIC_PERCENT, "100 * across");
-    assert_report_holds(interval(*state, 1, 0.1, READINGS), " points");
+    assert_report_holds(interval(*state, 1, 0.1, READINGS), " pt");
 }
 
 static void thinned_waits_are_marked_as_estimates(void **state)

@@ -208,7 +208,7 @@ static void describe(const struct pane *pane, size_t index, struct buffer *out)
                       *event->unit.name ? " " : "", event->unit.name);
     const double margin = margin_percent(figures->margin, figures->count);
     if (margin > 0)
-        buffer_printf(out, ", ±%s", format_margin(margin, METRIC_PERCENT).text);
+        buffer_printf(out, ", ±%s", format_relative_margin(margin).text);
     if (figures->coverage < 1)
         buffer_printf(out, ", scaled from %s counted in %s of the time",
                       format_exact(figures->raw).text,

@@ -230,6 +230,8 @@ struct session *session_open(const struct session_config *config, struct error *
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
     };
+    if (!config->native_only)
+        symbolizer_read_runtimes(session->symbolizer);
     if (session->timer < 0 || session->wake < 0 || session->done < 0)
         error_set(err, "raise the limit on open files (ulimit -n)", "cannot create a timer: %s",
                   strerror(errno));

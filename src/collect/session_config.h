@@ -32,6 +32,7 @@ struct session_config {
     uint32_t evidence;       /* the set of enum evidence_kind that other options ask for */
     bool automatic;          /* it may turn more on by itself */
     double overhead_percent; /* the slowdown of the target to stay under; 0: no limit */
+    bool native_only;        /* nothing is read from the memory of a language runtime */
     bool start_paused;
     uint64_t delay_ns;
     uint64_t iterations;  /* 0: no limit */

@@ -10,6 +10,7 @@ struct symbolizer {
     struct locator locator;
     struct unwind_cache unwind_cache;
     struct data_objects data_objects;
+    struct runtime_table runtimes;
 };
 
 struct symbolizer *symbolizer_create(void)
@@ -17,13 +18,20 @@ struct symbolizer *symbolizer_create(void)
     struct symbolizer *symbolizer = xcalloc(1, sizeof(*symbolizer));
     locator_init(&symbolizer->locator);
     symbolizer->unwind_cache.locator = &symbolizer->locator;
+    symbolizer->runtimes.locator = &symbolizer->locator;
     return symbolizer;
+}
+
+void symbolizer_read_runtimes(struct symbolizer *symbolizer)
+{
+    symbolizer->runtimes.enabled = true;
 }
 
 void symbolizer_destroy(struct symbolizer *symbolizer)
 {
     if (!symbolizer)
         return;
+    runtime_table_free(&symbolizer->runtimes);
     data_objects_free(&symbolizer->data_objects);
     unwind_cache_clear(&symbolizer->unwind_cache);
     locator_free(&symbolizer->locator);
@@ -33,21 +41,27 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 void symbolizer_load_maps(struct symbolizer *symbolizer, pid_t pid, const char *maps)
 {
     process_table_load_maps(&symbolizer->locator.processes, pid, maps);
+    runtime_table_note_code(&symbolizer->runtimes, pid);
 }
 
 void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, const struct mapping *mapping)
 {
     process_table_map(&symbolizer->locator.processes, pid, mapping);
+    if (mapping->executable && mapping_kind_of(mapping->path) == MAPPING_FILE)
+        runtime_table_note_code(&symbolizer->runtimes, pid);
 }
 
 void symbolizer_fork(struct symbolizer *symbolizer, pid_t parent, pid_t child)
 {
     process_table_fork(&symbolizer->locator.processes, parent, child);
+    if (child != parent)
+        runtime_table_forget(&symbolizer->runtimes, child);
 }
 
 void symbolizer_exec(struct symbolizer *symbolizer, pid_t pid)
 {
     process_table_exec(&symbolizer->locator.processes, pid);
+    runtime_table_forget(&symbolizer->runtimes, pid);
 }
 
 void symbolizer_exit(struct symbolizer *symbolizer, pid_t pid)
@@ -68,6 +82,7 @@ void symbolizer_await_kernel(struct symbolizer *symbolizer)
 void symbolizer_refresh(struct symbolizer *symbolizer)
 {
     locator_refresh(&symbolizer->locator);
+    runtime_table_refresh(&symbolizer->runtimes);
 }
 
 struct code_location symbolizer_locate(struct symbolizer *symbolizer, pid_t pid, uint64_t address,
@@ -91,10 +106,54 @@ const struct code_function *symbolizer_function(const struct symbolizer *symboli
                                                  : NULL;
 }
 
+static struct runtime_stack unwind(struct symbolizer *symbolizer, struct open_runtime *runtime,
+                                   const struct stack_capture *capture,
+                                   const struct code_function **frames)
+{
+    struct runtime_stack stack = {.capture = capture, .frames = frames, .address = capture->ip};
+    unwind_stack(&symbolizer->unwind_cache, runtime, &stack);
+    if (runtime)
+        runtime_table_count(&symbolizer->runtimes, runtime, &stack);
+    return stack;
+}
+
+static struct open_runtime *runtime_of(struct symbolizer *symbolizer,
+                                       const struct stack_capture *capture)
+{
+    return capture->abi_32 ? NULL : runtime_table_get(&symbolizer->runtimes, capture->pid);
+}
+
 size_t symbolizer_unwind(struct symbolizer *symbolizer, const struct stack_capture *capture,
                          const struct code_function *frames[STACK_MAX_FRAMES])
 {
-    return unwind_stack(&symbolizer->unwind_cache, capture, frames);
+    return unwind(symbolizer, runtime_of(symbolizer, capture), capture, frames).count;
+}
+
+size_t symbolizer_place_sample(struct symbolizer *symbolizer, const struct stack_capture *capture,
+                               bool with_callers, struct code_location *location,
+                               const struct code_function *frames[STACK_MAX_FRAMES])
+{
+    struct open_runtime *runtime = runtime_of(symbolizer, capture);
+    struct runtime_stack stack = {0};
+    if (with_callers || (runtime && !capture->in_kernel))
+        stack = unwind(symbolizer, runtime, capture, frames);
+    if (runtime && !capture->in_kernel) {
+        size_t own = 0;
+        while (own + 1 < stack.count && frames[own]->inlined)
+            own++;
+        *location = (struct code_location){frames[own], stack.address};
+    } else {
+        *location = symbolizer_locate(symbolizer, capture->pid, capture->ip, capture->in_kernel);
+    }
+    if (with_callers)
+        return stack.count;
+    frames[0] = location->function;
+    return 1;
+}
+
+char *symbolizer_runtime_notice(const struct symbolizer *symbolizer)
+{
+    return runtime_table_notice(&symbolizer->runtimes);
 }
 
 const struct code_function *symbolizer_truncated(struct symbolizer *symbolizer)

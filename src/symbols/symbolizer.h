@@ -9,6 +9,9 @@ struct symbolizer;
 
 struct symbolizer *symbolizer_create(void);
 void symbolizer_destroy(struct symbolizer *symbolizer);
+/* From now on, the memory of live Python, Java and JavaScript processes is read for the names of
+ * the program's own functions. */
+void symbolizer_read_runtimes(struct symbolizer *symbolizer);
 
 /* Replaces what is known of a process with the text of its /proc maps file. */
 void symbolizer_load_maps(struct symbolizer *symbolizer, pid_t pid, const char *maps);
@@ -34,6 +37,11 @@ struct code_location symbolizer_locate(struct symbolizer *symbolizer, pid_t pid,
  * where a chain of frame pointers skipped callers. */
 size_t symbolizer_unwind(struct symbolizer *symbolizer, const struct stack_capture *capture,
                          const struct code_function *frames[STACK_MAX_FRAMES]);
+/* The same for a sample, with where it was: in a runtime, that is the program's own function.
+ * Without callers, that function is the only frame. */
+size_t symbolizer_place_sample(struct symbolizer *symbolizer, const struct stack_capture *capture,
+                               bool with_callers, struct code_location *location,
+                               const struct code_function *frames[STACK_MAX_FRAMES]);
 /* The "[truncated]" frame. */
 const struct code_function *symbolizer_truncated(struct symbolizer *symbolizer);
 /* "[guest]", which stands for all code that runs inside a virtual machine. */
@@ -53,6 +61,8 @@ const struct code_function *symbolizer_function(const struct symbolizer *symboli
 
 /* How to get names for a module's nameless code, as "cause; what to do". The caller frees it. */
 char *symbolizer_advice(struct symbolizer *symbolizer, const struct code_module *module);
+/* Where the reading of runtimes falls short, or NULL. The caller frees it. */
+char *symbolizer_runtime_notice(const struct symbolizer *symbolizer);
 /* Background work under way, such as a download, or NULL. The caller frees it. */
 char *symbolizer_progress(struct symbolizer *symbolizer);
 

@@ -50,6 +50,7 @@ struct measure_options {
     bool no_sample;
     bool memory;
     bool no_auto;
+    bool native_only;
     enum call_graph call_graph;
     bool off_cpu;
     bool syscalls;

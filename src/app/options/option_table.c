@@ -61,6 +61,8 @@ static const struct option_row rows[] = {
     {OPTION(SAMPLING, 0, "no-sample", NULL, "only count"), SETS(FLAG, measure.no_sample)},
     {OPTION(SAMPLING, 0, "no-auto", NULL, "gather only the evidence that options ask for"),
      SETS(FLAG, measure.no_auto)},
+    {OPTION(SAMPLING, 0, "native-only", NULL, "an interpreter's own functions, not the program's"),
+     SETS(FLAG, measure.native_only)},
     {OPTION(SAMPLING, 'g', NULL, NULL, "call graphs, as --call-graph auto"),
      SETS(AUTO_CALL_GRAPH, measure.call_graph)},
     {OPTION(SAMPLING, 0, "call-graph", "METHOD", "how stacks are walked:"),

@@ -105,6 +105,7 @@ static bool open_session(struct live *live, const struct live_config *config, st
                     (options->measure.memory ? evidence_bit(EVIDENCE_MEMORY) : 0),
         .automatic = allows_automatic_evidence(options),
         .overhead_percent = options->measure.overhead_percent,
+        .native_only = options->measure.native_only,
         .start_paused = options->time.start_paused,
         .delay_ns = options->time.delay_ns,
         .iterations = options->time.iterations,

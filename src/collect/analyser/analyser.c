@@ -39,14 +39,13 @@ static void emit(const struct analyser *analyser, const struct record *record)
 static uint32_t stack_of(struct analyser *analyser, const struct queue_sample *sample,
                          struct code_location *location)
 {
-    const struct stack_capture *capture = &sample->capture;
-    *location = sample->in_guest ? (struct code_location){symbolizer_guest(analyser->symbolizer), 0}
-                                 : symbolizer_locate(analyser->symbolizer, capture->pid,
-                                                     capture->ip, capture->in_kernel);
-    if (!sample->with_callers || sample->in_guest)
+    if (sample->in_guest) {
+        *location = (struct code_location){symbolizer_guest(analyser->symbolizer), 0};
         return emit_stack(&analyser->emitted, &location->function, 1);
+    }
     const struct code_function *frames[STACK_MAX_FRAMES];
-    const size_t count = symbolizer_unwind(analyser->symbolizer, capture, frames);
+    const size_t count = symbolizer_place_sample(analyser->symbolizer, &sample->capture,
+                                                 sample->with_callers, location, frames);
     return emit_stack(&analyser->emitted, frames, count);
 }
 
@@ -178,6 +177,7 @@ static void update_notices(struct analyser *analyser)
         notices_set(&analyser->notices, "stacks",
                     "the table of call stacks is full, so new ones keep only their innermost "
                     "function, under [truncated]; start perftop again to see their callers");
+    set_owned_notice(analyser, "runtime", symbolizer_runtime_notice(analyser->symbolizer));
     set_owned_notice(analyser, "progress", symbolizer_progress(analyser->symbolizer));
 }
 

@@ -264,10 +264,15 @@ int target_open_proc(pid_t pid, const char *entry)
     return reopen_regular(open_through_any_thread(pid, entry, O_PATH));
 }
 
+/* Unlike process_vm_readv, this file never waits for the target's userfaultfd. */
+int target_open_memory(pid_t pid)
+{
+    return open_through_any_thread(pid, "mem", O_RDONLY);
+}
+
 bool target_read_memory(pid_t pid, uint64_t address, void *out, size_t size)
 {
-    /* Unlike process_vm_readv, this file never waits for the target's userfaultfd. */
-    int fd = address <= INT64_MAX ? open_through_any_thread(pid, "mem", O_RDONLY) : -1;
+    int fd = address <= INT64_MAX ? target_open_memory(pid) : -1;
     const bool complete = fd >= 0 && pread(fd, out, size, (off_t)address) == (ssize_t)size;
     file_close(&fd);
     return complete;

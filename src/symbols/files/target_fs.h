@@ -42,4 +42,6 @@ int target_fs_open_ours(const char *path);
 /* `entry` is a link of the kernel's under /proc/PID, such as "exe". */
 int target_open_proc(pid_t pid, const char *entry);
 
+/* A descriptor of the process's memory, for pread; or -1, with errno set. */
+int target_open_memory(pid_t pid);
 bool target_read_memory(pid_t pid, uint64_t address, void *out, size_t size);

@@ -5,13 +5,16 @@
 #include "symbols/elf/binary.h"
 #include "symbols/unwind/frame_step.h"
 
+enum {
+    MAX_STEPS = 4 * STACK_MAX_FRAMES
+};
+
 struct stack_walk {
     struct locator *locator;
     struct unwind_cache *cache;
     struct process_maps *process; /* may be NULL */
-    const struct code_function **frames;
-    size_t count;
-    bool truncated;
+    struct open_runtime *runtime; /* may be NULL */
+    struct runtime_stack stack;
     bool chain_invalid;
 };
 
@@ -26,14 +29,6 @@ struct callchain {
     const uint64_t *addresses;
     size_t length;
 };
-
-static void add_frame(struct stack_walk *walk, const struct code_function *function)
-{
-    if (walk->count < STACK_MAX_FRAMES - 1)
-        walk->frames[walk->count++] = function;
-    else
-        walk->truncated = true;
-}
 
 static struct user_frame look_up(const struct stack_walk *walk, uint64_t address, bool is_return)
 {
@@ -50,18 +45,49 @@ static struct user_frame look_up(const struct stack_walk *walk, uint64_t address
     return frame;
 }
 
-static struct user_frame add_user_frames(struct stack_walk *walk, uint64_t address, bool is_return)
+static struct runtime_frame for_runtime(const struct stack_walk *walk, struct user_frame frame,
+                                        uint64_t address, bool is_return,
+                                        const struct frame_state *state)
+{
+    return (struct runtime_frame){
+        .pc = address,
+        .is_return = is_return,
+        .native = frame.info ? frame.info->function : NULL,
+        .in_runtime_file = frame.where.module == walk->runtime->process.file->module,
+        .state = state};
+}
+
+/* `state` is NULL where only the address is known. */
+static struct user_frame add_frames(struct stack_walk *walk, uint64_t address, bool is_return,
+                                    const struct frame_state *state)
 {
     const struct user_frame frame = look_up(walk, address, is_return);
+    if (!walk->stack.count && frame.where.module)
+        walk->stack.address = frame.where.address;
+    if (walk->runtime && walk->runtime->reader->name && frame.is_code) {
+        const struct runtime_frame seen = for_runtime(walk, frame, address, is_return, state);
+        if (walk->runtime->reader->name(walk->runtime->state, &walk->stack, &seen))
+            return frame;
+    }
     if (frame.info) {
         for (size_t i = 0; i < frame.info->inlined_count; i++)
-            add_frame(walk, frame.info->inlined[i]);
-        add_frame(walk, frame.info->function);
-    } else if (frame.is_code || !walk->count) {
-        add_frame(walk, locator_user(walk->locator, walk->process, address - is_return).function);
+            runtime_add(&walk->stack, frame.info->inlined[i]);
+        runtime_add(&walk->stack, frame.info->function);
+    } else if (frame.is_code || !walk->stack.count) {
+        runtime_add(&walk->stack, locator_user(walk->locator, walk->process, address - is_return).function);
     }
-    walk->truncated |= !frame.is_code;
+    walk->stack.truncated |= !frame.is_code;
     return frame;
+}
+
+static struct user_frame add_user_frames(struct stack_walk *walk, uint64_t address, bool is_return)
+{
+    return add_frames(walk, address, is_return, NULL);
+}
+
+static struct user_frame add_frames_at(struct stack_walk *walk, const struct frame_state *state)
+{
+    return add_frames(walk, frame_state_pc(state), !state->interrupted, state);
 }
 
 /* The addresses that follow a context marker. */
@@ -82,12 +108,12 @@ static void add_kernel_frames(struct stack_walk *walk, const struct stack_captur
     const struct callchain chain = chain_of(capture, (uint64_t)PERF_CONTEXT_KERNEL);
     if (!capture->in_kernel)
         return;
-    add_frame(walk, locator_kernel(walk->locator, capture->ip).function);
+    runtime_add(&walk->stack, locator_kernel(walk->locator, capture->ip).function);
     for (size_t i = 1; i < chain.length; i++) {
         const struct code_function *function =
             locator_kernel(walk->locator, chain.addresses[i] - 1).function;
-        if (!function->nameless || function != walk->frames[walk->count - 1])
-            add_frame(walk, function);
+        if (!function->nameless || function != walk->stack.frames[walk->stack.count - 1])
+            runtime_add(&walk->stack, function);
     }
 }
 
@@ -105,14 +131,14 @@ static struct user_frame add_frameless_callers(struct stack_walk *walk,
     const bool starts_on_stack = chain_start >= state.memory_start;
     if (!capture->in_kernel && frame_state_pc(&state) != capture->ip)
         frame = look_up(walk, frame_state_pc(&state), false);
-    while (!walk->truncated && frame.info && frame.info->rule && !frame.info->is_outermost &&
+    while (!walk->stack.truncated && frame.info && frame.info->rule && !frame.info->is_outermost &&
            frame_step_by_rule(&state, frame.info->rule) == STEP_DONE) {
         const bool passed_chain =
             !frame_state_knows(&state, pointer) || state.registers[pointer] != chain_start ||
             (starts_on_stack && state.registers[state.abi->stack_pointer] > chain_start);
         if (passed_chain && !frame.info->lacks_frame && !walk->chain_invalid)
             break;
-        frame = add_user_frames(walk, frame_state_pc(&state), !state.interrupted);
+        frame = add_frames_at(walk, &state);
         /* The function that was left had put the register to other uses, so the chain is invalid.
          */
         walk->chain_invalid |= passed_chain;
@@ -125,22 +151,22 @@ static void follow_chain_from(struct stack_walk *walk, const struct stack_captur
                               struct user_frame frame, size_t next)
 {
     const struct callchain chain = chain_of(capture, (uint64_t)PERF_CONTEXT_USER);
-    for (size_t i = next; !walk->truncated && !walk->chain_invalid && i < chain.length; i++) {
+    for (size_t i = next; !walk->stack.truncated && !walk->chain_invalid && i < chain.length; i++) {
         if (frame.info && frame.info->is_outermost)
             return;
         const bool skips = frame.info && frame.info->lacks_frame;
         const uint64_t address = abi_strip(chain.addresses[i]);
         const bool has_started = frame.info && frame.info->is_startup;
         if (!look_up(walk, address, true).is_code) {
-            walk->truncated = !has_started;
+            walk->stack.truncated = !has_started;
             return;
         }
         if (skips)
-            add_frame(walk, &registry_truncated(&walk->locator->registry)->public);
+            runtime_add(&walk->stack, &registry_truncated(&walk->locator->registry)->public);
         frame = add_user_frames(walk, address, true);
     }
     const size_t depth = chain.length + chain_of(capture, (uint64_t)PERF_CONTEXT_KERNEL).length;
-    walk->truncated |= depth == PERF_MAX_STACK_DEPTH ||
+    walk->stack.truncated |= depth == PERF_MAX_STACK_DEPTH ||
                        !(frame.info && (frame.info->is_outermost || frame.info->is_startup));
 }
 
@@ -148,7 +174,9 @@ static void follow_chain(struct stack_walk *walk, const struct stack_capture *ca
                          struct callchain chain)
 {
     const uint64_t first = capture->in_kernel ? chain.addresses[0] : capture->ip;
-    const struct user_frame frame = add_user_frames(walk, first, false);
+    struct frame_state state;
+    const bool has_state = frame_step_start(&state, capture) && frame_state_pc(&state) == first;
+    const struct user_frame frame = add_frames(walk, first, false, has_state ? &state : NULL);
     follow_chain_from(walk, capture, add_frameless_callers(walk, capture, frame), 1);
 }
 
@@ -182,7 +210,7 @@ static void go_past_copy(struct stack_walk *walk, const struct stack_capture *ca
     if (next)
         follow_chain_from(walk, capture, frame, next);
     else
-        walk->truncated = true;
+        walk->stack.truncated = true;
 }
 
 /* A guessed step is taken only if it lands just after a call, as a return address does. */
@@ -244,9 +272,22 @@ static enum step_result step_without_rule(const struct stack_walk *walk, struct 
                : STEP_FAILED;
 }
 
-static enum step_result step_out(const struct stack_walk *walk, struct frame_state *state,
+static enum step_result step_by_runtime(struct stack_walk *walk, struct frame_state *state,
+                                        struct user_frame frame)
+{
+    if (!walk->runtime || !walk->runtime->reader->step)
+        return STEP_FAILED;
+    const struct runtime_frame seen =
+        for_runtime(walk, frame, frame_state_pc(state), !state->interrupted, state);
+    return walk->runtime->reader->step(walk->runtime->state, &walk->stack, &seen, state);
+}
+
+static enum step_result step_out(struct stack_walk *walk, struct frame_state *state,
                                  struct user_frame frame)
 {
+    const enum step_result own = step_by_runtime(walk, state, frame);
+    if (own != STEP_FAILED || walk->stack.truncated)
+        return own;
     if (!frame.info)
         return step_without_rule(walk, state, false);
     if (frame.info->is_outermost)
@@ -262,38 +303,45 @@ static enum step_result step_out(const struct stack_walk *walk, struct frame_sta
 static void unwind_copy(struct stack_walk *walk, const struct stack_capture *capture,
                         struct frame_state *state)
 {
-    /* A precise sample's address is a little behind the registers. */
-    if (!capture->in_kernel && capture->ip != frame_state_pc(state)) {
+    /* A precise sample's address is a little behind the registers, which a runtime goes by. */
+    if (!walk->runtime && !capture->in_kernel && capture->ip != frame_state_pc(state)) {
         add_user_frames(walk, capture->ip, false);
         const struct user_frame frame = look_up(walk, frame_state_pc(state), false);
         const bool same_function =
-            !frame.info || frame.info->function == walk->frames[walk->count - 1];
+            !frame.info || frame.info->function == walk->stack.frames[walk->stack.count - 1];
         if (same_function && step_out(walk, state, frame) != STEP_DONE)
-            walk->truncated = true;
+            walk->stack.truncated = true;
     }
-    while (!walk->truncated) {
+    /* A runtime may leave frames out, so the stack's own limit need not end the walk. */
+    for (size_t steps = 0; !walk->stack.truncated; steps++) {
+        walk->stack.truncated = steps == MAX_STEPS;
         const struct user_frame frame =
-            add_user_frames(walk, frame_state_pc(state), !state->interrupted);
+            add_frames_at(walk, state);
         const enum step_result step =
-            walk->truncated ? STEP_OUTERMOST : step_out(walk, state, frame);
-        if (step == STEP_FAILED)
+            walk->stack.truncated ? STEP_OUTERMOST : step_out(walk, state, frame);
+        if (step == STEP_FAILED && !walk->stack.truncated)
             go_past_copy(walk, capture, state, frame);
         if (step != STEP_DONE)
             return;
     }
 }
 
-size_t unwind_stack(struct unwind_cache *cache, const struct stack_capture *capture,
-                    const struct code_function *frames[STACK_MAX_FRAMES])
+void unwind_stack(struct unwind_cache *cache, struct open_runtime *runtime,
+                  struct runtime_stack *stack)
 {
     if (cache->entries.count >= UNWIND_CACHE_LIMIT)
         unwind_cache_clear(cache);
     struct locator *locator = cache->locator;
+    const struct stack_capture *capture = stack->capture;
     struct stack_walk walk = {.locator = locator,
                               .cache = cache,
                               .process = process_table_find(&locator->processes, capture->pid),
-                              .frames = frames};
+                              .runtime = runtime,
+                              .stack = *stack};
     add_kernel_frames(&walk, capture);
+    walk.stack.first_user = walk.stack.count;
+    if (runtime && runtime->reader->begin)
+        runtime->reader->begin(runtime->state, &walk.stack);
     const struct callchain chain = chain_of(capture, (uint64_t)PERF_CONTEXT_USER);
     struct frame_state state;
     if ((capture->copy_first || !chain.length) && frame_step_start(&state, capture)) {
@@ -302,9 +350,11 @@ size_t unwind_stack(struct unwind_cache *cache, const struct stack_capture *capt
         follow_chain(&walk, capture, chain);
     } else if (!capture->in_kernel) {
         add_user_frames(&walk, capture->ip, false);
-        walk.truncated = true;
+        walk.stack.truncated = true;
     }
-    if (walk.truncated)
-        frames[walk.count++] = &registry_truncated(&locator->registry)->public;
-    return walk.count;
+    if (runtime && runtime->reader->finish)
+        runtime->reader->finish(runtime->state, &walk.stack);
+    *stack = walk.stack;
+    if (stack->truncated || !stack->count)
+        stack->frames[stack->count++] = &registry_truncated(&locator->registry)->public;
 }

@@ -2,7 +2,9 @@
  * frame-pointer chain or by unwinding the copy of the stack. */
 #pragma once
 
+#include "symbols/runtimes/runtime_table.h"
 #include "symbols/unwind/unwind_cache.h"
 
-size_t unwind_stack(struct unwind_cache *cache, const struct stack_capture *capture,
-                    const struct code_function *frames[STACK_MAX_FRAMES]);
+/* Fills an empty `stack` from its capture. `runtime` may be NULL. */
+void unwind_stack(struct unwind_cache *cache, struct open_runtime *runtime,
+                  struct runtime_stack *stack);

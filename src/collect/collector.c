@@ -284,7 +284,7 @@ uint64_t collector_start(struct collector *collector)
     collector->start_ns = collector->resumed_ns = clock_now();
     collector->run->start_unix_ns = clock_read(CLOCK_REALTIME);
     collector->run = NULL;
-    collector->links.start_ns = collector->start_ns;
+    target->tasks.start_ns = collector->start_ns;
     collector->dispatcher.lost_reported = collector->dispatcher.lost;
     target->measuring = true;
     if (target_is_per_cpu(target))

@@ -47,7 +47,7 @@ struct session {
     bool started;
     bool measuring;
     bool finishing;
-    int exit_code;
+    struct end_record end;
 };
 
 static void set_timer(const struct session *session)
@@ -173,11 +173,11 @@ static void *run_collector(void *argument)
     eventfd_write(session->done, 1);
     while (!session->finishing)
         pthread_cond_wait(&session->changed, &session->lock);
-    const int exit_code = session->exit_code;
+    struct end_record end = session->end;
     pthread_mutex_unlock(&session->lock);
 
-    queue_add_record(session->queue, RECORD_END)->end =
-        (struct end_record){.target_gone = gone || exit_code >= 0, .exit_code = exit_code};
+    end.target_gone = gone || end.exit_code >= 0;
+    queue_add_record(session->queue, RECORD_END)->end = end;
     queue_close(session->queue);
     collector_destroy(session->collector);
     session->collector = NULL;
@@ -280,11 +280,12 @@ int session_done_fd(const struct session *session)
     return session->done;
 }
 
-void session_finish(struct session *session, int exit_code)
+void session_finish(struct session *session, int exit_code, uint64_t peak_resident_bytes)
 {
     pthread_mutex_lock(&session->lock);
     if (!session->finishing)
-        session->exit_code = exit_code;
+        session->end =
+            (struct end_record){.exit_code = exit_code, .peak_resident_bytes = peak_resident_bytes};
     session->finishing = true;
     pthread_cond_broadcast(&session->changed);
     pthread_mutex_unlock(&session->lock);
@@ -300,7 +301,7 @@ void session_destroy(struct session *session)
 {
     if (!session)
         return;
-    session_finish(session, -1);
+    session_finish(session, -1, 0);
     for (size_t i = 0; i < session->thread_count; i++)
         pthread_join(session->threads[i], NULL);
     collector_destroy(session->collector);

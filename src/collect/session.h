@@ -22,8 +22,9 @@ bool session_request(struct session *session, enum request_kind request, const c
 int session_done_fd(const struct session *session);
 
 /* Takes the last tick, unless that is done, and sends END. It does not wait for the sink.
- * `exit_code` is that of a launched command that ended by itself, else -1. */
-void session_finish(struct session *session, int exit_code);
+ * `exit_code` is that of a launched command that ended by itself, else -1; see struct end_record.
+ */
+void session_finish(struct session *session, int exit_code, uint64_t peak_resident_bytes);
 
 /* See symbolizer_annotate. It works until the session is destroyed. */
 struct listing *session_annotate(struct session *session, uint32_t function);

@@ -101,13 +101,15 @@ static const struct record_field thread[] = {
 };
 
 static const struct record_field sample[] = {
-    ONE(U32, sample.thread),  ONE(U32, sample.event),  ONE(U32, sample.stack),
-    ONE(U64, sample.address), ONE(U64, sample.period), ONE(U32, sample.callers),
+    ONE(U32, sample.thread),  ONE(U32, sample.event),        ONE(U32, sample.stack),
+    ONE(U64, sample.address), ONE(U64, sample.period),       ONE(U32, sample.callers),
+    ONE(U64, sample.time_ns), ONE(U32, sample.cpu_plus_one),
 };
 
 static const struct record_field wait[] = {
-    ONE(U32, wait.thread), ONE(U32, wait.stack), ONE(WAIT_REASON, wait.reason),
-    ONE(U64, wait.ns),     ONE(U32, wait.count),
+    ONE(U32, wait.thread),   ONE(U32, wait.stack), ONE(WAIT_REASON, wait.reason),
+    ONE(U64, wait.ns),       ONE(U32, wait.count), ONE(BOOL, wait.ongoing),
+    ONE(U64, wait.began_ns),
 };
 
 static const struct record_field wait_link[] = {
@@ -117,9 +119,9 @@ static const struct record_field wait_link[] = {
 };
 
 static const struct record_field wait_end[] = {
-    ONE(U32, wait_end.thread), ONE(U32, wait_end.stack),      ONE(WAIT_REASON, wait_end.reason),
-    ONE(U64, wait_end.ns),     ONE(U64, wait_end.blocked_ns), ONE(U64, wait_end.began_ns),
-    ONE(U32, wait_end.count),
+    ONE(U32, wait_end.thread), ONE(U32, wait_end.stack),        ONE(WAIT_REASON, wait_end.reason),
+    ONE(U64, wait_end.ns),     ONE(U64, wait_end.blocked_ns),   ONE(U64, wait_end.began_ns),
+    ONE(U32, wait_end.count),  ONE(U32, wait_end.cpu_plus_one),
 };
 
 static const struct record_field data_access[] = {
@@ -218,7 +220,11 @@ static const struct record_field tick[] = {
     ONE(U64, tick.outside.perftop_ns),
 };
 
-static const struct record_field end[] = {ONE(BOOL, end.target_gone), ONE(I32, end.exit_code)};
+static const struct record_field end[] = {
+    ONE(BOOL, end.target_gone),
+    ONE(I32, end.exit_code),
+    ONE(U64, end.peak_resident_bytes),
+};
 
 static const struct record_layout layouts[] = {
     [RECORD_RUN] = LAYOUT(run),

@@ -164,10 +164,12 @@ struct thread_record {
 struct sample_record {
     uint32_t thread;
     uint32_t event;
-    uint32_t stack;   /* one frame deep without call graphs */
-    uint64_t address; /* in the innermost frame's module */
-    uint64_t period;  /* in the event's counts */
-    uint32_t callers; /* the whole stack, if perftop turned call graphs on by itself; else 0 */
+    uint32_t stack;        /* one frame deep without call graphs */
+    uint64_t address;      /* in the innermost frame's module */
+    uint64_t period;       /* in the event's counts */
+    uint32_t callers;      /* the whole stack, if perftop turned call graphs on by itself; else 0 */
+    uint64_t time_ns;      /* since the start; 0 if unknown */
+    uint32_t cpu_plus_one; /* 0 if unknown */
 };
 
 /* Time spent blocked within this interval. */
@@ -176,7 +178,9 @@ struct wait_record {
     uint32_t stack;
     enum wait_reason reason;
     uint64_t ns;
-    uint32_t count; /* waits that began; 0 when one carries on from an earlier interval */
+    uint32_t count;    /* waits that began; 0 when one carries on from an earlier interval */
+    bool ongoing;      /* the thread is still blocked here at the interval's end */
+    uint64_t began_ns; /* of that wait, since the start; 0 if it began before measuring did */
 };
 
 /* One look at a blocked thread, or one sampled wake. */
@@ -198,9 +202,10 @@ struct wait_end_record {
     uint32_t stack;
     enum wait_reason reason;
     uint64_t ns;
-    uint64_t blocked_ns; /* the part that was certainly not a queue for the CPU */
-    uint64_t began_ns;   /* since the start */
-    uint32_t count;      /* the waits that it stands for, when stacks are thinned out */
+    uint64_t blocked_ns;   /* the part that was certainly not a queue for the CPU */
+    uint64_t began_ns;     /* since the start */
+    uint32_t count;        /* the waits that it stands for, when stacks are thinned out */
+    uint32_t cpu_plus_one; /* where the thread ran next; 0 if unknown */
 };
 
 struct access_record {
@@ -332,7 +337,8 @@ struct tick_record {
 
 struct end_record {
     bool target_gone;
-    int32_t exit_code; /* a launched command's own, or 128+signal; -1 if there is none */
+    int32_t exit_code;            /* a launched command's own, or 128+signal; -1 if there is none */
+    uint64_t peak_resident_bytes; /* of that command's largest process; 0 if unknown */
 };
 
 struct record {

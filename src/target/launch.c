@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -24,6 +25,7 @@ struct launch {
     pid_t pid;
     int gate; /* a byte lets the command go; an errno comes back, or the end of file at exec */
     int exit_code;
+    long peak_resident_kib;
     struct session_leader leader;
     struct map unrelated; /* the session leader, and earlier children, as from a shell's >(...) */
 };
@@ -184,15 +186,23 @@ int launch_release(struct launch *launch, struct error *err)
 int launch_reap(struct launch *launch)
 {
     int status = 0;
-    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+    struct rusage usage;
+    for (pid_t pid = 0; (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
         map_remove(&launch->unrelated, (uint64_t)pid);
-        if (pid == launch->pid && launch->exit_code < 0)
-            launch->exit_code =
-                WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNALLED + WTERMSIG(status);
+        if (pid != launch->pid || launch->exit_code >= 0)
+            continue;
+        launch->exit_code =
+            WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNALLED + WTERMSIG(status);
+        launch->peak_resident_kib = usage.ru_maxrss;
     }
     if (launch->exit_code >= 0)
         session_leader_end(&launch->leader);
     return launch->exit_code;
+}
+
+uint64_t launch_peak_resident_bytes(const struct launch *launch)
+{
+    return (uint64_t)launch->peak_resident_kib * 1024;
 }
 
 void launch_signal_group(const struct launch *launch, int signal)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <signal.h>
+#include <stdint.h>
 #include <sys/resource.h>
 #include <sys/types.h>
 
@@ -45,6 +46,9 @@ int launch_release(struct launch *launch, struct error *err);
 
 /* Reaps whatever has exited. Returns the command's exit code, or 128+signal; -1 while it runs. */
 int launch_reap(struct launch *launch);
+/* The most memory that the command, or any one child that it waited for, ever had. 0 until it has
+ * been reaped. */
+uint64_t launch_peak_resident_bytes(const struct launch *launch);
 
 /* Signals the command's process group, unless that is perftop's own, or the command is gone. */
 void launch_signal_group(const struct launch *launch, int signal);

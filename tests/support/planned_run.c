@@ -44,7 +44,7 @@ struct planned_run planned_run_start(struct planned *planned, struct record_sink
 
 void planned_run_finish(struct planned_run run)
 {
-    session_finish(run.session, -1);
+    session_finish(run.session, -1, 0);
     session_destroy(run.session);
     kill(run.target, SIGKILL);
     waitpid(run.target, NULL, 0);

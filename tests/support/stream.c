@@ -256,7 +256,7 @@ void stream_wait(struct stream *stream, uint32_t thread, const char *frames, con
                  uint64_t ns)
 {
     const struct wait_record wait = {thread, stream_stack(stream, frames),
-                                     wait_reason_named(reason), ns, 1};
+                                     wait_reason_named(reason), ns, .count = 1};
     stream_send(stream, (struct record){RECORD_WAIT, .wait = wait});
 }
 

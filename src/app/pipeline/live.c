@@ -139,7 +139,7 @@ struct live *live_start(const struct live_config *config, int *status, struct er
         consumer_admit(config->consumer, *status == 0);
         if (*status == 0)
             return live;
-        session_finish(live->session, *status);
+        session_finish(live->session, *status, 0);
     }
     live_destroy(live);
     return NULL;
@@ -169,7 +169,8 @@ static void finish(struct live *live)
         return;
     live->finished = true;
     live->exit_code = live->launch ? launch_reap(live->launch) : -1;
-    session_finish(live->session, live->exit_code);
+    session_finish(live->session, live->exit_code,
+                   live->launch ? launch_peak_resident_bytes(live->launch) : 0);
 }
 
 static void execute(void *context, enum control_command command)
@@ -235,7 +236,7 @@ void live_signal(struct live *live, struct signal_event event)
         /* Not through finish(): the same signal may have reached the command, as under timeout(1),
          * and whether that has died of it yet must not decide the exit status. */
         live->finished = true;
-        session_finish(live->session, -1);
+        session_finish(live->session, -1, 0);
     }
 }
 

@@ -76,7 +76,8 @@ static void take_sample(struct analyser *analyser, const struct queue_sample *sa
     }
     struct record record = {.type = RECORD_SAMPLE,
                             .sample = {sample->thread, sample->event, stack, location.address,
-                                       period_of(sample, location.function), 0}};
+                                       period_of(sample, location.function), 0, sample->time_ns,
+                                       sample->cpu_plus_one}};
     if (sample->with_callers && analyser->callers_apart) {
         record.sample.callers = stack;
         record.sample.stack = emit_stack(&analyser->emitted, &location.function, 1);
@@ -148,9 +149,10 @@ static void take_wait(struct analyser *analyser, const struct queue_wait *wait)
             symbolizer_locate(analyser->symbolizer, 0, 0, false).function;
         place = map_pair(emit_stack(&analyser->emitted, &nowhere, 1), REASON_UNKNOWN);
     }
-    emit(analyser, &(struct record){.type = RECORD_WAIT,
-                                    .wait = {wait->thread, (uint32_t)(place >> 32), (uint32_t)place,
-                                             wait->ns, wait->count}});
+    emit(analyser,
+         &(struct record){.type = RECORD_WAIT,
+                          .wait = {wait->thread, (uint32_t)(place >> 32), (uint32_t)place, wait->ns,
+                                   wait->count, wait->ongoing, wait->began_ns}});
 }
 
 static void set_owned_notice(struct analyser *analyser, const char *key, char *text)

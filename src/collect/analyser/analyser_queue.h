@@ -31,6 +31,8 @@ struct queue_sample {
     bool in_guest;
     bool with_callers;
     uint64_t period;
+    uint64_t time_ns; /* SAMPLE: these two are as in its record */
+    uint32_t cpu_plus_one;
     double duty; /* SAMPLE: the share of the time that its sampler is on */
     struct stack_capture capture;
     uint64_t data_address;
@@ -43,8 +45,10 @@ struct queue_sample {
 struct queue_wait {
     uint32_t thread;
     bool placed; /* the last BLOCK says where */
+    bool ongoing;
     uint32_t count;
     uint64_t ns;
+    uint64_t began_ns;
 };
 
 struct queue_link {

@@ -197,8 +197,9 @@ void links_end_wait(struct link_tracker *links, struct thread *thread, uint64_t 
         .thread = id,
         .ns = now - began,
         .blocked_ns = saturating_sub(now - began, queued),
-        .began_ns = saturating_sub(began, links->start_ns),
+        .began_ns = saturating_sub(began, tasks->start_ns),
         .count = count,
+        .cpu_plus_one = (uint32_t)(thread->cpu + 1),
     };
 }
 

@@ -12,7 +12,6 @@ struct link_tracker {
     struct tasks *tasks;
     struct notices *notices;
     struct end_finder ends;
-    uint64_t start_ns; /* of the run */
     uint64_t looked_ns;
     uint64_t due_ns;
     size_t next_thread;

@@ -197,8 +197,9 @@ static void note_thread_stack(struct target_state *target, struct thread *thread
 }
 
 static void queue_sample(struct target_state *target, const struct event_set *set,
-                         struct thread *thread, const struct kernel_sample *sample)
+                         struct thread *thread, const struct kernel_record *record)
 {
+    const struct kernel_sample *sample = &record->sample;
     const struct event_set_config *config = &set->config;
     const struct plan_member *source = &config->group.members[0];
     const enum queue_kind kind = config->kind == SET_BLOCKS     ? QUEUE_BLOCK
@@ -216,6 +217,8 @@ static void queue_sample(struct target_state *target, const struct event_set *se
         .in_guest = sample->in_guest,
         .with_callers = source->part.attr.sample_type & PERF_SAMPLE_CALLCHAIN,
         .period = sample->period,
+        .time_ns = MAX(saturating_sub(record->time, target->tasks.start_ns), 1),
+        .cpu_plus_one = (uint32_t)(record->cpu + 1),
         .duty = set->cycle ? set->cycle->duty : 1,
         .capture = {.pid = thread->process->pid,
                     .ip = sample->ip,
@@ -291,7 +294,7 @@ static void take_sample(struct dispatcher *dispatcher, struct event_set *set,
     }
     if (config->kind == SET_BLOCKS)
         waits_before_block(dispatcher->waits, thread, weight);
-    queue_sample(target, set, thread, &record->sample);
+    queue_sample(target, set, thread, record);
 }
 
 /* Only samples say which set wrote them. */

@@ -149,6 +149,7 @@ struct tasks {
     struct map by_serial;
     struct map processes; /* by pid; only those with live threads */
     size_t exited;
+    uint64_t start_ns; /* of the run */
     uint32_t last_serial;
     uint32_t last_id;
     bool needs_maps; /* anything is sampled */

@@ -80,23 +80,25 @@ void waits_birth(const struct wait_tracker *waits, struct thread *thread)
         thread->wait.since = thread->born_ns;
 }
 
-static void charge(struct wait_tracker *waits, struct thread *thread)
+static void charge(struct wait_tracker *waits, struct thread *thread, bool ongoing)
 {
     struct wait_state *wait = &thread->wait;
     if (!wait->uncharged_ns || queue_pressure(waits->tasks->queue) == QUEUE_FULL)
         return;
     const uint32_t id = tasks_announce(waits->tasks, thread);
-    queue_add(waits->tasks->queue, QUEUE_WAIT)->wait =
-        (struct queue_wait){.thread = id,
-                            .placed = wait->placed,
-                            .count = wait->uncharged_count,
-                            .ns = wait->uncharged_ns};
+    queue_add(waits->tasks->queue, QUEUE_WAIT)->wait = (struct queue_wait){
+        .thread = id,
+        .placed = wait->placed,
+        .count = wait->uncharged_count,
+        .ns = wait->uncharged_ns,
+        .ongoing = ongoing,
+        .began_ns = ongoing ? saturating_sub(wait->blocked_at, waits->tasks->start_ns) : 0};
     wait->uncharged_ns = wait->uncharged_count = 0;
 }
 
 void waits_before_block(struct wait_tracker *waits, struct thread *thread, double weight)
 {
-    charge(waits, thread);
+    charge(waits, thread, false);
     thread->wait.weight = weight;
     thread->wait.placed = true;
     thread->wait.proc_due = false;
@@ -159,7 +161,7 @@ void waits_switch(struct wait_tracker *waits, struct thread *thread,
     wait->woken = false;
     if (wait->blocked && !wait->sampled) {
         if (samples_blocks(waits)) {
-            charge(waits, thread);
+            charge(waits, thread, false);
             wait->placed = false;
         }
         wait->proc_due = waits->proc_due = true;
@@ -182,7 +184,7 @@ static bool sample_proc(struct wait_tracker *waits, struct thread *thread)
                     "the stacks of blocked threads cannot be read without the right to trace "
                     "them; run perftop as root, or let it launch the program");
     if (!samples_blocks(waits))
-        charge(waits, thread);
+        charge(waits, thread, false);
     const uint64_t registers[] = {blocked.stack_pointer, blocked.program_counter};
     const uint32_t id = tasks_announce(waits->tasks, thread);
     struct queue_sample *sample = &queue_add(waits->tasks->queue, QUEUE_BLOCK)->sample;
@@ -245,7 +247,7 @@ void waits_end_interval(struct wait_tracker *waits, struct thread *thread, uint6
     const uint64_t ended_ns = wait->blocked_ns;
     if (!thread_exited(thread))
         account(waits, wait, now);
-    charge(waits, thread);
+    charge(waits, thread, wait->blocked && !thread_exited(thread));
     /* The thread has woken, but the kernel tells when only once it runs. Until then the wait
      * cannot be split, so it is left out of both figures. */
     if (wait->blocked && thread->activity.runnable) {

@@ -290,7 +290,7 @@ static const struct snapshot *napping_run(unsigned seconds, int exit_code)
         stream_off_cpu(stream, thread, 8e8, 0);
         stream_tick(stream);
     }
-    const struct end_record end = {exit_code >= 0, exit_code};
+    const struct end_record end = {exit_code >= 0, .exit_code = exit_code};
     const struct snapshot *summary =
         snapshot_retain(stream_send(stream, (struct record){RECORD_END, .end = end}));
     stream_destroy(stream);

@@ -10,9 +10,13 @@ static void end_waits(struct stream *stream, uint32_t thread, const char *frames
                       const char *reason, uint32_t count, uint64_t ns, uint64_t blocked_ns)
 {
     stream_wait(stream, thread, frames, reason, count * ns);
-    const struct wait_end_record end = {
-        thread, stream_stack(stream, frames), wait_reason_named(reason), ns, blocked_ns, 700 * MS,
-        count};
+    const struct wait_end_record end = {thread,
+                                        stream_stack(stream, frames),
+                                        wait_reason_named(reason),
+                                        ns,
+                                        blocked_ns,
+                                        700 * MS,
+                                        .count = count};
     stream_send(stream, (struct record){RECORD_WAIT_END, .wait_end = end});
 }
 

@@ -19,7 +19,7 @@ static uint32_t add_waiter(struct stream *stream, int32_t tid, const char *frame
 {
     const uint32_t thread = stream_thread(stream, STREAM_PID, STREAM_PID + tid, "thread");
     const struct wait_record wait = {thread, stream_stack(stream, frames), REASON_FUTEX,
-                                     ms * NS_PER_MS, count};
+                                     ms * NS_PER_MS, .count = count};
     stream_send(stream, (struct record){RECORD_WAIT, .wait = wait});
     stream_count(stream, thread, STREAM_CLOCK, count > 1 ? 1e5 : 0);
     stream_off_cpu(stream, thread, 1e9, 0);

@@ -35,8 +35,8 @@ static const struct record records[] = {
     {RECORD_STACK, .stack = {1, 2, 3}},
     {RECORD_OBJECT, .object = {1, DATA_KERNEL, "table", "app"}},
     {RECORD_THREAD, .thread = {1, 100, -1, "worker", 'R', true, true, true}},
-    {RECORD_SAMPLE, .sample = {1, 2, 3, 4, 5, 6}},
-    {RECORD_WAIT, .wait = {1, 2, REASON_FUTEX, 3, 4}},
+    {RECORD_SAMPLE, .sample = {1, 2, 3, 4, 5, 6, 7, 8}},
+    {RECORD_WAIT, .wait = {1, 2, REASON_FUTEX, 3, 4, true, 5}},
     {RECORD_ACCESS, .access = {1, 2, 3, 4, 5, 6, "L1"}},
     {RECORD_GROWTH, .growth = {7, "leak", 2, 1, -0.5, 3, true, true, true, true}},
     {RECORD_RETAINED, .retained = {1, 2, 3, -4.5}},
@@ -48,12 +48,12 @@ static const struct record records[] = {
     {RECORD_EVENT_REMOVED, .event.id = 1},
     {RECORD_METRIC_REMOVED, .metric.name = "m"},
     {RECORD_LINK, .link = {1, 2, LINK_LOCK, "lock", 3, 4, "holder", 5, REASON_SLEEP}},
-    {RECORD_WAIT_END, .wait_end = {1, 2, REASON_DISK, 3, 4, 5, 6}},
+    {RECORD_WAIT_END, .wait_end = {1, 2, REASON_DISK, 3, 4, 5, 6, 7}},
     {RECORD_SYSCALLS, .syscalls = {1, 2, "write", "log", 3, 4, 5, 6, 7, true, 8}},
     {RECORD_PROGRAM, .program = {"sed", -1, -2, 3, true, 4, 5, 6, "sed p", true, 7, "sh", true}},
     {RECORD_COMMAND, .command = {1, "sed p"}},
     {.type = RECORD_ZERO},
-    {RECORD_END, .end = {true, -1}},
+    {RECORD_END, .end = {true, -1, 2}},
 };
 
 enum {
@@ -269,7 +269,7 @@ static void test_an_older_version_opens_through_each_later_upgrade(void **state)
     (void)state;
     static record_upgrade *const upgrades[] = {[1] = add_one, [2] = NULL, [3] = times_ten};
     static const int32_t exit_codes[] = {[1] = 50, [2] = 40, [3] = 40, [4] = 4};
-    const struct record run[] = {records[0], {RECORD_END, .end = {true, 4}}};
+    const struct record run[] = {records[0], {RECORD_END, .end = {true, .exit_code = 4}}};
     struct buffer bytes = record_all(run, COUNT_OF(run));
     for (uint32_t version = 0; version <= 5; version++) {
         bytes.bytes[offsetof(struct recording_header, version)] = (char)version;

@@ -53,6 +53,7 @@ bool run_open(struct run *run, const struct options *options, struct signals *si
     const struct consumer_config config = {
         .delivery = choose_delivery(run, dashboard),
         .live = !run->replay,
+        .timeline = !dashboard && options->output.format->needs_timeline,
         .repeat = run_repeat(run),
         .recording = run->recording,
         .server = run->server,

@@ -9,6 +9,7 @@
 #include "model/programs/program_totals.h"
 #include "model/query/data.h"
 #include "model/syscalls/syscall_buckets.h"
+#include "model/timeline/timeline_builder.h"
 
 enum {
     MAX_NOTICES = 64,
@@ -44,6 +45,9 @@ struct model {
     double recent_seconds;
     struct evidence_time evidence_time;
     struct memory_totals memory;
+    double peak_resident_bytes;
+    bool peak_from_kernel;
+    struct timeline_builder *timeline; /* or NULL */
 };
 
 static const struct overhead_figures no_overhead = {NAN, NAN, NAN};
@@ -52,6 +56,7 @@ struct model *model_create(void)
 {
     struct model *model = xcalloc(1, sizeof(*model));
     model->dictionary = dictionary_create();
+    model->peak_resident_bytes = NAN;
     model->shown = (struct snapshot){
         .command = "", .tag = "", .cpu_model = "", .exit_code = -1, .seconds_stddev = NAN};
     for (size_t i = 0; i < THREAD_VALUE_COUNT; i++)
@@ -77,10 +82,16 @@ void model_destroy(struct model *model)
     program_totals_free(&model->programs);
     slow_waits_free(&model->slow_waits);
     memory_totals_free(&model->memory);
+    timeline_builder_destroy(model->timeline);
     bucket_table_free(&model->open_buckets);
     refcount_release(model->buckets);
     refcount_release(model->dictionary);
     free(model);
+}
+
+void model_keep_timeline(struct model *model)
+{
+    model->timeline = timeline_builder_create(model->dictionary);
 }
 
 void model_skip_intervals(struct model *model)
@@ -273,6 +284,8 @@ static void take_tick(struct model *model, const struct tick_record *tick)
     shown->threads_total[SPAN_INTERVAL] = tick->threads_total;
     shown->threads_covered[SPAN_INTERVAL] = tick->threads_covered;
     shown->resident_bytes = tick->resident_bytes;
+    if (tick->resident_bytes)
+        model->peak_resident_bytes = fmax(model->peak_resident_bytes, (double)tick->resident_bytes);
     memory_close(&model->memory, tick->resident_bytes);
     shown->outside[SPAN_INTERVAL] = tick->outside;
     add_outside(&shown->outside[SPAN_TOTAL], tick->outside);
@@ -317,6 +330,10 @@ static void take_end(struct model *model, const struct end_record *end)
     model->shown.ended = true;
     model->shown.target_gone = end->target_gone;
     model->shown.exit_code = end->exit_code;
+    model->peak_from_kernel = end->peak_resident_bytes > 0;
+    if (model->peak_from_kernel)
+        model->peak_resident_bytes =
+            fmax(model->peak_resident_bytes, (double)end->peak_resident_bytes);
     if (model->shown.paused && !model->started)
         take_notice(model, &never_started);
 }
@@ -360,6 +377,8 @@ static const struct snapshot *publish(struct model *model)
 {
     struct snapshot_storage *storage = storage_create();
     storage->snapshot = model->shown;
+    storage->peak_resident_bytes = model->peak_resident_bytes;
+    storage->peak_from_kernel = model->peak_from_kernel;
     storage_hold(storage, model->pids);
     struct snapshot_notice *notices =
         storage_allocate(storage, model->notices.count, sizeof(*notices));
@@ -375,11 +394,15 @@ static const struct snapshot *publish(struct model *model)
     publish_sampling(model, storage);
     memory_publish(&model->memory, storage);
     slow_waits_publish(&model->slow_waits, storage);
+    if (model->timeline)
+        timeline_builder_publish(model->timeline, storage);
     return &storage->snapshot;
 }
 
 const struct snapshot *model_apply(struct model *model, const struct record *record)
 {
+    if (model->timeline)
+        timeline_builder_take(model->timeline, record);
     switch (record->type) {
     case RECORD_RUN:
         take_run(model, &record->run);

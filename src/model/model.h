@@ -13,6 +13,9 @@ void model_destroy(struct model *model);
 /* From now on only the END gives a snapshot, which spares a run that prints totals alone. */
 void model_skip_intervals(struct model *model);
 
+/* Before the first record: the summary is to have a timeline. See model/timeline/timeline.h. */
+void model_keep_timeline(struct model *model);
+
 /* Returns a new snapshot for a TICK or the END, which the caller releases; else NULL. Snapshots
  * may outlive the model. */
 const struct snapshot *model_apply(struct model *model, const struct record *record);

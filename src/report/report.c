@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "report/profiles/firefox.h"
 #include "report/profiles/folded.h"
 #include "report/profiles/pprof.h"
 #include "report/profiles/svg.h"
@@ -23,6 +24,9 @@ static const struct report_format formats[] = {
      .needs_samples = true, .whole_run = pprof_write},
     {"svg", "a flame graph for a browser, with zoom and search", "svg", .needs_samples = true,
      .whole_run = svg_write},
+    {"firefox", "a compressed timeline for the Firefox Profiler", "json.gz", .binary = true,
+     .needs_samples = true, .needs_timeline = true, .whole_run = firefox_write,
+     .caveats = firefox_caveats},
 };
 
 const struct report_format *report_formats(size_t *count)

@@ -12,11 +12,14 @@ struct report_format {
     bool binary;           /* not for a terminal */
     bool appendable;       /* two reports in one file still make a valid file */
     bool needs_samples;    /* it holds nothing but stacks */
+    bool needs_timeline;   /* see model_keep_timeline */
     /* Each is NULL where the format has no such part. */
     void (*begin)(struct buffer *out, const struct report_options *options);
     void (*span)(const struct report *report);
     void (*whole_run)(const struct report *report);
     void (*diff)(const struct report *report);
+    /* Adds lines that the user should read beside the summary. */
+    void (*caveats)(struct buffer *out, const struct snapshot *summary);
 };
 
 /* Text is the first. */

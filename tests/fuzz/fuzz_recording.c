@@ -24,8 +24,10 @@ static void apply(void *context, const struct record *record)
     struct model **model = context;
     if (!*model && record->type != RECORD_RUN)
         return;
-    if (!*model)
+    if (!*model) {
         *model = model_create();
+        model_keep_timeline(*model);
+    }
     const struct snapshot *snapshot = model_apply(*model, record);
     if (record->type == RECORD_END) {
         report(snapshot);

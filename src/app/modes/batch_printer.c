@@ -128,6 +128,15 @@ static void explain_empty_export(const struct snapshot *summary)
     stack_table_free(&stacks);
 }
 
+static void print_caveats(const struct report_format *format, const struct snapshot *summary)
+{
+    struct buffer lines = {0};
+    format->caveats(&lines, summary);
+    for (char *rest = lines.bytes; rest && *rest;)
+        stderr_message("%s", strsep(&rest, "\n"));
+    buffer_free(&lines);
+}
+
 static void *print_all(void *context)
 {
     struct printer *printer = context;
@@ -140,7 +149,9 @@ static void *print_all(void *context)
     }
     snapshot = printer->output && !printer->failure ? consumer_summary(printer->consumer) : NULL;
     if (snapshot) {
-        if (printer->format->needs_samples)
+        if (printer->format->caveats)
+            print_caveats(printer->format, snapshot);
+        else if (printer->format->needs_samples)
             explain_empty_export(snapshot);
         report_summary(printer->format, &printer->text, snapshot, &printer->report);
         flush(printer);

@@ -2,6 +2,12 @@
 
 #include <string.h>
 
+#include "base/os/clock.h"
+
+enum {
+    TIMELINE_DELAY_MS = 100
+};
+
 typedef char (*typed_options)[OPTION_MAX_SPELLING];
 
 static const struct {
@@ -105,6 +111,10 @@ static bool settle_sampling(struct options *options, typed_options typed, struct
         return error_set(err, "drop one of them", "--no-sample leaves no stacks for --call-graph");
     if (format->needs_samples && !given(typed, "--call-graph"))
         measure->call_graph = CALL_GRAPH_AUTO;
+    /* A counter's graph has one point for each interval. */
+    if (format->needs_timeline && !given(typed, "-d") && !given(typed, "-I") &&
+        !options->time.iterations)
+        options->time.delay_ns = TIMELINE_DELAY_MS * NS_PER_MS;
     return true;
 }
 

@@ -134,8 +134,11 @@ static void begin_run(struct stream_consumer *consumer)
     while (consumer->config.live && consumer->admission == ADMISSION_PENDING)
         pthread_cond_wait(&consumer->changed, &consumer->lock);
     const bool refused = consumer->admission == ADMISSION_REFUSED;
+    const bool first = !consumer->summary || !consumer->repeat;
     pthread_mutex_unlock(&consumer->lock);
     consumer->model = refused ? NULL : model_create();
+    if (consumer->model && consumer->config.timeline && first)
+        model_keep_timeline(consumer->model);
 }
 
 /* A repetition that the user interrupted would drag the means down. */

@@ -17,6 +17,7 @@ enum consumer_delivery {
 struct consumer_config {
     enum consumer_delivery delivery;
     bool live;                 /* each run's records wait for consumer_admit */
+    bool timeline;             /* the first run's summary is to have one */
     uint32_t repeat;           /* the runs to take the mean of, or 0 */
     struct outfile *recording; /* these two are borrowed, and may be NULL */
     struct metrics_server *server;

@@ -33,6 +33,9 @@ struct repeat {
     int32_t exit_code;
     double elapsed_s;
     struct running_spread seconds;
+    struct running_spread values[THREAD_VALUE_COUNT]; /* summed over the threads */
+    struct running_spread peak;
+    bool peak_from_ticks;
     struct sampling_figures sampling;
     struct overhead_figures overhead;
     struct event_sums events[MAX_EVENTS];
@@ -196,6 +199,10 @@ void repeat_add(struct repeat *repeat, const struct snapshot *summary)
         repeat->exit_code = summary->exit_code;
     repeat->elapsed_s += summary->elapsed_s;
     spread_add(&repeat->seconds, summary->seconds[SPAN_TOTAL]);
+    for (enum thread_value value = 0; value < THREAD_VALUE_COUNT; value++)
+        spread_add(&repeat->values[value], thread_value_sum(summary, value));
+    spread_add(&repeat->peak, storage_of(summary)->peak_resident_bytes);
+    repeat->peak_from_ticks |= !storage_of(summary)->peak_from_kernel;
     add_sampling(&repeat->sampling, summary->sampling[SPAN_TOTAL]);
     mix_overhead(&repeat->overhead, summary->overhead[SPAN_TOTAL], 1.0 / repeat->runs);
 
@@ -338,6 +345,12 @@ const struct snapshot *repeat_summary(const struct repeat *repeat)
         snapshot->evidence_seconds[kind][SPAN_TOTAL] =
             snapshot_has(snapshot, kind) ? repeat->seconds.mean : 0;
     snapshot->seconds_stddev = spread_stddev(&repeat->seconds);
+    for (enum thread_value value = 0; value < THREAD_VALUE_COUNT; value++)
+        storage->value_stddevs[value] = spread_stddev(&repeat->values[value]);
+    storage->peak_resident_bytes = rint(repeat->peak.mean);
+    storage->peak_stddev = spread_stddev(&repeat->peak);
+    storage->peak_from_kernel = !repeat->peak_from_ticks;
+    storage->first_run = repeat->first;
     snapshot->sampling[SPAN_TOTAL] =
         (struct sampling_figures){mean_of(repeat->sampling.samples, repeat->runs),
                                   mean_of(repeat->sampling.lost, repeat->runs),

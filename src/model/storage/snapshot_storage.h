@@ -71,6 +71,15 @@ static inline double cpu_ns_of(const struct snapshot *snapshot, const double *co
     return clock < 0 ? NAN : counts[clock];
 }
 
+/* The total of one value over all threads, or NAN. */
+static inline double thread_value_sum(const struct snapshot *snapshot, enum thread_value value)
+{
+    double sum = NAN;
+    for (size_t i = 0; i < snapshot->thread_count; i++)
+        add_measured(&sum, snapshot->threads[i].values[value][SPAN_TOTAL]);
+    return sum;
+}
+
 /* How one event was sampled. */
 struct event_sampling {
     uint32_t serial;              /* names it in buckets */
@@ -99,6 +108,12 @@ struct snapshot_storage {
     /* Over repeated runs, the standard deviation of each function's self cost, by its id, and of
      * each wait's time, by wait_site_place. */
     struct map cost_stddevs;
+    double value_stddevs[THREAD_VALUE_COUNT]; /* the same, of each value's sum over the threads */
+    double peak_stddev;
+    const struct snapshot *first_run; /* of those; else NULL */
+    const struct timeline *timeline;  /* or NULL */
+    double peak_resident_bytes;       /* since the start, whatever was zeroed; NAN if unknown */
+    bool peak_from_kernel;            /* else it was seen only at ticks */
 };
 
 static inline const struct snapshot_storage *storage_of(const struct snapshot *snapshot)

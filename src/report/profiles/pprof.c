@@ -1,14 +1,12 @@
 #include "report/profiles/pprof.h"
 
-#include <limits.h>
 #include <math.h>
 #include <string.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 #include "base/map.h"
 #include "base/os/clock.h"
 #include "base/text/text.h"
+#include "report/profiles/gzip.h"
 
 enum wire_type {
     WIRE_VARINT = 0,
@@ -42,12 +40,6 @@ enum proto_field {
     LOCATION_LINE = 4,
     LINE_FUNCTION = 1,
     FUNCTION_NAME = 2,
-};
-
-enum {
-    GZIP_WINDOW_BITS = MAX_WBITS + 16,
-    GZIP_MEMORY_LEVEL = 8,
-    GZIP_STEP = 64 << 10,
 };
 
 struct pprof_profile {
@@ -225,25 +217,6 @@ static void add_header(struct pprof_profile *profile, const struct snapshot *sna
         add_number(&profile->bytes, PROFILE_COMMENT, string_index(profile, tag));
 }
 
-/* Readers accept a profile that is not compressed, should zlib be short of memory. */
-static void add_gzipped(struct buffer *out, const struct buffer *bytes)
-{
-    z_stream stream = {.next_in = (const Bytef *)bytes->bytes, .avail_in = (uInt)bytes->size};
-    if (bytes->size > UINT_MAX ||
-        deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
-                     GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK) {
-        buffer_add(out, bytes->bytes, bytes->size);
-        return;
-    }
-    for (int status = Z_OK; status == Z_OK;) {
-        stream.next_out = buffer_extend(out, GZIP_STEP);
-        stream.avail_out = GZIP_STEP;
-        status = deflate(&stream, Z_FINISH);
-        buffer_truncate(out, out->size - stream.avail_out);
-    }
-    deflateEnd(&stream);
-}
-
 void pprof_write(const struct report *report)
 {
     const struct snapshot *snapshot = report->snapshot;
@@ -255,7 +228,7 @@ void pprof_write(const struct report *report)
     add_main_mapping(&profile, snapshot, &table);
     for (size_t i = 0; i < table.count; i++)
         add_sample(&profile, snapshot, &table.rows[i]);
-    add_gzipped(report->out, &profile.bytes);
+    gzip_add(report->out, &profile.bytes);
     stack_table_free(&table);
     buffer_free(&profile.bytes);
     map_free(&profile.strings);

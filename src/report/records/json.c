@@ -16,7 +16,7 @@ static bool is_plain(char byte)
     return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
 }
 
-static void add_string(struct buffer *out, const char *text)
+void json_add_string(struct buffer *out, const char *text)
 {
     /* Most strings need no escapes, so the plain start is copied in one step with its quote. */
     size_t plain = 0;
@@ -55,13 +55,13 @@ static void write_field(struct field_writer *writer, const struct report_field *
         buffer_add(out, ", ", 2);
     json->after_member = true;
     if (field->key) {
-        add_string(out, field->key);
+        json_add_string(out, field->key);
         buffer_add(out, ": ", 2);
     }
     if (field->section)
         write_members(json, field);
     else if (field->type == VALUE_TEXT && field->item)
-        add_string(out, field->item);
+        json_add_string(out, field->item);
     else if (field->type >= VALUE_TEXT || !isfinite(field->number))
         buffer_add(out, "null", 4);
     else if (field->type == VALUE_FLAG)

@@ -8,3 +8,5 @@
 #include "report/formats.h"
 
 void json_write(const struct report *report);
+/* Adds the text with its quotes. */
+void json_add_string(struct buffer *out, const char *text);

@@ -121,6 +121,7 @@ static void any_stream_gives_sums_that_hold_and_valid_reports(void **state)
     for (unsigned seed = 1; seed <= SEEDS; seed++) {
         struct dice dice = {.seed = seed};
         struct model *model = model_create();
+        model_keep_timeline(model);
         for (int i = 0; i < RECORDS; i++) {
             const struct record record = any_record(&dice);
             const struct snapshot *snapshot = model_apply(model, &record);

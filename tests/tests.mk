@@ -44,6 +44,7 @@ SUITES ?= plain
 test: ## install what the tests need and run them; tests/run lists other SUITES
 	@contrib/install-deps build test lab $(if $(filter-out plain,$(SUITES)),sanitize)
 	@tests/unpack-prometheus
+	@tests/unpack-profiler-cli
 	@+tests/run $(SUITES)
 
 FUZZ_SECONDS ?= 60

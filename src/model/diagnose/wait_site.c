@@ -40,6 +40,7 @@ static void read_signs(struct wait_site *site, const struct function *const *fra
     while (depth--) {
         const struct function *function = frames[depth];
         const struct wait_sign *sign = sign_of(function);
+        site->in_script |= function->language == LANGUAGE_JAVASCRIPT;
         for (size_t i = 0; runtimes[i]; i++)
             site->in_script |= names_occur_in(runtimes[i]->script_parts, function->name);
         hinted |= !function->module->kernel &&

@@ -14,6 +14,12 @@ struct search {
     bool found;
 };
 
+/* Node exports tens of thousands of C++ names, of which only V8's version is ever asked for. */
+static bool is_wanted(const char *name)
+{
+    return !text_starts_with(name, "_Z") || text_starts_with(name, "_ZN2v88internal7Version");
+}
+
 void elf_exports_visit(const struct elf_image *image,
                        void (*visit)(void *context, const char *name, uint64_t address),
                        void *context)
@@ -23,7 +29,7 @@ void elf_exports_visit(const struct elf_image *image,
     char *names = symbols ? file_range_load(stored.names, TABLE_LIMIT) : NULL;
     for (size_t i = 0; names && i < stored.entries.size / sizeof(*symbols); i++)
         if (symbols[i].st_shndx != SHN_UNDEF && symbols[i].st_name < stored.names.size &&
-            !text_starts_with(names + symbols[i].st_name, "_Z"))
+            is_wanted(names + symbols[i].st_name))
             visit(context, names + symbols[i].st_name, symbols[i].st_value);
     free(symbols);
     free(names);

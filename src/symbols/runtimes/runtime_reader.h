@@ -47,6 +47,7 @@ struct runtime_frame {
     bool is_return;                     /* `pc` follows a call; otherwise it was interrupted */
     const struct code_function *native; /* NULL outside ELF code */
     bool in_runtime_file;               /* it lies in `runtime_file`, at `pc - bias` */
+    bool has_rule;                      /* its file has unwind information for `pc` */
     /* Its registers over the copy of the stack. NULL where only the kernel's chain gave `pc`. */
     const struct frame_state *state;
 };

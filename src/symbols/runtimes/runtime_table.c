@@ -9,6 +9,7 @@
 #include "base/text/text.h"
 #include "symbols/elf/binary.h"
 #include "symbols/elf/elf_exports.h"
+#include "symbols/runtimes/v8/v8_reader.h"
 
 enum {
     MAX_DESCRIPTORS = 8, /* the collector needs the rest for its events */
@@ -18,6 +19,7 @@ enum {
 };
 
 static const struct runtime_reader *const readers[] = {
+    &v8_reader,
     NULL,
 };
 

@@ -54,6 +54,7 @@ static struct runtime_frame for_runtime(const struct stack_walk *walk, struct us
         .is_return = is_return,
         .native = frame.info ? frame.info->function : NULL,
         .in_runtime_file = frame.where.module == walk->runtime->process.file->module,
+        .has_rule = frame.info && frame.info->rule,
         .state = state};
 }
 

@@ -124,7 +124,7 @@ static bool read_fields(struct runtime_process *process, struct v8_layout *layou
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         if (!*field_at(layout, i) || *field_at(layout, i) > fields[i].most)
             return false;
-    layout->position_flag_bits = layout->major >= 13 ? 2 : 1;
+    layout->position_flag_bits = layout->major >= 14 ? 2 : 1;
     layout->kind_regexp = layout->major >= 12 ? layout->kind_interpreted - 6 : 3;
     return true;
 }

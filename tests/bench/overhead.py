@@ -5,18 +5,20 @@ import math
 import subprocess
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, median
 
 import servers
 from benchmarks import PERF_STAT_AND_RECORD, Settings, elapsed_ms, in_turns, workload
-from processes import UNPRIVILEGED, BenchError, running
+from machine_speed import mean_speed
+from processes import UNPRIVILEGED, BenchError, Tool, running
 
 USERS: dict[str, list[str]] = {"root": [], "unprivileged": UNPRIVILEGED}
 PERF_RECORD = PERF_STAT_AND_RECORD[1]
 SETTLE_S = 1.2
+WATCHED_S = 1.2
+ALONE_S = 0.5
 RECORDING = Path("run.perftop")
 LAYOUT = "  {:<44}{:>9}{:>15}{:>10}{:>10}{:>9}  {}"
 
@@ -24,7 +26,7 @@ LAYOUT = "  {:<44}{:>9}{:>15}{:>10}{:>10}{:>9}  {}"
 @dataclass(frozen=True)
 class Run:
     cost: float  # of one unit of the target's work, in any unit
-    cpu: float = math.nan  # the same in the target's CPU time, where `cost` is time that passes
+    cpu: float = math.nan  # the same in CPU time, where `cost` is time that passes
     estimate: float = math.nan  # perftop's, in percent
 
 
@@ -76,17 +78,34 @@ def perf_record(user: str) -> list[str]:
     return [*USERS[user], *PERF_RECORD, "-o", f"{user}.data"]
 
 
+def load(server: servers.Server, seconds: float, tool: Tool | None = None) -> Run:
+    """The time and the CPU time of a request, at a constant speed of the machine."""
+    def look() -> tuple[float, float, float]:
+        return (server.served(), time.monotonic(),
+                server.cpu_seconds() + (tool.cpu_seconds() if tool else 0))
+
+    before = look()
+    speed = mean_speed(seconds)
+    served, elapsed, cpu = (end - start for start, end in zip(before, look()))
+    if not served:
+        raise BenchError("the server's client has stopped")
+    return Run(elapsed * speed / served, cpu * speed / served)
+
+
 def serve(settings: Settings, server: servers.Server, watcher: list[str]) -> Run:
-    with ExitStack() as stack:
-        if watcher:
-            stack.enter_context(running([*watcher, "-p", str(server.pid)])).wait_until_attached()
-            time.sleep(SETTLE_S)
-        before = server.served(), time.monotonic(), server.cpu_seconds()
-        time.sleep(0.9 if settings.quick else 1.9)
-        after = server.served(), time.monotonic(), server.cpu_seconds()
-    served, seconds, cpu = (end - start for start, end in zip(before, after))
+    """As a ratio to the moments just before and after, when nothing watches."""
+    if not watcher:
+        return Run(1, 1)
+    before = load(server, ALONE_S)
+    # perf follows no child that is already there, so each is named.
+    with running([*watcher, "-p", ",".join(map(str, server.processes()))]) as tool:
+        tool.wait_until_attached()
+        time.sleep(SETTLE_S)
+        watched = load(server, WATCHED_S, tool)
+    after = load(server, ALONE_S)
     estimates = take_estimates(settings)
-    return Run(seconds / served, cpu / served, fmean(estimates[-4:-2] or estimates))
+    return Run(watched.cost / fmean([before.cost, after.cost]),
+               watched.cpu / fmean([before.cpu, after.cpu]), fmean(estimates[-3:-2] or estimates))
 
 
 def rounds(settings: Settings, usual: int) -> int:

@@ -19,14 +19,17 @@ from processes import PATIENCE_S, UNPRIVILEGED, BenchError
 @dataclass(frozen=True)
 class Server:
     pid: int
-    # The requests served so far. It may wait up to a second for a fresh figure.
-    served: Callable[[], float]
+    client: int
+    served: Callable[[], float]  # the requests so far
+
+    def processes(self) -> list[int]:
+        children = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
+        return [self.pid, *map(int, children)]
 
     def cpu_seconds(self) -> float:
-        """Of the server and its children."""
-        children = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
+        """With the client's, since the kernel charges the end of a switch to the next task."""
         total = 0.0
-        for pid in (self.pid, *map(int, children)):
+        for pid in (self.client, *self.processes()):
             with contextlib.suppress(OSError):
                 total += time.clock_gettime(~pid << 3 | 2)
         return total
@@ -35,7 +38,7 @@ class Server:
 @contextlib.contextmanager
 def _background(*command: str | Path) -> Iterator["subprocess.Popen[bytes]"]:
     with subprocess.Popen([*UNPRIVILEGED, *map(str, command)], stdout=subprocess.DEVNULL,
-                          stderr=subprocess.PIPE, bufsize=0) as process:
+                          stderr=subprocess.DEVNULL) as process:
         try:
             yield process
         finally:
@@ -68,22 +71,20 @@ def _find(name: str, *others: Path) -> Path:
     return Path(found)
 
 
-def _progress_of(pgbench: "subprocess.Popen[bytes]") -> Callable[[], float]:
-    total = 0.0
+def _count_lines(log: Path) -> Callable[[], float]:
+    """pgbench writes its log a hundred lines at a time. What has been counted is discarded."""
+    lines = offset = 0
 
-    def served() -> float:
-        nonlocal total
-        while True:
-            began = time.monotonic()
-            text = pgbench.stderr.read(1 << 16).decode() if pgbench.stderr else ""
-            if not text:
-                raise BenchError("pgbench has ended")
-            rates = re.findall(r"([\d.]+) tps", text)
-            total += sum(map(float, rates))
-            # What comes at once is from earlier seconds.
-            if rates and time.monotonic() > began + 0.01:
-                return total
-    return served
+    def count() -> float:
+        nonlocal lines, offset
+        with log.open("r+b") as file:
+            file.seek(offset)
+            more = file.read()
+            file.truncate(0)
+        offset += len(more)
+        lines += more.count(b"\n")
+        return lines
+    return count
 
 
 @contextlib.contextmanager
@@ -99,9 +100,11 @@ def postgresql() -> Iterator[Server]:
                      "-c", "log_min_messages=panic") as server:
         _wait_until_it_answers(programs / "pg_isready", *address, "-d", "postgres")
         _run(programs / "pgbench", *address, "-i", "postgres")
-        with _background(programs / "pgbench", *address, "-S", "-c", "4", "-T", "3600", "-P", "1",
+        with _background(programs / "pgbench", *address, "-S", "-c", "4", "-T", "3600", "--log",
                          "postgres") as client:
-            yield Server(server.pid, _progress_of(client))
+            log = Path(f"pgbench_log.{client.pid}")
+            _wait_until_it_answers("test", "-s", log)
+            yield Server(server.pid, client.pid, _count_lines(log))
 
 
 @contextlib.contextmanager
@@ -118,5 +121,6 @@ def redis() -> Iterator[Server]:
     with _background("./redis-server", "--port", "0", "--unixsocket", socket,
                      "--save", "") as server:
         _wait_until_it_answers("redis-cli", "-s", socket, "ping")
-        with _background("redis-benchmark", "-s", socket, "-t", "get", "-n", "2000000000", "-q"):
-            yield Server(server.pid, served)
+        with _background("redis-benchmark", "-s", socket, "-t", "get", "-n", "2000000000",
+                         "-q") as client:
+            yield Server(server.pid, client.pid, served)

@@ -5,15 +5,20 @@
 
 #include "app/stderr_message.h"
 
-static bool open_source(struct run *run, struct error *err)
+static bool open_source(struct run *run, bool dashboard, struct error *err)
 {
     const struct options *options = run->options;
     if (!options->replay) {
         plan_sources_init(&run->sources, options, &run->settings);
         return true;
     }
-    const struct replay_limits limits = {options->time.iterations, options->time.duration_ns};
-    run->replay = replay_open(options->replay, limits, err);
+    const struct replay_config config = {.iterations = options->time.iterations,
+                                         .duration_ns = options->time.duration_ns,
+                                         .seekable = dashboard,
+                                         .symfs = options->symfs,
+                                         .event = options->measure.sample_event,
+                                         .converting = options->output.record != NULL};
+    run->replay = replay_open(options->replay, config, err);
     return run->replay != NULL;
 }
 
@@ -47,7 +52,7 @@ bool run_open(struct run *run, const struct options *options, struct signals *si
         return false;
     if ((dashboard || options->config) && !settings_load(&run->settings, options->config, err))
         return false;
-    if (!fail_if_init(&run->fail_if, options, err) || !open_source(run, err) ||
+    if (!fail_if_init(&run->fail_if, options, err) || !open_source(run, dashboard, err) ||
         !open_outputs(run, err))
         return false;
     const struct consumer_config config = {
@@ -58,6 +63,8 @@ bool run_open(struct run *run, const struct options *options, struct signals *si
         .recording = run->recording,
         .server = run->server,
     };
+    if (run->replay && run->recording && !outfile_commit(run->recording, err))
+        return false;
     run->consumer = consumer_create(&config, err);
     if (run->consumer)
         consumer_set_notice(run->consumer, "environment", run->sources.notice);

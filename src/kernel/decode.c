@@ -10,6 +10,13 @@ enum {
     TRAILER = 4 * WORD, /* pid and tid, time, CPU, id */
     SAMPLE_TIME_OFFSET = 4 * WORD,
     BUILD_ID_LIMIT = 20,
+    BRANCH_WORDS = 3,
+    /* These two are newer than some supported kernel headers. */
+    FORMAT_LOST = 1 << 4,
+    BRANCH_COUNTERS = 1 << 19,
+    PREPARED_TRAILER =
+        PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
+    ANY_TRAILER = PREPARED_TRAILER | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID,
 };
 
 struct record_cursor {
@@ -20,8 +27,7 @@ struct record_cursor {
 
 void decode_prepare(struct perf_event_attr *attr)
 {
-    attr->sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
-                         PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+    attr->sample_type |= PREPARED_TRAILER | PERF_SAMPLE_IP;
     /* With a fixed period, asking for it makes a software event sample every occurrence. */
     if (attr->freq)
         attr->sample_type |= PERF_SAMPLE_PERIOD;
@@ -106,19 +112,56 @@ static void take_user_state(struct record_cursor *cursor, const struct perf_even
     }
 }
 
-static void take_sample(struct record_cursor *cursor, const struct perf_event_attr *attr,
-                        struct kernel_record *out)
+static size_t words_of(uint64_t fields)
 {
-    const uint64_t fields = attr->sample_type;
-    struct kernel_sample *sample = &out->sample;
-    take_64(cursor);
-    sample->ip = take_64(cursor);
-    take_task(cursor, out);
-    out->time = take_64(cursor);
+    return (size_t)__builtin_popcountll(fields);
+}
+
+static void take_counts(struct record_cursor *cursor, uint64_t format, struct kernel_counts *out)
+{
+    const size_t times =
+        words_of(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+    const bool group = format & PERF_FORMAT_GROUP;
+    const uint64_t count = group ? take_64(cursor) : 1;
+    take(cursor, group ? times : 0, WORD);
+    out->id_at = 1 + (group ? 0 : times);
+    out->stride = out->id_at + words_of(format & (PERF_FORMAT_ID | FORMAT_LOST));
+    out->words = take(cursor, count, out->stride * WORD);
+    out->count = format & PERF_FORMAT_ID ? (size_t)count : 0;
+}
+
+static void skip_branches(struct record_cursor *cursor, uint64_t kinds)
+{
+    const uint64_t count = take_64(cursor);
+    take(cursor, words_of(kinds & PERF_SAMPLE_BRANCH_HW_INDEX), WORD);
+    take(cursor, count, (BRANCH_WORDS + words_of(kinds & BRANCH_COUNTERS)) * WORD);
+}
+
+/* The fields that samples and other records have in the same order. */
+static void take_origin(struct record_cursor *cursor, uint64_t fields, struct kernel_record *out)
+{
+    if (fields & PERF_SAMPLE_TID)
+        take_task(cursor, out);
+    if (fields & PERF_SAMPLE_TIME)
+        out->time = take_64(cursor);
     if (fields & PERF_SAMPLE_ADDR)
-        sample->address = take_64(cursor);
-    out->cpu = take_cpu(cursor);
+        out->sample.address = take_64(cursor);
+    take(cursor, words_of(fields & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)), WORD);
+    if (fields & PERF_SAMPLE_CPU)
+        out->cpu = take_cpu(cursor);
+}
+
+static void take_sample(struct record_cursor *cursor, const struct perf_event_attr *attr,
+                        uint64_t fields, struct kernel_record *out)
+{
+    struct kernel_sample *sample = &out->sample;
+    take(cursor, words_of(fields & PERF_SAMPLE_IDENTIFIER), WORD);
+    if (fields & PERF_SAMPLE_IP)
+        sample->ip = take_64(cursor);
+    take_origin(cursor, fields, out);
     sample->period = fields & PERF_SAMPLE_PERIOD ? take_64(cursor) : attr->sample_period;
+    if (fields & PERF_SAMPLE_READ)
+        take_counts(cursor, attr->read_format, &sample->counts);
     if (fields & PERF_SAMPLE_CALLCHAIN) {
         sample->chain_length = take_64(cursor);
         sample->chain = take(cursor, sample->chain_length, WORD);
@@ -129,22 +172,30 @@ static void take_sample(struct record_cursor *cursor, const struct perf_event_at
         const bool aligned = (sample->raw_size + sizeof(uint32_t)) % WORD == 0;
         sample->raw = take(cursor, aligned ? sample->raw_size : SIZE_MAX, 1);
     }
+    if (fields & PERF_SAMPLE_BRANCH_STACK)
+        skip_branches(cursor, attr->branch_sample_type);
     take_user_state(cursor, attr, sample);
     if (fields & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT))
         sample->latency = (uint32_t)take_64(cursor);
     if (fields & PERF_SAMPLE_DATA_SRC)
         sample->data_source = take_64(cursor);
+    take(cursor, words_of(fields & PERF_SAMPLE_TRANSACTION), WORD);
+    if (fields & PERF_SAMPLE_REGS_INTR && take_64(cursor))
+        take(cursor, words_of(attr->sample_regs_intr), WORD);
+    take(cursor, words_of(fields & (PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP)), WORD);
     if (fields & PERF_SAMPLE_DATA_PAGE_SIZE)
         sample->page_size = take_64(cursor);
 }
 
-static void take_mmap(struct record_cursor *cursor, unsigned misc, struct kernel_record *out)
+static bool is_guest(unsigned misc)
 {
-    struct kernel_mmap *mmap = &out->mmap;
-    take_task(cursor, out);
-    mmap->start = take_64(cursor);
-    mmap->size = take_64(cursor);
-    mmap->offset = take_64(cursor);
+    const unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+}
+
+static void take_file_identity(struct record_cursor *cursor, unsigned misc,
+                               struct kernel_mmap *mmap)
+{
     if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
         const uint8_t *size = take(cursor, sizeof(uint32_t), 1);
         mmap->build_id = take(cursor, BUILD_ID_LIMIT, 1);
@@ -156,8 +207,34 @@ static void take_mmap(struct record_cursor *cursor, unsigned misc, struct kernel
         mmap->inode_generation = take_64(cursor);
     }
     take_64(cursor);
-    mmap->executable = !(misc & PERF_RECORD_MISC_MMAP_DATA);
+}
+
+static void take_mmap(struct record_cursor *cursor, const struct perf_event_header *header,
+                      struct kernel_record *out)
+{
+    struct kernel_mmap *mmap = &out->mmap;
+    const bool kernel = (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+    mmap->space = kernel ? MMAP_KERNEL : is_guest(header->misc) ? MMAP_GUEST : MMAP_USER;
+    take_task(cursor, out);
+    mmap->start = take_64(cursor);
+    mmap->size = take_64(cursor);
+    mmap->offset = take_64(cursor);
+    if (header->type == PERF_RECORD_MMAP2)
+        take_file_identity(cursor, header->misc, mmap);
+    mmap->executable = !(header->misc & PERF_RECORD_MISC_MMAP_DATA);
     mmap->path = take_text(cursor);
+}
+
+/* False if the function is being removed. */
+static bool take_kernel_function(struct record_cursor *cursor, struct kernel_mmap *mmap)
+{
+    mmap->space = MMAP_KERNEL_FUNCTION;
+    mmap->start = take_64(cursor);
+    mmap->size = take_32(cursor);
+    const uint16_t *kind_and_flags = take(cursor, 2, sizeof(uint16_t));
+    mmap->executable = true;
+    mmap->path = take_text(cursor);
+    return kind_and_flags && !(kind_and_flags[1] & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER);
 }
 
 static enum kernel_record_type take_side_band(struct record_cursor *cursor,
@@ -177,9 +254,12 @@ static enum kernel_record_type take_side_band(struct record_cursor *cursor,
         out->comm.name = take_text(cursor);
         out->comm.exec = header->misc & PERF_RECORD_MISC_COMM_EXEC;
         return KERNEL_COMM;
+    case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
-        take_mmap(cursor, header->misc, out);
+        take_mmap(cursor, header, out);
         return KERNEL_MMAP;
+    case PERF_RECORD_KSYMBOL:
+        return take_kernel_function(cursor, &out->mmap) ? KERNEL_MMAP : KERNEL_OTHER;
     case PERF_RECORD_SWITCH:
     case PERF_RECORD_SWITCH_CPU_WIDE:
         out->context_switch.out = header->misc & PERF_RECORD_MISC_SWITCH_OUT;
@@ -199,11 +279,13 @@ static enum kernel_record_type take_side_band(struct record_cursor *cursor,
     }
 }
 
-bool decode_record(const struct perf_event_header *header, const struct perf_event_attr *attr,
-                   struct kernel_record *out)
+static bool decode_fields(const struct perf_event_header *header,
+                          const struct perf_event_attr *attr, uint64_t fields,
+                          struct kernel_record *out)
 {
     memset(out, 0, sizeof(*out));
-    if (header->size < DECODE_MIN_RECORD || header->size % WORD)
+    out->pid = out->tid = out->cpu = -1;
+    if (header->size < sizeof(*header) || header->size % WORD)
         return false;
     struct record_cursor body = {.at = (const uint8_t *)(header + 1),
                                  .left = header->size - sizeof(*header)};
@@ -212,19 +294,49 @@ bool decode_record(const struct perf_event_header *header, const struct perf_eve
             return false;
         const unsigned mode = header->misc & PERF_RECORD_MISC_CPUMODE_MASK;
         out->type = KERNEL_SAMPLE;
-        out->sample.in_guest =
-            mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+        out->sample.in_guest = is_guest(header->misc);
         out->sample.in_kernel = mode != PERF_RECORD_MISC_USER && !out->sample.in_guest;
-        take_sample(&body, attr, out);
+        take_sample(&body, attr, fields, out);
         return !body.overrun;
     }
-    body.left -= TRAILER;
-    struct record_cursor trailer = {.at = body.at + body.left, .left = TRAILER};
-    take_task(&trailer, out);
-    out->time = take_64(&trailer);
-    out->cpu = take_cpu(&trailer);
+    const size_t trailer_size = words_of(fields & ANY_TRAILER) * WORD;
+    if (body.left < trailer_size)
+        return false;
+    body.left -= trailer_size;
+    struct record_cursor trailer = {.at = body.at + body.left, .left = trailer_size};
+    take_origin(&trailer, fields & ANY_TRAILER, out);
     out->type = take_side_band(&body, header, out);
     return !body.overrun;
+}
+
+bool decode_record(const struct perf_event_header *header, const struct perf_event_attr *attr,
+                   struct kernel_record *out)
+{
+    const uint64_t asked = attr && header->type == PERF_RECORD_SAMPLE ? attr->sample_type : 0;
+    return decode_fields(header, attr, asked | PREPARED_TRAILER | PERF_SAMPLE_IP, out);
+}
+
+bool decode_any_record(const struct perf_event_header *header, const struct perf_event_attr *attr,
+                       struct kernel_record *out)
+{
+    const bool has_fields = header->type == PERF_RECORD_SAMPLE || attr->sample_id_all;
+    return decode_fields(header, attr, has_fields ? attr->sample_type : 0, out);
+}
+
+uint64_t decode_any_source(const struct perf_event_header *header,
+                           const struct perf_event_attr *attr)
+{
+    const uint64_t fields = attr->sample_type;
+    const bool sample = header->type == PERF_RECORD_SAMPLE;
+    const uint64_t between =
+        sample ? PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR
+               : PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
+    const size_t distance = 1 + (fields & PERF_SAMPLE_IDENTIFIER ? 0 : words_of(fields & between));
+    const size_t words = header->size / WORD;
+    if (!(fields & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)) || distance >= words ||
+        (!sample && !attr->sample_id_all))
+        return 0;
+    return ((const uint64_t *)header)[sample ? distance : words - distance];
 }
 
 const char *decode_data_source(uint64_t data_source)

@@ -1,5 +1,6 @@
 /* Decodes ring records. Every event that writes to a ring is prepared by decode_prepare, so that
- * any record's time and source can be found before its layout is known. */
+ * any record's time and source can be found before its layout is known. The records of a perf.data
+ * file have whatever layout their event's attributes say. */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -24,6 +25,14 @@ enum kernel_record_type {
     KERNEL_THROTTLE,
 };
 
+/* The counts that were read with a sample. Each entry has a count, and the id of its event. */
+struct kernel_counts {
+    const uint64_t *words;
+    size_t count; /* 0 unless the ids were read too */
+    size_t stride;
+    size_t id_at;
+};
+
 struct kernel_sample {
     uint64_t ip;
     bool in_kernel;
@@ -33,6 +42,7 @@ struct kernel_sample {
     uint64_t latency;
     uint64_t data_source;
     uint64_t page_size; /* at `address`, or 0 */
+    struct kernel_counts counts;
     const uint64_t *chain;
     size_t chain_length;
     const uint8_t *raw; /* a tracepoint's data */
@@ -44,7 +54,15 @@ struct kernel_sample {
     size_t stack_size;
 };
 
+enum kernel_mmap_space {
+    MMAP_USER,
+    MMAP_KERNEL,
+    MMAP_KERNEL_FUNCTION, /* generated code, such as a BPF program; `path` is its name */
+    MMAP_GUEST,
+};
+
 struct kernel_mmap {
+    enum kernel_mmap_space space;
     uint64_t start;
     uint64_t size;
     uint64_t offset;
@@ -64,7 +82,7 @@ struct kernel_record {
     pid_t pid; /* whom it is about: for a fork, the child */
     pid_t tid;
     uint64_t time;
-    int cpu;
+    int cpu; /* -1 if the record does not say; so are `pid` and `tid` */
     union {
         struct kernel_sample sample;
         struct kernel_mmap mmap;
@@ -93,6 +111,13 @@ uint64_t decode_source(const struct perf_event_header *header);
 /* `attr` is the writer's; only samples need it. False if the record is malformed. */
 bool decode_record(const struct perf_event_header *header, const struct perf_event_attr *attr,
                    struct kernel_record *out);
+
+/* The same for an event that was not prepared, whose attributes every record needs. */
+bool decode_any_record(const struct perf_event_header *header, const struct perf_event_attr *attr,
+                       struct kernel_record *out);
+/* The id of the event that wrote such a record, or 0. Any attributes of the same file will do. */
+uint64_t decode_any_source(const struct perf_event_header *header,
+                           const struct perf_event_attr *attr);
 
 /* Where a sampled access was served from: "L1", "RAM"..., or "" if unknown. */
 const char *decode_data_source(uint64_t data_source);

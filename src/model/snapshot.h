@@ -51,6 +51,7 @@ struct snapshot_event {
     bool hardware;
     bool hidden;
     bool fractional;
+    bool from_samples;          /* its counts are sums of periods, and so estimates */
     bool sampled;               /* functions have a count of it */
     bool removed;               /* no longer counted; the summary keeps what it had */
     double seconds[SPAN_COUNT]; /* how long it was counted: the divisor for its rate */
@@ -72,6 +73,7 @@ struct snapshot_metric {
     bool low_coverage[SPAN_COUNT];
     bool measurable; /* every input is being counted, so it deserves a place on the screen */
     bool user_only;
+    bool from_samples;  /* an input is */
     const char *reason; /* why it is not measurable */
     double stddev;      /* of the total value over repeated runs; else NAN */
     struct trend values;

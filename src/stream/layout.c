@@ -33,6 +33,7 @@ static const struct record_field event[] = {
     ONE(BOOL, event.hardware),
     ONE(BOOL, event.hidden),
     ONE(BOOL, event.fractional),
+    ONE(BOOL, event.from_samples),
 };
 
 static const struct record_field event_removed[] = {ONE(U32, event.id)};

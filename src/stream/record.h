@@ -71,8 +71,9 @@ struct event_record {
     const char *reason; /* why the status is not ok, in a few words */
     bool user_only;
     bool hardware;
-    bool hidden;     /* metrics or sampling need it, but it is not listed */
-    bool fractional; /* its counts are not whole numbers, as with Joules */
+    bool hidden;       /* metrics or sampling need it, but it is not listed */
+    bool fractional;   /* its counts are not whole numbers, as with Joules */
+    bool from_samples; /* its counts are sums of periods, and so estimates */
 };
 
 /* Sent again, under the same name, when its inputs change. */

@@ -94,9 +94,37 @@ static char *hint_for_elf(const struct locator *locator, const struct module_inf
                      alternative);
 }
 
+static char *hint_for_recorded(const struct module_info *module)
+{
+    const struct code_module *code = &module->public;
+    if (module->kind == MODULE_KERNEL)
+        return xstrdup("the recorded kernel's symbols are not on this machine, or not readable; "
+                       "unpack `perf archive` "
+                       "into ~/.debug, or put its vmlinux under --symfs");
+    if (module->kind == MODULE_UNKNOWN)
+        return xstrdup(
+            "some samples lie in no mapping that the file holds; run perf record as root");
+    if (module->kind == MODULE_JIT || text_starts_with(code->path, "/memfd:"))
+        return xstrdup("code generated at run time has no names; put that run's tmp/perf-PID.map "
+                       "under --symfs, or use perf inject --jit");
+    if (module->kind == MODULE_OPAQUE)
+        return xasprintf("%s is not an ELF file that perftop can read", code->path);
+    if (*code->build_id)
+        return xasprintf(
+            "no copy of %s has the recorded build-id %s; give --symfs, unpack `perf archive` into "
+            "~/.debug, or set DEBUGINFOD_URLS",
+            code->path, code->build_id);
+    return xasprintf(
+        "%s has no recorded build-id, and is not the file that was mapped; give --symfs, or "
+        "record with --buildid-mmap",
+        code->path);
+}
+
 char *missing_symbols_hint(const struct locator *locator, const struct module_info *module)
 {
     const char *path = module->public.path;
+    if (locator->processes.files.recorded && module->kind != MODULE_ELF)
+        return hint_for_recorded(module);
     switch (module->kind) {
     case MODULE_ELF:
         return hint_for_elf(locator, module);

@@ -22,6 +22,34 @@ struct symbolizer *symbolizer_create(void)
     return symbolizer;
 }
 
+struct symbolizer *symbolizer_create_recorded(const struct recorded_origin *origin)
+{
+    struct symbolizer *symbolizer = symbolizer_create();
+    struct locator *locator = &symbolizer->locator;
+    locator->processes.files.recorded = recorded_files_create(origin);
+    locator->kernel.recorded = recorded_kernel_create(locator->processes.files.recorded);
+    return symbolizer;
+}
+
+void symbolizer_note_build_id(struct symbolizer *symbolizer, const char *path, const uint8_t *bytes,
+                              size_t size)
+{
+    char build_id[2 * BUILD_ID_MAX + 1];
+    build_id_format(build_id, bytes, size);
+    recorded_files_note(symbolizer->locator.processes.files.recorded, path, build_id);
+}
+
+void symbolizer_map_kernel(struct symbolizer *symbolizer, const struct mapping *mapping,
+                           bool is_function)
+{
+    recorded_kernel_map(symbolizer->locator.kernel.recorded, mapping, is_function);
+}
+
+const char *symbolizer_unverified(const struct symbolizer *symbolizer)
+{
+    return recorded_files_unverified(symbolizer->locator.processes.files.recorded);
+}
+
 void symbolizer_read_runtimes(struct symbolizer *symbolizer)
 {
     symbolizer->runtimes.enabled = true;

@@ -4,6 +4,7 @@
 
 #include "base/measure/listing.h"
 #include "symbols/code.h"
+#include "symbols/recorded_origin.h"
 
 struct symbolizer;
 
@@ -12,6 +13,17 @@ void symbolizer_destroy(struct symbolizer *symbolizer);
 /* From now on, the memory of live Python, Java and JavaScript processes is read for the names of
  * the program's own functions. */
 void symbolizer_read_runtimes(struct symbolizer *symbolizer);
+
+/* One for a run that is over. Give it each pid through recorded_pid. The next three are its alone.
+ */
+struct symbolizer *symbolizer_create_recorded(const struct recorded_origin *origin);
+void symbolizer_note_build_id(struct symbolizer *symbolizer, const char *path, const uint8_t *bytes,
+                              size_t size);
+/* The kernel proper or a module; or one generated function, which the mapping's path names. */
+void symbolizer_map_kernel(struct symbolizer *symbolizer, const struct mapping *mapping,
+                           bool is_function);
+/* A binary that was taken from --symfs though it has no recorded build-id, or NULL. */
+const char *symbolizer_unverified(const struct symbolizer *symbolizer);
 
 /* Replaces what is known of a process with the text of its /proc maps file. */
 void symbolizer_load_maps(struct symbolizer *symbolizer, pid_t pid, const char *maps);

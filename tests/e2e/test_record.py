@@ -103,7 +103,7 @@ def test_damage_costs_only_what_follows(perftop, recording):
 @pytest.mark.parametrize("change, wanted", [
     (lambda data: b"", "empty"), (lambda data: data[:30], "cut short"),
     (lambda data: b"hello\n", "not a perftop recording"),
-    (lambda data: b"PERFILE2" + data, "perf report"),
+    (lambda data: b"PERFILE2" + data, "header is cut short or damaged"),
     (lambda data: data[:16] + b"\2" + data[17:], "version 2")])
 def test_other_files_are_refused(perftop, workdir, change, wanted):
     (workdir / "rec").write_bytes(change(FIXTURE.read_bytes()))

@@ -10,9 +10,13 @@
 #include "base/os/file.h"
 
 /* The caller releases the summary. */
-static const struct snapshot *summarise(const char *path, bool *incomplete, struct error *err)
+static const struct snapshot *summarise(const struct options *options, const char *path,
+                                        bool *incomplete, struct error *err)
 {
-    struct replay *replay = replay_open(path, (struct replay_limits){0}, err);
+    struct replay *replay = replay_open(
+        path,
+        (struct replay_config){.symfs = options->symfs, .event = options->measure.sample_event},
+        err);
     if (!replay)
         return NULL;
     const struct consumer_config config = {.delivery = DELIVER_NOTHING,
@@ -59,9 +63,10 @@ int diff_mode_run(const struct options *options)
     struct fail_if fail_if = {0};
     bool incomplete = false;
     const struct snapshot *before = fail_if_init(&fail_if, options, &err)
-                                        ? summarise(options->diff[0], &incomplete, &err)
+                                        ? summarise(options, options->diff[0], &incomplete, &err)
                                         : NULL;
-    const struct snapshot *after = before ? summarise(options->diff[1], &incomplete, &err) : NULL;
+    const struct snapshot *after =
+        before ? summarise(options, options->diff[1], &incomplete, &err) : NULL;
     struct diff *diff = after ? diff_runs(before, after) : NULL;
     const int status = diff && print_diff(&options->output, diff, &err)
                            ? fail_if_judge(&fail_if, NULL, diff, incomplete)

@@ -25,12 +25,13 @@ static void write_row(struct buffer *out, const struct option_row *row)
 
 void help_write(struct buffer *out)
 {
-    buffer_add_text(out,
-                    "Usage: perftop [OPTION...]                       pick a process\n"
-                    "       perftop [OPTION...] -p PID                attach to one\n"
-                    "       perftop [OPTION...] [--] COMMAND [ARG...] launch one\n"
-                    "\n"
-                    "Shows which threads and functions are hot, and how well the CPU runs them.\n");
+    buffer_add_text(
+        out, "Usage: perftop [OPTION...]                       pick a process\n"
+             "       perftop [OPTION...] -p PID                attach to one\n"
+             "       perftop [OPTION...] [--] COMMAND [ARG...] launch one\n"
+             "       perftop [OPTION...] FILE                  open perf.data or a recording\n"
+             "\n"
+             "Shows which threads and functions are hot, and how well the CPU runs them.\n");
     size_t count = 0;
     const struct option_row *rows = option_rows(&count);
     for (size_t i = 0; i < count; i++) {

@@ -90,6 +90,7 @@ struct options {
     text_list gates;
     const char *replay;
     const char *diff[2];
+    const char *symfs;
     const char *pattern; /* of --list */
     const char *config;
 };

@@ -56,6 +56,8 @@ static bool settle_mode(struct options *options, typed_options typed, struct err
             selector = typed[i];
         }
     }
+    if (options->mode == MODE_MEASURE && options->symfs)
+        return error_set(err, "drop it", "--symfs applies only to --replay and --diff");
     if (options->mode == MODE_MEASURE || options->mode >= MODE_HELP)
         return true;
     if (options->target.command)

@@ -8,6 +8,7 @@
 #include "app/options/option_rules.h"
 #include "app/options/option_table.h"
 #include "app/options/option_values.h"
+#include "app/pipeline/replay.h"
 #include "base/os/clock.h"
 #include "base/text/did_you_mean.h"
 #include "base/text/text.h"
@@ -132,6 +133,20 @@ static bool lacks_a_dash(const char *word)
     return word[0] == '-' && word[1] != '-' && word[1] && option_find(spelling);
 }
 
+/* A file of samples in the place of a command stands for --replay, and options may follow it. */
+static bool take_file(struct option_parser *parser, const char *word)
+{
+    if (parser->options->replay || optind >= parser->argc || word != parser->argv[optind] ||
+        !replay_recognises(word))
+        return false;
+    size_t count = 0;
+    text_copy(parser->typed[option_find("--replay") - option_rows(&count)], OPTION_MAX_SPELLING,
+              "--replay");
+    parser->options->replay = word;
+    optind++;
+    return true;
+}
+
 bool options_parse(struct options *options, int argc, char **argv, struct error *err)
 {
     size_t formats = 0;
@@ -151,6 +166,8 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
         const int code = getopt_long(argc, argv, parser.letters, parser.names, NULL);
         if (code == -1 && optind >= argc && strcmp(word, "--") == 0)
             return error_set(err, "write perftop -- ./app", "no command follows --");
+        if (code == -1 && take_file(&parser, word))
+            continue;
         if (code == -1)
             break;
         if (code == '?' || code == ':')

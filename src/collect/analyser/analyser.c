@@ -207,7 +207,7 @@ static void take_record(struct analyser *analyser, const struct record *record)
     }
 }
 
-static void take_item(struct analyser *analyser, const struct queue_item *item)
+void analyser_take(struct analyser *analyser, const struct queue_item *item)
 {
     struct symbolizer *symbolizer = analyser->symbolizer;
     const struct queue_space *space = &item->space;
@@ -265,25 +265,37 @@ static void take_item(struct analyser *analyser, const struct queue_item *item)
     }
 }
 
-void analyser_run(struct analyser_queue *queue, struct symbolizer *symbolizer,
-                  struct record_sink sink)
+struct analyser *analyser_create(struct symbolizer *symbolizer, struct record_sink sink)
 {
-    struct analyser analyser = {
+    struct analyser *analyser = xcalloc(1, sizeof(*analyser));
+    *analyser = (struct analyser){
         .symbolizer = symbolizer,
         .sink = sink,
         .emitted = {.sink = sink, .symbolizer = symbolizer},
         .notices = {.sink = sink},
     };
-    analyser.syscalls = syscall_tally_create(&analyser.emitted);
+    analyser->syscalls = syscall_tally_create(&analyser->emitted);
+    return analyser;
+}
+
+void analyser_destroy(struct analyser *analyser)
+{
+    thread_places_free(&analyser->places);
+    map_free(&analyser->reasons);
+    map_free(&analyser->nameless);
+    syscall_tally_destroy(analyser->syscalls);
+    emitted_symbols_free(&analyser->emitted);
+    retention_free(&analyser->retention);
+    notices_free(&analyser->notices);
+    free(analyser);
+}
+
+void analyser_run(struct analyser_queue *queue, struct symbolizer *symbolizer,
+                  struct record_sink sink)
+{
+    struct analyser *analyser = analyser_create(symbolizer, sink);
     for (const struct queue_item *item; (item = queue_take(queue));)
         for (; item; item = item->next)
-            take_item(&analyser, item);
-
-    thread_places_free(&analyser.places);
-    map_free(&analyser.reasons);
-    map_free(&analyser.nameless);
-    syscall_tally_destroy(analyser.syscalls);
-    emitted_symbols_free(&analyser.emitted);
-    retention_free(&analyser.retention);
-    notices_free(&analyser.notices);
+            analyser_take(analyser, item);
+    analyser_destroy(analyser);
 }

@@ -255,6 +255,20 @@ bool metric_table_at(const struct machine *machine, size_t index, struct builtin
     return true;
 }
 
+bool metric_table_portable_at(size_t index, struct builtin_metric *out)
+{
+    if (index >= COUNT_OF(metrics))
+        return false;
+    const char *formula = metrics[index].formula;
+    for (size_t i = 0; i < COUNT_OF(cpu_variants); i++)
+        if (cpu_variants[i].formula && strcmp(cpu_variants[i].name, metrics[index].name) == 0)
+            formula = NULL;
+    *out = (struct builtin_metric){metrics[index].name, metrics[index].label, metrics[index].unit,
+                                   formula && !strchr(formula, '$') ? xstrdup(formula) : NULL,
+                                   metrics[index].help};
+    return true;
+}
+
 const struct builtin_set *metric_table_set(size_t index)
 {
     return index < COUNT_OF(sets) ? &sets[index] : NULL;

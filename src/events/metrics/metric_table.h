@@ -20,6 +20,8 @@ struct builtin_set {
 
 /* Both count up from 0, until false or NULL. A metric comes after those that it uses. */
 bool metric_table_at(const struct machine *machine, size_t index, struct builtin_metric *out);
+/* The same for an unknown CPU: a metric whose formula depends on the CPU has none. */
+bool metric_table_portable_at(size_t index, struct builtin_metric *out);
 const struct builtin_set *metric_table_set(size_t index);
 
 /* Those that join the default set whenever functions have counts of all their inputs. */

@@ -100,6 +100,7 @@ ptrdiff_t totals_define(struct event_totals *totals, struct dictionary *dictiona
     event->shown.hardware = record->hardware;
     event->shown.hidden = record->hidden;
     event->shown.fractional = record->fractional;
+    event->shown.from_samples = record->from_samples;
     event->shown.removed = false;
     return reused;
 }

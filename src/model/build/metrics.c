@@ -172,6 +172,7 @@ static void inherit_marks(struct snapshot_metric *metric, struct bound_formula *
         bound->aligned &= event->intervals_hash == first->intervals_hash;
         bound->seconds = first->shown.seconds[SPAN_TOTAL];
         metric->user_only |= event->shown.user_only;
+        metric->from_samples |= event->shown.from_samples;
         for (size_t span = 0; span < SPAN_COUNT; span++) {
             metric->partial[span] |= event->shown.figures[span].status == STATUS_PARTIAL;
             metric->low_coverage[span] |= event->shown.figures[span].low_coverage;

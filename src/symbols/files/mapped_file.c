@@ -201,6 +201,62 @@ static void open_contents(struct mapped_files *files, struct mapped_file *file, 
     file_close(&fd);
 }
 
+/* Without a build-id, a file of this machine must have the inode that was mapped, unwritten since.
+ * The user vouches for one under --symfs. */
+static int open_without_build_id(struct recorded_files *recorded, const struct mapping *mapping)
+{
+    struct stat status;
+    int fd = recorded_elsewhere(recorded) || !mapping->inode
+                 ? -1
+                 : keep_if_mapped(target_fs_open_ours(mapping->path), mapping, false);
+    if (fd >= 0 && (fstat(fd, &status) != 0 || written_since(&status, mapping)))
+        file_close(&fd);
+    return fd >= 0 ? fd : recorded_files_open_unverified(recorded, mapping->path);
+}
+
+static struct file_range own_vdso_if_same(const struct recorded_files *recorded,
+                                          const struct mapping *mapping, const char *build_id)
+{
+    struct file_range vdso = memory_image_vdso(recorded_pid(0), mapping);
+    struct elf_image *image = elf_image_open(file_range_retain(vdso));
+    if (!image ||
+        (*build_id ? strcmp(image->build_id, build_id) != 0 : !recorded_on_this_kernel(recorded)))
+        file_range_release(&vdso);
+    elf_image_close(image);
+    return vdso;
+}
+
+void mapped_files_find_recorded(struct mapped_files *files, struct mapped_file *file)
+{
+    struct mapping mapping = *file->recorded;
+    free(file->recorded);
+    file->recorded = NULL;
+    mapping.path = file->path;
+    char own[2 * BUILD_ID_MAX + 1];
+    build_id_format(own, mapping.build_id, mapping.build_id_size);
+    char *listed = xasprintf("%s%s", file->path, file->deleted ? deleted_mark : "");
+    const char *build_id = *own ? own : recorded_files_build_id(files->recorded, listed);
+    free(listed);
+    file->fs = xmemdup(recorded_files_root(files->recorded), sizeof(*file->fs));
+    if (!build_id || files->held_count == MAX_HELD_FILES)
+        return;
+    if (mapping_kind_of(file->path) == MAPPING_VDSO)
+        file->contents = own_vdso_if_same(files->recorded, &mapping, build_id);
+    int fd = file->contents.size ? -1
+             : *build_id         ? recorded_files_find(files->recorded, file->path, build_id)
+                                 : open_without_build_id(files->recorded, &mapping);
+    struct stat status;
+    if (fd >= 0 && fstat(fd, &status) == 0) {
+        file->version = version_of(&status);
+        file->modified = status.st_mtim.tv_sec;
+        hold_image(file, fd);
+    }
+    file->opened = fd >= 0 || file->contents.size;
+    file->missing_build_id = file->opened ? NULL : xstrdup(build_id);
+    files->held_count += file->contents.size != 0;
+    file_close(&fd);
+}
+
 /* Copying over a library keeps its inode, so the size and time must be compared too. */
 static bool was_rewritten(const struct mapped_file *file, pid_t pid, const struct mapping *mapping)
 {
@@ -226,7 +282,8 @@ struct mapped_file *mapped_files_get(struct mapped_files *files, pid_t pid, pid_
     const uint64_t key = is_vdso ? mapping->start > UINT32_MAX : identity_key(mapping, path);
     struct mapped_file *file = map_get_pointer(&files->by_key, key);
     /* A file that could not be opened stays nameless, so a new mapping gets a fresh attempt. */
-    if (file && as_code && (file->opened ? was_rewritten(file, pid, mapping) : !!file->module))
+    if (file && as_code && !files->recorded &&
+        (file->opened ? was_rewritten(file, pid, mapping) : !!file->module))
         file = NULL;
     if (file) {
         free(path);
@@ -238,7 +295,10 @@ struct mapped_file *mapped_files_get(struct mapped_files *files, pid_t pid, pid_
         vec_push(&files->all, file);
     }
     file->executable |= mapping->executable;
-    if (as_code && !file->opened && files->held_count < MAX_HELD_FILES) {
+    if (files->recorded) {
+        if (as_code && !file->fs && !file->recorded)
+            file->recorded = xmemdup(mapping, sizeof(*mapping));
+    } else if (as_code && !file->opened && files->held_count < MAX_HELD_FILES) {
         open_contents(files, file, pid, relative, mapping);
         files->held_count += file->contents.size != 0;
     }
@@ -249,6 +309,8 @@ struct mapped_file *mapped_files_get(struct mapped_files *files, pid_t pid, pid_
 static void mapped_file_free(struct mapped_file *file)
 {
     file_range_release(&file->contents);
+    free(file->recorded);
+    free(file->missing_build_id);
     free(file->fs);
     free(file->path);
     free(file);
@@ -280,4 +342,5 @@ void mapped_files_free(struct mapped_files *files)
         mapped_file_free(*file);
     vec_free(&files->all);
     map_free(&files->by_key);
+    recorded_files_destroy(files->recorded);
 }

@@ -238,8 +238,8 @@ static int open_under(int root, const char *path, const struct target_fs *checke
 
 static int open_root(const struct target_fs *fs)
 {
-    if (fs->shares_root)
-        return open("/", O_PATH | O_CLOEXEC);
+    if (fs->shares_root || fs->root_path)
+        return open(fs->root_path ? fs->root_path : "/", O_PATH | O_CLOEXEC);
     int root = fs->pid ? open_through_any_thread(fs->pid, "root", O_PATH) : -1;
     struct stat status;
     if (root >= 0 && (fstat(root, &status) != 0 || status.st_dev != fs->root_device ||

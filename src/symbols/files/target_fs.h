@@ -20,7 +20,8 @@ struct target_fs {
     size_t group_count;
     uint64_t root_device;
     uint64_t root_inode;
-    bool shares_root; /* with perftop, so its files can be found after it has gone */
+    const char *root_path; /* a directory that stands for a recorded process's root, or NULL */
+    bool shares_root;      /* with perftop, so its files can be found after it has gone */
 };
 
 enum target_access {

@@ -31,6 +31,7 @@ struct kallsyms {
     struct buffer strings;
     FILE *unread; /* /proc/kallsyms, while it has been read only to the end of the fixed text */
     uint32_t last_module;
+    uint64_t image_start;
     uint64_t text_start;
     uint64_t text_end;
     uint64_t loaded_code;
@@ -63,6 +64,8 @@ static bool take_mark(struct kallsyms *kallsyms, uint64_t start, const char *nam
 {
     if (name[0] != '_')
         return name[0] == '$' || !name[0];
+    if (strcmp(name, "_text") == 0)
+        kallsyms->image_start = start;
     if (is_label(name))
         return true;
     if (strcmp(name, "_stext") == 0) {
@@ -235,6 +238,19 @@ struct kallsyms *kallsyms_load(enum kallsyms_scope scope)
     else
         read_symbols(kallsyms, kallsyms->unread, NULL, scope);
     return kallsyms;
+}
+
+uint64_t kallsyms_anchor(const struct kallsyms *kallsyms, const char *name)
+{
+    return strcmp(name, "_text") == 0    ? kallsyms->image_start
+           : strcmp(name, "_stext") == 0 ? kallsyms->text_start
+                                         : 0;
+}
+
+void kallsyms_complete(struct kallsyms *kallsyms)
+{
+    if (kallsyms->unread)
+        read_the_rest(kallsyms);
 }
 
 bool kallsyms_update(struct kallsyms **kallsyms)

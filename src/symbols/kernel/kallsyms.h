@@ -28,6 +28,10 @@ void kallsyms_free(struct kallsyms *kallsyms);
 bool kallsyms_is_hidden(const struct kallsyms *kallsyms);
 /* Whether the address is in the kernel proper, whose symbols never change. */
 bool kallsyms_is_fixed(const struct kallsyms *kallsyms, uint64_t address);
+/* The address of "_text" or "_stext", or 0. `name` may be any other. */
+uint64_t kallsyms_anchor(const struct kallsyms *kallsyms, const char *name);
+/* Takes in modules and BPF programs if they were left out. */
+void kallsyms_complete(struct kallsyms *kallsyms);
 /* Takes in modules and BPF programs if they were left out, or have come or gone since the load.
  * Returns whether anything was read; that may replace `*kallsyms`. */
 bool kallsyms_update(struct kallsyms **kallsyms);

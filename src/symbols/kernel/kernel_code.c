@@ -19,7 +19,7 @@ static void *load(void *unused)
 
 void kernel_code_prepare(struct kernel_code *code)
 {
-    if (!code->kallsyms && !code->loading)
+    if (!code->kallsyms && !code->loading && !code->recorded)
         code->loading =
             thread_start(&code->loader, "perftop-kernel", load, NULL, &(struct error){0});
 }
@@ -59,6 +59,8 @@ static void update_kallsyms(struct kernel_code *code, uint64_t address)
 struct code_location kernel_code_locate(struct kernel_code *code, struct registry *registry,
                                         uint64_t address)
 {
+    if (code->recorded)
+        return recorded_kernel_locate(code->recorded, registry, address);
     update_kallsyms(code, address);
     struct kernel_symbol symbol;
     if (!kallsyms_find(code->kallsyms, address, &symbol)) {
@@ -83,6 +85,7 @@ struct code_location kernel_code_locate(struct kernel_code *code, struct registr
 void kernel_code_free(struct kernel_code *code)
 {
     finish_loading(code);
+    recorded_kernel_destroy(code->recorded);
     kallsyms_free(code->kallsyms);
     map_free(&code->functions);
 }

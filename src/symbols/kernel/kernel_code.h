@@ -2,11 +2,13 @@
 #pragma once
 
 #include "symbols/kernel/kallsyms.h"
+#include "symbols/kernel/recorded_kernel.h"
 #include "symbols/registry.h"
 
 /* A zeroed one has read nothing yet. */
 struct kernel_code {
-    struct kallsyms *kallsyms; /* NULL until the first address */
+    struct recorded_kernel *recorded; /* if set, it stands for the running kernel; it is owned */
+    struct kallsyms *kallsyms;        /* NULL until the first address */
     bool loading;
     pthread_t loader;
     uint64_t next_check_ns;

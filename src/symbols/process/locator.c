@@ -120,6 +120,9 @@ static struct module_info *load_module(struct locator *locator, const struct map
         elf_section_named(image, ".debug_info") && elf_section_named(image, ".symtab")
             ? NULL
             : debug_file_find(image, file->path, file->fs, &module->rejected_debug_file);
+    const struct recorded_files *recorded = locator->processes.files.recorded;
+    if (recorded && !debug && !elf_section_named(image, ".debug_info"))
+        debug = recorded_files_find_debug(recorded, image->build_id);
     if (debug) {
         free(module->rejected_debug_file);
         module->rejected_debug_file = NULL;
@@ -127,7 +130,8 @@ static struct module_info *load_module(struct locator *locator, const struct map
     module->cut_short = image->cut_short;
     module->from_memory = file->from_memory;
     replace_binary(locator, module, binary_create(image, debug), file);
-    request_download(locator, module);
+    if (!recorded)
+        request_download(locator, module);
     return module;
 }
 
@@ -138,7 +142,8 @@ static struct module_info *module_of(struct locator *locator, struct mapped_file
     struct elf_image *image = file->fs ? elf_image_open(file_range_retain(file->contents)) : NULL;
     const enum module_kind kind = file->opened || !file->fs ? MODULE_OPAQUE : MODULE_UNREADABLE;
     file->module = image ? load_module(locator, file, image)
-                         : registry_module(&locator->registry, kind, file->path, "", 0);
+                         : registry_module(&locator->registry, kind, file->path,
+                                           file->missing_build_id ? file->missing_build_id : "", 0);
     file->module->users++;
     return file->module;
 }
@@ -171,6 +176,8 @@ struct module_address locator_translate(struct locator *locator, pid_t pid, stru
                                         uint64_t address)
 {
     struct mapped_file *file = region->file;
+    if (file && file->recorded)
+        mapped_files_find_recorded(&locator->processes.files, file);
     if (!file || !file->contents.size)
         return (struct module_address){0};
     const struct module_info *module = module_of(locator, file);
@@ -224,8 +231,7 @@ static struct module_info *jit_module(struct locator *locator)
 static struct function_info *find_jit_function(struct locator *locator,
                                                struct process_maps *process, uint64_t address)
 {
-    if (!process->jit)
-        process->jit = jit_file_create(process->pid);
+    process_table_expect_jit(&locator->processes, process);
     struct jit_symbol symbol;
     if (!jit_file_find(process->jit, address, &symbol)) {
         locator->jit_map_refused = jit_file_was_refused(process->jit);

@@ -44,6 +44,15 @@ void process_table_free(struct process_table *processes)
     mapped_files_free(&processes->files);
 }
 
+void process_table_expect_jit(const struct process_table *processes, struct process_maps *process)
+{
+    const struct recorded_files *recorded = processes->files.recorded;
+    if (!process->jit)
+        process->jit = recorded ? jit_file_create_recorded(recorded_files_root(recorded),
+                                                           process->pid - RECORDED_PID_FLAG)
+                                : jit_file_create(process->pid);
+}
+
 /* Code that no ELF file accounts for. */
 static bool is_foreign_code(const struct region *region)
 {
@@ -67,8 +76,8 @@ static struct region region_for(struct process_table *processes, struct process_
                                        region.executable && region.kind != MAPPING_SPECIAL);
     if (region.executable && region.kind == MAPPING_FILE && !process->program)
         process->program = region.file;
-    if (is_foreign_code(&region) && !process->jit)
-        process->jit = jit_file_create(process->pid);
+    if (is_foreign_code(&region))
+        process_table_expect_jit(processes, process);
     if (is_foreign_code(&region) && jit_dump_is_named(mapping->path))
         jit_file_add_dump(process->jit, mapping->path);
     return region;

@@ -35,6 +35,8 @@ void process_table_map(struct process_table *processes, pid_t pid, const struct 
 void process_table_fork(struct process_table *processes, pid_t parent, pid_t child);
 void process_table_exec(struct process_table *processes, pid_t pid);
 void process_table_exit(struct process_table *processes, pid_t pid);
+/* Gives the process its `jit`, if it has none. */
+void process_table_expect_jit(const struct process_table *processes, struct process_maps *process);
 
 /* Once an interval: forgets the processes that have exited. */
 void process_table_refresh(struct process_table *processes);

@@ -63,6 +63,14 @@ struct jit_file *jit_file_create(pid_t pid)
     return file;
 }
 
+struct jit_file *jit_file_create_recorded(const struct target_fs *root, pid_t pid)
+{
+    struct jit_file *file = xcalloc(1, sizeof(*file));
+    file->fs = *root;
+    follow(&file->text, root->root_path ? xasprintf("/tmp/perf-%d.map", pid) : NULL);
+    return file;
+}
+
 void jit_file_free(struct jit_file *file)
 {
     if (!file)
@@ -80,6 +88,8 @@ void jit_file_add_dump(struct jit_file *file, const char *path)
 
 static bool is_plausible(struct jit_file *file, const struct stat *status)
 {
+    if (file->fs.root_path)
+        return true;
     struct target_fs now; /* a server may have changed its user or root since it started */
     if (status->st_uid != file->fs.uid && target_fs_init(&now, file->fs.pid))
         file->fs = now;
@@ -170,7 +180,7 @@ static bool check_if_due(struct jit_file *file, uint64_t now, uint64_t interval_
 static bool look_up(const struct jit_file *file, uint64_t address, struct jit_symbol *out)
 {
     return (file->dump.map && jit_map_find(file->dump.map, address, out)) ||
-           jit_map_find(file->text.map, address, out);
+           (file->text.map && jit_map_find(file->text.map, address, out));
 }
 
 bool jit_file_find(struct jit_file *file, uint64_t address, struct jit_symbol *out)

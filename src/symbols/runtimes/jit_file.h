@@ -5,12 +5,15 @@
 
 #include <sys/types.h>
 
+#include "symbols/files/target_fs.h"
 #include "symbols/runtimes/jit_map.h"
 
 struct jit_file;
 
 /* Notes who the process is, if it still exists. No file is opened yet. */
 struct jit_file *jit_file_create(pid_t pid);
+/* Nothing shows which run a map is from, so only one under `root` counts, whoever owns it. */
+struct jit_file *jit_file_create_recorded(const struct target_fs *root, pid_t pid);
 void jit_file_free(struct jit_file *file);
 
 /* The process has mapped a jitdump, which is followed too. */

@@ -36,6 +36,7 @@ struct runtime_stack {
     size_t first_user; /* the frames before this one are the kernel's */
     bool truncated;    /* setting it ends the walk, and "[truncated]" becomes the last frame */
     bool unverified;   /* set by runtime_add_unverified */
+    const char *caveat; /* why its innermost function may be too coarse, as "cause; what to do" */
     /* The sample's place in its innermost function. It starts as the native address; a reader that
      * knows the line of a function that it added first puts that here. */
     uint64_t address;

@@ -16,6 +16,7 @@ enum {
     EAGER_OPENS = 256,   /* after so many, a runtime that has not started is asked once a tick */
     NOTICE_STACKS = 20,
     NOTICE_PERCENT = 2,
+    CAVEAT_PERCENT = 10,
 };
 
 static const struct runtime_reader *const readers[] = {
@@ -235,6 +236,8 @@ void runtime_table_count(struct runtime_table *table, const struct open_runtime 
 {
     table->stacks++;
     table->unverified += stack->unverified;
+    table->caveats += stack->caveat != NULL;
+    table->caveat = stack->caveat ? stack->caveat : table->caveat;
     if (stack->unverified)
         table->unverified_title = runtime->reader->title;
 }
@@ -243,6 +246,9 @@ char *runtime_table_notice(const struct runtime_table *table)
 {
     if (table->refusal)
         return xstrdup(table->refusal);
+    if (table->caveats >= NOTICE_STACKS && table->caveats * 100 >= table->stacks * CAVEAT_PERCENT)
+        return xasprintf("in %" PRIu64 "%% of stacks, %s", table->caveats * 100 / table->stacks,
+                         table->caveat);
     if (table->unverified < NOTICE_STACKS ||
         table->unverified * 100 < table->stacks * NOTICE_PERCENT)
         return NULL;

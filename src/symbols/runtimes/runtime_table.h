@@ -22,6 +22,8 @@ struct runtime_table {
     uint64_t stacks; /* that a runtime took part in */
     uint64_t unverified;
     const char *unverified_title;
+    uint64_t caveats; /* stacks that had one */
+    const char *caveat;
     char *refusal; /* the first */
 };
 

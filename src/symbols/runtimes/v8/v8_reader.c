@@ -241,6 +241,10 @@ static enum v8_exit exit_of_compiled(struct v8_walker *walker, const struct v8_b
 static void name_optimized(struct runtime_stack *stack, const struct v8_body *body, uint64_t pc)
 {
     const struct v8_position position = v8_positions_find(&body->positions, pc - body->start);
+    if (!stack->count && body->inlinings.count && !body->positions.all.count)
+        stack->caveat = "a function also holds the time of those that were inlined in it, since "
+                        "this V8's Maglev does not record where they are; start node with "
+                        "--no-maglev-inlining to tell them apart";
     const bool valid = position.inlining <= body->inlinings.count;
     uint32_t character = valid ? position.character : 0;
     for (uint32_t at = valid ? position.inlining : 0; at; character = 0) {

@@ -11,6 +11,7 @@
 #include "collect/coverage_notices.h"
 #include "collect/descriptors/reconfigure.h"
 #include "collect/evidence/automatic.h"
+#include "collect/evidence/runtime_watch.h"
 #include "collect/links/wakes.h"
 #include "collect/margins/subtotals.h"
 #include "collect/memory/process_sizes.h"
@@ -36,6 +37,7 @@ struct collector {
     struct sampling_choice choice; /* as asked for */
     uint32_t asked_evidence;
     struct automatic_evidence automatic;
+    struct runtime_watch runtimes;
     struct process_sizes sizes;
     struct reconfiguration change;
     struct emitted_plan emitted;
@@ -68,6 +70,9 @@ static void reload_maps(struct tasks *tasks)
 static struct sampling_choice whole_choice(const struct collector *collector)
 {
     struct sampling_choice asked = collector->choice;
+    /* One interpreter somewhere on the machine is no reason to copy every CPU's stacks. */
+    if (collector->target.scope != SCOPE_CPUS || asked.call_graph != CALL_GRAPH_NONE)
+        asked.samples_per_read = collector->runtimes.samples_per_read;
     asked.fault_period = fault_period_now(&collector->dispatcher.faults);
     if (collector->automatic.spawns && !evidence_in(collector->asked_evidence, EVIDENCE_WAITS))
         asked.wake_tracepoint = 0;
@@ -121,6 +126,14 @@ static bool adapt_plan(struct collector *collector, struct plan_conditions condi
     return changed;
 }
 
+/* The stacks that a runtime needs give callers too, which the reading may use. */
+static uint32_t automatic_kinds(const struct collector *collector)
+{
+    const uint32_t callers =
+        whole_choice(collector).samples_per_read ? evidence_bit(EVIDENCE_CALL_GRAPHS) : 0;
+    return collector->automatic.on | (callers & collector->automatic.allowed);
+}
+
 static void put_in_force(struct collector *collector, uint64_t into_interval_ns)
 {
     struct target_state *target = &collector->target;
@@ -135,7 +148,7 @@ static void put_in_force(struct collector *collector, uint64_t into_interval_ns)
                                        .waits_estimated = off_cpu && !plan->abilities.kernel_mode,
                                        .thread_times = !target_is_per_cpu(target),
                                        .asked = collector->asked_evidence,
-                                       .automatic = collector->automatic.on,
+                                       .automatic = automatic_kinds(collector),
                                        .into_interval_ns = into_interval_ns});
 
     target->tasks.needs_maps |= plan->sampler_count || off_cpu || whole_choice(collector).faults ||
@@ -224,6 +237,9 @@ struct collector *collector_open(const struct session_config *config, struct ana
     target->sets.pin_rows = plan_view(config->plan)->fits;
     collector->automatic.allowed = config->automatic && !target_is_per_cpu(target) ? UINT32_MAX : 0;
     collector->change.cpus = target_is_per_cpu(target) ? &collector->cpus : NULL;
+    collector->runtimes.enabled = !config->native_only;
+    if (config->target.command)
+        runtime_watch_expect(&collector->runtimes, config->target.command, clock_now());
     const bool found = find_target(collector, &config->target, err);
     budget_init(&collector->overhead, &collector->dispatcher, config->overhead_percent);
     collector->overhead.delay_ns = config->delay_ns;
@@ -398,6 +414,20 @@ static uint64_t follow_signs(struct collector *collector)
     return automatic->due_ns;
 }
 
+static void follow_runtimes(struct collector *collector)
+{
+    struct error ignored;
+    if (collector->change.periods.reopen ||
+        !runtime_watch_look(&collector->runtimes, &collector->target.tasks, clock_now()))
+        return;
+    if (collector->overhead.clones.trial_ns)
+        deferred_counters_release(&collector->overhead.clones);
+    begin_change(collector, &ignored);
+    put_in_force(collector, collector->target.measuring
+                                ? collector->measured_ns + clock_now() - collector->resumed_ns
+                                : 0);
+}
+
 /* Returns when to call again, or 0. */
 static uint64_t follow_memory(struct collector *collector)
 {
@@ -426,6 +456,9 @@ uint64_t collector_work(struct collector *collector)
 {
     struct target_state *target = &collector->target;
     dispatch_rings(&collector->dispatcher);
+    if (whole_choice(collector).samples_per_read)
+        queue_flush(target->queue);
+    follow_runtimes(collector);
     const uint64_t budget_at = keep_to_budget(collector);
     const uint64_t size_at = follow_memory(collector);
     const uint64_t signs_at = earliest(follow_signs(collector), size_at);
@@ -648,6 +681,11 @@ bool collector_request(struct collector *collector, struct collector_request *re
         return apply_change(collector, request);
     }
     return true;
+}
+
+bool collector_reads_each_sample(const struct collector *collector)
+{
+    return whole_choice(collector).samples_per_read == 1;
 }
 
 bool collector_target_gone(const struct collector *collector)

@@ -44,6 +44,7 @@ const struct runtime runtime_java = {
     .own_prefixes =
         NAMES("java.", "jdk.", "sun.", "Ljava/", "Ljdk/", "Lsun/", "Interpreter", "StubRoutines"),
     .own_parts = NAMES("$$Lambda"),
+    .samples_per_read = 8,
     .jit_files = NAMES("libjvm.so"),
     /* It writes its map only when asked, and only of what it has compiled so far. */
     .jit_hint = "run `jcmd {pid} Compiler.perfmap` (again as more is compiled), and for callers "

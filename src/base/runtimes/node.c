@@ -19,6 +19,7 @@ const struct runtime runtime_node = {
     .script_parts = NAMES("Builtins_", "SyncProcessRunner::"),
     .tier_prefixes = NAMES("JS:", "LazyCompile:"),
     .tier_marks = "~^+*'",
+    .samples_per_read = 2,
     .jit_files = NAMES("node", "libnode.so"),
     .jit_hint = "start node with --perf-basic-prof",
 };

@@ -14,6 +14,7 @@ const struct runtime runtime_python = {
     .programs = NAMES("python"),
     .libraries = NAMES("libpython"),
     .own_parts = NAMES("/threading.py", "/queue.py"),
+    .samples_per_read = 1,
     .jit_files = NAMES("python3", "libpython3"),
     .jit_hint = "start python with -X perf",
 };

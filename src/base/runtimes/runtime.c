@@ -46,18 +46,34 @@ const struct wait_sign *wait_sign_find(const struct wait_sign *signs, const char
     return NULL;
 }
 
-bool runtime_owns_file(const char *name)
+static bool is_program(const struct runtime *runtime, const char *name)
 {
-    for (const struct runtime *const *each = runtimes; *each; each++) {
-        for (const char *const *program = (*each)->programs; program && *program; program++) {
-            const char *version = name + strnlen(name, strlen(*program));
-            if (text_starts_with(name, *program) && !version[strspn(version, "0123456789.")])
-                return true;
-        }
-        if (names_start((*each)->libraries, name))
+    for (const char *const *program = runtime->programs; program && *program; program++) {
+        const char *version = name + strnlen(name, strlen(*program));
+        if (text_starts_with(name, *program) && !version[strspn(version, "0123456789.")])
             return true;
     }
     return false;
+}
+
+bool runtime_owns_file(const char *name)
+{
+    for (const struct runtime *const *each = runtimes; *each; each++)
+        if (is_program(*each, name) || names_start((*each)->libraries, name))
+            return true;
+    return false;
+}
+
+const struct runtime *runtime_read_from(const char *path)
+{
+    const char *name = text_base_name(path);
+    for (const struct runtime *const *each = runtimes; *each; each++) {
+        const bool is_core =
+            names_start((*each)->libraries, name) && names_start((*each)->jit_files, name);
+        if ((*each)->samples_per_read && (is_core || is_program(*each, name)))
+            return *each;
+    }
+    return NULL;
 }
 
 bool runtime_owns_generated(const char *function)

@@ -44,6 +44,8 @@ struct runtime {
     struct runtime_work compilation;
     const char *const *jit_files; /* how the names of the files that `jit_hint` goes with start */
     const char *jit_hint;         /* how to get names for generated code; {pid} is filled in */
+    /* Where its memory names its functions: how many samples may gather before that is read. */
+    unsigned samples_per_read;
 };
 
 extern const struct runtime runtime_java, runtime_node, runtime_python;
@@ -56,5 +58,7 @@ const struct wait_sign *wait_sign_find(const struct wait_sign *signs, const char
 /* Whether a file, by its base name, or a generated function is part of any runtime. */
 bool runtime_owns_file(const char *name);
 bool runtime_owns_generated(const char *function);
+/* The runtime in a mapped file, if its memory names its functions; otherwise NULL. */
+const struct runtime *runtime_read_from(const char *path);
 /* Skips the mark of how far a JIT has compiled a function, as in "JS:*f", which keeps changing. */
 const char *runtime_past_tier(const char *function);

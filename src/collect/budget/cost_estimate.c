@@ -25,7 +25,10 @@ static double add_set(struct source_cost *sum, const struct target_state *target
     const double inherited = counts ? events : (double)cpuset_count(&target->sets.cpus);
     const double switches =
         fmax(load->switches - load->swaps, 0) + inputs->births / inputs->seconds;
-    const double record_ns = unit_ns(source->per_record, inputs) + cost_of_callers_ns(&set->config);
+    const uint32_t per_wake_up = set->config.group.members[0].part.attr.wakeup_events;
+    const double record_ns = unit_ns(source->per_record, inputs) +
+                             cost_of_callers_ns(&set->config) +
+                             (per_wake_up ? WAKE_UP_TIMERS * inputs->timer_ns / per_wake_up : 0);
     const double birth_ns =
         unit_ns(source->per_birth, inputs) + cost_of_tracepoint_ns(&set->config);
     const double duty = set->cycle ? set->cycle->duty : 1;

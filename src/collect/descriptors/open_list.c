@@ -24,6 +24,7 @@ enum {
     BLOCK_STACK = 16 << 10, /* switches can be a hundred times as frequent as samples */
     WAKE_STACK = 4 << 10,
     WAKE_PERIOD = 5,
+    COLUMN_STACK = 4 << 10, /* reaches from an interpreter's helpers to the running function */
     LEAST_STACK = 4 << 10,
     LEAF_STACK = 256, /* finds the caller of a leaf with no frame, which the chain skips */
     STACKS_IN_A_RING = 32,
@@ -41,6 +42,15 @@ enum call_graph call_graph_method(enum call_graph wanted)
     return symbolizer_register_mask() ? CALL_GRAPH_DWARF : CALL_GRAPH_FP;
 }
 
+static void ask_for_stack(struct perf_event_attr *attr, uint32_t size)
+{
+    if (!symbolizer_register_mask())
+        return;
+    attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attr->sample_regs_user = symbolizer_register_mask();
+    attr->sample_stack_user = size;
+}
+
 static void ask_for_callers(struct perf_event_attr *attr, enum call_graph method,
                             uint32_t stack_size)
 {
@@ -48,11 +58,7 @@ static void ask_for_callers(struct perf_event_attr *attr, enum call_graph method
         return;
     attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
     attr->exclude_callchain_kernel = attr->exclude_kernel;
-    if (symbolizer_register_mask()) {
-        attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-        attr->sample_regs_user = symbolizer_register_mask();
-        attr->sample_stack_user = method == CALL_GRAPH_DWARF ? stack_size : LEAF_STACK;
-    }
+    ask_for_stack(attr, method == CALL_GRAPH_DWARF ? stack_size : LEAF_STACK);
 }
 
 static struct event_set_config software_event_set(enum event_set_kind kind, enum ring_set ring_set,
@@ -82,8 +88,11 @@ static struct event_set_config tracker_event_set(void)
 }
 
 static struct event_set_config sampler_event_set(const struct plan_sampler *sampler,
-                                                 enum call_graph method)
+                                                 struct sampling_choice choice)
 {
+    const enum call_graph method = choice.call_graph == CALL_GRAPH_NONE && choice.samples_per_read
+                                       ? call_graph_method(CALL_GRAPH_AUTO)
+                                       : choice.call_graph;
     struct event_set_config config = {
         .kind = SET_SAMPLER,
         .ring_set = RINGS_SAMPLES,
@@ -99,6 +108,10 @@ static struct event_set_config sampler_event_set(const struct plan_sampler *samp
         attr->exclude_idle |= attr->type == PERF_TYPE_SOFTWARE;
         if (sampler->role == SAMPLER_LEADING)
             ask_for_callers(attr, method, SAMPLE_STACK);
+        else if (sampler->role != SAMPLER_DATA && choice.samples_per_read)
+            ask_for_stack(attr, COLUMN_STACK);
+        if (sampler->role == SAMPLER_LEADING)
+            attr->wakeup_events = choice.samples_per_read;
         if (sampler->role == SAMPLER_DATA) {
             attr->mmap2 = attr->mmap_data = 1;
             attr->sample_regs_user = REGISTER_MASK_STACK_POINTER;
@@ -163,6 +176,7 @@ static void add_switch_event_sets(struct open_list *list, const struct plan_view
                                            ? call_graph_method(CALL_GRAPH_AUTO)
                                            : choice.call_graph;
         ask_for_callers(&config.group.members[0].part.attr, method, BLOCK_STACK);
+        config.group.members[0].part.attr.wakeup_events = choice.samples_per_read;
         add_ring_event_set(list, config, plan);
     }
     if (choice.off_cpu && plan->abilities.kernel_mode && choice.wake_tracepoint) {
@@ -237,7 +251,7 @@ struct open_list open_list_make(const struct plan_view *plan, struct sampling_ch
     if (choice.syscalls)
         syscall_sets_add(&list, choice.tracepoints);
     for (size_t i = 0; i < plan->sampler_count; i++)
-        add_ring_event_set(&list, sampler_event_set(&plan->samplers[i], choice.call_graph), plan);
+        add_ring_event_set(&list, sampler_event_set(&plan->samplers[i], choice), plan);
     vec_each (config, &list.sets)
         tune_rate(config, choice.boost);
     for (size_t i = 1; i <= plan->group_count; i++)
@@ -307,5 +321,6 @@ bool event_set_config_same(const struct event_set_config *a, const struct event_
     return a->kind == b->kind && a->group.id == b->group.id && a->boost == b->boost &&
            a->ring_set == b->ring_set && a->reopenings == b->reopenings &&
            (a->kind == SET_COUNTERS || (first->sample_type == second->sample_type &&
+                                        first->wakeup_events == second->wakeup_events &&
                                         first->sample_stack_user == second->sample_stack_user));
 }

@@ -57,6 +57,7 @@ struct sampling_choice {
     struct syscall_tracepoints tracepoints; /* without them, calls are sampled */
     bool faults;
     uint32_t fault_period;
+    unsigned samples_per_read; /* see runtime_watch.h */
 };
 
 struct open_list {

@@ -77,6 +77,8 @@ static void take_fork(struct dispatcher *dispatcher, const struct kernel_record 
         parent = target_adopt(target, record->parent.pid, record->parent.tid, false);
     const bool found_already = tasks_find_live(&target->tasks, record->tid);
     struct thread *child = target_birth(target, parent, record->pid, record->tid, record->time);
+    if (parent && !child->process->runtime)
+        child->process->runtime = parent->process->runtime;
     waits_birth(dispatcher->waits, child);
     if (record->pid != record->parent.pid)
         programs_fork(&target->programs, parent, child, record->time);
@@ -123,6 +125,7 @@ static void take_comm(struct target_state *target, const struct kernel_record *r
         if (!thread && (thread = tasks_any_thread(&target->tasks, process)))
             tasks_change_tid(&target->tasks, thread, record->tid);
         process->in_exec = true;
+        process->runtime = NULL;
         if (may_queue_mappings(target))
             queue_add(target->queue, QUEUE_EXEC)->space.pid = record->pid;
     }
@@ -144,6 +147,8 @@ static void take_mmap(struct target_state *target, const struct kernel_record *r
     if (!may_queue_mappings(target))
         return;
     const struct kernel_mmap *mmap = &record->mmap;
+    if (mmap->executable)
+        tasks_note_file(&target->tasks, process, mmap->path);
     struct queue_space *space = &queue_add(target->queue, QUEUE_MAP)->space;
     space->pid = record->pid;
     space->mapping = (struct mapping){
@@ -221,6 +226,7 @@ static void queue_sample(struct target_state *target, const struct event_set *se
         .cpu_plus_one = (uint32_t)(record->cpu + 1),
         .duty = set->cycle ? set->cycle->duty : 1,
         .capture = {.pid = thread->process->pid,
+                    .tid = thread->tid,
                     .ip = sample->ip,
                     .in_kernel = sample->in_kernel,
                     .chain = sample->chain,

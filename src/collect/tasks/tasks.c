@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/os/clock.h"
+#include "base/runtimes/runtime.h"
 #include "base/text/text.h"
 
 enum {
@@ -109,6 +110,12 @@ struct thread *tasks_any_thread(const struct tasks *tasks, const struct task_pro
     return NULL;
 }
 
+void tasks_note_file(struct tasks *tasks, struct task_process *process, const char *path)
+{
+    if (!process->runtime && (process->runtime = runtime_read_from(path)))
+        tasks->runtime_mapped = true;
+}
+
 void tasks_load_maps(struct tasks *tasks, const struct thread *thread)
 {
     struct buffer maps = {0};
@@ -116,6 +123,10 @@ void tasks_load_maps(struct tasks *tasks, const struct thread *thread)
         struct queue_space *space = &queue_add(tasks->queue, QUEUE_MAPS)->space;
         space->pid = thread->process->pid;
         space->text = queue_copy_text(tasks->queue, maps.bytes);
+        char *rest = maps.bytes;
+        for (char *line; (line = strsep(&rest, "\n"));)
+            if (strchr(line, '/'))
+                tasks_note_file(tasks, thread->process, line);
     }
     buffer_free(&maps);
 }

@@ -24,6 +24,7 @@ struct task_process {
     bool untracked;         /* it may have spawned or mapped something without a record of it */
     bool in_exec;           /* it has begun an exec, and mapped nothing yet */
     uint64_t virtual_bytes; /* when its mappings were last read */
+    const struct runtime *runtime; /* one whose memory names its functions, or NULL */
     struct program_run run;
 };
 
@@ -153,6 +154,7 @@ struct tasks {
     uint32_t last_serial;
     uint32_t last_id;
     bool needs_maps; /* anything is sampled */
+    bool runtime_mapped; /* by some process, since the runtime watch last looked */
 };
 
 void tasks_free(struct tasks *tasks);
@@ -163,6 +165,8 @@ struct thread *tasks_add(struct tasks *tasks, struct task_process *process, pid_
 /* Adds a thread from /proc; NULL if it is gone or exiting. */
 struct thread *tasks_discover(struct tasks *tasks, pid_t pid, pid_t tid);
 void tasks_exit(struct tasks *tasks, struct thread *thread);
+/* The process has mapped a file, which may hold a runtime. */
+void tasks_note_file(struct tasks *tasks, struct task_process *process, const char *path);
 /* A thread that execs takes over its process's id. */
 void tasks_change_tid(struct tasks *tasks, struct thread *thread, pid_t tid);
 /* Frees an exited thread. The caller takes it out of `threads`. */

@@ -192,6 +192,7 @@ static bool sample_proc(struct wait_tracker *waits, struct thread *thread)
         .thread = id,
         .with_callers = true,
         .capture = {.pid = thread->process->pid,
+                    .tid = thread->tid,
                     .ip = blocked.program_counter,
                     .registers = registers,
                     .register_mask = REGISTER_MASK_STACK_POINTER | REGISTER_MASK_PROGRAM_COUNTER,

@@ -29,10 +29,16 @@ struct event_set *event_sets_add(struct event_sets *sets, const struct event_set
     return set;
 }
 
+/* System calls that a ring lost are estimated from their count, like those that were not traced. */
+static bool reports_loss(const struct event_set *set)
+{
+    return !is_counter_set(set) && set->config.kind != SET_SYSCALLS;
+}
+
 void event_sets_close_fds(struct event_sets *sets, const struct event_set *set,
                           struct event_fds *fds)
 {
-    if (!is_counter_set(set) && sets->overflowed)
+    if (reports_loss(set) && sets->overflowed)
         sets->lost += event_fds_newly_lost(fds, &sets->descriptors);
     event_fds_close(fds, &sets->descriptors);
 }
@@ -264,7 +270,7 @@ void event_sets_end_interval(struct event_sets *sets)
 uint64_t event_sets_count_lost(struct event_sets *sets)
 {
     vec_each_pointer (set, &sets->all) {
-        if (is_counter_set(set))
+        if (!reports_loss(set))
             continue;
         vec_each_pointer (inherited, &set->inherited_fds)
             sets->lost += event_fds_newly_lost(inherited, &sets->descriptors);

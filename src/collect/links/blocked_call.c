@@ -25,12 +25,18 @@ bool task_memory_read(pid_t tid, uint64_t address, void *out, size_t size)
 }
 
 /* A poll of one descriptor is how libraries read or write with a timeout. One that gives up within
- * a second only checks for news. */
+ * a second may only check for news. */
 static enum call_subject subject_of_poll(pid_t tid, const uint64_t arguments[3], bool brief,
                                          struct blocked_call *call)
 {
     struct pollfd polled;
-    if (brief || arguments[1] != 1 || !task_memory_read(tid, arguments[0], &polled, sizeof(polled)))
+    if (brief || arguments[1] != 1) {
+        call->poll_style = POLL_ARRAY;
+        call->address = arguments[0];
+        call->poll_count = arguments[1];
+        return CALL_POLL;
+    }
+    if (!task_memory_read(tid, arguments[0], &polled, sizeof(polled)))
         return CALL_OTHER;
     call->fd = polled.fd;
     return polled.events & POLLOUT ? CALL_WRITE : CALL_READ;
@@ -75,6 +81,23 @@ static enum call_subject subject_of(long number, pid_t tid, const uint64_t argum
                                task_memory_read(tid, arguments[2], &timeout, sizeof(timeout)) &&
                                    !timeout.tv_sec,
                                call);
+#ifdef SYS_select
+    case SYS_select:
+#endif
+    case SYS_pselect6:
+        call->poll_style = POLL_BITS;
+        call->poll_count = arguments[0];
+        call->address = arguments[1];
+        return CALL_POLL;
+#ifdef SYS_epoll_wait
+    case SYS_epoll_wait:
+#endif
+#ifdef SYS_epoll_pwait2
+    case SYS_epoll_pwait2:
+#endif
+    case SYS_epoll_pwait:
+        call->poll_style = POLL_EPOLL;
+        return CALL_POLL;
     default:
         return CALL_OTHER;
     }

@@ -13,12 +13,21 @@ enum call_subject {
     CALL_FILE_LOCK,
     CALL_READ,
     CALL_WRITE,
+    CALL_POLL, /* of several descriptors, or a brief one; see polled.h */
+};
+
+enum poll_style {
+    POLL_ARRAY,
+    POLL_BITS,
+    POLL_EPOLL,
 };
 
 struct blocked_call {
     enum call_subject subject;
     int fd;
-    uint64_t address;     /* of the futex word, or of fcntl's struct flock; else 0 */
+    uint64_t address; /* of the futex word, fcntl's struct flock, or what is polled; else 0 */
+    enum poll_style poll_style;
+    uint64_t poll_count;  /* of the array's entries, or of the bits */
     int futex_operation;  /* with its flags */
     uint64_t fingerprint; /* equal for calls with the same arguments and place */
 };

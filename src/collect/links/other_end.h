@@ -19,8 +19,9 @@ struct other_end {
 
 /* A zeroed one is ready. */
 struct end_finder {
-    struct map known;  /* to a struct known_end */
-    uint64_t spent_ns; /* limits searching, which pauses while this is well past the present */
+    struct map known;   /* to a struct known_end */
+    struct map crowded; /* tid → until when its polls are passed over, for their size */
+    uint64_t spent_ns;  /* limits searching, which pauses while this is well past the present */
 };
 
 struct other_end other_end_find(struct end_finder *finder, const struct tasks *tasks,

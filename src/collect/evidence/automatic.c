@@ -11,6 +11,7 @@ enum {
     WAKE_MS = 1100, /* while no evidence is on, so that a tick's wake-up usually serves */
     LINGER_S = 10,
     COSTLY_LINGER_S = 1,
+    TRIAL_MS = 1000,
     STORM_BIRTHS = 128, /* so many since the last look call for another at once */
 };
 
@@ -24,7 +25,7 @@ enum {
 
 static bool waits(const struct signs *signs)
 {
-    return signs->waiting_threads || !signs->busy_threads;
+    return signs->waiting_threads || !signs->busy_threads || signs->flushes;
 }
 
 static double fixed_cost(const struct signs *signs)
@@ -57,7 +58,8 @@ static void choose_call_graphs(struct sampling_choice *choice)
 
 static bool calls_much(const struct signs *signs)
 {
-    return signs->kernel_share >= SYSCALLS_KERNEL_SHARE && signs->births_per_s <= FEW_BIRTHS_PER_S;
+    return (signs->kernel_share >= SYSCALLS_KERNEL_SHARE || signs->flushes) &&
+           signs->births_per_s <= FEW_BIRTHS_PER_S;
 }
 
 static void choose_syscalls(struct sampling_choice *choice)
@@ -98,16 +100,30 @@ static void follow_spawning(struct automatic_evidence *automatic, const struct s
     automatic->spawns = now < automatic->spawns_until_ns;
 }
 
+/* A fast disk makes a target that flushes switch too often to follow for good, and nothing else
+ * would explain it. So it is followed now and then. Returns whether that is now. */
+static bool is_on_trial(struct automatic_evidence *automatic, const struct signs *signs,
+                        uint64_t now)
+{
+    if (signs->flushes && !switches_little(signs) && now >= automatic->next_trial_ns) {
+        const double lengths = fixed_cost(signs) / (signs->overhead_limit / 2);
+        automatic->trial_ends_ns = now + TRIAL_MS * NS_PER_MS;
+        automatic->next_trial_ns = now + (uint64_t)(lengths * TRIAL_MS * NS_PER_MS);
+    }
+    return now < automatic->trial_ends_ns;
+}
+
 void automatic_decide(struct automatic_evidence *automatic, const struct signs *signs, uint64_t now)
 {
     const uint32_t before = automatic->showing;
     const bool far_over = fixed_cost(signs) > FAR_OVER_LIMIT * signs->overhead_limit;
-    const uint64_t costly_linger_s = far_over ? 0 : COSTLY_LINGER_S;
+    const uint64_t costly_linger_s = far_over || signs->flushes ? 0 : COSTLY_LINGER_S;
+    const bool on_trial = is_on_trial(automatic, signs, now);
     automatic->showing = 0;
     follow_spawning(automatic, signs, now);
     for (const struct evidence_row *row = rows; row < rows + COUNT_OF(rows); row++) {
         const uint32_t bit = evidence_bit(row->kind) & automatic->allowed;
-        const bool affordable = !row->affordable || row->affordable(signs);
+        const bool affordable = on_trial || !row->affordable || row->affordable(signs);
         const uint64_t linger_ns = (affordable ? LINGER_S : costly_linger_s) * NS_PER_S;
         if (affordable && row->sign(signs))
             automatic->showing |= bit;

@@ -20,6 +20,8 @@ struct automatic_evidence {
     bool many_births;  /* at the last look */
     bool spawns;       /* so much that waits must do without their tracepoint */
     uint64_t spawns_until_ns;
+    uint64_t trial_ends_ns; /* until then, evidence that costs too much may be on, */
+    uint64_t next_trial_ns; /* and by this time that has been made up for */
     uint64_t first_ns;
     uint64_t ready_ns; /* a call after this looks, */
     uint64_t due_ns;   /* and one should come by this */

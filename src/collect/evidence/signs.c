@@ -1,9 +1,14 @@
 #include "collect/evidence/signs.h"
 
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/number.h"
 #include "base/os/clock.h"
+#include "base/os/file.h"
+#include "collect/links/lock_owner.h"
 #include "collect/waits/thread_times.h"
 
 enum {
@@ -14,13 +19,37 @@ enum {
 };
 
 #define BUSY_SHARE 0.8
-#define HELPER_SHARE 0.05 /* an old thread that runs less is taken for a runtime's idle helper */
+#define HELPER_SHARE 0.05      /* a runtime's idle helper runs less than this, */
+#define HELPER_WAKES_PER_S 150 /* and wakes less often */
+#define MANY_SWITCHES_PER_S 100
+/* Bytes written for each switch. A flush writes a page or a few, in up to three waits. */
+#define LEAST_FLUSHED 1024
+#define MOST_FLUSHED 16384
 #define FADE 0.8
 
 static bool is_runnable(const struct thread *thread)
 {
     struct proc_stat stat;
     return proc_thread_stat(thread->process->pid, thread->tid, &stat) && stat.state == 'R';
+}
+
+static bool waits_for_lock(const struct thread *thread)
+{
+    const pid_t pid = thread->process->pid;
+    const struct blocked_call call = blocked_call_read(pid, thread->tid);
+    return call.subject == CALL_FILE_LOCK ||
+           (call.subject == CALL_FUTEX && lock_owner_read(pid, thread->tid, &call).tid);
+}
+
+/* For a thread that is not busy. Runtimes start idle helpers, and main threads often only wait for
+ * the end; neither calls for evidence. */
+static bool has_work(const struct thread *thread, struct proc_schedule gain, uint64_t wall_ns)
+{
+    if (thread->tid == thread->process->pid)
+        return gain.switches > 0;
+    return thread->born_ns || (double)gain.running_ns >= HELPER_SHARE * (double)wall_ns ||
+           (double)gain.switches * NS_PER_S >= HELPER_WAKES_PER_S * (double)wall_ns ||
+           waits_for_lock(thread);
 }
 
 /* `weight` is how many threads this one stands for. */
@@ -36,9 +65,7 @@ static void look_at_thread(struct thread *thread, double weight, struct signs *s
     if ((double)(gain.running_ns + gain.runqueue_ns) >= BUSY_SHARE * (double)wall_ns ||
         ((gain.runqueue_ns > gain.running_ns / 4 || !gain.switches) && is_runnable(thread)))
         signs->busy_threads++;
-    else if (thread->tid == thread->process->pid
-                 ? gain.switches > 0
-                 : thread->born_ns || (double)gain.running_ns >= HELPER_SHARE * (double)wall_ns)
+    else if (has_work(thread, gain, wall_ns))
         signs->waiting_threads++;
 }
 
@@ -67,8 +94,17 @@ static void look_at_threads(struct sign_reader *reader, struct tasks *tasks, uin
     }
 }
 
+static uint64_t written_bytes(pid_t pid)
+{
+    static const char field[] = "\nwrite_bytes:";
+    char text[256];
+    const char *at =
+        file_read_start(text, sizeof(text), "/proc/%d/io", pid) ? strstr(text, field) : NULL;
+    return at ? strtoull(at + strlen(field), NULL, 10) : 0;
+}
+
 /* The oldest processes, which in time account for the children that they reap. */
-static void look_at_processes(struct sign_reader *reader, const struct tasks *tasks,
+static void look_at_processes(struct sign_reader *reader, const struct tasks *tasks, double seconds,
                               struct signs *signs)
 {
     struct sign_reader sums = {0};
@@ -80,17 +116,24 @@ static void look_at_processes(struct sign_reader *reader, const struct tasks *ta
             !proc_process_stat(thread->tid, &stat))
             continue;
         process_add_accounted(&sums.accounted, &stat);
+        if (signs->switches_per_s >= MANY_SWITCHES_PER_S)
+            sums.written_bytes += written_bytes(thread->tid);
         sums.processes ^= hash_number(thread->serial);
     }
     if (sums.processes == reader->processes) {
         const uint64_t kernel = saturating_sub(sums.accounted.kernel, reader->accounted.kernel);
         const uint64_t all = kernel + saturating_sub(sums.accounted.user, reader->accounted.user);
+        const double flushed = (double)saturating_sub(sums.written_bytes, reader->written_bytes) /
+                               fmax(signs->switches_per_s * seconds, 1);
+        signs->flushes =
+            reader->written_bytes && flushed >= LEAST_FLUSHED && flushed <= MOST_FLUSHED;
         reader->recent_kernel_ns = FADE * reader->recent_kernel_ns + (double)kernel;
         reader->recent_cpu_ns = FADE * reader->recent_cpu_ns + (double)all;
         if (reader->recent_cpu_ns >= LEAST_ACCOUNTED_MS * NS_PER_MS)
             signs->kernel_share = reader->recent_kernel_ns / reader->recent_cpu_ns;
     }
     reader->accounted = sums.accounted;
+    reader->written_bytes = sums.written_bytes;
     reader->processes = sums.processes;
 }
 
@@ -102,7 +145,7 @@ bool signs_read(struct sign_reader *reader, struct tasks *tasks, struct signs *s
     *signs = (struct signs){.births_per_s = (tasks->last_serial - reader->last_serial) / seconds};
     if (!first)
         look_at_threads(reader, tasks, now, signs);
-    look_at_processes(reader, tasks, signs);
+    look_at_processes(reader, tasks, seconds, signs);
     reader->last_serial = tasks->last_serial;
     reader->looked_ns = now;
     return !first;

@@ -10,6 +10,7 @@ struct signs {
     double kernel_share;      /* of its CPU time, from 0 to 1; 0 if it used too little to tell */
     double switches_per_s;    /* how often its threads were given a CPU */
     double births_per_s;      /* of threads and processes */
+    bool flushes;             /* most of its switches are waits for its own writes to a disk */
     bool memory_rises;        /* see process_sizes.h */
     unsigned busy_threads;    /* running or ready to, nearly all of the time */
     unsigned waiting_threads; /* the others, but for idle main threads and helpers */
@@ -21,6 +22,7 @@ struct sign_reader {
     uint64_t looked_ns;
     uint32_t last_serial;
     struct mode_split accounted;
+    uint64_t written_bytes;
     double recent_kernel_ns; /* these two fade from look to look */
     double recent_cpu_ns;
     uint64_t processes; /* a hash of those that the sum is of */

@@ -49,6 +49,21 @@ static void evidence_follows_a_lasting_sign_within_the_budget(void **state)
     assert_false(waits_after(&automatic, waiting, 12400));
 }
 
+static void a_target_that_flushes_fast_is_followed_now_and_then(void **state)
+{
+    (void)state;
+    /* This costs four times what it may. */
+    const struct signs signs = {.flushes = true, .switches_per_s = 25e3, .overhead_limit = 0.05};
+    struct automatic_evidence automatic = {.allowed = UINT32_MAX};
+    unsigned looks_on = 0;
+    for (uint64_t ms = 100; ms <= 40000; ms += 100) {
+        looks_on += waits_after(&automatic, signs, ms);
+        assert_int_equal(evidence_in(automatic.on, EVIDENCE_SYSCALLS),
+                         evidence_in(automatic.on, EVIDENCE_WAITS));
+    }
+    assert_in_range(looks_on, 80, 100);
+}
+
 static void put_file(const char *root, const char *name, const char *text)
 {
     char *path = xasprintf("%s/%s", root, name);
@@ -100,6 +115,7 @@ static void a_container_sees_only_its_part_of_a_hierarchy(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_target_that_flushes_fast_is_followed_now_and_then),
         cmocka_unit_test(evidence_follows_a_lasting_sign_within_the_budget),
         cmocka_unit_test(a_container_sees_only_its_part_of_a_hierarchy),
     };

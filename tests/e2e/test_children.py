@@ -63,9 +63,17 @@ def test_a_wait_is_followed_through_a_pipe_and_a_shell(perftop, workload):
     assert "spawner waits for its child `sleep 0.4`" in findings(summary, "waiting")[0]
 
 
-def test_the_only_child_of_a_supervisor_is_not_blamed(perftop):
-    summary = perftop.json("--summary", "--", "sh", "-c", "sleep 1; true").summary
+def test_the_only_child_of_a_supervisor_is_not_blamed(perftop, workload):
+    summary = perftop.json("--summary", "--", "sh", "-c",
+                           f"{workload('look_alikes')} timer 1000; true").summary
     assert not findings(summary, "waiting") and not findings(summary, "spawning")
+
+
+@pytest.mark.no_sanitizer
+def test_one_long_sleep_is_named_though_it_began_before_the_attach(perftop, spawn):
+    script = spawn("sh", "-c", "sleep 30; true")
+    summary = perftop.json("--summary", "--duration", 1, "-p", script.pid).summary
+    assert "sh waits for its child `sleep 30`" in findings(summary, "waiting")[0]
 
 
 def test_a_build_names_its_slow_file(perftop, workdir):

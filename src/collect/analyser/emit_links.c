@@ -4,8 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#define FUTEX_SPREAD UINT64_C(8) /* between the words of one condition or rwlock */
+
 enum {
-    OBJECT_NAMES_MOST = 4096 /* later objects go without a name */
+    OBJECT_NAME_SIZE = 256,
+    OBJECT_NAMES_MOST = 4096, /* later objects go without a name */
 };
 
 static uint32_t other_stack(struct emitted_symbols *emitted, const struct thread_places *places,
@@ -26,17 +29,34 @@ static uint32_t other_stack(struct emitted_symbols *emitted, const struct thread
     return (uint32_t)(place >> 32);
 }
 
+/* A struct or an array may hold several futexes. Only the first that is met goes by its name alone.
+ */
+static bool is_first_futex(struct thread_places *places, const struct queue_link *link,
+                           const struct data_object *variable)
+{
+    const uint64_t key = map_pair((uint32_t)link->pid, variable->id);
+    if (!map_get(&places->objects, key) && places->objects.count < OBJECT_NAMES_MOST)
+        map_put(&places->objects, key, link->address);
+    return link->address + FUTEX_SPREAD - map_get(&places->objects, key) <= 2 * FUTEX_SPREAD;
+}
+
 void emit_link(struct emitted_symbols *emitted, struct thread_places *places,
                const struct queue_link *link)
 {
     struct record record = {.type = RECORD_LINK, .link = link->record};
     struct link_record *out = &record.link;
-    char address[24];
+    char text[OBJECT_NAME_SIZE];
     if (link->address) {
         const struct data_object *object =
             symbolizer_locate_data(emitted->symbolizer, link->pid, link->address);
-        snprintf(address, sizeof(address), "0x%" PRIx64, link->address);
-        out->object = object->kind == DATA_GLOBAL ? object->name : address;
+        out->object = text;
+        if (object->kind != DATA_GLOBAL)
+            snprintf(text, sizeof(text), "0x%" PRIx64, link->address);
+        else if (out->kind == LINK_FUTEX && !is_first_futex(places, link, object))
+            snprintf(text, sizeof(text), "%s at 0x%" PRIx64, object->name,
+                     link->address & ~(FUTEX_SPREAD - 1));
+        else
+            out->object = object->name;
     }
     const uint64_t name = hash_bytes(out->object, strlen(out->object));
     if (places->objects.count < OBJECT_NAMES_MOST)

@@ -1,5 +1,5 @@
 /* Takes in links and ended waits. Both become buckets, and a wait that is far longer than those
- * before it at its place is also kept by itself, with its time. */
+ * before it at its place, or is long and comes alone, is also kept by itself, with its time. */
 #pragma once
 
 #include "model/storage/snapshot_storage.h"
@@ -8,6 +8,8 @@
 struct slow_wait_log {
     struct map places; /* stack → index in `usual`, plus one */
     VEC(struct usual_wait) usual;
+    struct map threads; /* the same, for `habits` */
+    VEC(struct wait_habit) habits;
     VEC(struct slow_wait) slow; /* the latest, oldest first */
 };
 
@@ -19,5 +21,5 @@ void wait_end_fill_bucket(struct bucket *bucket, const struct wait_end_record *e
 /* `sequence` is that of the snapshot which the interval will make. */
 void slow_waits_take(struct slow_wait_log *log, const struct bucket *bucket,
                      const struct wait_end_record *end, uint64_t sequence);
-void slow_waits_publish(const struct slow_wait_log *log, struct snapshot_storage *storage);
+void slow_waits_publish(struct slow_wait_log *log, struct snapshot_storage *storage);
 void slow_waits_free(struct slow_wait_log *log);

@@ -3,6 +3,7 @@
 #include "base/os/clock.h"
 #include "base/text/text.h"
 #include "model/diagnose/rules/rules.h"
+#include "model/diagnose/wait_graph/unowned_locks.h"
 #include "model/storage/sample_scan.h"
 
 #define MAX_CANDIDATES (2 * (size_t)DIAGNOSIS_MAX_THREADS)
@@ -214,6 +215,7 @@ static struct ruled_readings find_all(const struct judged_waits *judged, struct 
 {
     const struct subject_figures whole = evidence_gather(judged, NULL);
     struct wait_links links = wait_links_of(judged->snapshot, judged->window);
+    unowned_locks_mark(&links, judged);
     struct inquiry inquiry = {
         judged->snapshot, judged->window, window_span(judged->window), judged, &whole, &links, 0};
     struct ruled_readings found = {0};

@@ -52,14 +52,29 @@ double evidence_activity(const struct snapshot *snapshot, enum window window,
            fmax(percent_off_cpu(snapshot, span, thread, THREAD_RUNQUEUE_NS), 0);
 }
 
+/* A main thread that only waits for the end does not count. */
+static bool is_alone(const struct judged_waits *judged, const struct thread_wait *wait)
+{
+    const struct snapshot *snapshot = judged->snapshot;
+    if (snapshot->thread_count != 2 || wait->thread == snapshot->threads ||
+        wait->pid != snapshot->threads->pid || wait->row.reason != REASON_SLEEP)
+        return snapshot->thread_count == 1;
+    vec_each (other, &judged->waits)
+        if (other->thread == snapshot->threads && other->row.rank == WAIT_IDLE &&
+            other->site->call && strstr(other->site->call, "join"))
+            return true;
+    return false;
+}
+
 /* What a lone thread waits for again and again is what the target waits for. */
-static bool is_habit(const struct snapshot *snapshot, enum span span,
+static bool is_habit(const struct judged_waits *judged, enum span span,
                      const struct thread_wait *wait)
 {
+    const struct snapshot *snapshot = judged->snapshot;
     const double count = snapshot->waits_estimated
                              ? count_of(snapshot, span, wait->thread, KNOWN_CONTEXT_SWITCHES)
                              : wait->row.samples;
-    return snapshot->thread_count == 1 && count >= LEAST_SAMPLES && wait->row.reason != REASON_POLL;
+    return count >= LEAST_SAMPLES && wait->row.reason != REASON_POLL && is_alone(judged, wait);
 }
 
 static void gather_waits(struct subject_figures *evidence, const struct snapshot *snapshot,
@@ -68,7 +83,7 @@ static void gather_waits(struct subject_figures *evidence, const struct snapshot
     struct heaviest sites = {0};
     vec_each (wait, &judged->waits)
         if (wait->thread == evidence->thread &&
-            (wait->row.rank == WAIT_STALL || is_habit(snapshot, span, wait)))
+            (wait->row.rank == WAIT_STALL || is_habit(judged, span, wait)))
             heaviest_add(&sites, wait_site_place(wait->site, wait->row.reason), wait,
                          wait->row.weight);
     evidence->stall = heaviest_take(&sites, 0);

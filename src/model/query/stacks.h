@@ -26,14 +26,18 @@ struct waker {
     uint32_t stack; /* from which it wakes the waiter, or 0 */
 };
 
-/* One wait that was far longer than is usual at its stack. */
+/* One wait that was far longer than is usual at its stack, or that is long and came alone. */
 struct slow_wait {
     uint64_t sequence; /* of the snapshot in whose interval it ended */
     uint32_t thread;
     uint32_t stack;
     enum wait_reason reason;
     double ns;
-    double usual_ns;
+    double usual_ns; /* NAN for one that only came alone */
+    /* Of its thread, so far. */
+    double thread_long_ns;
+    double thread_long_waits;
+    double thread_waits;
     double began_s; /* since the start */
 };
 

@@ -164,6 +164,52 @@ static void test_a_peer_is_named_with_what_it_does(void **state)
     assert_holds(diagnosis_of_target(stream_tick(*state), WINDOW_TOTAL).text, "; meanwhile db ");
 }
 
+/* Three threads wait on a semaphore. It is posted by thread 100, or by the waiters in turn. */
+static struct diagnosis read_semaphore(struct stream *stream, bool in_turn)
+{
+    const char *const frames = "run;enter;libc.so.6!sem_wait";
+    start(stream);
+    for (int32_t i = 0; i < 3; i++) {
+        const uint32_t thread = stream_thread(stream, STREAM_PID, STREAM_PID + 1 + i, "worker");
+        end_waits(stream, thread, frames, "futex", 30, 22 * MS, 0);
+        const struct link_record look = {
+            thread,        stream_stack(stream, frames), LINK_FUTEX, "gate", 20 * MS, 0, "", 0,
+            REASON_UNKNOWN};
+        const struct link_record wake = {
+            thread, look.stack, LINK_WAKE,     "", 0, STREAM_PID + (in_turn ? 1 + (i + 1) % 3 : 0),
+            "",     0,          REASON_UNKNOWN};
+        for (int looks = 0; looks < 33; looks++)
+            stream_send(stream, (struct record){RECORD_LINK, .link = look});
+        stream_send(stream, (struct record){RECORD_LINK, .link = wake});
+    }
+    return diagnosis_of_target(stream_tick(stream), WINDOW_TOTAL);
+}
+
+static void test_a_semaphore_whose_waiters_wake_one_another_is_a_lock(void **state)
+{
+    assert_holds(read_semaphore(*state, true).text,
+                 "and 2 more wait for gate in enter, about 66% of the time; they hold it in turn");
+}
+
+static void test_a_semaphore_that_another_thread_posts_is_not(void **state)
+{
+    assert_int_equal(read_semaphore(*state, false).kind, DIAGNOSIS_NONE);
+}
+
+static void test_a_lone_long_wait_is_marked_at_a_lock_but_not_in_a_timer(void **state)
+{
+    const uint32_t thread = start(*state);
+    const uint32_t timer = stream_thread(*state, STREAM_PID, STREAM_PID + 1, "timer");
+    const uint32_t pool = stream_thread(*state, STREAM_PID, STREAM_PID + 2, "pool");
+    end_waits(*state, thread, "match;libc.so.6!pthread_mutex_lock", "futex", 1, 120 * MS, 120 * MS);
+    end_waits(*state, timer, "tick;libc.so.6!usleep", "sleep", 1, 120 * MS, 120 * MS);
+    end_waits(*state, pool, "take;libc.so.6!pthread_cond_wait", "futex", 1, 120 * MS, 120 * MS);
+    struct slow_waits stalls = slow_waits_of(stream_tick(*state));
+    assert_int_equal(stalls.all.count, 1);
+    assert_int_equal(stalls.all.items->thread, thread);
+    vec_free(&stalls.all);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -174,6 +220,9 @@ int main(void)
         STREAM_TEST(test_backends_wait_for_one_another_at_their_own_lock),
         STREAM_TEST(test_long_waits_at_an_otherwise_free_lock_are_stalls),
         STREAM_TEST(test_a_full_pipe_before_a_slow_stage_is_no_stall),
+        STREAM_TEST(test_a_semaphore_whose_waiters_wake_one_another_is_a_lock),
+        STREAM_TEST(test_a_semaphore_that_another_thread_posts_is_not),
+        STREAM_TEST(test_a_lone_long_wait_is_marked_at_a_lock_but_not_in_a_timer),
         STREAM_TEST(test_a_peer_is_named_with_what_it_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

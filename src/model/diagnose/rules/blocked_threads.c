@@ -1,6 +1,12 @@
-/* A thread that is kept from running: by a queue for the CPU, a lock or a device. */
+/* A thread that is kept from running: by a queue for the CPU, a lock, a device, or a loop in which
+ * it sleeps until it can go on. */
 #include "model/diagnose/rules/rules.h"
+#include "model/diagnose/wait_graph/activity.h"
+#include "model/diagnose/wait_graph/name_words.h"
 #include "model/query/function_names.h"
+#include "model/storage/sample_scan.h"
+
+#define LEAST_TRIES 3
 
 static const char *remedy_for(const struct thread_wait *wait)
 {
@@ -63,4 +69,96 @@ bool read_blocked(const struct subject_figures *evidence, struct finding *findin
     finding->function = site->frame_count ? site->frames[0] : NULL;
     buffer_add_text(&finding->next, remedy_for(evidence->stall));
     return true;
+}
+
+/* Only its names tell such a loop from a timer. */
+static const struct function *retry_loop_of(const struct inquiry *inquiry,
+                                            const struct thread_wait *wait)
+{
+    if (!wait->thread || wait->row.reason != REASON_SLEEP || wait->row.rank == WAIT_IDLE)
+        return NULL;
+    const struct function *place = wait_function(inquiry->snapshot, wait->row.stack);
+    const bool takes_lock =
+        function_has_word(place, NAMES("lock", "spinlock", "trylock", "acquire")) &&
+        !function_has_word(place, NAMES("hold", "holder", "holding", "held", "with", "under"));
+    /* The sleep of some work that is retried, further down, is not the loop's. */
+    const char *const *retries = NAMES("retry", "retries", "retrying", "backoff", "back_off");
+    const bool only_sleeps = function_has_word(place, NAMES("sleep", "msleep", "nap", "delay"));
+    return takes_lock || function_has_word(place, retries) ||
+                   (only_sleeps && site_has_word(wait->site, retries))
+               ? place
+               : NULL;
+}
+
+/* If just one other thread is active, what it does is worth knowing. */
+static void phrase_meanwhile(struct buffer *out, const struct inquiry *inquiry,
+                             const double *waited, const struct map *ended)
+{
+    const struct snapshot *snapshot = inquiry->snapshot;
+    const struct snapshot_thread *other = NULL;
+    for (size_t i = 0; i < snapshot->thread_count; i++) {
+        const struct snapshot_thread *thread = &snapshot->threads[i];
+        if (waited[i] >= LEAST_WAITING ||
+            (map_get(ended, thread->id) < LEAST_TRIES &&
+             evidence_activity(snapshot, inquiry->window, thread) < LEAST_WAITING))
+            continue;
+        if (other)
+            return;
+        other = thread;
+    }
+    if (!other)
+        return;
+    struct activity_sums tally = {0};
+    struct buffer lead = {0};
+    activity_add_thread(&tally, inquiry, other);
+    buffer_add_text(&lead, "; meanwhile ");
+    phrase_subject(&lead, snapshot, other);
+    buffer_add_text(&lead, " mostly");
+    phrase_activity(out, buffer_text(&lead), activity_take_dominant(&tally));
+    buffer_free(&lead);
+}
+
+void find_retry_loops(const struct inquiry *inquiry, struct findings *findings)
+{
+    const struct snapshot *snapshot = inquiry->snapshot;
+    struct heaviest places = {0};
+    vec_each (wait, &inquiry->judged->waits) {
+        const struct function *function = retry_loop_of(inquiry, wait);
+        if (function)
+            heaviest_add_item(&places, function, wait->row.weight);
+    }
+    /* Where a holder was found, the sleep that is named for a lock may be the holder's. */
+    const struct function *place = heaviest_take(&places, 0);
+    if (!place || inquiry->kinds_found & KIND(WAITING))
+        return;
+    double *waited = xcalloc(snapshot->thread_count, sizeof(*waited));
+    vec_each (wait, &inquiry->judged->waits)
+        if (retry_loop_of(inquiry, wait) == place)
+            waited[wait->thread - snapshot->threads] +=
+                percent_of_window(inquiry, wait->row.weight);
+    struct map ended = waits_ended_by_thread(snapshot, inquiry->window);
+    size_t longest = 0;
+    size_t count = 0;
+    for (size_t i = 0; i < snapshot->thread_count; i++) {
+        if (map_get(&ended, snapshot->threads[i].id) < LEAST_TRIES)
+            waited[i] = 0;
+        count += waited[i] >= LEAST_WAITING;
+        longest = waited[i] > waited[longest] ? i : longest;
+    }
+    if (count) {
+        /* Beside threads that work, one that retries may hold nothing up. */
+        const bool aside = count == 1 && inquiry->whole->cpu >= CPU_BOUND;
+        struct finding *finding =
+            findings_add(findings, &snapshot->threads[longest], waited[longest] / (aside ? 2 : 1));
+        finding->function = place;
+        phrase_waiters(&finding->text, snapshot, finding->thread, count);
+        phrase_place(&finding->text, " by sleeping again and again in ", place);
+        buffer_printf(&finding->text, ", %s%.0f%% of the time",
+                      snapshot->waits_estimated ? "about " : "", fmin(waited[longest], 100));
+        phrase_meanwhile(&finding->text, inquiry, waited, &ended);
+        buffer_add_text(&finding->next,
+                        "find why its tries fail, and block on the event rather than sleep");
+    }
+    map_free(&ended);
+    free(waited);
 }

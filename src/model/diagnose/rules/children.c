@@ -2,6 +2,7 @@
 #include "base/os/clock.h"
 #include "base/text/text.h"
 #include "model/diagnose/rules/rules.h"
+#include "model/diagnose/wait_graph/activity.h"
 #include "model/programs/command_line.h"
 #include "model/query/threads.h"
 #include "model/storage/sample_scan.h"
@@ -86,13 +87,55 @@ static double awaited_share(const struct inquiry *inquiry, const struct snapshot
                                                                     : 0;
 }
 
+/* The one wait that is not for a child or its output, if that is the timed sleep of a whole
+ * process. A service under a supervisor would wait for work instead, or have threads. */
+static const struct thread_wait *only_sleep(const struct inquiry *inquiry)
+{
+    const struct thread_wait *sleep = NULL;
+    vec_each (wait, &inquiry->judged->waits) {
+        const enum wait_reason reason = wait->row.reason;
+        if (!wait->thread || percent_of_window(inquiry, wait->row.weight) < LEAST_WAITING ||
+            reason == REASON_CHILD || reason == REASON_SIGNAL || reason == REASON_PIPE)
+            continue;
+        if (sleep || reason != REASON_SLEEP || wait->thread->tid != wait->pid ||
+            wait->row.samples > 1)
+            return NULL;
+        sleep = wait;
+    }
+    return sleep;
+}
+
+/* A script that is held up by a single child, which may have started before perftop did. */
+static void find_only_child(const struct inquiry *inquiry, struct findings *findings)
+{
+    const struct snapshot_thread *parent = inquiry->snapshot->threads;
+    const struct thread_wait *sleep = only_sleep(inquiry);
+    if (!sleep || sleep->pid == parent->pid || has_busy_thread(inquiry))
+        return;
+    double ns = 0;
+    vec_each (wait, &inquiry->judged->waits)
+        if (wait->thread == parent && wait->row.reason != REASON_SLEEP)
+            ns += wait->row.weight;
+    const double share = percent_of_window(inquiry, fmin(ns, sleep->row.weight));
+    if (share < LEAST_WAITING || inquiry->judged->seconds < LEAST_JUDGED_S)
+        return;
+    struct finding *finding = findings_add(findings, NULL, share);
+    phrase_subject(&finding->text, inquiry->snapshot, parent);
+    buffer_add_text(&finding->text, " waits for its child ");
+    phrase_command(&finding->text, sleep->thread->name, sleep->thread->command);
+    buffer_printf(&finding->text, " about %.0f%% of the time, in one long sleep", share);
+    buffer_add_text(&finding->next, "shorten that sleep, or wait for the event instead");
+}
+
 void find_sleeping_child(const struct inquiry *inquiry, struct findings *findings)
 {
     const struct snapshot_program *program = most_awaited(inquiry);
     const double share = awaited_share(inquiry, program);
     if (!program || share < LEAST_WAITING ||
-        inquiry->snapshot->seconds[inquiry->span] < LEAST_JUDGED_S)
+        inquiry->snapshot->seconds[inquiry->span] < LEAST_JUDGED_S) {
+        find_only_child(inquiry, findings);
         return;
+    }
     const struct program_figures *total = &program->figures[SPAN_TOTAL];
     struct finding *finding = findings_add(findings, NULL, share);
     struct buffer *out = &finding->text;

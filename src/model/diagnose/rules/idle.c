@@ -1,7 +1,9 @@
 /* A target in which nothing stands out: it is idle, or too little is known. */
 #include "base/os/clock.h"
+#include "base/text/text.h"
 #include "model/diagnose/rules/rules.h"
 #include "model/diagnose/wait_graph/activity.h"
+#include "model/diagnose/wait_graph/unowned_locks.h"
 #include "model/storage/sample_scan.h"
 
 #define IDLE_CPU 2              /* percent of one */
@@ -47,6 +49,20 @@ static bool waits_for_child(const struct inquiry *inquiry)
     return false;
 }
 
+/* Waits that may hold the target up, for all that can be seen of them; or NULL. */
+static const char *hidden_waits(const struct inquiry *inquiry)
+{
+    vec_each (wait, &inquiry->judged->waits) {
+        if (wait->site->frame_count && text_starts_with(wait->site->frames[0]->name, "runtime."))
+            return "what its goroutines wait for cannot be seen; Go's block profile shows that";
+        if (inquiry->snapshot->waits_estimated && wait->row.rank == WAIT_PLAIN &&
+            wait->row.weight > wait->present_ns / 2 && site_is_semaphore_or_futex(wait->site))
+            return "whether its threads wait for work or for one another cannot be seen; run as "
+                   "root";
+    }
+    return NULL;
+}
+
 /* Says how long the threads wait for locks and disks, or `none` if that is next to nothing. */
 static void phrase_hold_ups(struct buffer *out, const struct inquiry *inquiry, const char *none)
 {
@@ -78,6 +94,8 @@ void find_idle(const struct inquiry *inquiry, struct findings *findings)
     if (inquiry->snapshot->thread_count == 1 && waits_for_child(inquiry))
         buffer_add_text(&finding->unseen,
                         "it waits for a child that is not measured; add that to -p");
+    else if (hidden_waits(inquiry))
+        buffer_add_text(&finding->unseen, hidden_waits(inquiry));
     buffer_add_text(&finding->next, "measure it while it has work to do");
 }
 
@@ -95,6 +113,8 @@ void explain_thin_evidence(const struct inquiry *inquiry, struct buffer *out)
         buffer_printf(out,
                       "threads wait in %s, and it cannot be seen whether for a lock or for work",
                       doubtful_wait(inquiry));
+    else if (hidden_waits(inquiry))
+        buffer_printf(out, "the target uses %.0f%% of a CPU; %s", cpu, hidden_waits(inquiry));
     else {
         buffer_printf(out, "nothing stands out: the target uses %.0f%% of a CPU, and ", cpu);
         if (inquiry->judged->seconds > 0)

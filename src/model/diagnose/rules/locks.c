@@ -11,7 +11,7 @@ static uint64_t by_lock(const struct inquiry *inquiry, const struct wait_link *l
     const struct wait_site *site = site_at(inquiry, link->stack);
     const bool held = link->kind == LINK_LOCK && site->nature != NATURE_WORK &&
                       site->nature != NATURE_HOUSEKEEPING;
-    if (!held && !(link->kind == LINK_FUTEX && site_is_lock(site)))
+    if (!held && !link->as_lock && !(link->kind == LINK_FUTEX && site_is_lock(site)))
         return 0;
     return hash_text(link->object) ^ (link->object[0] == '/' ? 0 : (uint32_t)link->thread->pid);
 }

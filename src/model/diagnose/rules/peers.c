@@ -1,5 +1,6 @@
 /* A thread that waits for another process: for a server's reply, or for a pipe's other end. */
 #include "model/diagnose/rules/rules.h"
+#include "model/diagnose/wait_graph/name_words.h"
 #include "model/diagnose/wait_graph/waiters.h"
 #include "model/storage/sample_scan.h"
 
@@ -7,11 +8,22 @@
 #define LEAST_REPLIES_PER_S 1.2 /* rarer wakes may be timeouts */
 #define BUSY_PERCENT 50
 
+/* A pair of sockets has no server. A target that hands one end to a helper is its client, unless
+ * its names say otherwise. */
+static bool awaits_reply(const struct inquiry *inquiry, const struct wait_link *link)
+{
+    if (link->kind != LINK_INPUT || !link->other || strcmp(link->object, "socket") != 0)
+        return link->kind == LINK_REPLY;
+    return link->thread->pid == inquiry->snapshot->threads->pid &&
+           !site_has_word(site_at(inquiry, link->stack),
+                          NAMES("serve", "server", "listen", "listener", "idle", "next"));
+}
+
 static uint64_t by_peer(const struct inquiry *inquiry, const struct wait_link *link)
 {
     const bool pipe = strcmp(link->object, "pipe") == 0;
     /* A server that waits for its clients is idle, and pipes within the target make a pipeline. */
-    const bool counts = link->kind == LINK_REPLY || (link->kind == LINK_OUTPUT && !pipe) ||
+    const bool counts = awaits_reply(inquiry, link) || (link->kind == LINK_OUTPUT && !pipe) ||
                         (pipe && link->other_tid && !link->other);
     return counts && site_at(inquiry, link->stack)->nature != NATURE_HOUSEKEEPING
                ? hash_text(link->object) ^ link->kind ^
@@ -29,7 +41,7 @@ static bool holds_up(const struct inquiry *inquiry, const struct waiters *waiter
     map_free(&ended);
     const bool peer_works = waiters->other && (waiters->activity.reason == REASON_NONE ||
                                                waiters->activity.reason == REASON_DISK);
-    return first->kind == LINK_OUTPUT || peer_works || (first->kind == LINK_REPLY && answered);
+    return first->kind == LINK_OUTPUT || peer_works || (awaits_reply(inquiry, first) && answered);
 }
 
 static void explain_peer(const struct inquiry *inquiry, const struct waiters *waiters,
@@ -51,7 +63,7 @@ static void explain_peer(const struct inquiry *inquiry, const struct waiters *wa
         phrase_other(out, inquiry->snapshot, peer);
     else
         buffer_add_text(out, "the other end");
-    buffer_add_text(out, first->kind == LINK_REPLY    ? " to answer on "
+    buffer_add_text(out, awaits_reply(inquiry, first) ? " to answer on "
                          : first->kind == LINK_OUTPUT ? " to read from "
                                                       : " to write to ");
     if (strcmp(first->object, "pipe") == 0 || strcmp(first->object, "socket") == 0)
@@ -74,7 +86,8 @@ static void explain_peer(const struct inquiry *inquiry, const struct waiters *wa
     else
         buffer_add_text(&finding->next, "speed up the other end, or do other work meanwhile");
     if (!peer)
-        buffer_add_text(&finding->unseen, "no process that can be seen from here has that end");
+        buffer_add_text(&finding->unseen,
+                        "no other process that can be seen from here has that end");
 }
 
 void find_peers(const struct inquiry *inquiry, struct findings *findings)

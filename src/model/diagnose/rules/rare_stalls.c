@@ -25,10 +25,12 @@ static bool in_window(const struct inquiry *inquiry, const struct slow_wait *sta
     return inquiry->window == WINDOW_TOTAL || stall->sequence == inquiry->snapshot->sequence;
 }
 
-/* A pipe that fills up before a slow stage is that stage's doing. */
+/* A pipe that fills up before a slow stage is that stage's doing. Waits for a lock or a disk with
+ * no usual length are left to find_long_waits, which asks for more of them. */
 static bool counts(const struct inquiry *inquiry, const struct slow_wait *stall)
 {
     return in_window(inquiry, stall) &&
+           (!isnan(stall->usual_ns) || stall->reason == REASON_SLEEP) &&
            !(stall->reason == REASON_PIPE && inquiry->kinds_found & KIND(STAGE));
 }
 
@@ -38,6 +40,38 @@ static void phrase_length(struct buffer *out, double ns)
         buffer_printf(out, "%.1f s", ns / NS_PER_S);
     else
         buffer_printf(out, "%.*f ms", ns < NS_PER_MS ? 2 : ns < 10 * NS_PER_MS, ns / NS_PER_MS);
+}
+
+static void name_holder(const struct inquiry *inquiry, uint32_t stack, struct finding *finding)
+{
+    struct heaviest holders = {0};
+    struct activity_sums tally = {0};
+    double whole = 0;
+    vec_each (link, &inquiry->links->all)
+        if (link->kind == LINK_LOCK && link->other_tid && link->thread == finding->thread &&
+            link->stack == stack) {
+            heaviest_add(&holders, (uint32_t)link->other_tid, link, link->ns);
+            activity_add_link(&tally, inquiry, link);
+            whole += link->ns;
+        }
+    const struct wait_link *holder = heaviest_take(&holders, 0.6 * whole);
+    const struct activity activity = activity_take_dominant(&tally);
+    const struct wait_link *waker =
+        finding->thread ? wait_links_waker(inquiry->links, finding->thread, stack) : NULL;
+    struct buffer *out = &finding->text;
+    if (holder) {
+        buffer_add_text(out, "; ");
+        phrase_other(out, inquiry->snapshot, holder);
+        buffer_add_text(out, " holds ");
+        phrase_lock(out, holder->object);
+        phrase_activity(out, " while it", activity);
+        finding->function = activity.function ? activity.function : finding->function;
+    } else if (waker) {
+        buffer_add_text(out, "; the lock is released by ");
+        phrase_other(out, inquiry->snapshot, waker);
+    } else {
+        buffer_add_text(&finding->unseen, "its holder could not be seen");
+    }
 }
 
 static void describe(const struct inquiry *inquiry, const struct slow_waits *stalls,
@@ -65,8 +99,14 @@ static void describe(const struct inquiry *inquiry, const struct slow_waits *sta
                       : i + 1 < count ? " and "
                                       : "; ");
     phrase_subject(out, inquiry->snapshot, finding->thread);
-    buffer_add_text(out, " usually waits there for ");
-    phrase_length(out, last->usual_ns);
+    if (isnan(last->usual_ns)) {
+        buffer_add_text(out, " has few waits that long");
+    } else {
+        buffer_add_text(out, " usually waits there for ");
+        phrase_length(out, last->usual_ns);
+    }
+    if (last->reason == REASON_FUTEX || last->reason == REASON_FILE_LOCK)
+        name_holder(inquiry, last->stack, finding);
     buffer_add_text(&finding->next, "find what differs at those times, or give the call a timeout");
 }
 
@@ -78,11 +118,12 @@ static void find(const struct inquiry *inquiry, struct findings *findings, bool 
     struct heaviest places = {0};
     vec_each (stall, &stalls.all)
         if (counts(inquiry, stall))
-            heaviest_add(&places, stall->stack, stall, stall->ns);
+            heaviest_add(&places, map_pair(stall->thread, stall->stack), stall, stall->ns);
     const struct slow_wait *worst = heaviest_take(&places, 0);
     struct slow_waits there = {0};
     vec_each (stall, &stalls.all)
-        if (worst && counts(inquiry, stall) && stall->stack == worst->stack)
+        if (worst && counts(inquiry, stall) && stall->stack == worst->stack &&
+            stall->thread == worst->thread)
             vec_push(&there.all, *stall);
     const double percent = percent_of_window(inquiry, places.best_weight);
     if (there.all.count && (percent >= WEIGHTY_PERCENT) == weighty) {
@@ -132,44 +173,12 @@ static bool has_other_reading(const struct inquiry *inquiry, const struct thread
                               const struct slow_waits *stalls)
 {
     vec_each (stall, &stalls->all)
-        if (stall->stack == wait->row.stack && in_window(inquiry, stall))
+        if (stall->stack == wait->row.stack && counts(inquiry, stall))
             return true;
     /* A wait includes the time queued after waking, so that may be all that makes it long. */
     return percent_of_window(inquiry, wait->row.weight) >= LEAST_WAITING ||
            percent_of_window(inquiry, wait->thread->values[THREAD_RUNQUEUE_NS][inquiry->span]) >=
                LEAST_WAITING;
-}
-
-static void name_holder(const struct inquiry *inquiry, const struct thread_wait *wait,
-                        struct finding *finding)
-{
-    struct heaviest holders = {0};
-    struct activity_sums tally = {0};
-    double whole = 0;
-    vec_each (link, &inquiry->links->all)
-        if (link->kind == LINK_LOCK && link->other_tid && link->thread == wait->thread &&
-            link->stack == wait->row.stack) {
-            heaviest_add(&holders, (uint32_t)link->other_tid, link, link->ns);
-            activity_add_link(&tally, inquiry, link);
-            whole += link->ns;
-        }
-    const struct wait_link *holder = heaviest_take(&holders, 0.6 * whole);
-    const struct activity activity = activity_take_dominant(&tally);
-    const struct wait_link *waker = wait_links_waker(inquiry->links, wait->thread, wait->row.stack);
-    struct buffer *out = &finding->text;
-    if (holder) {
-        buffer_add_text(out, "; ");
-        phrase_other(out, inquiry->snapshot, holder);
-        buffer_add_text(out, " holds ");
-        phrase_lock(out, holder->object);
-        phrase_activity(out, " while it", activity);
-        finding->function = activity.function ? activity.function : finding->function;
-    } else if (waker) {
-        buffer_add_text(out, "; the lock is released by ");
-        phrase_other(out, inquiry->snapshot, waker);
-    } else {
-        buffer_add_text(&finding->unseen, "its holder could not be seen");
-    }
 }
 
 /* A lock that is otherwise free leaves no short waits to compare the long ones with. */
@@ -202,7 +211,7 @@ void find_long_waits(const struct inquiry *inquiry, struct findings *findings)
     buffer_add_text(out, disk ? " on the disk" : " on a lock");
     phrase_place(out, " in ", finding->function);
     if (!disk)
-        name_holder(inquiry, worst, finding);
+        name_holder(inquiry, worst->row.stack, finding);
     buffer_add_text(&finding->next, disk ? "move that work off this thread, or do less at once"
                                          : "hold the lock for less time");
 }

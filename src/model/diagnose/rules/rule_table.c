@@ -18,6 +18,7 @@ const struct diagnosis_rule diagnosis_rules[] = {
      .explains = KIND(CPU) | KIND(RUNQUEUE)},
     {DIAGNOSIS_WAITING, SHOWN_IN_WAITS, .find = find_held_locks, .explains = OWN_TIME},
     {DIAGNOSIS_WAITING, SHOWN_IN_WAITS, .find = find_own_locks, .explains = KIND(BLOCKED)},
+    {DIAGNOSIS_WAITING, SHOWN_IN_WAITS, .find = find_retry_loops, .explains = KIND(BLOCKED)},
     {DIAGNOSIS_STAGE, SHOWN_IN_WAITS, .find = find_stages, .explains = OWN_TIME},
     {DIAGNOSIS_STALL, SHOWN_IN_WAITS, .find = find_stalls, .explains = KIND(BLOCKED)},
     {DIAGNOSIS_WAITING, SHOWN_IN_WAITS, .find = find_peers, .explains = KIND(BLOCKED)},

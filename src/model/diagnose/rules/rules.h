@@ -29,7 +29,8 @@ extern const struct diagnosis_rule diagnosis_rules[];
 target_rule find_held_locks, find_own_locks, find_stages, find_peers, find_stalls,
     find_slight_stalls, find_long_waits;
 
-/* held_up.c */
+/* blocked_threads.c */
+target_rule find_retry_loops;
 subject_rule read_runqueue, read_blocked;
 
 /* on_cpu.c */

@@ -62,7 +62,7 @@ static double busy_percent(const struct stage_graph *graph, const struct stage *
 static bool is_queue(const struct inquiry *inquiry, const struct wait_link *link)
 {
     if (link->kind == LINK_FUTEX)
-        return site_at(inquiry, link->stack)->nature != NATURE_LOCK;
+        return !link->as_lock && site_at(inquiry, link->stack)->nature != NATURE_LOCK;
     return (link->kind == LINK_INPUT || link->kind == LINK_OUTPUT) &&
            (link->other || strcmp(link->object, "pipe") == 0);
 }

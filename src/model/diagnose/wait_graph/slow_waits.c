@@ -1,7 +1,13 @@
 #include "model/diagnose/wait_graph/slow_waits.h"
 
+#include "base/os/clock.h"
+#include "model/diagnose/subject_figures.h"
 #include "model/diagnose/wait_graph/wait_links.h"
 #include "model/storage/snapshot_storage.h"
+
+#define MOST_LONG_SHARE 0.3 /* of the time: more is no stall, but the thread's usual state */
+#define WAITS_PER_STALL 20
+#define BUSY_PERCENT 50
 
 /* The stacks at which a thread waits for a server, or for room to write. */
 static struct map requests_of(const struct snapshot *snapshot)
@@ -15,9 +21,26 @@ static struct map requests_of(const struct snapshot *snapshot)
     return requests;
 }
 
+/* For a wait with no short ones at its place to compare it with. Unless it is for a lock or a disk,
+ * its thread must otherwise be hard at work, as a timer is not. */
+static bool breaks_habit(const struct snapshot *snapshot, const struct slow_wait *wait)
+{
+    const ptrdiff_t thread = snapshot_find_thread(snapshot, wait->thread);
+    if (thread < 0 || wait->thread_long_ns > MOST_LONG_SHARE * snapshot->elapsed_s * NS_PER_S)
+        return false;
+    if (wait->reason == REASON_FUTEX || wait->reason == REASON_FILE_LOCK ||
+        wait->reason == REASON_DISK)
+        return true;
+    return wait->reason == REASON_SLEEP &&
+           (wait->thread_waits >= WAITS_PER_STALL * wait->thread_long_waits ||
+            evidence_activity(snapshot, WINDOW_TOTAL, &snapshot->threads[thread]) >= BUSY_PERCENT);
+}
+
 static bool holds_up(const struct snapshot *snapshot, const struct slow_wait *wait,
                      const struct map *requests)
 {
+    if (isnan(wait->usual_ns) && !breaks_habit(snapshot, wait))
+        return false;
     const enum wait_nature nature = wait_site_of(snapshot, wait->stack).nature;
     return nature != NATURE_HOUSEKEEPING &&
            (wait->reason == REASON_SLEEP || wait->reason == REASON_DISK ||

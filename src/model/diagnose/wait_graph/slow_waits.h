@@ -1,5 +1,5 @@
-/* Stalls: waits that were far longer than is usual at their place, and that held a thread up. A
- * long wait for work is no stall. */
+/* Stalls: waits that were far longer than is usual at their place or for their thread, and that
+ * held the thread up. A long wait for work is no stall. */
 #pragma once
 
 #include "base/vec.h"

@@ -14,6 +14,7 @@ struct wait_link {
     const struct snapshot_thread *other; /* NULL outside the target */
     uint32_t other_stack;
     enum wait_reason other_reason; /* REASON_NONE if it was running */
+    bool as_lock;                  /* see unowned_locks.h */
     double ns;                     /* estimated; 0 for LINK_WAKE */
     double count;                  /* of looks, or of sampled wakes */
 };

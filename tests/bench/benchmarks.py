@@ -35,6 +35,7 @@ class Settings:
     pairs: int
     window_s: int
     quick: bool
+    runs: int
 
     def dashboard(self, *options: str) -> list[str]:
         return [str(self.perftop), "-F", "999", "-d", "1", *options]

@@ -9,7 +9,7 @@ import re
 import shutil
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -88,11 +88,12 @@ def _count_lines(log: Path) -> Callable[[], float]:
 
 
 @contextlib.contextmanager
-def postgresql() -> Iterator[Server]:
-    """Under pgbench -S, with four clients."""
+def postgresql(load: Sequence[str] = ("-S", "-c", "4")) -> Iterator[Server]:
+    """Under pgbench, with these options."""
     programs = _find("initdb", *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")))
     programs = programs.resolve().parent
     here = os.getcwd()
+    shutil.rmtree("data", ignore_errors=True)
     _run(programs / "initdb", "--no-sync", "--auth=trust", "--locale=C", "-U", "bench", "data")
     address = ["-h", here, "-U", "bench", "-p", "5432"]
     with _background(programs / "postgres", "-D", "data", "-k", here, "-h", "", "-p", "5432",
@@ -100,7 +101,7 @@ def postgresql() -> Iterator[Server]:
                      "-c", "log_min_messages=panic") as server:
         _wait_until_it_answers(programs / "pg_isready", *address, "-d", "postgres")
         _run(programs / "pgbench", *address, "-i", "postgres")
-        with _background(programs / "pgbench", *address, "-S", "-c", "4", "-T", "3600", "--log",
+        with _background(programs / "pgbench", *address, *load, "-T", "3600", "--log",
                          "postgres") as client:
             log = Path(f"pgbench_log.{client.pid}")
             _wait_until_it_answers("test", "-s", log)

@@ -319,6 +319,7 @@ void file_events_emit(const struct file_events *events, struct record_sink sink)
                       .reason = event->absence ? event->absence : "",
                       .user_only = event->attr && event->attr->exclude_kernel,
                       .hardware = event->attr && is_hardware(event->attr),
+                      .hidden = id == events->user_time || id == events->system_time,
                       .from_samples = !event->exact && !event->absence}};
         sink.take(sink.context, &record);
     }

@@ -89,16 +89,26 @@ static struct file_thread *thread_of(struct file_threads *threads,
                : add_thread(threads, record->pid, record->tid, find_thread(threads, record->pid));
 }
 
+static void define(struct file_threads *threads, struct file_thread *thread)
+{
+    thread->id = ++threads->last_id;
+    thread->counts = xcalloc(threads->events->all.count + 1, sizeof(double));
+    threads->alive++;
+    announce(threads, thread);
+}
+
 struct file_thread *file_threads_measured(struct file_threads *threads,
                                           const struct kernel_record *record)
 {
     struct file_thread *thread = thread_of(threads, record);
-    if (!thread->id) {
-        thread->id = ++threads->last_id;
-        thread->counts = xcalloc(threads->events->all.count + 1, sizeof(double));
-        threads->alive++;
-        announce(threads, thread);
+    /* A process goes by the name of its main thread, which may have no samples. */
+    struct file_thread *first = thread->id ? NULL : find_thread(threads, thread->pid);
+    if (first && !first->id) {
+        define(threads, first);
+        activate(threads, first);
     }
+    if (!thread->id)
+        define(threads, thread);
     activate(threads, thread);
     return thread;
 }
@@ -159,6 +169,7 @@ void file_threads_rename(struct file_threads *threads, const struct kernel_recor
     if (record->comm.exec && threads->events->has_switches && thread->state == SWITCH_UNKNOWN) {
         file_threads_measured(threads, record);
         thread->state = SWITCH_RUNNING;
+        thread->switched = true;
         thread->since_ns = now;
         thread->cpu = record->cpu;
     }
@@ -193,6 +204,7 @@ void file_threads_switch(struct file_threads *threads, const struct kernel_recor
                                                    .began_ns = thread->blocked_at_ns,
                                                    .count = 1,
                                                    .cpu_plus_one = (uint32_t)thread->cpu + 1}});
+    thread->switched = true;
     if (out)
         file_threads_count(threads, thread, record->cpu, threads->events->switch_count, 1);
     thread->state = !out                               ? SWITCH_RUNNING
@@ -231,7 +243,7 @@ static bool close_thread(struct file_threads *threads, struct file_thread *threa
 {
     if (thread->id) {
         account(threads, thread, now, true);
-        const bool timed = threads->events->has_thread_times && thread->tid > 0;
+        const bool timed = threads->events->has_thread_times && thread->switched;
         emit_counts(threads, RECORD_THREAD_COUNTS, thread->id, thread->counts,
                     timed ? thread->values : NULL);
         memset(thread->values, 0, sizeof(thread->values));

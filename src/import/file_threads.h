@@ -26,6 +26,7 @@ struct file_thread {
     double *counts; /* by event id, once it has an id */
 
     enum switch_state state;
+    bool switched;     /* its state has been known at some time */
     uint64_t since_ns; /* up to when its time in that state is accounted for */
     uint64_t blocked_at_ns;
     int cpu;

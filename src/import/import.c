@@ -8,6 +8,7 @@
 
 #include "base/number.h"
 #include "base/os/clock.h"
+#include "base/text/text.h"
 #include "import/file_samples.h"
 
 #define INTERVAL_NS NS_PER_S
@@ -118,12 +119,22 @@ static uint64_t latest_unix_ns(const struct import *import, uint64_t time)
 }
 
 /* The command that perf ran, if its own command line shows where that begins. */
-static const char *command_of(const struct perf_header *header)
+static const char *command_of(const struct perf_header *header, const struct kernel_record *first)
 {
-    const char *own = header->command ? strstr(header->command, " -- ") : NULL;
-    return own && !header->system_wide ? own + strlen(" -- ")
-           : header->command           ? header->command
-                                       : "perf record";
+    const char *line = header->command ? header->command : "perf record";
+    const char *dashes = strstr(line, " -- ");
+    if (dashes)
+        return dashes + strlen(" -- ");
+    for (const char *word = line; first->type == KERNEL_COMM && (word = strchr(word, ' '));) {
+        word++;
+        const size_t length = strcspn(word, " ");
+        const char *slash = memrchr(word, '/', length);
+        const char *name = slash ? slash + 1 : word;
+        if (text_starts_with(name, first->comm.name) &&
+            name + strlen(first->comm.name) == word + length)
+            return word;
+    }
+    return line;
 }
 
 static void start_run(struct import *import, const struct kernel_record *first)
@@ -136,13 +147,14 @@ static void start_run(struct import *import, const struct kernel_record *first)
     import->started = true;
     import->start_time = first->time;
     const struct run_record run = {
-        .start_unix_ns = header->has_wall_clock || !import->written_unix_ns
-                             ? latest_unix_ns(import, first->time)
-                             : import->written_unix_ns,
+        .start_unix_ns =
+            header->has_wall_clock || !import->written_unix_ns
+                ? latest_unix_ns(import, first->time)
+                : import->written_unix_ns - saturating_sub(header->last_sample_time, first->time),
         .scope = cpus      ? SCOPE_CPUS
                  : command ? SCOPE_COMMAND
                            : SCOPE_PROCESSES,
-        .command = cpus && header->command ? header->command : command_of(header),
+        .command = command || !header->command ? command_of(header, first) : header->command,
         .tag = "",
         .cpu_model = header->cpu_model ? header->cpu_model : "",
         .cpu_count = header->cpu_count,

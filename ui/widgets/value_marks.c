@@ -20,7 +20,7 @@ const char *event_mark(const struct snapshot_event *event, enum span span)
         return "?";
     if (figures->status == STATUS_PARTIAL)
         return ">";
-    return figures->coverage < whole ? "~" : NULL;
+    return figures->coverage < whole || event->from_samples ? "~" : NULL;
 }
 
 bool metric_is_rough(const struct snapshot_metric *metric, enum span span)
@@ -48,7 +48,8 @@ const char *metric_mark(const struct snapshot_metric *metric, enum span span)
 {
     if (metric->low_coverage[span])
         return "?";
-    return metric->partial[span] || metric_is_rough(metric, span) ? "~" : NULL;
+    return metric->partial[span] || metric->from_samples || metric_is_rough(metric, span) ? "~"
+                                                                                          : NULL;
 }
 
 const char *column_mark(const struct snapshot *snapshot, const struct column *column,

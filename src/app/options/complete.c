@@ -1,11 +1,13 @@
 #include "app/options/complete.h"
 
+#include <glob.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
 #include "app/modes/list.h"
 #include "app/options/option_table.h"
+#include "app/pipeline/replay.h"
 #include "base/text/text.h"
 #include "target/process_list.h"
 
@@ -96,6 +98,20 @@ static const struct option_row *read_option(const char *word, size_t *pending)
     return row;
 }
 
+/* Once a word has a dot, a file of samples is likelier than a command. */
+static bool begins_file_of_samples(const char *word)
+{
+    char *pattern = xasprintf("%s*", word);
+    glob_t matches = {0};
+    bool found = false;
+    if (strchr(word, '.') && !strchr(word, '/') && glob(pattern, 0, NULL, &matches) == 0)
+        for (size_t i = 0; i < matches.gl_pathc && !found; i++)
+            found = replay_recognises(matches.gl_pathv[i]);
+    globfree(&matches);
+    free(pattern);
+    return found;
+}
+
 void complete_words(struct buffer *out, char *const *words, size_t count)
 {
     const struct option_row *row = NULL;
@@ -103,6 +119,8 @@ void complete_words(struct buffer *out, char *const *words, size_t count)
     for (size_t i = 0; i + 1 < count; i++) {
         if (pending) {
             pending--;
+        } else if (replay_recognises(words[i])) {
+            continue;
         } else if (words[i][0] != '-' || strcmp(words[i], "--") == 0) {
             buffer_printf(out, "command %zu\n", i + (words[i][0] == '-'));
             return;
@@ -119,6 +137,8 @@ void complete_words(struct buffer *out, char *const *words, size_t count)
     }
     if (pending && row) {
         offer_values(&partial, row);
+    } else if (begins_file_of_samples(partial.word)) {
+        buffer_add_text(out, "files\n");
     } else if (partial.word[0] && partial.word[0] != '-') {
         buffer_printf(out, "command %zu\n", count - 1);
     } else {

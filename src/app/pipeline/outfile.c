@@ -10,6 +10,7 @@
 
 #include "app/stderr_message.h"
 #include "base/os/file.h"
+#include "import/import.h"
 #include "stream/recording.h"
 
 enum {
@@ -54,7 +55,7 @@ static bool is_recording(const char *path)
 {
     char start[sizeof(RECORDING_SIGNATURE)] = {0};
     return file_read_start(start, sizeof(start), "%s", path) &&
-           memcmp(start, RECORDING_SIGNATURE, sizeof(start)) == 0;
+           (memcmp(start, RECORDING_SIGNATURE, sizeof(start)) == 0 || import_recognises(start));
 }
 
 static bool open_path(struct outfile *file, struct error *err)

@@ -27,6 +27,7 @@ enum perf_feature {
     FEATURE_CPU_MODEL = 8,
     FEATURE_COMMAND = 11,
     FEATURE_EVENTS = 12,
+    FEATURE_SAMPLE_TIMES = 21,
     FEATURE_DIRECTORY = 24,
     FEATURE_WALL_CLOCK = 29,
 };
@@ -179,6 +180,10 @@ static void take_feature(struct perf_header *header, uint64_t feature, struct he
         break;
     case FEATURE_EVENTS:
         take_event_names(header, &bytes);
+        break;
+    case FEATURE_SAMPLE_TIMES: /* the first, then the last */
+        take_number(&bytes, sizeof(uint64_t));
+        header->last_sample_time = take_number(&bytes, sizeof(uint64_t));
         break;
     case FEATURE_DIRECTORY:
         header->is_directory = true;

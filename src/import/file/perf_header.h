@@ -55,6 +55,7 @@ struct perf_header {
     char *cpu_model;
     char *command;
     uint32_t cpu_count;
+    uint64_t last_sample_time; /* or 0 */
     bool has_wall_clock;
     uint64_t wall_clock_offset; /* from the records' times to nanoseconds since 1970 */
     bool system_wide;

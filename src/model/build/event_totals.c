@@ -252,6 +252,21 @@ static void close_margins(struct event_totals *totals)
     }
 }
 
+/* Nothing says for how long a sampled event had a counter, and its samples are taken to fall at
+ * random. A time that is derived from a sampled clock has that clock's period. */
+static void rate_sampled(const struct event_totals *totals, struct counted_event *event,
+                         enum span span)
+{
+    const struct counted_event *source = event;
+    vec_each (clock, &totals->events)
+        if (!source->shown.sampled && clock->shown.sampled && clock->shown.unit.kind == UNIT_NS)
+            source = clock;
+    struct event_figures *figures = &event->shown.figures[span];
+    const double period = source->shown.figures[span].count / (double)source->samples[span];
+    figures->coverage = NAN;
+    figures->margin = period >= 1 ? MARGIN_ERRORS * sqrt(figures->count * (period - 1)) : NAN;
+}
+
 void totals_close(struct event_totals *totals, const struct closed_interval *interval)
 {
     vec_each (event, &totals->events) {
@@ -269,6 +284,9 @@ void totals_close(struct event_totals *totals, const struct closed_interval *int
         event->open_samples = 0;
     }
     close_margins(totals);
+    vec_each (event, &totals->events)
+        for (enum span span = 0; span < SPAN_COUNT && event->shown.from_samples; span++)
+            rate_sampled(totals, event, span);
 }
 
 void totals_zero(struct event_totals *totals)

@@ -149,6 +149,8 @@ SECTION(event, struct snapshot_event)
         {"margin_percent", REAL(margin)},
         {"user_only", FLAG(item->user_only)},
         {"low_coverage", FLAG(figures->low_coverage)},
+        {"estimated", FLAG(true), .absent = !item->from_samples, .unit = "",
+         .measure = {"estimated", item->name}},
         {"reason", TEXT_OR_NULL(reason)},
         {"stddev", REAL(item->stddev), .absent = !snapshot->runs},
         {COUNT(item->stddev), .absent = !snapshot->runs, .unit = item->unit.name,

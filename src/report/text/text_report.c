@@ -93,7 +93,7 @@ static void add_event(const struct report *report, struct grid *grid,
     const bool clock = event->unit.kind == UNIT_NS;
     struct buffer text = {0};
     grid_add(grid, event->name);
-    buffer_add_text(&text, estimate ? "~" : "");
+    buffer_add_text(&text, estimate || event->from_samples ? "~" : "");
     if (clock)
         buffer_printf(&text, "%.2f ms", figures->count / 1e6);
     else if (event->fractional)
@@ -113,6 +113,7 @@ static void add_event(const struct report *report, struct grid *grid,
 
     buffer_truncate(&text, 0);
     add_remark(&text, event->user_only, "user only");
+    add_remark(&text, event->from_samples, "estimate from samples");
     add_remark(&text, estimate && !figures->low_coverage, "estimate");
     add_remark(&text, estimate && isnan(figures->margin), "margin unknown");
     add_remark(&text, figures->low_coverage, "coverage too low to trust");
@@ -216,6 +217,7 @@ static void write_metrics(const struct report *report)
         struct buffer remarks = {0};
         add_remark(&remarks, strcasecmp(metric->label, metric->name) != 0, metric->label);
         add_remark(&remarks, metric->user_only, "user only");
+        add_remark(&remarks, metric->from_samples, "estimate from samples");
         add_remark(&remarks, metric->low_coverage[report->span], "coverage too low to trust");
         add_remark(&remarks, metric->partial[report->span], "partial");
         grid_add_built(&grid, &remarks);

@@ -213,6 +213,8 @@ static void describe(const struct pane *pane, size_t index, struct buffer *out)
         buffer_printf(out, ", scaled from %s counted in %s of the time",
                       format_exact(figures->raw).text,
                       format_percent(100 * figures->coverage).text);
+    if (event->from_samples)
+        buffer_add_text(out, ", estimated from samples");
     if (event->user_only)
         buffer_add_text(out, ", user mode only");
     if (event->reason && *event->reason)

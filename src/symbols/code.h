@@ -72,6 +72,12 @@ struct stack_capture {
     size_t memory_size;
 };
 
+/* A lock of a language's own, such as a Java monitor. */
+struct runtime_lock {
+    uint64_t address;
+    pid_t holder; /* a tid, or 0 if it is not known */
+};
+
 struct data_object {
     uint32_t id; /* 1, 2, 3... as lookups first return them */
     enum data_kind kind;

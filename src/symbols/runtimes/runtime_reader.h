@@ -79,6 +79,9 @@ struct runtime_reader {
                              const struct runtime_frame *frame, struct frame_state *registers);
     /* After the last frame. It may rewrite the user frames and `truncated`. */
     void (*finish)(void *state, struct runtime_stack *stack);
+
+    /* For a thread that was just seen waiting on a futex: the lock behind that, if there is one. */
+    bool (*awaited_lock)(void *state, pid_t tid, struct runtime_lock *lock);
 };
 
 /* The address in the process of a symbol that the runtime's file exports, or 0. */

@@ -2,6 +2,7 @@
 
 #include "base/os/clock.h"
 #include "symbols/runtimes/hotspot/java_frames.h"
+#include "symbols/runtimes/hotspot/monitors.h"
 
 enum {
     EPOCH_MS = 200,
@@ -13,6 +14,7 @@ struct hotspot {
     struct code_cache code;
     struct method_cache methods;
     struct frame_reader frames;
+    struct java_threads threads;
     bool keeps_frame_pointers;
 
     /* Of the last frame that was named. */
@@ -27,6 +29,7 @@ static void close_vm(void *state)
     code_cache_clear(&hotspot->code);
     method_cache_clear(&hotspot->methods);
     vec_free(&hotspot->frames.codelets.notable);
+    java_threads_free(&hotspot->threads);
     free(hotspot);
 }
 
@@ -63,11 +66,16 @@ static void *open_vm(struct runtime_process *process)
     return call_stub ? refuse(process) : NULL;
 }
 
+static void update_epoch(struct hotspot *hotspot)
+{
+    hotspot->vm.epoch = 1 + clock_now() / (EPOCH_MS * NS_PER_MS);
+}
+
 static void begin_stack(void *state, struct runtime_stack *stack)
 {
     (void)stack;
     struct hotspot *hotspot = state;
-    hotspot->vm.epoch = 1 + clock_now() / (EPOCH_MS * NS_PER_MS);
+    update_epoch(hotspot);
     hotspot->awaits_step = false;
     if (hotspot->code.bytes + hotspot->methods.bytes > MAX_CACHE_BYTES) {
         code_cache_clear(&hotspot->code);
@@ -111,6 +119,13 @@ static enum step_result step_frame(void *state, struct runtime_stack *stack,
     return STEP_FAILED;
 }
 
+static bool awaited_lock(void *state, pid_t tid, struct runtime_lock *lock)
+{
+    struct hotspot *hotspot = state;
+    update_epoch(hotspot);
+    return monitor_awaited(&hotspot->threads, &hotspot->vm, tid, lock);
+}
+
 const struct runtime_reader hotspot_reader = {
     .language = LANGUAGE_JAVA,
     .title = "Java",
@@ -123,4 +138,5 @@ const struct runtime_reader hotspot_reader = {
     .begin = begin_stack,
     .name = name_frame,
     .step = step_frame,
+    .awaited_lock = awaited_lock,
 };

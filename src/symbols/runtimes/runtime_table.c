@@ -9,17 +9,19 @@
 #include "base/text/text.h"
 #include "symbols/elf/binary.h"
 #include "symbols/elf/elf_exports.h"
+#include "symbols/runtimes/cpython/cpython.h"
 #include "symbols/runtimes/v8/v8_reader.h"
 
 enum {
     MAX_DESCRIPTORS = 8, /* the collector needs the rest for its events */
     EAGER_OPENS = 256,   /* after so many, a runtime that has not started is asked once a tick */
     NOTICE_STACKS = 20,
-    NOTICE_PERCENT = 2,
+    NOTICE_PERCENT = 10,
     CAVEAT_PERCENT = 10,
 };
 
 static const struct runtime_reader *const readers[] = {
+    &cpython_reader,
     &v8_reader,
     NULL,
 };

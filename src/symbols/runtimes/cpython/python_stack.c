@@ -1,0 +1,302 @@
+#include "symbols/runtimes/cpython/python_stack.h"
+
+#include "base/runtimes/runtime.h"
+#include "base/text/text.h"
+
+enum {
+    MAX_GUESSED_CALLERS = 8,
+    FRAME_STACK_CHUNK = 16 << 10,
+    STACK_AND_PC = 2, /* the registers that /proc gives of a blocked thread */
+};
+
+struct join {
+    struct python_process *python;
+    struct runtime_stack *stack;
+    const struct code_function *natives[STACK_MAX_FRAMES]; /* as the unwinder left them */
+    size_t native_count;
+    size_t live;                   /* the frames of the chain before this one have been passed */
+    struct python_frame outermost; /* the last Python frame that was added */
+};
+
+static const struct code_function *function_of(struct python_process *python,
+                                               struct python_code *code)
+{
+    if (code->function)
+        return code->function;
+    char *name = python->has_trampolines ? xasprintf("py::%s:%s", code->name, code->file)
+                                         : xstrdup(code->name);
+    code->function = runtime_intern(
+        python->process,
+        &(struct runtime_function){
+            .name = name, .file = code->file, .line = code->first_line, .module = code->file});
+    free(name);
+    return code->function;
+}
+
+static void add_python(struct join *join, struct python_frame frame)
+{
+    struct runtime_stack *stack = join->stack;
+    join->outermost = frame;
+    if (frame.code->is_shim)
+        return;
+    if (!stack->count)
+        stack->address = python_code_line(&join->python->codes, frame.code, frame.instruction);
+    runtime_add(stack, function_of(join->python, frame.code));
+}
+
+static void add_unverified(struct join *join)
+{
+    join->outermost.code = NULL;
+    runtime_add_unverified(join->python->process, join->stack);
+}
+
+/* The chain's length if the frame is not in it. An `address` of 0 matches any. */
+static size_t index_in_chain(const struct join *join, uint64_t address,
+                             const struct python_code *code)
+{
+    const struct python_chain *chain = &join->python->chain;
+    size_t i = join->live;
+    while (i < chain->count &&
+           (chain->frames[i].code != code || (address && chain->frames[i].address != address)))
+        i++;
+    return i;
+}
+
+/* Adds the chain's frames from `first` to the next entry from C. */
+static void add_live(struct join *join, size_t first)
+{
+    const struct python_chain *chain = &join->python->chain;
+    for (join->live = first; join->live < chain->count;) {
+        add_python(join, chain->frames[join->live]);
+        if (chain->frames[join->live++].is_entry)
+            return;
+    }
+}
+
+static bool is_marker_of(const struct eval_call *call, uint64_t address)
+{
+    return address >= call->stack_start && address < call->stack_end;
+}
+
+enum caller {
+    CALLER_UNKNOWN,
+    CALLER_IS_C,
+    CALLER_FOUND,
+};
+
+/* A frame that has returned lingers, and says where its caller was. Another function may lie there
+ * by now, so that one counts only if it is known to make such a call. */
+static enum caller lingering_caller(struct python_process *python, const struct eval_call *call,
+                                    struct python_frame *frame)
+{
+    struct python_frame lingering;
+    struct python_frame caller = {0};
+    const bool lingers = python_frame_read(&python->frames, frame->address, &lingering) &&
+                         lingering.code == frame->code;
+    if (lingers && (lingering.is_entry || is_marker_of(call, lingering.previous)))
+        return CALLER_IS_C;
+    const struct python_chain *chain = &python->chain;
+    if (!lingers || !python_frame_read(&python->frames, lingering.previous, &caller)) {
+        size_t i = 0;
+        while (i < chain->count && frame->address - chain->frames[i].address - 1 >= PYTHON_PAGE)
+            i++;
+        caller = i < chain->count ? chain->frames[i] : (struct python_frame){0};
+    }
+    if (!caller.code ||
+        !python_history_allows(&python->history, &python->codes, caller.code, frame->code))
+        return CALLER_UNKNOWN;
+    *frame = caller;
+    return CALLER_FOUND;
+}
+
+/* After a gap, the live frames that lie below the sampled one on the frame stack. The nearest is
+ * left out, as the likeliest to have changed. */
+static void add_after_gap(struct join *join, uint64_t address)
+{
+    const struct python_chain *chain = &join->python->chain;
+    add_unverified(join);
+    for (size_t i = join->live; address && i < chain->count; i++) {
+        if (address - chain->frames[i].address - 1 >= FRAME_STACK_CHUNK)
+            continue;
+        if (!chain->frames[i].is_entry)
+            add_live(join, i + 1);
+        return;
+    }
+}
+
+/* Adds the frames of one call of the eval loop, from `frame` outwards. `outer` is where the next
+ * call of the loop stands, whose frames are not this one's. */
+static void add_from(struct join *join, const struct eval_call *call, struct python_frame frame,
+                     const struct eval_position *outer)
+{
+    struct python_process *python = join->python;
+    for (size_t guesses = 0; !join->stack->truncated;) {
+        const size_t live = index_in_chain(join, frame.address, frame.code);
+        const bool is_live = live < python->chain.count;
+        if (is_live && !frame.instruction)
+            frame.instruction = python->chain.frames[live].instruction;
+        frame.address = is_live ? python->chain.frames[live].address : frame.address;
+        add_python(join, frame);
+        if (is_live) {
+            join->live = live + 1;
+            if (!python->chain.frames[live].is_entry)
+                add_live(join, live + 1);
+            return;
+        }
+        const struct python_call *seen =
+            python_history_find(&python->history, frame.address, frame.code);
+        if (!python_inlines_calls(&python->layout) || (seen && (seen->is_entry || !seen->caller)))
+            return;
+        enum caller caller = CALLER_FOUND;
+        if (seen && (!seen->caller->is_shim || guesses++ < STACK_MAX_FRAMES))
+            frame = (struct python_frame){.address = seen->caller_address, .code = seen->caller};
+        else
+            caller = guesses++ < MAX_GUESSED_CALLERS ? lingering_caller(python, call, &frame)
+                                                     : CALLER_UNKNOWN;
+        if (caller == CALLER_UNKNOWN)
+            add_after_gap(join, outer->frame && frame.address - outer->frame < FRAME_STACK_CHUNK &&
+                                        index_in_chain(join, outer->frame, outer->code) ==
+                                            python->chain.count
+                                    ? 0
+                                    : frame.address);
+        if (caller != CALLER_FOUND || (frame.address == outer->frame && frame.code == outer->code))
+            return;
+    }
+}
+
+/* Where the C stack was cut short, the Python frames go on. Returns whether they reach the first.
+ */
+static bool add_rest(struct join *join)
+{
+    const struct python_chain *chain = &join->python->chain;
+    struct python_frame frame = join->outermost;
+    for (size_t steps = 0; frame.code && steps < STACK_MAX_FRAMES; steps++) {
+        const bool is_last_passed = join->live &&
+                                    chain->frames[join->live - 1].address == frame.address &&
+                                    chain->frames[join->live - 1].code == frame.code;
+        const size_t live =
+            is_last_passed ? join->live - 1 : index_in_chain(join, frame.address, frame.code);
+        if (live < chain->count) {
+            for (size_t i = live + 1; i < chain->count; i++)
+                add_python(join, chain->frames[i]);
+            return chain->is_whole;
+        }
+        const struct python_call *seen =
+            python_history_find(&join->python->history, frame.address, frame.code);
+        if (!seen || !seen->caller)
+            return seen != NULL;
+        frame = (struct python_frame){.address = seen->caller_address, .code = seen->caller};
+        add_python(join, frame);
+    }
+    return false;
+}
+
+static void add_native(struct join *join, const struct native_frame *native)
+{
+    const struct python_process *python = join->python;
+    const bool is_last = native + 1 == python->natives.items + python->natives.count;
+    for (size_t i = native->first; i < (is_last ? join->native_count : native[1].first); i++)
+        runtime_add(join->stack, join->natives[i]);
+}
+
+/* Of the interpreter's own functions, only those that say what a thread waits for are kept. It
+ * uses condition variables for the GIL alone, which gives take_gil its name in a stripped build. */
+static void add_if_wait(struct join *join, const struct native_frame *native)
+{
+    struct python_process *python = join->python;
+    const struct native_frame *callee = native > python->natives.items ? native - 1 : NULL;
+    struct runtime_stack *stack = join->stack;
+    if (stack->count == stack->first_user ||
+        stack->frames[stack->count - 1]->language == LANGUAGE_PYTHON)
+        return;
+    const char *called = callee && callee->function ? callee->function->name : "";
+    const char *name = native->function->name;
+    if (strstr(called, "pthread_cond_") && strstr(called, "wait"))
+        name = "take_gil";
+    else if (text_starts_with(name, "take_gil") || !wait_sign_find(runtime_python.wait_signs, name))
+        return;
+    struct module_info *module = (struct module_info *)python->process->file->module;
+    runtime_add(
+        stack, name == native->function->name
+                   ? native->function
+                   : &registry_placeholder(python->process->registry, module, name, false)->public);
+}
+
+/* What starts a process or a thread says nothing. A program that embeds Python does. */
+static bool is_startup(const struct join *join, const struct native_frame *native)
+{
+    const struct native_frame *end = join->python->natives.items + join->python->natives.count;
+    for (; native + 1 < end; native++)
+        if (native->role == NATIVE_OTHER &&
+            (!native->function || !names_start(NAMES("libc.", "libc-", "libpthread", "ld-"),
+                                               text_base_name(native->function->module->path))))
+            return false;
+    return true;
+}
+
+static void add_eval(struct join *join, const struct eval_position *positions, size_t index)
+{
+    struct python_process *python = join->python;
+    const struct eval_position *position = &positions[index];
+    const struct eval_position *outer = position + 1;
+    /* On its way in or out, the loop still has the registers of the call before it. */
+    if (position->code && position->code == outer->code && position->frame == outer->frame &&
+        !python->calls.items[index].site)
+        return;
+    if (position->code)
+        add_from(join, &python->calls.items[index],
+                 (struct python_frame){.address = position->frame,
+                                       .code = position->code,
+                                       .instruction = position->instruction},
+                 outer);
+    else if (python->calls.items[index].site || !outer->code)
+        add_unverified(join);
+}
+
+/* A thread that /proc shows blocked has few registers to go by, but its chain stands still. */
+static bool stands_still(const struct join *join)
+{
+    const struct python_process *python = join->python;
+    size_t entries = 0;
+    for (size_t i = 0; i < python->chain.count; i++)
+        entries += python->chain.frames[i].is_entry;
+    return __builtin_popcountll(join->stack->capture->register_mask) <= STACK_AND_PC &&
+           (join->stack->truncated ? entries >= python->calls.count
+                                   : entries == python->calls.count);
+}
+
+void python_stack_join(struct python_process *python, struct runtime_stack *stack)
+{
+    struct frame_state sampled;
+    if (!python->calls.count || !frame_step_start(&sampled, stack->capture))
+        return;
+    python_chain_read(&python->frames, stack->capture->tid, sampled.memory_start, &python->chain);
+    python_history_add(&python->history, &python->chain);
+    struct join join = {.python = python, .stack = stack, .native_count = stack->count};
+    memcpy(join.natives, stack->frames, stack->count * sizeof(join.natives[0]));
+    const bool still = stands_still(&join);
+    struct eval_position positions[STACK_MAX_FRAMES + 1] = {0};
+    for (size_t i = 0; !still && i < python->calls.count; i++)
+        positions[i] = eval_locate(python->scores, &python->frames, &python->history,
+                                   &python->chain, &python->calls.items[i]);
+
+    const bool cut_short = stack->truncated;
+    stack->truncated = false;
+    stack->count = stack->first_user;
+    size_t passed = 0;
+    vec_each (native, &python->natives) {
+        if (passed == python->calls.count && !cut_short && is_startup(&join, native))
+            break;
+        if (native->role == NATIVE_EVAL && still)
+            add_live(&join, join.live);
+        else if (native->role == NATIVE_EVAL)
+            add_eval(&join, positions, native->call);
+        else if (native->role == NATIVE_INTERPRETER && !passed)
+            add_if_wait(&join, native);
+        else if (native->role == NATIVE_OTHER)
+            add_native(&join, native);
+        passed += native->role == NATIVE_EVAL;
+    }
+    if (cut_short && !add_rest(&join))
+        stack->truncated = true;
+}

@@ -1,0 +1,173 @@
+"""Python programs with known profiles. usage: cases.py CASE SECONDS [ARGUMENT]
+
+Each case spends 75% of its time in `heavy` or under `first`, and 25% in `light` or under `second`.
+"""
+
+import hashlib
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+BLOCK = bytes(30_000)
+
+
+def heavy(rounds: int) -> int:
+    total = 0
+    for i in range(rounds):
+        total += i * i % 7  # the hot line
+    return total
+
+
+def light(rounds: int) -> int:
+    total = 0
+    for i in range(rounds):
+        total += i * i % 7
+    return total
+
+
+def first(rounds: int) -> None:
+    for _ in range(3):
+        heavy(rounds)
+
+
+def second(rounds: int) -> None:
+    light(rounds)
+
+
+def split(rounds: int = 20_000) -> None:
+    first(rounds)
+    second(rounds)
+
+
+def alternate() -> None:
+    """About 50 microseconds in each call."""
+    for _ in range(100):
+        split(1000)
+
+
+def hash_first() -> None:
+    hashlib.sha512(BLOCK)
+    hashlib.sha512(BLOCK)
+    hashlib.sha512(BLOCK)
+
+
+def hash_second() -> None:
+    hashlib.md5(BLOCK)
+
+
+def extension() -> None:
+    """Each caller has a hash of its own, so the native leaf tells which one is right."""
+    for _ in range(100):
+        hash_first()
+        hash_second()
+
+
+def produce(count: int) -> Iterator[int]:
+    for _ in range(count):
+        yield heavy(1000) + heavy(1000) + heavy(1000)
+
+
+def generators() -> None:
+    for _ in produce(100):
+        light(1000)
+
+
+class Pause:
+    def __await__(self) -> Iterator[None]:
+        yield
+
+
+async def first_task() -> None:
+    for _ in range(100):
+        first(1000)
+        await Pause()
+
+
+async def second_task() -> None:
+    for _ in range(100):
+        second(1000)
+        await Pause()
+
+
+def coroutines() -> None:
+    tasks = [first_task(), second_task()]
+    for _ in range(100):
+        for task in tasks:
+            task.send(None)
+
+
+def deep(depth: int = 100) -> None:
+    """Through C at every level, so that the native stack outgrows its copy."""
+    if depth:
+        list(map(deep, [depth - 1]))
+    else:
+        split()
+
+
+def generated() -> None:
+    """Code objects that are freed at once, so that the next one takes their place."""
+    for name, rounds in ("heavy", 300_000), ("light", 100_000):
+        scope: dict[str, Any] = {}
+        exec(f"def {name}():\n for i in range({rounds}): i * i % 7", scope)
+        scope.pop(name)()
+
+
+def fetch() -> None:
+    time.sleep(0.03)
+
+
+def store() -> None:
+    time.sleep(0.01)
+
+
+def sleeps() -> None:
+    fetch()
+    store()
+
+
+def repeat(work: Callable[[], None], seconds: float) -> None:
+    until = time.monotonic() + seconds
+    while time.monotonic() < until:
+        work()
+
+
+def in_threads(work: Callable[[], None], seconds: float, count: int) -> None:
+    threads = [threading.Thread(target=repeat, args=(work, seconds)) for _ in range(count)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+
+
+LOCK = threading.Lock()
+
+
+def locked() -> None:
+    with LOCK:
+        time.sleep(0.01)
+    time.sleep(0.0005)
+
+
+def forked(seconds: float) -> None:
+    child = os.fork()
+    if not child:
+        repeat(split, seconds)
+        os._exit(0)
+    os.waitpid(child, 0)
+
+
+def main() -> None:
+    case, seconds = sys.argv[1], float(sys.argv[2])
+    print("ready", flush=True)
+    if case == "forked":
+        forked(seconds)
+    elif len(sys.argv) > 3:
+        in_threads(globals()[case], seconds, int(sys.argv[3]))
+    else:
+        repeat(globals()[case], seconds)
+
+
+main()

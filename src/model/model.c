@@ -3,6 +3,7 @@
 #include "base/os/clock.h"
 #include "model/build/evidence_time.h"
 #include "model/build/metrics.h"
+#include "model/build/renamed_samples.h"
 #include "model/build/thread_registry.h"
 #include "model/build/wait_records.h"
 #include "model/memory/memory_totals.h"
@@ -39,6 +40,7 @@ struct model {
     uint32_t leading_event;
     uint32_t data_event;
     struct slow_wait_log slow_waits;
+    struct renamed_samples renamed;
     struct bucket_table open_buckets;
     const struct bucket_block *buckets;
     size_t new_bucket_bytes; /* made for the last interval */
@@ -83,6 +85,7 @@ void model_destroy(struct model *model)
     slow_waits_free(&model->slow_waits);
     memory_totals_free(&model->memory);
     timeline_builder_destroy(model->timeline);
+    renamed_samples_free(&model->renamed);
     bucket_table_free(&model->open_buckets);
     refcount_release(model->buckets);
     refcount_release(model->dictionary);
@@ -262,6 +265,7 @@ static void take_access(struct model *model, const struct access_record *access)
 static void close_buckets(struct model *model, const struct closed_interval *interval)
 {
     size_t new_buckets = model->open_buckets.buckets.count;
+    new_buckets += renamed_samples_apply(&model->renamed, &model->open_buckets, &model->buckets);
     if (model->buckets && bucket_chain_is_long(model->buckets)) {
         const struct bucket_block *merged =
             thread_registry_merge_buckets(&model->registry, model->buckets);
@@ -433,6 +437,9 @@ const struct snapshot *model_apply(struct model *model, const struct record *rec
         break;
     case RECORD_STACK:
         dictionary_add_stack(model->dictionary, &record->stack);
+        break;
+    case RECORD_RENAMED:
+        renamed_samples_take(&model->renamed, model->dictionary, &record->renamed);
         break;
     case RECORD_OBJECT:
         dictionary_add_object(model->dictionary, &record->object);

@@ -88,6 +88,13 @@ static const struct record_field stack[] = {
     ONE(U32, stack.function),
 };
 
+static const struct record_field renamed[] = {
+    ONE(U32, renamed.pid),
+    ONE(U32, renamed.stack),
+    ONE(U64, renamed.address),
+    ONE(U32, renamed.new_stack),
+};
+
 static const struct record_field object[] = {
     ONE(U32, object.id),
     ENUM(object.kind, DATA_KERNEL),
@@ -257,6 +264,7 @@ static const struct record_layout layouts[] = {
     [RECORD_RETAINED] = LAYOUT(retained),
     [RECORD_PROGRAM] = LAYOUT(program),
     [RECORD_COMMAND] = LAYOUT(command),
+    [RECORD_RENAMED] = LAYOUT(renamed),
 };
 
 const struct record_layout *layout_find(uint64_t type)

@@ -48,6 +48,7 @@ enum record_type {
     RECORD_RETAINED,
     RECORD_PROGRAM,
     RECORD_COMMAND,
+    RECORD_RENAMED,
 };
 
 struct run_record {
@@ -140,6 +141,14 @@ struct stack_record {
     uint32_t id;
     uint32_t caller; /* a stack, or 0 at the outermost frame */
     uint32_t function;
+};
+
+/* Names came late: a process's samples so far with this stack and address belong to `new_stack`. */
+struct renamed_record {
+    uint32_t pid;
+    uint32_t stack;
+    uint64_t address;
+    uint32_t new_stack;
 };
 
 struct object_record {
@@ -368,6 +377,7 @@ struct record {
         struct subtotal_record subtotal;
         struct program_record program;
         struct command_record command;
+        struct renamed_record renamed;
         struct tick_record tick;
         struct end_record end;
     };

@@ -163,6 +163,7 @@ size_t symbolizer_place_sample(struct symbolizer *symbolizer, const struct stack
 {
     struct open_runtime *runtime = runtime_of(symbolizer, capture);
     struct runtime_stack stack = {0};
+    symbolizer->locator.unnamed.count = 0;
     if (with_callers || (runtime && !capture->in_kernel))
         stack = unwind(symbolizer, runtime, capture, frames);
     if (runtime && !capture->in_kernel) {
@@ -177,6 +178,32 @@ size_t symbolizer_place_sample(struct symbolizer *symbolizer, const struct stack
         return stack.count;
     frames[0] = location->function;
     return 1;
+}
+
+size_t symbolizer_unnamed(const struct symbolizer *symbolizer, const struct code_location **out)
+{
+    *out = symbolizer->locator.unnamed.items;
+    return symbolizer->locator.unnamed.count;
+}
+
+bool symbolizer_update_generated(struct symbolizer *symbolizer, pid_t pid, uint64_t *version)
+{
+    const struct process_maps *process = process_table_find(&symbolizer->locator.processes, pid);
+    if (!process || !process->jit)
+        return false;
+    const uint64_t latest = jit_file_update(process->jit, process->exited);
+    if (!jit_file_is_behind(process->jit))
+        *version = latest;
+    return !process->exited;
+}
+
+const struct code_function *symbolizer_generated_function(struct symbolizer *symbolizer, pid_t pid,
+                                                          uint64_t address)
+{
+    struct process_maps *process = process_table_find(&symbolizer->locator.processes, pid);
+    const struct function_info *function =
+        process ? locator_generated(&symbolizer->locator, process, address) : NULL;
+    return function ? &function->public : NULL;
 }
 
 char *symbolizer_runtime_notice(const struct symbolizer *symbolizer)
@@ -221,8 +248,18 @@ char *symbolizer_advice(struct symbolizer *symbolizer, const struct code_module 
     return missing_symbols_hint(&symbolizer->locator, (const struct module_info *)module);
 }
 
+bool symbolizer_is_reading_map(const struct symbolizer *symbolizer)
+{
+    const struct locator *locator = &symbolizer->locator;
+    const struct process_maps *process =
+        process_table_find(&locator->processes, locator->jit_nameless_pid);
+    return process && process->jit && jit_file_is_behind(process->jit);
+}
+
 char *symbolizer_progress(struct symbolizer *symbolizer)
 {
+    if (symbolizer_is_reading_map(symbolizer))
+        return xstrdup("reading a long JIT map; the samples so far get their names once it is read");
     struct downloads *downloads = symbolizer->locator.downloads;
     return downloads ? downloads_progress(downloads) : NULL;
 }

@@ -54,6 +54,15 @@ size_t symbolizer_unwind(struct symbolizer *symbolizer, const struct stack_captu
 size_t symbolizer_place_sample(struct symbolizer *symbolizer, const struct stack_capture *capture,
                                bool with_callers, struct code_location *location,
                                const struct code_function *frames[STACK_MAX_FRAMES]);
+/* The addresses in generated code for which the last symbolizer_place_sample found no name, in the
+ * order of its frames. */
+size_t symbolizer_unnamed(const struct symbolizer *symbolizer, const struct code_location **out);
+/* Looks at a process's perf map and jitdump, and changes `version` if they have new names and are
+ * read to their ends. False if the process has ended. */
+bool symbolizer_update_generated(struct symbolizer *symbolizer, pid_t pid, uint64_t *version);
+/* What they call an address, or NULL. */
+const struct code_function *symbolizer_generated_function(struct symbolizer *symbolizer, pid_t pid,
+                                                          uint64_t address);
 /* The "[truncated]" frame. */
 const struct code_function *symbolizer_truncated(struct symbolizer *symbolizer);
 /* "[guest]", which stands for all code that runs inside a virtual machine. */
@@ -75,6 +84,8 @@ const struct code_function *symbolizer_function(const struct symbolizer *symboli
 char *symbolizer_advice(struct symbolizer *symbolizer, const struct code_module *module);
 /* Where the reading of runtimes falls short, or NULL. The caller frees it. */
 char *symbolizer_runtime_notice(const struct symbolizer *symbolizer);
+/* Whether the names that generated code lacks may be in the rest of a long map. */
+bool symbolizer_is_reading_map(const struct symbolizer *symbolizer);
 /* Background work under way, such as a download, or NULL. The caller frees it. */
 char *symbolizer_progress(struct symbolizer *symbolizer);
 

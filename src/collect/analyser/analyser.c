@@ -3,16 +3,14 @@
 #include "base/text/text.h"
 #include "collect/analyser/emit_links.h"
 #include "collect/analyser/emit_symbols.h"
+#include "collect/analyser/late_names.h"
+#include "collect/analyser/names_advice.h"
 #include "collect/memory/retention.h"
 #include "collect/notices.h"
 #include "collect/syscalls/syscall_tally.h"
 #include "collect/waits/wait_classifier.h"
 
-/* A module gets a hint about missing symbols once its nameless code has this many samples, and this
- * share of all. */
 enum {
-    ADVICE_PERCENT = 10,
-    ADVICE_SAMPLES = 50,
     REASON_USER_FRAMES = 2
 };
 
@@ -24,11 +22,10 @@ struct analyser {
     struct retention retention;
     struct syscall_tally *syscalls;
     struct thread_places places;
-    struct map reasons;  /* function → its reason */
-    struct map nameless; /* module → samples */
-    uint64_t samples;
+    struct late_names late_names;
+    struct names_advice advice;
+    struct map reasons; /* function → its reason */
     bool callers_apart; /* call graphs were not asked for, so samples keep their one frame */
-    uint32_t advised;   /* the module */
 };
 
 static void emit(const struct analyser *analyser, const struct record *record)
@@ -36,25 +33,17 @@ static void emit(const struct analyser *analyser, const struct record *record)
     analyser->sink.take(analyser->sink.context, record);
 }
 
-static uint32_t stack_of(struct analyser *analyser, const struct queue_sample *sample,
-                         struct code_location *location)
+/* Returns the number of frames. */
+static size_t place(struct analyser *analyser, const struct queue_sample *sample,
+                    struct code_location *location,
+                    const struct code_function *frames[STACK_MAX_FRAMES])
 {
-    if (sample->in_guest) {
-        *location = (struct code_location){symbolizer_guest(analyser->symbolizer), 0};
-        return emit_stack(&analyser->emitted, &location->function, 1);
-    }
-    const struct code_function *frames[STACK_MAX_FRAMES];
-    const size_t count = symbolizer_place_sample(analyser->symbolizer, &sample->capture,
-                                                 sample->with_callers, location, frames);
-    return emit_stack(&analyser->emitted, frames, count);
-}
-
-static void note_function(struct analyser *analyser, const struct code_function *function)
-{
-    const uint32_t module = function->module->id;
-    analyser->samples++;
-    if (function->nameless)
-        map_put(&analyser->nameless, module, map_get(&analyser->nameless, module) + 1);
+    if (!sample->in_guest)
+        return symbolizer_place_sample(analyser->symbolizer, &sample->capture, sample->with_callers,
+                                       location, frames);
+    frames[0] = symbolizer_guest(analyser->symbolizer);
+    *location = (struct code_location){frames[0], 0};
+    return 1;
 }
 
 /* Starting a sampler's timer shows as time in the task switch, which the target spends only while
@@ -69,9 +58,11 @@ static uint64_t period_of(const struct queue_sample *sample, const struct code_f
 static void take_sample(struct analyser *analyser, const struct queue_sample *sample)
 {
     struct code_location location;
-    const uint32_t stack = stack_of(analyser, sample, &location);
+    const struct code_function *frames[STACK_MAX_FRAMES];
+    size_t count = place(analyser, sample, &location, frames);
+    const uint32_t stack = emit_stack(&analyser->emitted, frames, count);
     if (sample->leading) {
-        note_function(analyser, location.function);
+        names_advice_count(&analyser->advice, location.function);
         map_put(&analyser->places.running, sample->thread, stack);
     }
     struct record record = {.type = RECORD_SAMPLE,
@@ -80,15 +71,22 @@ static void take_sample(struct analyser *analyser, const struct queue_sample *sa
                                        sample->cpu_plus_one}};
     if (sample->with_callers && analyser->callers_apart) {
         record.sample.callers = stack;
-        record.sample.stack = emit_stack(&analyser->emitted, &location.function, 1);
+        frames[0] = location.function;
+        count = 1;
+        record.sample.stack = emit_stack(&analyser->emitted, frames, count);
     }
+    late_names_note(&analyser->late_names,
+                    &(struct late_sample){sample->capture.pid, record.sample.stack,
+                                          location.address, frames, count, sample->leading});
     emit(analyser, &record);
 }
 
 static void take_access(struct analyser *analyser, const struct queue_sample *sample)
 {
     struct code_location location;
-    const uint32_t stack = stack_of(analyser, sample, &location);
+    const struct code_function *frames[STACK_MAX_FRAMES];
+    const size_t count = place(analyser, sample, &location, frames);
+    const uint32_t stack = emit_stack(&analyser->emitted, frames, count);
     const uint32_t object = emit_object(
         &analyser->emitted,
         symbolizer_locate_data(analyser->symbolizer, sample->capture.pid, sample->data_address));
@@ -134,7 +132,7 @@ static void take_block(struct analyser *analyser, const struct queue_sample *sam
     /* A program that only waits has no other samples that could lead to a hint about symbols. */
     if (!map_get(&analyser->places.blocked, sample->thread))
         for (size_t i = first_user; i < count; i++)
-            note_function(analyser, frames[i]);
+            names_advice_count(&analyser->advice, frames[i]);
     /* The kernel's frames are left out: all end in the scheduler, and the reason sums them up. */
     const size_t skipped = first_user < count ? first_user : 0;
     const uint32_t stack = emit_stack(&analyser->emitted, frames + skipped, count - skipped);
@@ -161,20 +159,10 @@ static void set_owned_notice(struct analyser *analyser, const char *key, char *t
     free(text);
 }
 
-static void update_notices(struct analyser *analyser)
+static void update_names(struct analyser *analyser)
 {
-    struct map_slot worst = {0};
-    map_each (module, &analyser->nameless)
-        worst = module->number > worst.number ? *module : worst;
-    const bool earned =
-        worst.number >= ADVICE_SAMPLES && worst.number * 100 >= analyser->samples * ADVICE_PERCENT;
-    const uint32_t module = earned ? (uint32_t)worst.key : 0;
-    if (module != analyser->advised)
-        set_owned_notice(analyser, "names",
-                         module ? symbolizer_advice(analyser->symbolizer,
-                                                    symbolizer_module(analyser->symbolizer, module))
-                                : NULL);
-    analyser->advised = module;
+    late_names_emit(&analyser->late_names, &analyser->advice.nameless);
+    names_advice_update(&analyser->advice, analyser->symbolizer, &analyser->notices);
     if (analyser->emitted.truncated)
         notices_set(&analyser->notices, "stacks",
                     "the table of call stacks is full, so new ones keep only their innermost "
@@ -195,7 +183,7 @@ static void take_record(struct analyser *analyser, const struct record *record)
     if (record->type == RECORD_THREAD && record->thread.exited)
         syscall_tally_end_thread(analyser->syscalls, record->thread.id);
     if (record->type == RECORD_TICK)
-        update_notices(analyser);
+        update_names(analyser);
     if (record->type == RECORD_TICK)
         retention_emit(&analyser->retention, analyser->sink);
     emit(analyser, record);
@@ -249,10 +237,13 @@ void analyser_take(struct analyser *analyser, const struct queue_item *item)
         symbolizer_map(symbolizer, space->pid, &space->mapping);
         break;
     case QUEUE_FORK:
+        if (space->pid != space->parent)
+            late_names_forget(&analyser->late_names, space->pid);
         symbolizer_fork(symbolizer, space->parent, space->pid);
         break;
     case QUEUE_EXEC:
         retention_end_process(&analyser->retention, space->pid);
+        late_names_forget(&analyser->late_names, space->pid);
         symbolizer_exec(symbolizer, space->pid);
         break;
     case QUEUE_EXIT:
@@ -274,6 +265,7 @@ struct analyser *analyser_create(struct symbolizer *symbolizer, struct record_si
         .emitted = {.sink = sink, .symbolizer = symbolizer},
         .notices = {.sink = sink},
     };
+    analyser->late_names.emitted = &analyser->emitted;
     analyser->syscalls = syscall_tally_create(&analyser->emitted);
     return analyser;
 }
@@ -282,7 +274,8 @@ void analyser_destroy(struct analyser *analyser)
 {
     thread_places_free(&analyser->places);
     map_free(&analyser->reasons);
-    map_free(&analyser->nameless);
+    names_advice_free(&analyser->advice);
+    late_names_free(&analyser->late_names);
     syscall_tally_destroy(analyser->syscalls);
     emitted_symbols_free(&analyser->emitted);
     retention_free(&analyser->retention);

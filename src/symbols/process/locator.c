@@ -8,6 +8,7 @@
 #include "symbols/elf/demangle.h"
 #include "symbols/files/debug_file.h"
 #include "symbols/files/debuginfod.h"
+#include "symbols/runtimes/jit_dump.h"
 
 enum {
     IDLE_MODULES_KEPT = 32, /* for programs that run again and again, and for annotation */
@@ -43,6 +44,7 @@ void locator_free(struct locator *locator)
     vec_each (module, &locator->loaded)
         replace_binary(locator, *module, NULL, NULL);
     vec_free(&locator->loaded);
+    vec_free(&locator->unnamed);
     downloads_destroy(locator->downloads);
     process_table_free(&locator->processes);
     kernel_code_free(&locator->kernel);
@@ -227,9 +229,21 @@ static struct module_info *jit_module(struct locator *locator)
     return locator->jit;
 }
 
+static struct function_info *add_generated(struct locator *locator, uint64_t key,
+                                           const struct jit_symbol *symbol)
+{
+    const struct jit_source source = jit_dump_source(symbol->name);
+    char *mangled = xstrndup(symbol->name, source.name_size);
+    char *name = demangle(mangled);
+    free(mangled);
+    const struct function_info description = {
+        .public = {.start = symbol->start, .file = source.file, .line = source.line}};
+    return registry_add_function(&locator->registry, jit_module(locator), key, name, description);
+}
+
 /* A method keeps its row when it is compiled again, or runs in another process. */
-static struct function_info *find_jit_function(struct locator *locator,
-                                               struct process_maps *process, uint64_t address)
+struct function_info *locator_generated(struct locator *locator, struct process_maps *process,
+                                        uint64_t address)
 {
     process_table_expect_jit(&locator->processes, process);
     struct jit_symbol symbol;
@@ -242,8 +256,7 @@ static struct function_info *find_jit_function(struct locator *locator,
     const uint64_t key = hash_bytes(symbol.name, strlen(symbol.name));
     struct function_info *function = module_function(module, key);
     if (!function)
-        function = registry_add_function(&locator->registry, module, key, demangle(symbol.name),
-                                         (struct function_info){.public.start = symbol.start});
+        function = add_generated(locator, key, &symbol);
     if (function->code_start != symbol.start || function->pid != process->pid) {
         pthread_mutex_lock(&locator->registry.lock);
         function->code_start = symbol.start;
@@ -268,15 +281,16 @@ struct code_location locator_user(struct locator *locator, struct process_maps *
         return function_location(locator_function_at(locator, where), where.address);
     /* Code that mremap has moved is in no known region. */
     const struct function_info *function =
-        region || (process && process->jit) ? find_jit_function(locator, process, address) : NULL;
+        region || (process && process->jit) ? locator_generated(locator, process, address) : NULL;
     if (function)
         return function_location(function, address);
     if (!region)
         return function_location(registry_unknown(registry), address);
-    if (!region->file)
-        return function_location(registry_placeholder(registry, jit_module(locator), "[jit]", true),
-                                 address);
-    return function_location(
-        registry_nameless(registry, module_of(locator, region->file), region->file->offset, 0),
-        address - region->start + region->offset);
+    function = region->file ? registry_nameless(registry, module_of(locator, region->file),
+                                                region->file->offset, 0)
+                            : registry_placeholder(registry, jit_module(locator), "[jit]", true);
+    if (locator->unnamed.count < STACK_MAX_FRAMES)
+        vec_push(&locator->unnamed, function_location(function, address));
+    return function_location(function,
+                             region->file ? address - region->start + region->offset : address);
 }

@@ -14,6 +14,8 @@ struct locator {
     struct downloads *downloads;      /* NULL unless DEBUGINFOD_URLS is set */
     pid_t jit_nameless_pid;           /* the last process whose generated code had no name */
     bool jit_map_refused;             /* in that process */
+    /* The places in generated code that had no name, since this was last emptied. */
+    VEC(struct code_location) unnamed;
 };
 
 /* An address in a module's own address space, free of load bias. */
@@ -31,6 +33,9 @@ struct module_address locator_translate(struct locator *locator, pid_t pid, stru
                                         uint64_t address);
 struct function_info *locator_function_at(struct locator *locator, struct module_address where);
 
+/* What the process's perf map or jitdump calls an address, or NULL. */
+struct function_info *locator_generated(struct locator *locator, struct process_maps *process,
+                                        uint64_t address);
 /* `process` may be NULL. */
 struct code_location locator_user(struct locator *locator, struct process_maps *process,
                                   uint64_t address);

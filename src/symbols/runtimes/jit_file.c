@@ -18,6 +18,7 @@ enum {
     BURST_MS = 100,       /* beyond this much CPU time at once */
     READ_SIZE = 1 << 20,
     READ_LIMIT = 32 << 20, /* for one check; a longer file is caught up with later */
+    LAST_CHECKS = 64,      /* for a file that will not be looked at again */
     EDGE_SIZE = 512,
     CLOCK_SLACK_S = 1,
 };
@@ -28,6 +29,7 @@ struct followed_file {
     struct stat seen;
     off_t offset;
     uint64_t edges; /* a digest of the first and last bytes before `offset` */
+    bool behind;    /* the last read left some for the next */
 };
 
 struct jit_file {
@@ -36,6 +38,7 @@ struct jit_file {
     uint64_t checked_ns;
     uint64_t rested_ns; /* when the CPU time of past checks is back within REST_FACTOR */
     bool refused;
+    uint64_t version;
     struct followed_file text;
     struct followed_file dump;
 };
@@ -133,6 +136,7 @@ static void catch_up(struct followed_file *followed, int fd, const struct stat *
                                : read_lines(followed->map, fd, before);
     followed->edges = digest_edges(fd, followed->offset);
     followed->seen = *status;
+    followed->behind = followed->offset > before && followed->offset < status->st_size;
     if (followed->offset > before) /* if there is more, the next check goes on */
         followed->seen.st_size = followed->offset;
 }
@@ -148,10 +152,13 @@ static void check_file(struct jit_file *file, struct followed_file *followed)
 {
     int fd = followed->path ? target_fs_open(&file->fs, followed->path, ACCESS_NO_LINK) : -1;
     struct stat status;
+    followed->behind = false;
     if (fd >= 0 && fstat(fd, &status) == 0) {
         file->refused = !is_plausible(file, &status);
-        if (!file->refused && has_changed(&followed->seen, &status))
+        if (!file->refused && has_changed(&followed->seen, &status)) {
             catch_up(followed, fd, &status, followed == &file->dump);
+            file->version++;
+        }
     }
     file_close(&fd);
 }
@@ -194,4 +201,20 @@ bool jit_file_find(struct jit_file *file, uint64_t address, struct jit_symbol *o
 bool jit_file_was_refused(const struct jit_file *file)
 {
     return file->refused;
+}
+
+bool jit_file_is_behind(const struct jit_file *file)
+{
+    return file->text.behind || file->dump.behind;
+}
+
+uint64_t jit_file_update(struct jit_file *file, bool is_last)
+{
+    for (int checks = 0; checks < (is_last ? LAST_CHECKS : 1); checks++) {
+        jit_file_expire(file);
+        check_if_due(file, clock_now(), 0);
+        if (!jit_file_is_behind(file))
+            break;
+    }
+    return file->version;
 }

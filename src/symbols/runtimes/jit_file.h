@@ -24,3 +24,8 @@ void jit_file_expire(struct jit_file *file);
 bool jit_file_find(struct jit_file *file, uint64_t address, struct jit_symbol *out);
 /* Whether the last check found a file and did not trust it. */
 bool jit_file_was_refused(const struct jit_file *file);
+/* Whether it has a part of a long file yet to read. */
+bool jit_file_is_behind(const struct jit_file *file);
+/* Checks the files now, and reads them to their ends if this is the last time. Returns a number
+ * that rises whenever the names change. */
+uint64_t jit_file_update(struct jit_file *file, bool is_last);

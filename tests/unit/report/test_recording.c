@@ -52,6 +52,7 @@ static const struct record records[] = {
     {RECORD_SYSCALLS, .syscalls = {1, 2, "write", "log", 3, 4, 5, 6, 7, true, 8}},
     {RECORD_PROGRAM, .program = {"sed", -1, -2, 3, true, 4, 5, 6, "sed p", true, 7, "sh", true}},
     {RECORD_COMMAND, .command = {1, "sed p"}},
+    {RECORD_RENAMED, .renamed = {1, 2, 3, 4}},
     {.type = RECORD_ZERO},
     {RECORD_END, .end = {true, -1, 2}},
 };
@@ -193,7 +194,7 @@ static enum recording_state read_in_steps(const char *bytes, size_t size, size_t
 static void test_every_field_survives_however_the_bytes_arrive(void **state)
 {
     (void)state;
-    assert_int_equal(COUNT_OF(records), RECORD_COMMAND + 1);
+    assert_int_equal(COUNT_OF(records), RECORD_RENAMED + 1);
     struct buffer bytes = record_all(records, COUNT_OF(records));
     for (size_t step = 1; step <= bytes.size; step++) {
         size_t seen = 0;

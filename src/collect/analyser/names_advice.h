@@ -1,0 +1,20 @@
+/* Decides when code without useful names has enough of the samples to earn a notice. */
+#pragma once
+
+#include "base/map.h"
+#include "collect/notices.h"
+#include "symbols/symbolizer.h"
+
+/* A zeroed one is empty. */
+struct names_advice {
+    struct map all;      /* module → samples */
+    struct map nameless; /* the same, for its code that has no name */
+    uint64_t samples;
+    uint32_t advised; /* the module whose missing symbols the notice is about */
+};
+
+void names_advice_count(struct names_advice *advice, const struct code_function *function);
+/* Once an interval. */
+void names_advice_update(struct names_advice *advice, struct symbolizer *symbolizer,
+                         struct notices *notices);
+void names_advice_free(struct names_advice *advice);

@@ -10,6 +10,7 @@
 #include "base/number.h"
 #include "base/os/clock.h"
 #include "base/os/file.h"
+#include "base/os/kept_file.h"
 #include "base/os/thread.h"
 #include "collect/analyser/analyser.h"
 #include "collect/collector.h"
@@ -164,7 +165,9 @@ static void *run_collector(void *argument)
     struct session *session = argument;
     if (!await_start(session))
         return NULL;
+    kept_files_begin();
     measure(session);
+    kept_files_end();
     const bool gone = collector_target_gone(session->collector);
 
     pthread_mutex_lock(&session->lock);

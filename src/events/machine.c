@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/os/file.h"
+#include "base/os/kept_file.h"
 #include "base/text/text.h"
 #include "events/names/libpfm.h"
 #include "events/names/perf/perf_table.h"
@@ -122,7 +123,7 @@ const char *machine_cpu_model(const struct machine *machine)
 void machine_online_cpus(const struct machine *machine, struct cpuset *out)
 {
     char text[CPUSET_LIMIT];
-    if (file_read_start(text, sizeof(text), "%s/sys/devices/system/cpu/online", machine->root) &&
+    if (kept_file_read(text, sizeof(text), "%s/sys/devices/system/cpu/online", machine->root) &&
         cpuset_parse(out, text) && cpuset_count(out))
         return;
     /* A container may have no sysfs. */

@@ -9,6 +9,7 @@
 
 #include "base/os/clock.h"
 #include "base/os/file.h"
+#include "base/os/kept_file.h"
 
 enum {
     STAT_SIZE = 1024,
@@ -76,20 +77,20 @@ bool proc_parse_stat(const char *text, struct proc_stat *out)
 bool proc_process_stat(pid_t pid, struct proc_stat *out)
 {
     char text[STAT_SIZE];
-    return file_read_start(text, sizeof(text), "/proc/%d/stat", pid) && proc_parse_stat(text, out);
+    return kept_file_read(text, sizeof(text), "/proc/%d/stat", pid) && proc_parse_stat(text, out);
 }
 
 bool proc_thread_stat(pid_t pid, pid_t tid, struct proc_stat *out)
 {
     char text[STAT_SIZE];
-    return file_read_start(text, sizeof(text), "/proc/%d/task/%d/stat", pid, tid) &&
+    return kept_file_read(text, sizeof(text), "/proc/%d/task/%d/stat", pid, tid) &&
            proc_parse_stat(text, out);
 }
 
 bool proc_schedule(pid_t pid, pid_t tid, struct proc_schedule *out)
 {
     char text[STAT_SIZE];
-    if (!file_read_start(text, sizeof(text), "/proc/%d/task/%d/schedstat", pid, tid))
+    if (!kept_file_read(text, sizeof(text), "/proc/%d/task/%d/schedstat", pid, tid))
         return false;
     char *rest = NULL;
     out->running_ns = strtoull(text, &rest, 10);
@@ -105,7 +106,7 @@ bool proc_thread_counts(pid_t pid, pid_t tid, struct proc_counts *out)
     char text[STAT_SIZE];
     if (!proc_schedule(pid, tid, &schedule) || !proc_thread_stat(pid, tid, &stat))
         return false;
-    const char *line = file_read_start(text, sizeof(text), "/proc/%d/task/%d/sched", pid, tid)
+    const char *line = kept_file_read(text, sizeof(text), "/proc/%d/task/%d/sched", pid, tid)
                            ? strstr(text, "\nse.nr_migrations")
                            : NULL;
     const char *colon = line ? strchr(line, ':') : NULL;
@@ -173,7 +174,7 @@ bool proc_maps(pid_t pid, pid_t tid, struct buffer *out)
 bool proc_command(pid_t pid, pid_t tid, struct buffer *out)
 {
     char words[COMMAND_SIZE] = {0};
-    file_read_start(words, sizeof(words), "/proc/%d/task/%d/cmdline", pid, tid);
+    kept_file_read(words, sizeof(words), "/proc/%d/task/%d/cmdline", pid, tid);
     /* Each argument ends in a NUL and may be empty, so only the last NULs mark the end. */
     size_t size = sizeof(words);
     while (size && !words[size - 1])

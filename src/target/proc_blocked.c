@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <sys/uio.h>
 
-#include "base/os/file.h"
+#include "base/os/kept_file.h"
 
 enum {
     CALL_SIZE = 256
@@ -15,7 +15,7 @@ enum {
 
 static bool read_call(pid_t pid, pid_t tid, char call[CALL_SIZE])
 {
-    return file_read_start(call, CALL_SIZE, "/proc/%d/task/%d/syscall", pid, tid);
+    return kept_file_read(call, CALL_SIZE, "/proc/%d/task/%d/syscall", pid, tid);
 }
 
 /* The line ends in the stack pointer and the program counter. */
@@ -32,7 +32,7 @@ static bool parse_call(const char *call, struct proc_blocked *out)
 
 bool proc_wait_channel(pid_t pid, pid_t tid, char channel[WAIT_CHANNEL_SIZE])
 {
-    if (!file_read_start(channel, WAIT_CHANNEL_SIZE, "/proc/%d/task/%d/wchan", pid, tid) ||
+    if (!kept_file_read(channel, WAIT_CHANNEL_SIZE, "/proc/%d/task/%d/wchan", pid, tid) ||
         strcmp(channel, "0") == 0)
         channel[0] = '\0';
     return channel[0];

@@ -6,6 +6,7 @@
 
 #include "base/os/clock.h"
 #include "base/os/file.h"
+#include "base/os/kept_file.h"
 #include "base/text/text.h"
 
 enum {
@@ -70,7 +71,7 @@ bool proc_cgroup_follow(struct cgroup_place *place, const char *root, pid_t pid)
     char membership[TEXT_SIZE];
     char sizes[2];
     /* An exiting process is shown in the root of every version 1 hierarchy. */
-    if (!file_read_start(membership, sizeof(membership), "%s/proc/%d/cgroup", root, pid) ||
+    if (!kept_file_read(membership, sizeof(membership), "%s/proc/%d/cgroup", root, pid) ||
         strcmp(membership, buffer_text(&place->membership)) == 0 ||
         !file_read_start(sizes, sizeof(sizes), "%s/proc/%d/statm", root, pid) || sizes[0] == '0')
         return false;
@@ -93,18 +94,15 @@ static uint64_t number_after(const char *text, const char *label)
     return at ? strtoull(at + strlen(label), NULL, 10) : 0;
 }
 
-static double quota_of(const char *folder)
+static double quota_of(const char *folder, bool unified)
 {
     char text[64];
-    long long quota = 0;
-    long long period = 0;
-    if (file_read_start(text, sizeof(text), "%s/cpu.max", folder)) {
-        char *rest = NULL;
-        quota = strtoll(text, &rest, 10);
-        period = strtoll(rest, NULL, 10);
-    } else if (file_read_number(&quota, "%s/cpu.cfs_quota_us", folder) && quota > 0) {
+    char *rest = NULL;
+    kept_file_read(text, sizeof(text), "%s/%s", folder, unified ? "cpu.max" : "cpu.cfs_quota_us");
+    const long long quota = strtoll(text, &rest, 10);
+    long long period = strtoll(rest, NULL, 10);
+    if (!unified && quota > 0)
         file_read_number(&period, "%s/cpu.cfs_period_us", folder);
-    }
     return quota > 0 && period > 0 ? (double)quota / (double)period : 0;
 }
 
@@ -113,10 +111,11 @@ struct cgroup_limits proc_cgroup_limits(const struct cgroup_place *place)
     struct cgroup_limits limits = {0};
     char text[TEXT_SIZE];
     char *folder = xstrdup(buffer_text(&place->cpu));
+    const bool unified = strcmp(folder, buffer_text(&place->unified)) == 0;
     while (*folder && strlen(folder) >= place->cpu_mount_size) {
-        const double quota = quota_of(folder);
+        const double quota = quota_of(folder, unified);
         if (quota > 0 && (limits.quota_cpus == 0 || quota <= limits.quota_cpus) &&
-            file_read_start(text, sizeof(text), "%s/cpu.stat", folder)) {
+            kept_file_read(text, sizeof(text), "%s/cpu.stat", folder)) {
             limits.quota_cpus = quota;
             limits.throttled_ns = number_after(text, "\nthrottled_usec ") * NS_PER_US +
                                   number_after(text, "\nthrottled_time ");
@@ -126,7 +125,7 @@ struct cgroup_limits proc_cgroup_limits(const struct cgroup_place *place)
     }
     free(folder);
     if (place->unified.size &&
-        file_read_start(text, sizeof(text), "%s/memory.pressure", place->unified.bytes))
+        kept_file_read(text, sizeof(text), "%s/memory.pressure", place->unified.bytes))
         limits.memory_stall_ns = number_after(text, "total=") * NS_PER_US;
     return limits;
 }

@@ -12,11 +12,13 @@
 #include <unistd.h>
 
 #include "base/os/clock.h"
+#include "base/os/cpuset.h"
 #include "base/os/file.h"
+#include "base/os/kept_file.h"
 #include "base/text/text.h"
 
 enum {
-    STAT_LIMIT = 4 << 20
+    CPU_LINES_SIZE = 128 * CPUSET_LIMIT /* they come first in the file */
 };
 
 enum cpu_field {
@@ -35,10 +37,10 @@ bool proc_cpu_times(const char *root, struct cpu_times *out)
 {
     static const char label[] = "\ncpu";
     out->cpus.count = 0;
-    struct buffer text = {0};
-    const bool read = file_read(&text, STAT_LIMIT, "%s/proc/stat", root);
+    char *text = xreallocarray(NULL, CPU_LINES_SIZE, 1);
+    const bool read = kept_file_read(text, CPU_LINES_SIZE, "%s/proc/stat", root);
     const uint64_t tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
-    for (char *at = text.bytes; read && (at = strstr(at, label));) {
+    for (char *at = text; read && (at = strstr(at, label));) {
         at += strlen(label);
         if (!isdigit((unsigned char)*at))
             continue;
@@ -51,7 +53,7 @@ bool proc_cpu_times(const char *root, struct cpu_times *out)
                                                .system_ns = ns[SYSTEM] + ns[IRQ] + ns[SOFT_IRQ],
                                                .idle_ns = ns[IDLE] + ns[IO_WAIT] + ns[STEAL]});
     }
-    buffer_free(&text);
+    free(text);
     return read;
 }
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/number.h"
-#include "base/os/file.h"
+#include "base/os/kept_file.h"
 
 enum {
     TEXT_SIZE = 160,
@@ -19,7 +19,7 @@ enum {
 bool proc_memory(pid_t pid, pid_t tid, struct proc_memory *out)
 {
     char text[TEXT_SIZE];
-    if (!file_read_start(text, sizeof(text), "/proc/%d/task/%d/statm", pid, tid))
+    if (!kept_file_read(text, sizeof(text), "/proc/%d/task/%d/statm", pid, tid))
         return false;
     char *at = text;
     const uint64_t mapped = strtoull(at, &at, 10);

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <malloc.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -106,9 +107,21 @@ static int perform(const struct options *options, struct signals *signals)
     return print_and_free(&text);
 }
 
+/* Each tick frees what the next allocates again. Returning that to the kernel in between would
+ * cost a page fault for each page, and an interrupt on the target's CPUs. */
+static void keep_freed_memory(void)
+{
+    enum {
+        KEPT_BYTES = 1 << 20
+    };
+    mallopt(M_TRIM_THRESHOLD, 2 * KEPT_BYTES);
+    mallopt(M_MMAP_THRESHOLD, KEPT_BYTES);
+}
+
 int main(int argc, char **argv)
 {
     struct signals signals;
+    keep_freed_memory();
     hold_closed_streams();
     signals_init(&signals);
     if (argc > 1 && strcmp(argv[1], COMPLETE_OPTION) == 0) {

@@ -8,12 +8,12 @@ enum {
     EARLY_LOOK_MS = 100,
     EARLY_S = 4,
     LOOK_MS = 250,
-    CALM_S = 2,         /* once no process has reached a new height for so long, */
+    CALM_MS = 1200,     /* once no process has reached a new height for so long, */
     CALM_LOOK_MS = 500, /* the next wake-up after this serves, which is usually a tick's */
     CALM_WAKE_MS = 1100,
-    LEAST_STEP = 16 << 10,
-    YOUNG_MS = 80,    /* a younger process is still loading, or soon gone */
-    CLEANUP_MS = 600, /* a process may free what it has gathered, just before it exits */
+    LEAST_STEP = 128 << 10, /* slower growth takes many seconds to tell anyway */
+    YOUNG_MS = 80,          /* a younger process is still loading, or soon gone */
+    CLEANUP_MS = 600,       /* a process may free what it has gathered, just before it exits */
     LOOKED_AT_MOST = 64,
     PROCESSES_MOST = 1024,
 };
@@ -108,7 +108,7 @@ void process_sizes_look(struct process_sizes *sizes, struct tasks *tasks, bool s
     /* Pages can be checked only while their process lives. */
     if (sampled)
         queue_flush(tasks->queue);
-    if (!sampled && !sizes->rising && now - sizes->grew_ns > CALM_S * NS_PER_S) {
+    if (!sampled && !sizes->rising && now - sizes->grew_ns > CALM_MS * NS_PER_MS) {
         sizes->ready_ns = now + CALM_LOOK_MS * NS_PER_MS;
         sizes->due_ns = now + CALM_WAKE_MS * NS_PER_MS;
         return;

@@ -17,7 +17,8 @@ enum {
 #define LEAST_STEP 0.25 /* of the mean step from one third to the next */
 #define MOST_ABOVE 0.25 /* of the first third's sizes may lie above the last third's lowest */
 #define RISING_S 3.0
-#define LEAST_RISING_S 0.4
+#define LEAST_RISING_S 0.3 /* from the second height on, since the first may be an old plateau */
+#define LEAST_LATE_SHARE 0.2 /* of a rise must come in its second half */
 
 void size_history_add(struct size_history *history, double seconds, double bytes)
 {
@@ -87,11 +88,24 @@ struct size_trend size_trend_of(const struct size_history *history)
     return (struct size_trend){(last.bytes - points[0].bytes) / seconds, seconds, false};
 }
 
+/* A runtime that warms up takes large steps and then ever smaller ones. */
+static bool levels_off(const struct size_history *history, struct size_point first,
+                       struct size_point peak)
+{
+    double halfway = first.bytes;
+    for (size_t i = 0; i < history->count; i++)
+        if (history->points[i].seconds <= (first.seconds + peak.seconds) / 2)
+            halfway = history->points[i].bytes;
+    const double late_rise = peak.bytes - halfway;
+    return late_rise < fmin(LEAST_GROWTH, LEAST_LATE_SHARE * (peak.bytes - first.bytes));
+}
+
 /* A size counts once it has lasted for two looks. */
 bool size_is_rising(const struct size_history *history)
 {
     const struct size_point *points = history->points;
     struct size_point first = {NAN, NAN};
+    struct size_point second = {NAN, NAN};
     struct size_point peak = {0};
     int heights = 0;
     for (size_t i = 1; i < history->count; i++) {
@@ -102,7 +116,8 @@ bool size_is_rising(const struct size_history *history)
         if (isnan(first.seconds) && points[history->count - 1].seconds - peak.seconds <= RISING_S)
             first = peak;
         heights += !isnan(first.seconds);
+        second = heights == 2 ? peak : second;
     }
-    return heights >= LEAST_HEIGHTS && peak.seconds - first.seconds >= LEAST_RISING_S &&
-           peak.bytes - first.bytes >= LEAST_RISE;
+    return heights >= LEAST_HEIGHTS && peak.seconds - second.seconds >= LEAST_RISING_S &&
+           peak.bytes - first.bytes >= LEAST_RISE && !levels_off(history, second, peak);
 }

@@ -89,6 +89,17 @@ static void one_step_is_no_rise(void **state)
     assert_true(size_is_rising(&leaking));
 }
 
+static void a_warm_up_is_no_rise(void **state)
+{
+    (void)state;
+    struct size_history warming = {0};
+    for (int tenth = 1; tenth <= 40; tenth++) {
+        const double megabytes = tenth < 11 ? 9.5 : tenth < 12 ? 10.7 : tenth < 20 ? 11.6 : 11.65;
+        size_history_add(&warming, tenth / 10.0, megabytes * MB);
+        assert_false(size_is_rising(&warming));
+    }
+}
+
 /* The process has the pages from the first number up to the second. */
 static bool read_range(void *range, uint64_t block, enum page_state states[static PAGEMAP_BLOCK])
 {
@@ -181,6 +192,7 @@ int main(void)
         cmocka_unit_test(steady_growth_has_its_rate),
         cmocka_unit_test(start_up_and_a_sawtooth_are_no_growth),
         cmocka_unit_test(one_step_is_no_rise),
+        cmocka_unit_test(a_warm_up_is_no_rise),
         cmocka_unit_test(freed_pages_go_and_moved_pages_stay),
         cmocka_unit_test(addresses_that_are_reused_do_not_add_up),
         cmocka_unit_test(freed_addresses_belong_to_their_next_user),

@@ -149,6 +149,8 @@ static void thin(struct overhead_budget *budget, const struct cost_estimate *est
         const double duty = choose_duty(cycle->duty, allowed[i], most, least);
         if (duty == cycle->duty)
             continue;
+        budget->thinned |= (uint32_t)(duty < 1) << i;
+        budget->sums.lowered |= duty < cycle->duty;
         dispatch_rings(budget->dispatcher);
         cycle->cycle_ns = cycle_length(budget, duty);
         duty_set(cycle, duty, clock_now());
@@ -167,6 +169,12 @@ static void add_to_sums(struct overhead_budget *budget, const struct cost_estima
     const struct source_cost *calls =
         &estimate->sources[cost_source_of(&(struct event_set_config){.kind = SET_SYSCALLS})];
     budget->sums.syscalls += seconds * (calls->fixed + calls->switching + calls->recording);
+    for (size_t i = 0; i < source_count(); i++) {
+        const struct source_cost *cost = &estimate->sources[i];
+        const double variable =
+            source_at(i)->least_duty < 1 ? 0 : cost->switching + cost->recording;
+        budget->sums.unthinnable += seconds * (cost->fixed + variable);
+    }
     budget->sums.seconds += seconds;
     budget->sums.slowdown += seconds * budget->slowdown;
     budget->sums.in_samples += seconds * budget->in_samples;
@@ -266,16 +274,17 @@ uint64_t budget_work(struct overhead_budget *budget)
     return again;
 }
 
+/* It holds no figure and is never taken back, so that it is not told anew as the duties change. */
 static void notice_thinning(struct overhead_budget *budget)
 {
     struct buffer text = {0};
     for (size_t i = 0; i < source_count(); i++)
-        if (duty_thinned(&budget->cycles[i]))
-            buffer_printf(&text, "%s%s are taken %.2g%% of the time", text.size ? " and " : "",
-                          source_at(i)->name, 100 * budget->cycles[i].duty);
+        if (budget->thinned >> i & 1)
+            buffer_printf(&text, "%s%s", text.size ? " and " : "", source_at(i)->name);
     if (text.size)
-        buffer_printf(&text, ", in random windows, to spare the target; counts stay exact, and "
-                             "--overhead 0 measures all the time");
+        buffer_printf(&text, " are taken in random windows whenever taking them all would slow "
+                             "the target; counts stay exact, and --overhead 0 "
+                             "measures all the time");
     notices_set(&budget->dispatcher->target->notices, "thinned", buffer_text(&text));
     buffer_free(&text);
 }
@@ -285,8 +294,11 @@ static void notice_costs(struct overhead_budget *budget, const struct tick_recor
                          bool syscalls_asked)
 {
     struct notices *notices = &budget->dispatcher->target->notices;
+    const struct event_set *timer = find_timer(&budget->dispatcher->target->sets);
+    const double notable = budget->limit * MISSED_FACTOR;
     const bool missed =
-        budget->limit > 0 && tick->overhead_percent > 100 * budget->limit * MISSED_FACTOR;
+        budget->limit > 0 && tick->overhead_percent > 100 * notable &&
+        (!budget->sums.lowered || budget->sums.unthinnable > notable * budget->sums.seconds);
     if (missed && budget->sums.syscalls > budget->sums.slowdown / 2)
         notices_printf(notices, "overhead",
                        "tracing system calls at times cost over the %g%% allowed; %s",
@@ -297,7 +309,8 @@ static void notice_costs(struct overhead_budget *budget, const struct tick_recor
                        "counting costs that at its rate of switches, forks, mappings or system "
                        "calls; count fewer events (-e), or watch only some threads (-t)",
                        100 * budget->limit);
-    if (tick->own_samples_percent >= 100 * NOTABLE_IN_SAMPLES)
+    if (tick->own_samples_percent >= 100 * NOTABLE_IN_SAMPLES && timer &&
+        !timer->config.group.members[0].part.attr.exclude_kernel)
         notices_set(notices, "own-samples",
                     "samples in the kernel's task switch are largely the cost of sampling itself; "
                     "the reading leaves them out");

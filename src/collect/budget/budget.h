@@ -28,8 +28,9 @@ struct overhead_budget {
     uint32_t last_serial;
     struct target_load load;
     struct cost_estimate estimate;
-    bool unheeded; /* nothing has been done about it yet */
-    double births; /* a second */
+    bool unheeded;    /* nothing has been done about it yet */
+    uint32_t thinned; /* a bit for each source that has been, at any time in the run */
+    double births;    /* a second */
     double slowdown;
     double in_samples; /* the share of the samples that is the timers' own work */
     struct {
@@ -37,6 +38,8 @@ struct overhead_budget {
         double slowdown;
         double duty;
         double in_samples;
+        double unthinnable;
+        bool lowered;    /* a duty was, so the cost that came before has been dealt with */
         double syscalls; /* their part of the slowdown */
     } sums;              /* over the reviews of this interval, each weighed by its seconds */
 };

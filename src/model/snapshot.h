@@ -288,6 +288,12 @@ const struct function *snapshot_function(const struct snapshot *snapshot, uint32
 /* The text of the notice with this key, or NULL. */
 const char *snapshot_notice(const struct snapshot *snapshot, const char *key);
 
+/* Whether the times of waits by stack are estimates, for either reason. */
+static inline bool snapshot_estimates_waits(const struct snapshot *snapshot)
+{
+    return snapshot->waits_estimated || snapshot->waits_thinned;
+}
+
 /* Whether a table of this span lists the event: not if hidden, or removed and without figures. */
 bool snapshot_lists_event(const struct snapshot_event *event, enum span span);
 /* Why the event has no count in this span, or only a partial one. Empty if nothing is amiss. */

@@ -74,7 +74,7 @@ struct query report_export_query(const struct snapshot *snapshot)
 
 bool report_exports_estimates(const struct snapshot *snapshot)
 {
-    return snapshot->off_cpu && snapshot->waits_estimated;
+    return snapshot->off_cpu && snapshot_estimates_waits(snapshot);
 }
 
 void report_add_frame(struct buffer *line, const char *name)

@@ -79,9 +79,12 @@ def test_a_storm_of_mappings_costs_no_name(perftop, workload):
 def test_thinned_wait_stacks_still_add_up(perftop, workload):
     if os.geteuid():
         pytest.skip("only root samples the stack at each switch")
-    result = perftop.json("--summary", "--off-cpu", "--overhead", 0.2, "--",
+    result = perftop.json("--summary", "--off-cpu", "--overhead", 0.2, "--record", "naps.rec", "--",
                           workload("sleeps"), 6000, 200)
-    assert any("wait stacks are taken" in notice for notice in result.summary["notices"])
+    assert any(notice.startswith("wait stacks") and "random windows" in notice
+               for notice in result.summary["notices"])
+    flame_graph = perftop.run("--replay", "naps.rec", "--format", "svg").stdout
+    assert "time waited, estimated" in flame_graph
     slept_ns = int(result.stderr.split("slept_ns ")[1].split()[0])
     thread = result.summary.thread("sleeps")
     assert thread["off_cpu_ns"] + thread["runqueue_ns"] == pytest.approx(slept_ns, rel=0.25)

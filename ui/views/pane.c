@@ -284,7 +284,7 @@ void pane_note_weight(struct pane *pane, const struct query *query,
 {
     const struct snapshot *snapshot = pane->state->snapshot;
     if (query->source == SOURCE_WAITS)
-        pane_set_note(pane, "%s%s", snapshot->waits_estimated || snapshot->waits_thinned ? "~" : "",
+        pane_set_note(pane, "%s%s", snapshot_estimates_waits(snapshot) ? "~" : "",
                       qualify(pane, format_time(totals->weight).text, "waited",
                               query->window == WINDOW_RECENT)
                           .text);

@@ -171,7 +171,7 @@ static void add_sample(struct pprof_profile *profile, const struct snapshot *sna
     }
     struct buffer sample = {0};
     add_nested(&sample, SAMPLE_LOCATIONS, &locations);
-    if (!report_exports_estimates(snapshot))
+    if (!snapshot->off_cpu || !snapshot->waits_estimated)
         add_amount(&sample, SAMPLE_VALUE, row->samples);
     add_amount(&sample, SAMPLE_VALUE, row->weight);
     add_label(profile, &sample, "thread", row->thread);
@@ -199,7 +199,7 @@ static void add_header(struct pprof_profile *profile, const struct snapshot *sna
     const bool timed = waits || !snapshot->leading || snapshot->leading->unit.kind == UNIT_NS;
     const char *type = waits ? "delay" : timed ? "cpu" : snapshot->leading->name;
     const char *unit = timed ? "nanoseconds" : "count";
-    if (!report_exports_estimates(snapshot))
+    if (!snapshot->off_cpu || !snapshot->waits_estimated)
         add_value_type(profile, PROFILE_SAMPLE_TYPE, waits ? "contentions" : "samples", "count");
     add_value_type(profile, PROFILE_SAMPLE_TYPE, type, unit);
     add_value_type(profile, PROFILE_PERIOD_TYPE, waits ? "contentions" : type,
@@ -212,7 +212,9 @@ static void add_header(struct pprof_profile *profile, const struct snapshot *sna
     add_number(&profile->bytes, PROFILE_COMMENT, string_index(profile, snapshot->command));
     if (report_exports_estimates(snapshot))
         add_number(&profile->bytes, PROFILE_COMMENT,
-                   string_index(profile, "delays are estimated from periodic looks"));
+                   string_index(profile, snapshot->waits_estimated
+                                             ? "delays are estimated from periodic looks"
+                                             : "delays are estimated from random windows"));
     if (*tag)
         add_number(&profile->bytes, PROFILE_COMMENT, string_index(profile, tag));
 }

@@ -97,7 +97,8 @@ void text_write_diff(const struct report *report)
     if (!diff->notice)
         write_functions(report, diff, per);
     if (diff->waits.count) {
-        const bool estimated = diff->before->waits_estimated || diff->after->waits_estimated;
+        const bool estimated =
+            snapshot_estimates_waits(diff->before) || snapshot_estimates_waits(diff->after);
         text_line(report, LINE_HEADING, "Waits: %stime waited%s, the largest change first",
                   estimated ? "estimated " : "", per);
         write_changes(report, "WHERE", diff->waits.rows,

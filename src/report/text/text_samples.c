@@ -118,7 +118,7 @@ void text_write_waits(const struct report *report)
 {
     const struct query query = report_query(report->span, SOURCE_WAITS);
     const bool uncounted = report->snapshot->waits_estimated;
-    const bool estimated = uncounted || report->snapshot->waits_thinned;
+    const bool estimated = snapshot_estimates_waits(report->snapshot);
     struct stack_table table = waits_of(report->snapshot, &query, STACKS_MERGED);
     text_line(report, LINE_HEADING, "Waits: %s%s, over all threads%s", estimated ? "~" : "",
               format_time(table.totals.weight).text,

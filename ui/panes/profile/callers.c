@@ -58,7 +58,8 @@ static void load(struct pane *pane)
         table_add_row(&pane->table, relatives->rows[i].function->id, i, false);
     const double weight = callers ? found->total : found->self;
     pane_set_note(pane, "%s %s%s%s", callers ? "total" : "self",
-                  query.source == SOURCE_WAITS && state->snapshot->waits_estimated ? "~" : "",
+                  query.source == SOURCE_WAITS && snapshot_estimates_waits(state->snapshot) ? "~"
+                                                                                            : "",
                   format_percent(100 * weight / found->totals.weight).text,
                   query.source == SOURCE_WAITS ? " of waiting" : "");
     if (!(found->total > 0))

@@ -108,7 +108,7 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
     const struct waits *waits = owner;
     const struct stack_row *row = &waits->stacks.rows[index];
     const struct snapshot *snapshot = waits->pane.state->snapshot;
-    const char *estimate = snapshot->waits_estimated || snapshot->waits_thinned ? "~" : NULL;
+    const char *estimate = snapshot_estimates_waits(snapshot) ? "~" : NULL;
     const double mean = row->samples > 0 ? row->weight / row->samples : NAN;
     const struct function *function = NULL;
     switch (column->index) {

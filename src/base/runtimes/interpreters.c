@@ -1,10 +1,7 @@
 #include "base/runtimes/interpreters.h"
 
-#include <string.h>
-
 #include "base/alloc.h"
 #include "base/runtimes/runtime.h"
-#include "base/text/text.h"
 
 static const struct interpreter interpreters[] = {
     {"Ruby", NAMES("ruby"), NAMES("libruby.", "libruby-"),
@@ -22,20 +19,10 @@ static const struct interpreter interpreters[] = {
     {"Python", NAMES("pypy"), NAMES("libpypy"), "under PyPy, vmprof shows them"},
 };
 
-static bool is_program(const char *const *programs, const char *name)
-{
-    for (; *programs; programs++) {
-        const char *version = name + strnlen(name, strlen(*programs));
-        if (text_starts_with(name, *programs) && !version[strspn(version, "0123456789.")])
-            return true;
-    }
-    return false;
-}
-
 const struct interpreter *interpreter_of_file(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(interpreters); i++)
-        if (is_program(interpreters[i].programs, name) ||
+        if (names_are_program(interpreters[i].programs, name) ||
             names_start(interpreters[i].libraries, name))
             return &interpreters[i];
     return NULL;

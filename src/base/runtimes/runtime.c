@@ -19,7 +19,11 @@ const struct runtime *const runtimes[] = {
     HINT_ONLY("start mono with --jitmap", "libmono"),
     HINT_ONLY("start erl with +JPperf map", "beam.smp"),
     &runtime_python,
-    HINT_ONLY("start ruby with --yjit-perf", "ruby", "libruby"),
+    HINT_ONLY("start ruby, from 3.3, with --yjit-perf", "ruby", "libruby"),
+    HINT_ONLY("start php with -d opcache.jit_debug=0x10", "php", "libphp"),
+    HINT_ONLY("build LuaJIT with -DLUAJIT_USE_PERFTOOLS, or run `luajit -jp SCRIPT`", "luajit",
+              "libluajit"),
+    HINT_ONLY("start julia with ENABLE_JITPROFILING=1", "libjulia"),
     HINT_ONLY("start wasmtime with --profile=perfmap", "wasmtime"),
     NULL,
 };
@@ -46,9 +50,9 @@ const struct wait_sign *wait_sign_find(const struct wait_sign *signs, const char
     return NULL;
 }
 
-static bool is_program(const struct runtime *runtime, const char *name)
+bool names_are_program(const char *const *programs, const char *name)
 {
-    for (const char *const *program = runtime->programs; program && *program; program++) {
+    for (const char *const *program = programs; program && *program; program++) {
         const char *version = name + strnlen(name, strlen(*program));
         if (text_starts_with(name, *program) && !version[strspn(version, "0123456789.")])
             return true;
@@ -59,7 +63,7 @@ static bool is_program(const struct runtime *runtime, const char *name)
 bool runtime_owns_file(const char *name)
 {
     for (const struct runtime *const *each = runtimes; *each; each++)
-        if (is_program(*each, name) || names_start((*each)->libraries, name))
+        if (names_are_program((*each)->programs, name) || names_start((*each)->libraries, name))
             return true;
     return false;
 }
@@ -70,7 +74,7 @@ const struct runtime *runtime_read_from(const char *path)
     for (const struct runtime *const *each = runtimes; *each; each++) {
         const bool is_core =
             names_start((*each)->libraries, name) && names_start((*each)->jit_files, name);
-        if ((*each)->samples_per_read && (is_core || is_program(*each, name)))
+        if ((*each)->samples_per_read && (is_core || names_are_program((*each)->programs, name)))
             return *each;
     }
     return NULL;

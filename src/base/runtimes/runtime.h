@@ -53,6 +53,8 @@ extern const struct runtime *const runtimes[]; /* ends at NULL */
 
 bool names_start(const char *const *prefixes, const char *name);
 bool names_occur_in(const char *const *parts, const char *name);
+/* Whether it is one of them, with or without a version number. */
+bool names_are_program(const char *const *programs, const char *name);
 const struct wait_sign *wait_sign_find(const struct wait_sign *signs, const char *function);
 
 /* Whether a file, by its base name, or a generated function is part of any runtime. */

@@ -138,6 +138,7 @@ class Trial:
             target = ["--", *command] if command else ["-p", str(self._server)]
             subprocess.run([self._perftop, "--summary", "--format", "json", "-o", "report.json",
                             *limit, *target], cwd=folder, capture_output=True, check=False,
+                           start_new_session=True,
                            env={"PATH": os.environ["PATH"], "HOME": folder})
             reading = json.loads(Path(folder, "report.json").read_text())["reading"]
         return str(reading["text"]) if reading else ""

@@ -108,7 +108,7 @@ void process_sizes_look(struct process_sizes *sizes, struct tasks *tasks, bool s
     /* Pages can be checked only while their process lives. */
     if (sampled)
         queue_flush(tasks->queue);
-    if (!sampled && !sizes->rising && now - sizes->grew_ns > CALM_MS * NS_PER_MS) {
+    if (!sampled && !sizes->rising && now > sizes->grew_ns + CALM_MS * NS_PER_MS) {
         sizes->ready_ns = now + CALM_LOOK_MS * NS_PER_MS;
         sizes->due_ns = now + CALM_WAKE_MS * NS_PER_MS;
         return;

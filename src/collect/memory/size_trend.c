@@ -17,7 +17,7 @@ enum {
 #define LEAST_STEP 0.25 /* of the mean step from one third to the next */
 #define MOST_ABOVE 0.25 /* of the first third's sizes may lie above the last third's lowest */
 #define RISING_S 3.0
-#define LEAST_RISING_S 0.3 /* from the second height on, since the first may be an old plateau */
+#define LEAST_RISING_S 0.3   /* from the second height on, since the first may be an old plateau */
 #define LEAST_LATE_SHARE 0.2 /* of a rise must come in its second half */
 
 void size_history_add(struct size_history *history, double seconds, double bytes)
@@ -90,11 +90,11 @@ struct size_trend size_trend_of(const struct size_history *history)
 
 /* A runtime that warms up takes large steps and then ever smaller ones. */
 static bool levels_off(const struct size_history *history, struct size_point first,
-                       struct size_point peak)
+                       struct size_point second, struct size_point peak)
 {
-    double halfway = first.bytes;
+    double halfway = second.bytes;
     for (size_t i = 0; i < history->count; i++)
-        if (history->points[i].seconds <= (first.seconds + peak.seconds) / 2)
+        if (history->points[i].seconds <= (second.seconds + peak.seconds) / 2)
             halfway = history->points[i].bytes;
     const double late_rise = peak.bytes - halfway;
     return late_rise < fmin(LEAST_GROWTH, LEAST_LATE_SHARE * (peak.bytes - first.bytes));
@@ -119,5 +119,5 @@ bool size_is_rising(const struct size_history *history)
         second = heights == 2 ? peak : second;
     }
     return heights >= LEAST_HEIGHTS && peak.seconds - second.seconds >= LEAST_RISING_S &&
-           peak.bytes - first.bytes >= LEAST_RISE && !levels_off(history, second, peak);
+           peak.bytes - first.bytes >= LEAST_RISE && !levels_off(history, first, second, peak);
 }

@@ -60,6 +60,7 @@ struct mapping {
 struct stack_capture {
     pid_t pid;
     pid_t tid; /* 0 if unknown */
+    uint64_t time_ns; /* on the monotonic clock; 0 if unknown */
     uint64_t ip;
     bool in_kernel;
     const uint64_t *chain; /* PERF_SAMPLE_CALLCHAIN, with its context markers; may be empty */

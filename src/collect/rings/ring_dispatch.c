@@ -227,6 +227,7 @@ static void queue_sample(struct target_state *target, const struct event_set *se
         .duty = set->cycle ? set->cycle->duty : 1,
         .capture = {.pid = thread->process->pid,
                     .tid = thread->tid,
+                    .time_ns = record->time,
                     .ip = sample->ip,
                     .in_kernel = sample->in_kernel,
                     .chain = sample->chain,

@@ -22,10 +22,25 @@ static const struct wait_sign native_signs[] = {
     {0},
 };
 
+/* Old versions of Python give a method no class, so its signs go by "file:method". */
+static const struct wait_sign *sign_in_python(const struct function *function)
+{
+    char *name = xstrdup(runtime_past_tier(function->name));
+    name[strcspn(name, ":")] = '\0';
+    const char *dot = strrchr(name, '.');
+    char *place = xasprintf("%s:%s", function->module->name, dot ? dot + 1 : name);
+    const struct wait_sign *sign = wait_sign_find(runtime_python.wait_signs, place);
+    free(place);
+    free(name);
+    return sign;
+}
+
 static const struct wait_sign *sign_of(const struct function *function)
 {
     if (function->module->kernel)
         return NULL;
+    if (function->language == LANGUAGE_PYTHON)
+        return function->origin == ORIGIN_RUNTIME ? sign_in_python(function) : NULL;
     const struct wait_sign *sign = wait_sign_find(native_signs, function->name);
     /* A program is free to use a runtime's names for something else. */
     if (!sign && function->origin == ORIGIN_RUNTIME)
@@ -43,13 +58,14 @@ static void read_signs(struct wait_site *site, const struct function *const *fra
         site->in_script |= function->language == LANGUAGE_JAVASCRIPT;
         for (size_t i = 0; runtimes[i]; i++)
             site->in_script |= names_occur_in(runtimes[i]->script_parts, function->name);
-        hinted |= !function->module->kernel &&
+        hinted |= !function->module->kernel && function->language != LANGUAGE_PYTHON &&
                   (strstr(function->name, "_lock") || strstr(function->name, "Lock"));
         /* To take the mutex again on leaving a condition's wait is still to wait for a lock. */
-        if (!sign || (site->nature == NATURE_LOCK && sign->nature == NATURE_WORK && !sign->word))
+        if (!sign || site->for_gil || (site->nature == NATURE_LOCK && sign->nature == NATURE_WORK && !sign->word))
             continue;
         site->nature = sign->nature;
         site->call = sign->word ? sign->word : site->call;
+        site->for_gil = sign->word && strcmp(sign->word, "the GIL") == 0;
     }
     site->call_is_word = site->call != NULL;
     if (hinted && site->nature == NATURE_UNKNOWN)

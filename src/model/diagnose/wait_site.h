@@ -17,6 +17,7 @@ struct wait_site {
     const struct function *frames[WAIT_SITE_FRAMES];
     size_t frame_count;
     enum wait_nature nature;
+    bool for_gil;
     bool in_script; /* under JavaScript, which keeps the thread's event loop from turning */
 };
 

@@ -83,7 +83,11 @@ const struct function *stack_culprit(const struct snapshot *snapshot, uint32_t s
     for (; stack; stack = dictionary_frame(dictionary, stack)->caller) {
         const struct function *function =
             dictionary_function(dictionary, dictionary_frame(dictionary, stack)->function);
-        if (!culprit || function->origin > culprit->origin)
+        /* A Python program's user wrote its functions, and seldom the libraries under them. */
+        const bool is_nearer = culprit && function->origin == culprit->origin &&
+                               function->language == LANGUAGE_PYTHON &&
+                               culprit->language != LANGUAGE_PYTHON;
+        if (!culprit || function->origin > culprit->origin || is_nearer)
             culprit = function;
     }
     return culprit;

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 enum {
     REFUSAL_SIZE = 512,
@@ -39,8 +40,20 @@ void runtime_refuse(struct runtime_process *process, const char *format, ...)
 
 static struct module_info *module_named(const struct runtime_process *process, const char *path)
 {
-    return registry_module(process->registry, MODULE_JIT,
-                           path ? path : process->file->reader->module, "", 0);
+    /* Its sources are looked for under the root of the first process that ran it. */
+    const struct module_info *host = process->file->module;
+    struct module_info *module =
+        registry_module(process->registry, MODULE_JIT, path ? path : process->file->reader->module,
+                        "", host && !host->fs.shares_root ? host->fs.root_inode : 0);
+    if (host && module->kind == MODULE_JIT && !module->built) {
+        pthread_mutex_lock(&process->registry->lock);
+        if (!target_fs_init(&module->fs, process->pid))
+            module->fs = host->fs;
+        const int64_t started = target_start_time(process->pid);
+        module->built = started ? started : time(NULL);
+        pthread_mutex_unlock(&process->registry->lock);
+    }
+    return module;
 }
 
 const struct code_function *runtime_intern(struct runtime_process *process,

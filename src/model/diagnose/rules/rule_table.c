@@ -16,6 +16,8 @@ const struct diagnosis_rule diagnosis_rules[] = {
                  KIND(STALL) | KIND(CACHE) | KIND(BRANCHES) | KIND(LOW_IPC)},
     {DIAGNOSIS_COMPILATION, SHOWN_IN_THREADS, .find = find_compilation,
      .explains = KIND(CPU) | KIND(RUNQUEUE)},
+    {DIAGNOSIS_GIL, SHOWN_IN_WAITS, .find = find_gil,
+     .explains = OWN_TIME | KIND(WAITING) | KIND(STAGE) | KIND(STALL)},
     {DIAGNOSIS_WAITING, SHOWN_IN_WAITS, .find = find_held_locks, .explains = OWN_TIME},
     {DIAGNOSIS_WAITING, SHOWN_IN_WAITS, .find = find_own_locks, .explains = KIND(BLOCKED)},
     {DIAGNOSIS_WAITING, SHOWN_IN_WAITS, .find = find_retry_loops, .explains = KIND(BLOCKED)},

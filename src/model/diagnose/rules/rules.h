@@ -49,6 +49,9 @@ target_rule find_memory_growth;
 /* runtime_work.c */
 target_rule find_gc, find_compilation;
 
+/* gil.c */
+target_rule find_gil;
+
 /* children.c */
 target_rule find_spawning, find_sleeping_child, find_busy_children;
 

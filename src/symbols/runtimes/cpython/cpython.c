@@ -207,6 +207,7 @@ const struct runtime_reader cpython_reader = {
     .module = "[python]",
     .libraries = NAMES("libpython"),
     .marker = EVAL_LOOP,
+    .resumes_past_gaps = true,
     .open = open_python,
     .close = close_python,
     .free_shared = free_build,

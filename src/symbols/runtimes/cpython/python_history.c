@@ -15,28 +15,43 @@ void python_history_clear(struct python_history *history)
 {
     map_free(&history->by_frame);
     vec_free(&history->calls);
+    map_free(&history->callees);
     map_free(&history->pairs);
 }
 
-void python_history_add(struct python_history *history, const struct python_chain *chain)
+static uint64_t find_or_add(struct python_history *history, const struct python_frame *frame)
+{
+    const uint64_t key = key_of(frame->address, frame->code);
+    if (!map_get(&history->by_frame, key)) {
+        vec_push(&history->calls, (struct python_call){0});
+        map_put(&history->by_frame, key, history->calls.count);
+    }
+    return map_get(&history->by_frame, key);
+}
+
+void python_history_add(struct python_history *history, struct python_chain *chain, uint64_t now_ns)
 {
     if (history->calls.count + history->pairs.count > PYTHON_MAX_CALLS)
         python_history_clear(history);
-    for (size_t i = 0; i + !chain->is_whole < chain->count; i++) {
-        const struct python_frame *frame = &chain->frames[i];
+    if (chain->count && !chain->is_whole)
+        chain->frames[chain->count - 1].since_ns = now_ns;
+    bool unchanged = true;
+    for (size_t i = chain->count - (chain->count && !chain->is_whole); i-- > 0;) {
+        struct python_frame *frame = &chain->frames[i];
         const struct python_frame *caller = i + 1 < chain->count ? frame + 1 : NULL;
-        const uint64_t key = key_of(frame->address, frame->code);
-        uint64_t index = map_get(&history->by_frame, key);
-        if (!index) {
-            vec_push(&history->calls, (struct python_call){0});
-            index = history->calls.count;
-            map_put(&history->by_frame, key, index);
-        }
-        history->calls.items[index - 1] = (struct python_call){
-            caller ? caller->address : 0, caller ? caller->code : NULL, frame->is_entry};
+        const uint64_t index = find_or_add(history, frame);
+        struct python_call *call = &history->calls.items[index - 1];
+        unchanged &= caller ? map_get(&history->callees, caller->address) == index : call->since_ns != 0;
+        frame->since_ns = unchanged ? call->since_ns : now_ns;
+        *call = (struct python_call){caller ? caller->address : 0, caller ? caller->code : NULL,
+                                     frame->is_entry, frame->since_ns};
+        if (caller)
+            map_put(&history->callees, caller->address, index);
         if (caller && !frame->is_entry)
             map_put(&history->pairs, key_of(caller->code->identity, frame->code), ALLOWED);
     }
+    if (chain->count)
+        map_remove(&history->callees, chain->frames[0].address);
 }
 
 const struct python_call *python_history_find(const struct python_history *history,

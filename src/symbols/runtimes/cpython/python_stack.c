@@ -1,5 +1,6 @@
 #include "symbols/runtimes/cpython/python_stack.h"
 
+#include "base/os/clock.h"
 #include "base/runtimes/runtime.h"
 #include "base/text/text.h"
 
@@ -15,6 +16,9 @@ struct join {
     const struct code_function *natives[STACK_MAX_FRAMES]; /* as the unwinder left them */
     size_t native_count;
     size_t live;                   /* the frames of the chain before this one have been passed */
+    size_t limit; /* and those from this one on belong to outer calls of the eval loop */
+    bool limit_is_known;
+    bool cut_short; /* the native stack was */
     struct python_frame outermost; /* the last Python frame that was added */
 };
 
@@ -66,7 +70,7 @@ static size_t index_in_chain(const struct join *join, uint64_t address,
 static void add_live(struct join *join, size_t first)
 {
     const struct python_chain *chain = &join->python->chain;
-    for (join->live = first; join->live < chain->count;) {
+    for (join->live = first; join->live < join->limit;) {
         add_python(join, chain->frames[join->live]);
         if (chain->frames[join->live++].is_entry)
             return;
@@ -109,19 +113,21 @@ static enum caller lingering_caller(struct python_process *python, const struct 
     return CALLER_FOUND;
 }
 
-/* After a gap, the live frames that lie below the sampled one on the frame stack. The nearest is
- * left out, as the likeliest to have changed. */
-static void add_after_gap(struct join *join, uint64_t address)
+/* Marks a gap, and goes on with the live frames that were there both before and after the sample.
+ * `address` is that of the last frame before the gap, or 0. */
+static void add_gap(struct join *join, uint64_t address)
 {
     const struct python_chain *chain = &join->python->chain;
+    const uint64_t sampled_ns = join->stack->capture->time_ns;
     add_unverified(join);
-    for (size_t i = join->live; address && i < chain->count; i++) {
-        if (address - chain->frames[i].address - 1 >= FRAME_STACK_CHUNK)
-            continue;
-        if (!chain->frames[i].is_entry)
-            add_live(join, i + 1);
-        return;
-    }
+    size_t first = join->limit;
+    /* Only the frames after the last entry from C can be this call's. */
+    while (first > join->live && (first == join->limit || !chain->frames[first - 1].is_entry) &&
+           chain->frames[first - 1].since_ns < sampled_ns &&
+           chain->frames[first - 1].address - address >= FRAME_STACK_CHUNK)
+        first--;
+    if (first < join->limit && join->limit_is_known)
+        add_live(join, first);
 }
 
 /* Adds the frames of one call of the eval loop, from `frame` outwards. `outer` is where the next
@@ -130,36 +136,35 @@ static void add_from(struct join *join, const struct eval_call *call, struct pyt
                      const struct eval_position *outer)
 {
     struct python_process *python = join->python;
-    for (size_t guesses = 0; !join->stack->truncated;) {
+    size_t guesses = 0;
+    for (size_t steps = 0; steps < STACK_MAX_FRAMES; steps++) {
         const size_t live = index_in_chain(join, frame.address, frame.code);
-        const bool is_live = live < python->chain.count;
-        if (is_live && !frame.instruction)
-            frame.instruction = python->chain.frames[live].instruction;
-        frame.address = is_live ? python->chain.frames[live].address : frame.address;
-        add_python(join, frame);
-        if (is_live) {
+        if (live < join->limit) {
+            const struct python_frame *now = &python->chain.frames[live];
+            frame.address = now->address;
+            frame.instruction = frame.instruction ? frame.instruction : now->instruction;
+            add_python(join, frame);
             join->live = live + 1;
-            if (!python->chain.frames[live].is_entry)
+            if (!now->is_entry)
                 add_live(join, live + 1);
             return;
         }
+        if (frame.code == outer->code && frame.address == outer->frame)
+            return;
+        add_python(join, frame);
         const struct python_call *seen =
             python_history_find(&python->history, frame.address, frame.code);
         if (!python_inlines_calls(&python->layout) || (seen && (seen->is_entry || !seen->caller)))
             return;
         enum caller caller = CALLER_FOUND;
-        if (seen && (!seen->caller->is_shim || guesses++ < STACK_MAX_FRAMES))
+        if (seen)
             frame = (struct python_frame){.address = seen->caller_address, .code = seen->caller};
         else
             caller = guesses++ < MAX_GUESSED_CALLERS ? lingering_caller(python, call, &frame)
                                                      : CALLER_UNKNOWN;
         if (caller == CALLER_UNKNOWN)
-            add_after_gap(join, outer->frame && frame.address - outer->frame < FRAME_STACK_CHUNK &&
-                                        index_in_chain(join, outer->frame, outer->code) ==
-                                            python->chain.count
-                                    ? 0
-                                    : frame.address);
-        if (caller != CALLER_FOUND || (frame.address == outer->frame && frame.code == outer->code))
+            add_gap(join, frame.address);
+        if (caller != CALLER_FOUND)
             return;
     }
 }
@@ -237,20 +242,26 @@ static bool is_startup(const struct join *join, const struct native_frame *nativ
 static void add_eval(struct join *join, const struct eval_position *positions, size_t index)
 {
     struct python_process *python = join->python;
+    const struct eval_call *call = &python->calls.items[index];
     const struct eval_position *position = &positions[index];
     const struct eval_position *outer = position + 1;
-    /* On its way in or out, the loop still has the registers of the call before it. */
-    if (position->code && position->code == outer->code && position->frame == outer->frame &&
-        !python->calls.items[index].site)
+    join->limit = index_in_chain(join, outer->frame, outer->code);
+    join->limit_is_known = join->limit < python->chain.count ||
+                           (index + 1 == python->calls.count && !join->cut_short);
+    /* On its way in or out, the loop has no frame, or still has that of the call before it. */
+    const bool in_passing = position->code
+                                ? position->code == outer->code && position->frame == outer->frame
+                                : !call->site && outer->code;
+    if (in_passing)
         return;
     if (position->code)
-        add_from(join, &python->calls.items[index],
+        add_from(join, call,
                  (struct python_frame){.address = position->frame,
                                        .code = position->code,
                                        .instruction = position->instruction},
                  outer);
-    else if (python->calls.items[index].site || !outer->code)
-        add_unverified(join);
+    else
+        add_gap(join, position->frame);
 }
 
 /* A thread that /proc shows blocked has few registers to go by, but its chain stands still. */
@@ -271,8 +282,8 @@ void python_stack_join(struct python_process *python, struct runtime_stack *stac
     if (!python->calls.count || !frame_step_start(&sampled, stack->capture))
         return;
     python_chain_read(&python->frames, stack->capture->tid, sampled.memory_start, &python->chain);
-    python_history_add(&python->history, &python->chain);
-    struct join join = {.python = python, .stack = stack, .native_count = stack->count};
+    python_history_add(&python->history, &python->chain, clock_now());
+    struct join join = {.python = python, .stack = stack, .native_count = stack->count, .limit = python->chain.count, .cut_short = stack->truncated};
     memcpy(join.natives, stack->frames, stack->count * sizeof(join.natives[0]));
     const bool still = stands_still(&join);
     struct eval_position positions[STACK_MAX_FRAMES + 1] = {0};
@@ -280,12 +291,11 @@ void python_stack_join(struct python_process *python, struct runtime_stack *stac
         positions[i] = eval_locate(python->scores, &python->frames, &python->history,
                                    &python->chain, &python->calls.items[i]);
 
-    const bool cut_short = stack->truncated;
     stack->truncated = false;
     stack->count = stack->first_user;
     size_t passed = 0;
     vec_each (native, &python->natives) {
-        if (passed == python->calls.count && !cut_short && is_startup(&join, native))
+        if (passed == python->calls.count && !join.cut_short && is_startup(&join, native))
             break;
         if (native->role == NATIVE_EVAL && still)
             add_live(&join, join.live);
@@ -297,6 +307,6 @@ void python_stack_join(struct python_process *python, struct runtime_stack *stac
             add_native(&join, native);
         passed += native->role == NATIVE_EVAL;
     }
-    if (cut_short && !add_rest(&join))
+    if (join.cut_short && !add_rest(&join))
         stack->truncated = true;
 }

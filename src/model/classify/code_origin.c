@@ -5,12 +5,13 @@
 
 static const char *const *const system_files =
     NAMES("libc.so", "libc-", "libpthread", "libstdc++", "libc++", "ld-", "libgcc_", "librt", "[");
+static const char *const *const generated_code = NAMES("[jit", "[java]");
 static const char *const *const system_scopes =
     NAMES("std::", "__gthread_", "__gnu_cxx::", "core::", "[");
 
 enum code_origin code_origin_of(const char *function, bool nameless, const char *file)
 {
-    if (text_starts_with(file, "[jit")) {
+    if (names_start(generated_code, file) && !text_starts_with(function, "[unverified ")) {
         const bool own = text_starts_with(function, "[stub] ") || runtime_owns_generated(function);
         return nameless ? ORIGIN_SYSTEM : own ? ORIGIN_RUNTIME : ORIGIN_PROGRAM;
     }

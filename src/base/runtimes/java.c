@@ -9,10 +9,21 @@ static const struct wait_sign wait_signs[] = {
     {"WriteLock.lock", NATURE_LOCK, "WriteLock.lock"},
     {"ConditionObject.await", NATURE_WORK, "Condition.await"},
     {"ForkJoinPool.awaitWork", NATURE_WORK, "LockSupport.park"},
+    {"ThreadPoolExecutor.getTask", NATURE_WORK, "BlockingQueue.take"},
+    {"java.lang.Thread.join", NATURE_WORK, "Thread.join"},
+    {"java.lang.Thread.sleep", NATURE_WORK, "Thread.sleep"},
+    {"java.lang.Object.wait", NATURE_WORK, "Object.wait"},
+    {"misc.Unsafe.park", NATURE_LOCK_OR_WORK, "LockSupport.park"},
     {"Unsafe_Park", NATURE_LOCK_OR_WORK, "LockSupport.park"},
     {"JVM_MonitorWait", NATURE_WORK, "Object.wait"},
     {"JVM_Sleep", NATURE_WORK, "Thread.sleep"},
     {"JVM_WaitForReferencePendingList", NATURE_HOUSEKEEPING, NULL},
+    {"Reference$ReferenceHandler.run", NATURE_HOUSEKEEPING, NULL},
+    {"Finalizer$FinalizerThread.run", NATURE_HOUSEKEEPING, NULL},
+    {"ref.CleanerImpl.run", NATURE_HOUSEKEEPING, NULL},
+    {"DestroyJavaVM", NATURE_HOUSEKEEPING, NULL},
+    {"ArchiveWorkerThread::", NATURE_HOUSEKEEPING, NULL},
+    {"GCTaskThread::run", NATURE_HOUSEKEEPING, NULL},
     {"ConcurrentGCThread::run", NATURE_HOUSEKEEPING, NULL},
     {"GangWorker::", NATURE_HOUSEKEEPING, NULL},
     {"WorkerTaskDispatcher::", NATURE_HOUSEKEEPING, NULL},
@@ -46,7 +57,8 @@ const struct runtime runtime_java = {
     .own_parts = NAMES("$$Lambda"),
     .samples_per_read = 8,
     .jit_files = NAMES("libjvm.so"),
-    /* It writes its map only when asked, and only of what it has compiled so far. */
+    /* For a JVM whose memory is not read. It writes its map only when asked, and only of what it
+     * has compiled so far. */
     .jit_hint = "run `jcmd {pid} Compiler.perfmap` (again as more is compiled), and for callers "
                 "start java with -XX:+PreserveFramePointer",
 };

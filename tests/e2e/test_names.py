@@ -206,7 +206,8 @@ def test_node(perftop, flag):
 def test_java_is_named_once_jcmd_has_written_its_map(perftop, spawn, workdir):
     target = spawn("java", "-XX:-Inline", shutil.copy(source_of("Mill.java"), workdir))
     target.wait_for("ready")
-    watcher = attach(perftop, target.pid)
+    watcher = perftop.start("--native-only", "--format", "json", "--top", 0, "-d", 0.1,
+                            "-p", target.pid)
     wait_until(lambda: any(f"jcmd {target.pid} Compiler.perfmap" in notice
                            for notice in watcher.read_report()["notices"]))
     try:

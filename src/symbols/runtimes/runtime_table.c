@@ -10,6 +10,7 @@
 #include "symbols/elf/binary.h"
 #include "symbols/elf/elf_exports.h"
 #include "symbols/runtimes/cpython/cpython.h"
+#include "symbols/runtimes/hotspot/hotspot.h"
 #include "symbols/runtimes/v8/v8_reader.h"
 
 enum {
@@ -22,6 +23,7 @@ enum {
 
 static const struct runtime_reader *const readers[] = {
     &cpython_reader,
+    &hotspot_reader,
     &v8_reader,
     NULL,
 };

@@ -52,13 +52,14 @@ uint64_t decode_source(const struct perf_event_header *header)
 
 static const void *take(struct record_cursor *cursor, uint64_t count, size_t size)
 {
-    if (count > cursor->left / size) {
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > cursor->left) {
         *cursor = (struct record_cursor){.at = cursor->at, .overrun = true};
         return NULL;
     }
     const void *start = cursor->at;
-    cursor->at += count * size;
-    cursor->left -= count * size;
+    cursor->at += bytes;
+    cursor->left -= bytes;
     return start;
 }
 

@@ -15,6 +15,7 @@ enum {
     PIPE_HEADER_SIZE = 16,
     COPY_SIZE = 64 << 10,
     MAX_PARTS = 1024,
+    HELD_LIMIT = 256 << 20, /* bytes; past it, the oldest record is passed on whatever may follow */
     LAST_KERNEL_RECORD = 21, /* PERF_RECORD_AUX_OUTPUT_HW_ID */
 };
 
@@ -35,14 +36,17 @@ struct perf_file {
     uint64_t passed_on;
     bool events_known;
     struct time_order order;
-    struct perf_event_header *current;
+    uint64_t due; /* no record that is older is still to come */
+    struct record_blocks blocks;
+    struct record_block *current;
 };
 
 static void add_part(struct perf_file *file, const struct perf_input *input, int fd, uint64_t size,
                      bool owned)
 {
     vec_push(&file->parts,
-             (struct perf_part){record_source_create(input->reader, fd, size), owned ? fd : -1, 0});
+             (struct perf_part){record_source_create(&file->blocks, input->reader, fd, size),
+                                owned ? fd : -1, 0});
 }
 
 static void end_part(struct perf_file *file, struct perf_part *part)
@@ -58,7 +62,7 @@ static void take_own_record(struct perf_file *file, const struct perf_part *part
                             const struct perf_event_header *record)
 {
     if (record->type == OWN_FINISHED_ROUND && file->has_rounds) {
-        file->order.due = file->round_newest;
+        file->due = file->round_newest;
         file->round_newest = part->newest;
     }
     file->omissions.hardware_trace |= record->type == OWN_AUXTRACE;
@@ -69,10 +73,10 @@ static void take_own_record(struct perf_file *file, const struct perf_part *part
 }
 
 /* Takes over the record if it returns true. */
-static bool queue_record(struct perf_file *file, struct perf_part *part,
-                         struct perf_event_header *record)
+static bool queue_record(struct perf_file *file, struct perf_part *part, struct held_record held)
 {
     const struct perf_header *header = &file->header;
+    const struct perf_event_header *record = held.header;
     file->events_known = true;
     if (record->type > LAST_KERNEL_RECORD || !header->events.count) {
         file->omissions.unknown++;
@@ -95,7 +99,7 @@ static bool queue_record(struct perf_file *file, struct perf_part *part,
     const uint64_t time =
         decoded.time == UINT64_MAX || !header->events.items->attr.sample_id_all ? 0 : decoded.time;
     part->newest = MAX(part->newest, time);
-    time_order_add(&file->order, record, time, event);
+    time_order_add(&file->order, held, time, event);
     return true;
 }
 
@@ -105,37 +109,43 @@ static void read_record(struct perf_file *file)
     vec_each (other, &file->parts)
         part = other->newest < part->newest ? other : part;
     if (!file->has_rounds)
-        file->order.due = part->newest;
-    struct perf_event_header *record = record_source_next(part->source);
-    if (!record)
+        file->due = part->newest;
+    const struct held_record held = record_source_next(part->source);
+    if (!held.header)
         end_part(file, part);
-    else if (record->type >= OWN_ATTR)
-        take_own_record(file, part, record);
-    else if (queue_record(file, part, record))
+    else if (held.header->type >= OWN_ATTR)
+        take_own_record(file, part, held.header);
+    else if (queue_record(file, part, held))
         return;
-    free(record);
+    record_block_release(&file->blocks, held.block);
+}
+
+/* Each part keeps up to three blocks for itself. */
+static bool is_full(const struct perf_file *file)
+{
+    return file->blocks.bytes_in_use + file->order.heap.count * sizeof(struct timed_record) >
+           HELD_LIMIT + 3 * file->parts.count * RECORD_BLOCK_SIZE;
 }
 
 bool perf_file_next(struct perf_file *file, struct perf_file_record *out)
 {
-    free(file->current);
+    record_block_release(&file->blocks, file->current);
     struct timed_record timed;
     for (;;) {
-        if (!file->parts.count)
-            file->order.due = UINT64_MAX;
-        timed = time_order_take(&file->order);
-        if (timed.record || !file->parts.count)
+        timed = time_order_take(&file->order,
+                                !file->parts.count || is_full(file) ? UINT64_MAX : file->due);
+        if (timed.held.header || !file->parts.count)
             break;
         read_record(file);
     }
-    file->current = timed.record;
-    if (!timed.record)
+    file->current = timed.held.block;
+    if (!timed.held.header)
         return false;
     file->omissions.late += timed.time && timed.time < file->passed_on;
     file->passed_on = MAX(file->passed_on, timed.time);
     out->event = timed.event;
-    out->lost_in_all = timed.record->type == PERF_RECORD_LOST_SAMPLES && !timed.time;
-    return decode_any_record(timed.record, &file->header.events.items[timed.event].attr,
+    out->lost_in_all = timed.held.header->type == PERF_RECORD_LOST_SAMPLES && !timed.time;
+    return decode_any_record(timed.held.header, &file->header.events.items[timed.event].attr,
                              &out->decoded);
 }
 
@@ -225,11 +235,14 @@ void perf_file_close(struct perf_file *file)
     while (file->parts.count)
         end_part(file, file->parts.items);
     vec_free(&file->parts);
-    time_order_free(&file->order);
+    vec_each (timed, &file->order.heap)
+        record_block_release(&file->blocks, timed->held.block);
+    vec_free(&file->order.heap);
+    record_block_release(&file->blocks, file->current);
+    record_blocks_free(&file->blocks);
     perf_header_free(&file->header);
     if (file->copy)
         fclose(file->copy);
-    free(file->current);
     free(file);
 }
 

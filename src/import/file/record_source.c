@@ -7,17 +7,18 @@
 #include "import/file/perf_header.h"
 
 enum {
-    WINDOW_SIZE = 256 << 10, /* several of the largest records, and within a core's cache */
-    MAX_RECORD_TYPE = 255,   /* a higher one is taken for damage, not for a newer perf's */
+    LARGEST_RECORD = 64 << 10,
+    MAX_RECORD_TYPE = 255, /* a higher one is taken for damage, not for a newer perf's */
 };
 
 struct byte_window {
-    char *bytes;
+    struct record_block *block; /* NULL until something is read */
     size_t start;
     size_t end;
 };
 
 struct record_source {
+    struct record_blocks *blocks;
     struct byte_reader reader;
     int fd;
     uint64_t unread;
@@ -27,28 +28,29 @@ struct record_source {
     /* All compressed records make one zstd stream, and a record may begin in one and end in the
      * next. */
     ZSTD_DCtx *decompressor;
-    struct perf_event_header *compressed;
+    struct record_block *compressed; /* that `input` is in, or NULL */
     ZSTD_inBuffer input;
     struct byte_window unpacked;
 };
 
-struct record_source *record_source_create(struct byte_reader reader, int fd, uint64_t size)
+struct record_source *record_source_create(struct record_blocks *blocks, struct byte_reader reader,
+                                           int fd, uint64_t size)
 {
     struct record_source *source = xcalloc(1, sizeof(*source));
-    *source = (struct record_source){.reader = reader,
+    *source = (struct record_source){.blocks = blocks,
+                                     .reader = reader,
                                      .fd = fd,
                                      .unread = size,
-                                     .bounded = size != SOURCE_UNBOUNDED,
-                                     .stored.bytes = xreallocarray(NULL, WINDOW_SIZE, 1)};
+                                     .bounded = size != SOURCE_UNBOUNDED};
     return source;
 }
 
 void record_source_destroy(struct record_source *source)
 {
     ZSTD_freeDCtx(source->decompressor);
-    free(source->compressed);
-    free(source->stored.bytes);
-    free(source->unpacked.bytes);
+    record_block_release(source->blocks, source->compressed);
+    record_block_release(source->blocks, source->stored.block);
+    record_block_release(source->blocks, source->unpacked.block);
     free(source);
 }
 
@@ -57,43 +59,60 @@ enum source_state record_source_state(const struct record_source *source)
     return source->state;
 }
 
-static void make_room(struct byte_window *window)
+static char *bytes_at(const struct byte_window *window, size_t offset)
 {
-    if (window->start)
-        memmove(window->bytes, window->bytes + window->start, window->end - window->start);
-    window->end -= window->start;
-    window->start = 0;
+    return (char *)window->block->words + offset;
 }
 
-/* NULL unless the window holds a whole record. */
-static struct perf_event_header *take_whole(struct record_source *source,
-                                            struct byte_window *window)
+/* The window holds less than a record. Afterwards it has room for the rest of any. */
+static void make_room(struct record_source *source, struct byte_window *window)
+{
+    if (window->block && RECORD_BLOCK_SIZE - window->start > LARGEST_RECORD)
+        return;
+    const struct byte_window moved = {record_block_create(source->blocks, RECORD_BLOCK_SIZE), 0,
+                                      window->end - window->start};
+    if (window->block)
+        memcpy(bytes_at(&moved, 0), bytes_at(window, window->start), moved.end);
+    record_block_release(source->blocks, window->block);
+    *window = moved;
+}
+
+/* None unless the window holds a whole record. */
+static struct held_record take_whole(struct record_source *source, struct byte_window *window)
 {
     struct perf_event_header header;
     if (window->end - window->start < sizeof(header))
-        return NULL;
-    memcpy(&header, window->bytes + window->start, sizeof(header));
+        return (struct held_record){0};
+    const void *start = bytes_at(window, window->start);
+    memcpy(&header, start, sizeof(header));
     if (header.size < sizeof(header) || !header.type || header.type > MAX_RECORD_TYPE)
         source->state = SOURCE_DAMAGED;
     if (source->state != SOURCE_OPEN || header.size > window->end - window->start)
-        return NULL;
+        return (struct held_record){0};
+    const bool aligned = window->start % sizeof(uint64_t) == 0;
     window->start += header.size;
-    return xmemdup(window->bytes + window->start - header.size, header.size);
+    if (aligned) {
+        window->block->references++;
+        return (struct held_record){start, window->block};
+    }
+    struct record_block *copy = record_block_create(source->blocks, header.size);
+    return (struct held_record){memcpy(copy->words, start, header.size), copy};
 }
 
 static bool read_more(struct record_source *source)
 {
     struct byte_window *window = &source->stored;
-    make_room(window);
-    const size_t wanted = (size_t)MIN(WINDOW_SIZE - window->end, source->unread);
+    make_room(source, window);
+    const size_t wanted = (size_t)MIN(RECORD_BLOCK_SIZE - window->end, source->unread);
     const size_t size = wanted ? source->reader.read(source->reader.context, source->fd,
-                                                     window->bytes + window->end, wanted)
+                                                     bytes_at(window, window->end), wanted)
                                : 0;
     window->end += size;
     source->unread -= size;
     if (size)
         return true;
-    const bool midway = window->end || source->unpacked.end > source->unpacked.start;
+    const bool midway =
+        window->end > window->start || source->unpacked.end > source->unpacked.start;
     source->state = midway || (source->bounded && source->unread) ? SOURCE_CUT_SHORT : SOURCE_ENDED;
     return false;
 }
@@ -103,14 +122,14 @@ static bool unpack_more(struct record_source *source)
     struct byte_window *window = &source->unpacked;
     if (!source->compressed)
         return false;
-    make_room(window);
-    ZSTD_outBuffer output = {window->bytes, WINDOW_SIZE, window->end};
+    make_room(source, window);
+    ZSTD_outBuffer output = {bytes_at(window, 0), RECORD_BLOCK_SIZE, window->end};
     if (!source->decompressor ||
         ZSTD_isError(ZSTD_decompressStream(source->decompressor, &output, &source->input)))
         source->state = SOURCE_DAMAGED;
     window->end = output.pos;
     if (source->input.pos == source->input.size && output.pos < output.size) {
-        free(source->compressed);
+        record_block_release(source->blocks, source->compressed);
         source->compressed = NULL;
     }
     return true;
@@ -125,18 +144,18 @@ static uint64_t first_field(const struct perf_event_header *record, size_t size)
     return number;
 }
 
-static void begin_unpacking(struct record_source *source, struct perf_event_header *record)
+static void begin_unpacking(struct record_source *source, struct held_record held)
 {
-    if (!source->unpacked.bytes) {
-        source->unpacked.bytes = xreallocarray(NULL, WINDOW_SIZE, 1);
+    const struct perf_event_header *record = held.header;
+    if (!source->decompressor)
         source->decompressor = ZSTD_createDCtx();
-    }
     /* The newer kind is padded, and so says how much of it is data. */
     const bool padded = record->type == OWN_COMPRESSED_2;
     const size_t start = MIN(sizeof(*record) + (padded ? sizeof(uint64_t) : 0), record->size);
     const uint64_t size = padded ? first_field(record, sizeof(uint64_t)) : UINT64_MAX;
-    source->compressed = record;
-    source->input = (ZSTD_inBuffer){(char *)record + start, MIN(size, record->size - start), 0};
+    source->compressed = held.block;
+    source->input =
+        (ZSTD_inBuffer){(const char *)record + start, MIN(size, record->size - start), 0};
 }
 
 /* Two kinds of record are followed by data that their size leaves out. */
@@ -155,23 +174,24 @@ static void skip_attachment(struct record_source *source, const struct perf_even
         source->state = SOURCE_CUT_SHORT;
 }
 
-struct perf_event_header *record_source_next(struct record_source *source)
+struct held_record record_source_next(struct record_source *source)
 {
     while (source->state == SOURCE_OPEN) {
-        struct perf_event_header *record = take_whole(source, &source->unpacked);
-        if (record)
-            return record;
+        struct held_record held = take_whole(source, &source->unpacked);
+        if (held.header)
+            return held;
         if (source->state != SOURCE_OPEN || unpack_more(source))
             continue;
-        record = take_whole(source, &source->stored);
-        if (record && (record->type == OWN_COMPRESSED || record->type == OWN_COMPRESSED_2)) {
-            begin_unpacking(source, record);
-        } else if (record) {
-            skip_attachment(source, record);
-            return record;
+        held = take_whole(source, &source->stored);
+        if (held.header &&
+            (held.header->type == OWN_COMPRESSED || held.header->type == OWN_COMPRESSED_2)) {
+            begin_unpacking(source, held);
+        } else if (held.header) {
+            skip_attachment(source, held.header);
+            return held;
         } else if (source->state == SOURCE_OPEN) {
             read_more(source);
         }
     }
-    return NULL;
+    return (struct held_record){0};
 }

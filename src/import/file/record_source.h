@@ -1,11 +1,10 @@
 /* The records of one perf.data file or pipe, in the order in which they were written, and
- * decompressed. It holds a few hundred kilobytes, whatever the size of the file. */
+ * decompressed. */
 #pragma once
 
-#include <linux/perf_event.h>
 #include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+
+#include "import/file/record_blocks.h"
 
 enum source_state {
     SOURCE_OPEN,
@@ -24,10 +23,11 @@ struct byte_reader {
 
 struct record_source;
 
-/* Borrows `fd`, and reads `size` bytes from where it stands. */
-struct record_source *record_source_create(struct byte_reader reader, int fd, uint64_t size);
+/* Borrows `blocks` and `fd`, and reads `size` bytes from where it stands. */
+struct record_source *record_source_create(struct record_blocks *blocks, struct byte_reader reader,
+                                           int fd, uint64_t size);
 void record_source_destroy(struct record_source *source);
 
-/* An aligned copy of the next record, for the caller to free. NULL once the state is not OPEN. */
-struct perf_event_header *record_source_next(struct record_source *source);
+/* The next record, for the caller to release; none once the state is not OPEN. */
+struct held_record record_source_next(struct record_source *source);
 enum source_state record_source_state(const struct record_source *source);

@@ -7,28 +7,21 @@ static bool precedes(const struct timed_record *a, const struct timed_record *b)
     return a->time != b->time ? a->time < b->time : a->serial < b->serial;
 }
 
-static size_t cost_of(const struct timed_record *timed)
+void time_order_add(struct time_order *order, struct held_record held, uint64_t time, size_t event)
 {
-    return timed->record->size + sizeof(*timed);
-}
-
-void time_order_add(struct time_order *order, struct perf_event_header *record, uint64_t time,
-                    size_t event)
-{
-    const struct timed_record added = {time, order->serial++, record, event};
+    const struct timed_record added = {time, order->serial++, held, event};
     vec_push(&order->heap, added);
     struct timed_record *heap = order->heap.items;
     size_t at = order->heap.count - 1;
     for (; at && precedes(&added, &heap[(at - 1) / 2]); at = (at - 1) / 2)
         heap[at] = heap[(at - 1) / 2];
     heap[at] = added;
-    order->bytes += cost_of(&added);
 }
 
-struct timed_record time_order_take(struct time_order *order)
+struct timed_record time_order_take(struct time_order *order, uint64_t due)
 {
     struct timed_record *heap = order->heap.items;
-    if (!order->heap.count || (heap->time > order->due && order->bytes <= TIME_ORDER_LIMIT))
+    if (!order->heap.count || heap->time > due)
         return (struct timed_record){0};
     const struct timed_record oldest = heap[0];
     const size_t count = --order->heap.count;
@@ -40,13 +33,5 @@ struct timed_record time_order_take(struct time_order *order)
         heap[at] = heap[child];
     }
     heap[at] = heap[count];
-    order->bytes -= cost_of(&oldest);
     return oldest;
-}
-
-void time_order_free(struct time_order *order)
-{
-    vec_each (timed, &order->heap)
-        free(timed->record);
-    vec_free(&order->heap);
 }

@@ -2,19 +2,13 @@
  * in order only over longer stretches. */
 #pragma once
 
-#include <linux/perf_event.h>
-#include <stdint.h>
-
 #include "base/vec.h"
-
-enum {
-    TIME_ORDER_LIMIT = 256 << 20 /* bytes; past it, the oldest record is due whatever may follow */
-};
+#include "import/file/record_blocks.h"
 
 struct timed_record {
     uint64_t time;
     uint64_t serial;
-    struct perf_event_header *record;
+    struct held_record held;
     size_t event;
 };
 
@@ -22,13 +16,9 @@ struct timed_record {
 struct time_order {
     VEC(struct timed_record) heap;
     uint64_t serial;
-    size_t bytes;
-    uint64_t due; /* the caller raises it: no record that is older is still to come */
 };
 
-/* Takes over `record`. */
-void time_order_add(struct time_order *order, struct perf_event_header *record, uint64_t time,
-                    size_t event);
-/* The oldest record, for the caller to free, if it is due; else its `record` is NULL. */
-struct timed_record time_order_take(struct time_order *order);
-void time_order_free(struct time_order *order);
+/* Those of one time keep the order in which they were added. */
+void time_order_add(struct time_order *order, struct held_record held, uint64_t time, size_t event);
+/* The oldest record, unless it is newer than `due`; else none. */
+struct timed_record time_order_take(struct time_order *order, uint64_t due);

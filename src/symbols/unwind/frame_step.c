@@ -1,5 +1,6 @@
 #include "symbols/unwind/frame_step.h"
 
+#include "base/alloc.h"
 #include "symbols/unwind/cfi_expression.h"
 
 bool frame_step_start(struct frame_state *state, const struct stack_capture *capture)
@@ -74,8 +75,38 @@ static enum step_result enter_caller(struct frame_state *state, struct frame_sta
     return STEP_DONE;
 }
 
+/* Nearly every rule finds the CFA from a register, and what was saved at offsets from the CFA. Such
+ * a step needs no second copy of the registers. False, with nothing changed, for any other. */
+static bool step_in_place(struct frame_state *state, const struct cfi_rule *rule)
+{
+    const uint8_t pointer = state->abi->stack_pointer;
+    uint64_t values[CFI_REGISTERS + 1];
+    uint64_t cfa = 0;
+    uint64_t pc = 0;
+    if (rule->is_signal_frame || rule->count > COUNT_OF(values) ||
+        !recover(state, rule, &rule->cfa, NULL, &cfa) || cfa <= state->registers[pointer])
+        return false;
+    for (size_t i = 0; i < rule->count; i++) {
+        const struct recovery *how = &rule->registers[i];
+        if (how->kind != RECOVER_AT_OFFSET || how->target == pointer ||
+            !frame_state_read(state, cfa + (uint64_t)(int64_t)how->offset, &values[i]))
+            return false;
+        pc = how->target == rule->return_register ? values[i] : pc;
+    }
+    if (!pc)
+        return false;
+    for (size_t i = 0; i < rule->count; i++)
+        frame_state_set(state, rule->registers[i].target, values[i]);
+    frame_state_set(state, pointer, cfa);
+    frame_state_set(state, state->abi->pc, abi_strip(pc));
+    state->interrupted = false;
+    return true;
+}
+
 enum step_result frame_step_by_rule(struct frame_state *state, const struct cfi_rule *rule)
 {
+    if (step_in_place(state, rule))
+        return STEP_DONE;
     uint64_t cfa = 0;
     const bool has_cfa = recover(state, rule, &rule->cfa, NULL, &cfa);
     struct frame_state caller = *state;

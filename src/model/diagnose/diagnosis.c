@@ -47,13 +47,19 @@ static struct ruled_reading publish(const struct diagnosis_rule *rule, struct fi
 static struct ruled_reading examine(const struct snapshot *snapshot,
                                     const struct subject_figures *evidence, bool only_on_cpu)
 {
-    const bool busy = evidence->cpu >= (evidence->thread ? LEAST_THREAD_CPU : LEAST_TARGET_CPU);
+    /* A file's samples show where CPU time goes, even if not how much of it there is. */
+    const bool untimed = snapshot_is_import(snapshot) && isnan(evidence->cpu);
+    const double cpu = untimed ? LEAST_TARGET_CPU : evidence->cpu;
+    const bool busy = cpu >= (evidence->thread ? LEAST_THREAD_CPU : LEAST_TARGET_CPU);
     for (const struct diagnosis_rule *rule = diagnosis_rules; rule->kind; rule++) {
         if (!rule->read || (rule->on_cpu ? !busy : only_on_cpu))
             continue;
-        struct finding finding = {.thread = evidence->thread, .weight = evidence->cpu};
+        struct finding finding = {.thread = evidence->thread, .weight = cpu};
         phrase_subject(&finding.text, snapshot, evidence->thread);
         if (rule->read(evidence, &finding)) {
+            if (rule->on_cpu && untimed && !finding.unseen.size)
+                buffer_add_text(&finding.unseen,
+                                "the file does not show how long it ran or waited");
             struct ruled_reading ruled = publish(rule, &finding);
             ruled.limits = !rule->on_cpu || !evidence->cpu_to_spare;
             return ruled;

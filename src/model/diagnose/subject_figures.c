@@ -6,6 +6,7 @@
 #include "model/storage/sample_scan.h"
 
 #define LEAST_SAMPLES 30
+#define MOST_LOST_ONE_IN 50
 #define LEAST_HOTTEST_SAMPLES 20
 #define LEAST_LEAD 1.1 /* times the runner-up, however many samples there are */
 #define Z_95 1.96
@@ -37,6 +38,9 @@ static double count_of(const struct snapshot *snapshot, enum span span,
     if (index < 0)
         return NAN;
     const struct snapshot_event *event = &snapshot->events[index];
+    /* A sum of periods is too low if samples were lost, or if its event took turns unseen. */
+    if (event->from_samples && (event->hardware || event->figures[span].status != STATUS_OK))
+        return NAN;
     if (event->figures[span].low_coverage ||
         event->seconds[span] < WHOLE_SPAN * snapshot->seconds[span])
         return NAN;
@@ -208,6 +212,9 @@ static void gather_samples(struct subject_figures *evidence, const struct snapsh
         evidence->kernel = percent_of(kernel, whole);
     if (sums.totals.samples * functions.best_weight / whole >= LEAST_HOTTEST_SAMPLES)
         evidence->hottest_share = percent_of(functions.best_weight, whole);
+    /* Without its binary, a whole module is one nameless function. */
+    if (snapshot_is_import(snapshot) && evidence->hottest && evidence->hottest->nameless)
+        evidence->hottest_share = NAN;
     vec_free(&sums.stacks);
 }
 
@@ -237,6 +244,16 @@ static bool samples_time(const struct snapshot *snapshot)
     const char *modifiers = strchrnul(snapshot->leading->canonical, ':');
     return !modifiers[strspn(modifiers, ":ukp")] &&
            (strchr(modifiers, 'u') || !strchr(modifiers, 'k'));
+}
+
+/* A perf.data file may have samples and no CPU time. Their shares hold unless some were lost, or
+ * are of idle CPUs. */
+static bool file_samples_hold(const struct snapshot *snapshot, enum span span,
+                              const struct snapshot_thread *thread)
+{
+    const struct sampling_figures *sampling = &snapshot->sampling[span];
+    return !sampling->throttled && sampling->lost * MOST_LOST_ONE_IN <= sampling->samples &&
+           (thread ? thread->tid != 0 : !snapshot_notice(snapshot, "idle-samples"));
 }
 
 static void gather_crowding(struct subject_figures *evidence, const struct snapshot *snapshot,
@@ -303,7 +320,9 @@ struct subject_figures evidence_gather(const struct judged_waits *judged,
     if (thread && snapshot_has(snapshot, EVIDENCE_WAITS))
         gather_waits(&evidence, snapshot, span, judged);
     /* Threads that end before their first sample leave the samples of the others misleading. */
-    if (!isnan(cpu_ns) && !snapshot_notice(snapshot, "short-threads")) {
+    if (snapshot_is_import(snapshot)
+            ? file_samples_hold(snapshot, span, thread)
+            : !isnan(cpu_ns) && !snapshot_notice(snapshot, "short-threads")) {
         if (samples_time(snapshot))
             gather_samples(&evidence, snapshot, &query);
         find_site(snapshot, &query, KNOWN_PAGE_FAULTS, &evidence.fault_site);

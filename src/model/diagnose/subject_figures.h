@@ -47,6 +47,11 @@ struct subject_figures {
     struct hot_site branch_miss_site;
 };
 
+static inline bool snapshot_is_import(const struct snapshot *snapshot)
+{
+    return snapshot->leading && snapshot->leading->from_samples;
+}
+
 struct subject_figures evidence_gather(const struct judged_waits *judged,
                                        const struct snapshot_thread *thread);
 

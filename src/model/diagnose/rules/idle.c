@@ -103,7 +103,9 @@ void explain_thin_evidence(const struct inquiry *inquiry, struct buffer *out)
 {
     const double seconds = inquiry->snapshot->seconds[inquiry->span];
     const double cpu = cpu_used(inquiry);
-    if (seconds < LEAST_JUDGED_S || isnan(cpu) || (cpu < IDLE_CPU && seconds < LEAST_IDLE_S))
+    if (snapshot_is_import(inquiry->snapshot) && (isnan(cpu) || !inquiry->snapshot->thread_times))
+        buffer_add_text(out, "the file holds too little to say what limits the target");
+    else if (seconds < LEAST_JUDGED_S || isnan(cpu) || (cpu < IDLE_CPU && seconds < LEAST_IDLE_S))
         buffer_add_text(out, "too little was measured to say what limits the target");
     else if (snapshot_notice(inquiry->snapshot, "short-threads"))
         buffer_add_text(out, "the threads are too brief to say where their time goes; try -F 9999");

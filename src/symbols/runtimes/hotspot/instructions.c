@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "symbols/dwarf/cursor.h"
 
 #define STARTS(at, literal) (memcmp(at, literal, sizeof(literal) - 1) == 0)
 
@@ -10,6 +11,7 @@ enum {
     X86_PUSH_RBP = 0x55,
     X86_POP_RBP = 0x5d,
     X86_RET = 0xc3,
+    X86_CALL = 0xe8,
 };
 
 static bool x86_reserves(const uint8_t *at)
@@ -69,7 +71,7 @@ static enum frame_extent x86_extent(const uint8_t *pc, bool in_prologue)
 #define ARM_SET_FRAME_POINTER 0x910003fdU
 #define ARM_RET 0xd65f03c0U
 
-static uint32_t arm_word(const uint8_t *at)
+static uint32_t word_at(const uint8_t *at)
 {
     uint32_t word;
     memcpy(&word, at, sizeof(word));
@@ -89,8 +91,8 @@ static bool arm_is_poll(uint32_t word)
 
 static bool arm_is_returning(const uint8_t *at, const uint8_t *end)
 {
-    for (; at < end && arm_word(at) != ARM_RET; at += 4) {
-        const uint32_t word = arm_word(at);
+    for (; at < end && word_at(at) != ARM_RET; at += 4) {
+        const uint32_t word = word_at(at);
         if ((word & 0xffc003e0) != 0xf9400380 && /* ldr xN, [x28, #n] */
             (word & 0xffe0ffff) != 0xeb2063ff && /* cmp sp, xN */
             (word & 0xff00001f) != 0x54000008 && /* b.hi */
@@ -103,8 +105,8 @@ static bool arm_is_returning(const uint8_t *at, const uint8_t *end)
 
 static enum frame_extent arm_extent(const uint8_t *pc, bool in_prologue)
 {
-    const uint32_t next = arm_word(pc);
-    if (next == ARM_POP_LINK || (next == ARM_SET_FRAME_POINTER && arm_word(pc - 4) == ARM_PUSH_LINK))
+    const uint32_t next = word_at(pc);
+    if (next == ARM_POP_LINK || (next == ARM_SET_FRAME_POINTER && word_at(pc - 4) == ARM_PUSH_LINK))
         return FRAME_LINK;
     if (next == ARM_PUSH_LINK || arm_is_returning(pc, pc + CODE_AFTER))
         return FRAME_NONE;
@@ -112,7 +114,7 @@ static enum frame_extent arm_extent(const uint8_t *pc, bool in_prologue)
         return FRAME_WHOLE;
     enum frame_extent extent = FRAME_NONE;
     for (const uint8_t *at = pc - CODE_BEFORE; at < pc; at += 4) {
-        const uint32_t word = arm_word(at);
+        const uint32_t word = word_at(at);
         if (word == ARM_PUSH_LINK)
             extent = FRAME_LINK;
         else if (arm_reserves(word))
@@ -130,11 +132,20 @@ enum frame_extent instructions_frame_extent(const struct code_window *code, bool
                                            : x86_extent(pc, in_prologue);
 }
 
+uint64_t instructions_callee(const struct code_window *code, uint64_t pc)
+{
+    const uint8_t *end = code->bytes + CODE_BEFORE;
+    const uint32_t word = word_at(end - 4);
+    if (code->set == INSTRUCTIONS_X86_64)
+        return end[-5] == X86_CALL ? pc + sign_extend(word, 32) : 0;
+    return word >> 26 == 0x25 ? pc - 4 + 4 * sign_extend(word & 0x3ffffff, 26) : 0; /* bl */
+}
+
 bool instructions_are_poll(const struct code_window *code)
 {
     const uint8_t *pc = code->bytes + CODE_BEFORE;
     if (code->set == INSTRUCTIONS_ARM64)
-        return arm_is_poll(arm_word(pc));
+        return arm_is_poll(word_at(pc));
     pc += *pc == 0x41;
     return pc[0] == 0x85 && (pc[1] & 0xb8) == 0; /* test %eax, (%reg) */
 }

@@ -31,4 +31,6 @@ enum frame_extent {
 };
 
 enum frame_extent instructions_frame_extent(const struct code_window *code, bool in_prologue);
+/* Where the direct call that returns to `pc` leads, or 0 if there is none. */
+uint64_t instructions_callee(const struct code_window *code, uint64_t pc);
 bool instructions_are_poll(const struct code_window *code);

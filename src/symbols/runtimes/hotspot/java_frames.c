@@ -5,6 +5,7 @@ enum {
     SENDER_SP_SLOT = 8, /* the caller's stack pointer, before it was moved to make room for locals */
     METHOD_SLOT = 24,
     NEW_FRAME_SIZE = 160, /* with a monitor, or the slots of a native method */
+    STUB_PUSHES = 8,      /* the most words that a stub is taken to push first */
     LINK_SIZE = 16,       /* a saved frame pointer, and the return address above it */
 };
 
@@ -136,6 +137,7 @@ struct frame_shape {
     enum blob_kind kind;
     enum frame_extent extent;
     uint64_t size;
+    struct address_range code;
 };
 
 static bool leave_compiled(struct frame_reader *reader, const struct frame_state *state,
@@ -148,6 +150,24 @@ static bool leave_compiled(struct frame_reader *reader, const struct frame_state
      * Past the end of the copy, that cannot be told from a whole frame. */
     return state->interrupted && usual.sp - state->memory_start <= state->memory_size &&
            enter_java(reader, state, caller_unsaved(state, 0), caller);
+}
+
+/* Some stubs push a few words without saying so. Above them lies the address after a call of this
+ * very stub. */
+static bool leave_by_search(struct frame_reader *reader, const struct frame_state *state,
+                            struct address_range code, struct frame_state *caller)
+{
+    const struct site_reader *sites = &reader->sites;
+    const uint64_t start = state->interrupted ? sp_of(state) : fp_of(state);
+    for (uint64_t end = start + 8; end - start <= 8 * (uint64_t)STUB_PUSHES; end += 8) {
+        const struct caller guess = {abi_strip(stack_word(state, end - 8)), end, 0};
+        struct code_blob *blob = code_cache_find(sites->code, sites->vm, guess.pc, false);
+        const struct code_site *site =
+            blob && blob->kind == BLOB_METHOD ? site_at_address(sites, blob, guess.pc, true) : NULL;
+        if (site && range_holds(code, site->callee) && site->callee <= frame_state_pc(state))
+            return enter(state, guess, caller);
+    }
+    return false;
 }
 
 /* Most stubs keep a frame pointer, and the JVM's own code calls some of them. */
@@ -168,7 +188,7 @@ static bool leave_stub(struct frame_reader *reader, const struct frame_state *st
             (i + 1 == count && returns_to_native(reader, abi_strip(guesses[i].pc)) &&
              enter(state, guesses[i], caller)))
             return true;
-    return false;
+    return leave_by_search(reader, state, shape.code, caller);
 }
 
 static void add_function(struct runtime_stack *stack, const struct code_function *function,
@@ -197,7 +217,7 @@ static enum frame_result read_generated(struct frame_reader *reader, struct runt
         add_function(stack, site->functions[i], site->line, is_first);
     if (!state)
         return FRAME_NAMED;
-    struct frame_shape shape = {blob->kind, site->extent, blob->frame_size};
+    struct frame_shape shape = {blob->kind, site->extent, blob->frame_size, blob->code};
     if (frame->is_return)
         shape.extent = FRAME_WHOLE;
     else if (blob->kind == BLOB_DISPATCH ||

@@ -188,6 +188,7 @@ const struct code_site *site_at_address(const struct site_reader *reader, struct
     /* Once the process has gone, only the blob's bounds can vouch for an address. */
     site->follows_call =
         !is_live || reader->abi->ends_in_call(window.bytes + CODE_BEFORE - ABI_CALL_SIZE);
+    site->callee = instructions_callee(&window, pc);
     site->extent = instructions_frame_extent(&window, pc < blob->frame_complete);
     if (blob->kind != BLOB_METHOD) {
         char name[sizeof(blob->name) + 8];

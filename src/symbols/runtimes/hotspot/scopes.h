@@ -11,6 +11,7 @@ enum {
 
 struct code_site {
     bool follows_call;        /* for a return address: whether it can be one */
+    uint64_t callee;          /* and where the call leads, if it is direct */
     enum frame_extent extent; /* for an interrupted one */
     uint32_t line;            /* in the outermost function, or 0 */
     size_t count;             /* at least 1 */

@@ -47,6 +47,7 @@ struct model {
     double recent_seconds;
     struct evidence_time evidence_time;
     struct memory_totals memory;
+    double zeroed_values[THREAD_VALUE_COUNT]; /* the lifetime values at the last zeroing */
     double peak_resident_bytes;
     bool peak_from_kernel;
     struct timeline_builder *timeline; /* or NULL */
@@ -344,6 +345,8 @@ static void take_end(struct model *model, const struct end_record *end)
 
 static void zero(struct model *model)
 {
+    for (size_t i = 0; i < THREAD_VALUE_COUNT; i++)
+        model->zeroed_values[i] = fmax(model->shown.lifetime_values[i], 0);
     totals_zero(&model->totals);
     metrics_zero(&model->metrics);
     thread_registry_zero(&model->registry);
@@ -381,6 +384,8 @@ static const struct snapshot *publish(struct model *model)
 {
     struct snapshot_storage *storage = storage_create();
     storage->snapshot = model->shown;
+    for (size_t i = 0; i < THREAD_VALUE_COUNT; i++)
+        storage->value_sums[i] = model->shown.lifetime_values[i] - model->zeroed_values[i];
     storage->peak_resident_bytes = model->peak_resident_bytes;
     storage->peak_from_kernel = model->peak_from_kernel;
     storage_hold(storage, model->pids);

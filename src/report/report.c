@@ -23,7 +23,7 @@ static const struct report_format formats[] = {
     {"pprof", "a compressed profile for pprof, Parca and Pyroscope", "pb.gz", .binary = true,
      .needs_samples = true, .whole_run = pprof_write},
     {"svg", "a flame graph for a browser, with zoom and search", "svg", .needs_samples = true,
-     .whole_run = svg_write},
+     .whole_run = svg_write, .diff = svg_write_diff},
     {"firefox", "a compressed timeline for the Firefox Profiler", "json.gz", .binary = true,
      .needs_samples = true, .needs_timeline = true, .whole_run = firefox_write,
      .caveats = firefox_caveats},

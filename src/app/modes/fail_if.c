@@ -47,6 +47,11 @@ int fail_if_judge(const struct fail_if *fail_if, const struct snapshot *summary,
 {
     if (!fail_if->gates.count)
         return 0;
+    struct error err;
+    vec_each (condition, &fail_if->gates)
+        if ((diff || summary) &&
+            !fail_condition_check_names(*condition, diff, summary, catalog_is_metric, &err))
+            return stderr_error(&err);
     if (diff ? rests_on_failure(diff->before, "an old run") ||
                    rests_on_failure(diff->after, "a new run")
              : summary && rests_on_failure(summary, "a run"))

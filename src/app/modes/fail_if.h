@@ -17,7 +17,7 @@ bool fail_if_init(struct fail_if *fail_if, const struct options *options, struct
 void fail_if_free(struct fail_if *fail_if);
 
 /* Judges the diff, or without one the summary, and says why each failed gate failed. Without
- * either, or if they rest on a failed run or on part of one, nothing passes. Returns 0 or
- * EXIT_GATE_FAILED. */
+ * either, or if they rest on a failed run or on part of one, nothing passes. Returns 0,
+ * EXIT_GATE_FAILED, or the status of an error for a name that means nothing. */
 int fail_if_judge(const struct fail_if *fail_if, const struct snapshot *summary,
                   const struct diff *diff, bool incomplete);

@@ -269,6 +269,14 @@ bool metric_table_portable_at(size_t index, struct builtin_metric *out)
     return true;
 }
 
+bool metric_table_has(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(metrics); i++)
+        if (strcmp(metrics[i].name, name) == 0)
+            return true;
+    return false;
+}
+
 const struct builtin_set *metric_table_set(size_t index)
 {
     return index < COUNT_OF(sets) ? &sets[index] : NULL;

@@ -26,3 +26,5 @@ const struct builtin_set *metric_table_set(size_t index);
 
 /* Those that join the default set whenever functions have counts of all their inputs. */
 bool metric_table_is_per_function(const char *name);
+/* Whether any CPU has a metric of this name. */
+bool metric_table_has(const char *name);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/measure/gate_figure.h"
 #include "events/metrics/metric_table.h"
 #include "events/names/pmu.h"
 #include "events/tuning/core_types.h"
@@ -86,7 +87,7 @@ static bool open_for_gate(const struct planner *planner, const struct formula *g
 {
     for (size_t i = 0; i < formula_name_count(gate); i++) {
         const char *name = formula_name(gate, i);
-        if (!names_event(planner->registry, NULL, name))
+        if (!names_event(planner->registry, NULL, name) || gate_figure_of(name))
             continue;
         const struct resolved_event *resolved = open_as_typed(planner, name);
         if (!resolved)

@@ -21,6 +21,13 @@ struct comparison {
     bool per_second;
 };
 
+/* What diff_runs compared. */
+static inline struct comparison diff_comparison(const struct diff *diff)
+{
+    return (struct comparison){
+        {diff->before, diff->after}, {.window = WINDOW_TOTAL}, SPAN_TOTAL, diff->per_second};
+}
+
 /* Whether so many samples were lost or dropped that functions look cheaper than they were. */
 bool diff_misses_samples(const struct snapshot *snapshot, enum span span);
 

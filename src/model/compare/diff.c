@@ -91,7 +91,12 @@ struct diff *diff_runs(const struct snapshot *before, const struct snapshot *aft
 struct diff *diff_rates(const struct snapshot *before, const struct snapshot *after,
                         const struct query *query)
 {
-    return compare(&(struct comparison){{before, after}, *query, window_span(query->window), true});
+    const struct comparison comparison = {
+        {before, after}, *query, window_span(query->window), true};
+    struct diff *diff = compare(&comparison);
+    if (!diff->notice)
+        diff->modules = diff_modules(&comparison);
+    return diff;
 }
 
 void diff_free(struct diff *diff)
@@ -108,5 +113,6 @@ void diff_free(struct diff *diff)
     free(diff->events.rows);
     free(diff->metrics.rows);
     free(diff->symbols.rows);
+    free(diff->modules.rows);
     free(diff);
 }

@@ -13,7 +13,7 @@ struct diff_row {
     const char *reason; /* waits; else NULL */
     struct unit unit;   /* of the event behind the figures; empty for a metric */
     enum metric_unit metric_unit;
-    uint32_t function; /* symbols: its id in the new snapshot, or 0 if it is gone */
+    uint32_t function; /* symbols and modules: its id in the new snapshot, or 0 if it is gone */
     double before;     /* NAN if it was not measured */
     double after;
     double change_percent; /* NAN if either is, or if `before` is 0 and `after` is not */
@@ -40,6 +40,8 @@ struct diff {
     struct diff_rows metrics;
     struct diff_rows symbols; /* self cost, the largest change first */
     const char *notice;       /* why symbols could not be compared, or NULL */
+
+    struct diff_rows modules; /* only against a baseline; each is named by its path */
 
     /* Only between runs. */
     struct diff_rows times; /* elapsed_s, then the sum of each thread value that was measured */

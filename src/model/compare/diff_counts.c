@@ -59,19 +59,19 @@ static const struct snapshot_event *counterpart(const struct snapshot *snapshot,
     return index < 0 ? NULL : &snapshot->events[index];
 }
 
-static void add_event(struct diff_rows *rows, const struct comparison *comparison,
-                      const struct snapshot_event *before, const struct snapshot_event *after)
+struct diff_row diff_event(const struct comparison *comparison, const struct snapshot_event *before,
+                           const struct snapshot_event *after)
 {
     const struct snapshot_event *either = after ? after : before;
-    struct diff_row *row = &rows->rows[rows->count++];
-    *row = (struct diff_row){.name = either->name, .unit = either->unit};
+    struct diff_row row = {.name = either->name, .unit = either->unit};
     /* Nor are they comparable if only one side counted the kernel. */
-    row->partial = before && after &&
-                   (before->figures[comparison->span].status == STATUS_PARTIAL ||
-                    after->figures[comparison->span].status == STATUS_PARTIAL ||
-                    before->user_only != after->user_only);
-    diff_set_change(row, estimate_event(comparison, 0, before),
+    row.partial = before && after &&
+                  (before->figures[comparison->span].status == STATUS_PARTIAL ||
+                   after->figures[comparison->span].status == STATUS_PARTIAL ||
+                   before->user_only != after->user_only);
+    diff_set_change(&row, estimate_event(comparison, 0, before),
                     estimate_event(comparison, 1, after));
+    return row;
 }
 
 struct diff_rows diff_events(const struct comparison *comparison)
@@ -82,12 +82,13 @@ struct diff_rows diff_events(const struct comparison *comparison)
         .rows = xcalloc(before->event_count + after->event_count, sizeof(*rows.rows))};
     for (size_t i = 0; i < after->event_count; i++)
         if (snapshot_lists_event(&after->events[i], comparison->span))
-            add_event(&rows, comparison, counterpart(before, &after->events[i]), &after->events[i]);
+            rows.rows[rows.count++] =
+                diff_event(comparison, counterpart(before, &after->events[i]), &after->events[i]);
     for (size_t i = 0; i < before->event_count; i++) {
         const struct snapshot_event *later = counterpart(after, &before->events[i]);
         if (snapshot_lists_event(&before->events[i], comparison->span) &&
             !(later && snapshot_lists_event(later, comparison->span)))
-            add_event(&rows, comparison, &before->events[i], later);
+            rows.rows[rows.count++] = diff_event(comparison, &before->events[i], later);
     }
     return rows;
 }
@@ -151,23 +152,35 @@ static struct estimate estimate_elapsed(const struct snapshot *snapshot)
                              hypot(seconds * TIMING_NOISE, SCHEDULING_NOISE_NS / NS_PER_S)};
 }
 
+static bool is_off_cpu(enum thread_value value)
+{
+    return value == THREAD_BLOCKED_NS || value == THREAD_RUNQUEUE_NS;
+}
+
 static struct estimate estimate_thread_value(const struct comparison *comparison, size_t side,
                                              enum thread_value value)
 {
     const struct snapshot *snapshot = comparison->sides[side];
-    double sum = NAN;
-    for (size_t i = 0; i < snapshot->thread_count; i++)
-        add_measured(&sum, snapshot->threads[i].values[value][SPAN_TOTAL]);
-    const bool off_cpu = value == THREAD_BLOCKED_NS || value == THREAD_RUNQUEUE_NS;
-    if (off_cpu && !snapshot->off_cpu)
-        sum = NAN;
+    const double sum = storage_of(snapshot)->value_sums[value];
+    const bool off_cpu = is_off_cpu(value);
     const double seconds = (off_cpu ? snapshot->off_cpu_seconds : snapshot->seconds)[SPAN_TOTAL];
-    const double error =
-        thread_values[value].unit.kind == UNIT_NS
-            ? hypot(fmax(sum, seconds * NS_PER_S) * TIMING_NOISE, SCHEDULING_NOISE_NS)
-            : hypot(sum * TIMING_NOISE, sqrt(sum));
+    const bool timed = thread_values[value].unit.kind == UNIT_NS;
+    const double noise =
+        snapshot->runs > 1
+            ? error_of_mean(storage_of(snapshot)->value_stddevs[value], snapshot->runs)
+            : (timed ? fmax(sum, seconds * NS_PER_S) : sum) * TIMING_NOISE;
+    /* A few runs may agree by luck. */
+    const double error = hypot(noise, timed ? SCHEDULING_NOISE_NS : sqrt(sum));
     const double divisor = comparison->per_second ? seconds : 1;
     return (struct estimate){sum / divisor, error / divisor};
+}
+
+struct diff_row diff_thread_value(const struct comparison *comparison, enum thread_value value)
+{
+    struct diff_row row = {.name = thread_values[value].name, .unit = thread_values[value].unit};
+    diff_set_change(&row, estimate_thread_value(comparison, 0, value),
+                    estimate_thread_value(comparison, 1, value));
+    return row;
 }
 
 struct diff_rows diff_times(const struct comparison *comparison)
@@ -180,10 +193,10 @@ struct diff_rows diff_times(const struct comparison *comparison)
     diff_set_change(&rows.rows[0], estimate_elapsed(sides[0]), estimate_elapsed(sides[1]));
     for (enum thread_value value = 0; value < THREAD_VALUE_COUNT; value++) {
         struct diff_row *row = &rows.rows[rows.count];
-        *row =
-            (struct diff_row){.name = thread_values[value].name, .unit = thread_values[value].unit};
-        diff_set_change(row, estimate_thread_value(comparison, 0, value),
-                        estimate_thread_value(comparison, 1, value));
+        *row = diff_thread_value(comparison, value);
+        if (is_off_cpu(value) && !(sides[0]->off_cpu && sides[1]->off_cpu))
+            diff_set_change(row, (struct estimate){sides[0]->off_cpu ? row->before : NAN, NAN},
+                            (struct estimate){sides[1]->off_cpu ? row->after : NAN, NAN});
         rows.count +=
             sides[0]->off_cpu || sides[1]->off_cpu || !isnan(row->before) || !isnan(row->after);
     }

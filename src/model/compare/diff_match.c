@@ -13,6 +13,27 @@ enum match_rule {
     MATCHES,
 };
 
+size_t diff_name_length(const char *name)
+{
+    const bool plain = !strpbrk(name, " (:/") && *name != '.';
+    if (!plain) {
+        const char *clone = strstr(name, " [clone ");
+        return clone ? (size_t)(clone - name) : strlen(name);
+    }
+    /* In Go, Java and Python a dot is part of the name. */
+    static const char *const kinds[] = {"isra", "part",       "constprop", "cold",  "lto_priv",
+                                        "llvm", "localalias", "__uniq",    "__part"};
+    for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
+        const size_t word = strcspn(dot + 1, ".");
+        bool suffix = word && strspn(dot + 1, "0123456789") == word && dot == strchr(name, '.');
+        for (size_t i = 0; i < COUNT_OF(kinds); i++)
+            suffix |= strlen(kinds[i]) == word && strncmp(dot + 1, kinds[i], word) == 0;
+        if (suffix)
+            return (size_t)(dot - name);
+    }
+    return strlen(name);
+}
+
 /* 0 if the function cannot be matched this way. */
 static uint64_t match_key(const struct diff_match *matches, size_t side, size_t row,
                           enum match_rule match)
@@ -27,12 +48,9 @@ static uint64_t match_key(const struct diff_match *matches, size_t side, size_t 
                    : 0;
     if (function->nameless && *module->build_id)
         return 0;
-    /* The compiler numbers its clones, as in "parse.isra.0", anew in each build. */
-    const bool plain =
-        !function->nameless && !strpbrk(function->name, " (:/") && *function->name != '.';
-    const char *clone = plain ? strchr(function->name, '.') : strstr(function->name, " [clone ");
-    const uint64_t name = hash_bytes(function->name, clone ? (size_t)(clone - function->name)
-                                                           : strlen(function->name));
+    const uint64_t name =
+        hash_bytes(function->name,
+                   function->nameless ? strlen(function->name) : diff_name_length(function->name));
     if (match == MATCH_MODULE)
         return hash_number(name) ^ hash_text(module->name);
     return map_get(&matches->modules[!side], hash_text(module->name)) ? 0 : name + module->kernel;

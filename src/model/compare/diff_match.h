@@ -14,3 +14,7 @@ struct diff_match {
 struct diff_match diff_match_functions(const struct snapshot *const sides[2],
                                        const struct query *query);
 void diff_match_free(struct diff_match *matches);
+
+/* The length of a function's name without the suffix of a clone, as in "parse.isra.0", which the
+ * compiler numbers anew in each build. */
+size_t diff_name_length(const char *name);

@@ -18,32 +18,47 @@ static double run_error(const struct snapshot *snapshot, uint64_t key, double co
                               : cost * TIMING_NOISE;
 }
 
+/* The same for samples whose spread is not kept: they vary at least as much as all samples do. */
+static double assumed_error(const struct snapshot *snapshot, double cost)
+{
+    const struct snapshot_event *event = snapshot->leading;
+    const double whole =
+        event && snapshot->runs > 1 && event->figures[SPAN_TOTAL].count > 0
+            ? error_of_mean(event->stddev, snapshot->runs) / event->figures[SPAN_TOTAL].count
+            : 0;
+    return cost * fmax(whole, TIMING_NOISE);
+}
+
 static struct estimate estimate_cost(const struct comparison *comparison, size_t side,
-                                     const struct symbol_table *table, const struct symbol_row *row)
+                                     const struct query_totals *totals,
+                                     const struct symbol_row *row)
 {
     const double weight = row ? row->self : 0;
     const double samples = row ? row->samples : 0;
     const struct snapshot *snapshot = comparison->sides[side];
-    const size_t event = (size_t)(snapshot->leading - snapshot->events);
-    const struct event_figures *counted = &snapshot->events[event].figures[comparison->span];
-    double scale = storage_of(snapshot)->samplings[event].scale[comparison->query.window];
-    if (comparison->query.source == SOURCE_WAITS)
-        scale = 1;
-    const double divisor = comparison->per_second ? table->totals.seconds : 1;
+    const struct snapshot_event *event =
+        comparison->query.source == SOURCE_CPU ? snapshot->leading : NULL;
+    double scale = event ? storage_of(snapshot)
+                               ->samplings[event - snapshot->events]
+                               .scale[comparison->query.window]
+                         : 1;
+    const double divisor = comparison->per_second ? totals->seconds : 1;
     scale = divisor > 0 ? scale / divisor : NAN;
     const double runs = fmax(snapshot->runs, 1);
     /* A function without samples may still cost about one period. */
-    const double period =
-        table->totals.samples > 0 ? table->totals.weight / table->totals.samples : 0;
-    const double chance = row && samples > 0 ? sqrt(row->self_squares) : period / runs;
+    const double period = totals->samples > 0 ? totals->weight / totals->samples : 0;
+    /* Waits are timed, not sampled. */
+    const double chance = !event ? 0 : row && samples > 0 ? sqrt(row->self_squares) : period / runs;
     const double cost = weight * scale;
     /* A function's cost is its share of the count, which may itself be an estimate. */
-    const double scaling = comparison->query.source == SOURCE_CPU && samples > 0
-                               ? fmax(margin_percent(counted->margin, counted->count), 0) / 100
-                               : 0;
+    const struct event_figures *counted =
+        event && samples > 0 ? &event->figures[comparison->span] : NULL;
+    const double scaling =
+        counted ? fmax(margin_percent(counted->margin, counted->count), 0) / 100 : 0;
     const double measuring = hypot(chance * scale, cost * scaling / MARGIN_ERRORS);
-    const double noise =
-        row && row->function ? run_error(snapshot, row->function->id, cost, divisor) : 0;
+    const double noise = row && row->function
+                             ? run_error(snapshot, row->function->id, cost, divisor)
+                             : assumed_error(snapshot, cost);
     /* A measured spread includes the chance in sampling, but a few runs may agree by luck. */
     const double error = runs > 1 ? fmax(measuring, noise) : hypot(measuring, noise);
     return (struct estimate){comparison->per_second ? cost : rint(cost), error};
@@ -55,33 +70,41 @@ static bool is_scant(const struct snapshot *snapshot, const struct symbol_row *r
            row->self_percent < 100 * LEAST_SHARE;
 }
 
-static void add_symbol(struct diff_rows *rows, const struct comparison *comparison,
-                       const struct diff_match *matches, const struct symbol_row *const pair[2])
+struct diff_row diff_cost(const struct comparison *comparison, const struct query_totals totals[2],
+                          const struct symbol_row *const pair[2])
 {
+    const bool waits = comparison->query.source == SOURCE_WAITS;
     struct estimate costs[2];
     double whole = 0;
     for (size_t side = 0; side < 2; side++) {
-        const struct symbol_table *table = &matches->tables[side];
-        costs[side] = estimate_cost(comparison, side, table, pair[side]);
-        const struct symbol_row all = {.self = table->totals.weight};
-        whole = fmax(whole, estimate_cost(comparison, side, table, &all).value);
+        costs[side] = estimate_cost(comparison, side, &totals[side], pair[side]);
+        const struct symbol_row all = {.self = totals[side].weight};
+        whole = fmax(whole, estimate_cost(comparison, side, &totals[side], &all).value);
     }
-    const struct symbol_row *either = pair[1] ? pair[1] : pair[0];
-    struct diff_row *row = &rows->rows[rows->count++];
-    *row = (struct diff_row){
-        .name = either->function->name,
-        .module = either->module->path,
-        .unit = comparison->query.source == SOURCE_WAITS ? unit_named("ns")
-                                                         : comparison->sides[1]->leading->unit,
-        .scant = is_scant(comparison->sides[0], pair[0]) && is_scant(comparison->sides[1], pair[1]),
-        .function = pair[1] ? pair[1]->function->id : 0,
+    struct diff_row row = {
+        .unit = waits ? unit_named("ns") : comparison->sides[1]->leading->unit,
         .partial = diff_misses_samples(comparison->sides[0], comparison->span) ||
                    diff_misses_samples(comparison->sides[1], comparison->span),
     };
-    diff_set_change(row, costs[0], costs[1]);
+    diff_set_change(&row, costs[0], costs[1]);
+    row.significant &=
+        fabs(row.after - row.before) >= (waits ? LEAST_WAIT_SHARE : LEAST_SHARE) * whole;
+    return row;
+}
+
+static void add_symbol(struct diff_rows *rows, const struct comparison *comparison,
+                       const struct diff_match *matches, const struct symbol_row *const pair[2])
+{
+    const struct query_totals totals[] = {matches->tables[0].totals, matches->tables[1].totals};
+    const struct symbol_row *either = pair[1] ? pair[1] : pair[0];
+    struct diff_row *row = &rows->rows[rows->count++];
+    *row = diff_cost(comparison, totals, pair);
+    row->name = either->function->name;
+    row->module = either->module->path;
+    row->scant = is_scant(comparison->sides[0], pair[0]) && is_scant(comparison->sides[1], pair[1]);
+    row->function = pair[1] ? pair[1]->function->id : 0;
     /* Nameless code of another build cannot be told from code that came or went. */
-    const bool unknown = either->function->nameless && !(pair[0] && pair[1]);
-    row->significant &= !unknown && fabs(row->after - row->before) >= LEAST_SHARE * whole;
+    row->significant &= !either->function->nameless || (pair[0] && pair[1]);
 }
 
 static int compare_changes(const void *left, const void *right)
@@ -124,6 +147,39 @@ struct diff_rows diff_symbols(const struct comparison *comparison)
     struct diff_match matches = diff_match_functions(comparison->sides, &comparison->query);
     const struct diff_rows rows = list_pairs(comparison, &matches);
     diff_match_free(&matches);
+    return rows;
+}
+
+struct module_pair {
+    const struct symbol_row *sides[2];
+};
+
+struct diff_rows diff_modules(const struct comparison *comparison)
+{
+    struct symbol_table tables[2];
+    VEC(struct module_pair) pairs = {0};
+    struct map index = {0};
+    for (size_t side = 0; side < 2; side++) {
+        tables[side] = flat_profile_by_module(comparison->sides[side], &comparison->query);
+        for (size_t i = 0; i < tables[side].count; i++) {
+            const struct symbol_row *row = &tables[side].rows[i];
+            vec_find_or_add(&pairs, &index, row->module->id, (struct module_pair){0})->sides[side] =
+                row;
+        }
+    }
+    const struct query_totals totals[] = {tables[0].totals, tables[1].totals};
+    struct diff_rows rows = {.rows = xcalloc(pairs.count, sizeof(*rows.rows))};
+    vec_each (pair, &pairs) {
+        const struct symbol_row *either = pair->sides[1] ? pair->sides[1] : pair->sides[0];
+        struct diff_row *row = &rows.rows[rows.count++];
+        *row = diff_cost(comparison, totals, pair->sides);
+        row->name = row->module = either->module->path;
+        row->function = pair->sides[1] ? either->module->id : 0;
+    }
+    for (size_t side = 0; side < 2; side++)
+        symbol_table_free(&tables[side]);
+    vec_free(&pairs);
+    map_free(&index);
     return rows;
 }
 

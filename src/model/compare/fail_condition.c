@@ -2,9 +2,11 @@
 
 #include "base/text/formula.h"
 #include "base/text/text.h"
+#include "model/compare/gate_values.h"
 
 static const char old_prefix[] = "old.";
 static const char new_prefix[] = "new.";
+static const char significant_prefix[] = "significant.";
 
 struct fail_condition {
     char *text;
@@ -12,24 +14,19 @@ struct fail_condition {
     char *spellings[FORMULA_MAX_NAMES]; /* another for each name, or NULL */
 };
 
-/* A name's value, or why it has none that a condition may rest on. */
-struct condition_value {
-    double value;
-    const char *flaw;
-    const char *detail;
-    double margin;
-    bool user_only;
-    bool scaled; /* it rests on a count that was scaled for multiplexing */
-};
-
-static bool has_side(const char *name)
+/* The prefix with which a name says what it takes from a diff, or "". */
+static const char *prefix_of(const char *name)
 {
-    return text_starts_with(name, old_prefix) || text_starts_with(name, new_prefix);
+    static const char *const prefixes[] = {old_prefix, new_prefix, significant_prefix};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (text_starts_with(name, prefixes[i]))
+            return prefixes[i];
+    return "";
 }
 
 static const char *without_side(const char *name)
 {
-    return name + (has_side(name) ? strlen(old_prefix) : 0);
+    return name + strlen(prefix_of(name));
 }
 
 struct fail_condition *fail_condition_parse(const char *formula, bool over_diff, struct error *err)
@@ -39,7 +36,7 @@ struct fail_condition *fail_condition_parse(const char *formula, bool over_diff,
         return NULL;
     for (size_t i = 0; i < formula_name_count(parsed); i++) {
         const char *name = formula_name(parsed, i);
-        if (has_side(name) == over_diff)
+        if ((*prefix_of(name) != '\0') == over_diff)
             continue;
         if (over_diff) {
             error_set(err, "", "--fail-if does not say which run '%s' is from", name);
@@ -73,63 +70,8 @@ void fail_condition_free(struct fail_condition *condition)
     free(condition);
 }
 
-static struct condition_value judge(double value, bool partial, bool low_coverage,
-                                    const char *reason, bool user_only)
-{
-    const char *flaw = isnan(value)   ? "was not measured"
-                       : partial      ? "is partial"
-                       : low_coverage ? "has too little coverage to trust"
-                                      : NULL;
-    return (struct condition_value){
-        .value = value, .flaw = flaw, .detail = reason, .user_only = user_only};
-}
-
-static bool rests_on_scaling(const struct snapshot *summary, size_t metric)
-{
-    for (size_t i = 0; i < summary->event_count; i++)
-        if (summary->events[i].figures[SPAN_TOTAL].coverage < 1 &&
-            snapshot_metric_uses(summary, metric, i))
-            return true;
-    return false;
-}
-
-static struct condition_value look_up(const struct snapshot *summary, const char *name,
-                                      const char *spelling)
-{
-    if (!(summary->seconds[SPAN_TOTAL] > 0))
-        return judge(NAN, false, false, "measuring never started", false);
-    if (strcmp(name, FORMULA_ELAPSED) == 0)
-        return judge(summary->seconds[SPAN_TOTAL], false, false, "", false);
-    const ptrdiff_t metric_index = snapshot_find_metric(summary, name);
-    if (metric_index >= 0) {
-        const struct snapshot_metric *metric = &summary->metrics[metric_index];
-        struct condition_value found =
-            judge(metric->value[SPAN_TOTAL], metric->partial[SPAN_TOTAL],
-                  metric->low_coverage[SPAN_TOTAL], metric->reason, metric->user_only);
-        found.margin = metric->margin[SPAN_TOTAL];
-        found.scaled = rests_on_scaling(summary, (size_t)metric_index);
-        return found;
-    }
-    ptrdiff_t index = snapshot_find_event(summary, name);
-    for (size_t i = 0; index < 0 && i < summary->event_count; i++)
-        if (strcasecmp(summary->events[i].name, name) == 0)
-            index = (ptrdiff_t)i;
-    if (index < 0 && spelling)
-        index = snapshot_find_event(summary, spelling);
-    if (index < 0)
-        return judge(NAN, false, false, "the run has no such event or metric", false);
-    const struct snapshot_event *event = &summary->events[index];
-    const struct event_figures *figures = &event->figures[SPAN_TOTAL];
-    struct condition_value found = judge(
-        figures->count, figures->status == STATUS_PARTIAL || event->removed, figures->low_coverage,
-        snapshot_event_flaw(summary, event, SPAN_TOTAL), event->user_only);
-    found.margin = figures->margin;
-    found.scaled = figures->coverage < 1;
-    return found;
-}
-
 /* Whether the formula sets the name against the other run's, and only one counted the kernel. */
-static bool is_unlike(const struct fail_condition *condition, const struct condition_value *found,
+static bool is_unlike(const struct fail_condition *condition, const struct gate_value *found,
                       size_t index)
 {
     const char *name = without_side(formula_name(condition->formula, index));
@@ -141,19 +83,82 @@ static bool is_unlike(const struct fail_condition *condition, const struct condi
     return false;
 }
 
-static void look_up_all(const struct fail_condition *condition, const struct snapshot *before,
-                        const struct snapshot *after, struct condition_value *found)
+static void look_up_all(const struct fail_condition *condition, const struct diff *diff,
+                        const struct snapshot *summary, struct gate_value *found)
 {
     const size_t count = formula_name_count(condition->formula);
     for (size_t i = 0; i < count; i++) {
         const char *name = formula_name(condition->formula, i);
-        const bool old = before && text_starts_with(name, old_prefix);
-        found[i] = look_up(old ? before : after, without_side(name), condition->spellings[i]);
+        const char *spelling = condition->spellings[i];
+        const bool old = diff && prefix_of(name) == old_prefix;
+        found[i] = diff && prefix_of(name) == significant_prefix
+                       ? gate_significance_of(diff, without_side(name), spelling)
+                       : gate_value_of(old ? diff->before : summary, without_side(name), spelling);
     }
-    for (size_t i = 0; i < count; i++)
-        if (!found[i].flaw && is_unlike(condition, found, i))
-            found[i] = judge(found[i].value, true, false,
-                             "the other run counted the kernel too; record both as one user", true);
+    for (size_t i = 0; i < count; i++) {
+        const char *unlike = !found[i].flaw && is_unlike(condition, found, i)
+                                 ? "the other run counted the kernel too; record both as one user"
+                             : !found[i].flaw && found[i].sampled && diff ? diff->notice
+                                                                          : NULL;
+        if (unlike) {
+            found[i].flaw = "is partial";
+            found[i].detail = unlike;
+        }
+    }
+}
+
+bool fail_condition_check_names(const struct fail_condition *condition, const struct diff *diff,
+                                const struct snapshot *summary, bool (*is_metric)(const char *name),
+                                struct error *err)
+{
+    const struct snapshot *runs[] = {diff ? diff->before : summary, diff ? diff->after : summary};
+    for (size_t i = 0; i < formula_name_count(condition->formula); i++) {
+        const char *name = without_side(formula_name(condition->formula, i));
+        if (condition->spellings[i] || is_metric(name) ||
+            !gate_value_of(runs[0], name, NULL).unknown ||
+            !gate_value_of(runs[1], name, NULL).unknown)
+            continue;
+        struct did_you_mean nearest = {.typed = name};
+        gate_offer_names(runs[1], &nearest);
+        char *guess = did_you_mean_text(&nearest);
+        error_set(err, "", "--fail-if uses '%s', but %s no such event or metric", name,
+                  diff ? "the runs have" : "the run has");
+        if (guess)
+            error_remedy(err, "did you mean %s?", guess);
+        else
+            error_remedy(err, "record it with -e, or for a function write self.%s", name);
+        free(guess);
+        return false;
+    }
+    return true;
+}
+
+/* Six digits or more, and never an exponent. */
+static void add_number(struct buffer *out, double value)
+{
+    const bool whole = value == rint(value) || !isfinite(value);
+    const int decimals = whole ? 0 : (int)fmin(fmax(5 - floor(log10(fabs(value))), 0), 20);
+    buffer_printf(out, "%.*f", decimals, value);
+    while (decimals && out->bytes[out->size - 1] == '0')
+        buffer_truncate(out, out->size - 1);
+    if (out->bytes[out->size - 1] == '.')
+        buffer_truncate(out, out->size - 1);
+}
+
+static void add_fact(struct buffer *facts, const char *name, const struct gate_value *found)
+{
+    buffer_printf(facts, "%s%s ", facts->size ? ", " : ": ", name);
+    if (found->flaw) {
+        buffer_add_text(facts, found->flaw);
+        if (*found->detail)
+            buffer_printf(facts, " (%s)", found->detail);
+        return;
+    }
+    buffer_add_text(facts, "is ");
+    add_number(facts, found->value);
+    const double margin = found->margin;
+    if (margin > 0)
+        buffer_printf(facts, " +- %.*f", margin < 100 ? 2 - (int)floor(log10(margin)) : 0, margin);
 }
 
 static void add_formula(struct buffer *why, const struct fail_condition *condition)
@@ -163,52 +168,54 @@ static void add_formula(struct buffer *why, const struct fail_condition *conditi
     buffer_add_text(why, "' ");
 }
 
+static const char *caveat_of(const char *name, const struct gate_value *found)
+{
+    if (found->caveat)
+        return found->caveat;
+    if (found->scaled && isnan(found->margin))
+        return "is an estimate whose margin is unknown; measure for longer, or count fewer events";
+    return found->user_only && (found->sampled || !strchr(name, ':'))
+               ? "covers user mode only; measure as root to include the kernel"
+               : NULL;
+}
+
 static void add_caveat(struct buffer *why, const struct fail_condition *condition,
-                       const struct condition_value *found)
+                       const struct gate_value *found)
 {
     for (size_t i = 0; i < formula_name_count(condition->formula); i++) {
         const char *name = formula_name(condition->formula, i);
-        const bool unbounded = found[i].scaled && isnan(found[i].margin);
-        if (!unbounded && (!found[i].user_only || strchr(name, ':')))
+        if (!caveat_of(name, &found[i]))
             continue;
         add_formula(why, condition);
         buffer_add_text(why, "passes, but ");
         text_add_printable(why, name);
-        buffer_add_text(why, unbounded
-                                 ? " is an estimate whose margin is unknown; measure for longer, "
-                                   "or count fewer events"
-                                 : " covers user mode only; measure as root to include the kernel");
+        buffer_printf(why, " %s", caveat_of(name, &found[i]));
         return;
     }
 }
 
-static bool check(const struct fail_condition *condition, const struct snapshot *before,
-                  const struct snapshot *after, struct buffer *why)
+static bool check(const struct fail_condition *condition, const struct diff *diff,
+                  const struct snapshot *summary, struct buffer *why)
 {
     double values[FORMULA_MAX_NAMES];
     struct formula_range ranges[FORMULA_MAX_NAMES];
     struct buffer facts = {0};
     bool flawed = false;
-    struct condition_value all[FORMULA_MAX_NAMES] = {0};
-    look_up_all(condition, before, after, all);
+    bool sampled = false;
+    bool lacks_counter = false;
+    struct gate_value all[FORMULA_MAX_NAMES] = {0};
+    look_up_all(condition, diff, summary, all);
     for (size_t i = 0; i < formula_name_count(condition->formula); i++) {
-        const char *name = formula_name(condition->formula, i);
-        const struct condition_value found = all[i];
-        values[i] = found.value;
-        const double margin = fmax(found.margin, 0);
-        ranges[i] = (struct formula_range){found.value - margin, found.value + margin};
-        flawed |= found.flaw != NULL;
-        buffer_printf(&facts, "%s%s ", i ? ", " : ": ", name);
-        if (!found.flaw)
-            buffer_printf(&facts, "is %.*g", found.value == rint(found.value) ? 17 : 6,
-                          found.value);
-        else if (*found.detail)
-            buffer_printf(&facts, "%s (%s)", found.flaw, found.detail);
-        else
-            buffer_add_text(&facts, found.flaw);
-        if (!found.flaw && margin > 0)
-            buffer_printf(&facts, " +- %.*f", margin < 100 ? 2 - (int)floor(log10(margin)) : 0,
-                          margin);
+        const struct gate_value *found = &all[i];
+        values[i] = found->value;
+        const double margin = fmax(found->margin, 0);
+        ranges[i] = (struct formula_range){found->value - margin, found->value + margin};
+        if (found->sampled)
+            ranges[i].low = fmax(ranges[i].low, 0);
+        flawed |= found->flaw != NULL;
+        sampled |= found->sampled;
+        lacks_counter |= found->hardware && isnan(found->value);
+        add_fact(&facts, formula_name(condition->formula, i), found);
     }
     const double result = flawed ? NAN : formula_evaluate(condition->formula, values);
     const struct formula_range range = formula_evaluate_range(condition->formula, ranges);
@@ -220,13 +227,16 @@ static bool check(const struct fail_condition *condition, const struct snapshot 
         add_formula(why, condition);
         buffer_add_text(why, "may be true, since its threshold is within the margin");
         text_add_printable(why, buffer_text(&facts));
-        buffer_add_text(why, "; measure for longer, or count fewer events");
+        buffer_printf(why, "; measure for longer, or %s",
+                      sampled ? "raise -F" : "count fewer events");
     } else {
         add_formula(why, condition);
         buffer_add_text(why, isnan(result) ? "has no value" : "is true");
         if (!flawed && isnan(result) && formula_divides_by_zero(condition->formula, values))
             buffer_add_text(why, ", since it divides by zero");
         text_add_printable(why, buffer_text(&facts));
+        if (lacks_counter)
+            buffer_add_text(why, "; task-clock needs no hardware counter");
     }
     buffer_free(&facts);
     return passes;
@@ -241,5 +251,5 @@ bool fail_condition_passes(const struct fail_condition *condition, const struct 
 bool fail_condition_passes_diff(const struct fail_condition *condition, const struct diff *diff,
                                 struct buffer *why)
 {
-    return check(condition, diff->before, diff->after, why);
+    return check(condition, diff, diff->after, why);
 }

@@ -200,7 +200,7 @@ void repeat_add(struct repeat *repeat, const struct snapshot *summary)
     repeat->elapsed_s += summary->elapsed_s;
     spread_add(&repeat->seconds, summary->seconds[SPAN_TOTAL]);
     for (enum thread_value value = 0; value < THREAD_VALUE_COUNT; value++)
-        spread_add(&repeat->values[value], thread_value_sum(summary, value));
+        spread_add(&repeat->values[value], storage_of(summary)->value_sums[value]);
     spread_add(&repeat->peak, storage_of(summary)->peak_resident_bytes);
     repeat->peak_from_ticks |= !storage_of(summary)->peak_from_kernel;
     add_sampling(&repeat->sampling, summary->sampling[SPAN_TOTAL]);
@@ -345,8 +345,10 @@ const struct snapshot *repeat_summary(const struct repeat *repeat)
         snapshot->evidence_seconds[kind][SPAN_TOTAL] =
             snapshot_has(snapshot, kind) ? repeat->seconds.mean : 0;
     snapshot->seconds_stddev = spread_stddev(&repeat->seconds);
-    for (enum thread_value value = 0; value < THREAD_VALUE_COUNT; value++)
+    for (enum thread_value value = 0; value < THREAD_VALUE_COUNT; value++) {
+        storage->value_sums[value] = rint(repeat->values[value].mean);
         storage->value_stddevs[value] = spread_stddev(&repeat->values[value]);
+    }
     storage->peak_resident_bytes = rint(repeat->peak.mean);
     storage->peak_stddev = spread_stddev(&repeat->peak);
     storage->peak_from_kernel = !repeat->peak_from_ticks;

@@ -38,6 +38,7 @@ static void add_stack(struct tree_builder *builder, const struct snapshot *snaps
         count--;
     builder->nodes.items[0].total += sum->weight;
     builder->nodes.items[0].samples += sum->count;
+    builder->nodes.items[0].squares += sum->squares;
     uint32_t at = 0;
     for (size_t i = 0; i < count; i++) {
         const size_t frame = upward ? count - 1 - i : i;
@@ -45,6 +46,7 @@ static void add_stack(struct tree_builder *builder, const struct snapshot *snaps
         struct tree_node *node = &builder->nodes.items[at];
         node->total += sum->weight;
         node->samples += sum->count;
+        node->squares += sum->squares;
         node->self += frame == count - 1 ? sum->weight : 0;
     }
 }
@@ -62,11 +64,9 @@ static int compare_nodes(const void *left, const void *right, void *context)
     return by_name ? by_name : COMPARE(a->function->id, b->function->id);
 }
 
-static void put_in_order(struct call_tree *tree, const struct tree_builder *builder,
-                         enum tree_order order)
+void call_tree_arrange(struct call_tree *tree, const struct tree_node *nodes, size_t count,
+                       enum tree_order order)
 {
-    const struct tree_node *nodes = builder->nodes.items;
-    const size_t count = builder->nodes.count;
     struct {
         uint32_t descendants;
         uint32_t position;
@@ -116,7 +116,7 @@ struct call_tree call_tree_build(const struct snapshot *snapshot, const struct q
     vec_free(&sums.stacks);
 
     struct call_tree tree = {.totals = sums.totals};
-    put_in_order(&tree, &builder, order);
+    call_tree_arrange(&tree, builder.nodes.items, builder.nodes.count, order);
     vec_free(&builder.nodes);
     return tree;
 }

@@ -22,6 +22,7 @@ struct tree_node {
     double total;
     double self;    /* bottom-up, only the root's children have any */
     double samples; /* behind `total` */
+    double squares; /* of their weights */
     double offset;  /* the weight to its left in a flame graph */
 };
 
@@ -35,6 +36,10 @@ struct call_tree {
 
 struct call_tree call_tree_build(const struct snapshot *snapshot, const struct query *query,
                                  enum tree_direction direction, enum tree_order order);
+/* Fills a tree from nodes that each come after their parent, the root first. It sets their `end`
+ * and `offset`. */
+void call_tree_arrange(struct call_tree *tree, const struct tree_node *nodes, size_t count,
+                       enum tree_order order);
 /* The index of the node with this key, or -1. */
 ptrdiff_t call_tree_find(const struct call_tree *tree, uint64_t key);
 void call_tree_free(struct call_tree *tree);

@@ -71,15 +71,6 @@ static inline double cpu_ns_of(const struct snapshot *snapshot, const double *co
     return clock < 0 ? NAN : counts[clock];
 }
 
-/* The total of one value over all threads, or NAN. */
-static inline double thread_value_sum(const struct snapshot *snapshot, enum thread_value value)
-{
-    double sum = NAN;
-    for (size_t i = 0; i < snapshot->thread_count; i++)
-        add_measured(&sum, snapshot->threads[i].values[value][SPAN_TOTAL]);
-    return sum;
-}
-
 /* How one event was sampled. */
 struct event_sampling {
     uint32_t serial;              /* names it in buckets */
@@ -108,7 +99,9 @@ struct snapshot_storage {
     /* Over repeated runs, the standard deviation of each function's self cost, by its id, and of
      * each wait's time, by wait_site_place. */
     struct map cost_stddevs;
-    double value_stddevs[THREAD_VALUE_COUNT]; /* the same, of each value's sum over the threads */
+    double
+        value_sums[THREAD_VALUE_COUNT]; /* over all threads, even those that have lost their rows */
+    double value_stddevs[THREAD_VALUE_COUNT]; /* these two over repeated runs */
     double peak_stddev;
     const struct snapshot *first_run; /* of those; else NULL */
     const struct timeline *timeline;  /* or NULL */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/map.h"
-#include "model/query/calltree.h"
+#include "model/compare/diff_tree.h"
 
 enum {
     WIDTH = 1200,
@@ -82,6 +82,8 @@ struct svg_graph {
     struct unit unit;
     const char *samples; /* what they are called */
     bool waits;
+    const struct diff_row *changes; /* for each node of a differential graph; else NULL */
+    bool per_second;
 };
 
 static void add_escaped(struct buffer *out, const char *name, size_t width)
@@ -113,6 +115,40 @@ static void add_fill(const struct svg_graph *graph, const struct function *funct
                   (function->inlined ? 76 : 62) + noise / 36 % 10);
 }
 
+/* Red for more cost and blue for less, the deeper the more; grey where noise explains it. */
+static void add_change_fill(struct buffer *out, const struct diff_row *change)
+{
+    const double depth = fabs(change->after - change->before) / fmax(change->before, change->after);
+    if (change->significant)
+        buffer_printf(out, "hsl(%d,85%%,%.0f%%)", change->after > change->before ? 4 : 214,
+                      90 - 28 * fmin(depth, 1));
+    else
+        buffer_add_text(out, "#dcdcdc");
+}
+
+static void add_change(const struct svg_graph *graph, const struct diff_row *change)
+{
+    const char *rate = graph->per_second ? "/s" : "";
+    buffer_printf(graph->out, "%s%s → ", format_amount(change->before, graph->unit).text, rate);
+    buffer_printf(graph->out, "%s%s, %s%s", format_amount(change->after, graph->unit).text, rate,
+                  change->before == 0 && change->after > 0 ? "new"
+                  : change->after == 0 && change->before > 0
+                      ? "gone"
+                      : format_change(change->change_percent).text,
+                  change->partial       ? " (not comparable)"
+                  : change->significant ? ""
+                                        : " (within the noise)");
+}
+
+static void add_weight(const struct svg_graph *graph, const struct tree_node *node, double share)
+{
+    const bool counted = !isnan(node->samples);
+    buffer_printf(graph->out, "%.2f%%, %s%s", 100 * share, counted ? "" : "~",
+                  format_amount(node->total, graph->unit).text);
+    if (counted)
+        buffer_printf(graph->out, ", %s %s", format_exact(node->samples).text, graph->samples);
+}
+
 static void add_frame(const struct svg_graph *graph, const struct tree_node *node)
 {
     struct buffer *out = graph->out;
@@ -128,11 +164,13 @@ static void add_frame(const struct svg_graph *graph, const struct tree_node *nod
     }
     buffer_add_text(out, "><title>");
     add_escaped(out, name, SIZE_MAX);
-    const bool counted = !isnan(node->samples);
-    buffer_printf(out, "\n%.2f%%, %s%s", 100 * share, counted ? "" : "~",
-                  format_amount(node->total, graph->unit).text);
-    if (counted)
-        buffer_printf(out, ", %s %s", format_exact(node->samples).text, graph->samples);
+    const struct diff_row *change =
+        graph->changes ? &graph->changes[node - graph->tree->nodes] : NULL;
+    buffer_add_text(out, "\n");
+    if (change)
+        add_change(graph, change);
+    else
+        add_weight(graph, node, share);
     if (node->function) {
         buffer_add_text(out, ", ");
         add_escaped(out, node->function->module->name, SIZE_MAX);
@@ -143,7 +181,10 @@ static void add_frame(const struct svg_graph *graph, const struct tree_node *nod
     buffer_printf(out,
                   "</title><rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" rx=\"2\" fill=\"",
                   x, y, share * GRAPH_WIDTH, ROW_HEIGHT - 1);
-    add_fill(graph, node->function);
+    if (change)
+        add_change_fill(out, change);
+    else
+        add_fill(graph, node->function);
     buffer_printf(out, "\"/><text x=\"%.2f\" y=\"%u\">", x + PADDING, y + BASELINE);
     const double room = (share * GRAPH_WIDTH - 2 * PADDING) / CHARACTER_WIDTH;
     if (room >= LEAST_COLUMNS)
@@ -151,7 +192,7 @@ static void add_frame(const struct svg_graph *graph, const struct tree_node *nod
     buffer_add_text(out, "</text></g>\n");
 }
 
-static void add_header(struct buffer *out, const struct snapshot *snapshot, const char *tag,
+static void add_header(struct buffer *out, const char *heading, const char *subject,
                        unsigned height)
 {
     buffer_printf(out,
@@ -159,16 +200,8 @@ static void add_header(struct buffer *out, const struct snapshot *snapshot, cons
                   "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %u\" width=\"100%%\" "
                   "preserveAspectRatio=\"xMidYMin\">\n"
                   "<style>\n%s</style>\n<rect width=\"%d\" height=\"%u\" fill=\"#fbfaf7\"/>\n"
-                  "<text id=\"heading\" x=\"%d\" y=\"24\">",
-                  WIDTH, height, style, WIDTH, height, MARGIN);
-    add_escaped(out, snapshot->command, TITLE_COLUMNS);
-    buffer_printf(out, "</text>\n<text x=\"%d\" y=\"44\">", MARGIN);
-    const char *subject = snapshot->leading ? snapshot->leading->name : "nothing sampled";
-    add_escaped(out, snapshot->off_cpu ? "time waited" : subject, TITLE_COLUMNS);
-    buffer_add_text(out, report_exports_estimates(snapshot) ? ", estimated" : "");
-    buffer_printf(out, "%s over %.2f s%s", snapshot->samples_user_only ? " (user only)" : "",
-                  snapshot->seconds[SPAN_TOTAL], *tag ? ", " : "");
-    add_escaped(out, tag, TITLE_COLUMNS / 2);
+                  "<text id=\"heading\" x=\"%d\" y=\"24\">%s</text>\n<text x=\"%d\" y=\"44\">%s",
+                  WIDTH, height, style, WIDTH, height, MARGIN, heading, MARGIN, subject);
     buffer_printf(out,
                   ". Click a frame to zoom.</text>\n<g text-anchor=\"end\">"
                   "<text id=\"reset\" class=\"button\" x=\"%d\" y=\"24\">Reset (Esc)</text>"
@@ -178,27 +211,90 @@ static void add_header(struct buffer *out, const struct snapshot *snapshot, cons
                   WIDTH - MARGIN - 100, WIDTH - MARGIN, WIDTH - MARGIN, MARGIN, height - MARGIN);
 }
 
+/* The heading and the subject are escaped already, and are freed. */
+static void add_graph(const struct svg_graph *graph, struct buffer *heading, struct buffer *subject)
+{
+    add_header(graph->out, buffer_text(heading), buffer_text(subject),
+               HEADER_HEIGHT + (graph->tree->depth + 1) * ROW_HEIGHT + FOOTER_HEIGHT);
+    buffer_add_text(graph->out, "<g id=\"frames\">\n");
+    for (size_t i = 0; i < graph->tree->count; i++)
+        add_frame(graph, &graph->tree->nodes[i]);
+    buffer_printf(graph->out,
+                  "</g>\n<script><![CDATA[\n"
+                  "const MARGIN = %d, SPAN = %g, PADDING = %d, CHARACTER = %g;\n"
+                  "%s]]></script>\n</svg>\n",
+                  MARGIN, GRAPH_WIDTH, PADDING, CHARACTER_WIDTH, script);
+    buffer_free(heading);
+    buffer_free(subject);
+}
+
+static struct svg_graph graph_of(const struct report *report, const struct call_tree *tree,
+                                 bool waits)
+{
+    const struct snapshot_event *leading = report->snapshot->leading;
+    return (struct svg_graph){.out = report->out,
+                              .tree = tree,
+                              .unit = waits || !leading ? unit_named("ns") : leading->unit,
+                              .samples = waits ? "waits" : "samples",
+                              .waits = waits};
+}
+
+static void add_measure(struct buffer *subject, const struct snapshot *snapshot, bool waits)
+{
+    const char *event = snapshot->leading ? snapshot->leading->name : "nothing sampled";
+    add_escaped(subject, waits ? "time waited" : event, TITLE_COLUMNS);
+    buffer_add_text(subject, waits && snapshot->waits_estimated ? ", estimated" : "");
+    buffer_add_text(subject, snapshot->samples_user_only ? " (user only)" : "");
+}
+
 void svg_write(const struct report *report)
 {
     const struct snapshot *snapshot = report->snapshot;
     const struct query query = report_export_query(snapshot);
     struct call_tree tree = call_tree_build(snapshot, &query, TREE_TOP_DOWN, TREE_BY_NAME);
-    const bool waits = query.source == SOURCE_WAITS;
-    const struct svg_graph graph = {.out = report->out,
-                                    .tree = &tree,
-                                    .unit = waits || !snapshot->leading ? unit_named("ns")
-                                                                        : snapshot->leading->unit,
-                                    .samples = waits ? "waits" : "samples",
-                                    .waits = waits};
-    add_header(report->out, snapshot, report_tag(report),
-               HEADER_HEIGHT + (tree.depth + 1) * ROW_HEIGHT + FOOTER_HEIGHT);
-    buffer_add_text(report->out, "<g id=\"frames\">\n");
-    for (size_t i = 0; i < tree.count; i++)
-        add_frame(&graph, &tree.nodes[i]);
-    buffer_printf(report->out,
-                  "</g>\n<script><![CDATA[\n"
-                  "const MARGIN = %d, SPAN = %g, PADDING = %d, CHARACTER = %g;\n"
-                  "%s]]></script>\n</svg>\n",
-                  MARGIN, GRAPH_WIDTH, PADDING, CHARACTER_WIDTH, script);
+    const struct svg_graph graph = graph_of(report, &tree, query.source == SOURCE_WAITS);
+    struct buffer heading = {0};
+    struct buffer subject = {0};
+    add_escaped(&heading, snapshot->command, TITLE_COLUMNS);
+    add_measure(&subject, snapshot, graph.waits);
+    buffer_printf(&subject, " over %.2f s%s", snapshot->seconds[SPAN_TOTAL],
+                  *report_tag(report) ? ", " : "");
+    add_escaped(&subject, report_tag(report), TITLE_COLUMNS / 2);
+    add_graph(&graph, &heading, &subject);
     call_tree_free(&tree);
+}
+
+static void add_run_name(struct buffer *heading, const struct snapshot *run)
+{
+    add_escaped(heading, *run->tag ? run->tag : run->command, TITLE_COLUMNS / 2);
+}
+
+void svg_write_diff(const struct report *report)
+{
+    const struct diff *diff = report->diff;
+    const bool waits = diff->before->off_cpu && diff->after->off_cpu;
+    const struct query query = report_query(SPAN_TOTAL, waits ? SOURCE_WAITS : SOURCE_CPU);
+    struct diff_tree tree = diff_tree_build(diff, &query, TREE_TOP_DOWN, DIFF_TREE_LARGER);
+    struct svg_graph graph = graph_of(report, &tree.tree, waits);
+    graph.changes = tree.changes;
+    graph.per_second = diff->per_second;
+    struct buffer heading = {0};
+    struct buffer subject = {0};
+    add_run_name(&heading, diff->before);
+    buffer_add_text(&heading, " → ");
+    add_run_name(&heading, diff->after);
+    if (tree.changes) {
+        add_measure(&subject, diff->after, waits);
+        buffer_add_text(&subject, ": ");
+        struct svg_graph caption = graph;
+        caption.out = &subject;
+        add_change(&caption, &tree.changes[0]);
+        buffer_add_text(&subject,
+                        ". Red costs more, blue less, grey is noise; width is the larger cost");
+    } else {
+        buffer_add_text(&subject, "The new run alone: ");
+        add_escaped(&subject, tree.obstacle, SIZE_MAX);
+    }
+    add_graph(&graph, &heading, &subject);
+    diff_tree_free(&tree);
 }

@@ -5,3 +5,5 @@
 #include "report/formats.h"
 
 void svg_write(const struct report *report);
+/* A differential one, of waits if both runs measured those. */
+void svg_write_diff(const struct report *report);

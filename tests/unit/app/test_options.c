@@ -128,7 +128,7 @@ static void test_refusals_give_cause_and_remedy(void **state)
         {"--replay a -e cycles", "-e cannot be combined with --replay"},
         {"--replay a ./app", "runs no command"},
         {"--diff a", "needs two values"},
-        {"--diff a b --format svg", "cannot be printed as svg"},
+        {"--diff a b --format pprof", "cannot be printed as pprof"},
         {"--record - --format json", "takes standard output"},
         {"-b --", "no command follows"},
     };

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/measure/listing.h"
 #include "base/measure/request.h"
+#include "model/query/query.h"
 #include "model/snapshot.h"
 
 enum {
@@ -64,9 +65,11 @@ struct ui_backend {
     const struct ui_process *(*processes)(void *context, pid_t pid, size_t *count);
     /* Starts the work in the background; ui_take_listing brings the result. */
     void (*annotate)(void *context, uint32_t function);
-    /* These two write what they saved, and where, into `message`. */
+    /* These two write what they saved, and where, into `message`. `stacks` selects those that the
+     * view shows, or is NULL. */
     bool (*save_snapshot)(void *context, const struct snapshot *snapshot, enum span span,
-                          const char *screen, struct buffer *message, struct error *err);
+                          const struct query *stacks, const char *screen, struct buffer *message,
+                          struct error *err);
     bool (*save_settings)(void *context, const struct snapshot *snapshot,
                           const struct ui_preferences *preferences, struct buffer *message,
                           struct error *err);

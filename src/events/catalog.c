@@ -202,11 +202,6 @@ void catalog_look_up_ahead(const struct machine *machine, const char *list)
     event_list_free(&names);
 }
 
-bool catalog_is_metric(const char *name)
-{
-    return metric_table_has(name);
-}
-
 char *catalog_portable_name(const char *name)
 {
     char base[EVENT_NAME_SIZE];

@@ -66,9 +66,6 @@ void catalog_look_up_ahead(const struct machine *machine, const char *list);
  * else NULL. */
 char *catalog_portable_name(const char *name);
 
-/* Whether a built-in metric has this name, on any CPU. */
-bool catalog_is_metric(const char *name);
-
 /* The event, untried, for the caller to free; or NULL for a bad name. The error calls an unknown
  * name a `what`, and suggests the nearest events, and metrics too unless `registry` is NULL. */
 struct resolved_event *catalog_resolve(const struct machine *machine, const char *name,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "events/catalog.h"
+#include "events/metrics/metric_table.h"
 #include "events/planner/grouping.h"
 #include "events/planner/metric_inputs.h"
 #include "events/planner/plan_notices.h"
@@ -77,7 +78,7 @@ bool plan_check_name(const struct plan *plan, const char *name, const char *what
     vec_each (metric, &plan->registry.metrics)
         if (strcasecmp(metric->name, name) == 0)
             return true;
-    if (strcmp(name, FORMULA_ELAPSED) == 0 || metric_registry_is_builtin(name, machine))
+    if (strcmp(name, FORMULA_ELAPSED) == 0 || metric_table_has(name))
         return true;
     struct resolved_event *resolved = catalog_resolve(machine, name, what, &plan->registry, err);
     const bool found = resolved != NULL;

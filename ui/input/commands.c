@@ -147,8 +147,12 @@ static bool save_snapshot(const struct view_state *state, const struct canvas *c
         return error_set(err, "", "a snapshot cannot be saved here");
     struct buffer screen = {0};
     canvas_export(canvas, &screen);
-    const bool saved = state->backend.save_snapshot(
-        state->backend.context, state->snapshot, state->span, buffer_text(&screen), message, err);
+    struct query stacks = state_query(state, FILTER_NONE);
+    stacks.source = state->source;
+    const bool shows_stacks = state->location.view->stacks == SHOWS_EITHER;
+    const bool saved = state->backend.save_snapshot(state->backend.context, state->snapshot,
+                                                    state->span, shows_stacks ? &stacks : NULL,
+                                                    buffer_text(&screen), message, err);
     buffer_free(&screen);
     return saved;
 }

@@ -32,6 +32,9 @@ enum role {
     ROLE_FLAME_SELECTED,
     ROLE_FLAME_KERNEL,
     ROLE_FLAME_KERNEL_OTHER,
+    ROLE_FLAME_MORE, /* these three against a baseline */
+    ROLE_FLAME_LESS,
+    ROLE_FLAME_SAME,
     ROLE_FLAME, /* the first of FLAME_SHADES */
     ROLE_COUNT = ROLE_FLAME + FLAME_SHADES,
 };

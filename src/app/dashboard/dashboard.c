@@ -72,8 +72,10 @@ static void show_message(void *ui, const char *text)
 static void introduce(struct dashboard *dashboard)
 {
     struct error ignored; /* it costs only the annotate view */
-    if (dashboard->live)
-        dashboard->annotator = annotator_create(live_session(dashboard->live), &ignored);
+    if (dashboard->live || dashboard->run->replay)
+        dashboard->annotator =
+            annotator_create(dashboard->live ? live_session(dashboard->live) : NULL,
+                             dashboard->run->options->symfs, &ignored);
     backend_attach(dashboard->backend, dashboard->live, dashboard->annotator);
     const struct ui_backend operations = backend_operations(dashboard->backend);
     ui_set_backend(dashboard->ui, &operations);
@@ -164,6 +166,7 @@ static void take_snapshots(struct dashboard *dashboard)
     wakeup_fd_clear(consumer_wakeup_fd(consumer));
     const struct snapshot *snapshot = NULL;
     for (int i = 0; i < MAX_SNAPSHOTS_AT_ONCE && (snapshot = consumer_take(consumer)); i++) {
+        annotator_take_snapshot(dashboard->annotator, snapshot);
         ui_take_snapshot(dashboard->ui, snapshot);
         snapshot_release(snapshot);
     }
@@ -197,8 +200,10 @@ static void end_replay(struct dashboard *dashboard)
 {
     const struct run *run = dashboard->run;
     const struct snapshot *means = run_repeat(run) ? consumer_summary(run->consumer) : NULL;
-    if (means)
+    if (means) {
+        annotator_take_snapshot(dashboard->annotator, means);
         ui_take_snapshot(dashboard->ui, means);
+    }
     snapshot_release(means);
     dashboard->replaying = !wakeup_fd_clear(replay_wakeup_fd(run->replay));
 }

@@ -9,6 +9,7 @@
 #include "app/settings/settings_save.h"
 #include "base/os/clock.h"
 #include "base/os/file.h"
+#include "report/profiles/folded.h"
 #include "report/report.h"
 
 enum {
@@ -29,8 +30,9 @@ static bool write_new_file(const char *stem, const char *extension, const char *
     return written;
 }
 
-bool dashboard_save_snapshot(const struct snapshot *snapshot, enum span span, const char *screen,
-                             struct buffer *message, struct error *err)
+bool dashboard_save_snapshot(const struct snapshot *snapshot, enum span span,
+                             const struct query *stacks, const char *screen, struct buffer *message,
+                             struct error *err)
 {
     char date[sizeof("perftop-20270105-100001")] = "perftop";
     struct tm fields;
@@ -48,8 +50,14 @@ bool dashboard_save_snapshot(const struct snapshot *snapshot, enum span span, co
     const struct report_options options = {.header = true};
     (span == SPAN_TOTAL ? report_summary : report_interval)(json, &figures, snapshot, &options);
     saved = saved && write_new_file(stem, json->extension, buffer_text(&figures));
+    if (saved && stacks) {
+        buffer_truncate(&figures, 0);
+        folded_add_stacks(&figures, snapshot, stacks);
+        saved = write_new_file(stem, "folded", buffer_text(&figures));
+    }
     if (saved)
-        buffer_printf(message, "Saved %s.txt and .%s", stem, json->extension);
+        buffer_printf(message, stacks ? "Saved %s.txt, .%s and .folded" : "Saved %s.txt and .%s",
+                      stem, json->extension);
     else
         error_set(err, "run perftop in a folder that you can write to", "cannot save %s: %s", stem,
                   strerror(errno));

@@ -3,10 +3,13 @@
 
 #include "app/settings/settings.h"
 #include "events/plan.h"
+#include "model/query/query.h"
 
-/* The screen as text and its figures as JSON, in two new files in the working directory. */
-bool dashboard_save_snapshot(const struct snapshot *snapshot, enum span span, const char *screen,
-                             struct buffer *message, struct error *err);
+/* The screen as text and its figures as JSON, in new files in the working directory; and,
+ * unless `stacks` is NULL, the stacks that it selects, folded. */
+bool dashboard_save_snapshot(const struct snapshot *snapshot, enum span span,
+                             const struct query *stacks, const char *screen, struct buffer *message,
+                             struct error *err);
 
 /* What was counted; NULL in a replay, where the file keeps its own. */
 struct saved_counting {

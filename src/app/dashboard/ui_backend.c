@@ -140,10 +140,11 @@ static void annotate(void *context, uint32_t function)
 }
 
 static bool save_snapshot(void *context, const struct snapshot *snapshot, enum span span,
-                          const char *screen, struct buffer *message, struct error *err)
+                          const struct query *stacks, const char *screen, struct buffer *message,
+                          struct error *err)
 {
     (void)context;
-    return dashboard_save_snapshot(snapshot, span, screen, message, err);
+    return dashboard_save_snapshot(snapshot, span, stacks, screen, message, err);
 }
 
 static bool save_settings(void *context, const struct snapshot *snapshot,

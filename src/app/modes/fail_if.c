@@ -2,6 +2,7 @@
 
 #include "app/stderr_message.h"
 #include "events/catalog.h"
+#include "events/metrics/metric_table.h"
 
 bool fail_if_init(struct fail_if *fail_if, const struct options *options, struct error *err)
 {
@@ -50,7 +51,7 @@ int fail_if_judge(const struct fail_if *fail_if, const struct snapshot *summary,
     struct error err;
     vec_each (condition, &fail_if->gates)
         if ((diff || summary) &&
-            !fail_condition_check_names(*condition, diff, summary, catalog_is_metric, &err))
+            !fail_condition_check_names(*condition, diff, summary, metric_table_has, &err))
             return stderr_error(&err);
     if (diff ? rests_on_failure(diff->before, "an old run") ||
                    rests_on_failure(diff->after, "a new run")

@@ -95,8 +95,8 @@ static bool settle_output(struct options *options, typed_options typed, struct e
         return error_set(err, "drop --append", "a file holds only one %s report",
                          output->format->name);
     if (options->mode == MODE_DIFF && !output->format->diff)
-        return error_set(err, "use --format text, json or csv", "a diff cannot be printed as %s",
-                         output->format->name);
+        return error_set(err, "use --format text, json, csv or svg",
+                         "a diff cannot be printed as %s", output->format->name);
     if (output->tag && strlen(output->tag) > OPTIONS_MAX_TAG)
         return error_set(err, "shorten it", "the tag is longer than %d bytes", OPTIONS_MAX_TAG);
     return true;

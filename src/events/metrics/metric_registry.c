@@ -201,17 +201,6 @@ static bool refuse_member(const struct metric_registry *registry, const char *se
     return false;
 }
 
-bool metric_registry_is_builtin(const char *name, const struct machine *machine)
-{
-    struct builtin_metric row;
-    for (size_t index = 0; metric_table_at(machine, index, &row); index++) {
-        free(row.formula);
-        if (strcmp(row.name, name) == 0)
-            return true;
-    }
-    return false;
-}
-
 /* A member that only other CPUs have is left out, so that one settings file serves them all. */
 static bool add_set(struct metric_registry *registry, const struct machine *machine,
                     const char *name, const char *members, struct error *err)
@@ -230,7 +219,7 @@ static bool add_set(struct metric_registry *registry, const struct machine *mach
         struct metric *metric = find_metric(registry, member);
         if (metric)
             metric->sets |= UINT64_C(1) << index;
-        else if (*member && machine && !metric_registry_is_builtin(member, machine))
+        else if (*member && machine && !metric_table_has(member))
             good = refuse_member(registry, name, member, err);
     }
     free(copy);

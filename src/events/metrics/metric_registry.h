@@ -39,8 +39,6 @@ void metric_registry_free(struct metric_registry *registry);
  * never uses one that the user added. `user` may be NULL. */
 const struct metric *metric_registry_find(const struct metric_registry *registry,
                                           const struct metric *user, const char *name);
-/* Whether any CPU has a metric of this name. */
-bool metric_registry_is_builtin(const char *name, const struct machine *machine);
 /* Adds the sets in a list such as "cache,tlb" to the mask. */
 bool metric_registry_choose(const struct metric_registry *registry, const char *list,
                             uint64_t *sets, struct error *err);

@@ -29,6 +29,20 @@ static double assumed_error(const struct snapshot *snapshot, double cost)
     return cost * fmax(whole, TIMING_NOISE);
 }
 
+static double sampling_error(const struct query_totals *totals, const struct symbol_row *row,
+                             double runs)
+{
+    /* A function without samples may still cost about one period. */
+    if (!row || !(row->samples > 0))
+        return totals->samples > 0 ? totals->weight / totals->samples / runs : 0;
+    if (row->function || !(totals->weight > 0))
+        return sqrt(row->self_squares);
+    /* A caller or a module may hold nearly all samples, and their whole is counted. */
+    return share_margin((struct weight_sums){row->self, row->self_squares},
+                        (struct weight_sums){totals->weight, totals->squares}) *
+           totals->weight / MARGIN_ERRORS;
+}
+
 static struct estimate estimate_cost(const struct comparison *comparison, size_t side,
                                      const struct query_totals *totals,
                                      const struct symbol_row *row)
@@ -45,10 +59,8 @@ static struct estimate estimate_cost(const struct comparison *comparison, size_t
     const double divisor = comparison->per_second ? totals->seconds : 1;
     scale = divisor > 0 ? scale / divisor : NAN;
     const double runs = fmax(snapshot->runs, 1);
-    /* A function without samples may still cost about one period. */
-    const double period = totals->samples > 0 ? totals->weight / totals->samples : 0;
     /* Waits are timed, not sampled. */
-    const double chance = !event ? 0 : row && samples > 0 ? sqrt(row->self_squares) : period / runs;
+    const double chance = event ? sampling_error(totals, row, runs) : 0;
     const double cost = weight * scale;
     /* A function's cost is its share of the count, which may itself be an estimate. */
     const struct event_figures *counted =

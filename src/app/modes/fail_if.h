@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/options/options.h"
-#include "model/compare/fail_condition.h"
+#include "model/gates/fail_condition.h"
 
 enum {
     EXIT_GATE_FAILED = 3

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/measure/gate_figure.h"
+#include "base/text/gate_figure.h"
 #include "events/metrics/metric_table.h"
 #include "events/names/pmu.h"
 #include "events/tuning/core_types.h"

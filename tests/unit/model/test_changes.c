@@ -2,8 +2,8 @@
 #include "tests/support/stream_test.h"
 
 #include "model/compare/diff_tree.h"
-#include "model/compare/fail_condition.h"
 #include "model/compare/repeat.h"
+#include "model/gates/fail_condition.h"
 
 struct work {
     const char *frames;

@@ -1,8 +1,8 @@
 /* Diffs, repeated runs and gates. */
 #include "tests/support/stream_test.h"
 
-#include "model/compare/fail_condition.h"
 #include "model/compare/repeat.h"
+#include "model/gates/fail_condition.h"
 #include "model/query/flat_profile.h"
 
 struct cost {

@@ -2,8 +2,8 @@
  * them. */
 #include "tests/support/stream_test.h"
 
-#include "model/compare/fail_condition.h"
 #include "model/compare/repeat.h"
+#include "model/gates/fail_condition.h"
 #include "model/query/flat_profile.h"
 #include "report/report.h"
 

@@ -1,6 +1,6 @@
-#include "model/compare/gate_values.h"
+#include "model/gates/gate_values.h"
 
-#include "base/measure/gate_figure.h"
+#include "base/text/gate_figure.h"
 #include "model/compare/diff_counts.h"
 #include "model/compare/diff_match.h"
 #include "model/compare/diff_samples.h"

@@ -1,4 +1,4 @@
-#include "base/measure/gate_figure.h"
+#include "base/text/gate_figure.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
-#include "model/compare/fail_condition.h"
+#include "model/gates/fail_condition.h"
 
 #include "base/text/formula.h"
 #include "base/text/text.h"
-#include "model/compare/gate_values.h"
+#include "model/gates/gate_values.h"
 
 static const char old_prefix[] = "old.";
 static const char new_prefix[] = "new.";

@@ -91,6 +91,28 @@ static void close_stale_ring_events(struct event_sets *sets, const struct open_l
             close_ring_events(sets, sets->all.items[i]);
 }
 
+static bool lists_kind(const struct open_list *list, enum event_set_kind kind)
+{
+    vec_each (config, &list->sets)
+        if (config->kind == kind)
+            return true;
+    return false;
+}
+
+/* Closing a tracepoint waits for grace periods in the kernel. It comes first, so that a sampler
+ * that is about to be replaced goes on meanwhile. */
+static void close_stale_tracepoints(struct reconfiguration *change)
+{
+    struct event_sets *sets = &change->dispatcher->target->sets;
+    for (size_t i = sets->all.count; i-- > 0;) {
+        struct event_set *set = sets->all.items[i];
+        const enum event_set_kind kind = set->config.kind;
+        if ((kind == SET_WAKES || kind == SET_SYSCALLS) && !lists_kind(&change->list, kind))
+            event_sets_remove(sets, set);
+    }
+    dispatch_rings(change->dispatcher);
+}
+
 static void drop_stale(struct event_sets *sets, const struct open_list *list)
 {
     for (size_t i = sets->all.count; i-- > 0;) {
@@ -151,6 +173,7 @@ bool reconfigure_begin(struct reconfiguration *change, const struct plan_view *p
     sample_periods_apply(&change->periods, &change->list, sets, target->machine);
     change->fits = plan->fits;
     sets->thread_ring_size = change->list.thread_ring_size;
+    close_stale_tracepoints(change);
     /* Without per-CPU rings, threads get rings of their own. CPUs have no such way out. */
     const int result = open_ring_sets(change, more_cpus);
     const size_t ring_size = rings_size(sets->rings, RINGS_SAMPLES);

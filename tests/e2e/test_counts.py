@@ -125,7 +125,9 @@ def test_totals_agree_with_perf_stat(perftop, spawn, workload):
 def test_children_old_and_new_are_followed(perftop, spawn, workload, task_clock):
     script = f"{workload('late_thread')} 300; {workload('split')} 300"
     target = start_gated(spawn, "sh", "-c", script)
-    watcher = attach(perftop, "-p", target.pid)
+    # A busy machine preempts the target often enough to have it sampled in windows, and 0.3 s
+    # holds too few of those.
+    watcher = attach(perftop, "--overhead", 0, "-p", target.pid)
     run_to_done(target, watcher)
     target.stdin.close()
     summary = watcher.finish().summary

@@ -74,7 +74,7 @@ static struct sampling_choice whole_choice(const struct collector *collector)
     if (collector->target.scope != SCOPE_CPUS || asked.call_graph != CALL_GRAPH_NONE)
         asked.samples_per_read = collector->runtimes.samples_per_read;
     asked.fault_period = fault_period_now(&collector->dispatcher.faults);
-    if (collector->automatic.spawns && !evidence_in(collector->asked_evidence, EVIDENCE_WAITS))
+    if (collector->automatic.spawns)
         asked.wake_tracepoint = 0;
     return automatic_choice(asked, collector->asked_evidence | collector->automatic.on);
 }
@@ -392,12 +392,23 @@ static uint64_t follow_signs(struct collector *collector)
     struct automatic_evidence *automatic = &collector->automatic;
     const uint32_t before = automatic->on;
     struct error err;
-    if (!automatic->allowed || collector->target.sets.paused || collector->change.periods.reopen)
+    /* Waits that were asked for must also learn when the target spawns. */
+    const bool wakes = collector->choice.off_cpu && collector->choice.wake_tracepoint &&
+                       !target_is_per_cpu(&collector->target);
+    if ((!automatic->allowed && !wakes) || collector->target.sets.paused ||
+        collector->change.periods.reopen)
         return 0;
     automatic->resting =
         syscall_tracer_must_close(&collector->syscalls) ? evidence_bit(EVIDENCE_SYSCALLS) : 0;
-    if (!automatic_look(automatic, &collector->target.tasks, collector->overhead.limit))
+    const bool spawned = automatic->spawns;
+    const bool changed =
+        automatic_look(automatic, &collector->target.tasks, collector->overhead.limit);
+    if (!changed && !(wakes && automatic->spawns != spawned))
         return automatic->due_ns;
+    if (wakes && automatic->spawns)
+        notices_set(&collector->target.notices, "wakers",
+                    "wakers are not sampled while the target starts 100 threads or processes a "
+                    "second, since that would slow each start; --overhead 0 samples them");
     syscall_tracer_settle(&collector->syscalls);
     /* Closing a tracepoint takes a while, in which nothing is gathered. */
     const uint64_t closed_ns = before & ~automatic->on ? clock_now() : 0;
@@ -530,6 +541,7 @@ void collector_tick(struct collector *collector)
         return;
     syscall_tracer_settle(&collector->syscalls);
     deferred_counters_work(&collector->overhead.clones, clock_now());
+    proc_switches_end_interval(&collector->overhead.clones.switches);
     const uint64_t now =
         target_is_per_cpu(target) ? clock_now() : count_threads_read(&collector->counting);
     stop_stopwatch(collector, now);

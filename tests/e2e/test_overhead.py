@@ -61,11 +61,24 @@ def test_a_busy_loop_is_not_thinned(perftop, workload):
 def test_a_launched_pair_has_rows_without_counters_of_its_own(perftop, workload):
     result = perftop.json("--summary", "--", workload("process_ping_pong"), 150000)
     summary = result.summary
-    assert summary.count("context-switches") >= 300000 or summary.event(
-        "context-switches")["status"] == "partial"
+    switches = summary.event("context-switches")
+    assert summary.count("context-switches") >= 300000 or switches["status"] == "partial"
     rows = [thread["counts"]["task-clock"] for thread in summary["threads"]]
     assert len(rows) == 2 and min(rows) > cpu_ns(result) / 4
     assert_rows_fit_the_total(summary)
+
+
+@pytest.mark.no_sanitizer
+@pytest.mark.both_users
+def test_a_launched_pair_has_all_its_switches(perftop, workload):
+    """Unprivileged, they come from /proc and getrusage. One interval holds both exits."""
+    result = perftop.json("--summary", "-d", 600, "--", workload("process_ping_pong"), 100000)
+    truth = int(result.stderr.split("switches ")[1].split()[0])
+    if result.summary["sampling"]["lost"]:
+        pytest.skip("perftop was starved, and a ring overflowed")
+    assert result.summary.event("context-switches")["status"] == "ok"
+    # Only the switches around the exec and the parent's exit differ.
+    assert result.summary.count("context-switches") == pytest.approx(truth, abs=50)
 
 
 def test_a_storm_of_mappings_costs_no_name(perftop, workload):
@@ -91,6 +104,18 @@ def test_thinned_wait_stacks_still_add_up(perftop, workload):
     naps = [wait for wait in result.summary["waits"] if "nap" in wait["stack"]]
     # A dozen windows give no better than a factor of two, and unweighted they would give a tenth.
     assert slept_ns / 3 < sum(wait["ns"] for wait in naps) < slept_ns * 3
+
+
+@pytest.mark.no_sanitizer
+@pytest.mark.alone("births are counted by the clock")
+def test_waits_do_without_wakers_on_a_target_that_spawns(perftop):
+    if os.geteuid():
+        pytest.skip("only root samples wakers")
+    spawner = ("import threading, time\nend = time.monotonic() + 1.5\n"
+               "while time.monotonic() < end: threading.Thread().start()")
+    summary = perftop.json("--summary", "--off-cpu", "--no-auto", "--", "/usr/bin/python3", "-c",
+                           spawner).summary
+    assert any("wakers are not sampled" in notice for notice in summary["notices"])
 
 
 def test_a_1_khz_loop_reads_its_true_split_in_each_interval(perftop, workload):

@@ -75,6 +75,7 @@ void budget_start(struct overhead_budget *budget, uint64_t now)
     budget->last_serial = target->tasks.last_serial;
     vec_each_pointer (set, &target->sets.all)
         set->records = 0;
+    proc_switches_start(&budget->clones.switches, budget->dispatcher);
     if (!target_is_per_cpu(target))
         target_load_look(target, now, true);
 }
@@ -85,7 +86,9 @@ void budget_follow_sets(struct overhead_budget *budget)
     vec_each_pointer (set, &sets->all) {
         const struct duty_cycle *cycle = &budget->cycles[cost_source_of(&set->config)];
         set->cycle = duty_thinned(cycle) ? cycle : NULL;
-        event_sets_rest(sets, set, set->cycle && cycle->resting);
+        event_sets_rest(sets, set,
+                        (set->cycle && cycle->resting) ||
+                            proc_switches_replace(&budget->clones.switches, set));
     }
 }
 
@@ -337,6 +340,7 @@ void budget_end_interval(struct overhead_budget *budget, struct tick_record *tic
     /* A cgroup's events are switched with its tasks, whose switches are not followed. */
     if (target->scope == SCOPE_CGROUP)
         tick->overhead_percent = NAN;
+    proc_switches_note_counted(&budget->clones.switches);
     notice_thinning(budget);
     notice_costs(budget, tick, syscalls_asked);
     budget->sums = (__typeof__(budget->sums)){0};

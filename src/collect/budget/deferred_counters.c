@@ -40,6 +40,7 @@ void deferred_counters_begin(struct deferred_counters *clones, struct target_sta
 void deferred_counters_free(struct deferred_counters *clones)
 {
     vec_free(&clones->serials);
+    proc_switches_free(&clones->switches);
 }
 
 static void read_all(const struct deferred_counters *clones)
@@ -51,6 +52,7 @@ static void read_all(const struct deferred_counters *clones)
 
 uint64_t deferred_counters_work(struct deferred_counters *clones, uint64_t now)
 {
+    proc_switches_follow(&clones->switches);
     if (!clones->serials.count || clones->target->tasks.last_serial == clones->serials.items[0])
         return 0;
     struct tasks *tasks = &clones->target->tasks;
@@ -80,9 +82,12 @@ bool deferred_counters_on_trial(const struct deferred_counters *clones, uint64_t
 void deferred_counters_judge(struct deferred_counters *clones, const struct target_load *load,
                              uint64_t now)
 {
-    if (clones->trial_ns && !deferred_counters_on_trial(clones, now) &&
-        load->swaps < LEAST_SWAPS_PER_S)
+    if (!clones->trial_ns || deferred_counters_on_trial(clones, now))
+        return;
+    if (load->swaps < LEAST_SWAPS_PER_S)
         deferred_counters_release(clones);
+    else
+        proc_switches_take_over(&clones->switches);
 }
 
 void deferred_counters_release(struct deferred_counters *clones)
@@ -96,4 +101,5 @@ void deferred_counters_release(struct deferred_counters *clones)
         target_want_row(clones->target, thread);
     }
     clones->serials.count = 0;
+    proc_switches_follow(&clones->switches);
 }

@@ -7,6 +7,7 @@
  * come from /proc, which serves only if every counted event is a software event that it has. */
 #pragma once
 
+#include "collect/budget/proc_switches.h"
 #include "collect/budget/target_load.h"
 
 struct deferred_counters {
@@ -15,6 +16,7 @@ struct deferred_counters {
     uint64_t trial_ns; /* when the command was first seen to have a child, or 0 */
     uint64_t read_due_ns;
     uint32_t last_serial;
+    struct proc_switches switches;
 };
 
 /* Call it before the command's own counters would be opened. */
@@ -26,7 +28,8 @@ void deferred_counters_free(struct deferred_counters *clones);
 uint64_t deferred_counters_work(struct deferred_counters *clones, uint64_t now);
 /* Whether it is too early to tell. */
 bool deferred_counters_on_trial(const struct deferred_counters *clones, uint64_t now);
-/* Once the trial is over, releases them unless their switches are swaps. */
+/* Once the trial is over, releases them unless their switches are swaps. If they are, it also does
+ * without SWITCH records where it can. */
 void deferred_counters_judge(struct deferred_counters *clones, const struct target_load *load,
                              uint64_t now);
 /* From now on they get counters as any thread does. */

@@ -1,6 +1,6 @@
 /*
  * process_ping_pong [ROUND_TRIPS=200000]: a process and its child pass a byte through two pipes, on
- * one CPU. Prints "cpu_ns N", the CPU time of both.
+ * one CPU. Prints "cpu_ns N", the CPU time of both, and "switches N".
  */
 #include "../workload.h"
 
@@ -31,5 +31,8 @@ int main(int argc, char **argv)
     require(wait4(child, NULL, 0, &usage) == child, "wait4");
     const int64_t child_ns = timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime);
     printf("cpu_ns %ld\n", (long)read_clock_ns(CLOCK_PROCESS_CPUTIME_ID) + (long)child_ns);
+    const long child_switches = usage.ru_nvcsw + usage.ru_nivcsw;
+    require(getrusage(RUSAGE_SELF, &usage) == 0, "getrusage");
+    printf("switches %ld\n", child_switches + usage.ru_nvcsw + usage.ru_nivcsw);
     return 0;
 }

@@ -152,6 +152,14 @@ static void test_a_full_pipe_before_a_slow_stage_is_no_stall(void **state)
     assert_int_equal(findings->kind, DIAGNOSIS_STAGE);
 }
 
+static void test_a_wait_in_a_standard_library_is_named_for_its_caller(void **state)
+{
+    const uint32_t thread = start(*state);
+    end_waits(*state, thread, "app::lookup;<std::sys::sync::mutex::futex::Mutex>::lock_contended",
+              "futex", 100, 9 * MS, 0);
+    assert_holds(diagnosis_of_target(stream_tick(*state), WINDOW_TOTAL).text, " in app::lookup ");
+}
+
 static void test_a_peer_is_named_with_what_it_does(void **state)
 {
     const uint32_t thread = start(*state);
@@ -223,6 +231,7 @@ int main(void)
         STREAM_TEST(test_a_semaphore_whose_waiters_wake_one_another_is_a_lock),
         STREAM_TEST(test_a_semaphore_that_another_thread_posts_is_not),
         STREAM_TEST(test_a_lone_long_wait_is_marked_at_a_lock_but_not_in_a_timer),
+        STREAM_TEST(test_a_wait_in_a_standard_library_is_named_for_its_caller),
         STREAM_TEST(test_a_peer_is_named_with_what_it_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

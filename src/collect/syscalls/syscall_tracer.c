@@ -33,7 +33,7 @@ enum {
 /* Counting a call costs this much on top of the open tracepoints, in units of their cost. */
 #define COUNT_COST 1.5
 #define LEAST_CPUS 0.25
-#define PAYING_SHARE 0.6 /* of the budget; sampling and the other evidence need the rest */
+#define PAYING_SHARE 0.3 /* of the budget; sampling and the other evidence need the rest */
 
 /* The data of both tracepoints. At an exit, the first value is the result. */
 struct raw_call {

@@ -1,10 +1,12 @@
 /* Threads that wait for a lock: who holds it, and what the holder does meanwhile. */
+#include "base/os/clock.h"
 #include "model/diagnose/rules/rules.h"
 #include "model/diagnose/wait_graph/waiters.h"
 #include "model/storage/sample_scan.h"
 
 #define MOST_THREADS_EXAMINED 16
 #define USUAL_WAKER 0.6
+#define MOST_SHORTFALL 2
 
 static uint64_t by_lock(const struct inquiry *inquiry, const struct wait_link *link)
 {
@@ -137,6 +139,23 @@ static const struct function *own_lock_function(const struct inquiry *inquiry,
                : NULL;
 }
 
+/* While their stacks are thinned out, a thread's waits fall short of its time off the CPU. Returns
+ * the factor that makes up for that. */
+static double shortfall_of(const struct inquiry *inquiry, const struct snapshot_thread *thread)
+{
+    const struct snapshot *snapshot = inquiry->snapshot;
+    if (!snapshot->waits_thinned)
+        return 1;
+    double placed = 0;
+    vec_each (wait, &inquiry->judged->waits)
+        placed += wait->thread == thread ? percent_of_window(inquiry, wait->row.weight) : 0;
+    const double off_cpu_ns = thread->values[THREAD_BLOCKED_NS][inquiry->span] +
+                              thread->values[THREAD_RUNQUEUE_NS][inquiry->span];
+    const double off_cpu =
+        percent_of(off_cpu_ns / NS_PER_S, snapshot->off_cpu_seconds[inquiry->span]);
+    return fmin(fmax(off_cpu / placed, 1), MOST_SHORTFALL);
+}
+
 void find_own_locks(const struct inquiry *inquiry, struct findings *findings)
 {
     const struct snapshot *snapshot = inquiry->snapshot;
@@ -162,7 +181,7 @@ void find_own_locks(const struct inquiry *inquiry, struct findings *findings)
         if (waited[i] < LEAST_WAITING)
             continue;
         first = first ? first : &snapshot->threads[i];
-        sum += waited[i];
+        sum += fmin(waited[i] * shortfall_of(inquiry, &snapshot->threads[i]), 100);
         if (count++ < MOST_THREADS_EXAMINED)
             activity_add_thread(&tally, inquiry, &snapshot->threads[i]);
     }
@@ -178,7 +197,8 @@ void find_own_locks(const struct inquiry *inquiry, struct findings *findings)
     buffer_add_text(&finding->text, in_turn ? " for one another" : " for a lock");
     phrase_place(&finding->text, " in ", place);
     buffer_printf(&finding->text, ", %s%.0f%% of the time",
-                  snapshot->waits_estimated ? "about " : "", sum / (double)count);
+                  snapshot->waits_estimated || snapshot->waits_thinned ? "about " : "",
+                  sum / (double)count);
     if (in_turn)
         phrase_activity(&finding->text, "; in its turn, each mostly", activity);
     else

@@ -62,7 +62,8 @@ def build() -> Command:
             f"int f{i}(int a) {{ for (int i = 0; i < a; i++) a ^= a * {i} + i; return a; }}\n"
             for i in range(count)))
     Path("Makefile").write_text(
-        "all: $(foreach n,$(shell seq $(ROUNDS)),$(addsuffix .$n,slow quick0 quick1 quick2 quick3))\n"
+        "FILES := slow quick0 quick1 quick2 quick3\n"
+        "all: $(foreach n,$(shell seq $(ROUNDS)),$(addsuffix .$n,$(FILES)))\n"
         ".DEFAULT:\n\t@cc -O2 -S $(basename $@).c -o /dev/null\n")
     folder = os.getcwd()
     return lambda seconds: ["make", "-j2", "-C", folder, f"ROUNDS={1 if seconds < 2 else 99}"]

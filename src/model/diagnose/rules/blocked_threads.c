@@ -1,8 +1,8 @@
 /* A thread that is kept from running: by a queue for the CPU, a lock, a device, or a loop in which
  * it sleeps until it can go on. */
+#include "model/diagnose/name_words.h"
 #include "model/diagnose/rules/rules.h"
 #include "model/diagnose/wait_graph/activity.h"
-#include "model/diagnose/wait_graph/name_words.h"
 #include "model/query/function_names.h"
 #include "model/storage/sample_scan.h"
 

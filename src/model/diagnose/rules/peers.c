@@ -1,6 +1,6 @@
 /* A thread that waits for another process: for a server's reply, or for a pipe's other end. */
+#include "model/diagnose/name_words.h"
 #include "model/diagnose/rules/rules.h"
-#include "model/diagnose/wait_graph/name_words.h"
 #include "model/diagnose/wait_graph/waiters.h"
 #include "model/storage/sample_scan.h"
 

@@ -1,7 +1,7 @@
 #include "model/diagnose/wait_graph/queue_side.h"
 
 #include "base/alloc.h"
-#include "model/diagnose/wait_graph/name_words.h"
+#include "model/diagnose/name_words.h"
 #include "model/query/stacks.h"
 
 static const struct {

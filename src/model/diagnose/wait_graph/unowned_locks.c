@@ -1,12 +1,13 @@
 #include "model/diagnose/wait_graph/unowned_locks.h"
 
-#include "model/diagnose/wait_graph/name_words.h"
+#include "model/diagnose/name_words.h"
 #include "model/storage/sample_scan.h"
 
 #define LEAST_FELLOW_WAKES 2
 #define LEAST_FELLOW_SHARE 0.2 /* the holder ends the other waits */
 
 struct wake_counts {
+    uint64_t object;
     double all;
     double by_fellows; /* that wait at the same place, on the same object */
 };
@@ -53,16 +54,14 @@ void unowned_locks_mark(struct wait_links *links, const struct judged_waits *jud
             continue;
         const struct wait_link *waker =
             wake->other ? map_get_pointer(&waits, map_pair(wake->other->id, wake->stack)) : NULL;
-        struct wake_counts *counts =
-            vec_find_or_add(&objects, &index, object_key(woken), (struct wake_counts){0});
+        struct wake_counts *counts = vec_find_or_add(
+            &objects, &index, object_key(woken), (struct wake_counts){.object = object_key(woken)});
         counts->all += wake->count;
         counts->by_fellows += waker && object_key(waker) == object_key(woken) ? wake->count : 0;
     }
-    map_each (object, &index) {
-        const struct wake_counts *counts = &objects.items[object->number - 1];
+    vec_each (counts, &objects)
         if (counts->by_fellows >= fmax(LEAST_FELLOW_WAKES, LEAST_FELLOW_SHARE * counts->all))
-            map_put(&locks, object->key, 1);
-    }
+            map_put(&locks, counts->object, 1);
     vec_each (link, &links->all)
         link->as_lock = link->kind == LINK_FUTEX && map_get(&locks, object_key(link));
     vec_free(&objects);

@@ -1,4 +1,4 @@
-#include "model/diagnose/wait_graph/name_words.h"
+#include "model/diagnose/name_words.h"
 
 #include <ctype.h>
 #include <strings.h>

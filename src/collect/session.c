@@ -53,7 +53,7 @@ struct session {
 
 static void set_timer(const struct session *session)
 {
-    const struct itimerspec when = {.it_value = clock_timespec(schedule_next(&session->schedule))};
+    const struct itimerspec when = {.it_value = clock_deadline(schedule_next(&session->schedule))};
     timerfd_settime(session->timer, TFD_TIMER_ABSTIME, &when, NULL);
 }
 

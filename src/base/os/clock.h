@@ -17,10 +17,11 @@ static inline uint64_t clock_read(clockid_t clock)
     return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
-static inline uint64_t clock_now(void)
-{
-    return clock_read(CLOCK_MONOTONIC);
-}
+/* The kernel's monotonic clock, which stamps perf's records. In a time namespace, it is not this
+ * process's CLOCK_MONOTONIC. */
+uint64_t clock_now(void);
+/* A time of clock_now, for a timer or a wait on CLOCK_MONOTONIC. */
+struct timespec clock_deadline(uint64_t ns);
 
 static inline struct timespec clock_timespec(uint64_t ns)
 {

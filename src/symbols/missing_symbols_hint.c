@@ -59,6 +59,17 @@ static char *hint_for_kernel(const struct locator *locator)
                    "kernel.perf_event_paranoid=1");
 }
 
+/* glibc's library is libc.so.6. musl's is libc.so, or is named for its loader. */
+static const char *debug_packages(const char *name)
+{
+    if (strcmp(name, "libc.so") == 0 || text_starts_with(name, "ld-musl") ||
+        text_starts_with(name, "libc.musl"))
+        return "musl-dbg or musl-dbgsym";
+    return text_starts_with(name, "libc.so.") || text_starts_with(name, "libm.so.")
+               ? "libc6-dbg or glibc-debuginfo"
+               : "-dbgsym or -debuginfo";
+}
+
 static char *hint_for_elf(const struct locator *locator, const struct module_info *module)
 {
     const char *path = module->public.path;
@@ -88,10 +99,7 @@ static char *hint_for_elf(const struct locator *locator, const struct module_inf
     if (locator->downloads)
         alternative = downloads_lack_library(locator->downloads) ? ", or libdebuginfod" : "";
     return xasprintf("%s is stripped of its symbols; install its debug package (%s)%s", name,
-                     text_starts_with(name, "libc.so") || text_starts_with(name, "libm.so")
-                         ? "libc6-dbg or glibc-debuginfo"
-                         : "-dbgsym or -debuginfo",
-                     alternative);
+                     debug_packages(name), alternative);
 }
 
 static char *hint_for_recorded(const struct module_info *module)

@@ -15,8 +15,10 @@ void registry_init(struct registry *registry)
 
 void registry_free(struct registry *registry)
 {
-    vec_each (function, &registry->functions)
+    vec_each (function, &registry->functions) {
+        free((*function)->found_file);
         free(*function);
+    }
     vec_each (module, &registry->modules) {
         map_free(&(*module)->functions);
         free((*module)->rejected_debug_file);

@@ -46,6 +46,7 @@ struct function_info {
     uint64_t code_start;
     uint64_t code_size;
     pid_t pid;
+    char *found_file; /* its file, if that was found after it was added */
 };
 
 struct registry {

@@ -4,6 +4,7 @@
 #include "symbols/files/debuginfod.h"
 #include "symbols/missing_symbols_hint.h"
 #include "symbols/process/data_objects.h"
+#include "symbols/process/definitions.h"
 #include "symbols/unwind/unwind.h"
 
 struct symbolizer {
@@ -125,6 +126,12 @@ const struct code_module *symbolizer_module(const struct symbolizer *symbolizer,
 {
     const struct registry *registry = &symbolizer->locator.registry;
     return id && id <= registry->modules.count ? &registry->modules.items[id - 1]->public : NULL;
+}
+
+void symbolizer_find_definition(struct symbolizer *symbolizer, uint32_t function)
+{
+    struct locator *locator = &symbolizer->locator;
+    definitions_find(locator, locator->registry.functions.items[function - 1]);
 }
 
 const struct code_function *symbolizer_function(const struct symbolizer *symbolizer, uint32_t id)
@@ -259,7 +266,8 @@ bool symbolizer_is_reading_map(const struct symbolizer *symbolizer)
 char *symbolizer_progress(struct symbolizer *symbolizer)
 {
     if (symbolizer_is_reading_map(symbolizer))
-        return xstrdup("reading a long JIT map; the samples so far get their names once it is read");
+        return xstrdup(
+            "reading a long JIT map; the samples so far get their names once it is read");
     struct downloads *downloads = symbolizer->locator.downloads;
     return downloads ? downloads_progress(downloads) : NULL;
 }

@@ -78,6 +78,9 @@ const struct data_object *symbolizer_locate_data(struct symbolizer *symbolizer, 
                                                  uint64_t address);
 
 const struct code_module *symbolizer_module(const struct symbolizer *symbolizer, uint32_t id);
+/* Looks up a native function's file, line and language. It is best asked after the function's
+ * first stack was unwound, which may have loaded its debug information. */
+void symbolizer_find_definition(struct symbolizer *symbolizer, uint32_t function);
 const struct code_function *symbolizer_function(const struct symbolizer *symbolizer, uint32_t id);
 
 /* How to get names for a module's nameless code, as "cause; what to do". The caller frees it. */

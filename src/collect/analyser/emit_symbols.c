@@ -21,6 +21,7 @@ static void emit_functions(struct emitted_symbols *emitted, uint32_t up_to)
     while (emitted->functions < up_to) {
         const struct code_function *function =
             symbolizer_function(emitted->symbolizer, ++emitted->functions);
+        symbolizer_find_definition(emitted->symbolizer, function->id);
         emit_modules(emitted, function->module->id);
         emit(emitted,
              &(struct record){.type = RECORD_FUNCTION,

@@ -159,8 +159,7 @@ static void list_code(struct listing *listing, const struct annotation_job *job,
         return;
     }
     struct source_lines *source =
-        source_lines_open(job->binary ? binary_dwarf_image(job->binary) : NULL,
-                          job->function.public.module->path, &job->fs, job->built);
+        source_lines_open(job->binary, job->function.public.module->path, &job->fs, job->built);
     struct instruction instruction;
     for (size_t at = 0; at < job->size; at += instruction.size) {
         const uint64_t address = job->function.code_start + at;

@@ -1,16 +1,17 @@
-/* Adds source lines to a listing, from DWARF's line table and the files that it names. Those paths
- * come from the target, so a file is read only under its root and only if its user may read it. */
+/* Adds source lines to a listing, from DWARF's or Go's line table and the files that it names.
+ * Those paths come from the target, so a file is read only under its root and only if its user may
+ * read it. */
 #pragma once
 
 #include "base/measure/listing.h"
-#include "symbols/elf/elf_image.h"
+#include "symbols/elf/binary.h"
 #include "symbols/files/target_fs.h"
 
 struct source_lines;
 
-/* NULL if `image` has no usable DWARF. `built` is when the program was written, in seconds since
- * 1970, or 0. `fs` is borrowed. */
-struct source_lines *source_lines_open(const struct elf_image *image, const char *path,
+/* NULL if `binary` is NULL or has no lines. `built` is when the program was written, in seconds
+ * since 1970, or 0. The others are borrowed. */
+struct source_lines *source_lines_open(struct binary *binary, const char *path,
                                        const struct target_fs *fs, int64_t built);
 void source_lines_close(struct source_lines *source);
 

@@ -1,31 +1,33 @@
-/* An image's DWARF, opened with libdw. libdw is given a private copy of only the sections that are
- * needed, so it holds no descriptor, opens no path, and is safe from truncation. One thread at a
- * time uses it. */
+/* A module's DWARF, wherever its parts are: its units and functions by address, and their files.
+ * One thread at a time uses it. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
-#include "symbols/elf/elf_image.h"
+#include "symbols/dwarf/dwarf_copy.h"
 #include "symbols/files/target_fs.h"
 
-enum dwarf_use {
-    DWARF_FOR_INLINES,
-    DWARF_FOR_LINES,
+struct dwarf_origin {
+    const struct elf_image *image;  /* NULL if there is no DWARF */
+    const struct elf_image *shared; /* dwz's file if it was downloaded, or NULL */
+    const char *path;               /* the module's; with `fs`, it leads to the other files */
+    const struct target_fs *fs;
 };
 
 struct dwarf_file;
 
-/* The memory that opening it would take. */
-uint64_t dwarf_file_size(const struct elf_image *image, enum dwarf_use use);
-/* NULL if it is absent, damaged or too large. `path` and `fs` are for finding dwz's file. */
-struct dwarf_file *dwarf_file_open(const struct elf_image *image, const char *path,
-                                   const struct target_fs *fs, enum dwarf_use use);
+/* NULL if it is absent, damaged or too large. `origin` need not outlive the call. */
+struct dwarf_file *dwarf_file_open(const struct dwarf_origin *origin, enum dwarf_use use);
 void dwarf_file_close(struct dwarf_file *file);
 
-/* The compilation unit with the code at an address. .debug_aranges, which clang omits, is not
- * needed. */
+/* The compilation unit with the code at an address; of split DWARF, its skeleton. .debug_aranges,
+ * which clang omits, is not needed. */
 bool dwarf_file_unit_at(const struct dwarf_file *file, uint64_t address, Dwarf_Die *unit);
 /* The out-of-line function with the code at an address. */
 bool dwarf_file_function_at(struct dwarf_file *file, uint64_t address, Dwarf_Die *function);
 /* Moves from a function to the next one inlined into it at an address, if there is one. */
-bool dwarf_file_enter_inlined(Dwarf_Die *scope, uint64_t address);
+bool dwarf_file_enter_inlined(const struct dwarf_file *file, Dwarf_Die *scope, uint64_t address);
+
+/* The path that a DW_AT_decl_file or DW_AT_call_file stands for, for the caller to free, or NULL.
+ * `attribute` may be NULL. */
+char *dwarf_file_path(struct dwarf_file *file, Dwarf_Attribute *attribute);
+/* Completes a name from a unit's line table with the folder that it was compiled in. */
+char *dwarf_path_in_unit(Dwarf_Die *unit, const char *name);

@@ -109,3 +109,19 @@ char *dwarf_name_of(Dwarf_Die *function)
         buffer_free(&name);
     return name.bytes;
 }
+
+Dwarf_Die dwarf_placed_entry(Dwarf_Die *function)
+{
+    Dwarf_Die declaration = declaration_of(*function);
+    const Dwarf_Off offset = dwarf_dieoffset(&declaration);
+    Dwarf_Die scope;
+    Dwarf_Die parent = *function;
+    if (dwarf_hasattr_integrate(function, DW_AT_decl_line) ||
+        !dwarf_diecu(&declaration, &scope, NULL, NULL))
+        return *function;
+    for (int i = 0;
+         i < MAX_SCOPES && descend_towards(&scope, offset) && dwarf_dieoffset(&scope) < offset; i++)
+        parent = scope;
+    const int tag = dwarf_tag(&parent);
+    return tag == DW_TAG_structure_type || tag == DW_TAG_class_type ? parent : *function;
+}

@@ -1,25 +1,33 @@
-/* The functions that were inlined at an address of one module. Its DWARF loads on another thread,
- * and lookups wait for that only once, and briefly. */
+/* What one module's DWARF says of its functions: which were inlined at an address, and where each
+ * is defined. It loads on another thread, and lookups wait for that only once, and briefly. */
 #pragma once
 
-#include "symbols/elf/elf_image.h"
-#include "symbols/files/target_fs.h"
+#include "symbols/dwarf/dwarf_file.h"
+#include "symbols/function_source.h"
 
 enum {
     INLINES_MAX_DEPTH = 64,
     INLINES_MEMORY_LIMIT = 256 << 20, /* for all modules together */
 };
 
+struct inlined_function {
+    char *name; /* still mangled */
+    struct function_source source;
+    const struct code_function *function; /* for the caller to fill in; NULL at first */
+};
+
 struct inlines;
 
-/* `image` may be NULL, and need not outlive the call. `in_use` is the size of all others; a module
- * that would pass the limit has no inlined frames. */
-struct inlines *inlines_open(const struct elf_image *image, const struct target_fs *fs,
-                             const char *path, uint64_t in_use);
+/* `origin` need not outlive the call. `in_use` is the size of all others; a module that would pass
+ * the limit has no inlined frames. */
+struct inlines *inlines_open(const struct dwarf_origin *origin, uint64_t in_use);
 /* These two accept NULL. */
 void inlines_free(struct inlines *inlines);
 uint64_t inlines_size(const struct inlines *inlines);
 
 bool inlines_are_ready(struct inlines *inlines);
-/* Once ready: fills `names`, outermost first and still mangled, and returns their number. */
-size_t inlines_at(struct inlines *inlines, uint64_t address, const char *names[INLINES_MAX_DEPTH]);
+/* The rest need it to be ready. This fills `found`, outermost first, and returns their number. */
+size_t inlines_at(struct inlines *inlines, uint64_t address,
+                  struct inlined_function *found[INLINES_MAX_DEPTH]);
+/* Of the out-of-line function at an address. The caller frees its file. */
+struct function_source inlines_source_at(struct inlines *inlines, uint64_t address);

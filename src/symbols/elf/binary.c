@@ -1,17 +1,20 @@
 #include "symbols/elf/binary.h"
 
+#include "base/text/text.h"
 #include "symbols/dwarf/cursor.h"
 #include "symbols/elf/demangle.h"
 #include "symbols/elf/elf_symbols.h"
 #include "symbols/elf/overloads.h"
 #include "symbols/elf/plt.h"
 #include "symbols/files/debug_file.h"
-#include "symbols/runtimes/go_symbols.h"
 #include "symbols/unwind/cfi.h"
 
 struct binary {
     struct elf_image *image;
     struct elf_image *debug;
+    struct elf_image *shared;
+    struct go_table *go;
+    bool go_sought;
     struct symbol_index functions;
     struct symbol_index stubs;
     struct symbol_index variables;
@@ -32,7 +35,16 @@ struct binary *binary_clone(const struct binary *binary)
 {
     struct elf_image *image =
         elf_image_is_intact(binary->image) ? elf_image_reopen(binary->image) : NULL;
-    return image ? binary_create(image, elf_image_reopen(binary->debug)) : NULL;
+    struct binary *clone = image ? binary_create(image, elf_image_reopen(binary->debug)) : NULL;
+    if (clone)
+        clone->shared = elf_image_reopen(binary->shared);
+    return clone;
+}
+
+void binary_set_shared(struct binary *binary, struct elf_image *shared)
+{
+    elf_image_close(binary->shared);
+    binary->shared = shared;
 }
 
 void binary_free(struct binary *binary)
@@ -47,6 +59,8 @@ void binary_free(struct binary *binary)
     cfi_free(binary->debug_frame);
     elf_image_close(binary->image);
     elf_image_close(binary->debug);
+    elf_image_close(binary->shared);
+    free(binary->go);
     free(binary);
 }
 
@@ -60,6 +74,19 @@ const struct elf_image *binary_dwarf_image(const struct binary *binary)
     if (binary->debug && elf_section_named(binary->debug, ".debug_info"))
         return binary->debug;
     return elf_section_named(binary->image, ".debug_info") ? binary->image : NULL;
+}
+
+const struct elf_image *binary_shared_image(const struct binary *binary)
+{
+    return binary->shared;
+}
+
+const struct go_table *binary_go_table(struct binary *binary)
+{
+    if (!binary->go_sought)
+        binary->go = go_table_open(binary->image);
+    binary->go_sought = true;
+    return binary->go;
 }
 
 static struct cfi *eh_frame_of(struct binary *binary)
@@ -120,7 +147,7 @@ static void name_jump_targets(struct symbol_index *table, struct binary *binary)
         uint64_t end = UINT64_MAX;
         symbol.start = 0;
         if (jump[0] == JUMP && frame_bounds(binary, target, &symbol.start, &end)) {
-            symbol.size = end - symbol.start;
+            symbol.size = (uint32_t)(end - symbol.start);
             symbol_index_add(table, symbol);
         }
     }
@@ -140,7 +167,7 @@ static const struct symbol_index *symbols_of(struct binary *binary, enum symbol_
         if (kind == SYMBOLS_CODE && is_vdso(binary->image))
             name_jump_targets(table, binary);
         if (kind == SYMBOLS_CODE)
-            go_symbols_add(table, binary->image);
+            go_table_add_symbols(binary_go_table(binary), table);
         struct elf_image *embedded = debug_file_embedded(binary->image);
         if (embedded)
             elf_symbols_add_full(table, embedded, kind);
@@ -216,4 +243,39 @@ char *binary_symbol_name(struct binary *binary, const struct symbol_range *range
     char *stub = xasprintf("%s@plt", name);
     free(name);
     return stub;
+}
+
+/* Link-time optimisation and Rust list made-up files, which have other endings. */
+static enum language language_of_file(const char *file)
+{
+    static const struct {
+        const char *ending;
+        enum language language;
+    } endings[] = {
+        {".c", LANGUAGE_C},         {".cc", LANGUAGE_CPP},     {".cpp", LANGUAGE_CPP},
+        {".cxx", LANGUAGE_CPP},     {".S", LANGUAGE_ASSEMBLY}, {".s", LANGUAGE_ASSEMBLY},
+        {".f90", LANGUAGE_FORTRAN}, {".f", LANGUAGE_FORTRAN},
+    };
+    for (size_t i = 0; file && i < COUNT_OF(endings); i++)
+        if (text_ends_with(file, endings[i].ending))
+            return endings[i].language;
+    return LANGUAGE_UNKNOWN;
+}
+
+struct function_source binary_source_at(struct binary *binary, uint64_t address)
+{
+    const struct symbol_index *functions = symbols_of(binary, SYMBOLS_CODE);
+    const struct symbol *symbol = symbol_index_find(functions, address);
+    if (!symbol)
+        return (struct function_source){0};
+    const struct file_range names = functions->sources[symbol->source];
+    char *file = symbol->file ? file_range_string(names, symbol->file) : NULL;
+    if (language_of_file(file))
+        return (struct function_source){.file = file, .language = language_of_file(file)};
+    free(file);
+    char *name = file_range_string(names, symbol->name);
+    const struct function_source source = {.language =
+                                               name ? mangled_language(name) : LANGUAGE_UNKNOWN};
+    free(name);
+    return source;
 }

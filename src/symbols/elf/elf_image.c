@@ -10,7 +10,9 @@
 #include "base/text/text.h"
 
 enum {
-    TABLE_LIMIT = 4 << 20, /* of a header table, the section names or the dynamic segment */
+    TABLE_LIMIT = 4 << 20, /* of the dynamic segment */
+    SECTION_NAMES_LIMIT = 64 << 20,
+    MAX_SECTIONS = 1 << 20,
     NOTES_LIMIT = 64 << 10,
     MAX_SEGMENTS = 1024,
     COMPRESS_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older C libraries lack */
@@ -60,22 +62,36 @@ static void read_segments(struct elf_image *image, const Elf64_Ehdr *header)
     free(table);
 }
 
-static void read_sections(struct elf_image *image, const Elf64_Ehdr *header)
+static void add_sections(struct elf_image *image, uint64_t offset, uint64_t count)
 {
     const size_t size = image->is_64 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
-    void *table = file_range_load(
-        file_range_part(image->file, header->e_shoff, header->e_shnum * size), TABLE_LIMIT);
-    image->cut_short =
-        header->e_shnum && header->e_shoff + header->e_shnum * size > image->file.size;
-    for (size_t i = 0; table && i < header->e_shnum; i++)
+    if (count > MAX_SECTIONS)
+        return;
+    void *table = file_range_load(file_range_part(image->file, offset, count * size), count * size);
+    image->cut_short = count && offset + count * size > image->file.size;
+    image->sections.count = 0;
+    for (size_t i = 0; table && i < count; i++)
         vec_push(&image->sections,
                  image->is_64 ? ((Elf64_Shdr *)table)[i] : widen_section((Elf32_Shdr *)table + i));
     free(table);
-    if (header->e_shstrndx >= image->sections.count)
+}
+
+/* Numbers that are too large for the file's header are kept in the first section's. */
+static void read_sections(struct elf_image *image, const Elf64_Ehdr *header)
+{
+    const bool extended = header->e_shoff && !header->e_shnum;
+    add_sections(image, header->e_shoff, extended ? 1 : header->e_shnum);
+    if (!image->sections.count)
         return;
-    const struct file_range names =
-        elf_section_range(image, &image->sections.items[header->e_shstrndx]);
-    image->section_names = file_range_load(names, TABLE_LIMIT);
+    const Elf64_Shdr first = image->sections.items[0];
+    if (extended)
+        add_sections(image, header->e_shoff, first.sh_size);
+    const size_t names_index =
+        header->e_shstrndx == SHN_XINDEX ? first.sh_link : header->e_shstrndx;
+    if (names_index >= image->sections.count)
+        return;
+    const struct file_range names = elf_section_range(image, &image->sections.items[names_index]);
+    image->section_names = file_range_load(names, SECTION_NAMES_LIMIT);
     image->section_names_size = image->section_names ? names.size : 0;
 }
 
@@ -216,6 +232,11 @@ static struct compression read_compression(const struct elf_image *image, const 
 uint64_t elf_section_size(const struct elf_image *image, const Elf64_Shdr *section)
 {
     return read_compression(image, section).size;
+}
+
+bool elf_section_is_compressed(const struct elf_image *image, const Elf64_Shdr *section)
+{
+    return read_compression(image, section).method != 0;
 }
 
 static bool unpack(struct compression compression, void *out)

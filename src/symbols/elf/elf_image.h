@@ -41,6 +41,7 @@ const Elf64_Shdr *elf_section_named(const struct elf_image *image, const char *n
 /* As stored, and borrowed. `section` may be NULL. */
 struct file_range elf_section_range(const struct elf_image *image, const Elf64_Shdr *section);
 struct file_range elf_named_range(const struct elf_image *image, const char *name);
+bool elf_section_is_compressed(const struct elf_image *image, const Elf64_Shdr *section);
 /* The size once decompressed, and those bytes. */
 uint64_t elf_section_size(const struct elf_image *image, const Elf64_Shdr *section);
 bool elf_section_read(const struct elf_image *image, const Elf64_Shdr *section, uint64_t size,

@@ -1,9 +1,11 @@
 #include "symbols/elf/elf_symbols.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 enum {
-    SYMBOLS_PER_READ = 2048
+    SYMBOLS_PER_READ = 2048,
+    VERSION_HIDDEN = 0x8000, /* in .gnu.version */
 };
 
 size_t elf_symbol_size(const struct elf_image *image)
@@ -87,7 +89,7 @@ struct stored_symbols elf_symbols_find_dynamic(const struct elf_image *image)
 /* The end of the executable section or segment that holds a symbol, or 0 if it is not code. */
 static uint64_t code_end(const struct elf_image *image, const Elf64_Sym *symbol)
 {
-    if (symbol->st_shndx < image->sections.count) {
+    if (symbol->st_shndx < MIN(image->sections.count, SHN_LORESERVE)) {
         const Elf64_Shdr *section = &image->sections.items[symbol->st_shndx];
         const bool inside = symbol->st_value - section->sh_addr < section->sh_size;
         return inside && section->sh_flags & SHF_EXECINSTR ? section->sh_addr + section->sh_size
@@ -106,18 +108,22 @@ static enum symbol_rank rank_of(const Elf64_Sym *symbol)
     return ELF64_ST_BIND(symbol->st_info) == STB_WEAK ? RANK_WEAK : RANK_GLOBAL;
 }
 
+/* `symbol` has what the entry itself does not say. */
 static void add_symbol(struct symbol_index *table, const struct elf_image *image, Elf64_Sym stored,
-                       enum symbol_kind kind)
+                       enum symbol_kind kind, struct symbol symbol)
 {
     if (!stored.st_name || stored.st_shndx == SHN_UNDEF || stored.st_shndx == SHN_ABS)
         return;
     const unsigned type = ELF64_ST_TYPE(stored.st_info);
     if (image->machine == EM_ARM && type == STT_FUNC)
         stored.st_value &= ~UINT64_C(1); /* the Thumb bit */
-    struct symbol symbol = {.start = stored.st_value,
-                            .size = stored.st_size,
-                            .name = stored.st_name,
-                            .rank = (uint8_t)rank_of(&stored)};
+    symbol.start = stored.st_value;
+    symbol.size = (uint32_t)MIN(stored.st_size, UINT32_MAX);
+    symbol.name = stored.st_name;
+    symbol.rank = (uint8_t)rank_of(&stored);
+    /* Linkers make hidden symbols local, and list them after any file. */
+    if (symbol.rank != RANK_LOCAL || ELF64_ST_VISIBILITY(stored.st_other) != STV_DEFAULT)
+        symbol.file = 0;
     if (kind == SYMBOLS_DATA) {
         if (type == STT_OBJECT)
             symbol_index_add(table, symbol);
@@ -129,12 +135,13 @@ static void add_symbol(struct symbol_index *table, const struct elf_image *image
         return;
     symbol.unsized = !symbol.size;
     if (symbol.unsized || symbol.size > end - symbol.start)
-        symbol.size = end - symbol.start;
+        symbol.size = (uint32_t)MIN(end - symbol.start, UINT32_MAX);
     symbol_index_add(table, symbol);
 }
 
 static bool add_stored(struct symbol_index *table, const struct elf_image *image,
-                       struct stored_symbols stored, enum symbol_kind kind)
+                       struct stored_symbols stored, struct file_range versions,
+                       enum symbol_kind kind)
 {
     const size_t size = elf_symbol_size(image);
     const size_t count = stored.entries.size / size;
@@ -142,12 +149,19 @@ static bool add_stored(struct symbol_index *table, const struct elf_image *image
         !symbol_index_add_source(table, stored.names))
         return false;
     char *chunk = xcalloc(SYMBOLS_PER_READ, size);
+    uint32_t file = 0;
     for (size_t first = 0; first < count; first += SYMBOLS_PER_READ) {
         const size_t wanted = count - first < SYMBOLS_PER_READ ? count - first : SYMBOLS_PER_READ;
         if (!file_range_read(stored.entries, first * size, chunk, wanted * size))
             break;
-        for (size_t i = 0; i < wanted; i++)
-            add_symbol(table, image, decode_symbol(image, chunk + i * size), kind);
+        uint16_t version[SYMBOLS_PER_READ] = {0};
+        file_range_read(versions, first * sizeof(*version), version, wanted * sizeof(*version));
+        for (size_t i = 0; i < wanted; i++) {
+            const Elf64_Sym entry = decode_symbol(image, chunk + i * size);
+            file = ELF64_ST_TYPE(entry.st_info) == STT_FILE ? entry.st_name : file;
+            add_symbol(table, image, entry, kind,
+                       (struct symbol){.file = file, .outdated = version[i] & VERSION_HIDDEN});
+        }
     }
     free(chunk);
     return true;
@@ -156,13 +170,15 @@ static bool add_stored(struct symbol_index *table, const struct elf_image *image
 bool elf_symbols_add_full(struct symbol_index *table, const struct elf_image *image,
                           enum symbol_kind kind)
 {
-    return add_stored(table, image, find_by_section(image, SHT_SYMTAB), kind);
+    return add_stored(table, image, find_by_section(image, SHT_SYMTAB), (struct file_range){0},
+                      kind);
 }
 
 void elf_symbols_add_dynamic(struct symbol_index *table, const struct elf_image *image,
                              enum symbol_kind kind)
 {
-    add_stored(table, image, elf_symbols_find_dynamic(image), kind);
+    add_stored(table, image, elf_symbols_find_dynamic(image), dynamic_table(image, DT_VERSYM),
+               kind);
 }
 
 char *elf_symbols_name(const struct elf_image *image, struct stored_symbols stored, uint64_t index)

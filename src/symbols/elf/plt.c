@@ -136,9 +136,10 @@ static void name_stubs(struct plt_reader *reader, struct dwarf_cursor relocation
     char *name = index ? elf_symbols_name(reader->image, reader->dynamic, index)
                        : ifunc_name(reader, addend);
     for (; name && stub; stub = reader->stubs.items[stub - 1].next)
-        vec_push(&reader->symbols, (struct symbol){.start = reader->stubs.items[stub - 1].start,
-                                                   .size = reader->stubs.items[stub - 1].size,
-                                                   .name = (uint32_t)reader->names.size});
+        vec_push(&reader->symbols,
+                 (struct symbol){.start = reader->stubs.items[stub - 1].start,
+                                 .size = (uint32_t)reader->stubs.items[stub - 1].size,
+                                 .name = (uint32_t)reader->names.size});
     if (name)
         buffer_add(&reader->names, name, strlen(name) + 1);
     free(name);

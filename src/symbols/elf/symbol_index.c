@@ -70,7 +70,7 @@ void symbol_index_sort(struct symbol_index *table)
         if (i + 1 < kept && symbols[i + 1].start != symbols[i].start)
             next = symbols[i + 1].start;
         if (symbols[i].unsized && symbols[i].size > next - symbols[i].start)
-            symbols[i].size = next - symbols[i].start;
+            symbols[i].size = (uint32_t)(next - symbols[i].start);
     }
 }
 
@@ -119,7 +119,7 @@ static int alias_score(const struct symbol *symbol, const char *name, enum symbo
     /* The vdso's plain aliases would look like the C library's functions. */
     const size_t underscores = text_starts_with(name, "__vdso_") ? 0 : strspn(name, "_");
     return (symbol->rank >= lowest) * RANKED + (symbol->rank != RANK_LOCAL) * EXPORTED +
-           (!version || version[1] == '@') * CURRENT_VERSION -
+           (!symbol->outdated && (!version || version[1] == '@')) * CURRENT_VERSION -
            (underscores < 4 ? (int)underscores : 4) * PER_UNDERSCORE +
            (symbol->rank == RANK_GLOBAL) * GLOBAL;
 }

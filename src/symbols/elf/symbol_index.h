@@ -19,11 +19,13 @@ enum symbol_rank {
 
 struct symbol {
     uint64_t start;
-    uint64_t size;
+    uint32_t size;
     uint32_t name; /* an offset in its source */
+    uint32_t file; /* likewise: the file that a static function was compiled from, or 0 */
     uint8_t source;
     uint8_t rank;
-    bool unsized; /* `size` is only an upper bound */
+    bool unsized;  /* `size` is only an upper bound */
+    bool outdated; /* a version that is kept for old programs */
 };
 
 /* A zeroed one is empty. Add sources and symbols, then sort, then look up. */

@@ -1,7 +1,10 @@
 #include "symbols/files/debug_file.h"
 
+#include <limits.h>
 #include <lzma.h>
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include "base/buffer.h"
@@ -12,6 +15,7 @@
 
 enum {
     LINK_LIMIT = 8192,
+    BUILD_ID_TEXT_SIZE = 2 * ELF_BUILD_ID_LIMIT + 1,
     CHUNK = 256 << 10,
     CHECKSUM_LIMIT = 1 << 30,
     EMBEDDED_LIMIT = 64 << 20,
@@ -87,8 +91,8 @@ static struct elf_image *find_by_build_id(const struct debug_search *search)
                : NULL;
 }
 
-static struct elf_image *find_near(const struct debug_search *search, const char *path,
-                                   const char *name)
+static struct elf_image *find_near_path(const struct debug_search *search, const char *path,
+                                        const char *name)
 {
     static const struct {
         const char *before;
@@ -105,6 +109,26 @@ static struct elf_image *find_near(const struct debug_search *search, const char
         image = try_path(search,
                          xasprintf(DEBUG_DIRECTORY "%.*s%s", directory - usr, path + usr, name));
     return image;
+}
+
+/* What follows the target's root in `path`; or all of it. */
+static const char *path_in_root(const struct target_fs *fs, const char *path)
+{
+    char link[sizeof("/proc/-2147483648/root")];
+    char root[PATH_MAX] = "";
+    snprintf(link, sizeof(link), "/proc/%d/root", fs->pid);
+    const ssize_t length = fs->shares_root ? 0 : readlink(link, root, sizeof(root) - 1);
+    return length > 1 && text_starts_with(path, root) && path[length] == '/' ? path + length : path;
+}
+
+/* The maps of a chrooted process spell paths from our root, and its debug files lie under its own.
+ */
+static struct elf_image *find_near(const struct debug_search *search, const char *path,
+                                   const char *name)
+{
+    struct elf_image *image = find_near_path(search, path, name);
+    const char *inner = image ? path : path_in_root(search->fs, path);
+    return inner == path ? image : find_near_path(search, inner, name);
 }
 
 struct elf_image *debug_file_find(const struct elf_image *image, const char *path,
@@ -130,25 +154,50 @@ struct elf_image *debug_file_find(const struct elf_image *image, const char *pat
     return found;
 }
 
-struct elf_image *debug_file_find_shared(const struct elf_image *image, const char *path,
-                                         const struct target_fs *fs)
+/* Returns the path, for the caller to free, or NULL. The build-id follows it in the section. */
+static char *read_shared_link(const struct elf_image *image, char build_id[BUILD_ID_TEXT_SIZE])
 {
-    /* A path, then a build-id. */
     const struct file_range link = elf_named_range(image, ".gnu_debugaltlink");
     char *name = file_range_load(link, LINK_LIMIT);
     const size_t name_size = name ? strlen(name) + 1 : 0;
-    struct elf_image *found = NULL;
     if (name && name_size < link.size && link.size - name_size <= ELF_BUILD_ID_LIMIT) {
-        char build_id[sizeof(image->build_id)];
         build_id_format(build_id, (uint8_t *)name + name_size, link.size - name_size);
-        const struct debug_search search = {.fs = fs, .build_id = build_id};
-        found = find_by_build_id(&search);
-        if (!found)
-            found =
-                *name == '/' ? try_path(&search, xstrdup(name)) : find_near(&search, path, name);
+        return name;
     }
     free(name);
+    return NULL;
+}
+
+char *debug_file_shared_id(const struct elf_image *image)
+{
+    char build_id[BUILD_ID_TEXT_SIZE] = "";
+    free(image ? read_shared_link(image, build_id) : NULL);
+    return *build_id ? xstrdup(build_id) : NULL;
+}
+
+struct elf_image *debug_file_find_shared(const struct elf_image *image, const char *path,
+                                         const struct target_fs *fs)
+{
+    char build_id[BUILD_ID_TEXT_SIZE];
+    char *name = read_shared_link(image, build_id);
+    if (!name)
+        return NULL;
+    const struct debug_search search = {.fs = fs, .build_id = build_id};
+    struct elf_image *found = find_by_build_id(&search);
+    if (!found)
+        found = *name == '/' ? try_path(&search, xstrdup(name)) : find_near(&search, path, name);
+    free(name);
     return found;
+}
+
+struct elf_image *debug_file_open_split(const struct target_fs *fs, const char *path)
+{
+    int fd = target_fs_open(fs, path, ACCESS_OURS);
+    if (fd < 0 && !fs->shares_root)
+        fd = target_fs_open_ours(path);
+    struct elf_image *image = fd < 0 ? NULL : elf_image_open(file_range_of_file(fd));
+    file_close(&fd);
+    return image;
 }
 
 struct elf_image *debug_file_embedded(const struct elf_image *image)

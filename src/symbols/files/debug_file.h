@@ -13,6 +13,10 @@ struct elf_image *debug_file_find(const struct elf_image *image, const char *pat
 /* The file of common DWARF that dwz leaves, named by .gnu_debugaltlink. */
 struct elf_image *debug_file_find_shared(const struct elf_image *image, const char *path,
                                          const struct target_fs *fs);
+/* That file's build-id, for the caller to free; NULL if it needs none. `image` may be NULL. */
+char *debug_file_shared_id(const struct elf_image *image);
+/* A .dwo or .dwp file. These have no build-id, so the caller checks the ids of the units. */
+struct elf_image *debug_file_open_split(const struct target_fs *fs, const char *path);
 /* MiniDebugInfo: the compressed symbol table in .gnu_debugdata. */
 struct elf_image *debug_file_embedded(const struct elf_image *image);
 /* Closes `fd`, which may be -1. */

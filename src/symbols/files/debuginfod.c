@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/buffer.h"
@@ -30,6 +31,7 @@ struct downloads {
     pthread_t worker;
     bool started;
     bool stopping;
+    bool cancelled; /* the last download was cut short */
     bool lacks_library;
     VEC(struct download) requests;
     size_t finished; /* how many of the requests, from the first */
@@ -80,9 +82,38 @@ static int note_progress(debuginfod_client *client, long done, long total)
     pthread_mutex_lock(&served->lock);
     served->bytes_done = done;
     served->bytes_total = total;
-    const bool cancel = served->stopping;
+    const bool cancel = served->cancelled = served->stopping;
     pthread_mutex_unlock(&served->lock);
     return cancel;
+}
+
+/* Where libdebuginfod keeps its files, for the caller to free. */
+static char *find_cache(void)
+{
+    const char *chosen = getenv("DEBUGINFOD_CACHE_PATH");
+    const char *caches = getenv("XDG_CACHE_HOME");
+    const char *home = getenv("HOME");
+    if (chosen)
+        return xstrdup(chosen);
+    char *old = xasprintf("%s/.debuginfod_client_cache", home ? home : "");
+    if (access(old, F_OK) == 0)
+        return old;
+    free(old);
+    return caches && *caches ? xasprintf("%s/debuginfod_client", caches)
+                             : xasprintf("%s/.cache/debuginfod_client", home ? home : "");
+}
+
+/* Before 0.190, libdebuginfod records a cancelled download as "not found", with an empty file that
+ * would hide the real one from the next run, and from gdb. */
+static void forget_cancelled(const char *build_id)
+{
+    char *cache = find_cache();
+    char *entry = xasprintf("%s/%s/debuginfo", cache, build_id);
+    struct stat status;
+    if (lstat(entry, &status) == 0 && S_ISREG(status.st_mode) && !status.st_size)
+        unlink(entry);
+    free(entry);
+    free(cache);
 }
 
 static void *serve(void *context)
@@ -115,6 +146,8 @@ static void *serve(void *context)
         const int fd = find_debuginfo(client, (const unsigned char *)build_id, 0, &path);
         if (fd >= 0)
             close(fd);
+        else if (downloads->cancelled)
+            forget_cancelled(build_id);
         pthread_mutex_lock(&downloads->lock);
         downloads->requests.items[downloads->finished++].path = fd >= 0 ? path : NULL;
         downloads->bytes_done = downloads->bytes_total = 0;
@@ -132,7 +165,7 @@ static void wait_briefly(struct downloads *downloads)
     if (downloads->waited_ns > TOTAL_PATIENCE_MS * NS_PER_MS)
         return;
     const uint64_t start = clock_now();
-    const struct timespec deadline = clock_timespec(start + PATIENCE_MS * NS_PER_MS);
+    const struct timespec deadline = clock_deadline(start + PATIENCE_MS * NS_PER_MS);
     while (downloads->finished + 1 == downloads->requests.count && !downloads->lacks_library)
         if (pthread_cond_clockwait(&downloads->wake, &downloads->lock, CLOCK_MONOTONIC, &deadline))
             break;

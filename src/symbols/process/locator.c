@@ -13,6 +13,7 @@
 enum {
     IDLE_MODULES_KEPT = 32, /* for programs that run again and again, and for annotation */
     COMPARED_BYTES = 32,
+    SHARED_FILE_TAG = 1 << 30, /* added to a module's number, in the tag of a download */
 };
 
 void locator_init(struct locator *locator)
@@ -69,30 +70,68 @@ static void unload_idle_modules(struct locator *locator)
     locator->loaded.count = kept;
 }
 
+/* dwz moves the DWARF that a package's files have in common into a file of its own. */
+static void request_shared_file(struct locator *locator, const struct module_info *module)
+{
+    const struct elf_image *dwarf = binary_dwarf_image(module->binary);
+    char *build_id = debug_file_shared_id(dwarf);
+    struct elf_image *found =
+        build_id ? debug_file_find_shared(dwarf, module->public.path, &module->fs) : NULL;
+    if (build_id && !found)
+        downloads_request(locator->downloads, module->public.id + SHARED_FILE_TAG, build_id,
+                          text_base_name(module->public.path));
+    elf_image_close(found);
+    free(build_id);
+}
+
+static void take_shared_file(struct locator *locator, struct module_info *module, int fd)
+{
+    char *build_id =
+        module->binary ? debug_file_shared_id(binary_dwarf_image(module->binary)) : NULL;
+    struct elf_image *shared = debug_file_open(fd, build_id ? build_id : "");
+    struct binary *binary = shared && build_id ? binary_clone(module->binary) : NULL;
+    if (binary) {
+        binary_set_shared(binary, shared);
+        replace_binary(locator, module, binary, NULL);
+    } else {
+        elf_image_close(shared);
+    }
+    free(build_id);
+}
+
+static void take_debug_file(struct locator *locator, struct module_info *module, int fd)
+{
+    struct elf_image *debug = debug_file_open(fd, module->public.build_id);
+    struct elf_image *image =
+        debug && module->binary ? elf_image_reopen(binary_image(module->binary)) : NULL;
+    if (image) {
+        replace_binary(locator, module, binary_create(image, debug), NULL);
+        request_shared_file(locator, module);
+    } else {
+        elf_image_close(debug);
+    }
+}
+
 static void take_downloads(struct locator *locator)
 {
     uint32_t id = 0;
     int fd = -1;
     while (locator->downloads && downloads_take(locator->downloads, &id, &fd)) {
-        struct module_info *module = locator->registry.modules.items[id - 1];
-        struct elf_image *debug = debug_file_open(fd, module->public.build_id);
-        struct elf_image *image =
-            debug && module->binary ? elf_image_reopen(binary_image(module->binary)) : NULL;
-        if (image)
-            replace_binary(locator, module, binary_create(image, debug), NULL);
-        else
-            elf_image_close(debug);
+        struct module_info *module = locator->registry.modules.items[id % SHARED_FILE_TAG - 1];
+        (id > SHARED_FILE_TAG ? take_shared_file : take_debug_file)(locator, module, fd);
     }
 }
 
 static void request_download(struct locator *locator, struct module_info *module)
 {
-    if (!locator->downloads || module->download_requested || !*module->public.build_id ||
-        binary_dwarf_image(module->binary))
+    if (!locator->downloads || module->download_requested)
         return;
     module->download_requested = true;
-    downloads_request(locator->downloads, module->public.id, module->public.build_id,
-                      text_base_name(module->public.path));
+    if (binary_dwarf_image(module->binary))
+        request_shared_file(locator, module);
+    else if (*module->public.build_id)
+        downloads_request(locator->downloads, module->public.id, module->public.build_id,
+                          text_base_name(module->public.path));
     take_downloads(locator);
 }
 

@@ -49,13 +49,13 @@ static struct runtime_frame for_runtime(const struct stack_walk *walk, struct us
                                         uint64_t address, bool is_return,
                                         const struct frame_state *state)
 {
-    return (struct runtime_frame){
-        .pc = address,
-        .is_return = is_return,
-        .native = frame.info ? frame.info->function : NULL,
-        .in_runtime_file = frame.where.module == walk->runtime->process.file->module,
-        .has_rule = frame.info && frame.info->rule,
-        .state = state};
+    return (struct runtime_frame){.pc = address,
+                                  .is_return = is_return,
+                                  .native = frame.info ? frame.info->function : NULL,
+                                  .in_runtime_file =
+                                      frame.where.module == walk->runtime->process.file->module,
+                                  .has_rule = frame.info && frame.info->rule,
+                                  .state = state};
 }
 
 /* `state` is NULL where only the address is known. */
@@ -75,7 +75,8 @@ static struct user_frame add_frames(struct stack_walk *walk, uint64_t address, b
             runtime_add(&walk->stack, frame.info->inlined[i]);
         runtime_add(&walk->stack, frame.info->function);
     } else if (frame.is_code || !walk->stack.count) {
-        runtime_add(&walk->stack, locator_user(walk->locator, walk->process, address - is_return).function);
+        runtime_add(&walk->stack,
+                    locator_user(walk->locator, walk->process, address - is_return).function);
     }
     walk->stack.truncated |= !frame.is_code;
     return frame;
@@ -133,6 +134,7 @@ static struct user_frame add_frameless_callers(struct stack_walk *walk,
     if (!capture->in_kernel && frame_state_pc(&state) != capture->ip)
         frame = look_up(walk, frame_state_pc(&state), false);
     while (!walk->stack.truncated && frame.info && frame.info->rule && !frame.info->is_outermost &&
+           !frame.info->switches_stack &&
            frame_step_by_rule(&state, frame.info->rule) == STEP_DONE) {
         const bool passed_chain =
             !frame_state_knows(&state, pointer) || state.registers[pointer] != chain_start ||
@@ -168,7 +170,7 @@ static void follow_chain_from(struct stack_walk *walk, const struct stack_captur
     }
     const size_t depth = chain.length + chain_of(capture, (uint64_t)PERF_CONTEXT_KERNEL).length;
     walk->stack.truncated |= depth == PERF_MAX_STACK_DEPTH ||
-                       !(frame.info && (frame.info->is_outermost || frame.info->is_startup));
+                             !(frame.info && (frame.info->is_outermost || frame.info->is_startup));
 }
 
 static void follow_chain(struct stack_walk *walk, const struct stack_capture *capture,
@@ -183,35 +185,58 @@ static void follow_chain(struct stack_walk *walk, const struct stack_capture *ca
 
 /* Where the kernel's chain holds the return address of the frame that `state` points to, or 0 if
  * the chain did not pass through that frame. */
-static size_t index_in_chain(const struct stack_capture *capture, const struct frame_state *state)
+static size_t index_in_chain(const struct stack_capture *capture, const struct frame_state *state,
+                             const struct unwind_info *info)
 {
     const size_t length = chain_of(capture, (uint64_t)PERF_CONTEXT_USER).length;
     const uint8_t pointer = state->abi->frame_pointer;
+    const uint64_t top = state->registers[state->abi->stack_pointer];
     struct frame_state sampled;
-    if (!frame_state_knows(state, pointer) || !frame_step_start(&sampled, capture) ||
-        state->registers[pointer] < state->registers[state->abi->stack_pointer])
+    if (!frame_state_knows(state, pointer) || !frame_step_start(&sampled, capture))
         return 0;
+    /* Go's rules do not restore the pointer, so it may still be that of a frame that was left. On
+     * arm64, Go saves it in the word below the frame. */
+    const uint64_t below = state->abi->link_register == NO_REGISTER ? 0 : state->abi->word_size;
+    const bool is_go = info && info->is_go;
     uint64_t frame = sampled.registers[pointer];
+    bool met = false;
     for (size_t index = 1; index < length; index++) {
-        if (frame == state->registers[pointer])
-            return index;
+        met |= frame == state->registers[pointer];
+        const bool was_left = is_go && frame + below >= state->memory_start && frame + below < top;
+        if (met && !was_left)
+            return is_go || frame >= top ? index : 0;
         if (!frame_state_read(&sampled, frame, &frame))
             break;
     }
     return 0;
 }
 
-/* The kernel followed frame pointers through the whole stack, where the copy holds only its top. */
+/* A C library without unwind information, such as musl, cannot be followed out of. */
+static bool has_reached_main(const struct stack_walk *walk, struct user_frame frame)
+{
+    const struct runtime_stack *stack = &walk->stack;
+    for (size_t back = 1; back <= 2 && back <= stack->count; back++)
+        if (strcmp(stack->frames[stack->count - back]->name, "main") == 0)
+            return frame.info && frame.info->is_startup;
+    return false;
+}
+
+/* The kernel followed frame pointers through the whole stack, and on to any other stack, where the
+ * copy holds only the top of one. */
 static void go_past_copy(struct stack_walk *walk, const struct stack_capture *capture,
                          const struct frame_state *state, struct user_frame frame)
 {
-    const bool has_frame =
-        !frame.info || (frame.info->rule && !frame.info->lacks_frame && !frame.info->is_sigreturn);
-    const size_t next = has_frame ? index_in_chain(capture, state) : 0;
+    const struct unwind_info *info = frame.info;
+    /* A handler on an alternate stack has interrupted this frame. */
+    const bool on_other_stack =
+        state->interrupted &&
+        state->registers[state->abi->stack_pointer] - state->memory_start > state->memory_size;
+    const bool has_frame = !info || (info->rule && !info->lacks_frame && !info->is_sigreturn);
+    const size_t next = has_frame || on_other_stack ? index_in_chain(capture, state, info) : 0;
     if (next)
         follow_chain_from(walk, capture, frame, next);
     else
-        walk->stack.truncated = true;
+        walk->stack.truncated = !has_reached_main(walk, frame);
 }
 
 /* A guessed step is taken only if it lands just after a call, as a return address does. */
@@ -291,8 +316,10 @@ static enum step_result step_out(struct stack_walk *walk, struct frame_state *st
         return own;
     if (!frame.info)
         return step_without_rule(walk, state, false);
-    if (frame.info->is_outermost)
+    if (frame.info->is_outermost || frame.info->starts_context)
         return STEP_OUTERMOST;
+    if (frame.info->switches_stack)
+        return STEP_FAILED;
     if (frame.info->is_sigreturn)
         return frame_step_from_signal(state);
     if (!frame.info->rule)
@@ -316,8 +343,7 @@ static void unwind_copy(struct stack_walk *walk, const struct stack_capture *cap
     /* A runtime may leave frames out, so the stack's own limit need not end the walk. */
     for (size_t steps = 0; !walk->stack.truncated; steps++) {
         walk->stack.truncated = steps == MAX_STEPS;
-        const struct user_frame frame =
-            add_frames_at(walk, state);
+        const struct user_frame frame = add_frames_at(walk, state);
         const enum step_result step =
             walk->stack.truncated ? STEP_OUTERMOST : step_out(walk, state, frame);
         if (step == STEP_FAILED && !walk->stack.truncated)

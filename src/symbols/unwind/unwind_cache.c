@@ -1,8 +1,8 @@
 #include "symbols/unwind/unwind_cache.h"
 
 #include "base/text/text.h"
-#include "symbols/dwarf/inlines.h"
 #include "symbols/elf/binary.h"
+#include "symbols/process/definitions.h"
 
 void unwind_cache_clear(struct unwind_cache *cache)
 {
@@ -23,21 +23,27 @@ static bool is_among(const char *name, const char *const *names)
     return *names != NULL;
 }
 
-/* Entry points whose unwind information does not say that they have no caller. */
+/* Entry points whose unwind information does not say that they have no caller. Go's mcall and
+ * morestack leave a goroutine that may by now be running on another thread. */
 static bool is_entry_point(const char *name)
 {
     static const char *const names[] = {
         "_start",
         "_dl_start_user",
+       
+        "make_fcontext",
         "runtime.goexit",
         "runtime.rt0_go",
-        "runtime.goexit.abi0",
         "runtime.mstart",
-        "runtime.rt0_go.abi0",
-        "runtime.mstart.abi0",
+        "runtime.mcall",
+        "runtime.morestack",
         NULL,
     };
-    return is_among(name, names);
+    const size_t suffix = text_ends_with(name, ".abi0") ? strlen(".abi0") : 0;
+    char *plain = xstrndup(name, strlen(name) - suffix);
+    const bool found = is_among(plain, names);
+    free(plain);
+    return found;
 }
 
 /* Few C libraries keep frame pointers, so a whole chain ends in one of these. Without the library's
@@ -45,7 +51,8 @@ static bool is_entry_point(const char *name)
 static bool is_startup(const struct code_function *function, bool is_return)
 {
     static const char *const names[] = {
-        "main", "__libc_start_call_main", "__libc_start_main", "start_thread", NULL,
+        "main",         "__libc_start_call_main", "__libc_start_main",
+        "start_thread", "libc_start_main_stage2", NULL,
     };
     const char *file = text_base_name(function->module->path);
     return is_among(function->name, names) ||
@@ -56,8 +63,7 @@ static bool is_startup(const struct code_function *function, bool is_return)
 static bool lacks_frame(const struct elf_image *image, const struct cfi_rule *rule)
 {
     const struct abi *abi = abi_of(!image->is_64);
-    /* Go keeps frame pointers without saying so. */
-    if (!abi || !rule || rule->is_signal_frame || elf_section_named(image, ".go.buildinfo"))
+    if (!abi || !rule || rule->is_signal_frame)
         return false;
     if (abi->link_register == NO_REGISTER)
         return rule->cfa.kind == RECOVER_REGISTER && rule->cfa.source == abi->stack_pointer;
@@ -67,46 +73,61 @@ static bool lacks_frame(const struct elf_image *image, const struct cfi_rule *ru
     return true;
 }
 
-static const struct code_function *inlined_function(struct registry *registry,
-                                                    struct module_info *module, const char *stored)
+/* The rule that Go's linker would have written into .debug_frame. */
+static struct cfi_rule *go_rule(const struct abi *abi, int32_t frame_size)
 {
-    const uint64_t key = hash_bytes(stored, strlen(stored));
-    struct function_info *function = module_function(module, key);
-    if (function)
-        return &function->public;
-    /* Names that demangle alike, such as the instances of a Rust generic, are one function. */
-    char *name = binary_demangle(module->binary, stored);
-    const uint64_t name_key = hash_bytes(name, strlen(name));
-    function = module_function(module, name_key);
-    if (function)
+    if (!abi || frame_size < 0 || frame_size > INT32_MAX / 2)
+        return NULL;
+    const bool pushes = abi->link_register == NO_REGISTER;
+    const int32_t size = frame_size + (pushes ? (int32_t)abi->word_size : 0);
+    struct cfi_rule *rule = xcalloc(1, sizeof(*rule) + sizeof(*rule->registers));
+    rule->cfa =
+        (struct recovery){.kind = RECOVER_REGISTER, .source = abi->stack_pointer, .offset = size};
+    rule->return_register = pushes ? abi->pc : abi->link_register;
+    rule->count = size != 0;
+    rule->registers[0] = (struct recovery){.target = rule->return_register,
+                                           .kind = RECOVER_AT_OFFSET,
+                                           .offset = pushes ? frame_size - size : -size};
+    return rule;
+}
+
+/* Names that demangle alike and are defined in one place, such as the instances of a Rust generic,
+ * are one function. Units may spell the folder of a header differently. */
+static const struct code_function *register_inlined(struct registry *registry,
+                                                    struct module_info *module,
+                                                    const struct inlined_function *inlined)
+{
+    const struct function_source *source = &inlined->source;
+    char *name = binary_demangle(module->binary, inlined->name);
+    const char *file = source->file ? text_base_name(source->file) : "";
+    const uint64_t key =
+        hash_bytes(name, strlen(name)) ^ hash_number(hash_bytes(file, strlen(file)) + source->line);
+    const struct function_info *known = module_function(module, key);
+    if (known) {
         free(name);
-    else
-        function = registry_add_function(registry, module, name_key, name,
-                                         (struct function_info){.public.inlined = true});
-    map_put_pointer(&module->functions, key, function);
-    return &function->public;
+        return &known->public;
+    }
+    const struct function_info description = {.public = {.inlined = true,
+                                                         .file = source->file,
+                                                         .line = source->line,
+                                                         .language = source->language}};
+    return &registry_add_function(registry, module, key, name, description)->public;
 }
 
 static void find_inlined(struct locator *locator, struct module_address where,
                          struct unwind_info *info)
 {
-    struct module_info *module = where.module;
-    if (!module->inlines) {
-        uint64_t in_use = 0;
-        vec_each (other, &locator->loaded)
-            in_use += inlines_size((*other)->inlines);
-        module->inlines = inlines_open(binary_dwarf_image(module->binary), &module->fs,
-                                       module->public.path, in_use);
-    }
-    info->inlines_pending = !inlines_are_ready(module->inlines);
-    const char *names[INLINES_MAX_DEPTH];
-    const size_t count =
-        info->inlines_pending ? 0 : inlines_at(module->inlines, where.address, names);
+    struct inlines *inlines = definitions_load(locator, where.module);
+    struct inlined_function *found[INLINES_MAX_DEPTH];
+    const size_t count = inlines ? inlines_at(inlines, where.address, found) : 0;
+    info->inlines_pending = !inlines;
     if (count)
         info->inlined = xcalloc(count, sizeof(const struct code_function *));
-    for (size_t i = count; i-- > 0;)
-        info->inlined[info->inlined_count++] =
-            inlined_function(&locator->registry, module, names[i]);
+    for (size_t i = count; i-- > 0;) {
+        if (!found[i]->function)
+            found[i]->function = register_inlined(&locator->registry, where.module, found[i]);
+        info->inlined[info->inlined_count++] = found[i]->function;
+    }
 }
 
 static void inspect_code(struct module_address where, struct unwind_info *info)
@@ -121,20 +142,37 @@ static void inspect_code(struct module_address where, struct unwind_info *info)
                          memcmp(code + ABI_CALL_SIZE, abi->sigreturn, abi->sigreturn_size) == 0;
 }
 
+/* makecontext gives a new stack a return address that no call made: the start of a function of the
+ * C library. */
+static bool starts_context(struct locator *locator, struct module_address where)
+{
+    const struct symbol_range range = binary_function_at(where.module->binary, where.address);
+    return range.start == where.address &&
+           (text_starts_with(text_base_name(where.module->public.path), "libc.so") ||
+            strcmp(locator_function_at(locator, where)->public.name, "__start_context") == 0);
+}
+
 static struct unwind_info *create_info(struct locator *locator, struct module_address where,
                                        bool is_return)
 {
     struct unwind_info *info = xcalloc(1, sizeof(*info));
     if (is_return)
         inspect_code(where, info);
-    where.address -= is_return && !info->is_sigreturn;
+    info->starts_context =
+        is_return && !info->follows_call && !info->is_sigreturn && starts_context(locator, where);
+    where.address -= is_return && !info->is_sigreturn && !info->starts_context;
     info->function = &locator_function_at(locator, where)->public;
     info->rule = binary_rule_at(where.module->binary, where.address);
+    const struct elf_image *image = binary_image(where.module->binary);
+    struct go_frame go = {0};
+    info->is_go = go_table_frame_at(binary_go_table(where.module->binary), where.address, &go);
+    info->switches_stack = go.switches_stack;
+    if (info->is_go && !info->rule)
+        info->rule = go_rule(abi_of(!image->is_64), go.size);
     info->is_outermost = is_entry_point(info->function->name);
-    info->is_startup = is_startup(info->function, is_return);
-    info->lacks_frame =
-        !info->is_sigreturn && lacks_frame(binary_image(where.module->binary), info->rule);
-    info->inlines_pending = true;
+    info->is_startup = info->starts_context || is_startup(info->function, is_return);
+    info->lacks_frame = !info->is_sigreturn && !info->is_go && lacks_frame(image, info->rule);
+    info->inlines_pending = !info->starts_context;
     return info;
 }
 

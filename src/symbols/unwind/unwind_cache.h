@@ -17,8 +17,11 @@ struct unwind_info {
     bool follows_call;     /* these two are set only for return addresses */
     bool is_sigreturn;
     bool is_outermost;
+    bool starts_context; /* outermost too, but only if a rule led here, and no guess */
     bool is_startup;      /* it is `main`, or what calls that or a thread's function */
     bool lacks_frame;     /* a chain of frame pointers is known to skip its caller */
+    bool is_go;           /* it keeps a frame pointer, of which its rule says nothing */
+    bool switches_stack;  /* only the frame pointer leads to its caller */
     bool inlines_pending; /* the debug information is still loading */
     uint8_t inlined_count;
     const struct code_function **inlined; /* innermost first */

@@ -103,3 +103,9 @@ class Stacks:
 
     def __repr__(self):
         return "\n".join(f"{weight} {stack}" for stack, weight in self.weights.most_common(8))
+
+
+def line_of(path, text):
+    """The number of the first line of a source file that holds the text."""
+    return next(number for number, line in enumerate(Path(path).read_text().splitlines(), 1)
+                if text in line)

@@ -1,0 +1,65 @@
+/* generated: spends half of its time in two lambdas that are inlined into mill::both(), and half in
+ * the body of the coroutine mill::turn(). */
+#include <coroutine>
+
+namespace mill
+{
+volatile long sum;
+
+struct Task {
+    struct promise_type {
+        Task get_return_object()
+        {
+            return {std::coroutine_handle<promise_type>::from_promise(*this)};
+        }
+        std::suspend_always initial_suspend()
+        {
+            return {};
+        }
+        std::suspend_always final_suspend() noexcept
+        {
+            return {};
+        }
+        void return_void()
+        {
+        }
+        void unhandled_exception()
+        {
+        }
+    };
+    std::coroutine_handle<promise_type> handle;
+};
+
+__attribute__((noinline)) Task turn(long rounds)
+{
+    for (;;) {
+        for (long i = 0; i < rounds; i++)
+            sum = sum + i;
+        co_await std::suspend_always{};
+    }
+}
+
+__attribute__((noinline)) void both(long rounds)
+{
+    const auto first = [rounds] {
+        for (long i = 0; i < rounds; i++)
+            sum = sum + i;
+    };
+    const auto second = [rounds] {
+        for (long i = 0; i < rounds; i++)
+            sum = sum - i;
+    };
+    first();
+    second();
+}
+} // namespace mill
+
+int main()
+{
+    const mill::Task task = mill::turn(2000000);
+    for (int i = 0; i < 40; i++) {
+        task.handle.resume();
+        mill::both(1000000);
+    }
+    task.handle.destroy();
+}

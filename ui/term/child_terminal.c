@@ -2,6 +2,7 @@
 
 #include <libtsm.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text/text.h"
 #include "ui/input/keys.h"
@@ -115,10 +116,9 @@ static uint32_t keysym_for(uint32_t code)
         KEYSYM_F1 = 0xffbe
     };
     static const uint32_t keysyms[][2] = {
-        {CODE_UP, 0xff52},     {CODE_DOWN, 0xff54},     {CODE_LEFT, 0xff51},
-        {CODE_RIGHT, 0xff53},  {CODE_PAGE_UP, 0xff55},  {CODE_PAGE_DOWN, 0xff56},
-        {CODE_HOME, 0xff50},   {CODE_END, 0xff57},      {CODE_INSERT, 0xff63},
-        {CODE_DELETE, 0xffff}, {CODE_BACK_TAB, 0xfe20},
+        {CODE_UP, 0xff52},     {CODE_DOWN, 0xff54},    {CODE_LEFT, 0xff51},
+        {CODE_RIGHT, 0xff53},  {CODE_PAGE_UP, 0xff55}, {CODE_PAGE_DOWN, 0xff56},
+        {CODE_INSERT, 0xff63}, {CODE_DELETE, 0xffff},  {CODE_BACK_TAB, 0xfe20},
     };
     if (code >= CODE_F1 && code <= CODE_F12)
         return KEYSYM_F1 + code - CODE_F1;
@@ -131,7 +131,11 @@ static uint32_t keysym_for(uint32_t code)
 void child_type(struct child_terminal *child, uint32_t code)
 {
     tsm_screen_sb_reset(child->screen);
-    if (keysym_for(code)) {
+    if (code == CODE_HOME || code == CODE_END) {
+        /* libtsm sends xterm's forms, but the program is told that its terminal is screen. */
+        const char *sequence = code == CODE_HOME ? "\033[1~" : "\033[4~";
+        send_bytes(child, sequence, strlen(sequence));
+    } else if (keysym_for(code)) {
         tsm_vte_handle_keyboard(child->vte, keysym_for(code), 0, 0, TSM_VTE_INVALID);
     } else if (code < CODE_UP) {
         struct buffer bytes = {0};

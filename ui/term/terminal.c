@@ -75,12 +75,29 @@ static FILE *open_copy(int fd, const char *mode)
     return file;
 }
 
+/* Terminals that call themselves xterm disagree on Home and End. An undefined sequence would be
+ * taken for several keys. */
+static void define_home_and_end(void)
+{
+    static const struct {
+        const char *sequence;
+        int key;
+    } keys[] = {
+        {"\033[1~", KEY_HOME}, {"\033[7~", KEY_HOME}, {"\033[H", KEY_HOME}, {"\033OH", KEY_HOME},
+        {"\033[4~", KEY_END},  {"\033[8~", KEY_END},  {"\033[F", KEY_END},  {"\033OF", KEY_END},
+    };
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (key_defined(keys[i].sequence) == 0)
+            define_key(keys[i].sequence, keys[i].key);
+}
+
 static void set_modes(void)
 {
     cbreak();
     noecho();
     nonl();
     keypad(stdscr, true);
+    define_home_and_end();
     nodelay(stdscr, true);
     leaveok(stdscr, true);
     typeahead(-1);

@@ -5,6 +5,7 @@
 
 #include "app/modes/batch_printer.h"
 #include "app/stderr_message.h"
+#include "app/tty/terminal_guard.h"
 #include "app/wakeup_fd.h"
 #include "base/os/clock.h"
 
@@ -133,6 +134,7 @@ static void measure_once(struct batch *batch)
 {
     struct error err;
     const struct live_config config = run_live_config(batch->run);
+    const struct saved_modes modes = terminal_modes_save();
     batch->live = live_start(&config, &batch->status, &err);
     if (!batch->live) {
         stderr_error(&err);
@@ -147,6 +149,8 @@ static void measure_once(struct batch *batch)
         step(batch);
     if (!batch->status)
         batch->status = live_status(batch->live);
+    if (live_status(batch->live) > EXIT_SIGNALLED)
+        terminal_modes_restore(&modes);
     live_destroy(batch->live);
     batch->live = NULL;
 }

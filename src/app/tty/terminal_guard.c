@@ -1,14 +1,16 @@
 #include "app/tty/terminal_guard.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <termios.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "app/tty/program_tty.h"
 #include "app/tty/tty_output_filter.h"
 #include "base/alloc.h"
+#include "base/os/file.h"
 
 /* Signal handlers and atexit take no context. */
 static struct {
@@ -61,4 +63,33 @@ void terminal_guard_arm(int terminal, int spool)
 void terminal_guard_disarm(void)
 {
     guard.armed = false;
+}
+
+/* The controlling terminal, or -1 if its modes are not perftop's to set. */
+static int open_own_terminal(void)
+{
+    struct stat output;
+    if (fstat(STDOUT_FILENO, &output) == 0 && S_ISFIFO(output.st_mode))
+        return -1;
+    int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (terminal >= 0 && tcgetpgrp(terminal) != getpgrp())
+        file_close(&terminal);
+    return terminal;
+}
+
+struct saved_modes terminal_modes_save(void)
+{
+    struct saved_modes result = {0};
+    int terminal = open_own_terminal();
+    result.saved = terminal >= 0 && tcgetattr(terminal, &result.modes) == 0;
+    file_close(&terminal);
+    return result;
+}
+
+void terminal_modes_restore(const struct saved_modes *saved)
+{
+    int terminal = saved->saved ? open_own_terminal() : -1;
+    if (terminal >= 0)
+        tcsetattr(terminal, TCSANOW, &saved->modes);
+    file_close(&terminal);
 }

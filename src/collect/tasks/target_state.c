@@ -1,5 +1,7 @@
 #include "collect/tasks/target_state.h"
 
+#include <unistd.h>
+
 #include "kernel/open_error.h"
 
 static void queue_notice(void *context, const struct record *record)
@@ -145,9 +147,12 @@ void target_check_detached(struct target_state *target, const struct thread *las
     /* The kernel detaches within the exec, before the program is mapped. */
     if (process->in_exec && !target->tasks_lost) {
         target->uncovered_exit = true;
-        notices_set(&target->notices, "detached",
-                    "the kernel stops measuring a program that is setuid or unreadable; "
-                    "run perftop as root, or run a plain copy of the program");
+        notices_set(
+            &target->notices, "detached",
+            geteuid() ? "the kernel stops measuring a program that is setuid or unreadable; "
+                        "run perftop as root, or run a plain copy of the program"
+                      : "the kernel stops measuring a setuid or setgid program as it starts, even "
+                        "for root; attach to it with -p once it runs, or run a plain copy of it");
     }
 }
 

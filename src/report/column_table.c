@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/os/clock.h"
+#include "model/query/function_names.h"
 
 enum {
     THREADS = 1 << TABLE_THREADS,
@@ -166,7 +167,7 @@ static const char *state_text(const struct row *row, struct figure *figure)
 static const char *symbol_text(const struct row *row, struct figure *figure)
 {
     (void)figure;
-    return row->symbol->function->name;
+    return function_label(row->snapshot, row->symbol->function);
 }
 
 static const char *module_text(const struct row *row, struct figure *figure)

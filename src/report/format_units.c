@@ -280,7 +280,7 @@ void format_wait_site(struct buffer *out, const struct snapshot *snapshot, uint3
         fit_symbol(out, site.call, SHORT_NAME_WIDTH, ascii);
     for (size_t i = 0; i < site.frame_count; i++) {
         buffer_add_text(out, i || site.call ? " < " : "");
-        fit_symbol(out, site.frames[i]->name, SHORT_NAME_WIDTH, ascii);
+        fit_symbol(out, function_label(snapshot, site.frames[i]), SHORT_NAME_WIDTH, ascii);
     }
     if (!wait_site_name(&site))
         buffer_add_text(out, "[no stack]");

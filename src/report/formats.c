@@ -5,6 +5,7 @@
 
 #include "base/os/clock.h"
 #include "base/text/text.h"
+#include "model/query/function_names.h"
 
 void report_add_count(struct buffer *out, double count)
 {
@@ -67,6 +68,13 @@ struct query report_query(enum span span, enum source source)
                           .source = source};
 }
 
+struct query report_symbols_query(const struct report *report)
+{
+    struct query query = report_query(report->span, SOURCE_CPU);
+    query.inlined = report->options->inlined;
+    return query;
+}
+
 struct query report_export_query(const struct snapshot *snapshot)
 {
     return report_query(SPAN_TOTAL, snapshot->off_cpu ? SOURCE_WAITS : SOURCE_CPU);
@@ -91,7 +99,7 @@ void report_add_frames(struct buffer *line, const struct snapshot *snapshot, uin
     const struct function *frames[STACK_MAX_DEPTH];
     const size_t depth = stack_frames(snapshot, stack, frames);
     for (size_t i = 0; i < depth; i++)
-        report_add_frame(line, frames[i]->name);
+        report_add_frame(line, function_label(snapshot, frames[i]));
     if (!depth)
         report_add_frame(line, "");
 }

@@ -12,6 +12,7 @@ enum {
 
 struct report_options {
     size_t top;      /* rows of symbols, waits and data in text, JSON and CSV; 0 is all */
+    bool inlined;    /* inlined functions bear their own cost */
     bool header;     /* false when appending to a file that has one */
     bool color;      /* text only */
     const char *tag; /* replaces the run's own, unless it is NULL */
@@ -43,6 +44,8 @@ const char *report_tag(const struct report *report);
 size_t report_top(size_t count, const struct report_options *options);
 /* Selects the samples of a span, in which old ones weigh as much as new ones. */
 struct query report_query(enum span span, enum source source);
+/* The samples of a report's table of functions. */
+struct query report_symbols_query(const struct report *report);
 /* What the exports cover: the whole run's waits if those were measured, else its samples. */
 struct query report_export_query(const struct snapshot *snapshot);
 /* Whether those are waits whose times were estimated. */

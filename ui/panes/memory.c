@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "model/memory/memory.h"
+#include "model/query/function_names.h"
 #include "model/query/stacks.h"
 #include "report/format_memory.h"
 #include "ui/views/pane.h"
@@ -121,7 +122,8 @@ static void describe(const struct pane *pane, size_t index, struct buffer *out)
     const struct function *frames[STACK_MAX_DEPTH];
     size_t depth = stack_frames(pane->state->snapshot, self->retained.rows[index].stack, frames);
     while (depth-- && out->size < PANE_TEXT_SIZE) {
-        fit_symbol(out, frames[depth]->name, FOOTER_NAME_WIDTH, false);
+        fit_symbol(out, function_label(pane->state->snapshot, frames[depth]), FOOTER_NAME_WIDTH,
+                   false);
         buffer_add_text(out, depth ? " < " : "");
     }
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/text/text.h"
+#include "model/query/function_names.h"
 #include "ui/views/pane.h"
 
 enum {
@@ -105,7 +106,10 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
                           : text_base_name(row->object),
                       ROLE_PLAIN);
     } else if (column->index == COLUMN_FUNCTION) {
-        cell_set_text(cell, row->function ? row->function->name : "",
+        cell_set_text(cell,
+                      row->function ? function_label(((const struct pane *)owner)->state->snapshot,
+                                                     row->function)
+                                    : "",
                       row->function ? function_role(row->function) : ROLE_PLAIN);
     } else {
         const double rate = row->figures[rates[column->index].figure] /

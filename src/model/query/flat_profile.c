@@ -34,6 +34,13 @@ static size_t row_of(struct profile_builder *builder, uint32_t id)
     return at;
 }
 
+/* The row that bears a stack's own cost. */
+static size_t row_of_stack(struct profile_builder *builder, uint32_t stack)
+{
+    const struct call_frame *frame = dictionary_frame(builder->dictionary, stack);
+    return row_of(builder, builder->query->inlined ? frame->function : frame->owner);
+}
+
 static void add_total(struct profile_builder *builder, uint32_t function, double weight,
                       size_t visitor)
 {
@@ -50,7 +57,7 @@ static void add_selves(struct profile_builder *builder, struct symbol_table *tab
     double nameless = 0;
     vec_each (sum, &sums.stacks) {
         const struct function *owner = dictionary_owner(builder->dictionary, sum->stack);
-        const size_t at = row_of(builder, owner->id);
+        const size_t at = row_of_stack(builder, sum->stack);
         builder->rows.items[at].self += sum->weight;
         builder->rows.items[at].self_squares += sum->squares;
         builder->rows.items[at].samples += sum->count;
@@ -93,7 +100,7 @@ static void add_other_rows(struct profile_builder *builder)
             continue;
         for (struct sample_scan scan = scan_event(snapshot, builder->query, event);
              scan_next(&scan);)
-            row_of(builder, dictionary_frame(builder->dictionary, scan.bucket->key.stack)->owner);
+            row_of_stack(builder, scan.bucket->key.stack);
     }
 }
 
@@ -141,8 +148,7 @@ static void fill_counts(struct profile_builder *builder, size_t event, double *f
     struct weight_sums *sums = xcalloc(builder->rows.count, sizeof(*sums));
     struct sample_scan scan = scan_event(snapshot, builder->query, event);
     while (sampled && scan_next(&scan)) {
-        const size_t row =
-            row_of(builder, dictionary_frame(builder->dictionary, scan.bucket->key.stack)->owner);
+        const size_t row = row_of_stack(builder, scan.bucket->key.stack);
         sums[row].weight += scan.weight;
         sums[row].squares += scan.squares;
         figures[row * layout->size] += scan.weight * sampling->scale[window];

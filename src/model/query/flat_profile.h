@@ -12,9 +12,9 @@ enum {
 struct symbol_row {
     const struct function *function; /* NULL in a table of modules */
     const struct module *module;
-    double self;         /* inlined code counts for the function around it */
-    double total;        /* with callees, recursion counted once; NAN without call graphs */
-    double samples;      /* behind `self`; not a whole number in the recent window */
+    double self;    /* inlined code counts for the function around it, unless the query says so */
+    double total;   /* with callees, recursion counted once; NAN without call graphs */
+    double samples; /* behind `self`; not a whole number in the recent window */
     double self_squares; /* of the weights of those samples */
     double self_percent;
     double total_percent;

@@ -4,6 +4,12 @@
 
 #include "base/runtimes/runtime.h"
 #include "base/text/text.h"
+#include "model/storage/snapshot_storage.h"
+
+const char *function_label(const struct snapshot *snapshot, const struct function *function)
+{
+    return dictionary_function_label(function, storage_of(snapshot)->function_count);
+}
 
 /* Where the text in angle brackets starts, or NULL. */
 static const char *find_qualifier(const char *name)

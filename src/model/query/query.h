@@ -30,6 +30,7 @@ struct query {
     /* NULL, or text to find in names, in any letter case. It hides rows (in a tree, the stacks
      * without such a frame), and percentages stay those of the unfiltered whole. */
     const char *filter;
+    bool inlined; /* in a flat profile, inlined functions bear their own cost */
 };
 
 /* What the query selected, before its filter. */

@@ -4,6 +4,7 @@
 #include "base/text/text.h"
 #include "base/vec.h"
 #include "model/query/stacks.h"
+#include "model/storage/namesakes.h"
 #include "model/storage/refcount.h"
 
 enum {
@@ -16,13 +17,18 @@ enum {
 
 static const char unknown[] = "[unknown]";
 
+struct function_entry {
+    struct function function;
+    const struct definition *definition; /* may be NULL */
+};
+
 /* A table holds MAX_CHUNKS << chunk_bits entries. */
 static const struct {
     size_t item_size;
     unsigned chunk_bits;
 } layouts[DICTIONARY_TABLES] = {
     [DICTIONARY_MODULES] = {sizeof(struct module), 8},
-    [DICTIONARY_FUNCTIONS] = {sizeof(struct function), 10},
+    [DICTIONARY_FUNCTIONS] = {sizeof(struct function_entry), 10},
     [DICTIONARY_STACKS] = {sizeof(struct call_frame), 12},
     [DICTIONARY_OBJECTS] = {sizeof(struct accessed_object), 8},
     [DICTIONARY_LABELS] = {sizeof(const char *), 6},
@@ -35,6 +41,7 @@ struct dictionary {
     char *text_next;
     size_t text_room;
     size_t text_bytes;
+    struct namesakes namesakes;
     struct map labels;   /* by hash */
     struct map kept;     /* by hash */
     struct map formulas; /* by the address of the kept text */
@@ -90,6 +97,7 @@ static void finish(void *object)
     map_each (slot, &dictionary->formulas)
         formula_free(slot->pointer);
     map_free(&dictionary->formulas);
+    namesakes_free(&dictionary->namesakes);
     map_free(&dictionary->labels);
     map_free(&dictionary->kept);
 }
@@ -133,9 +141,10 @@ void dictionary_add_module(struct dictionary *dictionary, const struct module_re
 
 void dictionary_add_function(struct dictionary *dictionary, const struct function_record *record)
 {
-    struct function *function = append(dictionary, DICTIONARY_FUNCTIONS, record->id);
-    if (!function)
+    struct function_entry *added = append(dictionary, DICTIONARY_FUNCTIONS, record->id);
+    if (!added)
         return;
+    struct function *function = &added->function;
     const uint32_t module = dictionary_check(dictionary, DICTIONARY_MODULES, record->module);
     *function = (struct function){.id = record->id,
                                   .inlined = record->inlined,
@@ -151,6 +160,7 @@ void dictionary_add_function(struct dictionary *dictionary, const struct functio
     function->origin = function->module->kernel ? ORIGIN_KERNEL
                                                 : code_origin_of(function->name, function->nameless,
                                                                  function->module->name);
+    added->definition = namesakes_add(&dictionary->namesakes, function);
 }
 
 void dictionary_add_stack(struct dictionary *dictionary, const struct stack_record *record)
@@ -225,6 +235,12 @@ const struct formula *dictionary_keep_formula(struct dictionary *dictionary, con
 const struct function *dictionary_function(const struct dictionary *dictionary, uint32_t id)
 {
     return entry(dictionary, DICTIONARY_FUNCTIONS, id);
+}
+
+const char *dictionary_function_label(const struct function *function, uint32_t function_count)
+{
+    const struct definition *definition = ((const struct function_entry *)function)->definition;
+    return definition ? definition_label(definition, function_count) : function->name;
 }
 
 const struct call_frame *dictionary_frame(const struct dictionary *dictionary, uint32_t stack)

@@ -52,6 +52,8 @@ const struct formula *dictionary_keep_formula(struct dictionary *dictionary, con
 
 /* For any thread, with an id that was checked. */
 const struct function *dictionary_function(const struct dictionary *dictionary, uint32_t id);
+/* What tells one of its functions from its namesakes among the first `function_count`. */
+const char *dictionary_function_label(const struct function *function, uint32_t function_count);
 const struct call_frame *dictionary_frame(const struct dictionary *dictionary, uint32_t stack);
 const struct function *dictionary_owner(const struct dictionary *dictionary, uint32_t stack);
 const struct accessed_object *dictionary_object(const struct dictionary *dictionary, uint32_t id);

@@ -39,7 +39,10 @@ enum proto_field {
     LOCATION_MAPPING = 2,
     LOCATION_LINE = 4,
     LINE_FUNCTION = 1,
+    LINE_NUMBER = 2,
     FUNCTION_NAME = 2,
+    FUNCTION_FILE = 4,
+    FUNCTION_START_LINE = 5,
 };
 
 struct pprof_profile {
@@ -119,12 +122,15 @@ static uint64_t function_id(struct pprof_profile *profile, const struct function
         struct buffer message = {0};
         add_number(&message, ENTRY_ID, profile->functions.count);
         add_number(&message, FUNCTION_NAME, string_index(profile, function->name));
+        add_number(&message, FUNCTION_FILE, string_index(profile, function->file));
+        add_number(&message, FUNCTION_START_LINE, function->line);
         add_nested(&profile->bytes, PROFILE_FUNCTION, &message);
     }
     return map_get(&profile->functions, function->id);
 }
 
-/* A location is a function, followed in `frames` by those inlined into it at that point. */
+/* A location is a function, followed in `frames` by those inlined into it at that point.
+ * Stacks do not say where in a function each call is, so lines are those of the definitions. */
 static uint64_t location_id(struct pprof_profile *profile, const struct function *const *frames,
                             size_t count)
 {
@@ -139,6 +145,7 @@ static uint64_t location_id(struct pprof_profile *profile, const struct function
         while (count--) {
             struct buffer line = {0};
             add_number(&line, LINE_FUNCTION, function_id(profile, frames[count]));
+            add_number(&line, LINE_NUMBER, frames[count]->line);
             add_nested(&location, LOCATION_LINE, &line);
         }
         add_nested(&profile->bytes, PROFILE_LOCATION, &location);

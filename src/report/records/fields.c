@@ -6,6 +6,7 @@
 #include "model/memory/memory.h"
 #include "model/query/data.h"
 #include "model/query/flat_profile.h"
+#include "model/query/function_names.h"
 #include "model/query/threads.h"
 #include "model/syscalls/syscalls.h"
 
@@ -381,19 +382,24 @@ SECTION(symbol_margins, struct symbol_row)
 
 SECTION(symbol, struct symbol_row)
 {
-    const char *name = item->function->name;
+    const struct function *function = item->function;
+    const char *label = function_label(snapshot, function);
+    const char *language = language_name(function->language);
     FIELDS({
-        {"name", TEXT(name), SUBJECT("symbol", NAN, NAN, NAN, name, item->module->path)},
+        {"name", TEXT(function->name), SUBJECT("symbol", NAN, NAN, NAN, label, item->module->path)},
         {"module", TEXT(item->module->path)},
         {"kernel", FLAG(item->module->kernel)},
-        {"file", TEXT_OR_NULL(item->function->file)},
-        {"line", COUNT(item->function->line ? (double)item->function->line : NAN)},
-        {"language", TEXT(language_name(item->function->language))},
+        {"file", TEXT_OR_NULL(function->file)},
+        {"line", COUNT(function->line ? (double)function->line : NAN),
+         .unit = *function->file ? "" : NULL, .measure = {"line", function->file}},
+        {"language", TEXT(language)},
+        {COUNT(1), .unit = language ? "" : NULL, .measure = {"language", language}},
+        {"inlined", FLAG(function->inlined)},
         {"samples", COUNT(item->samples)},
         {"self_percent", REAL(item->self_percent), .unit = "%",
          SERIES("function_self_ratio", "The hottest functions' shares of the recent samples.",
                 item->self > 0 ? item->self_percent / 100 : NAN,
-                {{"function", name}, {"module", item->module->name}})},
+                {{"function", label}, {"module", item->module->name}})},
         {"total_percent", REAL(item->total_percent),
          .unit = isnan(item->total_percent) ? NULL : "%"},
         {COUNT(item->samples), .unit = "", .measure = {"samples"}},
@@ -406,9 +412,10 @@ SECTION(symbol, struct symbol_row)
 SECTION(symbols, void)
 {
     /* Scrapes are many intervals apart, so the last interval alone would miss most samples. */
-    const struct query query = writer->format == AS_PROMETHEUS
-                                   ? (struct query){.window = WINDOW_RECENT}
-                                   : report_query(span, SOURCE_CPU);
+    const struct query query =
+        writer->format == AS_PROMETHEUS
+            ? (struct query){.window = WINDOW_RECENT, .inlined = writer->report.options->inlined}
+            : report_symbols_query(&writer->report);
     struct symbol_table table = flat_profile_by_function(snapshot, &query);
     for (size_t i = 0; i < report_top(table.count, writer->report.options); i++)
         FIELD(OBJECT(symbol, &table.rows[i]));
@@ -420,7 +427,7 @@ SECTION(stack, uint32_t)
     const struct function *frames[STACK_MAX_DEPTH];
     const size_t depth = stack_frames(snapshot, *item, frames);
     for (size_t i = 0; i < depth; i++)
-        FIELD(TEXT(frames[i]->name));
+        FIELD(TEXT(function_label(snapshot, frames[i])));
 }
 
 SECTION(waker, struct waker)
@@ -467,7 +474,7 @@ SECTION(waits, void)
 
 SECTION(system_call, struct syscall_row)
 {
-    const char *function = item->function ? item->function->name : NULL;
+    const char *function = item->function ? function_label(snapshot, item->function) : NULL;
     const double *figures = item->figures;
     FIELDS({
         {"name", TEXT(item->name), SUBJECT("syscall", NAN, NAN, NAN, item->name, item->object)},
@@ -495,8 +502,9 @@ SECTION(syscalls, void)
 SECTION(data_user, struct data_user)
 {
     FIELDS({
-        {"name", TEXT(item->function->name)},
-        {"percent", REAL(item->percent), .unit = "%", .measure = {"percent", item->function->name}},
+        {"name", TEXT(function_label(snapshot, item->function))},
+        {"percent", REAL(item->percent), .unit = "%",
+         .measure = {"percent", function_label(snapshot, item->function)}},
     });
 }
 
@@ -580,7 +588,7 @@ SECTION(reading, struct diagnosis)
         {"kind", TEXT(diagnosis_kind_name(item->kind))},
         {"tid", COUNT(index < 0 ? NAN : (double)snapshot->threads[index].tid)},
         {"text", TEXT(item->text)},
-        {"function", TEXT(function ? function->name : NULL)},
+        {"function", TEXT(function ? function_label(snapshot, function) : NULL)},
         {"next", TEXT_OR_NULL(item->next)},
         {"unseen", TEXT_OR_NULL(item->unseen)},
         {"percent", REAL(fmin(item->weight, 100))},

@@ -3,6 +3,7 @@
 #include "model/diagnose/wait_ranking.h"
 #include "model/query/calltree.h"
 #include "model/query/data.h"
+#include "model/query/function_names.h"
 #include "report/text/text_layout.h"
 
 enum {
@@ -57,7 +58,7 @@ void text_write_symbols(const struct report *report)
                   format_exact((double)figures->lost).text,
                   format_exact((double)figures->dropped).text,
                   format_exact((double)figures->throttled).text);
-    const struct query query = report_query(report->span, SOURCE_CPU);
+    const struct query query = report_symbols_query(report);
     struct symbol_table table = flat_profile_by_function(snapshot, &query);
     const size_t count = report_top(table.count, report->options);
     struct row *rows = xcalloc(count, sizeof(*rows));
@@ -70,13 +71,13 @@ void text_write_symbols(const struct report *report)
     symbol_table_free(&table);
 }
 
-static void add_node(struct grid *grid, const struct call_tree *tree, const struct tree_node *node,
-                     const char *prefix)
+static void add_node(struct grid *grid, const struct snapshot *snapshot,
+                     const struct call_tree *tree, const struct tree_node *node, const char *prefix)
 {
     grid_add(grid, format_percent(100 * node->total / tree->totals.weight).text);
     grid_add(grid,
              node->self > 0 ? format_percent(100 * node->self / tree->totals.weight).text : "");
-    grid_add_symbol(grid, prefix, node->function->name);
+    grid_add_symbol(grid, prefix, function_label(snapshot, node->function));
     grid_add(grid, node->function->inlined ? "(inlined)" : node->function->module->name);
 }
 
@@ -104,7 +105,7 @@ void text_write_call_tree(const struct report *report)
         const unsigned level = levels[node->depth] = levels[parent->depth] + forks;
         const int indent = 2 * (int)(level < MAX_TREE_INDENT ? level - 1 : MAX_TREE_INDENT - 1);
         char *prefix = xasprintf("%*s%s", indent, "", forks ? "+ " : "  ");
-        add_node(&grid, &tree, node, prefix);
+        add_node(&grid, report->snapshot, &tree, node, prefix);
         free(prefix);
     }
     if (least > 0)
@@ -175,7 +176,8 @@ void text_write_data(const struct report *report)
         struct buffer users = {0};
         for (size_t user = 0; user < row->user_count && user < USERS_SHOWN; user++) {
             buffer_add_text(&users, user ? ", " : "");
-            fit_symbol(&users, row->users[user].function->name, SHORT_NAME_WIDTH, true);
+            fit_symbol(&users, function_label(report->snapshot, row->users[user].function),
+                       SHORT_NAME_WIDTH, true);
             buffer_printf(&users, " %.0f%%", row->users[user].percent);
         }
         grid_add_built(&grid, &users);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/os/clock.h"
+#include "model/query/function_names.h"
 #include "model/syscalls/syscalls.h"
 #include "report/text/text_layout.h"
 
@@ -39,7 +40,8 @@ static void write_table(const struct report *report, const struct syscall_table 
         struct buffer object = {0};
         fit_text(&object, row->object, OBJECT_WIDTH, true);
         grid_add_built(&grid, &object);
-        grid_add_symbol(&grid, "", row->function ? row->function->name : "");
+        grid_add_symbol(&grid, "",
+                        row->function ? function_label(report->snapshot, row->function) : "");
     }
     grid_write(report, &grid);
     if (count < table->rows.count)

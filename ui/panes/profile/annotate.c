@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text/text.h"
+#include "model/query/function_names.h"
 #include "model/query/function_profile.h"
 #include "ui/views/pane.h"
 #include "ui/widgets/draw.h"
@@ -143,7 +144,8 @@ static void load(struct pane *pane)
     struct view_state *state = pane->state;
     const struct function *function = snapshot_function(state->snapshot, pane->function);
     struct buffer title = {0};
-    fit_symbol(&title, function ? function->name : "Annotation", TITLE_NAME_WIDTH, false);
+    fit_symbol(&title, function ? function_label(state->snapshot, function) : "Annotation",
+               TITLE_NAME_WIDTH, false);
     pane_set_title(pane, buffer_text(&title), true);
     buffer_free(&title);
     const struct listing *listing = state_listing(state, pane->function);

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "model/query/calltree.h"
+#include "model/query/function_names.h"
 #include "ui/views/pane.h"
 #include "ui/widgets/draw.h"
 
@@ -148,7 +149,8 @@ static void paint_name(struct canvas *canvas, struct rect area, const struct tab
         return;
     }
     canvas_write(canvas, &area, ROLE_ACCENT, has_children(tree, index) ? fold : "  ");
-    draw_name(canvas, &area, function_role(node->function), node->function->name);
+    draw_name(canvas, &area, function_role(node->function),
+              function_label(tree->pane.state->snapshot, node->function));
     if (node->function->inlined)
         canvas_write(canvas, &area, ROLE_FAINT, " (inlined)");
 }

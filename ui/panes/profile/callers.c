@@ -1,5 +1,6 @@
 /* The callers, or the callees, of one function. */
 
+#include "model/query/function_names.h"
 #include "model/query/function_profile.h"
 #include "ui/views/pane.h"
 #include "ui/widgets/draw.h"
@@ -34,7 +35,8 @@ static void set_title(struct pane *pane, const struct function *function)
     buffer_add_text(&title, pane->kind == &callers_pane ? "Callers" : "Callees");
     if (function) {
         buffer_add_text(&title, " of ");
-        fit_symbol(&title, function->name, TITLE_NAME_WIDTH, false);
+        fit_symbol(&title, function_label(pane->state->snapshot, function), TITLE_NAME_WIDTH,
+                   false);
     }
     pane_set_title(pane, buffer_text(&title), true);
     buffer_free(&title);
@@ -90,7 +92,9 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
         cell_set_figure(cell, whole, format_percent(whole));
         break;
     case COLUMN_NAME:
-        cell_set_text(cell, row->function->name, function_role(row->function));
+        cell_set_text(cell,
+                      function_label(((const struct pane *)owner)->state->snapshot, row->function),
+                      function_role(row->function));
         break;
     default:
         cell_set_text(cell, row->function->inlined ? "(inlined)" : row->function->module->name,

@@ -5,6 +5,7 @@
 
 #include "base/text/text.h"
 #include "model/query/data.h"
+#include "model/query/function_names.h"
 #include "ui/views/pane.h"
 #include "ui/widgets/draw.h"
 
@@ -137,7 +138,8 @@ static void describe(const struct pane *pane, size_t index, struct buffer *out)
     buffer_add_text(out, "\n");
     for (size_t i = 0; i < row->user_count; i++) {
         buffer_add_text(out, i ? ", " : "Touched by ");
-        fit_symbol(out, row->users[i].function->name, FOOTER_NAME_WIDTH, false);
+        fit_symbol(out, function_label(pane->state->snapshot, row->users[i].function),
+                   FOOTER_NAME_WIDTH, false);
         buffer_printf(out, " %s", format_percent(row->users[i].percent).text);
     }
 }

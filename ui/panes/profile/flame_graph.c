@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "model/query/calltree.h"
+#include "model/query/function_names.h"
 #include "ui/views/pane.h"
 #include "ui/widgets/draw.h"
 
@@ -151,7 +152,7 @@ static enum role frame_role(const struct flame *flame, size_t index, bool focuse
 static const char *frame_name(const struct flame *flame, size_t index)
 {
     const struct function *function = flame->calls.nodes[index].function;
-    return function ? function->name : "all";
+    return function ? function_label(flame->pane.state->snapshot, function) : "all";
 }
 
 static void draw_frame(const struct flame *flame, struct canvas *canvas, struct rect area,

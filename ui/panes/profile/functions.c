@@ -29,6 +29,7 @@ struct functions {
     struct map changes;              /* function id to its diff_row */
     VEC(struct symbol_row) vanished; /* as they were in the baseline; listed after `symbols` */
     uint32_t module;                 /* drilled into from the table of modules, or 0 */
+    bool inlined;                    /* inlined functions bear their own cost */
     char advice[PANE_TEXT_SIZE];
 };
 
@@ -82,7 +83,7 @@ static void load_vanished(struct functions *functions, const struct diff *diff)
 static void load_changes(struct functions *functions)
 {
     const struct diff *diff = state_diff(functions->pane.state);
-    if (!diff || diff->notice || lists_modules(functions))
+    if (!diff || diff->notice || lists_modules(functions) || functions->inlined)
         return;
     table_insert_column(&functions->pane.table, 1, &defs[COLUMN_CHANGE], COLUMN_CHANGE);
     for (size_t i = 0; i < diff->symbols.count; i++)
@@ -129,7 +130,11 @@ static void load_rows(struct functions *functions)
     if (functions->module)
         pane_set_title(pane, title, true);
     else
-        pane_set_title(pane, lists_modules(functions) ? "Modules" : "Functions", true);
+        pane_set_title(pane,
+                       lists_modules(functions) ? "Modules"
+                       : functions->inlined     ? "Functions, inlined apart"
+                                                : "Functions",
+                       true);
 }
 
 static void load(struct pane *pane)
@@ -142,7 +147,8 @@ static void load(struct pane *pane)
     if (!state->by_module)
         functions->module = 0;
     const bool modules = lists_modules(functions);
-    const struct query query = state_query(state, FILTER_FUNCTIONS);
+    struct query query = state_query(state, FILTER_FUNCTIONS);
+    query.inlined = functions->inlined;
     functions->symbols =
         (modules ? flat_profile_by_module : flat_profile_by_function)(state->snapshot, &query);
     columns_of(&pane->table.columns, state->snapshot, modules ? TABLE_MODULES : TABLE_SYMBOLS,
@@ -227,6 +233,11 @@ static void describe(const struct pane *pane, size_t index, struct buffer *out)
     const struct symbol_row *row = symbol_at((const struct functions *)pane, index);
     if (row->function) {
         text_add_printable(out, row->function->name);
+        buffer_add_text(out, row->function->inlined ? " (inlined)" : "");
+        buffer_add_text(out, *row->function->file ? " · " : "");
+        text_add_printable(out, row->function->file);
+        if (row->function->line)
+            buffer_printf(out, ":%u", row->function->line);
         buffer_add_text(out, "\n");
     }
     text_add_printable(out, row->module->path);
@@ -250,12 +261,34 @@ static void enter_module(struct functions *functions, uint32_t module)
     pane_invalidate(&functions->pane);
 }
 
+/* Inlined frames come only with call graphs. */
+static void toggle_inlined(struct functions *functions)
+{
+    struct view_state *state = functions->pane.state;
+    const uint32_t request = 1U << REQUEST_CALL_GRAPH;
+    const bool graphs =
+        (state->snapshot->call_graph != CALL_GRAPH_NONE) != !!(state->switched & request);
+    if (!functions->inlined && !graphs) {
+        if (!state_request(state, REQUEST_CALL_GRAPH, "", CALL_GRAPH_AUTO))
+            return;
+        state->switched ^= request;
+        state_say(state, "Call graphs on: new samples show inlined functions");
+    }
+    functions->inlined = !functions->inlined;
+    functions->pane.table.pinned = false;
+    pane_invalidate(&functions->pane);
+}
+
 static bool input(struct pane *pane, const struct input *input)
 {
     struct functions *functions = (struct functions *)pane;
     const ptrdiff_t selected = table_selected(&pane->table);
     if (input->action == ACTION_BACK && functions->module) {
         enter_module(functions, 0);
+        return true;
+    }
+    if (input->action == ACTION_VARIANT) {
+        toggle_inlined(functions);
         return true;
     }
     if (input->action != ACTION_ENTER || selected < 0)
@@ -278,6 +311,7 @@ const struct pane_kind functions_pane = {
               {ACTION_FILTER, "filter"},
               {ACTION_SORT_RIGHT, "sort"},
               {ACTION_MODULES, "modules"},
+              {ACTION_VARIANT, "inlined"},
               {ACTION_SAMPLED_EVENT, "sample"},
               {ACTION_COLUMNS, "columns"}},
     .load = load,

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "base/text/text.h"
 #include "model/diagnose/wait_ranking.h"
+#include "model/query/function_names.h"
 #include "ui/views/pane.h"
 
 enum {
@@ -150,7 +151,10 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
         break;
     default:
         function = function_at(owner, index);
-        cell_set_text(cell, function ? function->name : "(stack unknown)",
+        cell_set_text(cell,
+                      function
+                          ? function_label(((const struct pane *)owner)->state->snapshot, function)
+                          : "(stack unknown)",
                       function ? function_role(function) : ROLE_FAINT);
         cell->value = (double)index;
         cell->subject = waits;
@@ -172,7 +176,8 @@ static void describe(const struct pane *pane, size_t index, struct buffer *out)
         if (frames[i - 1]->module->kernel && !frames[0]->module->kernel)
             continue;
         buffer_add_text(out, out->size > lead ? " < " : "");
-        fit_symbol(out, frames[i - 1]->name, FOOTER_NAME_WIDTH, false);
+        fit_symbol(out, function_label(pane->state->snapshot, frames[i - 1]), FOOTER_NAME_WIDTH,
+                   false);
     }
 }
 

@@ -36,6 +36,8 @@ struct import {
     struct import_findings findings;
     size_t build_ids_told;
 
+    pid_t command_pid; /* 0 unless perf ran a command and followed only that */
+    bool command_ended;
     bool started;
     uint64_t start_time; /* by the records' clock; the rest count from it */
     uint64_t now;
@@ -146,14 +148,13 @@ static void start_run(struct import *import, const struct kernel_record *first)
                        header->command && strstr(header->command, " -a "));
     import->started = true;
     import->start_time = first->time;
+    import->command_pid = command ? first->pid : 0;
     const struct run_record run = {
         .start_unix_ns =
             header->has_wall_clock || !import->written_unix_ns
                 ? latest_unix_ns(import, first->time)
                 : import->written_unix_ns - saturating_sub(header->last_sample_time, first->time),
-        .scope = cpus      ? SCOPE_CPUS
-                 : command ? SCOPE_COMMAND
-                           : SCOPE_PROCESSES,
+        .scope = cpus ? SCOPE_CPUS : SCOPE_PROCESSES, /* a command would need its exit status */
         .command = command || !header->command ? command_of(header, first) : header->command,
         .tag = "",
         .cpu_model = header->cpu_model ? header->cpu_model : "",
@@ -241,6 +242,7 @@ static void take_record(struct import *import, const struct perf_file_record *ta
                    space);
         break;
     case KERNEL_EXIT:
+        import->command_ended |= record->tid && record->tid == import->command_pid;
         /* Older versions do not list every thread, so only the main one's exit is trusted. */
         if (file_threads_exit(&import->threads, record, import->now) && record->pid == record->tid)
             take_space(import, QUEUE_EXIT, space);
@@ -326,7 +328,8 @@ bool import_play(struct import *import, struct record_sink sink)
         start_run(import, &(struct kernel_record){0});
     import->findings.ended = true;
     tick(import, MAX(import->now, import->last_tick + 1));
-    emit(import, &(struct record){.type = RECORD_END, .end.exit_code = -1});
+    emit(import, &(struct record){.type = RECORD_END,
+                                  .end = {.target_gone = import->command_ended, .exit_code = -1}});
 
     file_samples_free(&import->samples);
     file_threads_free(&import->threads);

@@ -210,6 +210,7 @@ static void take_sample(struct model *model, const struct sample_record *sample)
         return;
     event->open_samples++;
     event->period_sum += (double)sample->period;
+    event->open_variance += (double)sample->period * ((double)sample->period - 1);
     model->shown.lifetime_sampling.samples += sample->event == model->leading_event;
     struct bucket bucket =
         make_bucket(model, BUCKET_SAMPLE, sample->thread, sample->stack, sample->period, 1);

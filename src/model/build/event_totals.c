@@ -28,6 +28,7 @@ static void zero_event(struct event_totals *totals, struct counted_event *event)
     event->partial = false;
     event->first_counted = event->last_counted = event->intervals_hash = 0;
     event->samples[SPAN_TOTAL] = 0;
+    event->variance[SPAN_TOTAL] = 0;
     for (size_t window = WINDOW_TOTAL; window < WINDOW_COUNT; window++)
         event->sampled_seconds[window] = event->sampled_periods[window] =
             event->sampled_counts[window] = 0;
@@ -228,6 +229,8 @@ static void close_sampling(struct counted_event *event, const struct closed_inte
     add_to_windows(event->sampled_counts, comparable ? last->count : 0, interval->decay);
     event->samples[SPAN_INTERVAL] = event->open_samples;
     event->samples[SPAN_TOTAL] += event->open_samples;
+    event->variance[SPAN_INTERVAL] = event->open_variance;
+    event->variance[SPAN_TOTAL] += event->open_variance;
 }
 
 void totals_discard(struct event_totals *totals)
@@ -253,7 +256,7 @@ static void close_margins(struct event_totals *totals)
 }
 
 /* Nothing says for how long a sampled event had a counter, and its samples are taken to fall at
- * random. A time that is derived from a sampled clock has that clock's period. */
+ * random. A time that is derived from a sampled clock has its share of that clock's variance. */
 static void rate_sampled(const struct event_totals *totals, struct counted_event *event,
                          enum span span)
 {
@@ -262,9 +265,9 @@ static void rate_sampled(const struct event_totals *totals, struct counted_event
         if (!source->shown.sampled && clock->shown.sampled && clock->shown.unit.kind == UNIT_NS)
             source = clock;
     struct event_figures *figures = &event->shown.figures[span];
-    const double period = source->shown.figures[span].count / (double)source->samples[span];
+    const double share = figures->count / source->shown.figures[span].count;
     figures->coverage = NAN;
-    figures->margin = period >= 1 ? MARGIN_ERRORS * sqrt(figures->count * (period - 1)) : NAN;
+    figures->margin = share > 0 ? MARGIN_ERRORS * sqrt(share * source->variance[span]) : NAN;
 }
 
 void totals_close(struct event_totals *totals, const struct closed_interval *interval)
@@ -280,7 +283,7 @@ void totals_close(struct event_totals *totals, const struct closed_interval *int
         if (!shown->removed)
             trend_buffer_push(&event->rates, &rate, sizeof(rate));
         event->has_total = false;
-        event->row_sum = event->period_sum = 0;
+        event->row_sum = event->period_sum = event->open_variance = 0;
         event->open_samples = 0;
     }
     close_margins(totals);

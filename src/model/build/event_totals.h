@@ -21,6 +21,8 @@ struct counted_event {
     bool has_total;
     double row_sum; /* of the threads' counts, which the total must not fall below */
     double period_sum;
+    double open_variance;        /* of that sum, if samples fall at random */
+    double variance[SPAN_COUNT]; /* the same, once the interval is closed */
     uint64_t open_samples;
 
     /* The total span. */

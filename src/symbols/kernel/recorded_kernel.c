@@ -287,7 +287,7 @@ static struct function_info *find_function(struct recorded_kernel *kernel,
         return find_in_range(kernel, registry, range, address);
     /* Where the kernel hid its addresses, the mapping is empty. */
     const bool placed = kernel->proper.start && kernel->proper.size;
-    return !placed || address - kernel->proper.start < kernel->proper.size
+    return (kernel->anchor && !placed) || address - kernel->proper.start < kernel->proper.size
                ? find_in_proper(kernel, registry, address)
                : registry_unknown(registry);
 }

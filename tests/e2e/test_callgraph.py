@@ -140,8 +140,9 @@ def test_through_jit_code(perftop, workdir):
     script = """function grind(s) { for (let i = 0; i < 1e6; i++) s = (s * 31 + i) | 0; return s }
                 function drive() { for (let n = 0; n < 200; n++) globalThis.sink = grind(n) }
                 require('fs').writeFileSync('pid', String(process.pid)); drive()"""
-    result = perftop.run("-g", "--format", "folded", "--", "node", "--perf-basic-prof",
-                         "--no-turbo-inlining", "--interpreted-frames-native-stack", "-e", script)
+    result = perftop.run("-g", "--format", "folded", "--native-only", "--", "node",
+                         "--perf-basic-prof", "--no-turbo-inlining",
+                         "--interpreted-frames-native-stack", "-e", script)
     jit_map_of((workdir / "pid").read_text()).unlink()
     assert Stacks(result.stdout).percent("drive", "v8::Function::Call", of="grind") > 90
 

@@ -196,8 +196,9 @@ def test_node(perftop, flag):
                 for (let turn = 0; turn < 500; turn++) globalThis.sink = grind(turn)
                 for (let n = 0; n < 4000; n++) eval(`(function ${'f'.repeat(500)}${n}() {})()`)
                 for (let turn = 0; turn < 2000; turn++) globalThis.sink = grind(turn)"""
-    summary = profile(perftop, "node", flag, "--interpreted-frames-native-stack",
-                      "--no-turbo-inlining", "-e", script)
+    summary = perftop.json("--summary", "--top", 0, "--native-only", "--", "node", flag,
+                           "--interpreted-frames-native-stack", "--no-turbo-inlining", "-e",
+                           script).summary
     jit_map_of(summary["target"]["pids"][0]).unlink(missing_ok=True)
     assert "grind" in user_shares(summary).most_common(1)[0][0]
 

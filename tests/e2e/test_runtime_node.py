@@ -98,7 +98,7 @@ def test_a_regular_expression_is_under_its_caller(perftop, node):
 @pytest.mark.no_sanitizer
 def test_the_reading_knows_garbage_collection(perftop, node):
     summary = perftop.json("--summary", "--", *node("troubles.js", "garbage", 1.5)).summary
-    assert "gc" in [reading["kind"] for reading in summary["readings"]], summary["readings"]
+    assert "gc" in [reading["kind"] for reading in summary["findings"]], summary["findings"]
 
 
 @pytest.mark.no_sanitizer
@@ -106,4 +106,4 @@ def test_the_reading_knows_a_blocked_event_loop(perftop, node):
     summary = perftop.json("--summary", "--off-cpu", "--",
                            *node("troubles.js", "blocked", 1.5)).summary
     assert any("in handler (Atomics.wait), which stalls its event loop" in reading["text"]
-               for reading in summary["readings"]), summary["readings"]
+               for reading in summary["findings"]), summary["findings"]

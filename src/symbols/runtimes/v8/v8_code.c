@@ -2,6 +2,7 @@
 
 #include "base/os/clock.h"
 #include "symbols/address_search.h"
+#include "symbols/runtimes/v8/v8_bytecode.h"
 
 enum {
     CODE_ALIGNMENT = 32,
@@ -10,6 +11,7 @@ enum {
     SEARCH_STEP = 4096,
     BARREN_SHIFT = 16,
     MAX_BARREN = 4096,
+    MAX_SEARCHES = 128, /* in an interval */
     MAX_INLININGS = 512,
     INLINING_SIZE = 16,
     SHARED_WITNESS = 4 * V8_WORD, /* the map, the bytecode and the scope */
@@ -44,6 +46,7 @@ void v8_code_refresh(struct v8_code *code)
 {
     map_free(&code->heap.instance_types);
     map_free(&code->barren);
+    map_free(&code->searched);
 }
 
 void v8_code_begin(struct v8_code *code, uint64_t now_ns)
@@ -95,22 +98,10 @@ static uint64_t shared_of(struct v8_code *code, uint64_t closure, bool must_be_c
     return !must_be_closure || object.type == V8_CLOSURE ? shared : 0;
 }
 
-/* The field holds the bytecode, or else baseline code or interpreter data that do. */
-static bool has_bytecode(struct v8_heap *heap, const struct v8_object *shared, uint64_t bytecode)
-{
-    if (shared->type != V8_SHARED_INFO || !v8_is_pointer(bytecode))
-        return false;
-    if (shared->words[1] == bytecode)
-        return true;
-    const struct v8_object holder = v8_read(heap, shared->words[1]);
-    return (holder.type == V8_CODE || holder.type == V8_OTHER) &&
-           (holder.words[1] == bytecode || holder.words[2] == bytecode);
-}
-
 bool v8_closure_runs(struct v8_code *code, uint64_t closure, uint64_t bytecode)
 {
     const struct v8_object shared = v8_read(&code->heap, shared_of(code, closure, false));
-    return has_bytecode(&code->heap, &shared, bytecode) &&
+    return v8_bytecode_belongs_to(&code->heap, bytecode, &shared) &&
            v8_read(&code->heap, bytecode).type == V8_BYTECODE;
 }
 
@@ -124,22 +115,15 @@ static const struct v8_body *known_function(struct v8_code *code, uint64_t key)
 static const struct v8_body *add_function(struct v8_code *code, const struct v8_object *shared,
                                           const struct v8_object *bytecode)
 {
-    enum {
-        BYTECODE_LENGTH = 1,
-        POSITIONS_UNTIL_V8_12 = 4,
-        POSITIONS = 3,
-    };
     struct v8_heap *heap = &code->heap;
     struct v8_body body = {
         .shared = shared->pointer, .witness = shared->pointer - 1, .witness_size = SHARED_WITNESS};
     if (!v8_function_read(heap, &code->scripts, shared, &body.function))
         return NULL;
     if (bytecode) {
-        const bool is_old = v8_read(heap, bytecode->words[2]).type == V8_ARRAY;
-        const struct v8_object table =
-            v8_read(heap, bytecode->words[is_old ? POSITIONS_UNTIL_V8_12 : POSITIONS]);
+        const struct v8_object table = v8_bytecode_positions(heap, bytecode);
         v8_positions_read(heap, &table, &body.positions);
-        body.size = (uint32_t)v8_integer(bytecode->words[BYTECODE_LENGTH]);
+        body.size = v8_bytecode_size(bytecode);
     }
     const uint64_t key = bytecode ? bytecode->pointer : shared->pointer;
     struct v8_body *kept = body_keep(code, body);
@@ -154,14 +138,21 @@ const struct v8_body *v8_code_of_bytecode(struct v8_code *code, uint64_t bytecod
     if (known)
         return known;
     struct v8_heap *heap = &code->heap;
-    struct v8_object shared = v8_read(heap, shared_of(code, closure, false));
-    const struct v8_body *outdated = map_get_pointer(&code->functions, bytecode);
-    if (outdated && !has_bytecode(heap, &shared, bytecode))
-        shared = v8_read(heap, outdated->shared);
-    if (!has_bytecode(heap, &shared, bytecode))
-        return NULL;
     const struct v8_object array = v8_read(heap, bytecode);
-    return array.type == V8_BYTECODE ? add_function(code, &shared, &array) : NULL;
+    if (array.type != V8_BYTECODE)
+        return NULL;
+    const struct v8_body *outdated = map_get_pointer(&code->functions, bytecode);
+    const uint64_t candidates[] = {shared_of(code, closure, false), outdated ? outdated->shared : 0};
+    for (size_t i = 0; i < COUNT_OF(candidates); i++) {
+        const struct v8_object shared = v8_read(heap, candidates[i]);
+        if (v8_bytecode_belongs_to(heap, bytecode, &shared))
+            return add_function(code, &shared, &array);
+    }
+    if (code->searched.count >= MAX_SEARCHES || map_get(&code->searched, bytecode))
+        return NULL;
+    map_put(&code->searched, bytecode, 1);
+    const struct v8_object owner = v8_bytecode_search_owner(heap, &array);
+    return add_function(code, &owner, &array);
 }
 
 static const struct v8_body *function_of_shared(struct v8_code *code, uint64_t pointer)

@@ -54,6 +54,7 @@ struct v8_code {
     VEC(struct v8_code_entry) compiled; /* sorted and disjoint */
     struct map functions;               /* by bytecode, or by SharedFunctionInfo */
     struct map barren; /* a block of addresses, to the last in it that no code object precedes */
+    struct map searched; /* the bytecode whose function was searched for in this interval */
     size_t bytes;
     uint64_t now_ns;
 };

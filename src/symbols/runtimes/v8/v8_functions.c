@@ -130,7 +130,7 @@ static struct v8_script *script_read(struct v8_heap *heap, const struct v8_objec
     return NULL;
 }
 
-static const struct v8_script *script_of(struct v8_heap *heap, struct v8_scripts *scripts,
+static const struct v8_script *intern_script(struct v8_heap *heap, struct v8_scripts *scripts,
                                          const struct v8_object *object)
 {
     const struct v8_object source = v8_read(heap, object->words[SCRIPT_SOURCE]);
@@ -198,7 +198,7 @@ static bool read_scripted(struct v8_heap *heap, struct v8_scripts *scripts,
     struct buffer name = {0};
     uint32_t start = 0;
     if (scope.type && scope_read(heap, &scope, &name, &start))
-        out->script = script_of(heap, scripts, script);
+        out->script = intern_script(heap, scripts, script);
     if (out->script)
         out->code = runtime_intern(
             heap->process,
@@ -226,18 +226,27 @@ static bool read_built_in(struct v8_heap *heap, const struct v8_object *shared,
     return read;
 }
 
+struct v8_object v8_script_of(struct v8_heap *heap, const struct v8_object *shared)
+{
+    if (shared->type != V8_SHARED_INFO)
+        return (struct v8_object){0};
+    const size_t first = SHARED_LAST_SCRIPT - 1;
+    const struct v8_object script =
+        v8_find_field(heap, shared, first, SHARED_LAST_SCRIPT, V8_SCRIPT);
+    if (script.type)
+        return script;
+    /* Until V8 12, a debugger or coverage puts its own object in between. */
+    const struct v8_object debug = v8_find_field(heap, shared, first, first, V8_DEBUG_INFO);
+    return v8_find_field(heap, &debug, 1, DEBUG_INFO_LAST_SCRIPT, V8_SCRIPT);
+}
+
 bool v8_function_read(struct v8_heap *heap, struct v8_scripts *scripts,
                       const struct v8_object *shared, struct v8_function *out)
 {
     *out = (struct v8_function){0};
     if (shared->type != V8_SHARED_INFO)
         return false;
-    const size_t first = SHARED_LAST_SCRIPT - 1;
-    struct v8_object script = v8_find_field(heap, shared, first, SHARED_LAST_SCRIPT, V8_SCRIPT);
-    if (!script.type) { /* until V8 12, a debugger or coverage puts its own object in between */
-        const struct v8_object debug = v8_find_field(heap, shared, first, first, V8_DEBUG_INFO);
-        script = v8_find_field(heap, &debug, 1, DEBUG_INFO_LAST_SCRIPT, V8_SCRIPT);
-    }
+    const struct v8_object script = v8_script_of(heap, shared);
     return script.type ? read_scripted(heap, scripts, shared, &script, out)
                        : read_built_in(heap, shared, out);
 }

@@ -17,6 +17,8 @@ struct v8_function {
     const struct v8_script *script;   /* NULL for a built-in function */
 };
 
+/* The Script of a SharedFunctionInfo; no object for anything else. */
+struct v8_object v8_script_of(struct v8_heap *heap, const struct v8_object *shared);
 /* The result is valid until `scripts` is cleared. */
 bool v8_function_read(struct v8_heap *heap, struct v8_scripts *scripts,
                       const struct v8_object *shared, struct v8_function *out);

@@ -480,6 +480,9 @@ uint64_t collector_work(struct collector *collector)
     const uint64_t placed_at = waits_sample_proc(&collector->waits);
     const uint64_t sample_at = earliest(
         placed_at, links_look(&collector->links, collector->waits.enabled && !target->sets.paused));
+    /* What a thread waits for in a runtime is read from its memory, and must still be there. */
+    if (whole_choice(collector).samples_per_read)
+        queue_flush(target->queue);
     const uint64_t read_at = subtotals_work(&collector->subtotals, collector->delay_ns);
     if (target->tasks.exited > collector->exited_kept + EXITED_KEPT) {
         target_free_exited(target, false);

@@ -213,6 +213,14 @@ const struct code_function *symbolizer_generated_function(struct symbolizer *sym
     return function ? &function->public : NULL;
 }
 
+bool symbolizer_awaited_lock(struct symbolizer *symbolizer, pid_t pid, pid_t tid,
+                             struct runtime_lock *lock)
+{
+    const struct open_runtime *runtime = runtime_table_get(&symbolizer->runtimes, pid);
+    return runtime && runtime->reader->awaited_lock &&
+           runtime->reader->awaited_lock(runtime->state, tid, lock);
+}
+
 char *symbolizer_runtime_notice(const struct symbolizer *symbolizer)
 {
     return runtime_table_notice(&symbolizer->runtimes);

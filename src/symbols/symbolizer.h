@@ -63,6 +63,9 @@ bool symbolizer_update_generated(struct symbolizer *symbolizer, pid_t pid, uint6
 /* What they call an address, or NULL. */
 const struct code_function *symbolizer_generated_function(struct symbolizer *symbolizer, pid_t pid,
                                                           uint64_t address);
+/* The runtime's own lock that a thread is waiting for at this moment, if there is one. */
+bool symbolizer_awaited_lock(struct symbolizer *symbolizer, pid_t pid, pid_t tid,
+                             struct runtime_lock *lock);
 /* The "[truncated]" frame. */
 const struct code_function *symbolizer_truncated(struct symbolizer *symbolizer);
 /* "[guest]", which stands for all code that runs inside a virtual machine. */

@@ -189,10 +189,8 @@ static void take_record(struct analyser *analyser, const struct record *record)
     emit(analyser, record);
     if (record->type == RECORD_TICK)
         symbolizer_refresh(analyser->symbolizer);
-    if (record->type == RECORD_THREAD && record->thread.exited) {
-        map_remove(&analyser->places.blocked, record->thread.id);
-        map_remove(&analyser->places.running, record->thread.id);
-    }
+    if (record->type == RECORD_THREAD)
+        thread_places_update(&analyser->places, &record->thread);
 }
 
 void analyser_take(struct analyser *analyser, const struct queue_item *item)

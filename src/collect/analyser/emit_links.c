@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "target/proc.h"
+
 #define FUTEX_SPREAD UINT64_C(8) /* between the words of one condition or rwlock */
 
 enum {
@@ -40,9 +42,49 @@ static bool is_first_futex(struct thread_places *places, const struct queue_link
     return link->address + FUTEX_SPREAD - map_get(&places->objects, key) <= 2 * FUTEX_SPREAD;
 }
 
-void emit_link(struct emitted_symbols *emitted, struct thread_places *places,
-               const struct queue_link *link)
+void thread_places_update(struct thread_places *places, const struct thread_record *thread)
 {
+    const uint32_t tid = (uint32_t)thread->tid;
+    if (!thread->exited) {
+        map_put(&places->ids, tid, thread->id);
+        map_put(&places->tids, thread->id, tid);
+        return;
+    }
+    if (map_get(&places->ids, tid) == thread->id)
+        map_remove(&places->ids, tid);
+    map_remove(&places->tids, thread->id);
+    map_remove(&places->blocked, thread->id);
+    map_remove(&places->running, thread->id);
+}
+
+/* A runtime parks each thread on a futex of its own, and only its memory tells the lock. The link
+ * borrows the name in `holder`. */
+static void follow_runtime_lock(struct symbolizer *symbolizer, const struct thread_places *places,
+                                struct queue_link *link, struct proc_stat *holder)
+{
+    struct runtime_lock lock;
+    const pid_t tid = (pid_t)map_get(&places->tids, link->record.thread);
+    if (!tid || !symbolizer_awaited_lock(symbolizer, link->pid, tid, &lock))
+        return;
+    link->address = lock.address;
+    link->record.kind = LINK_LOCK;
+    link->other = (uint32_t)map_get(&places->ids, (uint32_t)lock.holder);
+    if (!link->other || !proc_thread_stat(link->pid, lock.holder, holder))
+        return;
+    link->record.other_tid = lock.holder;
+    link->record.other_name = holder->name;
+    link->other_placed = holder->state != 'R';
+    link->record.other_reason = link->other_placed ? REASON_UNKNOWN : REASON_NONE;
+}
+
+void emit_link(struct emitted_symbols *emitted, struct thread_places *places,
+               const struct queue_link *seen)
+{
+    struct queue_link followed = *seen;
+    const struct queue_link *link = &followed;
+    struct proc_stat holder;
+    if (seen->record.kind == LINK_FUTEX)
+        follow_runtime_lock(emitted->symbolizer, places, &followed, &holder);
     struct record record = {.type = RECORD_LINK, .link = link->record};
     struct link_record *out = &record.link;
     char text[OBJECT_NAME_SIZE];
@@ -81,5 +123,7 @@ void thread_places_free(struct thread_places *places)
 {
     map_free(&places->blocked);
     map_free(&places->running);
+    map_free(&places->ids);
+    map_free(&places->tids);
     map_free(&places->objects);
 }

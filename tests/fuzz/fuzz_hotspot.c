@@ -35,9 +35,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     fake_jvm_thread(jvm, WAITER, monitor);
     const uint64_t fp = FAKE_JVM_STACK + 24 * 8;
     const uint64_t bytecode = fake_jvm_bytecode(jvm, method, 8);
-    const uint64_t stack[] = {[5] = code + FAKE_JVM_CALL,   [10] = fp, jvm->interpreter,
-                              [15] = bytecode,              bytecode,  [21] = method,
-                              [23] = fp + 16,               fp + 64,   jvm->call_stub_return};
+    const uint64_t stack[] = {[5] = code + FAKE_JVM_CALL,
+                              [10] = fp,
+                              jvm->interpreter,
+                              [15] = bytecode,
+                              bytecode,
+                              [21] = method,
+                              [23] = fp + 16,
+                              fp + 64,
+                              jvm->call_stub_return};
     memcpy(jvm->stack, stack, sizeof(stack));
     struct dwarf_cursor input = cursor_over(data, size);
     for (size_t i = 0; i < MAX_STEPS && cursor_has_more(&input); i++) {

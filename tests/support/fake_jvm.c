@@ -257,8 +257,8 @@ uint64_t fake_jvm_compile(struct fake_jvm *jvm, size_t place, uint64_t method, u
     const uint64_t blob = add_blob(jvm, 2 + place, "nmethod");
     const uint64_t code = blob + CODE_AT;
     const uint64_t addresses[] = {method, code + FAKE_JVM_DEOPT, blob + SCOPES_AT};
-    const uint32_t numbers[] = {++jvm->compilations, CODE_AT + FAKE_JVM_DEOPT, 8, PCS_AT,
-                                PCS_AT + 24,         METADATA_AT};
+    const uint32_t numbers[] = {
+        ++jvm->compilations, CODE_AT + FAKE_JVM_DEOPT, 8, PCS_AT, PCS_AT + 24, METADATA_AT};
     const uint32_t pcs[] = {UINT32_MAX, 0, FAKE_JVM_CALL, inlined ? 7 : 1, 0x98, 0};
     fake_jvm_put(jvm, blob + 20, FAKE_JVM_FRAME_WORDS, 4);
     put_bytes(jvm, blob + 32, addresses, sizeof(addresses));

@@ -43,11 +43,12 @@ static const struct wait_sign wait_signs[] = {
 
 const struct runtime runtime_java = {
     .wait_signs = wait_signs,
-    .gc = {.threads = NAMES("GC Thread#", "G1 Conc#", "G1 Main Marker", "G1 Refine#", "ParGC Thread",
-                            "CMS ", "ZWorker", "ZDriver", "XWorker", "XDriver", "Shenandoah "),
+    .gc = {.threads =
+               NAMES("GC Thread#", "G1 Conc#", "G1 Main Marker", "G1 Refine#", "ParGC Thread",
+                     "CMS ", "ZWorker", "ZDriver", "XWorker", "XDriver", "Shenandoah "),
            .functions = NAMES("VM_GenCollect", "VM_Serial", "VM_Parallel", "VM_G1", "VM_CMS",
                               "VM_CollectForMetadata", "VM_Shenandoah", "G1RemSet::refine",
- "G1DirtyCardQueueSet::"),
+                              "G1DirtyCardQueueSet::"),
            .causes = NAMES("MemAllocator::"),
            .advice = "allocate less, keep less alive, or give the heap more room with -Xmx"},
     .compilation = {.threads = NAMES("C1 CompilerThre", "C2 CompilerThre", "JVMCI"),

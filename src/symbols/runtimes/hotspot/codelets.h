@@ -15,7 +15,8 @@ struct codelets {
     VEC(struct codelet {
         struct address_range code;
         enum codelet_kind kind;
-    }) notable;
+    })
+    notable;
 };
 
 enum codelet_kind codelet_kind_at(struct codelets *codelets, const struct vm *vm, uint64_t pc);

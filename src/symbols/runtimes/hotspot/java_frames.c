@@ -2,7 +2,8 @@
 
 /* Places in an interpreted frame, in bytes below its frame pointer. */
 enum {
-    SENDER_SP_SLOT = 8, /* the caller's stack pointer, before it was moved to make room for locals */
+    SENDER_SP_SLOT =
+        8, /* the caller's stack pointer, before it was moved to make room for locals */
     METHOD_SLOT = 24,
     NEW_FRAME_SIZE = 160, /* with a monitor, or the slots of a native method */
     STUB_PUSHES = 8,      /* the most words that a stub is taken to push first */
@@ -207,9 +208,9 @@ static enum frame_result read_generated(struct frame_reader *reader, struct runt
     uint64_t pc = frame->pc;
     if (state && frame->is_return && is_deopt_handler(blob, pc))
         pc = stack_word(state, sp_of(state) + blob->original_pc);
-    const struct code_site *site =
-        range_holds(blob->code, pc) ? site_at_address(&reader->sites, blob, pc, frame->is_return)
-                                    : NULL;
+    const struct code_site *site = range_holds(blob->code, pc)
+                                       ? site_at_address(&reader->sites, blob, pc, frame->is_return)
+                                       : NULL;
     if (!site || (frame->is_return && !site->follows_call))
         return FRAME_UNVERIFIED;
     const bool is_first = !stack->count;

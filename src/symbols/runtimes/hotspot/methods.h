@@ -16,7 +16,8 @@ struct java_method {
     VEC(struct line_start {
         uint32_t bci;
         uint32_t line;
-    }) lines;
+    })
+    lines;
 };
 
 /* A zeroed one is empty. */

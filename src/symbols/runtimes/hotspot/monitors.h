@@ -11,7 +11,8 @@ struct java_threads {
         uint64_t stack_size;
         uint64_t owner_id;
         pid_t inner_tid; /* in the JVM's PID namespace */
-    }) all;
+    })
+    all;
     uint64_t epoch;
     struct map inner_tids; /* by the tids that perftop sees */
 };

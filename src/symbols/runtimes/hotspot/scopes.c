@@ -30,9 +30,9 @@ static bool read_window(const struct site_reader *reader, const struct code_blob
                         struct code_window *window)
 {
     const size_t before = MIN(pc - blob->code.start, CODE_BEFORE);
-    *window = (struct code_window){.set = reader->abi->link_register == NO_REGISTER
-                                              ? INSTRUCTIONS_X86_64
-                                              : INSTRUCTIONS_ARM64};
+    *window =
+        (struct code_window){.set = reader->abi->link_register == NO_REGISTER ? INSTRUCTIONS_X86_64
+                                                                              : INSTRUCTIONS_ARM64};
     return remote_read_some(&reader->vm->process->memory, pc - before,
                             window->bytes + CODE_BEFORE - before, before + CODE_AFTER) > before;
 }

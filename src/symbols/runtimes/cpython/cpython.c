@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "base/os/clock.h"
 #include "base/runtimes/runtime.h"
 #include "base/text/text.h"
 #include "symbols/runtimes/cpython/python_stack.h"
@@ -67,9 +68,10 @@ static void free_build(void *shared)
 static void begin_stack(void *state, struct runtime_stack *stack)
 {
     struct python_process *python = state;
-    (void)stack;
     python->natives.count = python->calls.count = 0;
     python->codes.stack++;
+    python->codes.now_ns = clock_now();
+    python->codes.sampled_ns = stack->capture->time_ns;
     if (python->codes.all.count >= PYTHON_MAX_CODES)
         forget_codes(python);
 }

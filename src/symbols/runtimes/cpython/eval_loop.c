@@ -8,6 +8,7 @@ enum {
     POINTS_MOST = 1 << 12, /* all are then halved */
     CODE_UNIT = 2,
     LONGEST_INSTRUCTION = 20, /* bytes, with its caches */
+    REUSE_NS = 2000000,
     NOWHERE = EVAL_PLACES,
 };
 
@@ -169,6 +170,11 @@ struct eval_position eval_locate(struct eval_scores *scores, struct python_frame
     if (!code)
         return (struct eval_position){has_none ? lingering.code : NULL, likely_frame, 0};
     const uint64_t frame = find_frame(site, shared, history, code, call);
+    /* Code that was first met long after the sample may have taken the place of what ran then. */
+    const struct python_codes *codes = frames->codes;
+    if (!frame && code != lingering.code && codes->sampled_ns &&
+        code->met_ns > codes->sampled_ns + REUSE_NS)
+        return (struct eval_position){NULL, likely_frame, 0};
     return (struct eval_position){code, frame ? frame : likely_frame,
                                   instruction_before(code, pointer)};
 }

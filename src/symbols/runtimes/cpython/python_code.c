@@ -134,6 +134,7 @@ static struct python_code *add_code(struct python_codes *codes, uint64_t address
         .bytecode_size = 2 * python_word(header, PYTHON_OBJECT_SIZE),
         .identity = identity_of(layout, header, name),
         .checked = codes->stack,
+        .met_ns = codes->now_ns,
         .name = name,
         .file = read_text(codes, python_word(header, layout->code.file)),
         .first_line = (uint32_t)MAX(python_int(header, layout->code.first_line), 0),

@@ -16,6 +16,7 @@ struct python_code {
     uint64_t bytecode_size;
     uint64_t identity; /* a digest of its name and of the fields that never change */
     uint64_t checked;  /* the stack for which it was last read */
+    uint64_t met_ns;   /* when it was first read */
     char *name;
     char *file;
     uint32_t first_line;
@@ -32,7 +33,9 @@ struct python_code {
 struct python_codes {
     const struct python_layout *layout;
     struct remote_memory *memory;
-    uint64_t stack; /* the caller counts its stacks here */
+    uint64_t stack; /* the caller counts its stacks here, */
+    uint64_t now_ns; /* and says when it reads this one, */
+    uint64_t sampled_ns; /* and when that was taken, or 0 */
     struct map by_address;
     VEC(struct python_code *) all;
     VEC(struct python_code *) by_bytecode; /* sorted, and none overlap */

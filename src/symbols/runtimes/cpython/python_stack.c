@@ -1,6 +1,5 @@
 #include "symbols/runtimes/cpython/python_stack.h"
 
-#include "base/os/clock.h"
 #include "base/runtimes/runtime.h"
 #include "base/text/text.h"
 
@@ -282,7 +281,7 @@ void python_stack_join(struct python_process *python, struct runtime_stack *stac
     if (!python->calls.count || !frame_step_start(&sampled, stack->capture))
         return;
     python_chain_read(&python->frames, stack->capture->tid, sampled.memory_start, &python->chain);
-    python_history_add(&python->history, &python->chain, clock_now());
+    python_history_add(&python->history, &python->chain, python->codes.now_ns);
     struct join join = {.python = python, .stack = stack, .native_count = stack->count, .limit = python->chain.count, .cut_short = stack->truncated};
     memcpy(join.natives, stack->frames, stack->count * sizeof(join.natives[0]));
     const bool still = stands_still(&join);

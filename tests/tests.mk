@@ -47,6 +47,11 @@ test: ## install what the tests need and run them; tests/run lists other SUITES
 	@tests/unpack-profiler-cli
 	@+tests/run $(SUITES)
 
+test-runtimes: ## test other versions of Python, Java, Node and Go, or only RUNTIMES='python=3.13 ...'
+	@contrib/install-deps build test
+	@$(MAKE) $(JOBS) all
+	@PERFTOP=$(BUILD)/perftop tests/run-runtimes $(RUNTIMES)
+
 FUZZ_SECONDS ?= 60
 fuzz: ## fuzz each parser for FUZZ_SECONDS, or only FUZZ='formula ...'
 	@contrib/install-deps build sanitize
@@ -58,4 +63,4 @@ bench: ## compare perftop's costs with perf's, all of them or only BENCH='latenc
 	@$(MAKE) $(JOBS) all
 	@PERFTOP=$(BUILD)/perftop tests/bench/run $(BENCH)
 
-.PHONY: unit-tests fuzzers quick plain asan tsan libfuzzer check test fuzz bench
+.PHONY: unit-tests fuzzers quick plain asan tsan libfuzzer check test test-runtimes fuzz bench

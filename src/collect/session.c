@@ -21,6 +21,7 @@ enum {
      * target. */
     WAKE_BURST = 128,
     WAKE_PERIOD_MS = 4,
+    PROMPT_WAKE_PERIOD_US = 500,
     RESCAN_PERIOD_S = 2,
 };
 
@@ -120,7 +121,6 @@ static bool wait_for_work(struct session *session, struct poll_list *list, uint6
 
 static void measure(struct session *session)
 {
-    const uint64_t wake_period = WAKE_PERIOD_MS * NS_PER_MS;
     struct poll_list list = {0};
     uint64_t wakes_paid_until = 0;
     uint64_t rescanned_ns = clock_now();
@@ -140,6 +140,10 @@ static void measure(struct session *session)
                 collector_rescan(session->collector);
             continue;
         }
+        const uint64_t wake_period = collector_reads_each_sample(session->collector)
+                                         ? PROMPT_WAKE_PERIOD_US * NS_PER_US
+                                         : WAKE_PERIOD_MS * NS_PER_MS;
+        wakes_paid_until = MIN(wakes_paid_until, now + (WAKE_BURST + 1) * wake_period);
         const bool storm = wakes_paid_until > now + WAKE_BURST * wake_period;
         wakes_paid_until = MAX(wakes_paid_until, now) + (storm ? 0 : wake_period);
         const uint64_t until = now + (storm ? wake_period : rescan_period);

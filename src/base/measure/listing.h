@@ -15,8 +15,8 @@ struct listing_line {
     const char *file; /* source lines; one of the listing's `files` */
     enum listing_kind kind;
     uint32_t line;
-    uint64_t address; /* instructions: the same numbering as a sample's address */
-    uint32_t size;
+    uint64_t address; /* numbered as a sample's address. In a script, that is the line */
+    uint32_t size;    /* 0 for a source line that has instructions */
 };
 
 struct listing {

@@ -1,4 +1,8 @@
 /* CPython. */
+#include "base/runtimes/python.h"
+
+#include <string.h>
+
 #include "base/runtimes/runtime.h"
 
 static const struct wait_sign wait_signs[] = {
@@ -27,3 +31,9 @@ const struct runtime runtime_python = {
     .jit_files = NAMES("python3", "libpython3"),
     .jit_hint = "start python with -X perf",
 };
+
+bool python_owns_path(const char *path)
+{
+    return names_occur_in(NAMES("/lib/python3.", "/lib64/python3.", "<frozen "), path) &&
+           !strstr(path, "-packages/");
+}

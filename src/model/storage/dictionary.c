@@ -1,6 +1,7 @@
 #include "model/storage/dictionary.h"
 
 #include "base/map.h"
+#include "base/runtimes/python.h"
 #include "base/text/text.h"
 #include "base/vec.h"
 #include "model/query/stacks.h"
@@ -160,6 +161,8 @@ void dictionary_add_function(struct dictionary *dictionary, const struct functio
     function->origin = function->module->kernel ? ORIGIN_KERNEL
                                                 : code_origin_of(function->name, function->nameless,
                                                                  function->module->name);
+    if (function->origin != ORIGIN_KERNEL && python_owns_path(function->module->path))
+        function->origin = ORIGIN_RUNTIME;
     added->definition = namesakes_add(&dictionary->namesakes, function);
 }
 

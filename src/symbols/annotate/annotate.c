@@ -7,6 +7,7 @@
 
 #include "base/os/file.h"
 #include "symbols/annotate/disassembler.h"
+#include "symbols/annotate/script_listing.h"
 #include "symbols/annotate/source_lines.h"
 #include "symbols/elf/binary.h"
 #include "symbols/kernel/kallsyms.h"
@@ -187,6 +188,10 @@ struct listing *annotate_function(struct registry *registry, uint32_t id)
     struct annotation_job job;
     if (!prepare_job(registry, id, &job)) {
         listing->note = xstrdup("there is no such function");
+        return listing;
+    }
+    if (job.kind == MODULE_JIT && job.function.public.file && !job.size) {
+        script_listing_fill(listing, &job.function.public, &job.fs, job.built);
         return listing;
     }
     uint8_t *code = xcalloc(1, job.size + 1);

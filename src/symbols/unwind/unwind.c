@@ -6,7 +6,8 @@
 #include "symbols/unwind/frame_step.h"
 
 enum {
-    MAX_STEPS = 4 * STACK_MAX_FRAMES
+    MAX_STEPS = 4 * STACK_MAX_FRAMES,
+    CONVINCING_STEPS = 8,
 };
 
 struct stack_walk {
@@ -328,6 +329,51 @@ static enum step_result step_out(struct stack_walk *walk, struct frame_state *st
     return step == STEP_FAILED ? step_by_prologue(walk, state, frame) : step;
 }
 
+/* Whether unwinding from here gets to the start of the stack, or at least a good way. */
+static bool leads_to_root(const struct stack_walk *walk, struct frame_state state)
+{
+    for (size_t steps = 0;; steps++) {
+        const struct user_frame frame = look_up(walk, frame_state_pc(&state), true);
+        if (!frame.info || !frame.info->rule || !frame.info->follows_call)
+            return false;
+        if (frame.info->is_outermost || frame.info->is_startup || steps == CONVINCING_STEPS)
+            return true;
+        if (frame_step_by_rule(&state, frame.info->rule) != STEP_DONE &&
+            step_by_prologue(walk, &state, frame) != STEP_DONE)
+            return false;
+    }
+}
+
+/* Hand-written code in an extension often cannot be unwound, which would lose all of the program's
+ * own functions. So the stack is searched for the return address into the interpreter. */
+static bool resume_past_gap(struct stack_walk *walk, struct frame_state *state)
+{
+    if (!walk->runtime || !walk->runtime->reader->resumes_past_gaps)
+        return false;
+    const struct abi *abi = state->abi;
+    uint64_t word = 0;
+    /* With a link register, the return address is not where the caller's frame begins. */
+    for (uint64_t at = state->registers[abi->stack_pointer];
+         abi->link_register == NO_REGISTER && frame_state_read(state, at, &word);
+         at += abi->word_size) {
+        const struct region *region = address_space_find(walk->process->space, word);
+        if (!region || !region->executable || !region->file ||
+            region->file->module != walk->runtime->process.file->module)
+            continue;
+        struct frame_state guess = *state;
+        guess.known = 0;
+        guess.interrupted = false;
+        frame_state_set(&guess, abi->pc, word);
+        frame_state_set(&guess, abi->stack_pointer, at + abi->word_size);
+        if (!leads_to_root(walk, guess))
+            continue;
+        runtime_add(&walk->stack, &registry_truncated(&walk->locator->registry)->public);
+        *state = guess;
+        return true;
+    }
+    return false;
+}
+
 static void unwind_copy(struct stack_walk *walk, const struct stack_capture *capture,
                         struct frame_state *state)
 {
@@ -346,6 +392,8 @@ static void unwind_copy(struct stack_walk *walk, const struct stack_capture *cap
         const struct user_frame frame = add_frames_at(walk, state);
         const enum step_result step =
             walk->stack.truncated ? STEP_OUTERMOST : step_out(walk, state, frame);
+        if (step == STEP_FAILED && !walk->stack.truncated && resume_past_gap(walk, state))
+            continue;
         if (step == STEP_FAILED && !walk->stack.truncated)
             go_past_copy(walk, capture, state, frame);
         if (step != STEP_DONE)

@@ -29,6 +29,7 @@ struct annotated_line {
     const struct listing_line *line; /* NULL when there is no listing */
     uint64_t address;
     double percent;
+    bool is_line_number; /* `address` is, as in a script */
 };
 
 struct annotation {
@@ -84,14 +85,13 @@ static void load_listing(struct annotation *annotation, const struct listing *li
     const bool source_only = annotation->source_only && listing->files.count;
     ptrdiff_t source = -1;
     vec_each (line, &listing->lines) {
-        struct annotated_line row = {line, line->address, 0};
+        struct annotated_line row = {line, line->address, 0, false};
         if (line->kind == LISTING_SOURCE)
             source = (ptrdiff_t)annotation->lines.count;
-        else
-            row.percent = percent_within(addresses, line->address, line->size);
+        row.percent = percent_within(addresses, line->address, line->size);
         if (line->kind == LISTING_SOURCE || !source_only)
             vec_push(&annotation->lines, row);
-        if (source >= 0)
+        if (source >= 0 && line->kind != LISTING_SOURCE)
             annotation->lines.items[source].percent += row.percent;
     }
     if (source_only)
@@ -126,12 +126,16 @@ static void load_lines(struct annotation *annotation, const struct listing *list
     struct pane *pane = &annotation->pane;
     const struct query query = state_query(pane->state, FILTER_NONE);
     struct address_table addresses = addresses_of(pane->state->snapshot, &query, pane->function);
+    const struct function *function = snapshot_function(pane->state->snapshot, pane->function);
+    const bool in_script = function && !function->start &&
+                           (function->language == LANGUAGE_PYTHON || function->language == LANGUAGE_JAVA ||
+                            function->language == LANGUAGE_JAVASCRIPT);
     if (listing)
         load_listing(annotation, listing, &addresses);
     if (!annotation->lines.count)
         for (size_t i = 0; i < addresses.count; i++)
             vec_push(&annotation->lines, (struct annotated_line){NULL, addresses.rows[i].address,
-                                                                 addresses.rows[i].percent});
+                                                                 addresses.rows[i].percent, in_script});
     pane_set_note(pane, "%s of all · %s",
                   format_percent(100 * addresses.weight / addresses.totals.weight).text,
                   pane_count_samples(pane, addresses.samples).text);
@@ -207,10 +211,14 @@ static void paint_code(struct canvas *canvas, struct rect area, const struct tab
                       line->file ? text_base_name(line->file) : "?", line->line);
         /* Among instructions, indentation says nothing, and costs the end of the line. */
         write_code(canvas, &area, cell->role,
-                   line->text + (cell->value > 0 ? 0 : strspn(line->text, " \t")));
+                   line->text + (cell->value > 0 || line->size ? 0 : strspn(line->text, " \t")));
         return;
     }
-    canvas_printf(canvas, &area, ROLE_FAINT, "%10" PRIx64 "  ", row->address);
+    if (row->is_line_number)
+        canvas_printf(canvas, &area, ROLE_FAINT, row->address ? "line %" PRIu64 : "no line",
+                      row->address);
+    else
+        canvas_printf(canvas, &area, ROLE_FAINT, "%10" PRIx64 "  ", row->address);
     if (line)
         write_code(canvas, &area, cell->role, line->text);
 }

@@ -1,6 +1,7 @@
-"""Python programs with known profiles. usage: cases.py CASE SECONDS [ARGUMENT]
+"""Python programs with known profiles. usage: python_cases.py CASE CPU_SECONDS [THREADS]
 
-Each case spends 75% of its time in `heavy` or under `first`, and 25% in `light` or under `second`.
+Most cases spend 75% of their time in `heavy` and 25% in `light`. With WORKLOAD_GATED set, the work
+stands between the gates of tests/workloads/workload.h.
 """
 
 import hashlib
@@ -129,9 +130,16 @@ def sleeps() -> None:
 
 
 def repeat(work: Callable[[], None], seconds: float) -> None:
-    until = time.monotonic() + seconds
-    while time.monotonic() < until:
+    clock = time.monotonic if work in (sleeps, locked) else time.process_time
+    until = clock() + seconds
+    while clock() < until:
         work()
+
+
+def gate(word: str) -> None:
+    if "WORKLOAD_GATED" in os.environ:
+        print(word, flush=True)
+        sys.stdin.readline()
 
 
 def in_threads(work: Callable[[], None], seconds: float, count: int) -> None:
@@ -161,13 +169,18 @@ def forked(seconds: float) -> None:
 
 def main() -> None:
     case, seconds = sys.argv[1], float(sys.argv[2])
-    print("ready", flush=True)
+    gate("ready")
+    began = time.monotonic_ns()
     if case == "forked":
         forked(seconds)
+    elif case == "fixed":
+        for _ in range(int(seconds * 250)):
+            split()
     elif len(sys.argv) > 3:
         in_threads(globals()[case], seconds, int(sys.argv[3]))
     else:
         repeat(globals()[case], seconds)
+    gate(f"elapsed_ns {time.monotonic_ns() - began}\ndone")
 
 
 main()

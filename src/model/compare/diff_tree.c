@@ -135,17 +135,17 @@ static bool has_waits(const struct snapshot *snapshot)
     return snapshot->off_cpu || snapshot_has(snapshot, EVIDENCE_WAITS);
 }
 
-struct diff_tree diff_tree_build(const struct diff *diff, const struct query *query,
+struct diff_tree diff_tree_build(const struct diff *diff, const struct snapshot *after, const struct query *query,
                                  enum tree_direction direction, enum diff_tree_shape shape)
 {
-    struct diff_tree result = {.obstacle = diff->notice};
-    if (query->source == SOURCE_WAITS)
+    struct diff_tree result = {.obstacle = diff ? diff->notice : NULL};
+    if (diff && query->source == SOURCE_WAITS)
         result.obstacle = has_waits(diff->before) && has_waits(diff->after)
                               ? NULL
                               : "waits are not compared, since only one side has them";
-    if (result.obstacle) {
+    if (!diff || result.obstacle) {
         result.tree =
-            call_tree_build(diff->after, query, direction,
+            call_tree_build(after, query, direction,
                             shape == DIFF_TREE_WITH_VANISHED ? TREE_HEAVIEST_FIRST : TREE_BY_NAME);
         return result;
     }

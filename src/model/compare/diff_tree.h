@@ -23,7 +23,8 @@ struct diff_tree {
     const char *obstacle;     /* why the sides cannot be compared; `tree` is then the newer one's */
 };
 
-/* Unless both sides have call graphs, the tree of samples is one level of functions. */
-struct diff_tree diff_tree_build(const struct diff *diff, const struct query *query,
+/* Unless both sides have call graphs, the tree of samples is one level of functions. `after` is
+ * the newer side. Without a diff, the result is its plain tree. */
+struct diff_tree diff_tree_build(const struct diff *diff, const struct snapshot *after, const struct query *query,
                                  enum tree_direction direction, enum diff_tree_shape shape);
 void diff_tree_free(struct diff_tree *tree);

@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 
-from harness import ROOT
+from harness import ROOT, wait_until
 
 plain_only = pytest.mark.no_sanitizer("one test of the timeline is enough there")
 
@@ -17,8 +17,16 @@ class Reader:
     def __init__(self, spawn):
         self._spawn = spawn
 
-    def run(self, *words):
-        return self._spawn.run("profiler-cli", *words, env={"PROFILER_CLI_NO_SYMBOLICATE": "1"})
+    def run(self, *words, status=0):
+        return self._spawn.run("profiler-cli", *words, status=status,
+                               env={"PROFILER_CLI_NO_SYMBOLICATE": "1"})
+
+    def load(self, path):
+        """It waits only half a second for its daemon, which goes on starting all the same."""
+        result = self.run("load", path, status=None)
+        if result.returncode:
+            assert "did not become ready" in result.stderr
+            wait_until(lambda: self.run("profile", "meta", status=None).returncode == 0)
 
     def ask(self, *words):
         return json.loads(self.run(*words, "--json").stdout)
@@ -54,7 +62,7 @@ def test_the_reader_finds_the_functions_and_counts_of_the_summary(perftop, workl
     assert (workdir / "live.gz").read_bytes() == (workdir / "replayed.gz").read_bytes()
     summary = perftop.json("--summary", "--replay", "rec").summary
 
-    reader.run("load", "live.gz")
+    reader.load("live.gz")
     threads = reader.ask("thread", "list")["threads"]
     assert [(row["name"], row["tid"]) for row in threads] == [
         (row["name"], row["tid"]) for row in summary["threads"]]
@@ -78,7 +86,7 @@ def test_each_sleep_is_a_marker_of_its_length(perftop, workload, reader):
     result = perftop.run("--format", "firefox", "-o", "out.gz", "--off-cpu", "--overhead", 0,
                          workload("sleeps"), 8, 40000)
     slept_ms = int(re.search(r"slept_ns (\d+)", result.stdout)[1]) / 1e6
-    reader.run("load", "out.gz")
+    reader.load("out.gz")
     kinds = {row["markerName"]: row for row in reader.ask("thread", "markers")["byType"]}
     sleeps = kinds["Wait: sleep"]
     assert sleeps["count"] == 8
@@ -109,7 +117,7 @@ def test_a_recording_without_times_says_so(perftop, workdir, reader):
     old = shutil.copy(ROOT / "tests/fixtures/released/waits.perftop", workdir)
     result = perftop.run("--replay", old, "--format", "firefox", "-o", "old.gz")
     assert "samples have no times" in result.stderr and "waits have no times" in result.stderr
-    reader.run("load", "old.gz")
+    reader.load("old.gz")
     assert "(times estimated)" in reader.ask("profile", "meta")["product"]
     profile = load(workdir / "old.gz")
     summary = perftop.json("--summary", "--top", 0, "--replay", old).summary
@@ -124,5 +132,5 @@ def test_a_recording_without_times_says_so(perftop, workdir, reader):
 def test_repeated_runs_show_the_first(perftop, workdir, reader):
     result = perftop.run("-r", 2, "--format", "firefox", "-o", "out.gz", "true")
     assert "the first of 2 runs" in result.stderr
-    reader.run("load", "out.gz")
+    reader.load("out.gz")
     assert reader.ask("profile", "info")["threadCount"] == 1

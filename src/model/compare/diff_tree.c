@@ -135,8 +135,9 @@ static bool has_waits(const struct snapshot *snapshot)
     return snapshot->off_cpu || snapshot_has(snapshot, EVIDENCE_WAITS);
 }
 
-struct diff_tree diff_tree_build(const struct diff *diff, const struct snapshot *after, const struct query *query,
-                                 enum tree_direction direction, enum diff_tree_shape shape)
+struct diff_tree diff_tree_build(const struct diff *diff, const struct snapshot *after,
+                                 const struct query *query, enum tree_direction direction,
+                                 enum diff_tree_shape shape)
 {
     struct diff_tree result = {.obstacle = diff ? diff->notice : NULL};
     if (diff && query->source == SOURCE_WAITS)

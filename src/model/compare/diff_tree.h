@@ -25,6 +25,7 @@ struct diff_tree {
 
 /* Unless both sides have call graphs, the tree of samples is one level of functions. `after` is
  * the newer side. Without a diff, the result is its plain tree. */
-struct diff_tree diff_tree_build(const struct diff *diff, const struct snapshot *after, const struct query *query,
-                                 enum tree_direction direction, enum diff_tree_shape shape);
+struct diff_tree diff_tree_build(const struct diff *diff, const struct snapshot *after,
+                                 const struct query *query, enum tree_direction direction,
+                                 enum diff_tree_shape shape);
 void diff_tree_free(struct diff_tree *tree);

@@ -274,7 +274,8 @@ void svg_write_diff(const struct report *report)
     const struct diff *diff = report->diff;
     const bool waits = diff->before->off_cpu && diff->after->off_cpu;
     const struct query query = report_query(SPAN_TOTAL, waits ? SOURCE_WAITS : SOURCE_CPU);
-    struct diff_tree tree = diff_tree_build(diff, diff->after, &query, TREE_TOP_DOWN, DIFF_TREE_LARGER);
+    struct diff_tree tree =
+        diff_tree_build(diff, diff->after, &query, TREE_TOP_DOWN, DIFF_TREE_LARGER);
     struct svg_graph graph = graph_of(report, &tree.tree, waits);
     graph.changes = tree.changes;
     graph.per_second = diff->per_second;

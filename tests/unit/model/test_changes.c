@@ -182,8 +182,8 @@ static void a_name_that_means_nothing_is_an_error(void **state)
 static void assert_tree(const struct diff *diff, enum diff_tree_shape shape, double whole_ms,
                         const char *wanted)
 {
-    struct diff_tree tree =
-        diff_tree_build(diff, diff->after, &(struct query){.window = WINDOW_TOTAL}, TREE_TOP_DOWN, shape);
+    struct diff_tree tree = diff_tree_build(
+        diff, diff->after, &(struct query){.window = WINDOW_TOTAL}, TREE_TOP_DOWN, shape);
     struct buffer text = {0};
     for (size_t i = 1; i < tree.tree.count; i++)
         buffer_printf(&text, "%s %.0f %.0f%s, ", tree.changes[i].name, tree.changes[i].before / 1e6,

@@ -63,8 +63,35 @@ static void test_a_baseline_compares_one_interval_with_another(void **state)
     expect(*state, "(+0%)|vfs_write");
     tick(*state, 0);
     expect(*state, "0.0%|-100|vfs_write");
-    assert_true(row_with(*state, "-100|vfs_write") < row_with(*state, "rehash"));
+    assert_true(row_with(*state, "-100|vfs_write") > row_with(*state, "rehash"));
     expect(*state, "(+0%)|parse_row");
+}
+
+static void test_a_baseline_shows_in_modules_the_tree_and_the_flame_graph(void **state)
+{
+    tick(*state, 0.25);
+    type(*state, "b");
+    tick(*state, 1);
+    type(*state, "3o");
+    expect(*state, "+300|[kernel]");
+    expect(*state, "(+0%)|app");
+    type(*state, "4");
+    expect(*state, "+300|flush");
+    expect(*state, "(+0%)|load");
+    type(*state, "5");
+    expect(*state, "+flush");
+    expect_no(*state, "+load");
+
+    tick(*state, 0);
+    expect_no(*state, "flush");
+    type(*state, "4");
+    expect(*state, "-100|flush");
+    assert_true(row_with(*state, "flush") > row_with(*state, "rehash"));
+    type(*state, "3");
+    expect(*state, "-100|[kernel]");
+    type(*state, "B4");
+    expect_no(*state, "CHANGE");
+    expect_no(*state, "flush|-100");
 }
 
 static const struct snapshot *recall_tick(void *context, uint64_t sequence)
@@ -180,6 +207,7 @@ int main(void)
         TEST(test_history_and_baseline, with_counters),
         TEST(test_fading_samples_say_so, with_everything),
         TEST(test_a_baseline_compares_one_interval_with_another, with_counters),
+        TEST(test_a_baseline_shows_in_modules_the_tree_and_the_flame_graph, with_counters),
         TEST(test_a_replay_steps_past_the_history_and_back, with_counters),
         TEST(test_partial_figures_are_legible, with_counters),
         TEST(test_urgent_notices_come_first, with_counters),

@@ -1,7 +1,7 @@
 /* The call tree, top-down or bottom-up. Heavy branches start unfolded. */
 
 #include "base/map.h"
-#include "model/query/calltree.h"
+#include "model/compare/diff_tree.h"
 #include "model/query/function_names.h"
 #include "ui/views/pane.h"
 #include "ui/widgets/draw.h"
@@ -9,6 +9,7 @@
 enum {
     COLUMN_TOTAL,
     COLUMN_BAR,
+    COLUMN_CHANGE,
     COLUMN_SELF,
     COLUMN_NAME,
     COLUMN_MODULE,
@@ -17,6 +18,7 @@ enum {
 static const struct column_def defs[] = {
     [COLUMN_TOTAL] = {"total", "TOTAL", COLUMN_NUMBER, 6, 0, false},
     [COLUMN_BAR] = {"bar", "", COLUMN_TEXT, 10, 3, false},
+    [COLUMN_CHANGE] = {"change", "CHANGE", COLUMN_NUMBER, 8, 0, false},
     [COLUMN_SELF] = {"self", "SELF", COLUMN_NUMBER, 6, 0, false},
     [COLUMN_NAME] = {"symbol", "FUNCTION", COLUMN_SYMBOL, 48, 0, true},
     [COLUMN_MODULE] = {"module", "MODULE", COLUMN_TEXT, 14, 2, false},
@@ -36,6 +38,7 @@ enum {
 struct tree {
     struct pane pane;
     struct call_tree calls;
+    struct diff_row *changes; /* for each node, against a baseline; or NULL */
     enum tree_direction direction;
     struct map folds[2]; /* for each direction, a node's key to what the user chose */
 };
@@ -43,6 +46,11 @@ struct tree {
 static bool has_children(const struct tree *tree, size_t index)
 {
     return tree->calls.nodes[index].end > index + 1;
+}
+
+static bool has_changed(const struct tree *tree, size_t index)
+{
+    return tree->changes && tree->changes[index].significant;
 }
 
 static bool is_open(const struct tree *tree, size_t index)
@@ -60,7 +68,7 @@ static bool is_open(const struct tree *tree, size_t index)
     if (tree->direction == TREE_BOTTOM_UP && node->depth == 1)
         return false;
     const size_t whole = tree->direction == TREE_BOTTOM_UP ? node->parent : 0;
-    return node->total >= heavy * tree->calls.nodes[whole].total;
+    return has_changed(tree, index) || node->total >= heavy * tree->calls.nodes[whole].total;
 }
 
 /* Whether this node and the lighter ones after it hide behind one row, until that is opened. */
@@ -70,7 +78,7 @@ static bool starts_remainder(const struct tree *tree, size_t index)
     const struct tree_node *node = &tree->calls.nodes[index];
     const struct tree_node *parent = &tree->calls.nodes[node->parent];
     return node->parent && node->end < parent->end && index > node->parent + 1 &&
-           node->total < light * tree->calls.nodes[0].total &&
+           !has_changed(tree, index) && node->total < light * tree->calls.nodes[0].total &&
            map_get(&tree->folds[tree->direction], parent->key) != FOLD_OPEN;
 }
 
@@ -107,17 +115,25 @@ static void load(struct pane *pane)
                    true);
     if (!pane_require_stacks(pane, query.source))
         return;
-    tree->calls = call_tree_build(state->snapshot, &query, tree->direction, TREE_HEAVIEST_FIRST);
-    table_add_columns(&pane->table, defs, COUNT_OF(defs), 0);
+    const struct diff_tree built = diff_tree_build(state_diff(pane->state), state->snapshot, &query,
+                                                   tree->direction, DIFF_TREE_WITH_VANISHED);
+    tree->calls = built.tree;
+    tree->changes = built.changes;
+    table_add_columns(&pane->table, defs, COUNT_OF(defs), tree->changes ? 0 : 1U << COLUMN_CHANGE);
     load_rows(tree);
     pane_note_weight(pane, &query, &tree->calls.totals);
+    if (built.obstacle)
+        pane_set_note(pane, "%s", built.obstacle);
     if (!pane->table.rows.count)
         pane_explain_no_samples(pane, &tree->calls.totals);
 }
 
 static void unload(struct pane *pane)
 {
-    call_tree_free(&((struct tree *)pane)->calls);
+    struct tree *tree = (struct tree *)pane;
+    call_tree_free(&tree->calls);
+    free(tree->changes);
+    tree->changes = NULL;
 }
 
 static void destroy(struct pane *pane)
@@ -161,7 +177,8 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
     const struct tree *tree = owner;
     const struct tree_node *node = &tree->calls.nodes[index];
     const bool remainder = starts_remainder(tree, index);
-    if (remainder && (column->index == COLUMN_SELF || column->index == COLUMN_MODULE))
+    if (remainder && (column->index == COLUMN_SELF || column->index == COLUMN_CHANGE ||
+                      column->index == COLUMN_MODULE))
         return;
     size_t count;
     const double total = remainder ? remainder_weight(tree, index, &count) : node->total;
@@ -169,6 +186,8 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
     const double share = weight / tree->calls.totals.weight;
     if (column->index == COLUMN_BAR) {
         cell_set_bar(cell, share, heat_role(share));
+    } else if (column->index == COLUMN_CHANGE) {
+        cell_set_diff(cell, &tree->changes[index]);
     } else if (column->index == COLUMN_NAME) {
         cell->value = (double)index;
         cell->subject = tree;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/map.h"
-#include "model/query/calltree.h"
+#include "model/compare/diff_tree.h"
 #include "model/query/function_names.h"
 #include "ui/views/pane.h"
 #include "ui/widgets/draw.h"
@@ -12,6 +12,7 @@
 struct flame {
     struct pane pane;
     struct call_tree calls;
+    struct diff_row *changes; /* for each node, against a baseline; or NULL */
     enum tree_direction direction;
     bool chosen; /* until the user chooses a frame, the selection is the hottest tip */
     uint64_t selected_key;
@@ -97,8 +98,15 @@ static void load(struct pane *pane)
                    true);
     if (!pane_require_stacks(pane, query.source))
         return;
-    flame->calls = call_tree_build(state->snapshot, &query, flame->direction, TREE_BY_NAME);
+    const struct diff_tree built = diff_tree_build(state_diff(pane->state), state->snapshot, &query,
+                                                   flame->direction, DIFF_TREE_NEW);
+    flame->calls = built.tree;
+    flame->changes = built.changes;
     pane_note_weight(pane, &query, &flame->calls.totals);
+    if (built.obstacle || built.changes)
+        pane_set_note(pane, "%s",
+                      built.obstacle ? built.obstacle
+                                     : "against the baseline: + red costs more, - blue less");
     if (flame->calls.count < 2) {
         pane_explain_no_samples(pane, &flame->calls.totals);
         return;
@@ -113,7 +121,10 @@ static void load(struct pane *pane)
 
 static void unload(struct pane *pane)
 {
-    call_tree_free(&((struct flame *)pane)->calls);
+    struct flame *flame = (struct flame *)pane;
+    call_tree_free(&flame->calls);
+    free(flame->changes);
+    flame->changes = NULL;
 }
 
 /* Where a frame is drawn, which may be above or below the area. Empty if it is out of the zoom. */
@@ -135,6 +146,13 @@ static struct rect frame_area(const struct flame *flame, size_t index)
     return rect_take_left(&area, right - left);
 }
 
+static enum role change_role(const struct diff_row *change)
+{
+    return !change->significant             ? ROLE_FLAME_SAME
+           : change->after > change->before ? ROLE_FLAME_MORE
+                                            : ROLE_FLAME_LESS;
+}
+
 static enum role frame_role(const struct flame *flame, size_t index, bool focused)
 {
     const struct function *function = flame->calls.nodes[index].function;
@@ -144,6 +162,8 @@ static enum role frame_role(const struct flame *flame, size_t index, bool focuse
         return ROLE_FLAME_MATCH;
     if (!function || (index != flame->zoom && holds(flame, index, flame->zoom)))
         return ROLE_HEADING;
+    if (flame->changes)
+        return change_role(&flame->changes[index]);
     if (function->module->kernel)
         return flame->calls.nodes[index].depth % 2 ? ROLE_FLAME_KERNEL : ROLE_FLAME_KERNEL_OTHER;
     return ROLE_FLAME + hash_bytes(function->name, strlen(function->name)) % FLAME_SHADES;
@@ -161,6 +181,10 @@ static void draw_frame(const struct flame *flame, struct canvas *canvas, struct 
     const enum role role = frame_role(flame, index, focused);
     canvas_fill(canvas, area, canvas->colored ? " " : "─", role);
     canvas_write(canvas, &area, role, "▏");
+    /* The sign serves a terminal without colours. */
+    if (flame->changes && flame->changes[index].significant)
+        canvas_write(canvas, &area, role,
+                     change_role(&flame->changes[index]) == ROLE_FLAME_MORE ? "+" : "-");
     if (area.width > 1)
         draw_name(canvas, &area, role, frame_name(flame, index));
 }
@@ -173,6 +197,12 @@ static void draw_caption(const struct flame *flame, struct canvas *canvas, struc
                   format_percent(100 * node->total / whole).text);
     canvas_printf(canvas, &line, ROLE_FAINT, " total, %s self  ",
                   format_percent(100 * node->self / whole).text);
+    if (flame->changes) {
+        struct table_cell change = {0};
+        cell_set_diff(&change, &flame->changes[flame->selected]);
+        canvas_printf(canvas, &line, change.role, "%s  ",
+                      change.text ? change.text : change.figure.text);
+    }
     if (flame->zoom)
         canvas_write_right(canvas, &line, ROLE_BADGE, " zoomed ");
     draw_name(canvas, &line, ROLE_STRONG, frame_name(flame, flame->selected));

@@ -23,11 +23,13 @@ enum {
     MOST_COLUMNS_WITH_FULL_BAR = 6,
 };
 
+#define VANISHED_PLACE_PERCENT 0.999
+
 struct functions {
     struct pane pane;
     struct symbol_table symbols;
-    struct map changes;              /* function id to its diff_row */
-    VEC(struct symbol_row) vanished; /* as they were in the baseline; listed after `symbols` */
+    struct map changes;              /* a row's id to its diff_row */
+    VEC(struct symbol_row) vanished; /* listed after `symbols`; their shares only sort them */
     uint32_t module;                 /* drilled into from the table of modules, or 0 */
     bool inlined;                    /* inlined functions bear their own cost */
     char advice[PANE_TEXT_SIZE];
@@ -45,35 +47,46 @@ static const struct symbol_row *symbol_at(const struct functions *functions, siz
                          : &functions->vanished.items[index - count];
 }
 
+static uint32_t row_id(const struct symbol_row *row)
+{
+    return row->function ? row->function->id : row->module->id;
+}
+
 static uint64_t name_key(const char *name, const char *module)
 {
     return hash_bytes(name, strlen(name)) ^ hash_number(hash_bytes(module, strlen(module)));
 }
 
-/* A function that mattered in the baseline and costs nothing now keeps a row, to say so. */
-static void load_vanished(struct functions *functions, const struct diff *diff)
+/* What mattered in the baseline and costs nothing now keeps a row, to say so. It sorts just after
+ * the rows that matter now: by its cost it would be lost at the end, and by its old one it would
+ * top the hottest. */
+static void load_vanished(struct functions *functions, const struct diff *diff,
+                          const struct diff_rows *changes)
 {
     struct map gone = {0};
     struct map listed = {0};
-    for (struct diff_row *row = diff->symbols.rows; row < diff->symbols.rows + diff->symbols.count;
-         row++)
+    for (struct diff_row *row = changes->rows; row < changes->rows + changes->count; row++)
         if (!row->function && row->significant)
             map_put_pointer(&gone, name_key(row->name, row->module), row);
     for (size_t i = 0; i < functions->symbols.count; i++)
-        map_put(&listed, functions->symbols.rows[i].function->id, 1);
+        map_put(&listed, row_id(&functions->symbols.rows[i]), 1);
     const struct query query = state_query(functions->pane.state, FILTER_FUNCTIONS);
-    struct symbol_table before = flat_profile_by_function(diff->before, &query);
+    struct symbol_table before =
+        (lists_modules(functions) ? flat_profile_by_module : flat_profile_by_function)(diff->before,
+                                                                                       &query);
     for (size_t i = 0; i < before.count; i++) {
         const struct symbol_row *row = &before.rows[i];
-        const uint32_t id = row->function->id;
-        void *change = map_get_pointer(&gone, name_key(row->function->name, row->module->path));
-        if (!change || map_get_pointer(&functions->changes, id))
+        const char *name = row->function ? row->function->name : row->module->path;
+        void *change = map_get_pointer(&gone, name_key(name, row->module->path));
+        if (!change || map_get_pointer(&functions->changes, row_id(row)))
             continue;
-        map_put_pointer(&functions->changes, id, change);
-        if (!map_get(&listed, id))
-            vec_push(&functions->vanished, (struct symbol_row){.function = row->function,
-                                                               .module = row->module,
-                                                               .self_percent = row->self_percent});
+        map_put_pointer(&functions->changes, row_id(row), change);
+        if (!map_get(&listed, row_id(row)))
+            vec_push(&functions->vanished,
+                     (struct symbol_row){.function = row->function,
+                                         .module = row->module,
+                                         .self_percent = VANISHED_PLACE_PERCENT,
+                                         .total_percent = VANISHED_PLACE_PERCENT});
     }
     symbol_table_free(&before);
     map_free(&listed);
@@ -83,13 +96,15 @@ static void load_vanished(struct functions *functions, const struct diff *diff)
 static void load_changes(struct functions *functions)
 {
     const struct diff *diff = state_diff(functions->pane.state);
-    if (!diff || diff->notice || lists_modules(functions) || functions->inlined)
+    /* A diff counts inlined code for the function around it. */
+    if (!diff || diff->notice || (functions->inlined && !lists_modules(functions)))
         return;
+    const struct diff_rows *changes = lists_modules(functions) ? &diff->modules : &diff->symbols;
     table_insert_column(&functions->pane.table, 1, &defs[COLUMN_CHANGE], COLUMN_CHANGE);
-    for (size_t i = 0; i < diff->symbols.count; i++)
-        map_put_pointer(&functions->changes, diff->symbols.rows[i].function,
-                        &diff->symbols.rows[i]);
-    load_vanished(functions, diff);
+    for (size_t i = 0; i < changes->count; i++)
+        if (changes->rows[i].function)
+            map_put_pointer(&functions->changes, changes->rows[i].function, &changes->rows[i]);
+    load_vanished(functions, diff, changes);
 }
 
 static void load_note(struct pane *pane, const struct query_totals *totals)
@@ -123,7 +138,7 @@ static void load_rows(struct functions *functions)
         if (functions->module && row->module->id != functions->module)
             continue;
         module = row->module->name;
-        table_add_row(&pane->table, row->function ? row->function->id : row->module->id, i, false);
+        table_add_row(&pane->table, row_id(row), i, false);
     }
     char title[PANE_TEXT_SIZE];
     snprintf(title, sizeof(title), "Functions of %s", module ? module : "a module");
@@ -180,7 +195,6 @@ static void unload(struct pane *pane)
     vec_free(&functions->vanished);
 }
 
-/* A vanished function sorts by its share in the baseline, or it would be lost at the end. */
 static void read_vanished(const struct view_state *state, const struct symbol_row *was,
                           const struct column *column, struct table_cell *cell)
 {
@@ -200,7 +214,7 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
     const struct view_state *state = functions->pane.state;
     const struct symbol_row *symbol = symbol_at(functions, index);
     if (!column->source && column->index == COLUMN_CHANGE) {
-        cell_set_diff(cell, map_get_pointer(&functions->changes, symbol->function->id));
+        cell_set_diff(cell, map_get_pointer(&functions->changes, row_id(symbol)));
         return;
     }
     if (index >= functions->symbols.count) {

@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "model/compare/diff_tree.h"
+#include "model/query/function_names.h"
 
 enum {
     WIDTH = 1200,
@@ -78,6 +79,7 @@ static const char script[] =
 
 struct svg_graph {
     struct buffer *out;
+    const struct snapshot *snapshot;
     const struct call_tree *tree;
     struct unit unit;
     const char *samples; /* what they are called */
@@ -155,7 +157,10 @@ static void add_frame(const struct svg_graph *graph, const struct tree_node *nod
     const double whole = graph->tree->totals.weight;
     const double left = whole > 0 ? node->offset / whole : 0;
     const double share = whole > 0 ? node->total / whole : 1;
-    const char *name = node->function ? node->function->name : "all";
+    /* A differential graph's functions come from two runs, and labels hold only within one. */
+    const char *name = !node->function  ? "all"
+                       : graph->changes ? node->function->name
+                                        : function_label(graph->snapshot, node->function);
     buffer_printf(out, "<g data-x=\"%.10g\" data-w=\"%.10g\"", left, share);
     if (text_width(name) > TITLE_COLUMNS / 2) {
         buffer_add_text(out, " data-short=\"");
@@ -233,6 +238,7 @@ static struct svg_graph graph_of(const struct report *report, const struct call_
 {
     const struct snapshot_event *leading = report->snapshot->leading;
     return (struct svg_graph){.out = report->out,
+                              .snapshot = report->snapshot,
                               .tree = tree,
                               .unit = waits || !leading ? unit_named("ns") : leading->unit,
                               .samples = waits ? "waits" : "samples",
@@ -243,7 +249,7 @@ static void add_measure(struct buffer *subject, const struct snapshot *snapshot,
 {
     const char *event = snapshot->leading ? snapshot->leading->name : "nothing sampled";
     add_escaped(subject, waits ? "time waited" : event, TITLE_COLUMNS);
-    buffer_add_text(subject, waits && snapshot->waits_estimated ? ", estimated" : "");
+    buffer_add_text(subject, waits && snapshot_estimates_waits(snapshot) ? ", estimated" : "");
     buffer_add_text(subject, snapshot->samples_user_only ? " (user only)" : "");
 }
 

@@ -207,7 +207,7 @@ int main(void)
         TEST(test_history_and_baseline, with_counters),
         TEST(test_fading_samples_say_so, with_everything),
         TEST(test_a_baseline_compares_one_interval_with_another, with_counters),
-        TEST(test_a_baseline_shows_in_modules_the_tree_and_the_flame_graph, with_counters),
+        TEST(test_a_baseline_shows_in_modules_the_tree_and_the_flame_graph, with_everything),
         TEST(test_a_replay_steps_past_the_history_and_back, with_counters),
         TEST(test_partial_figures_are_legible, with_counters),
         TEST(test_urgent_notices_come_first, with_counters),

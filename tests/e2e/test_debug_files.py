@@ -170,3 +170,32 @@ def test_a_stalled_download_does_not_keep_perftop_from_ending(download):
     _, watcher = download
     watcher.terminate()
     assert watcher.finish().summary["sampling"]["samples"] > 0
+
+
+@pytest.mark.no_sanitizer("the test above runs the same code")
+def test_an_abandoned_download_is_not_cached_as_missing(download, workdir):
+    _, watcher = download
+    watcher.terminate()
+    assert any("abandoned" in notice for notice in watcher.finish().summary["notices"])
+    assert not list(workdir.glob("cache/*/debuginfo"))
+
+
+@needs("dwz")
+def test_a_dwz_file_is_downloaded(perftop, workload, workdir):
+    copies = [shutil.copy(workload("callers", "-O2"), workdir / name) for name in ("one", "two")]
+    tool("dwz", "-m", workdir / "common.debug", *copies)
+    server = DebugServer(workdir / "common.debug")
+    (workdir / "common.debug").unlink()
+    server.released.set()
+    threading.Thread(target=server.serve_forever, args=(0.05,)).start()
+    try:
+        watcher = perftop.start("-g", "--format", "json", "-d", 0.1, "--", copies[0], "inlined",
+                                60000, env={"DEBUGINFOD_URLS": server.url,
+                                            "DEBUGINFOD_CACHE_PATH": workdir / "cache"})
+        wait_until(lambda: any(row["name"] == "inner_inlined" and row["file"].endswith("callers.c")
+                               for row in watcher.read_report()["symbols"]))
+        watcher.terminate()
+        watcher.finish(status=None)
+    finally:
+        server.shutdown()
+        server.server_close()

@@ -171,6 +171,17 @@ static void update_names(struct analyser *analyser)
     set_owned_notice(analyser, "progress", symbolizer_progress(analyser->symbolizer));
 }
 
+static void note_abandoned_download(struct analyser *analyser)
+{
+    char *progress = symbolizer_progress(analyser->symbolizer);
+    if (progress && !symbolizer_is_reading_map(analyser->symbolizer))
+        set_owned_notice(
+            analyser, "progress",
+            xasprintf("abandoned %s; measure for longer, or fetch it first with debuginfod-find",
+                      progress));
+    free(progress);
+}
+
 static void take_record(struct analyser *analyser, const struct record *record)
 {
     if (record->type == RECORD_SAMPLING && record->sampling.event_count &&
@@ -186,6 +197,8 @@ static void take_record(struct analyser *analyser, const struct record *record)
         update_names(analyser);
     if (record->type == RECORD_TICK)
         retention_emit(&analyser->retention, analyser->sink);
+    if (record->type == RECORD_END)
+        note_abandoned_download(analyser);
     emit(analyser, record);
     if (record->type == RECORD_TICK)
         symbolizer_refresh(analyser->symbolizer);

@@ -150,11 +150,18 @@ static struct user_frame add_frameless_callers(struct stack_walk *walk,
     return frame;
 }
 
+static bool is_crosscall(struct user_frame frame)
+{
+    return frame.info && frame.info->is_go && strcmp(frame.info->function->name, "crosscall2") == 0;
+}
+
 /* `next` is the index in the user chain of the return address of `frame`. */
 static void follow_chain_from(struct stack_walk *walk, const struct stack_capture *capture,
                               struct user_frame frame, size_t next)
 {
     const struct callchain chain = chain_of(capture, (uint64_t)PERF_CONTEXT_USER);
+    /* In newer Go, crosscall2 links a second frame into the chain, with no return address. */
+    size_t after_crosscall = is_crosscall(frame) ? next : 0;
     for (size_t i = next; !walk->stack.truncated && !walk->chain_invalid && i < chain.length; i++) {
         if (frame.info && frame.info->is_outermost)
             return;
@@ -162,12 +169,15 @@ static void follow_chain_from(struct stack_walk *walk, const struct stack_captur
         const uint64_t address = abi_strip(chain.addresses[i]);
         const bool has_started = frame.info && frame.info->is_startup;
         if (!look_up(walk, address, true).is_code) {
+            if (i == after_crosscall)
+                continue;
             walk->stack.truncated = !has_started;
             return;
         }
         if (skips)
             runtime_add(&walk->stack, &registry_truncated(&walk->locator->registry)->public);
         frame = add_user_frames(walk, address, true);
+        after_crosscall = is_crosscall(frame) ? i + 1 : 0;
     }
     const size_t depth = chain.length + chain_of(capture, (uint64_t)PERF_CONTEXT_KERNEL).length;
     walk->stack.truncated |= depth == PERF_MAX_STACK_DEPTH ||

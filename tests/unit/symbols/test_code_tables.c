@@ -235,6 +235,14 @@ static void names_are_demangled(void **state)
         {"_ZN4mill5grind17h0123456789abcdefE", "mill::grind"},
         {"_RNvCs1234_4mill5grind", "mill::grind"},
         {"_D4mill5grindFZv", "mill.grind()"},
+        {"camlMill__grind_81", "Mill.grind_81"},
+        {"camlMill.$2b$25_84", "Mill.+%_84"},
+        {"caml_call_gc", "caml_call_gc"},
+        {"__mill_MOD_grind", "mill::grind"},
+        {"_Z5grindv._omp_fn.12", "grind._omp_fn.12"},
+        {"_ZN4mill4turnEl.resume", "mill::turn"},
+        {"_ZN4mill4turnEl.destroy", "mill::turn.destroy"},
+        {"_ZN4mill4turnEPZNS_4turnElE21_ZN4mill4turnEl.Frame.actor.cold", "mill::turn.cold"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char *name = demangle(cases[i][0]);

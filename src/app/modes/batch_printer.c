@@ -58,6 +58,7 @@ struct report_options printer_report_options(const struct output_options *option
 {
     return (struct report_options){
         .top = options->top,
+        .inlined = options->inlined,
         .header = outfile_starts_empty(output),
         .color = options->color == UI_COLOR_ALWAYS ||
                  (options->color == UI_COLOR_AUTO && suits_color(outfile_fd(output))),

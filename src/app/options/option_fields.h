@@ -73,6 +73,7 @@ struct output_options {
     const char *path; /* NULL: standard output */
     bool summary;
     uint64_t top;
+    bool inlined;
     bool append;
     const char *tag;
     const char *listen;

@@ -111,7 +111,13 @@ static bool settle_sampling(struct options *options, typed_options typed, struct
                          format->name);
     if (measure->no_sample && !measure->off_cpu && measure->call_graph != CALL_GRAPH_NONE)
         return error_set(err, "drop one of them", "--no-sample leaves no stacks for --call-graph");
-    if (format->needs_samples && !given(typed, "--call-graph"))
+    const bool inlined = options->output.inlined;
+    if (inlined && (measure->no_sample ||
+                    (given(typed, "--call-graph") && measure->call_graph == CALL_GRAPH_NONE)))
+        return error_set(err, "drop one of them",
+                         "--inline needs the call graphs that %s turns off",
+                         measure->no_sample ? "--no-sample" : "--call-graph none");
+    if ((format->needs_samples || inlined) && !given(typed, "--call-graph"))
         measure->call_graph = CALL_GRAPH_AUTO;
     /* A counter's graph has one point for each interval. */
     if (format->needs_timeline && !given(typed, "-d") && !given(typed, "-I") &&

@@ -95,7 +95,7 @@ static const struct option_row rows[] = {
 
     {OPTION(OUTPUT, 'b', "batch", NULL, "print reports instead of the dashboard"),
      .traits = TRAIT_REPLAY | TRAIT_DIFF | TRAIT_BATCH},
-    {OPTION(OUTPUT, 0, "format", "FORMAT", "print as"), SETS(FORMAT, output.format),
+    {OPTION(OUTPUT, 0, "format", "FORMAT", "as"), SETS(FORMAT, output.format),
      .traits = TRAIT_REPLAY | TRAIT_DIFF | TRAIT_BATCH},
     {OPTION(OUTPUT, 'o', "output", "FILE", "write the report to a file"), SETS(TEXT, output.path),
      .completion = COMPLETE_FILES, .traits = TRAIT_REPLAY | TRAIT_DIFF | TRAIT_BATCH | TRAIT_ONCE},
@@ -103,6 +103,8 @@ static const struct option_row rows[] = {
      .traits = TRAIT_REPLAY | TRAIT_DIFF | TRAIT_BATCH},
     {OPTION(OUTPUT, 0, "top", "N", "symbols in each report (20); 0 is all"),
      SETS(COUNT, output.top), RANGE(0, INT32_MAX), .traits = TRAIT_REPLAY | TRAIT_DIFF},
+    {OPTION(OUTPUT, 0, "inline", NULL, "inlined functions bear their own cost; implies -g"),
+     SETS(FLAG, output.inlined), .traits = TRAIT_REPLAY | TRAIT_BATCH},
     {OPTION(OUTPUT, 0, "append", NULL, "add to the -o file"), SETS(FLAG, output.append),
      .traits = TRAIT_REPLAY | TRAIT_DIFF},
     {OPTION(OUTPUT, 0, "tag", "TEXT", "label each report"), SETS(TEXT, output.tag),

@@ -1,5 +1,6 @@
 #include "model/compare/diff_match.h"
 
+#include "base/text/text.h"
 #include "model/storage/sample_scan.h"
 
 #define MAX_NAMESAKES 8
@@ -8,6 +9,7 @@
  * looser ones leave out a function that is named after its address. */
 enum match_rule {
     MATCH_BUILD,  /* the same place in the same build, under any file name */
+    MATCH_SOURCE, /* as the next, and from a source file of the same name */
     MATCH_MODULE, /* the same name, in a file of the same name */
     MATCH_NAME,   /* the same name, in a file that the other side does not have: it was renamed */
     MATCHES,
@@ -51,6 +53,10 @@ static uint64_t match_key(const struct diff_match *matches, size_t side, size_t 
     const uint64_t name =
         hash_bytes(function->name,
                    function->nameless ? strlen(function->name) : diff_name_length(function->name));
+    if (match == MATCH_SOURCE)
+        return *function->file ? hash_number(hash_number(name) ^ hash_text(module->name)) ^
+                                     hash_text(text_base_name(function->file))
+                               : 0;
     if (match == MATCH_MODULE)
         return hash_number(name) ^ hash_text(module->name);
     return map_get(&matches->modules[!side], hash_text(module->name)) ? 0 : name + module->kernel;

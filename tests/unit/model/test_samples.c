@@ -4,6 +4,7 @@
 #include "model/query/calltree.h"
 #include "model/query/data.h"
 #include "model/query/flat_profile.h"
+#include "model/query/function_names.h"
 #include "model/query/function_profile.h"
 #include "model/query/stacks.h"
 
@@ -278,10 +279,49 @@ static void unknown_ids_do_no_harm(void **state)
     assert_figure(row_named(stream_tick(*state), total, "[unknown]").samples, 2);
 }
 
+static void inlined_functions_can_bear_their_own_cost(void **state)
+{
+    const struct snapshot *snapshot = two_callers(*state);
+    const struct query apart = {.window = WINDOW_TOTAL, .inlined = true};
+    assert_figure(row_named(snapshot, apart, "helper").self_percent, 60);
+    assert_figure(row_named(snapshot, apart, "leaf").self_percent, 20);
+    assert_figure(row_named(snapshot, apart, "leaf").total_percent, 80);
+}
+
+static void namesakes_say_no_more_than_tells_them_apart(void **state)
+{
+    static const char *const cases[][2] = {
+        {"f from /src/a.c:1", "f [a.c]"},
+        {"~f from /src/a.c:1", "f [a.c]"},
+        {"f from /src/net/util.c:1", "f [net/util.c]"},
+        {"f from /src/disk/util.c:1", "f [disk/util.c]"},
+        {"f from /src/b.c:1", "f [b.c:1]"},
+        {"f from /src/b.c:9", "f [b.c:9]"},
+        {"f from /one/lib/c.c:1", "f [/one/lib/c.c:1]"},
+        {"f from /two/lib/c.c:1", "f [/two/lib/c.c:1]"},
+        {"libz.so!f from /src/z.c:1", "f"},
+        {"f", "f"},
+    };
+    struct stream *stream = *state;
+    const uint32_t first = stream_function(stream, cases[0][0]);
+    const struct snapshot *early = snapshot_retain(stream_tick(stream));
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        stream_function(stream, cases[i][0]);
+    const struct snapshot *late = stream_tick(stream);
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(
+            function_label(late, snapshot_function(late, stream_function(stream, cases[i][0]))),
+            cases[i][1]);
+    assert_string_equal(function_label(early, snapshot_function(early, first)), "f");
+    snapshot_release(early);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         STREAM_TEST(self_skips_inlined_frames_and_recursion_counts_once),
+        STREAM_TEST(inlined_functions_can_bear_their_own_cost),
+        STREAM_TEST(namesakes_say_no_more_than_tells_them_apart),
         STREAM_TEST(a_query_selects_and_filters),
         STREAM_TEST(trees_go_down_and_up),
         STREAM_TEST(callers_share_a_function_three_to_one),

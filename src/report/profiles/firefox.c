@@ -54,7 +54,7 @@ void firefox_caveats(struct buffer *out, const struct snapshot *summary)
     if (timeline->waits.count && !run->off_cpu)
         buffer_add_text(out, "the timeline has waits only from when perftop chose to follow them; "
                              "--off-cpu follows them throughout\n");
-    if (timeline->waits.count && (run->waits_estimated || run->waits_thinned))
+    if (timeline->waits.count && snapshot_estimates_waits(run))
         buffer_add_text(out, "waits were sampled, so the timeline lacks some brief ones\n");
     if (run->overhead[SPAN_TOTAL].duty < 1)
         buffer_add_text(out, "sampling took breaks to spare the target, so a gap in the timeline "

@@ -450,7 +450,7 @@ SECTION(wait, struct stack_row)
         {"reason", TEXT(reason)},
         {"ns", COUNT(rint(item->weight)), .unit = "ns", .measure = {"ns", reason}},
         {"count", COUNT(item->samples), .unit = "", .measure = {"count", reason}},
-        {"estimated", FLAG(snapshot->waits_estimated || snapshot->waits_thinned), .unit = "",
+        {"estimated", FLAG(snapshot_estimates_waits(snapshot)), .unit = "",
          .measure = {"estimated", reason}},
         {"idle", FLAG(item->rank == WAIT_IDLE), .unit = "", .measure = {"idle", reason}},
         {"max_ns", COUNT(rint(item->max_ns)), .unit = isnan(item->max_ns) ? NULL : "ns",

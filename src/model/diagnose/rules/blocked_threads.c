@@ -154,7 +154,8 @@ void find_retry_loops(const struct inquiry *inquiry, struct findings *findings)
         phrase_waiters(&finding->text, snapshot, finding->thread, count);
         phrase_place(&finding->text, " by sleeping again and again in ", place);
         buffer_printf(&finding->text, ", %s%.0f%% of the time",
-                      snapshot->waits_estimated ? "about " : "", fmin(waited[longest], 100));
+                      snapshot_estimates_waits(snapshot) ? "about " : "",
+                      fmin(waited[longest], 100));
         phrase_meanwhile(&finding->text, inquiry, waited, &ended);
         buffer_add_text(&finding->next,
                         "find why its tries fail, and block on the event rather than sleep");

@@ -106,7 +106,8 @@ void find_gil(const struct inquiry *inquiry, struct findings *findings)
         finding->pid = worst->thread->pid;
         phrase_waiters(&finding->text, inquiry->snapshot, worst->thread, count);
         buffer_printf(&finding->text, " for the GIL %s%.0f%% of the time",
-                      inquiry->snapshot->waits_estimated ? "about " : "", sum / (double)count);
+                      snapshot_estimates_waits(inquiry->snapshot) ? "about " : "",
+                      sum / (double)count);
         explain_holders(inquiry, worst->thread->pid, finding);
         buffer_add_text(&finding->next,
                         "move that work to processes (multiprocessing), or to native code that "

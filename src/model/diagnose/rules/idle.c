@@ -73,7 +73,7 @@ static void phrase_hold_ups(struct buffer *out, const struct inquiry *inquiry, c
         buffer_add_text(out, none);
     else
         buffer_printf(out, "waits for locks or disks for %s%.2f s, over all threads",
-                      inquiry->snapshot->waits_estimated ? "about " : "", ns / NS_PER_S);
+                      snapshot_estimates_waits(inquiry->snapshot) ? "about " : "", ns / NS_PER_S);
 }
 
 void find_idle(const struct inquiry *inquiry, struct findings *findings)

@@ -197,8 +197,7 @@ void find_own_locks(const struct inquiry *inquiry, struct findings *findings)
     buffer_add_text(&finding->text, in_turn ? " for one another" : " for a lock");
     phrase_place(&finding->text, " in ", place);
     buffer_printf(&finding->text, ", %s%.0f%% of the time",
-                  snapshot->waits_estimated || snapshot->waits_thinned ? "about " : "",
-                  sum / (double)count);
+                  snapshot_estimates_waits(snapshot) ? "about " : "", sum / (double)count);
     if (in_turn)
         phrase_activity(&finding->text, "; in its turn, each mostly", activity);
     else

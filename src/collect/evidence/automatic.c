@@ -8,7 +8,8 @@ enum {
     EARLY_LOOK_MS = 100, /* so that a short command is explained */
     EARLY_S = 2,
     LOOK_MS = 500,
-    WAKE_MS = 1100, /* while no evidence is on, so that a tick's wake-up usually serves */
+    CALM_LOOK_MS = 950, /* these two while no evidence is on, so that a tick's wake-up serves */
+    WAKE_MS = 1100,
     LINGER_S = 10,
     COSTLY_LINGER_S = 1,
     TRIAL_MS = 1000,
@@ -156,7 +157,8 @@ bool automatic_look(struct automatic_evidence *automatic, struct tasks *tasks,
     const bool early = now - automatic->first_ns < EARLY_S * NS_PER_S;
     const bool unconfirmed = automatic->showing & ~automatic->on & ~automatic->resting;
     const bool calm = !early && !unconfirmed && !automatic->on;
-    automatic->ready_ns = now + (early || unconfirmed ? EARLY_LOOK_MS : LOOK_MS) * NS_PER_MS;
+    const uint64_t busy_ms = early || unconfirmed ? EARLY_LOOK_MS : LOOK_MS;
+    automatic->ready_ns = now + (calm ? CALM_LOOK_MS : busy_ms) * NS_PER_MS;
     automatic->due_ns = calm ? now + WAKE_MS * NS_PER_MS : automatic->ready_ns;
     automatic->on &= ~automatic->resting;
     return automatic->on != before ||

@@ -7,7 +7,7 @@
 
 #include "base/number.h"
 #include "base/os/clock.h"
-#include "base/os/file.h"
+#include "base/os/kept_file.h"
 #include "collect/links/lock_owner.h"
 #include "collect/waits/thread_times.h"
 
@@ -15,6 +15,7 @@ enum {
     THREADS_MOST = 32,
     PROCESSES_MOST = 16,
     LATELY_S = 2,
+    IDLE_LOOKS_UNCHECKED = 8,
     LEAST_ACCOUNTED_MS = 50, /* /proc counts in steps of 10 ms */
 };
 
@@ -61,12 +62,21 @@ static void look_at_thread(struct thread *thread, double weight, struct signs *s
         return;
     signs->cpus += weight * (double)gain.running_ns / (double)wall_ns;
     signs->switches_per_s += weight * (double)gain.switches * NS_PER_S / (double)wall_ns;
+    /* An idle helper that has not run since is still in the same wait. */
+    const unsigned idle_looks = gain.switches || gain.running_ns ? 0 : thread->idle_looks;
+    thread->idle_looks = 0;
+    if (idle_looks % IDLE_LOOKS_UNCHECKED) {
+        thread->idle_looks = idle_looks + 1;
+        return;
+    }
     /* A delay that has yet to end is not in the scheduler's sum. */
     if ((double)(gain.running_ns + gain.runqueue_ns) >= BUSY_SHARE * (double)wall_ns ||
         ((gain.runqueue_ns > gain.running_ns / 4 || !gain.switches) && is_runnable(thread)))
         signs->busy_threads++;
     else if (has_work(thread, gain, wall_ns))
         signs->waiting_threads++;
+    else
+        thread->idle_looks = 1;
 }
 
 /* Of many threads, only those that are known to have run lately are worth a look. */
@@ -99,7 +109,7 @@ static uint64_t written_bytes(pid_t pid)
     static const char field[] = "\nwrite_bytes:";
     char text[256];
     const char *at =
-        file_read_start(text, sizeof(text), "/proc/%d/io", pid) ? strstr(text, field) : NULL;
+        kept_file_read(text, sizeof(text), "/proc/%d/io", pid) ? strstr(text, field) : NULL;
     return at ? strtoull(at + strlen(field), NULL, 10) : 0;
 }
 

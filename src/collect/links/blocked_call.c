@@ -10,7 +10,7 @@
 #include <time.h>
 
 #include "base/map.h"
-#include "base/os/file.h"
+#include "base/os/kept_file.h"
 
 enum {
     MS_PER_SECOND = 1000
@@ -106,7 +106,7 @@ static enum call_subject subject_of(long number, pid_t tid, const uint64_t argum
 struct blocked_call blocked_call_read(pid_t pid, pid_t tid)
 {
     char line[256];
-    if (!file_read_start(line, sizeof(line), "/proc/%d/task/%d/syscall", pid, tid))
+    if (!kept_file_read(line, sizeof(line), "/proc/%d/task/%d/syscall", pid, tid))
         return (struct blocked_call){.subject = errno == EPERM || errno == EACCES ? CALL_DENIED
                                                                                   : CALL_OTHER};
     char *rest = line;

@@ -9,7 +9,7 @@ enum {
     EARLY_S = 4,
     LOOK_MS = 250,
     CALM_MS = 1200,     /* once no process has reached a new height for so long, */
-    CALM_LOOK_MS = 500, /* the next wake-up after this serves, which is usually a tick's */
+    CALM_LOOK_MS = 950, /* the next wake-up after this serves, which is usually a tick's */
     CALM_WAKE_MS = 1100,
     LEAST_STEP = 128 << 10, /* slower growth takes many seconds to tell anyway */
     YOUNG_MS = 80,          /* a younger process is still loading, or soon gone */

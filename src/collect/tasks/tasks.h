@@ -132,6 +132,7 @@ struct thread {
     uint64_t born_ns; /* 0 if it was found in /proc */
     uint64_t exited_ns;
     int cpu;               /* where it last ran, or -1 */
+    unsigned idle_looks;   /* in a row, at which the signs found it an idle helper */
     uint64_t stack_region; /* as last told to the analyser */
     struct thread_activity activity;
     struct thread_demand demand;
@@ -153,7 +154,7 @@ struct tasks {
     uint64_t start_ns; /* of the run */
     uint32_t last_serial;
     uint32_t last_id;
-    bool needs_maps; /* anything is sampled */
+    bool needs_maps;     /* anything is sampled */
     bool runtime_mapped; /* by some process, since the runtime watch last looked */
 };
 

@@ -12,6 +12,8 @@
 enum {
     EVAL_LOOP_SIZE = 128 << 10,
     COLD_PART_JUMPS = 8,
+    PRESERVED_ON_X86 = 0xf048,       /* rbx, rbp and r12 to r15, by DWARF's numbers */
+    PRESERVED_ON_ARM64 = 0x3ff80000, /* x19 to x29 */
     JUMP = 0xe9,
     JUMP_IF = 0x0f, /* and then 0x8N */
 };
@@ -126,8 +128,13 @@ static struct eval_call call_of(const struct python_process *python,
     const struct frame_state *state = frame->state;
     if (!state)
         return call;
+    /* A small helper leaves most registers alone, but an inner call of the loop fills them with its
+     * own pointers. */
+    const uint64_t preserved =
+        state->abi->link_register == NO_REGISTER ? PRESERVED_ON_X86 : PRESERVED_ON_ARM64;
+    const uint64_t trusted = state->known & (python->calls.count ? preserved : UINT64_MAX);
     for (size_t i = 0; i < EVAL_REGISTERS; i++)
-        call.values[i] = frame_state_knows(state, i) ? state->registers[i] : 0;
+        call.values[i] = trusted >> i & 1 ? state->registers[i] : 0;
     call.stack_start = state->registers[state->abi->stack_pointer];
     for (size_t i = 0; i < EVAL_SLOTS; i++)
         frame_state_read(state, call.stack_start + i * sizeof(uint64_t),

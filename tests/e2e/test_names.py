@@ -335,7 +335,7 @@ def test_the_top_ten_agree_with_perf(perftop, workload, spawn, test_dir, name):
     """Both watch the same run, so only sampling error separates them."""
     command = PROGRAMS[name](workload, test_dir)
     target = spawn("sh", "-c", 'read -r _; exec "$@"', "sh", *command)
-    watcher = attach(perftop, target.pid)
+    watcher = attach(perftop, target.pid, "--native-only")
     recorder = spawn("perf", "record", "-N", "-e", "cpu-clock:u", "-F", 1999, "-o", "perf.data",
                      "-D", -1, "--control", "fd:0,1", "-p", target.pid)
     recorder.send("enable\n")

@@ -54,8 +54,8 @@ def profile(perftop, *command, **options):
     return perftop.json("--summary", "--top", 0, "--", *command, **options).summary
 
 
-def attach(perftop, pid):
-    watcher = perftop.start("--format", "json", "--top", 0, "-d", 0.1, "-p", pid)
+def attach(perftop, pid, *options):
+    watcher = perftop.start("--format", "json", "--top", 0, "-d", 0.1, *options, "-p", pid)
     watcher.read_report()
     return watcher
 

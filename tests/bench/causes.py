@@ -78,7 +78,7 @@ def table() -> list[Cause]:
               planted("held_up", "queues"), 1.2, sleepy),
         Cause("lock_holder", "flusher holds table_lock while it sleeps in flush_table; worker",
               planted("held_up", "mutex"), 1.2, sleepy),
-        Cause("hot_row", "wait for one another in ProcSleep", None, 1.2, 2),
+        Cause("hot_row", "wait for one another in ProcSleep", None, 1.2, 1),
         Cause("tiny_writes", "log_byte makes .* one-byte writes a second to tiny.log",
               planted("system_calls", "log_byte"), 1, busy),
         Cause("reopen", "load_config opens settings.conf .* times a second",

@@ -23,6 +23,7 @@ enum {
 #define BIRTH_S 15e-6         /* and to each birth */
 #define MANY_BIRTHS_PER_S 100 /* each inherits a tracepoint, at 60 us or more */
 #define FAR_OVER_LIMIT 2
+#define FEW_CPUS 0.6
 
 static bool waits(const struct signs *signs)
 {
@@ -101,12 +102,20 @@ static void follow_spawning(struct automatic_evidence *automatic, const struct s
     automatic->spawns = now < automatic->spawns_until_ns;
 }
 
-/* A fast disk makes a target that flushes switch too often to follow for good, and nothing else
- * would explain it. So it is followed now and then. Returns whether that is now. */
+static bool is_far_over(const struct signs *signs)
+{
+    return fixed_cost(signs) > FAR_OVER_LIMIT * signs->overhead_limit;
+}
+
+/* A target that flushes to a fast disk, or that hardly runs, may switch too often to follow for
+ * good. Nothing else would explain it, so it is followed now and then. Returns whether that is now.
+ */
 static bool is_on_trial(struct automatic_evidence *automatic, const struct signs *signs,
                         uint64_t now)
 {
-    if (signs->flushes && !switches_little(signs) && now >= automatic->next_trial_ns) {
+    const bool hardly_runs = signs->cpus < FEW_CPUS && !signs->busy_threads && !is_far_over(signs);
+    if ((signs->flushes || hardly_runs) && !switches_little(signs) &&
+        now >= automatic->next_trial_ns) {
         const double lengths = fixed_cost(signs) / (signs->overhead_limit / 2);
         automatic->trial_ends_ns = now + TRIAL_MS * NS_PER_MS;
         automatic->next_trial_ns = now + (uint64_t)(lengths * TRIAL_MS * NS_PER_MS);
@@ -117,14 +126,14 @@ static bool is_on_trial(struct automatic_evidence *automatic, const struct signs
 void automatic_decide(struct automatic_evidence *automatic, const struct signs *signs, uint64_t now)
 {
     const uint32_t before = automatic->showing;
-    const bool far_over = fixed_cost(signs) > FAR_OVER_LIMIT * signs->overhead_limit;
-    const uint64_t costly_linger_s = far_over || signs->flushes ? 0 : COSTLY_LINGER_S;
+    const uint64_t costly_linger_s = is_far_over(signs) || signs->flushes ? 0 : COSTLY_LINGER_S;
     const bool on_trial = is_on_trial(automatic, signs, now);
     automatic->showing = 0;
     follow_spawning(automatic, signs, now);
     for (const struct evidence_row *row = rows; row < rows + COUNT_OF(rows); row++) {
         const uint32_t bit = evidence_bit(row->kind) & automatic->allowed;
-        const bool affordable = on_trial || !row->affordable || row->affordable(signs);
+        const bool tried = on_trial && (signs->flushes || row->kind == EVIDENCE_WAITS);
+        const bool affordable = tried || !row->affordable || row->affordable(signs);
         const uint64_t linger_ns = (affordable ? LINGER_S : costly_linger_s) * NS_PER_S;
         if (affordable && row->sign(signs))
             automatic->showing |= bit;

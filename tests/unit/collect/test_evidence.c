@@ -64,6 +64,20 @@ static void a_target_that_flushes_fast_is_followed_now_and_then(void **state)
     assert_in_range(looks_on, 80, 100);
 }
 
+static void a_target_that_switches_much_is_followed_only_if_it_hardly_runs(void **state)
+{
+    (void)state;
+    struct signs signs = {
+        .cpus = 1.5, .waiting_threads = 8, .switches_per_s = 8e3, .overhead_limit = 0.05};
+    struct automatic_evidence automatic = {.allowed = UINT32_MAX};
+    assert_false(waits_after(&automatic, signs, 100));
+    assert_false(waits_after(&automatic, signs, 200));
+    signs.cpus = 0.2;
+    assert_false(waits_after(&automatic, signs, 300));
+    for (uint64_t ms = 400; ms < 5000; ms += 100)
+        assert_true(waits_after(&automatic, signs, ms));
+}
+
 static void put_file(const char *root, const char *name, const char *text)
 {
     char *path = xasprintf("%s/%s", root, name);
@@ -116,6 +130,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_target_that_flushes_fast_is_followed_now_and_then),
+        cmocka_unit_test(a_target_that_switches_much_is_followed_only_if_it_hardly_runs),
         cmocka_unit_test(evidence_follows_a_lasting_sign_within_the_budget),
         cmocka_unit_test(a_container_sees_only_its_part_of_a_hierarchy),
     };

@@ -156,6 +156,17 @@ static double shortfall_of(const struct inquiry *inquiry, const struct snapshot_
     return fmin(fmax(off_cpu / placed, 1), MOST_SHORTFALL);
 }
 
+/* A lock's own queue is often guarded by a mutex. To wait for that is not to have a turn. */
+static double percent_at_mutexes(const struct inquiry *inquiry,
+                                 const struct snapshot_thread *thread)
+{
+    double ns = 0;
+    vec_each (wait, &inquiry->judged->waits)
+        if (wait->thread == thread && wait->row.reason == REASON_FUTEX)
+            ns += wait->row.weight;
+    return percent_of_window(inquiry, ns);
+}
+
 void find_own_locks(const struct inquiry *inquiry, struct findings *findings)
 {
     const struct snapshot *snapshot = inquiry->snapshot;
@@ -177,11 +188,14 @@ void find_own_locks(const struct inquiry *inquiry, struct findings *findings)
     const struct snapshot_thread *first = NULL;
     size_t count = 0;
     double sum = 0;
+    double guarded = 0;
     for (size_t i = 0; i < snapshot->thread_count; i++) {
         if (waited[i] < LEAST_WAITING)
             continue;
         first = first ? first : &snapshot->threads[i];
-        sum += fmin(waited[i] * shortfall_of(inquiry, &snapshot->threads[i]), 100);
+        const double shortfall = shortfall_of(inquiry, &snapshot->threads[i]);
+        sum += fmin(waited[i] * shortfall, 100);
+        guarded += percent_at_mutexes(inquiry, &snapshot->threads[i]) * shortfall;
         if (count++ < MOST_THREADS_EXAMINED)
             activity_add_thread(&tally, inquiry, &snapshot->threads[i]);
     }
@@ -192,7 +206,7 @@ void find_own_locks(const struct inquiry *inquiry, struct findings *findings)
     struct finding *finding = findings_add(findings, NULL, sum / (double)count);
     phrase_waiters(&finding->text, snapshot, first, count);
     /* Behind one lock, just one of the threads is away at any moment. */
-    const double away = (double)count - sum / 100;
+    const double away = (double)count - (sum + guarded) / 100;
     const bool in_turn = count > 2 && away > 0.5 && away < 1 + (double)count / 8;
     buffer_add_text(&finding->text, in_turn ? " for one another" : " for a lock");
     phrase_place(&finding->text, " in ", place);

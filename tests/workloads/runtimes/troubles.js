@@ -4,18 +4,19 @@ const hasTime = () => process.cpuUsage(start).user < process.argv[3] * 1e6;
 
 // What survives a few collections is copied by each.
 function litter() {
-    const kept = new Array(200000);
+    const kept = new Array(50000);
     while (hasTime())
         for (let i = 0; i < kept.length; i++) kept[i] = { i, next: [i] };
 }
 
 function handler(turns) {
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 50);
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 200);
     if (turns) setImmediate(handler, turns - 1);
 }
 
 function search() {
-    while (hasTime()) /^(a+)+b/.test("a".repeat(20));
+    // An expression is interpreted at first, so it is given short texts until it is compiled.
+    for (let turn = 0; hasTime(); turn++) /^(a+)+b/.test("a".repeat(turn < 100 ? 2 : 20));
 }
 
 // Each closure is young, and dead or moved by the time that its sample is read.
@@ -33,8 +34,9 @@ function makeClosures() {
 
 const modes = {
     garbage: litter,
-    blocked: () => setImmediate(handler, process.argv[3] * 20),
+    blocked: () => setImmediate(handler, process.argv[3] * 5),
     regexp: search,
     closures: makeClosures,
 };
+if (process.argv[2] === "blocked") require("fs").writeSync(1, "ready\n");
 modes[process.argv[2]]();

@@ -141,7 +141,7 @@ static struct gate_value function_value(const struct snapshot *summary, enum gat
     const struct named_cost cost = find_cost(summary, figure, name);
     if (!(cost.totals.weight > 0))
         return missing("the run has no samples; measure for longer, or raise -F");
-    if (cost.inlined && !cost.row.samples)
+    if (cost.inlined && cost.row.samples == 0)
         return missing("it is inlined, so only its total is known");
     if (!cost.seen && cost.nameless > MOST_NAMELESS_SHARE * cost.totals.weight)
         return missing("it may be among the code that has no names; give that symbols");

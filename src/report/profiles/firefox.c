@@ -164,6 +164,8 @@ static void add_counter(struct buffer *out, const struct timeline_counter *count
     buffer_add_text(&label, name);
     if (event && *event->unit.name)
         buffer_printf(&label, " (%s)", event->unit.name);
+    if (event && event->from_samples)
+        buffer_add_text(&label, ", estimated from samples");
     if (event && event->user_only)
         buffer_add_text(&label, ", user only");
     if (event && event->figures[SPAN_TOTAL].status == STATUS_PARTIAL)

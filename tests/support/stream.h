@@ -27,7 +27,7 @@ uint32_t stream_thread(struct stream *stream, int32_t pid, int32_t tid, const ch
 uint32_t stream_object(struct stream *stream, enum data_kind kind, const char *name);
 /* Frames run from the outermost, as in "main;libc.so.6!write;[kernel]!vfs_write". The module is
  * /srv/app unless one is given, and a leading '~' marks an inlined frame. "f from a.c:7" gives a
- * file and a line. */
+ * file and a line, and a .py file makes it Python. */
 uint32_t stream_stack(struct stream *stream, const char *frames);
 uint32_t stream_function(struct stream *stream, const char *frame);
 

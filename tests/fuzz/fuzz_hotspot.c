@@ -3,7 +3,7 @@
 
 #include "symbols/dwarf/cursor.h"
 #include "symbols/runtimes/hotspot/hotspot.h"
-#include "tests/support/fake_jvm.h"
+#include "tests/support/jvm/fake_jvm.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -2,10 +2,10 @@
 #include "tests/support/stream_test.h"
 
 #include "base/buffer.h"
-#include "symbols/runtimes/hotspot/compressed_stream.h"
 #include "symbols/runtimes/hotspot/hotspot.h"
 #include "symbols/runtimes/hotspot/instructions.h"
-#include "tests/support/fake_jvm.h"
+#include "symbols/runtimes/hotspot/vm/compressed_stream.h"
+#include "tests/support/jvm/fake_jvm.h"
 
 enum {
     RETURN_SLOT = FAKE_JVM_FRAME_WORDS - 1,

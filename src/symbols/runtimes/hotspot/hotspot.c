@@ -2,7 +2,7 @@
 
 #include "base/os/clock.h"
 #include "symbols/runtimes/hotspot/java_frames.h"
-#include "symbols/runtimes/hotspot/monitors.h"
+#include "symbols/runtimes/hotspot/vm/monitors.h"
 
 enum {
     EPOCH_MS = 200,

@@ -75,7 +75,7 @@ static bool is_return_address(struct frame_reader *reader, uint64_t pc)
 }
 
 /* A guess at the caller's registers. */
-struct caller {
+struct caller_guess {
     uint64_t pc;
     uint64_t sp;
     uint64_t fp;
@@ -90,7 +90,8 @@ static bool returns_to_native(const struct frame_reader *reader, uint64_t pc)
 }
 
 /* Stacks grow down, and only an interrupted function can be without a frame. */
-static bool enter(const struct frame_state *state, struct caller guess, struct frame_state *caller)
+static bool enter(const struct frame_state *state, struct caller_guess guess,
+                  struct frame_state *caller)
 {
     if (guess.sp % 8 || guess.sp < sp_of(state) + !state->interrupted)
         return false;
@@ -104,29 +105,30 @@ static bool enter(const struct frame_state *state, struct caller guess, struct f
 }
 
 static bool enter_java(struct frame_reader *reader, const struct frame_state *state,
-                       struct caller guess, struct frame_state *caller)
+                       struct caller_guess guess, struct frame_state *caller)
 {
     return is_return_address(reader, abi_strip(guess.pc)) && enter(state, guess, caller);
 }
 
 /* The caller of a frame that ends with a link, just below `end`. */
-static struct caller caller_above(const struct frame_state *state, uint64_t end)
+static struct caller_guess caller_above(const struct frame_state *state, uint64_t end)
 {
-    return (struct caller){stack_word(state, end - 8), end, stack_word(state, end - LINK_SIZE)};
+    return (struct caller_guess){stack_word(state, end - 8), end,
+                                 stack_word(state, end - LINK_SIZE)};
 }
 
 /* The caller of a function that has `size` bytes of stack, and has saved no register in them. */
-static struct caller caller_unsaved(const struct frame_state *state, uint64_t size)
+static struct caller_guess caller_unsaved(const struct frame_state *state, uint64_t size)
 {
     const uint8_t link = state->abi->link_register;
     if (link != NO_REGISTER)
-        return (struct caller){register_of(state, link), sp_of(state) + size, fp_of(state)};
+        return (struct caller_guess){register_of(state, link), sp_of(state) + size, fp_of(state)};
     const uint64_t end = sp_of(state) + (size ? size : 8);
-    return (struct caller){stack_word(state, end - 8), end, fp_of(state)};
+    return (struct caller_guess){stack_word(state, end - 8), end, fp_of(state)};
 }
 
-static struct caller caller_by_extent(const struct frame_state *state, enum frame_extent extent,
-                                      uint64_t size)
+static struct caller_guess caller_by_extent(const struct frame_state *state,
+                                            enum frame_extent extent, uint64_t size)
 {
     if (extent == FRAME_NONE || extent == FRAME_RESERVED)
         return caller_unsaved(state, extent == FRAME_NONE ? 0 : size);
@@ -144,7 +146,7 @@ struct frame_shape {
 static bool leave_compiled(struct frame_reader *reader, const struct frame_state *state,
                            struct frame_shape shape, struct frame_state *caller)
 {
-    const struct caller usual = caller_by_extent(state, shape.extent, shape.size);
+    const struct caller_guess usual = caller_by_extent(state, shape.extent, shape.size);
     if (enter_java(reader, state, usual, caller))
         return true;
     /* A tail call, such as to the code that passes an exception on, has already left the frame.
@@ -161,7 +163,7 @@ static bool leave_by_search(struct frame_reader *reader, const struct frame_stat
     const struct site_reader *sites = &reader->sites;
     const uint64_t start = state->interrupted ? sp_of(state) : fp_of(state);
     for (uint64_t end = start + 8; end - start <= 8 * (uint64_t)STUB_PUSHES; end += 8) {
-        const struct caller guess = {abi_strip(stack_word(state, end - 8)), end, 0};
+        const struct caller_guess guess = {abi_strip(stack_word(state, end - 8)), end, 0};
         struct code_blob *blob = code_cache_find(sites->code, sites->vm, guess.pc, false);
         const struct code_site *site =
             blob && blob->kind == BLOB_METHOD ? site_at_address(sites, blob, guess.pc, true) : NULL;
@@ -175,7 +177,7 @@ static bool leave_by_search(struct frame_reader *reader, const struct frame_stat
 static bool leave_stub(struct frame_reader *reader, const struct frame_state *state,
                        struct frame_shape shape, struct frame_state *caller)
 {
-    struct caller guesses[3];
+    struct caller_guess guesses[3];
     size_t count = 0;
     if (shape.size || shape.extent != FRAME_WHOLE)
         guesses[count++] = caller_by_extent(state, shape.extent, shape.size);
@@ -258,12 +260,12 @@ static enum frame_result read_frameless(struct frame_reader *reader, struct runt
     const uint64_t sp = sp_of(state);
     const uint64_t fp = fp_of(state);
     if (entering && fp - sp < convention.bytecode_slot) {
-        struct caller guess = caller_above(state, fp + LINK_SIZE);
+        struct caller_guess guess = caller_above(state, fp + LINK_SIZE);
         guess.sp = fp > sp ? stack_word(state, fp - SENDER_SP_SLOT)
                            : register_of(state, convention.sender_sp);
         return enter_java(reader, state, guess, caller) ? FRAME_LEFT : FRAME_NAMED;
     }
-    struct caller guess = caller_unsaved(state, 0);
+    struct caller_guess guess = caller_unsaved(state, 0);
     guess.sp = register_of(state, entering ? convention.sender_sp : convention.exit_sender_sp);
     if (enter_java(reader, state, guess, caller))
         return FRAME_LEFT;
@@ -300,7 +302,7 @@ static enum frame_result read_interpreted(struct frame_reader *reader, struct ru
                    : FRAME_UNVERIFIED;
     add_function(stack, method_function(method, sites->vm, false),
                  method_line(method, bytecode - method->bytecodes), !stack->count);
-    struct caller guess = caller_above(state, fp + LINK_SIZE);
+    struct caller_guess guess = caller_above(state, fp + LINK_SIZE);
     guess.sp = stack_word(state, fp - SENDER_SP_SLOT);
     return guess.sp > fp && enter_java(reader, state, guess, caller) ? FRAME_LEFT : FRAME_NAMED;
 }

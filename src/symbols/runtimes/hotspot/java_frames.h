@@ -2,8 +2,8 @@
  * a compiled frame has a known size, and an interpreted one keeps its own pointer. */
 #pragma once
 
-#include "symbols/runtimes/hotspot/codelets.h"
 #include "symbols/runtimes/hotspot/scopes.h"
+#include "symbols/runtimes/hotspot/vm/codelets.h"
 
 struct frame_reader {
     struct site_reader sites;

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "symbols/runtimes/hotspot/compressed_stream.h"
+#include "symbols/runtimes/hotspot/vm/compressed_stream.h"
 
 enum {
     SCOPE_SIZE = 30, /* six numbers */

@@ -1,9 +1,9 @@
 /* What is known of one address in a blob: the methods that were inlined there, and its frame. */
 #pragma once
 
-#include "symbols/runtimes/hotspot/code_cache.h"
 #include "symbols/runtimes/hotspot/instructions.h"
-#include "symbols/runtimes/hotspot/methods.h"
+#include "symbols/runtimes/hotspot/vm/code_cache.h"
+#include "symbols/runtimes/hotspot/vm/methods.h"
 
 enum {
     SCOPES_MAX = 64

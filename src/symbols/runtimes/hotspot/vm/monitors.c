@@ -1,4 +1,4 @@
-#include "symbols/runtimes/hotspot/monitors.h"
+#include "symbols/runtimes/hotspot/vm/monitors.h"
 
 #include <sys/param.h>
 
@@ -39,7 +39,7 @@ static bool read_threads(struct java_threads *threads, const struct vm *vm)
     const uint64_t list = vm_read_static(vm, VM_THREAD_LIST, 8);
     const uint64_t length = vm_read_field(vm, list, VM_THREAD_LIST_LENGTH, 4);
     const size_t count = MIN(length, MAX_THREADS);
-    uint64_t addresses[MAX_THREADS];
+    uint64_t addresses[MAX_THREADS] = {0};
     if (remote_read(&vm->process->memory, vm_read_field(vm, list, VM_THREAD_LIST_THREADS, 8),
                     addresses, count * sizeof(*addresses)))
         for (size_t i = 0; i < count; i++)

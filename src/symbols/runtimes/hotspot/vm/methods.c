@@ -1,9 +1,9 @@
-#include "symbols/runtimes/hotspot/methods.h"
+#include "symbols/runtimes/hotspot/vm/methods.h"
 
 #include <sys/param.h>
 
 #include "base/buffer.h"
-#include "symbols/runtimes/hotspot/compressed_stream.h"
+#include "symbols/runtimes/hotspot/vm/compressed_stream.h"
 
 enum {
     SYMBOL_SIZE = 512, /* a longer name is cut */
@@ -87,7 +87,7 @@ static bool is_overloaded(const struct vm *vm, uint64_t address, const struct me
 {
     const uint64_t array = vm_read_field(vm, parts->klass, VM_KLASS_METHODS, 8);
     const uint32_t count = (uint32_t)remote_word(&vm->process->memory, array);
-    uint64_t methods[MAX_CLASS_METHODS];
+    uint64_t methods[MAX_CLASS_METHODS] = {0};
     if (count > MAX_CLASS_METHODS ||
         !remote_read(&vm->process->memory, array + 8, methods, count * sizeof(*methods)))
         return false;

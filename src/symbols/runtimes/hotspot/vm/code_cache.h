@@ -1,7 +1,7 @@
 /* From an address in the JVM's generated code to the blob that holds it. */
 #pragma once
 
-#include "symbols/runtimes/hotspot/vm_structs.h"
+#include "symbols/runtimes/hotspot/vm/vm_structs.h"
 
 enum {
     CODE_HEAPS_MAX = 8

@@ -1,4 +1,4 @@
-#include "symbols/runtimes/hotspot/code_cache.h"
+#include "symbols/runtimes/hotspot/vm/code_cache.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -91,7 +91,8 @@ static uint64_t identity_of(const struct vm *vm, const uint8_t *header, enum blo
 {
     const uint64_t parts[] = {
         vm_field(vm, header, VM_BLOB_NAME, 8), vm_field(vm, header, VM_BLOB_SIZE, 4),
-        kind == BLOB_METHOD ? vm_field(vm, header, VM_NMETHOD_COMPILE_ID, 4) : 0};
+        kind == BLOB_METHOD ? vm_field(vm, header, VM_NMETHOD_COMPILE_ID, 4) : 0,
+        kind == BLOB_METHOD ? vm_field(vm, header, VM_NMETHOD_PCS_OFFSET, 4) : 0};
     return hash_bytes(parts, sizeof(parts));
 }
 

@@ -1,4 +1,4 @@
-#include "symbols/runtimes/hotspot/codelets.h"
+#include "symbols/runtimes/hotspot/vm/codelets.h"
 
 #include <string.h>
 

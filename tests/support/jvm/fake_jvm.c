@@ -1,4 +1,4 @@
-#include "tests/support/fake_jvm.h"
+#include "tests/support/jvm/fake_jvm.h"
 
 #include <string.h>
 

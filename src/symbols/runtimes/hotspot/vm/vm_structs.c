@@ -1,4 +1,4 @@
-#include "symbols/runtimes/hotspot/vm_structs.h"
+#include "symbols/runtimes/hotspot/vm/vm_structs.h"
 
 #include <stdio.h>
 #include <string.h>

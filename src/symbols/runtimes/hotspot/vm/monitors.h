@@ -1,7 +1,7 @@
 /* Which monitor a Java thread waits to enter, and which thread holds it. */
 #pragma once
 
-#include "symbols/runtimes/hotspot/vm_structs.h"
+#include "symbols/runtimes/hotspot/vm/vm_structs.h"
 
 /* The JVM's Java threads, as last read. A zeroed one is empty. */
 struct java_threads {

@@ -1,7 +1,7 @@
 /* The parts of the interpreter in which a method's frame is not yet, or no longer, there. */
 #pragma once
 
-#include "symbols/runtimes/hotspot/code_cache.h"
+#include "symbols/runtimes/hotspot/vm/code_cache.h"
 
 enum codelet_kind {
     CODELET_BODY,

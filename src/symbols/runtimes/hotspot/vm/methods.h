@@ -1,7 +1,7 @@
 /* From a Method in the JVM's memory to its name, its file and its lines. */
 #pragma once
 
-#include "symbols/runtimes/hotspot/vm_structs.h"
+#include "symbols/runtimes/hotspot/vm/vm_structs.h"
 
 struct java_method {
     uint64_t bytecodes;     /* their address */

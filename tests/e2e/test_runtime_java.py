@@ -98,7 +98,8 @@ def test_a_wait_has_its_java_frames(perftop, spawn, bakery):
     pid = running(spawn, bakery("sleep", 0))
     summary = perftop.json("--summary", "--off-cpu", "--duration", 1, "-p", pid).summary
     assert any("Bakery.rest" in str(wait) for wait in summary["waits"]), summary["waits"]
-    blamed = str(summary["reading"])
+    blamed = str(summary["findings"])
+    assert "Bakery.rest (Thread.sleep)" in blamed
     assert not re.search("Compiler|GC Thread|Finalizer|Reference|Cleaner|VM |G1 |Service", blamed)
 
 

@@ -56,6 +56,29 @@ double evidence_activity(const struct snapshot *snapshot, enum window window,
            fmax(percent_off_cpu(snapshot, span, thread, THREAD_RUNQUEUE_NS), 0);
 }
 
+static bool is_in_program(const struct wait_site *site)
+{
+    return site->frame_count && site->frames[0]->origin == ORIGIN_PROGRAM;
+}
+
+/* A runtime always has threads of its own, which neither work much nor wait in the program. */
+static bool sleeps_alone_in_runtime(const struct judged_waits *judged,
+                                    const struct thread_wait *wait)
+{
+    const struct snapshot *snapshot = judged->snapshot;
+    if (!wait->site->call_is_word || !strstr(wait->site->call, "sleep") ||
+        !is_in_program(wait->site))
+        return false;
+    vec_each (other, &judged->waits)
+        if (other->thread != wait->thread && is_in_program(other->site))
+            return false;
+    double activity = 0;
+    for (size_t i = 0; i < snapshot->thread_count; i++)
+        if (&snapshot->threads[i] != wait->thread)
+            activity += evidence_activity(snapshot, judged->window, &snapshot->threads[i]);
+    return activity < LEAST_TARGET_ACTIVITY / 2.0;
+}
+
 /* A main thread that only waits for the end does not count. */
 static bool is_alone(const struct judged_waits *judged, const struct thread_wait *wait)
 {
@@ -78,7 +101,8 @@ static bool is_habit(const struct judged_waits *judged, enum span span,
     const double count = snapshot->waits_estimated
                              ? count_of(snapshot, span, wait->thread, KNOWN_CONTEXT_SWITCHES)
                              : wait->row.samples;
-    return count >= LEAST_SAMPLES && wait->row.reason != REASON_POLL && is_alone(judged, wait);
+    return count >= LEAST_SAMPLES && wait->row.reason != REASON_POLL &&
+           (is_alone(judged, wait) || sleeps_alone_in_runtime(judged, wait));
 }
 
 static void gather_waits(struct subject_figures *evidence, const struct snapshot *snapshot,

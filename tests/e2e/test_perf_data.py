@@ -52,6 +52,7 @@ def check_modules(perftop, spawn, path):
     return result.summary
 
 
+@compares_only
 @pytest.mark.no_perf_events
 @pytest.mark.parametrize("name", PHYSICAL_FILES)
 def test_files_from_physical_machines(perftop, spawn, name):
@@ -91,7 +92,8 @@ def test_the_top_ten_and_their_callers(perftop, spawn, record, workload, method,
     assert all(expected[row["name"]][0] == row["samples"] for row in summary["symbols"])
 
     ours, skipped = Counter(), Counter()
-    for stack, period in Stacks(perftop.run("perf.data", "--format", "folded").stdout).weights.items():
+    stacks = Stacks(perftop.run("perf.data", "--format", "folded").stdout)
+    for stack, period in stacks.weights.items():
         *_, caller, function = ["", *stack.split(";")]
         (skipped if caller == "[truncated]" else ours)[function, caller] += period // 200_000
     theirs = callers_by_perf(spawn)
@@ -130,7 +132,8 @@ def test_a_pipe_has_no_build_ids_so_a_rewritten_binary_is_not_used(perftop, reco
     stream = record("-e", "cpu-clock:u", "./app", "split", 100, output="-").raw
     (workdir / "stream").write_bytes(stream)
     summary = perftop.json("--replay", "-", input=stream).summary
-    assert summary["symbols"][0]["name"] == "leaf" and "of its user time" in summary["reading"]["text"]
+    assert summary["symbols"][0]["name"] == "leaf"
+    assert "of its user time" in summary["reading"]["text"]
     written = (workdir / "stream").stat().st_mtime_ns
     os.utime(workdir / "app", ns=(written + 1, written + 1))
     assert perftop.json("stream").summary["symbols"][0]["name"].startswith("app+0x")

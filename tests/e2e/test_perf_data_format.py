@@ -16,7 +16,8 @@ from harness import perf_data as pd, schema
 from harness.perf_data import SECOND, Event, PerfData, words
 from harness.symbols import Stacks, symbols_of, tool, x86_only
 
-pytestmark = [pytest.mark.no_perf_events]
+pytestmark = [pytest.mark.no_perf_events,
+              pytest.mark.no_sanitizer("the fuzzer and test_perf_data.py run the same code")]
 BASE = 0x7f00_0000_0000
 TEXT = 0xffff_ffff_8100_0000
 

@@ -78,6 +78,11 @@ uint64_t inlines_size(const struct inlines *inlines)
     return inlines ? inlines->size : 0;
 }
 
+void inlines_await(struct inlines *inlines)
+{
+    inlines->loading = inlines->loading && pthread_join(inlines->loader, NULL) != 0;
+}
+
 bool inlines_are_ready(struct inlines *inlines)
 {
     inlines->loading = inlines->loading && pthread_tryjoin_np(inlines->loader, NULL) != 0;

@@ -25,6 +25,7 @@ struct inlines *inlines_open(const struct dwarf_origin *origin, uint64_t in_use)
 void inlines_free(struct inlines *inlines);
 uint64_t inlines_size(const struct inlines *inlines);
 
+void inlines_await(struct inlines *inlines);
 bool inlines_are_ready(struct inlines *inlines);
 /* The rest need it to be ready. This fills `found`, outermost first, and returns their number. */
 size_t inlines_at(struct inlines *inlines, uint64_t address,

@@ -23,6 +23,9 @@ struct inlines *definitions_load(struct locator *locator, struct module_info *mo
                                             module->public.path, &module->fs};
         module->inlines = inlines_open(&origin, dwarf_in_use(locator));
     }
+    /* A file can wait, and must give the same stacks each time that it is opened. */
+    if (locator->processes.files.recorded)
+        inlines_await(module->inlines);
     return inlines_are_ready(module->inlines) ? module->inlines : NULL;
 }
 

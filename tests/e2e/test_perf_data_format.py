@@ -69,6 +69,14 @@ def test_totals_are_estimates_and_the_rest_is_unavailable(load):
     assert [cpu["counts"]["cycles"] for cpu in summary["cpus"]] == [50_000, 50_000]
 
 
+def test_without_cpu_time_threads_rank_by_the_leading_event(load, perftop):
+    data = hundred_samples()
+    data.comm("busier", pid=5000)
+    data.sample(BASE, time=2 * SECOND, period=200_000, pid=5000)
+    load(data)
+    assert re.search(r"5000 +busier.*\n +4242 +app", perftop.run("in.data", "--summary").stdout)
+
+
 @pytest.mark.parametrize("piece, newer", [(0, False), (37, False), (1001, True)])
 @pytest.mark.parametrize("form", [PerfData.as_file, PerfData.as_pipe])
 def test_every_form_can_be_piped_in(perftop, form, piece, newer):

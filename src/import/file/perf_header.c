@@ -82,10 +82,10 @@ static void take_text(struct header_bytes *bytes, char **text)
     set_text(text, take_part(bytes, take_number(bytes, sizeof(uint32_t))));
 }
 
-static struct perf_file_event *event_with_id(const struct perf_header *header, uint64_t id)
+/* Takes an id, and gives its event's index plus 1; or 0. */
+static uint64_t take_event_number(const struct perf_header *header, struct header_bytes *bytes)
 {
-    const uint64_t number = map_get(&header->events_by_id, id);
-    return number ? &header->events.items[number - 1] : NULL;
+    return map_get(&header->events_by_id, take_number(bytes, sizeof(uint64_t)));
 }
 
 static void add_event(struct perf_header *header, struct header_bytes attr, struct header_bytes ids)
@@ -147,8 +147,8 @@ static void take_event_names(struct perf_header *header, struct header_bytes *by
         const uint64_t id_count = take_number(bytes, sizeof(uint32_t));
         const struct header_bytes name = take_part(bytes, take_number(bytes, sizeof(uint32_t)));
         struct header_bytes ids = take_part(bytes, id_count * sizeof(uint64_t));
-        struct perf_file_event *event = event_with_id(header, take_number(&ids, sizeof(uint64_t)));
-        set_text(event ? &event->name : &header->events.items[i].name, name);
+        const uint64_t number = take_event_number(header, &ids);
+        set_text(&header->events.items[number ? number - 1 : i].name, name);
     }
 }
 
@@ -219,9 +219,9 @@ void perf_header_take(struct perf_header *header, const struct perf_event_header
         header->system_wide = (int32_t)take_number(&body, sizeof(uint64_t)) == -1;
     } else if (record->type == OWN_EVENT_UPDATE) {
         const uint64_t kind = take_number(&body, sizeof(uint64_t));
-        struct perf_file_event *event = event_with_id(header, take_number(&body, sizeof(uint64_t)));
-        if (event && kind == UPDATE_NAME)
-            set_text(&event->name, body);
+        const uint64_t number = take_event_number(header, &body);
+        if (number && kind == UPDATE_NAME)
+            set_text(&header->events.items[number - 1].name, body);
     }
 }
 

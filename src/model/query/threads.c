@@ -148,8 +148,8 @@ static int compare_busiest(const void *left, const void *right)
 {
     const struct thread_row *a = left;
     const struct thread_row *b = right;
-    const double a_ns = isnan(a->cpu_ns) ? -1 : a->cpu_ns;
-    const double b_ns = isnan(b->cpu_ns) ? -1 : b->cpu_ns;
+    const double a_ns = isnan(a->activity) ? -1 : a->activity;
+    const double b_ns = isnan(b->activity) ? -1 : b->activity;
     if (a_ns == b_ns && (!a->thread || !b->thread))
         return a->runs != b->runs ? COMPARE(b->runs, a->runs) : strcmp(a->name, b->name);
     return a_ns != b_ns ? COMPARE(b_ns, a_ns) : COMPARE(a->thread->id, b->thread->id);
@@ -183,6 +183,9 @@ struct thread_table threads_of(const struct snapshot *snapshot, enum span span,
 
     for (struct thread_row *row = table.rows; row < table.rows + table.count; row++) {
         row->cpu_ns = cpu_ns_of(snapshot, row->counts);
+        row->activity = isnan(row->cpu_ns) && snapshot->leading && snapshot->leading->from_samples
+                            ? row->counts[snapshot->leading - snapshot->events]
+                            : row->cpu_ns;
         row->idle = row->cpu_ns == 0 && !row->partial;
     }
     qsort(table.rows, table.count, sizeof(*table.rows), compare_busiest);

@@ -38,6 +38,7 @@ struct thread_row {
     bool partial;         /* some runs have no rows, so the counts are lower bounds */
     const double *counts; /* one for each of the snapshot's events */
     double cpu_ns;
+    double activity; /* what rows are ranked by: that, or else a file's leading event */
     double values[THREAD_VALUE_COUNT];
     const struct snapshot_thread *thread; /* of a process: its main or first thread; or NULL */
 };

@@ -52,6 +52,7 @@ static const struct wait_sign *sign_of(const struct function *function)
 static void read_signs(struct wait_site *site, const struct function *const *frames, size_t depth)
 {
     bool hinted = false; /* a name such as take_lock, which counts if nothing else does */
+    const struct wait_sign *callee = NULL;
     while (depth--) {
         const struct function *function = frames[depth];
         const struct wait_sign *sign = sign_of(function);
@@ -60,6 +61,11 @@ static void read_signs(struct wait_site *site, const struct function *const *fra
             site->in_script |= names_occur_in(runtimes[i]->script_parts, function->name);
         hinted |= !function->module->kernel && function->language != LANGUAGE_PYTHON &&
                   (strstr(function->name, "_lock") || strstr(function->name, "Lock"));
+        /* Python's queues and conditions take their locks from within its library. */
+        if (callee && callee->nature == NATURE_LOCK_OR_WORK &&
+            function->language == LANGUAGE_PYTHON && function->origin == ORIGIN_PROGRAM)
+            site->nature = NATURE_LOCK;
+        callee = sign;
         /* To take the mutex again on leaving a condition's wait is still to wait for a lock. */
         if (!sign || site->for_gil || (site->nature == NATURE_LOCK && sign->nature == NATURE_WORK && !sign->word))
             continue;

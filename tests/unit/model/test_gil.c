@@ -46,12 +46,19 @@ static void join_is_no_lock_though_it_may_wait_for_the_gil(void **state)
     assert_true(wait_site_of(snapshot, resumes).for_gil);
 }
 
+static void a_lock_that_the_program_takes_itself_is_one(void **state)
+{
+    const uint32_t locks = stream_stack(*state, "save from /srv/a.py:5;" FOR_LOCK);
+    assert_int_equal(wait_site_of(stream_tick(*state), locks).nature, NATURE_LOCK);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         STREAM_TEST(the_thread_that_runs_python_code_holds_the_gil),
         STREAM_TEST(a_thread_in_native_code_is_not_said_to_hold_it),
         STREAM_TEST(join_is_no_lock_though_it_may_wait_for_the_gil),
+        STREAM_TEST(a_lock_that_the_program_takes_itself_is_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

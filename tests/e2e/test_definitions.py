@@ -44,9 +44,11 @@ def test_without_dwarf_a_static_function_still_has_its_file(perftop, workload):
 
 
 def test_every_format_tells_namesakes_apart(perftop, recording):
-    for name in ("text", "folded", "csv"):
+    for name in ("text", "folded", "svg", "csv"):
         text = perftop.run("--replay", recording, "--summary", "--format", name).stdout
         assert all(label in text for label in LABELS), name
+    diff = perftop.run("--diff", recording, recording).stdout
+    assert all(label in diff for label in LABELS)
     rows = csv.DictReader(io.StringIO(text))
     figures = {row["measure"]: row["value"] for row in rows if row["name"] == LABELS[1]}
     assert figures[f"line.{SECOND}"] == str(line_of(SECOND, "void helper"))

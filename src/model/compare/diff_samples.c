@@ -3,6 +3,7 @@
 #include "base/os/clock.h"
 #include "model/compare/diff_match.h"
 #include "model/diagnose/wait_ranking.h"
+#include "model/query/function_names.h"
 #include "model/storage/sample_scan.h"
 
 /* A change must also be this share of the whole, or rare places would often look significant. */
@@ -111,7 +112,7 @@ static void add_symbol(struct diff_rows *rows, const struct comparison *comparis
     const struct symbol_row *either = pair[1] ? pair[1] : pair[0];
     struct diff_row *row = &rows->rows[rows->count++];
     *row = diff_cost(comparison, totals, pair);
-    row->name = either->function->name;
+    row->name = function_label(comparison->sides[pair[1] != NULL], either->function);
     row->module = either->module->path;
     row->scant = is_scant(comparison->sides[0], pair[0]) && is_scant(comparison->sides[1], pair[1]);
     row->function = pair[1] ? pair[1]->function->id : 0;

@@ -48,8 +48,9 @@ void definitions_find(struct locator *locator, struct function_info *function)
         return;
     struct function_source source =
         go_table_source_at(binary_go_table(module->binary), known->start);
-    struct inlines *dwarf =
-        !source.file && is_dwarf_cheap(locator, module) ? definitions_load(locator, module) : NULL;
+    struct inlines *dwarf = !source.language && is_dwarf_cheap(locator, module)
+                                ? definitions_load(locator, module)
+                                : NULL;
     if (dwarf)
         source = inlines_source_at(dwarf, known->start);
     if (!source.file && !source.language)

@@ -20,7 +20,7 @@ enum {
 };
 
 /* The 32-bit fields of runtime._func that follow its address. Older formats end sooner. */
-enum record_field {
+enum go_field {
     FIELD_NAME,
     FIELD_FRAME_SIZES = 3,
     FIELD_FILES,
@@ -251,7 +251,7 @@ static bool find_function(const struct go_table *table, uint64_t address, struct
 /* A list holds pairs: a change of the value, and the length of the code that has the new value.
  * The result is -1 if the list does not reach the address. */
 static int32_t value_at(const struct go_table *table, const struct go_function *function,
-                        enum record_field list, uint64_t address)
+                        enum go_field list, uint64_t address)
 {
     const uint64_t distance = address - function->start;
     const struct file_range rest = file_range_from(table->values, function->fields[list]);

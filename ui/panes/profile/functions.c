@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "base/text/text.h"
+#include "model/query/function_names.h"
 #include "ui/views/pane.h"
 #include "ui/widgets/draw.h"
 #include "ui/widgets/value_marks.h"
@@ -76,7 +77,8 @@ static void load_vanished(struct functions *functions, const struct diff *diff,
                                                                                        &query);
     for (size_t i = 0; i < before.count; i++) {
         const struct symbol_row *row = &before.rows[i];
-        const char *name = row->function ? row->function->name : row->module->path;
+        const char *name =
+            row->function ? function_label(diff->before, row->function) : row->module->path;
         void *change = map_get_pointer(&gone, name_key(name, row->module->path));
         if (!change || map_get_pointer(&functions->changes, row_id(row)))
             continue;

@@ -141,7 +141,8 @@ static uint64_t position(uint32_t offset, uint64_t inlining)
 }
 
 /* Two entries: one at the start, and one from `offset` on. */
-static uint64_t add_positions(struct fake_v8 *fake, uint64_t first, uint64_t offset, uint64_t second)
+static uint64_t add_positions(struct fake_v8 *fake, uint64_t first, uint64_t offset,
+                              uint64_t second)
 {
     uint64_t numbers[] = {0, first << 1, (offset + 1) << 1, (second - first) << 1};
     uint8_t bytes[64];

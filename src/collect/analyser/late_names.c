@@ -84,7 +84,7 @@ void late_names_note(struct late_names *late, const struct late_sample *sample)
     const size_t unnamed_count = symbolizer_unnamed(late->emitted->symbolizer, &unnamed);
     if (!unnamed_count)
         return;
-    uint64_t path[STACK_MAX_FRAMES];
+    uint64_t path[STACK_MAX_FRAMES] = {0};
     size_t used = 0;
     for (size_t i = 0; i < sample->count; i++) {
         const bool matches = used < unnamed_count && unnamed[used].function == sample->frames[i];
@@ -97,9 +97,8 @@ void late_names_note(struct late_names *late, const struct late_sample *sample)
     for (size_t at = 0; at < place->paths.count; at += place->count)
         if (memcmp(place->paths.items + at, path, place->count * sizeof(*path)) == 0)
             return;
-    place->has_more_paths |=
-        place->paths.count >= PATHS_MOST * place->count ||
-        (place->paths.count && late->addresses >= LATE_ADDRESSES_MOST);
+    place->has_more_paths |= place->paths.count >= PATHS_MOST * place->count ||
+                             (place->paths.count && late->addresses >= LATE_ADDRESSES_MOST);
     for (size_t i = 0; !place->has_more_paths && i < place->count; i++, late->addresses++)
         vec_push(&place->paths, path[i]);
 }

@@ -23,9 +23,11 @@ static bool is_earned(const struct names_advice *advice, uint64_t samples)
     return samples >= ADVICE_SAMPLES && samples * 100 >= advice->samples * ADVICE_PERCENT;
 }
 
-static const struct interpreter *interpreter_of(const struct symbolizer *symbolizer, uint64_t module)
+static const struct interpreter *interpreter_of(const struct symbolizer *symbolizer,
+                                                uint64_t module)
 {
-    return interpreter_of_file(text_base_name(symbolizer_module(symbolizer, (uint32_t)module)->path));
+    return interpreter_of_file(
+        text_base_name(symbolizer_module(symbolizer, (uint32_t)module)->path));
 }
 
 static void advise_on_scripts(const struct names_advice *advice,
@@ -54,7 +56,8 @@ static void advise_on_symbols(struct names_advice *advice, struct symbolizer *sy
     const uint32_t module = symbolizer_is_reading_map(symbolizer) ? 0 : (uint32_t)worst.key;
     if (module == advice->advised)
         return;
-    char *text = module ? symbolizer_advice(symbolizer, symbolizer_module(symbolizer, module)) : NULL;
+    char *text =
+        module ? symbolizer_advice(symbolizer, symbolizer_module(symbolizer, module)) : NULL;
     notices_set(notices, "names", text);
     free(text);
     advice->advised = module;

@@ -24,7 +24,8 @@ static int tear_down(void **state)
 
 static struct runtime_stack interpret(struct fake_v8 *fake, uint64_t closure, uint64_t bytecode)
 {
-    return fake_v8_name(fake, (struct fake_v8_frame){FAKE_V8_INTERPRETER, false, closure, bytecode, 8});
+    return fake_v8_name(fake,
+                        (struct fake_v8_frame){FAKE_V8_INTERPRETER, false, closure, bytecode, 8});
 }
 
 static void is_only(struct runtime_stack stack, const char *name)

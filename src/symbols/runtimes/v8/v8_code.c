@@ -142,7 +142,8 @@ const struct v8_body *v8_code_of_bytecode(struct v8_code *code, uint64_t bytecod
     if (array.type != V8_BYTECODE)
         return NULL;
     const struct v8_body *outdated = map_get_pointer(&code->functions, bytecode);
-    const uint64_t candidates[] = {shared_of(code, closure, false), outdated ? outdated->shared : 0};
+    const uint64_t candidates[] = {shared_of(code, closure, false),
+                                   outdated ? outdated->shared : 0};
     for (size_t i = 0; i < COUNT_OF(candidates); i++) {
         const struct v8_object shared = v8_read(heap, candidates[i]);
         if (v8_bytecode_belongs_to(heap, bytecode, &shared))
@@ -286,7 +287,8 @@ static void insert(struct v8_code *code, struct v8_body *body)
     size_t first = after;
     while (first && entries[first - 1].start + entries[first - 1].body->size > body->start)
         body_free(code, entries[--first].body);
-    memmove(entries + first + 1, entries + after, (code->compiled.count - after) * sizeof(*entries));
+    memmove(entries + first + 1, entries + after,
+            (code->compiled.count - after) * sizeof(*entries));
     entries[first] = (struct v8_code_entry){body->start, body};
     code->compiled.count += 1 - (after - first);
 }

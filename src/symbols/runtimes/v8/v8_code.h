@@ -28,8 +28,8 @@ struct v8_inlining {
 
 struct v8_body {
     enum v8_body_kind kind;
-    uint64_t start; /* of the machine code */
-    uint64_t size;  /* of that, or of the bytecode */
+    uint64_t start;    /* of the machine code */
+    uint64_t size;     /* of that, or of the bytecode */
     uint64_t shared;   /* the SharedFunctionInfo, or 0 while `function` is not known */
     uint64_t bytecode; /* that baseline code was made from */
     struct v8_function function;
@@ -53,7 +53,7 @@ struct v8_code {
     struct v8_scripts scripts;
     VEC(struct v8_code_entry) compiled; /* sorted and disjoint */
     struct map functions;               /* by bytecode, or by SharedFunctionInfo */
-    struct map barren; /* a block of addresses, to the last in it that no code object precedes */
+    struct map barren;   /* a block of addresses, to the last in it that no code object precedes */
     struct map searched; /* the bytecode whose function was searched for in this interval */
     size_t bytes;
     uint64_t now_ns;

@@ -81,8 +81,8 @@ static bool find_line_ends(struct v8_heap *heap, const struct v8_object *source,
     uint16_t *chunk = xreallocarray(NULL, SOURCE_CHUNK, sizeof(*chunk));
     for (uint32_t from = 0; whole && from < length; from += SOURCE_CHUNK) {
         const uint32_t count = MIN(length - from, (uint32_t)SOURCE_CHUNK);
-        whole = script->line_ends.count < MAX_LINES &&
-                v8_string_copy(heap, source, from, count, chunk);
+        whole =
+            script->line_ends.count < MAX_LINES && v8_string_copy(heap, source, from, count, chunk);
         for (uint32_t i = 0; whole && i < count; i++)
             if (chunk[i] == '\n')
                 vec_push(&script->line_ends, from + i);
@@ -131,7 +131,7 @@ static struct v8_script *script_read(struct v8_heap *heap, const struct v8_objec
 }
 
 static const struct v8_script *intern_script(struct v8_heap *heap, struct v8_scripts *scripts,
-                                         const struct v8_object *object)
+                                             const struct v8_object *object)
 {
     const struct v8_object source = v8_read(heap, object->words[SCRIPT_SOURCE]);
     /* Each worker numbers its scripts from 1, and addresses are reused. */
@@ -219,8 +219,8 @@ static bool read_built_in(struct v8_heap *heap, const struct v8_object *shared,
     const bool read = !string.type || v8_string_text(heap, &string, &name);
     if (read && name.size) {
         buffer_add_text(&name, " (built-in)");
-        out->code = runtime_intern(heap->process, &(struct runtime_function){
-                                                      .name = name.bytes, .module = own_module});
+        out->code = runtime_intern(
+            heap->process, &(struct runtime_function){.name = name.bytes, .module = own_module});
     }
     buffer_free(&name);
     return read;

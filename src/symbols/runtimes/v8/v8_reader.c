@@ -234,7 +234,8 @@ static enum v8_exit exit_of_compiled(struct v8_walker *walker, const struct v8_b
     const uint64_t caller = frameless_return(frame->state, &exit);
     if (frame->state->abi->link_register != NO_REGISTER)
         return frame->pc - body->start < EDGE_BYTES / 2 ? exit : EXIT_BY_FRAME_POINTER;
-    const bool is_code = map_get(&walker->returns, caller) || v8_code_known_at(&walker->code, caller);
+    const bool is_code =
+        map_get(&walker->returns, caller) || v8_code_known_at(&walker->code, caller);
     return is_code && is_outside_frame(walker, body, frame->pc) ? exit : EXIT_BY_FRAME_POINTER;
 }
 

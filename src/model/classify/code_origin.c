@@ -9,7 +9,7 @@ static const char *const *const generated_code = NAMES("[jit", "[java]");
 /* Standard libraries that are compiled into the program: C++'s, Rust's, and Go's way to the kernel.
  */
 static const char *const *const system_scopes =
-    NAMES("std::", "absl::", "__gthread_",
+    NAMES("std::", "absl::", "AbslInternal", "__gthread_",
           "__gnu_cxx::", "core::", "<std::", "<&std::", "<core::", "syscall.",
           "runtime/internal/syscall.", "internal/runtime/syscall", "internal/poll.", "os.(*File).",
           "net.(*conn).", "[");

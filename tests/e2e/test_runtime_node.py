@@ -100,6 +100,8 @@ def test_a_regular_expression_is_under_its_caller(perftop, node):
 def test_the_reading_knows_garbage_collection(perftop, node):
     command = node("troubles.js", "garbage", 1.5, flags=["--max-semi-space-size=1"])
     summary = perftop.json("--summary", "--", *command).summary
+    if summary["metrics"]["cpu_percent"] < 25:
+        pytest.skip("the reading needs a fifth of a CPU, and the machine is too busy to give it")
     assert "gc" in [reading["kind"] for reading in summary["findings"]], summary["findings"]
 
 

@@ -33,7 +33,7 @@ static void *load(void *context)
     return NULL;
 }
 
-struct inlines *inlines_open(const struct dwarf_origin *origin, uint64_t in_use)
+struct inlines *inlines_open(const struct dwarf_origin *origin, uint64_t in_use, bool may_wait)
 {
     struct inlines *inlines = xcalloc(1, sizeof(*inlines));
     const uint64_t size = origin->image ? dwarf_copy_size(origin->image, DWARF_FOR_FUNCTIONS) : 0;
@@ -45,7 +45,7 @@ struct inlines *inlines_open(const struct dwarf_origin *origin, uint64_t in_use)
                                 .fs = *origin->fs,
                                 .path = xstrdup(origin->path)};
     const struct timespec deadline =
-        clock_timespec(clock_read(CLOCK_REALTIME) + PATIENCE_MS * NS_PER_MS);
+        clock_timespec(clock_read(CLOCK_REALTIME) + (may_wait ? PATIENCE_MS * NS_PER_MS : 0));
     inlines->loading =
         inlines->image &&
         thread_start(&inlines->loader, "perftop-dwarf", load, inlines, &(struct error){0}) &&

@@ -20,7 +20,7 @@ struct inlines;
 
 /* `origin` need not outlive the call. `in_use` is the size of all others; a module that would pass
  * the limit has no inlined frames. */
-struct inlines *inlines_open(const struct dwarf_origin *origin, uint64_t in_use);
+struct inlines *inlines_open(const struct dwarf_origin *origin, uint64_t in_use, bool may_wait);
 /* These two accept NULL. */
 void inlines_free(struct inlines *inlines);
 uint64_t inlines_size(const struct inlines *inlines);

@@ -21,7 +21,7 @@ struct inlines *definitions_load(struct locator *locator, struct module_info *mo
         const struct dwarf_origin origin = {binary_dwarf_image(module->binary),
                                             binary_shared_image(module->binary),
                                             module->public.path, &module->fs};
-        module->inlines = inlines_open(&origin, dwarf_in_use(locator));
+        module->inlines = inlines_open(&origin, dwarf_in_use(locator), !locator->in_a_hurry);
     }
     /* A file can wait, and must give the same stacks each time that it is opened. */
     if (locator->processes.files.recorded)

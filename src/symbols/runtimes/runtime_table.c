@@ -175,6 +175,7 @@ static void find_runtime(struct examined_process *examined, const struct process
         runtime->process.file = file_of(table, where.module);
         runtime->process.bias = start - where.address;
         runtime->reader = runtime->process.file->reader;
+        table->locator->in_a_hurry |= runtime->reader != NULL;
     }
 }
 

@@ -339,23 +339,31 @@ static enum step_result step_out(struct stack_walk *walk, struct frame_state *st
     return step == STEP_FAILED ? step_by_prologue(walk, state, frame) : step;
 }
 
-/* Whether unwinding from here gets to the start of the stack, or at least a good way. */
-static bool leads_to_root(const struct stack_walk *walk, struct frame_state state)
+/* Moves a guess up to the runtime's own code. Returns whether unwinding goes on from there to the
+ * start of the stack, or at least a good way. */
+static bool leads_to_runtime(const struct stack_walk *walk, struct frame_state *guess)
 {
-    for (size_t steps = 0;; steps++) {
+    struct frame_state state = *guess;
+    size_t inside = 0;
+    for (size_t steps = 0; steps < STACK_MAX_FRAMES; steps++) {
         const struct user_frame frame = look_up(walk, frame_state_pc(&state), true);
         if (!frame.info || !frame.info->rule || !frame.info->follows_call)
             return false;
-        if (frame.info->is_outermost || frame.info->is_startup || steps == CONVINCING_STEPS)
-            return true;
+        if (!inside)
+            *guess = state;
+        inside += inside || frame.where.module == walk->runtime->process.file->module;
+        if (frame.info->is_outermost || frame.info->is_startup || inside == CONVINCING_STEPS)
+            return inside > 0;
         if (frame_step_by_rule(&state, frame.info->rule) != STEP_DONE &&
             step_by_prologue(walk, &state, frame) != STEP_DONE)
             return false;
     }
+    return false;
 }
 
 /* Hand-written code in an extension often cannot be unwound, which would lose all of the program's
- * own functions. So the stack is searched for the return address into the interpreter. */
+ * own functions. So the stack is searched for a return address that leads to the interpreter. The
+ * frames on the way may be stale and are left out, but they give back its registers. */
 static bool resume_past_gap(struct stack_walk *walk, struct frame_state *state)
 {
     if (!walk->runtime || !walk->runtime->reader->resumes_past_gaps)
@@ -366,16 +374,12 @@ static bool resume_past_gap(struct stack_walk *walk, struct frame_state *state)
     for (uint64_t at = state->registers[abi->stack_pointer];
          abi->link_register == NO_REGISTER && frame_state_read(state, at, &word);
          at += abi->word_size) {
-        const struct region *region = address_space_find(walk->process->space, word);
-        if (!region || !region->executable || !region->file ||
-            region->file->module != walk->runtime->process.file->module)
-            continue;
         struct frame_state guess = *state;
         guess.known = 0;
         guess.interrupted = false;
         frame_state_set(&guess, abi->pc, word);
         frame_state_set(&guess, abi->stack_pointer, at + abi->word_size);
-        if (!leads_to_root(walk, guess))
+        if (!leads_to_runtime(walk, &guess))
             continue;
         runtime_add(&walk->stack, &registry_truncated(&walk->locator->registry)->public);
         *state = guess;

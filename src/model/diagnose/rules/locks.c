@@ -146,11 +146,11 @@ static double shortfall_of(const struct inquiry *inquiry, const struct snapshot_
     const struct snapshot *snapshot = inquiry->snapshot;
     if (!snapshot->waits_thinned)
         return 1;
+    const double off_cpu_ns = thread->values[THREAD_BLOCKED_NS][inquiry->span] +
+                              thread->values[THREAD_RUNQUEUE_NS][inquiry->span];
     double placed = 0;
     vec_each (wait, &inquiry->judged->waits)
         placed += wait->thread == thread ? percent_of_window(inquiry, wait->row.weight) : 0;
-    const double off_cpu_ns = thread->values[THREAD_BLOCKED_NS][inquiry->span] +
-                              thread->values[THREAD_RUNQUEUE_NS][inquiry->span];
     const double off_cpu =
         percent_of(off_cpu_ns / NS_PER_S, snapshot->off_cpu_seconds[inquiry->span]);
     return fmin(fmax(off_cpu / placed, 1), MOST_SHORTFALL);

@@ -19,6 +19,7 @@ STACK_DEPTH = 20
 @dataclass(frozen=True)
 class Opening:
     seconds: float
+    cpu_seconds: float
     peak_mb: float
 
 
@@ -49,13 +50,15 @@ def open_with(command: list[str]) -> Opening:
         report.seek(0)
         if status or "recurse" not in report.read():
             raise BenchError(f"{' '.join(command)} did not show the workload's callers")
-    return Opening(seconds, usage.ru_maxrss / 1024)
+    return Opening(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
 def print_openings(values: list[Opening], baselines: list[Opening], time_limit: float,
                    memory_limit: float) -> None:
     print_row("time", "s", [each.seconds for each in values],
               [each.seconds for each in baselines], time_limit)
+    print_row("CPU time", "s", [each.cpu_seconds for each in values],
+              [each.cpu_seconds for each in baselines])
     print_row("peak memory", "MB", [each.peak_mb for each in values],
               [each.peak_mb for each in baselines], memory_limit)
 

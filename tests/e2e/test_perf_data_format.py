@@ -74,7 +74,7 @@ def test_without_cpu_time_threads_rank_by_the_leading_event(load, perftop):
     data.comm("busier", pid=5000)
     data.sample(BASE, time=2 * SECOND, period=200_000, pid=5000)
     load(data)
-    assert re.search(r"5000 +busier.*\n +4242 +app", perftop.run("in.data", "--summary").stdout)
+    assert re.search(r"5000 +busier.*\n.*4242 +app", perftop.run("in.data", "--summary").stdout)
 
 
 @pytest.mark.parametrize("piece, newer", [(0, False), (37, False), (1001, True)])

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "collect/budget/cost_estimate.h"
-#include "collect/budget/deferred_counters.h"
+#include "collect/budget/deferred/deferred_counters.h"
 #include "collect/budget/task_wakeup.h"
 #include "collect/rings/ring_dispatch.h"
 

@@ -7,7 +7,7 @@
 
 #include "base/number.h"
 #include "base/os/clock.h"
-#include "collect/budget/proc_rows.h"
+#include "collect/budget/deferred/proc_rows.h"
 #include "collect/counting/count_core_types.h"
 #include "collect/counting/count_matrix.h"
 #include "collect/counting/count_reconcile.h"

@@ -1,4 +1,4 @@
-#include "collect/budget/proc_rows.h"
+#include "collect/budget/deferred/proc_rows.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
-#include "collect/budget/deferred_counters.h"
+#include "collect/budget/deferred/deferred_counters.h"
 
 #include "base/os/clock.h"
-#include "collect/budget/proc_rows.h"
+#include "collect/budget/deferred/proc_rows.h"
 
 enum {
     CLONES_MOST = 16,

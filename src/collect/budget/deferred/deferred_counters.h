@@ -7,7 +7,7 @@
  * come from /proc, which serves only if every counted event is a software event that it has. */
 #pragma once
 
-#include "collect/budget/proc_switches.h"
+#include "collect/budget/deferred/proc_switches.h"
 #include "collect/budget/target_load.h"
 
 struct deferred_counters {

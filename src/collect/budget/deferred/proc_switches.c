@@ -1,10 +1,10 @@
-#include "collect/budget/proc_switches.h"
+#include "collect/budget/deferred/proc_switches.h"
 
 #include <math.h>
 #include <sched.h>
 #include <sys/resource.h>
 
-#include "collect/budget/proc_rows.h"
+#include "collect/budget/deferred/proc_rows.h"
 
 static double reaped_switches(void)
 {

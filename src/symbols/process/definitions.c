@@ -34,8 +34,9 @@ static bool is_dwarf_cheap(const struct locator *locator, const struct module_in
     if (module->inlines)
         return true;
     const struct elf_image *image = binary_dwarf_image(module->binary);
-    /* The size of dwz's file is not known until it is opened. */
-    return image && dwarf_copy_size(image, DWARF_FOR_FUNCTIONS) <= SMALL_DWARF &&
+    /* Debug files are mostly compressed, and the size of dwz's is not known until it is opened. */
+    return image == binary_image(module->binary) &&
+           dwarf_copy_size(image, DWARF_FOR_FUNCTIONS) <= SMALL_DWARF &&
            !elf_section_named(image, ".gnu_debugaltlink") &&
            dwarf_in_use(locator) < SMALL_DWARF_TOTAL;
 }

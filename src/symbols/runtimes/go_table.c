@@ -192,6 +192,24 @@ struct go_table *go_table_open(const struct elf_image *image)
     return memcpy(xcalloc(1, sizeof(table)), &table, sizeof(table));
 }
 
+static void add_pairs(const struct go_table *table, struct symbol_index *index,
+                      struct dwarf_cursor pairs, struct dwarf_cursor records)
+{
+    const size_t size = table->entry_size;
+    for (uint64_t start = cursor_unsigned(&pairs, size);;) {
+        struct dwarf_cursor record = records;
+        cursor_take(&record, cursor_unsigned(&pairs, size) + size);
+        const uint32_t name = (uint32_t)cursor_unsigned(&record, 4);
+        const uint64_t end = cursor_unsigned(&pairs, size);
+        if (pairs.failed || record.failed || end < start)
+            break;
+        symbol_index_add(index, (struct symbol){.start = table->text + start,
+                                                .size = (uint32_t)(end - start),
+                                                .name = name});
+        start = end;
+    }
+}
+
 void go_table_add_symbols(const struct go_table *table, struct symbol_index *index)
 {
     if (!table || !symbol_index_add_source(index, table->names))
@@ -203,19 +221,9 @@ void go_table_add_symbols(const struct go_table *table, struct symbol_index *ind
     const struct file_range records = file_range_part(table->records, 0, last + size + 4);
     void *pair_bytes = file_range_load(functions, ELF_SECTION_LIMIT);
     void *record_bytes = file_range_load(records, ELF_SECTION_LIMIT);
-    struct dwarf_cursor pairs = cursor_over(pair_bytes, pair_bytes ? functions.size : 0);
-    for (uint64_t start = cursor_unsigned(&pairs, size); record_bytes;) {
-        struct dwarf_cursor record = cursor_over(record_bytes, records.size);
-        cursor_take(&record, cursor_unsigned(&pairs, size) + size);
-        const uint32_t name = (uint32_t)cursor_unsigned(&record, 4);
-        const uint64_t end = cursor_unsigned(&pairs, size);
-        if (pairs.failed || record.failed || end < start)
-            break;
-        symbol_index_add(index, (struct symbol){.start = table->text + start,
-                                                .size = (uint32_t)(end - start),
-                                                .name = name});
-        start = end;
-    }
+    if (pair_bytes && record_bytes)
+        add_pairs(table, index, cursor_over(pair_bytes, functions.size),
+                  cursor_over(record_bytes, records.size));
     free(pair_bytes);
     free(record_bytes);
 }

@@ -44,7 +44,7 @@ def check_split(stacks):
     light = stacks.percent("drive;viaLight;light", of="drive;via")
     assert (heavy, light) == pytest.approx((75, 25), abs=4), stacks
     # Not every stack: the kernel ends its copy at a page of the stack that it cannot read at once.
-    assert stacks.percent("v8::Function::Call;", of="drive;via") > 0, stacks
+    assert stacks.percent("Execution::Call;", of="drive;via") > 0, stacks
 
 
 def line_of(name):

@@ -159,13 +159,25 @@ static bool may_hold_runtime(const struct process_maps *maps, const struct regio
     return region->file == maps->program;
 }
 
+/* V8 maps a part of its file a second time, near the code that it compiles. */
+static bool is_partial_copy(const struct process_maps *maps, const struct region *region)
+{
+    const struct region *other = NULL;
+    for (int i = 1; (other = address_space_near(maps->space, 0, i)); i++)
+        if (other->executable && other->file && other->offset < region->offset &&
+            region->offset - other->offset < other->end - other->start &&
+            strcmp(other->file->path, region->file->path) == 0)
+            return true;
+    return false;
+}
+
 static void find_runtime(struct examined_process *examined, const struct process_maps *maps)
 {
     struct runtime_table *table = examined->table;
     struct open_runtime *runtime = &examined->runtime;
     struct region *region = NULL;
     for (int i = 1; !runtime->reader && (region = address_space_near(maps->space, 0, i)); i++) {
-        if (!may_hold_runtime(maps, region))
+        if (!may_hold_runtime(maps, region) || is_partial_copy(maps, region))
             continue;
         const uint64_t start = region->start;
         const struct module_address where =

@@ -88,7 +88,8 @@ def test_functions_stand_under_their_right_callers(perftop, script, case, heavy,
 def test_an_extension_stands_under_its_python_caller(perftop, script):
     stacks = folded(perftop, PYTHON, script, "extension", SECONDS)
     assert percent(stacks, "hash_second;", "(?i)md5") > 95
-    assert percent(stacks, "hash_(first|second);", "(?i)sha512|md5|libcrypto") > 90
+    assert percent(stacks, "hash_(first|second);", "(?i)extension;.*(sha512|md5|libcrypto)") > 95
+    assert percent(stacks, "extension;", "(?i)sha512|md5|libcrypto") > 80
 
 
 @slow_build

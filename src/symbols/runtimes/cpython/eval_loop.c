@@ -21,7 +21,9 @@ struct site_scores {
 struct eval_scores {
     struct map sites;
     struct site_scores interrupted;
-    struct site_scores calls; /* all return addresses together, for one that is new */
+    /* All return addresses together, for one that is new. */
+    struct site_scores innermost;
+    struct site_scores outer;
 };
 
 struct eval_scores *eval_scores_create(void)
@@ -46,7 +48,7 @@ static struct site_scores *scores_of(struct eval_scores *scores, uint64_t site)
         own = xcalloc(1, sizeof(*own));
         map_put_pointer(&scores->sites, site, own);
     }
-    return own ? own : &scores->calls;
+    return own ? own : &scores->outer;
 }
 
 static void award(uint16_t points[EVAL_PLACES], size_t place, unsigned amount)
@@ -72,15 +74,23 @@ static size_t best_place(const uint16_t *points, const uint16_t *shared, const b
     return best;
 }
 
-/* Whether a pointer is at or just past the instruction that some call of the loop is running now.
- */
-static bool agrees_with(const struct python_chain *chain, uint64_t pointer)
+/* A pointer earns most at the instruction that some call of the loop is running now. At one where a
+ * frame waits for its callee, it is left over from that call, and earns nothing. */
+static unsigned points_for(const struct python_chain *chain, uint64_t pointer, bool moved)
 {
+    const unsigned points = POINTS_VALID + (moved ? POINTS_MOVED : 0U);
     for (size_t i = 0; i < chain->count; i++)
-        if ((!i || chain->frames[i - 1].is_entry) && chain->frames[i].instruction &&
+        if (chain->frames[i].instruction &&
             pointer - chain->frames[i].instruction <= LONGEST_INSTRUCTION)
-            return true;
-    return false;
+            return !i || chain->frames[i - 1].is_entry ? points + POINTS_AGREES : 0;
+    return points;
+}
+
+static void meet_code(struct python_codes *codes, const struct eval_call *call, size_t place)
+{
+    if (place != NOWHERE && call->values[place] % CODE_UNIT == 0 &&
+        !python_code_holding(codes, call->values[place]))
+        python_code_search(codes, call->values[place]);
 }
 
 /* The loop's pointer is past the instruction that it runs, or still at the start of a function. */
@@ -94,9 +104,9 @@ static uint64_t find_pointer(struct site_scores *site, struct site_scores *share
                              const struct eval_call *call)
 {
     const size_t usual = best_place(site->instruction, shared->instruction, NULL);
-    if (usual != NOWHERE && call->values[usual] % CODE_UNIT == 0 &&
-        !python_code_holding(codes, call->values[usual]))
-        python_code_search(codes, call->values[usual]);
+    const size_t commonest = best_place(shared->instruction, shared->instruction, NULL);
+    meet_code(codes, call, usual);
+    meet_code(codes, call, commonest == usual ? NOWHERE : commonest);
     /* An interrupted loop has the pointer in a register, so its stack holds only old copies. */
     const bool has_old_copies = !call->site && python_inlines_calls(codes->layout);
     bool valid[EVAL_PLACES] = {0};
@@ -105,9 +115,9 @@ static uint64_t find_pointer(struct site_scores *site, struct site_scores *share
         valid[i] = value && value % CODE_UNIT == 0 && python_code_holding(codes, value);
         if (!valid[i])
             continue;
-        const bool moved = site->last[i] != (uint16_t)value && shared->last[i] != (uint16_t)value;
-        const unsigned points = POINTS_VALID + (moved ? POINTS_MOVED : 0U) +
-                                (agrees_with(chain, value) ? POINTS_AGREES : 0U);
+        const bool moved = shared->last[i] != (uint16_t)value &&
+                           (call->is_innermost || site->last[i] != (uint16_t)value);
+        const unsigned points = points_for(chain, value, moved);
         site->last[i] = shared->last[i] = (uint16_t)value;
         award(site->instruction, i, points);
         if (shared != site)
@@ -145,7 +155,7 @@ struct eval_position eval_locate(struct eval_scores *scores, struct python_frame
                                  const struct python_chain *chain, const struct eval_call *call)
 {
     struct site_scores *site = scores_of(scores, call->site);
-    struct site_scores *shared = call->site ? &scores->calls : site;
+    struct site_scores *shared = !call->site ? site : call->is_innermost ? &scores->innermost : &scores->outer;
     const size_t usual = best_place(site->frame, shared->frame, NULL);
     const uint64_t likely_frame = usual == NOWHERE ? 0 : call->values[usual];
     /* This also makes the frame's code known, if no chain has held it yet. */

@@ -20,6 +20,7 @@ struct eval_call {
     uint64_t values[EVAL_PLACES]; /* registers, then words of the stack; 0 where unknown */
     uint64_t stack_start;         /* its part of the C stack; 0 where unknown */
     uint64_t stack_end;
+    bool is_innermost;
 };
 
 /* Any field may be 0, if it is not known. */

@@ -80,7 +80,7 @@ def test_functions_stand_under_their_right_callers(perftop, script, case, heavy,
     stacks = folded(perftop, PYTHON, script, case, SECONDS)
     assert percent(stacks, "heavy", "heavy|light") == pytest.approx(75, abs=4)
     # A mark may stand for callers that had returned, but no wrong caller may.
-    assert percent(stacks, f"{heavy}|{light}|unverified", "heavy|light") > 99
+    assert percent(stacks, f"{heavy}|{light}|unverified|truncated", "heavy|light") > 99
     assert percent(stacks, f"{heavy}|{light}", "heavy|light") > 50
 
 

@@ -105,7 +105,8 @@ def deep(depth: int = 100) -> None:
     if depth:
         list(map(deep, [depth - 1]))
     else:
-        split()
+        for _ in range(50):
+            split()
 
 
 def generated() -> None:

@@ -180,6 +180,11 @@ static bool add_rest(struct join *join)
                                     chain->frames[join->live - 1].code == frame.code;
         const size_t live =
             is_last_passed ? join->live - 1 : index_in_chain(join, frame.address, frame.code);
+        /* Before 3.11, a frame's address says nothing of its depth. */
+        const uint64_t sampled_ns = join->stack->capture->time_ns;
+        if (!python_inlines_calls(&join->python->layout) &&
+            (live == chain->count || (sampled_ns && chain->frames[live].since_ns > sampled_ns)))
+            return false;
         if (live < chain->count) {
             for (size_t i = live + 1; i < chain->count; i++)
                 add_python(join, chain->frames[i]);

@@ -700,7 +700,7 @@ bool collector_request(struct collector *collector, struct collector_request *re
 
 bool collector_reads_each_sample(const struct collector *collector)
 {
-    return whole_choice(collector).samples_per_read == 1;
+    return whole_choice(collector).samples_per_read > 0;
 }
 
 bool collector_target_gone(const struct collector *collector)

@@ -33,6 +33,6 @@ struct collector_request {
 
 bool collector_request(struct collector *collector, struct collector_request *request);
 
-/* A runtime's memory is read for each sample, as soon as it comes. */
+/* A runtime's memory is read for each sample, soon after it comes. */
 bool collector_reads_each_sample(const struct collector *collector);
 bool collector_target_gone(const struct collector *collector);

@@ -147,8 +147,6 @@ static struct runtime_stack unwind(struct symbolizer *symbolizer, struct open_ru
 {
     struct runtime_stack stack = {.capture = capture, .frames = frames, .address = capture->ip};
     unwind_stack(&symbolizer->unwind_cache, runtime, &stack);
-    if (runtime)
-        runtime_table_count(&symbolizer->runtimes, runtime, &stack);
     return stack;
 }
 
@@ -173,6 +171,8 @@ size_t symbolizer_place_sample(struct symbolizer *symbolizer, const struct stack
     symbolizer->locator.unnamed.count = 0;
     if (with_callers || (runtime && !capture->in_kernel))
         stack = unwind(symbolizer, runtime, capture, frames);
+    if (runtime && stack.count)
+        runtime_table_count(&symbolizer->runtimes, runtime, &stack);
     if (runtime && !capture->in_kernel) {
         size_t own = 0;
         while (own + 1 < stack.count && frames[own]->inlined)

@@ -8,8 +8,8 @@
 enum {
     RUNTIME_SIZE = 1024,
     BYTECODE_SIZE = 64,
-    INSTRUCTION = 8,     /* where every frame stands */
-    ASCII_STATE = 0x64,  /* compact, ASCII and one byte wide */
+    INSTRUCTION = 8,    /* where every frame stands */
+    ASCII_STATE = 0x64, /* compact, ASCII and one byte wide */
     CODE_TYPE = 0x7777,
     POINTER_REGISTER = 12,
     FRAME_REGISTER = 13,
@@ -140,8 +140,10 @@ void python_image_run(struct python_image *image, const uint64_t *codes, size_t 
 char *python_image_sample(struct python_image *image, uint64_t code, size_t depth)
 {
     static const uint64_t registers[64] = {0};
-    const struct stack_capture capture = {
-        .tid = 1, .time_ns = clock_now(), .registers = registers, .register_mask = abi_register_mask()};
+    const struct stack_capture capture = {.tid = 1,
+                                          .time_ns = clock_now(),
+                                          .registers = registers,
+                                          .register_mask = abi_register_mask()};
     const struct code_function *frames[STACK_MAX_FRAMES];
     struct runtime_stack stack = {.capture = &capture, .frames = frames};
     struct frame_state state;

@@ -28,7 +28,7 @@ const struct runtime runtime_python = {
     .own_parts = NAMES("/threading.py", "/queue.py"),
     .tier_prefixes = NAMES("py::"),
     .tier_marks = "",
-    .samples_per_read = 1,
+    .samples_per_read = 4,
     .jit_files = NAMES("python3", "libpython3"),
     .jit_hint = "start python with -X perf",
 };

@@ -176,7 +176,8 @@ static void add_switch_event_sets(struct open_list *list, const struct plan_view
                                            ? call_graph_method(CALL_GRAPH_AUTO)
                                            : choice.call_graph;
         ask_for_callers(&config.group.members[0].part.attr, method, BLOCK_STACK);
-        config.group.members[0].part.attr.wakeup_events = choice.samples_per_read;
+        /* No further record may come for as long as the wait lasts. */
+        config.group.members[0].part.attr.wakeup_events = MIN(choice.samples_per_read, 1);
         add_ring_event_set(list, config, plan);
     }
     if (choice.off_cpu && plan->abilities.kernel_mode && choice.wake_tracepoint) {

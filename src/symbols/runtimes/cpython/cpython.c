@@ -124,7 +124,8 @@ static enum native_role role_of(struct python_process *python, const struct runt
 static struct eval_call call_of(const struct python_process *python,
                                 const struct runtime_frame *frame)
 {
-    struct eval_call call = {.site = frame->is_return ? frame->pc - python->process->bias : 0, .is_innermost = !python->calls.count};
+    struct eval_call call = {.site = frame->is_return ? frame->pc - python->process->bias : 0,
+                             .is_innermost = !python->calls.count};
     const struct frame_state *state = frame->state;
     if (!state)
         return call;

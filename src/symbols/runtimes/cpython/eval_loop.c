@@ -8,7 +8,7 @@ enum {
     POINTS_MOST = 1 << 12, /* all are then halved */
     CODE_UNIT = 2,
     LONGEST_INSTRUCTION = 20, /* bytes, with its caches */
-    REUSE_NS = 2000000,
+    REUSE_NS = 6000000,
     NOWHERE = EVAL_PLACES,
 };
 
@@ -155,7 +155,9 @@ struct eval_position eval_locate(struct eval_scores *scores, struct python_frame
                                  const struct python_chain *chain, const struct eval_call *call)
 {
     struct site_scores *site = scores_of(scores, call->site);
-    struct site_scores *shared = !call->site ? site : call->is_innermost ? &scores->innermost : &scores->outer;
+    struct site_scores *shared = !call->site          ? site
+                                 : call->is_innermost ? &scores->innermost
+                                                      : &scores->outer;
     const size_t usual = best_place(site->frame, shared->frame, NULL);
     const uint64_t likely_frame = usual == NOWHERE ? 0 : call->values[usual];
     /* This also makes the frame's code known, if no chain has held it yet. */

@@ -33,8 +33,8 @@ struct python_code {
 struct python_codes {
     const struct python_layout *layout;
     struct remote_memory *memory;
-    uint64_t stack; /* the caller counts its stacks here, */
-    uint64_t now_ns; /* and says when it reads this one, */
+    uint64_t stack;      /* the caller counts its stacks here, */
+    uint64_t now_ns;     /* and says when it reads this one, */
     uint64_t sampled_ns; /* and when that was taken, or 0 */
     struct map by_address;
     VEC(struct python_code *) all;

@@ -16,8 +16,8 @@ struct python_frame {
     uint64_t instruction; /* the address of the one that it is at, or 0 */
     uint64_t previous;
     uint64_t since_ns; /* from when it is known to have been there, with these callers */
-    bool is_entry;   /* C code called it, so it is the outermost of one call of the eval loop */
-    bool is_running; /* it is known not to be waiting for a Python function that it called */
+    bool is_entry;     /* C code called it, so it is the outermost of one call of the eval loop */
+    bool is_running;   /* it is known not to be waiting for a Python function that it called */
 };
 
 struct python_chain {

@@ -41,7 +41,8 @@ void python_history_add(struct python_history *history, struct python_chain *cha
         const struct python_frame *caller = i + 1 < chain->count ? frame + 1 : NULL;
         const uint64_t index = find_or_add(history, frame);
         struct python_call *call = &history->calls.items[index - 1];
-        unchanged &= caller ? map_get(&history->callees, caller->address) == index : call->since_ns != 0;
+        unchanged &=
+            caller ? map_get(&history->callees, caller->address) == index : call->since_ns != 0;
         frame->since_ns = unchanged ? call->since_ns : now_ns;
         *call = (struct python_call){caller ? caller->address : 0, caller ? caller->code : NULL,
                                      frame->is_entry, frame->since_ns};

@@ -21,12 +21,13 @@ struct python_history {
     struct map by_frame; /* to an index in `calls`, counted from 1 */
     VEC(struct python_call) calls;
     struct map callees; /* by a frame's address, to the last call that it was seen to make */
-    struct map pairs; /* of a caller and its callee, at any address */
+    struct map pairs;   /* of a caller and its callee, at any address */
 };
 
 void python_history_clear(struct python_history *history);
 /* Also sets `since_ns` in the chain, which was read at `now_ns`. */
-void python_history_add(struct python_history *history, struct python_chain *chain, uint64_t now_ns);
+void python_history_add(struct python_history *history, struct python_chain *chain,
+                        uint64_t now_ns);
 /* Valid until the next addition. NULL if no such frame was seen. */
 const struct python_call *python_history_find(const struct python_history *history,
                                               uint64_t address, const struct python_code *code);

@@ -14,10 +14,10 @@ struct join {
     struct runtime_stack *stack;
     const struct code_function *natives[STACK_MAX_FRAMES]; /* as the unwinder left them */
     size_t native_count;
-    size_t live;                   /* the frames of the chain before this one have been passed */
+    size_t live;  /* the frames of the chain before this one have been passed */
     size_t limit; /* and those from this one on belong to outer calls of the eval loop */
     bool limit_is_known;
-    bool cut_short; /* the native stack was */
+    bool cut_short;                /* the native stack was */
     struct python_frame outermost; /* the last Python frame that was added */
 };
 
@@ -250,8 +250,8 @@ static void add_eval(struct join *join, const struct eval_position *positions, s
     const struct eval_position *position = &positions[index];
     const struct eval_position *outer = position + 1;
     join->limit = index_in_chain(join, outer->frame, outer->code);
-    join->limit_is_known = join->limit < python->chain.count ||
-                           (index + 1 == python->calls.count && !join->cut_short);
+    join->limit_is_known =
+        join->limit < python->chain.count || (index + 1 == python->calls.count && !join->cut_short);
     /* On its way in or out, the loop has no frame, or still has that of the call before it. */
     const bool in_passing = position->code
                                 ? position->code == outer->code && position->frame == outer->frame
@@ -287,7 +287,11 @@ void python_stack_join(struct python_process *python, struct runtime_stack *stac
         return;
     python_chain_read(&python->frames, stack->capture->tid, sampled.memory_start, &python->chain);
     python_history_add(&python->history, &python->chain, python->codes.now_ns);
-    struct join join = {.python = python, .stack = stack, .native_count = stack->count, .limit = python->chain.count, .cut_short = stack->truncated};
+    struct join join = {.python = python,
+                        .stack = stack,
+                        .native_count = stack->count,
+                        .limit = python->chain.count,
+                        .cut_short = stack->truncated};
     memcpy(join.natives, stack->frames, stack->count * sizeof(join.natives[0]));
     const bool still = stands_still(&join);
     struct eval_position positions[STACK_MAX_FRAMES + 1] = {0};

@@ -20,8 +20,8 @@ def test_a_late_map_names_the_earlier_samples(perftop, workload, spawn, workdir,
                             "-p", target.pid)
     wait_until(lambda: any("perf-PID.map" in notice for notice in watcher.read_report()["notices"]))
     try:
-        path.write_text("".join(f"{0x1000 + 16 * i:x} 10 {'filler':<50}{i}\n" for i in range(filler))
-                        + f"{address} 10 latecomer\n")
+        others = "".join(f"{0x1000 + 16 * i:x} 10 {'filler':<50}{i}\n" for i in range(filler))
+        path.write_text(f"{others}{address} 10 latecomer\n")
         wait_until(lambda: not shows_jit(watcher.read_report()))
         watcher.read_report()
         watcher.terminate()
@@ -38,7 +38,10 @@ def test_a_late_map_names_the_earlier_samples(perftop, workload, spawn, workdir,
 @pytest.mark.no_sanitizer
 def test_a_map_that_is_written_at_exit(perftop, workdir):
     (workdir / "Late.java").write_text("""class Late {
-        static long spin(long x) { for (int i = 0; i < 1000000; i++) x = x * 31 % 1000003; return x; }
+        static long spin(long x) {
+            for (int i = 0; i < 1000000; i++) x = x * 31 % 1000003;
+            return x;
+        }
         public static void main(String[] a) {
             long x = 1;
             for (int i = 0; i < 150; i++) x += spin(x);

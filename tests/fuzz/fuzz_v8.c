@@ -1,7 +1,7 @@
 /* V8's heap: the input damages a well-formed one between the frames that are named. */
 #include <stdlib.h>
 
-#include "../support/fake_v8.h"
+#include "../support/v8/fake_v8.h"
 #include "symbols/runtimes/v8/v8_reader.h"
 
 enum action {

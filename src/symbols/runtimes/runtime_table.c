@@ -212,13 +212,13 @@ static struct examined_process *examine(struct runtime_table *table,
     struct examined_process *examined = map_get_pointer(&table->processes, (uint32_t)maps->pid);
     if (!examined) {
         examined = xcalloc(1, sizeof(*examined));
-        *examined = (struct examined_process){
-            .runtime.process = {.pid = maps->pid,
-                                .memory = {read_memory, examined, 0},
-                                .registry = &table->locator->registry},
-            .table = table,
-            .has_new_code = true,
-            .memory_fd = -1};
+        *examined =
+            (struct examined_process){.runtime.process = {.pid = maps->pid,
+                                                          .memory = {read_memory, examined, 0},
+                                                          .registry = &table->locator->registry},
+                                      .table = table,
+                                      .has_new_code = true,
+                                      .memory_fd = -1};
         map_put_pointer(&table->processes, (uint32_t)maps->pid, examined);
     }
     if (examined->has_new_code && !examined->runtime.reader)

@@ -7,7 +7,7 @@
 #include <cmocka.h>
 #include <unistd.h>
 
-#include "../../support/fake_v8.h"
+#include "../../support/v8/fake_v8.h"
 #include "symbols/runtimes/v8/v8_code.h"
 
 static int set_up(void **state)

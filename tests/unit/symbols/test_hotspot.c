@@ -24,7 +24,7 @@ static int stop(void **state)
     return 0;
 }
 
-/* `expected` runs from the innermost frame, and marks inlined ones with a '~'. */
+/* `expected` runs from the innermost frame. */
 static void assert_walk(struct fake_jvm *jvm, uint64_t pc, uint64_t fp, const char *expected)
 {
     const struct code_function *frames[STACK_MAX_FRAMES];
@@ -32,8 +32,7 @@ static void assert_walk(struct fake_jvm *jvm, uint64_t pc, uint64_t fp, const ch
     struct buffer text = {0};
     for (size_t i = 0; i < stack.count; i++) {
         const char *dot = strrchr(frames[i]->name, '.');
-        buffer_printf(&text, "%s%s ", frames[i]->inlined ? "~" : "",
-                      dot ? dot + 1 : frames[i]->name);
+        buffer_printf(&text, "%s ", dot ? dot + 1 : frames[i]->name);
     }
     buffer_add_text(&text, stack.truncated ? "cut" : "whole");
     assert_string_equal(buffer_text(&text), expected);
@@ -61,10 +60,10 @@ static void a_deoptimised_caller_keeps_its_inlined_methods(void **state)
     const uint64_t caller = compile(jvm, 1, "pay", "total");
     end_stack(jvm, 2 * (size_t)FAKE_JVM_FRAME_WORDS);
     jvm->stack[RETURN_SLOT] = caller + FAKE_JVM_CALL;
-    assert_walk(jvm, leaf, 0, "add ~total pay whole");
+    assert_walk(jvm, leaf, 0, "add total pay whole");
     jvm->stack[RETURN_SLOT] = caller + FAKE_JVM_DEOPT;
     jvm->stack[FAKE_JVM_FRAME_WORDS + 1] = caller + FAKE_JVM_CALL;
-    assert_walk(jvm, leaf, 0, "add ~total pay whole");
+    assert_walk(jvm, leaf, 0, "add total pay whole");
 }
 
 static void a_caller_must_follow_a_call(void **state)

@@ -255,7 +255,7 @@ static enum frame_result read_frameless(struct frame_reader *reader, struct runt
     struct java_method *method =
         entering ? method_at(sites->methods, sites->vm, register_of(state, convention.method))
                  : NULL;
-    add_function(stack, method ? method_function(method, sites->vm, false) : interpreter(sites),
+    add_function(stack, method ? method_function(method, sites->vm) : interpreter(sites),
                  method ? method->first_line : 0, !stack->count);
     const uint64_t sp = sp_of(state);
     const uint64_t fp = fp_of(state);
@@ -300,7 +300,7 @@ static enum frame_result read_interpreted(struct frame_reader *reader, struct ru
         return fp - state->memory_start >= state->memory_size && !state->interrupted
                    ? FRAME_NAMED
                    : FRAME_UNVERIFIED;
-    add_function(stack, method_function(method, sites->vm, false),
+    add_function(stack, method_function(method, sites->vm),
                  method_line(method, bytecode - method->bytecodes), !stack->count);
     struct caller_guess guess = caller_above(state, fp + LINK_SIZE);
     guess.sp = stack_word(state, fp - SENDER_SP_SLOT);

@@ -89,24 +89,22 @@ static void read_chain(const struct vm *vm, const struct code_blob *blob, uint32
     chain->count = count && chain->scopes[count - 1].method == blob->method ? count : 0;
 }
 
-/* Keeps the outer scopes that both have. Returns whether they agree on the outermost's place. */
+/* Keeps the outer scopes that both have. Returns whether they agree on the place in the last. */
 static bool keep_shared(struct scope_chain *chain, const struct scope_chain *other)
 {
     size_t shared = 0;
     bool same_place = true;
-    bool outermost_agrees = false;
     while (same_place && shared < chain->count && shared < other->count) {
         const struct scope *a = &chain->scopes[chain->count - 1 - shared];
         const struct scope *b = &other->scopes[other->count - 1 - shared];
         if (a->method != b->method)
             break;
         same_place = a->bci == b->bci;
-        outermost_agrees |= same_place;
         shared++;
     }
     memmove(chain->scopes, chain->scopes + chain->count - shared, shared * sizeof(*chain->scopes));
     chain->count = shared;
-    return outermost_agrees;
+    return same_place;
 }
 
 enum scope_match {
@@ -168,8 +166,9 @@ static bool name_method(const struct site_reader *reader, struct code_blob *blob
         struct java_method *method = method_at(reader->methods, reader->vm, chain.scopes[i].method);
         if (!method)
             return false;
-        site->functions[site->count++] = method_function(method, reader->vm, i + 1 < chain.count);
-        site->line = match == MATCH_METHODS ? 0 : method_line(method, chain.scopes[i].bci);
+        site->functions[site->count++] = method_function(method, reader->vm);
+        if (!i && match != MATCH_METHODS)
+            site->line = method_line(method, chain.scopes[i].bci);
     }
     return true;
 }

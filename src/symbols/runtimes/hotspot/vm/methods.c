@@ -228,16 +228,13 @@ struct java_method *method_at(struct method_cache *cache, const struct vm *vm, u
     return method;
 }
 
-const struct code_function *method_function(struct java_method *method, const struct vm *vm,
-                                            bool inlined)
+const struct code_function *method_function(struct java_method *method, const struct vm *vm)
 {
-    if (!method->functions[inlined])
-        method->functions[inlined] =
-            runtime_intern(vm->process, &(struct runtime_function){.name = method->name,
-                                                                   .file = method->file,
-                                                                   .line = method->first_line,
-                                                                   .inlined = inlined});
-    return method->functions[inlined];
+    if (!method->function)
+        method->function = runtime_intern(
+            vm->process, &(struct runtime_function){
+                             .name = method->name, .file = method->file, .line = method->first_line});
+    return method->function;
 }
 
 uint32_t method_line(const struct java_method *method, uint64_t bci)

@@ -12,7 +12,7 @@ struct java_method {
     char *name;
     char *file; /* may be NULL */
     uint32_t first_line;
-    const struct code_function *functions[2]; /* by whether it is inlined, once asked for */
+    const struct code_function *function; /* once asked for */
     VEC(struct line_start {
         uint32_t bci;
         uint32_t line;
@@ -28,9 +28,9 @@ struct method_cache {
 
 /* NULL unless a valid Method lies there. The result lasts until the next call. */
 struct java_method *method_at(struct method_cache *cache, const struct vm *vm, uint64_t address);
-/* Such as "java.util.HashMap.resize". An overloaded one has its parameters too. */
-const struct code_function *method_function(struct java_method *method, const struct vm *vm,
-                                            bool inlined);
+/* Such as "java.util.HashMap.resize". An overloaded one has its parameters too. It is the same
+ * whether or not the method was inlined, since that changes as the program runs. */
+const struct code_function *method_function(struct java_method *method, const struct vm *vm);
 /* The line of a bytecode index, or 0. */
 uint32_t method_line(const struct java_method *method, uint64_t bci);
 void method_cache_clear(struct method_cache *cache);

@@ -47,7 +47,10 @@ def line_of(text):
 @slow
 @pytest.mark.both_users
 def test_a_launched_split_is_under_its_callers(perftop, bakery):
-    stacks = stacks_of(perftop, bakery("split", 2000))
+    # With these flags both methods are soon inlined, and their loops keep their safepoints.
+    stacks = stacks_of(perftop, bakery("split", 2000, "-XX:+UseG1GC",
+                                       "-XX:CompileCommand=inline,Bakery::*",
+                                       "-XX:Tier4InvocationThreshold=300"))
     knead = stacks.percent(ROUND + "Bakery.bread;Bakery.knead", of="Bakery.")
     glaze = stacks.percent(ROUND + "Bakery.cake;Bakery.glaze", of="Bakery.")
     assert knead + glaze > 90, stacks

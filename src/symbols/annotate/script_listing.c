@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/os/file.h"
 #include "symbols/files/file_range.h"
@@ -62,10 +63,28 @@ static void add_lines(struct listing *listing, const struct code_function *funct
         free(listing->lines.items[--listing->lines.count].text);
 }
 
+/* A Java class knows only its package and its file's name, so the usual roots under perftop's own
+ * folder are tried. */
+static int open_source(const struct code_function *function, const struct target_fs *fs)
+{
+    static const char *const roots[] = {".", "src", "src/main/java", "src/test/java"};
+    if (*function->file == '/')
+        return target_fs_open(fs, function->file, ACCESS_TARGETS);
+    char *folder = function->language == LANGUAGE_JAVA && fs->shares_root ? getcwd(NULL, 0) : NULL;
+    int fd = -1;
+    for (size_t i = 0; folder && fd < 0 && i < COUNT_OF(roots); i++) {
+        char *path = xasprintf("%s/%s/%s", folder, roots[i], function->file);
+        fd = target_fs_open(fs, path, ACCESS_TARGETS);
+        free(path);
+    }
+    free(folder);
+    return fd;
+}
+
 void script_listing_fill(struct listing *listing, const struct code_function *function,
                          const struct target_fs *fs, int64_t started)
 {
-    int fd = *function->file == '/' ? target_fs_open(fs, function->file, ACCESS_TARGETS) : -1;
+    int fd = open_source(function, fs);
     struct stat status = {0};
     struct file_range contents =
         fd >= 0 && fstat(fd, &status) == 0 ? file_range_of_file(fd) : (struct file_range){0};

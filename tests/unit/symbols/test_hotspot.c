@@ -76,7 +76,11 @@ static void a_caller_must_follow_a_call(void **state)
 static void code_between_calls_is_not_given_to_the_next_inlined_method(void **state)
 {
     end_stack(*state, FAKE_JVM_FRAME_WORDS);
-    assert_walk(*state, compile(*state, 0, "pay", "total") + IN_BODY, 0, "pay whole");
+    const uint64_t pc = compile(*state, 0, "pay", "total") + IN_BODY;
+    assert_walk(*state, pc, 0, "pay whole");
+    const struct code_function *frames[STACK_MAX_FRAMES];
+    assert_holds(fake_jvm_walk(*state, pc, 0, frames).caveat, "DebugNonSafepoints");
+    assert_null(fake_jvm_walk(*state, compile(*state, 1, "add", NULL) + IN_BODY, 0, frames).caveat);
 }
 
 static void new_code_in_an_old_place_gets_its_own_name(void **state)

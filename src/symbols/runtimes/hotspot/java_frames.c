@@ -216,6 +216,10 @@ static enum frame_result read_generated(struct frame_reader *reader, struct runt
     if (!site || (frame->is_return && !site->follows_call))
         return FRAME_UNVERIFIED;
     const bool is_first = !stack->count;
+    if (is_first && site->coarse)
+        stack->caveat = "a Java method may also hold the time of those that were inlined in it, "
+                        "since the JVM records them only at calls and safepoints; start java with "
+                        "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints to tell them apart";
     for (size_t i = 0; i < site->count; i++)
         add_function(stack, site->functions[i], site->line, is_first);
     if (!state)

@@ -37,26 +37,45 @@ static bool read_window(const struct site_reader *reader, const struct code_blob
                             window->bytes + CODE_BEFORE - before, before + CODE_AFTER) > before;
 }
 
-static size_t count_pc_descs(const struct site_reader *reader, struct code_blob *blob)
-{
-    const size_t size = blob->pc_descs.size;
-    if (!blob->pc_desc_copy && size && size <= REMOTE_MAX_READ) {
-        uint8_t *copy = xcalloc(size, 1);
-        if (remote_read(&reader->vm->process->memory, blob->pc_descs.start, copy, size)) {
-            blob->pc_desc_copy = copy;
-            reader->code->bytes += size;
-        } else {
-            free(copy);
-        }
-    }
-    return blob->pc_desc_copy ? size / reader->vm->layout->at[VM_PC_DESC_SIZEOF] : 0;
-}
-
 static struct pc_desc pc_desc_at(const struct vm *vm, const struct code_blob *blob, size_t index)
 {
     const uint8_t *desc = blob->pc_desc_copy + index * vm->layout->at[VM_PC_DESC_SIZEOF];
     return (struct pc_desc){(int32_t)vm_field(vm, desc, VM_PC_DESC_PC, 4),
                             (uint32_t)vm_field(vm, desc, VM_PC_DESC_SCOPE, 4)};
+}
+
+/* A scope starts with the place of its caller's. */
+static bool any_has_caller(const struct vm *vm, const struct code_blob *blob, size_t count)
+{
+    const size_t most = MIN(blob->scopes.size, REMOTE_MAX_READ);
+    uint8_t *scopes = xcalloc(most + 1, 1);
+    const size_t size = remote_read_some(&vm->process->memory, blob->scopes.start, scopes, most);
+    bool found = false;
+    for (size_t i = 0; i < count && !found; i++) {
+        struct dwarf_cursor cursor = cursor_over(scopes, size);
+        const uint32_t scope = pc_desc_at(vm, blob, i).scope;
+        cursor_take(&cursor, scope);
+        found = scope && compressed_unsigned(&cursor, vm->layout->jdk);
+    }
+    free(scopes);
+    return found;
+}
+
+static size_t count_pc_descs(const struct site_reader *reader, struct code_blob *blob)
+{
+    const size_t size = blob->pc_descs.size;
+    const size_t count = size / reader->vm->layout->at[VM_PC_DESC_SIZEOF];
+    if (!blob->pc_desc_copy && size && size <= REMOTE_MAX_READ) {
+        uint8_t *copy = xcalloc(size, 1);
+        if (remote_read(&reader->vm->process->memory, blob->pc_descs.start, copy, size)) {
+            blob->pc_desc_copy = copy;
+            blob->has_inlined = any_has_caller(reader->vm, blob, count);
+            reader->code->bytes += size;
+        } else {
+            free(copy);
+        }
+    }
+    return blob->pc_desc_copy ? count : 0;
 }
 
 /* The chain is empty unless it is whole, and ends at the blob's own method. */
@@ -158,6 +177,7 @@ static bool name_method(const struct site_reader *reader, struct code_blob *blob
     enum scope_match match =
         has_scopes ? find_scopes(reader, blob, pc, is_return, &chain) : MATCH_METHODS;
     site->follows_call |= match == MATCH_CALL;
+    site->coarse = has_scopes && blob->has_inlined && (match == MATCH_METHODS || !chain.count);
     if (!chain.count) {
         chain = (struct scope_chain){.scopes = {{blob->method, 0}}, .count = 1};
         match = pc < blob->frame_complete ? MATCH_LINE : MATCH_METHODS;

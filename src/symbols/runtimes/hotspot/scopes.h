@@ -10,11 +10,12 @@ enum {
 };
 
 struct code_site {
-    bool follows_call;                       /* for a return address: whether it can be one */
-    uint64_t callee;                         /* and where the call leads, if it is direct */
-    enum frame_extent extent;                /* for an interrupted one */
-    uint32_t line;                           /* in the innermost function, or 0 */
-    size_t count;                            /* at least 1 */
+    bool follows_call;        /* for a return address: whether it can be one */
+    uint64_t callee;          /* and where the call leads, if it is direct */
+    enum frame_extent extent; /* for an interrupted one */
+    uint32_t line;            /* in the innermost function, or 0 */
+    bool coarse;              /* it may belong to a method that was inlined in the innermost one */
+    size_t count;             /* at least 1 */
     const struct code_function *functions[]; /* innermost first; all but the last are inlined */
 };
 

@@ -36,7 +36,9 @@ struct code_blob {
     struct address_range pc_descs;
     struct address_range scopes;
     uint64_t metadata;
-    uint8_t *pc_desc_copy; /* for scopes.c; the blob frees it */
+    /* These two are for scopes.c. The blob frees the copy. */
+    uint8_t *pc_desc_copy;
+    bool has_inlined;
 
     uint64_t identity;
     uint64_t epoch;

@@ -231,9 +231,10 @@ struct java_method *method_at(struct method_cache *cache, const struct vm *vm, u
 const struct code_function *method_function(struct java_method *method, const struct vm *vm)
 {
     if (!method->function)
-        method->function = runtime_intern(
-            vm->process, &(struct runtime_function){
-                             .name = method->name, .file = method->file, .line = method->first_line});
+        method->function =
+            runtime_intern(vm->process, &(struct runtime_function){.name = method->name,
+                                                                   .file = method->file,
+                                                                   .line = method->first_line});
     return method->function;
 }
 

@@ -121,7 +121,8 @@ def test_native_only_shows_the_interpreter(perftop, script):
 @pytest.mark.parametrize("flag", ["perf", "perf_jit"])
 def test_trampolines_keep_the_names_that_python_gives_them(perftop, script, flag):
     least = (3, 12) if flag == "perf" else (3, 13)
-    if subprocess.run([PYTHON, "-c", f"import sys; sys.exit(sys.version_info < {least})"]).returncode:
+    too_old = f"import sys; sys.exit(sys.version_info < {least})"
+    if subprocess.run([PYTHON, "-c", too_old]).returncode:
         pytest.skip(f"this Python has no -X {flag}")
     stacks = folded(perftop, "sh", "-c", '"$@" & wait; rm -f /tmp/perf-$!.map /tmp/jit-$!.dump',
                     "sh", PYTHON, "-X", flag, script, "split", 0.4)

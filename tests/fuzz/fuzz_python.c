@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "symbols/runtimes/cpython/python_lines.h"
-#include "tests/support/python_image.h"
+#include "tests/support/runtimes/python_image.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -196,7 +196,8 @@ uint32_t stream_function(struct stream *stream, const char *frame)
         *place = *line = '\0';
         function.file = place + strlen(" from ");
         function.line = (uint32_t)strtoul(line + 1, NULL, 10);
-        function.language = text_ends_with(function.file, ".py") ? LANGUAGE_PYTHON : LANGUAGE_UNKNOWN;
+        function.language =
+            text_ends_with(function.file, ".py") ? LANGUAGE_PYTHON : LANGUAGE_UNKNOWN;
     }
     function.name = name;
     function.start = UINT64_C(0x1000) * function.id;

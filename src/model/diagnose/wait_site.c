@@ -67,7 +67,8 @@ static void read_signs(struct wait_site *site, const struct function *const *fra
             site->nature = NATURE_LOCK;
         callee = sign;
         /* To take the mutex again on leaving a condition's wait is still to wait for a lock. */
-        if (!sign || site->for_gil || (site->nature == NATURE_LOCK && sign->nature == NATURE_WORK && !sign->word))
+        if (!sign || site->for_gil ||
+            (site->nature == NATURE_LOCK && sign->nature == NATURE_WORK && !sign->word))
             continue;
         site->nature = sign->nature;
         site->call = sign->word ? sign->word : site->call;

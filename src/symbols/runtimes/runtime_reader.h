@@ -60,7 +60,7 @@ struct runtime_reader {
     const char *module;           /* the module of functions that name no other: "[python]" */
     const char *const *libraries; /* how their names start. A process's program is always tried */
     const char *marker;           /* a symbol that the runtime's file exports */
-    /* Where native code cannot be unwound, go on from a return address into the runtime's file. */
+    /* Where native code cannot be unwound, go on from a frame of the function `marker`. */
     bool resumes_past_gaps;
 
     /* Called before the process's first stack. NULL means that the runtime has not started yet,

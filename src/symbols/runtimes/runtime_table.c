@@ -17,6 +17,7 @@ enum {
     MAX_DESCRIPTORS = 8, /* the collector needs the rest for its events */
     EAGER_OPENS = 256,   /* after so many, a runtime that has not started is asked once a tick */
     NOTICE_STACKS = 20,
+    NOTICE_UNVERIFIED = 200, /* fewer are a program's start, whose imports are soon freed */
     NOTICE_PERCENT = 10,
     CAVEAT_PERCENT = 10,
 };
@@ -266,7 +267,7 @@ char *runtime_table_notice(const struct runtime_table *table)
     if (table->caveats >= NOTICE_STACKS && table->caveats * 100 >= table->stacks * CAVEAT_PERCENT)
         return xasprintf("in %" PRIu64 "%% of stacks, %s", table->caveats * 100 / table->stacks,
                          table->caveat);
-    if (table->unverified < NOTICE_STACKS ||
+    if (table->unverified < NOTICE_UNVERIFIED ||
         table->unverified * 100 < table->stacks * NOTICE_PERCENT)
         return NULL;
     return xasprintf("%" PRIu64 "%% of stacks hold an [unverified %s frame], which had changed or "

@@ -2,12 +2,13 @@
 
 #include <linux/perf_event.h>
 
+#include "base/text/text.h"
 #include "symbols/elf/binary.h"
 #include "symbols/unwind/frame_step.h"
 
 enum {
     MAX_STEPS = 4 * STACK_MAX_FRAMES,
-    CONVINCING_STEPS = 8,
+    LARGE_FRAME = 1024,
 };
 
 struct stack_walk {
@@ -339,8 +340,8 @@ static enum step_result step_out(struct stack_walk *walk, struct frame_state *st
     return step == STEP_FAILED ? step_by_prologue(walk, state, frame) : step;
 }
 
-/* Moves a guess up to the runtime's own code. Returns whether unwinding goes on from there to the
- * start of the stack, or at least a good way. */
+/* Moves a guess up to the runtime's loop. Returns whether unwinding goes on from there to the
+ * start of the stack, or to the end of the copy. Stale frames lead to neither. */
 static bool leads_to_runtime(const struct stack_walk *walk, struct frame_state *guess)
 {
     struct frame_state state = *guess;
@@ -351,14 +352,16 @@ static bool leads_to_runtime(const struct stack_walk *walk, struct frame_state *
             return false;
         if (!inside)
             *guess = state;
-        inside += inside || frame.where.module == walk->runtime->process.file->module;
-        if (frame.info->is_outermost || frame.info->is_startup || inside == CONVINCING_STEPS)
+        inside +=
+            inside || text_starts_with(frame.info->function->name, walk->runtime->reader->marker);
+        if (frame.info->is_outermost || frame.info->is_startup)
             return inside > 0;
         if (frame_step_by_rule(&state, frame.info->rule) != STEP_DONE &&
             step_by_prologue(walk, &state, frame) != STEP_DONE)
-            return false;
+            return inside > 0 && state.registers[state.abi->stack_pointer] + LARGE_FRAME >
+                                     state.memory_start + state.memory_size;
     }
-    return false;
+    return inside > 0;
 }
 
 /* Hand-written code in an extension often cannot be unwound, which would lose all of the program's

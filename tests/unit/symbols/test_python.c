@@ -7,7 +7,7 @@
 #include <cmocka.h>
 
 #include "symbols/runtimes/cpython/python_lines.h"
-#include "tests/support/python_image.h"
+#include "tests/support/runtimes/python_image.h"
 
 #define RUN(image, ...)                                                                            \
     python_image_run(image, (const uint64_t[]){__VA_ARGS__},                                       \

@@ -127,15 +127,17 @@ static void load_lines(struct annotation *annotation, const struct listing *list
     const struct query query = state_query(pane->state, FILTER_NONE);
     struct address_table addresses = addresses_of(pane->state->snapshot, &query, pane->function);
     const struct function *function = snapshot_function(pane->state->snapshot, pane->function);
-    const bool in_script = function && !function->start &&
-                           (function->language == LANGUAGE_PYTHON || function->language == LANGUAGE_JAVA ||
-                            function->language == LANGUAGE_JAVASCRIPT);
+    const bool in_script =
+        function && !function->start &&
+        (function->language == LANGUAGE_PYTHON || function->language == LANGUAGE_JAVA ||
+         function->language == LANGUAGE_JAVASCRIPT);
     if (listing)
         load_listing(annotation, listing, &addresses);
     if (!annotation->lines.count)
         for (size_t i = 0; i < addresses.count; i++)
-            vec_push(&annotation->lines, (struct annotated_line){NULL, addresses.rows[i].address,
-                                                                 addresses.rows[i].percent, in_script});
+            vec_push(&annotation->lines,
+                     (struct annotated_line){NULL, addresses.rows[i].address,
+                                             addresses.rows[i].percent, in_script});
     pane_set_note(pane, "%s of all · %s",
                   format_percent(100 * addresses.weight / addresses.totals.weight).text,
                   pane_count_samples(pane, addresses.samples).text);

@@ -138,16 +138,22 @@ static uint64_t find_frame(struct site_scores *site, struct site_scores *shared,
                            const struct eval_call *call)
 {
     bool valid[EVAL_PLACES] = {0};
+    uint64_t first = 0;
+    bool recursive = false; /* its callers' frames then fit too, and teach nothing */
     for (size_t i = 0; i < EVAL_PLACES; i++) {
         const uint64_t value = call->values[i];
         valid[i] = value && value % sizeof(value) == 0 && python_history_find(history, value, code);
+        first = first || !valid[i] ? first : value;
+        recursive |= valid[i] && value != first;
+    }
+    for (size_t i = 0; !recursive && i < EVAL_PLACES; i++) {
         if (valid[i])
             award(site->frame, i, POINTS_VALID);
         if (valid[i] && shared != site)
             award(shared->frame, i, POINTS_VALID);
     }
     const size_t best = best_place(site->frame, shared->frame, valid);
-    return best == NOWHERE ? 0 : call->values[best];
+    return best == NOWHERE ? first : call->values[best];
 }
 
 struct eval_position eval_locate(struct eval_scores *scores, struct python_frames *frames,
@@ -158,7 +164,7 @@ struct eval_position eval_locate(struct eval_scores *scores, struct python_frame
     struct site_scores *shared = !call->site          ? site
                                  : call->is_innermost ? &scores->innermost
                                                       : &scores->outer;
-    const size_t usual = best_place(site->frame, shared->frame, NULL);
+    const size_t usual = best_place(site->frame, scores->innermost.frame, NULL);
     const uint64_t likely_frame = usual == NOWHERE ? 0 : call->values[usual];
     /* This also makes the frame's code known, if no chain has held it yet. */
     struct python_frame lingering = {0};
@@ -181,7 +187,7 @@ struct eval_position eval_locate(struct eval_scores *scores, struct python_frame
                           best_place(site->instruction, shared->instruction, NULL) == NOWHERE;
     if (!code)
         return (struct eval_position){has_none ? lingering.code : NULL, likely_frame, 0};
-    const uint64_t frame = find_frame(site, shared, history, code, call);
+    const uint64_t frame = find_frame(site, &scores->innermost, history, code, call);
     /* Code that was first met long after the sample may have taken the place of what ran then. */
     const struct python_codes *codes = frames->codes;
     if (!frame && code != lingering.code && codes->sampled_ns &&

@@ -1,4 +1,4 @@
-#include "tests/support/python_image.h"
+#include "tests/support/runtimes/python_image.h"
 
 #include <sys/param.h>
 

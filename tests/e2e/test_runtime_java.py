@@ -118,5 +118,5 @@ def test_a_contended_monitor_has_a_holder(perftop, spawn, bakery):
 @slow
 def test_garbage_collection_is_the_reading(perftop, bakery):
     command = bakery("litter", 250, "-XX:+UseSerialGC", "-Xms40m", "-Xmx40m")
-    summary = perftop.json("--summary", "--", *command).summary
+    summary = perftop.json("--summary", *DENSE, "--", *command).summary
     assert "gc" in [reading["kind"] for reading in summary["findings"]], summary["findings"]

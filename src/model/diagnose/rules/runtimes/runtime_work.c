@@ -11,7 +11,7 @@
 #define LEADING_GC 30
 #define LEADING_COMPILATION 50 /* it runs beside the program, and holds nothing up */
 
-#define LEAST_CPU 20 /* percent of one CPU, for the process */
+#define LEAST_CPU 20 /* percent of one CPU, that the process uses or is queued for */
 #define LEAST_SAMPLES 30
 #define LEAST_CAUSE_SAMPLES 10
 
@@ -173,7 +173,7 @@ static void find_work(const struct inquiry *inquiry, const struct work_kind *kin
     vec_each (process, &tally.processes) {
         const double share = percent_of(process->work_weight, process->weight);
         const double of_target = percent_of(process->weight, tally.weight);
-        const double cpu = inquiry->whole->cpu * of_target / 100;
+        const double cpu = (inquiry->whole->cpu + inquiry->whole->all_queued) * of_target / 100;
         if (!process->work || !process->has_runtime || share < LEAST_SHARE ||
             process->work_samples < LEAST_SAMPLES || !(cpu >= LEAST_CPU))
             continue;

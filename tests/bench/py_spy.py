@@ -38,8 +38,9 @@ def python(settings: Settings) -> None:
     if not py_spy:
         raise BenchError("it needs py-spy, from conda-forge or PyPI, on the PATH or in $PY_SPY")
     print_heading("A Python program (py-spy: record --nonblocking)", "first", "second")
-    ways = [[], settings.dashboard(),
-            [py_spy, "record", "--nonblocking", "-r", "999", "-f", "raw", "-o", "py-spy.txt"]]
+    ways: list[list[str]] = [
+        [], settings.dashboard(),
+        [py_spy, "record", "--nonblocking", "-r", "999", "-f", "raw", "-o", "py-spy.txt"]]
     alone, ours, theirs = in_turns(ROUNDS_IN_A_PAIR * settings.pairs, ways, watch)
     times = [[run.elapsed_ms for run in runs] for runs in (alone, ours, theirs)]
     print_row("run time: perftop, alone", "ms", times[1], times[0], 1.03)

@@ -116,5 +116,5 @@ uint64_t wait_site_place(const struct wait_site *site, enum wait_reason reason)
 {
     const char *name = wait_site_name(site);
     return hash_number(name ? hash_text(runtime_past_tier(name)) : 0) ^
-           hash_text(site->for_gil ? site->call : wait_reason_name(reason));
+           hash_text(site->for_gil ? "gil" : wait_reason_name(reason));
 }

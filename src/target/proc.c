@@ -17,6 +17,7 @@ enum {
     CHILDREN_LIMIT = 8 << 20,
     MAPS_LIMIT = 64 << 20,
     FLAG_EXITING = 0x4,
+    FLAG_KERNEL_THREAD = 0x200000,
 };
 
 /* Numbered as in proc(5). */
@@ -57,6 +58,7 @@ bool proc_parse_stat(const char *text, struct proc_stat *out)
     *out = (struct proc_stat){
         .state = name_end[2],
         .exiting = fields[FIELD_FLAGS] & FLAG_EXITING || strchr("ZX", name_end[2]),
+        .kernel_thread = fields[FIELD_FLAGS] & FLAG_KERNEL_THREAD,
         .parent = (pid_t)fields[FIELD_PARENT],
         .threads = (unsigned)fields[FIELD_THREADS],
         .user_ns = fields[FIELD_USER] * tick_ns,
@@ -99,6 +101,16 @@ bool proc_schedule(pid_t pid, pid_t tid, struct proc_schedule *out)
     return strcmp(text, "0 0 0") != 0;
 }
 
+bool proc_keeps_schedules(void)
+{
+    static _Thread_local bool asked;
+    static _Thread_local bool keeps;
+    if (!asked)
+        keeps = proc_schedule(getpid(), getpid(), &(struct proc_schedule){0});
+    asked = true;
+    return keeps;
+}
+
 bool proc_thread_counts(pid_t pid, pid_t tid, struct proc_counts *out)
 {
     struct proc_schedule schedule;
@@ -125,6 +137,12 @@ pid_t proc_process_of(pid_t tid)
     const char *line =
         file_read_start(text, sizeof(text), "/proc/%d/status", tid) ? strstr(text, label) : NULL;
     return line ? (pid_t)strtol(line + strlen(label), NULL, 10) : 0;
+}
+
+bool proc_is_hidden(pid_t tid)
+{
+    /* getpgid answers anyone. */
+    return !proc_process_of(tid) && getpgid(tid) >= 0;
 }
 
 static bool list_numbers(const char *path, struct pid_list *out)

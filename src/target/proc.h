@@ -1,5 +1,4 @@
-/* What /proc says of one process or thread, read directly: libproc2 takes 170 ms a pass at 5000
- * threads, and gives the main thread the whole process's time. All fail once the task is gone. */
+/* What /proc says of one process or thread. All fail once the task is gone. */
 #pragma once
 
 #include <stdbool.h>
@@ -17,6 +16,7 @@ struct proc_stat {
     char name[TASK_NAME_SIZE];
     char state;
     bool exiting; /* or already dead */
+    bool kernel_thread;
     pid_t parent;
     unsigned threads;
     uint64_t user_ns;
@@ -55,10 +55,14 @@ bool proc_process_stat(pid_t pid, struct proc_stat *out);
 bool proc_thread_stat(pid_t pid, pid_t tid, struct proc_stat *out);
 /* Also false on a kernel that keeps no scheduler statistics. */
 bool proc_schedule(pid_t pid, pid_t tid, struct proc_schedule *out);
+bool proc_keeps_schedules(void);
 bool proc_thread_counts(pid_t pid, pid_t tid, struct proc_counts *out);
 
 /* The process that a thread belongs to, or 0. */
 pid_t proc_process_of(pid_t tid);
+
+/* Whether the thread exists, though the mount option hidepid keeps it from this user. */
+bool proc_is_hidden(pid_t tid);
 
 /* These replace what the list held. */
 bool proc_threads(pid_t pid, struct pid_list *out);

@@ -7,6 +7,7 @@
 #include "base/os/clock.h"
 #include "base/os/file.h"
 #include "target/proc.h"
+#include "target/proc_machine.h"
 
 struct live {
     struct plan *plan;
@@ -73,9 +74,22 @@ static struct session_target choose_target(const struct target_options *options,
     return target;
 }
 
-static bool check_threads(const id_list *tids, struct error *err)
+static bool check_visible(const id_list *ids, struct error *err)
 {
-    vec_each (tid, tids)
+    vec_each (id, ids)
+        if (proc_is_hidden(*id))
+            return error_set(err, "run perftop as its user, or with sudo",
+                             "process %d exists, but /proc is mounted with hidepid and hides it",
+                             *id);
+    return true;
+}
+
+static bool check_target(const struct target_options *target, struct error *err)
+{
+    if (!proc_check_namespace(err) || !check_visible(&target->pids, err) ||
+        !check_visible(&target->tids, err))
+        return false;
+    vec_each (tid, &target->tids)
         if (!proc_process_of(*tid))
             return error_set(err, "ps -eL lists the threads", "no such thread: %d", *tid);
     return true;
@@ -131,7 +145,7 @@ struct live *live_start(const struct live_config *config, int *status, struct er
     live->exit_code = -1;
     live->plan = plan_from_sources(config->sources, err);
     *status = EXIT_PERFTOP_FAILED;
-    if (live->plan && check_threads(&config->sources->options->target.tids, err) &&
+    if (live->plan && check_target(&config->sources->options->target, err) &&
         (!config->sources->options->target.command || fork_command(live, config, err)) &&
         open_session(live, config, err)) {
         session_start(live->session);

@@ -8,9 +8,17 @@ enum {
     MISSING_PERCENT = 20
 };
 
+#include "base/os/clock.h"
+
 enum {
     MANY_THREADS = 10,
     LEAST_SAMPLES_IN_A_THREAD = 8, /* one of them is then an eighth of the profile at most */
+};
+
+enum {
+    FAST_PERIOD_NS = 100000, /* a slower timer keeps up on any machine */
+    FAST_SAMPLES_DUE = 10000,
+    FAST_MISSING_PERCENT = 25,
 };
 
 static void describe_cpus(struct buffer *out, const struct cpuset *cpus)
@@ -77,6 +85,11 @@ void notice_estimates(struct target_state *target, bool off_cpu)
                 polled ? "where threads block is estimated from 100 looks a second, which can miss "
                          "rare, short waits; run as root to catch every wait"
                        : NULL);
+    notices_set(&target->notices, "schedstat",
+                target_is_per_cpu(target) || proc_keeps_schedules()
+                    ? NULL
+                    : "this kernel keeps no schedstat, so time in the queue for a CPU cannot be "
+                      "told from time blocked; use a kernel with CONFIG_SCHED_INFO");
     const bool estimates = target_is_per_cpu(target) && event_sets_find(&target->sets, SET_SAMPLER);
     notices_set(&target->notices, "estimates",
                 estimates ? "process rows are estimated from samples; use -p PID for exact counts"
@@ -146,6 +159,29 @@ static void notice_short_threads(struct target_state *target, const struct sampl
     notices_set(&target->notices, "short-threads", text);
 }
 
+/* A timer skips the periods that pass while its interrupt is handled, and the kernel says nothing.
+ * In a virtual machine that can be most of them. */
+static void notice_rate(struct target_state *target, struct thread_coverage coverage,
+                        struct sample_yield *yield)
+{
+    if (!coverage.period_ns || coverage.period_ns > FAST_PERIOD_NS) {
+        yield->fast_due = yield->fast_taken = 0;
+    } else if (!coverage.unsampled && coverage.due_samples > 2 * (double)target->exits) {
+        yield->fast_due += coverage.due_samples;
+        yield->fast_taken += coverage.taken_samples + (double)target->exits;
+    }
+    if (yield->fast_due < FAST_SAMPLES_DUE ||
+        100 * yield->fast_taken > (100 - FAST_MISSING_PERCENT) * yield->fast_due) {
+        notices_set(&target->notices, "rate", NULL);
+        return;
+    }
+    const double asked_khz = (double)NS_PER_MS / (double)coverage.period_ns;
+    notices_printf(&target->notices, "rate",
+                   "sampling reaches about %.0f kHz of the %.0f kHz asked for; sample less often "
+                   "(-F or -c)",
+                   asked_khz * yield->fast_taken / yield->fast_due, asked_khz);
+}
+
 void notice_shortfalls(struct target_state *target, const struct tick_record *tick,
                        struct thread_coverage coverage, struct sample_yield *yield)
 {
@@ -157,6 +193,8 @@ void notice_shortfalls(struct target_state *target, const struct tick_record *ti
         yield->sampled_exits += coverage.sampled_exits;
     }
     notice_short_threads(target, yield);
+    if (!tick->lost && !tick->dropped)
+        notice_rate(target, coverage, yield);
     if (!target_is_per_cpu(target))
         notice_uncovered(target, tick, coverage);
     if (tick->lost)

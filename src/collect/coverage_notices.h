@@ -11,6 +11,7 @@ struct thread_coverage {
     bool rowless;     /* a thread that is not new had no row */
     double taken_samples;
     double due_samples; /* what the counts should have yielded; 0 if that is unknown */
+    uint64_t period_ns; /* CPU time between samples; 0 if they do not follow time */
     uint64_t samples;   /* as they came, without weights */
     uint64_t sampled_exits;
 };
@@ -20,6 +21,8 @@ struct sample_yield {
     double due;
     double taken;
     double exits;
+    double fast_due; /* these two since the rate became high, throttled or not */
+    double fast_taken;
     uint64_t samples;
     uint64_t sampled_exits;
 };

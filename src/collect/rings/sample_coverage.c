@@ -36,6 +36,7 @@ struct thread_coverage sample_coverage(const struct emitted_plan *emitted,
 {
     struct thread_coverage coverage = {.taken_samples = (double)activity->leading_samples,
                                        .due_samples = due_by_time(emitted, time),
+                                       .period_ns = emitted->sample_period_ns,
                                        .samples = activity->leading_samples,
                                        .sampled_exits = activity->sampled_exits};
     const double weight = (double)(activity->split.user + activity->split.kernel);

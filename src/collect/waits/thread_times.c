@@ -90,7 +90,8 @@ void thread_times_end_interval(struct thread *thread, const struct times_interva
     times->queued_ns = fmin(times->queued_ns - queued_ns, 0);
     times->running_ns = 0;
 
-    const bool known = (times->known || !ran) && !isnan(cpu_ns) && !interval->unusable;
+    const bool known =
+        (times->known || !ran) && !isnan(cpu_ns) && !interval->unusable && proc_keeps_schedules();
     counts->values[THREAD_RUNQUEUE_NS] = known ? queued_ns : NAN;
     counts->values[THREAD_BLOCKED_NS] = known ? rint(away_ns) - queued_ns : NAN;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/os/clock.h"
 #include "events/names/pmu.h"
 #include "events/planner/grouping.h"
 
@@ -57,6 +58,15 @@ static struct sample_rate allowed_rate(const struct planner *planner,
     struct sample_rate rate = sampling->rate.value ? sampling->rate : usual_rate(sampling);
     const long long most =
         machine_setting(planner->caps->machine, "perf_event_max_sample_rate", INT32_MAX);
+    const long long fastest_timer = NS_PER_S / SHORTEST_TIMER_NS;
+    if (rate.is_frequency && sampling->resolved->kind & ANY_CLOCK && most >= fastest_timer &&
+        rate.value > (uint64_t)fastest_timer) {
+        revision_notice(
+            planner->next, "frequency",
+            "%llu Hz is more than a timer gives, so the frequency is clamped to %lld Hz",
+            (unsigned long long)rate.value, fastest_timer);
+        rate.value = (uint64_t)fastest_timer;
+    }
     if (rate.is_frequency && most > 0 && rate.value > (uint64_t)most) {
         revision_notice(planner->next, "frequency",
                         "%llu Hz is above kernel.perf_event_max_sample_rate, so the frequency is "

@@ -28,8 +28,8 @@ struct model {
     uint64_t start_unix_ns;
     int32_t *pids; /* reference-counted */
     VEC(struct model_notice) notices;
-    bool skip_intervals;
-    bool started; /* some time has been measured */
+    uint64_t first_published; /* earlier ticks give no snapshot */
+    bool started;             /* some time has been measured */
 
     struct dictionary *dictionary;
     struct event_totals totals;
@@ -100,7 +100,12 @@ void model_keep_timeline(struct model *model)
 
 void model_skip_intervals(struct model *model)
 {
-    model->skip_intervals = true;
+    model_skip_to(model, UINT64_MAX);
+}
+
+void model_skip_to(struct model *model, uint64_t sequence)
+{
+    model->first_published = sequence;
 }
 
 static void take_run(struct model *model, const struct run_record *run)
@@ -500,7 +505,7 @@ const struct snapshot *model_apply(struct model *model, const struct record *rec
         break;
     case RECORD_TICK:
         take_tick(model, &record->tick);
-        return model->skip_intervals ? NULL : publish(model);
+        return model->shown.sequence < model->first_published ? NULL : publish(model);
     case RECORD_ZERO:
         zero(model);
         break;

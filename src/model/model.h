@@ -12,6 +12,8 @@ void model_destroy(struct model *model);
 
 /* From now on only the END gives a snapshot, which spares a run that prints totals alone. */
 void model_skip_intervals(struct model *model);
+/* The same, until the tick with this sequence number. */
+void model_skip_to(struct model *model, uint64_t sequence);
 
 /* Before the first record: the summary is to have a timeline. See model/timeline/timeline.h. */
 void model_keep_timeline(struct model *model);

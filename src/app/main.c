@@ -111,11 +111,13 @@ static int perform(const struct options *options, struct signals *signals)
  * cost a page fault for each page, and an interrupt on the target's CPUs. */
 static void keep_freed_memory(void)
 {
+#ifdef M_TRIM_THRESHOLD /* musl has no such setting */
     enum {
         KEPT_BYTES = 1 << 20
     };
     mallopt(M_TRIM_THRESHOLD, 2 * KEPT_BYTES);
     mallopt(M_MMAP_THRESHOLD, KEPT_BYTES);
+#endif
 }
 
 int main(int argc, char **argv)

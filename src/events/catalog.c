@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/os/optional_library.h"
 #include "events/capability_probe.h"
 #include "events/metrics/metric_registry.h"
 #include "events/metrics/metric_table.h"
@@ -243,6 +244,7 @@ bool catalog_refuse_name(const struct machine *machine, const char *what,
     nearest->typed = typed;
     const struct perf_listing *perf = perf_table_read(machine_perf_table(machine));
     char *close = did_you_mean_text(nearest);
+    struct error absent;
     error_set(err, "perftop --list shows the names", "unknown %s '%.120s'", what, typed);
     if (strcasecmp(typed, "duration_time") == 0) /* perf stat's name */
         error_remedy(err, "the time is in every report, and is elapsed_s in formulas");
@@ -255,6 +257,8 @@ bool catalog_refuse_name(const struct machine *machine, const char *what,
             perf->program, perf->problem);
     else if (close)
         error_remedy(err, "did you mean %s?", close);
+    else if (!perf->program && !optional_library_check(LIBRARY_PFM, &absent))
+        error_remedy(err, "%s", absent.cause);
     else if (!perf->program && machine_pmus(machine)->core_count)
         error_remedy(err,
                      "perftop --list shows the names; install perf to add all of the CPU's own");

@@ -9,6 +9,13 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* Headers older than Linux 5.12 lack these, though the running kernel may have them. */
+#ifndef PERF_RECORD_MISC_MMAP_BUILD_ID
+#define PERF_RECORD_MISC_MMAP_BUILD_ID (1 << 14)
+#define PERF_SAMPLE_DATA_PAGE_SIZE (1U << 22)
+#define PERF_SAMPLE_WEIGHT_STRUCT (1U << 24)
+#endif
+
 enum {
     DECODE_MIN_RECORD = 40
 };

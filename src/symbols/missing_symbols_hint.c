@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/os/file.h"
+#include "base/os/optional_library.h"
 #include "base/runtimes/runtime.h"
 #include "base/text/text.h"
 #include "symbols/files/debuginfod.h"
@@ -98,6 +99,8 @@ static char *hint_for_elf(const struct locator *locator, const struct module_inf
     const char *alternative = ", or set DEBUGINFOD_URLS";
     if (locator->downloads)
         alternative = downloads_lack_library(locator->downloads) ? ", or libdebuginfod" : "";
+    if (!optional_library_check(LIBRARY_DEBUGINFOD, &(struct error){0}))
+        alternative = locator->downloads ? ", as this build has no libdebuginfod" : "";
     return xasprintf("%s is stripped of its symbols; install its debug package (%s)%s", name,
                      debug_packages(name), alternative);
 }

@@ -1,118 +1,130 @@
 #include "target/process_list.h"
 
 #include <errno.h>
-#include <libproc2/pids.h>
+#include <pwd.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/map.h"
 #include "base/os/clock.h"
+#include "base/os/file.h"
 #include "base/vec.h"
-
-enum process_column {
-    COLUMN_PID,
-    COLUMN_PARENT,
-    COLUMN_USER,
-    COLUMN_COMMAND,
-    COLUMN_STATE,
-    COLUMN_TICS,
-    COLUMN_AGE,
-    COLUMN_RESIDENT_KIB,
-    COLUMN_THREADS,
-    COLUMN_FLAGS,
-    COLUMN_COUNT,
-};
+#include "target/proc.h"
 
 enum {
-    FLAG_KERNEL_THREAD = 0x00200000, /* the kernel's PF_KTHREAD */
-    KIB = 1024,
+    TEXT_SIZE = 4096
 };
 
-/* Not PIDS_VAL, whose arguments changed in libproc2 4.0.5. */
-#define VALUE(stack, column) ((stack)->head[column].result)
-
 struct process_list {
-    struct pids_info *info;
     VEC(struct process_entry) entries;
-    struct map tics; /* pid → 1 + its CPU time at the previous scan */
+    VEC(char *) users;
+    struct map user_of; /* 1 + uid → 1 + its place in `users` */
+    struct map cpu_ns;  /* pid → 1 + its CPU time at the previous scan */
     uint64_t scanned_ns;
 };
 
 struct process_list *process_list_create(void)
 {
-    enum pids_item items[COLUMN_COUNT] = {
-        [COLUMN_PID] = PIDS_ID_PID,       [COLUMN_PARENT] = PIDS_ID_PPID,
-        [COLUMN_USER] = PIDS_ID_EUSER,    [COLUMN_COMMAND] = PIDS_CMDLINE,
-        [COLUMN_STATE] = PIDS_STATE,      [COLUMN_TICS] = PIDS_TICS_ALL,
-        [COLUMN_AGE] = PIDS_TIME_ELAPSED, [COLUMN_RESIDENT_KIB] = PIDS_MEM_RES,
-        [COLUMN_THREADS] = PIDS_NLWP,     [COLUMN_FLAGS] = PIDS_FLAGS,
-    };
-    struct process_list *list = xcalloc(1, sizeof(*list));
-    if (procps_pids_new(&list->info, items, COLUMN_COUNT) < 0)
-        list->info = NULL;
-    return list;
+    return xcalloc(1, sizeof(struct process_list));
+}
+
+static void clear_entries(struct process_list *list)
+{
+    vec_each (entry, &list->entries)
+        free((char *)entry->command);
+    list->entries.count = 0;
 }
 
 void process_list_destroy(struct process_list *list)
 {
     if (!list)
         return;
-    if (list->info)
-        procps_pids_unref(&list->info);
+    clear_entries(list);
     vec_free(&list->entries);
-    map_free(&list->tics);
+    vec_each (user, &list->users)
+        free(*user);
+    vec_free(&list->users);
+    map_free(&list->user_of);
+    map_free(&list->cpu_ns);
     free(list);
 }
 
-static double cpu_percent(const struct process_list *list, const struct pids_stack *stack,
-                          uint64_t now_ns)
+/* The effective user. Names are kept, since a look-up may go over the network. */
+static const char *user_of(struct process_list *list, pid_t pid)
 {
-    uint64_t tics = VALUE(stack, COLUMN_TICS).ull_int;
-    double seconds = VALUE(stack, COLUMN_AGE).real;
-    const uint64_t before = map_get(&list->tics, (uint64_t)VALUE(stack, COLUMN_PID).s_int);
-    if (before && before - 1 <= tics) {
-        tics -= before - 1;
-        seconds = (double)(now_ns - list->scanned_ns) / NS_PER_S;
+    static const char label[] = "\nUid:\t";
+    char text[TEXT_SIZE];
+    const char *line =
+        file_read_start(text, sizeof(text), "/proc/%d/status", pid) ? strstr(text, label) : NULL;
+    const char *effective = line ? strchr(line + strlen(label), '\t') : NULL;
+    if (!effective)
+        return "?";
+    const uid_t uid = (uid_t)strtoul(effective, NULL, 10);
+    const uint64_t key = (uint64_t)uid + 1;
+    if (!map_get(&list->user_of, key)) {
+        struct passwd entry;
+        struct passwd *found = NULL;
+        getpwuid_r(uid, &entry, text, sizeof(text), &found);
+        vec_push(&list->users, found ? xstrdup(found->pw_name) : xasprintf("%u", uid));
+        map_put(&list->user_of, key, list->users.count);
     }
-    return seconds > 0 ? 100 * (double)tics / (double)sysconf(_SC_CLK_TCK) / seconds : 0;
+    return list->users.items[map_get(&list->user_of, key) - 1];
 }
 
-static struct process_entry entry_read(const struct pids_stack *stack)
+/* As ps shows it: the name in brackets where there is no command line. */
+static char *command_of(pid_t pid, const struct proc_stat *stat)
 {
-    const char *user = VALUE(stack, COLUMN_USER).str;
-    const char *command = VALUE(stack, COLUMN_COMMAND).str;
-    return (struct process_entry){
-        .pid = VALUE(stack, COLUMN_PID).s_int,
-        .parent = VALUE(stack, COLUMN_PARENT).s_int,
-        .user = user ? user : "?",
-        .command = command ? command : "?",
-        .state = (char)VALUE(stack, COLUMN_STATE).s_ch,
-        .resident_bytes = (uint64_t)VALUE(stack, COLUMN_RESIDENT_KIB).ul_int * KIB,
-        .threads = (unsigned)VALUE(stack, COLUMN_THREADS).s_int,
-        .kernel_thread = VALUE(stack, COLUMN_FLAGS).ul_int & FLAG_KERNEL_THREAD,
-    };
+    struct buffer command = {0};
+    if (!proc_command(pid, pid, &command))
+        buffer_printf(&command, "[%s]%s", stat->name, stat->state == 'Z' ? " <defunct>" : "");
+    return buffer_take(&command);
+}
+
+static double cpu_percent(const struct process_list *list, pid_t pid, const struct proc_stat *stat,
+                          uint64_t now_ns)
+{
+    uint64_t cpu_ns = stat->user_ns + stat->system_ns;
+    uint64_t since_ns = stat->start_ns;
+    const uint64_t before = map_get(&list->cpu_ns, (uint64_t)pid);
+    if (before && before - 1 <= cpu_ns) {
+        cpu_ns -= before - 1;
+        since_ns = list->scanned_ns;
+    }
+    return now_ns > since_ns ? 100 * (double)cpu_ns / (double)(now_ns - since_ns) : 0;
 }
 
 const struct process_entry *process_list_scan(struct process_list *list, pid_t pid, size_t *count)
 {
-    unsigned wanted = (unsigned)pid;
-    const struct pids_fetch *fetch = NULL;
-    if (list->info)
-        fetch = pid ? procps_pids_select(list->info, &wanted, 1, PIDS_SELECT_PID)
-                    : procps_pids_reap(list->info, PIDS_FETCH_TASKS_ONLY);
-
-    const uint64_t now_ns = clock_now();
-    struct map tics = {0};
-    list->entries.count = 0;
-    for (int i = 0; fetch && i < fetch->counts->total; i++) {
-        const struct pids_stack *stack = fetch->stacks[i];
-        struct process_entry entry = entry_read(stack);
-        entry.cpu_percent = cpu_percent(list, stack, now_ns);
+    struct pid_list pids = {0};
+    if (pid)
+        vec_push(&pids.ids, pid);
+    else
+        proc_processes(&pids);
+    const uint64_t now_ns = clock_read(CLOCK_BOOTTIME);
+    struct map cpu_ns = {0};
+    clear_entries(list);
+    vec_each (id, &pids.ids) {
+        struct proc_stat stat;
+        if (!proc_process_stat(*id, &stat))
+            continue;
+        const struct process_entry entry = {
+            .pid = *id,
+            .parent = stat.parent,
+            .user = user_of(list, *id),
+            .command = command_of(*id, &stat),
+            .state = stat.state,
+            .cpu_percent = cpu_percent(list, *id, &stat, now_ns),
+            .resident_bytes = stat.resident_bytes,
+            .threads = stat.threads,
+            .kernel_thread = stat.kernel_thread,
+        };
         vec_push(&list->entries, entry);
-        map_put(&tics, (uint64_t)entry.pid, VALUE(stack, COLUMN_TICS).ull_int + 1);
+        map_put(&cpu_ns, (uint64_t)*id, stat.user_ns + stat.system_ns + 1);
     }
-    map_free(&list->tics);
-    list->tics = tics;
+    vec_free(&pids.ids);
+    map_free(&list->cpu_ns);
+    list->cpu_ns = cpu_ns;
     list->scanned_ns = now_ns;
     *count = list->entries.count;
     return list->entries.items;

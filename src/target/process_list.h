@@ -1,5 +1,5 @@
-/* The machine's processes, through libproc2. Too slow for each tick of a measurement: it serves
- * the picker, process details, and the ending of a launched command. */
+/* The machine's processes, from /proc. Too slow for each tick of a measurement: it serves the
+ * picker, process details, and the ending of a launched command. */
 #pragma once
 
 #include <stdbool.h>

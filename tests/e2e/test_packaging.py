@@ -1,9 +1,11 @@
 """Installing, packaging and building elsewhere: each result must do the program's main job."""
 
+import json
 import os
 import shutil
 import subprocess
 import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -90,14 +92,68 @@ def test_the_debian_package_passes_lintian_and_works(make, spawn, unpacked, chec
     spawn.run("lintian", "--allow-root", "--fail-on", "error,warning", package)
     depends = spawn.run("dpkg-deb", "--field", package, "Depends").stdout
     assert "libpfm4" in depends and "libcapstone" in depends
+    assert spawn.run("dpkg-deb", "--field", package, "Built-Using").stdout.startswith("libiberty (= ")
 
     root = unpacked.parent / "root"
     spawn.run("dpkg-deb", "--extract", package, root)
     version = unpacked.name.removeprefix("perftop-")
     shutil.rmtree(unpacked)
     assert (root / "usr/share/man/man1/perftop.1.gz").exists()
+    assert "common-licenses/LGPL-2.1" in (root / "usr/share/doc/perftop/copyright").read_text()
     assert version in spawn.run(root / "usr/bin/perftop", "--version").stdout
     check_main_job(root / "usr/bin/perftop")
+
+
+@pytest.fixture
+def relink(make, workdir):
+    """Runs make on a copy of the objects under test, so that it has little to do but link."""
+    built = Path(os.environ.get("PERFTOP", ROOT / "build/perftop")).resolve().parent
+    if not (built / "flags").exists():
+        pytest.skip("$PERFTOP is not in a build folder")
+    copy = workdir / "build"
+    shutil.copytree(built / "src", copy / "src")
+    shutil.copytree(built / "ui", copy / "ui")
+    (copy / "flags").touch()
+
+    def run(*arguments):
+        # --old-file keeps the objects, whichever flags made them.
+        return make(ROOT, f"BUILD={copy}", f"--old-file={copy}/flags", *arguments)
+
+    return run
+
+
+@pytest.mark.root
+def test_the_static_program_works_in_an_empty_root(relink, spawn, workdir, workload, tmux):
+    if spawn.run("unshare", "--mount", "true", status=None).returncode:
+        pytest.skip("namespaces cannot be created here")
+    relink(workdir / "build/static/perftop")
+    notices = (workdir / "build/static/NOTICES").read_text()
+    assert all(f"==== {name} " in notices for name in ("glibc", "elfutils", "libiberty", "ncurses"))
+    assert "GNU LESSER GENERAL PUBLIC LICENSE" in notices
+
+    for folder in ("proc", "sys", "dev"):
+        (workdir / "root" / folder).mkdir(parents=True)
+    shutil.copy(workdir / "build/static/perftop", workdir / "root")
+    shutil.copy(workload("split", "-static"), workdir / "root/split")
+    inside = ["unshare", "--mount", "sh", "-ec", """
+        for folder in proc sys dev; do mount --rbind /$folder root/$folder; done
+        exec chroot root /perftop "$@" """, "sh"]
+    report = spawn.run(*inside, "--summary", "--format", "json", "-F", 9999, "--", "/split", 500)
+    hottest = json.loads(report.stdout)["symbols"][0]
+    assert (hottest["name"], hottest["self_percent"]) == ("heavy", pytest.approx(75, abs=5))
+    assert "without libdebuginfod" in spawn.run(*inside, "--doctor").stdout
+    tmux.start(*inside, "--", "/split", 0).wait_for("heavy")
+    tmux.keys("q")
+    assert tmux.wait_for_exit() == 0
+
+
+def test_it_works_without_any_optional_library(relink, perftop, workdir, check_main_job):
+    libraries = sorted(path.stem for path in (ROOT / "src/absent").glob("*.c"))
+    assert "Built without" in relink(f"WITHOUT={' '.join(libraries)}").stdout
+    check_main_job(workdir / "build/perftop")
+    doctor = perftop.run("--doctor").stdout
+    assert all(f"built without {library}, so" in doctor for library in libraries)
+    assert "without libevent" in perftop.run("--listen", 0, "--", "true", status=125).stderr
 
 
 def test_clang_builds_for_arm64(lab):

@@ -28,11 +28,14 @@ def install_deps(spawn, workdir):
     return run
 
 
-def system(manager, missing, uid=0):
+def system(manager, missing, uid=0, offered=True):
     """Stand-ins that print what they are asked to install, and lack one package."""
     query = f'case "$* " in *" {missing} ") exit 1;; esac; echo installed; exit'
     stand_ins = {"id": f"echo {uid}", MANAGERS[manager][0]: query}
-    stand_ins[manager] = f'[ "$1" = -T ] && {{ {query}; }}; echo "{manager} $*"'
+    offer = 'echo "Candidate: 1"; exit' if offered else "exit 1"
+    stand_ins["apt-cache"] = offer
+    stand_ins[manager] = f"""case $1 in -T) {query};; -Si|-q) {offer};; esac
+                             echo "{manager} $*" """
     return stand_ins
 
 
@@ -44,6 +47,26 @@ def test_only_missing_packages_are_announced_and_installed(install_deps, manager
     command = result.stdout.splitlines()[-1].split()
     assert (command[0], command[-1]) == (manager, package)
     assert "gcc" not in command
+
+
+@pytest.mark.parametrize("manager", MANAGERS)
+def test_an_optional_package_that_is_not_offered_is_left_out(install_deps, manager):
+    package = MANAGERS[manager][1]
+    result = install_deps(system(manager, package, uid=1000, offered=False))
+    assert result.stdout == "" and f"{manager} has no {package}" in result.stderr
+
+
+def test_a_node_from_elsewhere_is_left_alone(install_deps):
+    stand_ins = {**system("apt-get", "npm"), "npm": "", "node": ""}
+    result = install_deps(stand_ins, "test")
+    assert result.stdout + result.stderr == ""
+
+
+def test_beside_gcc_multilib_the_lab_does_without_the_cross_gcc(install_deps):
+    stand_ins = {**system("apt-get", "gcc-aarch64-linux-gnu"), "gcc": "echo 12"}
+    packages = install_deps(stand_ins, "--list", "lab").stdout.split()
+    assert "gcc-aarch64-linux-gnu" not in packages
+    assert {"clang", "binutils-aarch64-linux-gnu", "libgcc-12-dev-arm64-cross"} <= set(packages)
 
 
 def test_nothing_is_run_when_nothing_is_missing(install_deps):

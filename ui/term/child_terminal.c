@@ -13,6 +13,14 @@ enum {
     LEAST_HEIGHT = 3,
 };
 
+/* libtsm's colour codes, which its header names only from version 4. */
+enum {
+    PALETTE_BLACK = 0,
+    PALETTE_LIGHT_GREY = 7,
+    PALETTE_DARK_GREY = 8,
+    PALETTE_FOREGROUND = 16,
+};
+
 struct child_terminal {
     const struct ui_backend *backend;
     struct tsm_screen *screen;
@@ -164,13 +172,12 @@ static int16_t basic_color(int8_t code, uint8_t red, uint8_t green, uint8_t blue
     enum {
         HALF = 128
     };
-    if (code >= TSM_COLOR_FOREGROUND || code == TSM_COLOR_DARK_GREY)
+    if (code >= PALETTE_FOREGROUND || code == PALETTE_DARK_GREY)
         return DEFAULT_COLOR;
     if (code >= 0)
         return (int16_t)(code % BASIC_COLORS);
     const int color = (red >= HALF) | (green >= HALF) << 1 | (blue >= HALF) << 2;
-    return (int16_t)(color == TSM_COLOR_BLACK || color == TSM_COLOR_LIGHT_GREY ? DEFAULT_COLOR
-                                                                               : color);
+    return (int16_t)(color == PALETTE_BLACK || color == PALETTE_LIGHT_GREY ? DEFAULT_COLOR : color);
 }
 
 static int draw_cell(struct tsm_screen *screen, uint64_t id, const uint32_t *characters,
@@ -199,7 +206,8 @@ void child_draw(struct child_terminal *child, struct canvas *canvas, struct rect
     const unsigned hidden = tsm_screen_get_flags(child->screen) & TSM_SCREEN_HIDE_CURSOR;
     if (!child->typing)
         tsm_screen_set_flags(child->screen, TSM_SCREEN_HIDE_CURSOR);
-    tsm_screen_draw(child->screen, draw_cell, &viewport);
+    /* In libtsm 3 the id, which is not used, has 32 bits. */
+    tsm_screen_draw(child->screen, (tsm_screen_draw_cb)(void (*)(void))draw_cell, &viewport);
     if (!hidden)
         tsm_screen_reset_flags(child->screen, TSM_SCREEN_HIDE_CURSOR);
     child->has_news = false;

@@ -6,12 +6,14 @@
 #include <sys/resource.h>
 
 #include "base/os/file.h"
+#include "base/os/optional_library.h"
 #include "events/capability_probe.h"
 #include "events/names/perf/perf_table.h"
 #include "events/names/pmu.h"
 #include "events/names/tracepoint.h"
 #include "kernel/open_error.h"
 #include "kernel/probe.h"
+#include "target/proc_machine.h"
 
 enum finding_level {
     LEVEL_OK,
@@ -81,6 +83,15 @@ static void check_perf_events(const struct doctor *doctor)
         say(doctor, LEVEL_OK, NULL, "they open");
     else
         say(doctor, LEVEL_BROKEN, doctor->refusal.remedy, "%s", doctor->refusal.cause);
+}
+
+static void check_proc(const struct doctor *doctor)
+{
+    struct error why;
+    if (proc_check_namespace(&why))
+        say(doctor, LEVEL_OK, NULL, "it belongs to this PID namespace");
+    else
+        say(doctor, LEVEL_BROKEN, why.remedy, "%s", why.cause);
 }
 
 static void check_pmu(const struct doctor *doctor)
@@ -220,8 +231,10 @@ static void check_native_names(const struct doctor *doctor)
     size_t count = 0;
     libpfm_each(libpfm, count_event, &count);
     const bool from_perf = perf_table_read(machine_perf_table(doctor->machine))->events.count > 0;
+    struct error why = {"libpfm4 is not installed", "run: sudo apt install libpfm4"};
+    optional_library_check(LIBRARY_PFM, &why);
     if (!libpfm_available(libpfm))
-        say(doctor, ok_if(from_perf), "run: sudo apt install libpfm4", "libpfm4 is not installed");
+        say(doctor, ok_if(from_perf), why.remedy, "%s", why.cause);
     else
         say(doctor, ok_if(count || from_perf),
             "use generic names, sysfs events or raw codes such as r3c",
@@ -280,6 +293,16 @@ static void check_sample_rate(const struct doctor *doctor)
         "run: sudo sysctl kernel.perf_event_max_sample_rate=100000", "up to %lld Hz", most);
 }
 
+static void check_libraries(const struct doctor *doctor)
+{
+    struct error why;
+    for (enum optional_library library = 0; library < OPTIONAL_LIBRARY_COUNT; library++)
+        if (!optional_library_check(library, &why))
+            say(doctor, LEVEL_LIMITED, why.remedy, "%s", why.cause);
+    if (!absent_libraries[0])
+        say(doctor, LEVEL_OK, NULL, "perftop was built with all of them");
+}
+
 static const struct {
     const char *topic;
     void (*check)(const struct doctor *doctor);
@@ -288,6 +311,7 @@ static const struct {
     {"Kernel", check_kernel, false},
     {"CPU", check_cpu, false},
     {"Perf events", check_perf_events, false},
+    {"/proc", check_proc, false},
     {"PMU", check_pmu, true},
     {"NMI watchdog", check_watchdog, false},
     {"perf_event_paranoid", check_paranoid, false},
@@ -302,6 +326,7 @@ static const struct {
     {"File descriptors", check_descriptors, false},
     {"Locked memory", check_locked_memory, false},
     {"Sample rate", check_sample_rate, true},
+    {"Optional libraries", check_libraries, false},
 };
 
 bool doctor_report(const struct machine *machine, const struct kernel *kernel, struct buffer *out)
@@ -317,5 +342,5 @@ bool doctor_report(const struct machine *machine, const struct kernel *kernel, s
             checks[i].check(&doctor);
     }
     probe_destroy(prober);
-    return doctor.usable;
+    return doctor.usable && proc_check_namespace(&doctor.refusal);
 }

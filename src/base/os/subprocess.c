@@ -4,12 +4,27 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/os/clock.h"
+#include "base/os/dir_listing.h"
 
 static const char too_slow[] = "took too long";
+
+/* perftop's own descriptors close on exec, but those that it inherited may not. */
+static void close_inherited(posix_spawn_file_actions_t *files)
+{
+    struct dir_listing listing = {0};
+    dir_listing_read(&listing, "/proc/self/fd");
+    vec_each (name, &listing.names) {
+        const int fd = (int)strtol(*name, NULL, 10);
+        if (fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0)
+            posix_spawn_file_actions_addclose(files, fd);
+    }
+    dir_listing_free(&listing);
+}
 
 /* Returns its process id, or -1. */
 static pid_t spawn(const struct subprocess *program, int output)
@@ -22,7 +37,7 @@ static pid_t spawn(const struct subprocess *program, int output)
         posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
     else
         posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+    close_inherited(&files);
 
     posix_spawnattr_t attributes;
     sigset_t signals;

@@ -1,5 +1,6 @@
 #include "collect/analyser/names_advice.h"
 
+#include "base/os/optional_library.h"
 #include "base/runtimes/interpreters.h"
 #include "base/text/text.h"
 
@@ -13,6 +14,7 @@ void names_advice_count(struct names_advice *advice, const struct code_function 
 {
     const uint32_t module = function->module->id;
     advice->samples++;
+    advice->mangled |= function->language == LANGUAGE_CPP || function->language == LANGUAGE_RUST;
     map_put(&advice->all, module, map_get(&advice->all, module) + 1);
     if (function->nameless)
         map_put(&advice->nameless, module, map_get(&advice->nameless, module) + 1);
@@ -68,6 +70,9 @@ void names_advice_update(struct names_advice *advice, struct symbolizer *symboli
 {
     advise_on_symbols(advice, symbolizer, notices);
     advise_on_scripts(advice, symbolizer, notices);
+    struct error why;
+    if (advice->mangled && !optional_library_check(LIBRARY_IBERTY, &why))
+        notices_printf(notices, "mangled", "%s; %s", why.cause, why.remedy);
 }
 
 void names_advice_free(struct names_advice *advice)

@@ -11,6 +11,7 @@ struct names_advice {
     struct map nameless; /* the same, for its code that has no name */
     uint64_t samples;
     uint32_t advised; /* the module whose missing symbols the notice is about */
+    bool mangled;     /* a sample fell in a language that mangles its names */
 };
 
 void names_advice_count(struct names_advice *advice, const struct code_function *function);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/os/file.h"
+#include "base/os/optional_library.h"
 #include "symbols/annotate/disassembler.h"
 #include "symbols/annotate/script_listing.h"
 #include "symbols/annotate/source_lines.h"
@@ -156,7 +157,9 @@ static void list_code(struct listing *listing, const struct annotation_job *job,
     struct disassembler *disassembler =
         disassembler_open(job->binary ? binary_image(job->binary)->machine : NATIVE_MACHINE);
     if (!disassembler) {
-        listing->note = xstrdup("no disassembler for this code; install the capstone library");
+        struct error why = {"no disassembler for this code", "install the capstone library"};
+        optional_library_check(LIBRARY_CAPSTONE, &why);
+        listing->note = error_text(&why);
         return;
     }
     struct source_lines *source =

@@ -12,15 +12,16 @@ enum {
     MAX_COLUMNS = 16,
 };
 
-/* The sections of which each unit has its own part, and their numbers in a package's index. */
+/* The sections of which each unit has its own part, and their numbers in a package's index.
+ * Older versions of elfutils have no DW_SECT_ names for them. */
 static const struct {
     enum dwarf_section section;
     uint32_t column;
 } parts[] = {
-    {SECTION_INFO, DW_SECT_INFO},
-    {SECTION_ABBREV, DW_SECT_ABBREV},
-    {SECTION_STR_OFFSETS, DW_SECT_STR_OFFSETS},
-    {SECTION_RNGLISTS, DW_SECT_RNGLISTS},
+    {SECTION_INFO, 1},
+    {SECTION_ABBREV, 3},
+    {SECTION_STR_OFFSETS, 6},
+    {SECTION_RNGLISTS, 8},
 };
 
 /* A .dwo file, or a package, which has an index. */

@@ -1,17 +1,15 @@
 #include "symbols/files/debuginfod.h"
 
-#include <elfutils/debuginfod.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/buffer.h"
 #include "base/os/clock.h"
 #include "base/os/thread.h"
 #include "base/vec.h"
-#include "symbols/dlopen_table.h"
+#include "symbols/files/download_client.h"
 
 enum {
     PATIENCE_MS = 250,
@@ -31,7 +29,6 @@ struct downloads {
     pthread_t worker;
     bool started;
     bool stopping;
-    bool cancelled; /* the last download was cut short */
     bool lacks_library;
     VEC(struct download) requests;
     size_t finished; /* how many of the requests, from the first */
@@ -41,9 +38,6 @@ struct downloads {
     long bytes_total;
 };
 
-/* The progress callback takes no context, so it finds the downloads here. */
-static _Thread_local struct downloads *served;
-
 struct downloads *downloads_create(void)
 {
     const char *servers = getenv("DEBUGINFOD_URLS");
@@ -51,7 +45,11 @@ struct downloads *downloads_create(void)
         return NULL;
     struct downloads *downloads = xcalloc(1, sizeof(*downloads));
     pthread_mutex_init(&downloads->lock, NULL);
-    pthread_cond_init(&downloads->wake, NULL);
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&downloads->wake, &attributes);
+    pthread_condattr_destroy(&attributes);
     return downloads;
 }
 
@@ -76,65 +74,24 @@ void downloads_destroy(struct downloads *downloads)
     free(downloads);
 }
 
-static int note_progress(debuginfod_client *client, long done, long total)
+static bool note_progress(void *context, long done, long total)
 {
-    (void)client;
-    pthread_mutex_lock(&served->lock);
-    served->bytes_done = done;
-    served->bytes_total = total;
-    const bool cancel = served->cancelled = served->stopping;
-    pthread_mutex_unlock(&served->lock);
+    struct downloads *downloads = context;
+    pthread_mutex_lock(&downloads->lock);
+    downloads->bytes_done = done;
+    downloads->bytes_total = total;
+    const bool cancel = downloads->stopping;
+    pthread_mutex_unlock(&downloads->lock);
     return cancel;
-}
-
-/* Where libdebuginfod keeps its files, for the caller to free. */
-static char *find_cache(void)
-{
-    const char *chosen = getenv("DEBUGINFOD_CACHE_PATH");
-    const char *caches = getenv("XDG_CACHE_HOME");
-    const char *home = getenv("HOME");
-    if (chosen)
-        return xstrdup(chosen);
-    char *old = xasprintf("%s/.debuginfod_client_cache", home ? home : "");
-    if (access(old, F_OK) == 0)
-        return old;
-    free(old);
-    return caches && *caches ? xasprintf("%s/debuginfod_client", caches)
-                             : xasprintf("%s/.cache/debuginfod_client", home ? home : "");
-}
-
-/* Before 0.190, libdebuginfod records a cancelled download as "not found", with an empty file that
- * would hide the real one from the next run, and from gdb. */
-static void forget_cancelled(const char *build_id)
-{
-    char *cache = find_cache();
-    char *entry = xasprintf("%s/%s/debuginfo", cache, build_id);
-    struct stat status;
-    if (lstat(entry, &status) == 0 && S_ISREG(status.st_mode) && !status.st_size)
-        unlink(entry);
-    free(entry);
-    free(cache);
 }
 
 static void *serve(void *context)
 {
-    struct downloads *downloads = served = context;
-    __typeof__(debuginfod_begin) *begin = NULL;
-    __typeof__(debuginfod_end) *end = NULL;
-    __typeof__(debuginfod_find_debuginfo) *find_debuginfo = NULL;
-    __typeof__(debuginfod_set_progressfn) *set_progressfn = NULL;
-    const struct dlopen_symbol functions[] = {
-        {"debuginfod_begin", &begin},
-        {"debuginfod_end", &end},
-        {"debuginfod_find_debuginfo", &find_debuginfo},
-        {"debuginfod_set_progressfn", &set_progressfn},
-    };
-    debuginfod_client *client =
-        dlopen_table_load("libdebuginfod.so.1", functions, COUNT_OF(functions)) ? begin() : NULL;
-    if (client)
-        set_progressfn(client, note_progress);
+    struct downloads *downloads = context;
+    struct download_client *client = download_client_open(note_progress, downloads);
     pthread_mutex_lock(&downloads->lock);
     downloads->lacks_library = !client;
+    pthread_cond_broadcast(&downloads->wake);
     while (client && !downloads->stopping) {
         if (downloads->finished == downloads->requests.count) {
             pthread_cond_wait(&downloads->wake, &downloads->lock);
@@ -143,19 +100,16 @@ static void *serve(void *context)
         const char *build_id = downloads->requests.items[downloads->finished].build_id;
         pthread_mutex_unlock(&downloads->lock);
         char *path = NULL;
-        const int fd = find_debuginfo(client, (const unsigned char *)build_id, 0, &path);
+        const int fd = download_client_fetch(client, DOWNLOAD_DEBUG_INFO, build_id, &path);
         if (fd >= 0)
             close(fd);
-        else if (downloads->cancelled)
-            forget_cancelled(build_id);
         pthread_mutex_lock(&downloads->lock);
         downloads->requests.items[downloads->finished++].path = fd >= 0 ? path : NULL;
         downloads->bytes_done = downloads->bytes_total = 0;
         pthread_cond_broadcast(&downloads->wake);
     }
     pthread_mutex_unlock(&downloads->lock);
-    if (client)
-        end(client);
+    download_client_close(client);
     return NULL;
 }
 
@@ -167,7 +121,7 @@ static void wait_briefly(struct downloads *downloads)
     const uint64_t start = clock_now();
     const struct timespec deadline = clock_deadline(start + PATIENCE_MS * NS_PER_MS);
     while (downloads->finished + 1 == downloads->requests.count && !downloads->lacks_library)
-        if (pthread_cond_clockwait(&downloads->wake, &downloads->lock, CLOCK_MONOTONIC, &deadline))
+        if (pthread_cond_timedwait(&downloads->wake, &downloads->lock, &deadline))
             break;
     downloads->waited_ns += clock_now() - start;
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -102,7 +103,7 @@ static bool copy_mapped(const struct file_backing *backing, size_t offset, char 
 {
     const struct iovec to = {out, size};
     const struct iovec from = {backing->bytes + offset, size};
-    const ssize_t length = process_vm_readv(gettid(), &to, 1, &from, 1, 0);
+    const ssize_t length = process_vm_readv((pid_t)syscall(SYS_gettid), &to, 1, &from, 1, 0);
     const bool copied = length < 0 && errno != EFAULT ? copy_through_pipe(out, from.iov_base, size)
                                                       : length == (ssize_t)size;
     const size_t first = offset < FAULT_AROUND ? 0 : (offset / FAULT_AROUND - 1) * FAULT_AROUND;

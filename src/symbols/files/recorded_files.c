@@ -1,6 +1,5 @@
 #include "symbols/files/recorded_files.h"
 
-#include <elfutils/debuginfod.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -8,8 +7,8 @@
 #include "base/map.h"
 #include "base/os/file.h"
 #include "base/text/text.h"
-#include "symbols/dlopen_table.h"
 #include "symbols/files/debug_file.h"
+#include "symbols/files/download_client.h"
 
 struct noted_build_id {
     bool several;
@@ -114,40 +113,24 @@ int recorded_files_open_cached(const struct recorded_files *files, const char *b
     return fd;
 }
 
-/* The progress callback takes no context, so it finds the flag here. */
-static _Thread_local const atomic_bool *download_stopped;
-
-static int is_stopped(debuginfod_client *client, long done, long total)
+static bool is_stopped(void *context, long done, long total)
 {
-    (void)client, (void)done, (void)total;
-    return download_stopped && *download_stopped;
+    (void)done, (void)total;
+    const atomic_bool *stopped = context;
+    return stopped && *stopped;
 }
 
-/* Unlike a live run, a file can wait for its names. `finder` is a function of the library's. */
-static int download(const struct recorded_files *files, const char *finder, const char *build_id)
+/* Unlike a live run, a file can wait for its names. */
+static int download(const struct recorded_files *files, enum download_kind kind,
+                    const char *build_id)
 {
-    __typeof__(debuginfod_begin) *begin = NULL;
-    __typeof__(debuginfod_end) *end = NULL;
-    __typeof__(debuginfod_find_executable) *find = NULL;
-    __typeof__(debuginfod_set_progressfn) *set_progressfn = NULL;
-    const struct dlopen_symbol functions[] = {
-        {"debuginfod_begin", &begin},
-        {"debuginfod_end", &end},
-        {finder, &find},
-        {"debuginfod_set_progressfn", &set_progressfn},
-    };
     const char *servers = getenv("DEBUGINFOD_URLS");
-    if (!servers || !*servers ||
-        !dlopen_table_load("libdebuginfod.so.1", functions, COUNT_OF(functions)))
-        return -1;
-    debuginfod_client *client = begin();
-    if (!client)
-        return -1;
-    download_stopped = files->origin.stopped;
-    set_progressfn(client, is_stopped);
-    const int fd = find(client, (const unsigned char *)build_id, 0, NULL);
-    end(client);
-    return fd < 0 ? -1 : fd;
+    struct download_client *client =
+        servers && *servers ? download_client_open(is_stopped, (void *)files->origin.stopped)
+                            : NULL;
+    const int fd = client ? download_client_fetch(client, kind, build_id, NULL) : -1;
+    download_client_close(client);
+    return fd;
 }
 
 static int keep_if_built(int fd, const char *build_id)
@@ -173,9 +156,7 @@ int recorded_files_find(const struct recorded_files *files, const char *path, co
         fd = keep_if_built(target_fs_open_ours(path), build_id);
     for (size_t i = 0; fd < 0 && i < COUNT_OF(entries); i++)
         fd = keep_if_built(recorded_files_open_cached(files, build_id, entries[i]), build_id);
-    return fd >= 0
-               ? fd
-               : keep_if_built(download(files, "debuginfod_find_executable", build_id), build_id);
+    return fd >= 0 ? fd : keep_if_built(download(files, DOWNLOAD_EXECUTABLE, build_id), build_id);
 }
 
 struct elf_image *recorded_files_find_debug(const struct recorded_files *files,
@@ -185,9 +166,8 @@ struct elf_image *recorded_files_find_debug(const struct recorded_files *files,
         return NULL;
     struct elf_image *image =
         debug_file_open(recorded_files_open_cached(files, build_id, "debug"), build_id);
-    return image
-               ? image
-               : debug_file_open(download(files, "debuginfod_find_debuginfo", build_id), build_id);
+    return image ? image
+                 : debug_file_open(download(files, DOWNLOAD_DEBUG_INFO, build_id), build_id);
 }
 
 int recorded_files_open_unverified(struct recorded_files *files, const char *path)

@@ -305,6 +305,41 @@ static void every_format_copes_with_an_empty_run(void **state)
     snapshot_release(snapshot);
 }
 
+static int count_of(const char *text, const char *part)
+{
+    int count = 0;
+    for (const char *at = text; (at = strstr(at, part)); at++)
+        count++;
+    return count;
+}
+
+static void text_limits_like_processes_and_follows_top(void **state)
+{
+    static const struct {
+        size_t top;
+        int awk_rows;
+        int threads;
+    } cases[] = {{REPORT_DEFAULT_TOP, 3, 6}, {5, 3, 2}, {0, 14, 6}};
+    struct stream *stream = *state;
+    for (int32_t pid = 200; pid < 214; pid++)
+        stream_count(stream, stream_thread(stream, pid, pid, "awk"), STREAM_CLOCK, 2e7);
+    for (int32_t tid = 101; tid < 107; tid++)
+        stream_count(stream, stream_thread(stream, 100, tid, "pool"), STREAM_CLOCK, 1e7);
+    stream_tick(stream);
+    const struct snapshot *summary = stream_end(stream, 0);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct buffer out = {0};
+        report_summary(report_format_find("text"), &out, summary,
+                       &(struct report_options){.top = cases[i].top});
+        const char *table = strstr(buffer_text(&out), " TID ");
+        assert_non_null(table);
+        assert_int_equal(count_of(table, " awk "), cases[i].awk_rows);
+        assert_int_equal(count_of(table, " pool "), cases[i].threads);
+        assert_int_equal(count_of(table, "like those above"), cases[i].top > 0);
+        buffer_free(&out);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -314,6 +349,7 @@ int main(void)
         cmocka_unit_test(any_name_fits_any_width),
         STREAM_TEST(columns_are_measurable_and_fit),
         STREAM_TEST(text_is_aligned_and_says_what_is_missing),
+        STREAM_TEST(text_limits_like_processes_and_follows_top),
         STREAM_TEST(the_topdown_bar_is_to_scale),
         STREAM_TEST(json_has_nulls_and_valid_names),
         STREAM_TEST(csv_quotes_and_disarms_names),

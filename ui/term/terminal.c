@@ -13,6 +13,9 @@
 #include <term.h>
 #include <unistd.h>
 
+#include "base/os/clock.h"
+#include "ui/input/escape_sequence.h"
+
 enum {
     ESCAPE_WAIT_MS = 20,
     LARGEST_SIDE = 1000,
@@ -25,6 +28,8 @@ struct terminal {
     FILE *output;
     bool keys_only;
     unsigned empty_reads; /* since the last key */
+    struct escape_sequence sequence;
+    struct input read_ahead; /* the key that followed an Esc, or 0 */
     struct canvas shown;
 };
 
@@ -75,8 +80,7 @@ static FILE *open_copy(int fd, const char *mode)
     return file;
 }
 
-/* Terminals that call themselves xterm disagree on Home and End. An undefined sequence would be
- * taken for several keys. */
+/* Terminals that call themselves xterm disagree on Home and End. */
 static void define_home_and_end(void)
 {
     static const struct {
@@ -291,8 +295,12 @@ static uint32_t function_key(int key)
     return 0;
 }
 
-bool terminal_read(struct terminal *terminal, struct input *input)
+static bool read_key(struct terminal *terminal, struct input *input)
 {
+    *input = terminal->read_ahead;
+    terminal->read_ahead.code = 0;
+    if (input->code)
+        return true;
     wint_t key = 0;
     const int kind = get_wch(&key);
     if (kind == ERR)
@@ -305,6 +313,24 @@ bool terminal_read(struct terminal *terminal, struct input *input)
         input->code = CODE_ENTER;
     else if (key == CONTROL('H') && !terminal->keys_only)
         input->code = CODE_BACKSPACE;
+    return true;
+}
+
+bool terminal_read(struct terminal *terminal, struct input *input)
+{
+    if (!read_key(terminal, input))
+        return false;
+    /* A launched program gets every byte, since it may know the sequence. */
+    if (!terminal->keys_only && input->code == CODE_ESCAPE) {
+        struct input next;
+        read_key(terminal, &next);
+        if (escape_sequence_begins(&terminal->sequence, next.code, clock_now()))
+            input->code = 0;
+        else
+            terminal->read_ahead = next;
+    } else if (escape_sequence_continues(&terminal->sequence, input->code, clock_now())) {
+        input->code = 0;
+    }
     input->action = keys_action(input->code);
     return true;
 }

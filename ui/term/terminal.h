@@ -29,5 +29,5 @@ void terminal_set_raw(struct terminal *terminal, bool keys_only);
 
 /* Sends the cells that differ from the last canvas. */
 void terminal_show(struct terminal *terminal, const struct canvas *canvas);
-/* False when nothing more was typed. */
+/* False when nothing more was typed. The code is 0 for what means nothing to perftop. */
 bool terminal_read(struct terminal *terminal, struct input *input);

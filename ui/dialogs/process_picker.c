@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/os/clock.h"
+#include "ui/dialogs/process_groups.h"
 #include "ui/views/status_bars.h"
 #include "ui/widgets/draw.h"
 #include "ui/widgets/line_editor.h"
@@ -15,6 +16,7 @@ enum {
     COLUMN_USER,
     COLUMN_STATE,
     COLUMN_CPU,
+    COLUMN_GROUP,
     COLUMN_BAR,
     COLUMN_RESIDENT,
     COLUMN_THREADS,
@@ -26,10 +28,11 @@ static const struct column_def defs[] = {
     [COLUMN_USER] = {"user", "USER", COLUMN_TEXT, 9, 2, false},
     [COLUMN_STATE] = {"state", "S", COLUMN_TEXT, 1, 3, false},
     [COLUMN_CPU] = {"cpu", "CPU%", COLUMN_NUMBER, 6, 0, false},
+    [COLUMN_GROUP] = {"group", "GROUP%", COLUMN_NUMBER, 7, 0, false},
     [COLUMN_BAR] = {"bar", "", COLUMN_TEXT, 10, 5, false},
     [COLUMN_RESIDENT] = {"resident", "MEM", COLUMN_NUMBER, 6, 1, false},
     [COLUMN_THREADS] = {"threads", "THREADS", COLUMN_NUMBER, 7, 4, false},
-    [COLUMN_COMMAND] = {"command", "COMMAND", COLUMN_TEXT, 34, 0, true},
+    [COLUMN_COMMAND] = {"command", "COMMAND", COLUMN_TEXT, 30, 0, true},
 };
 
 enum {
@@ -42,7 +45,7 @@ struct process_picker {
     struct dialog dialog;
     const struct ui_backend *backend;
     pid_t *picked;
-    const struct ui_process *list;
+    struct grouped_process *list;
     size_t count;
     uint64_t due; /* the next scan, or 0 before the first */
     bool searching;
@@ -63,7 +66,7 @@ static void load(struct process_picker *picker)
     table_clear(&picker->table);
     table_add_columns(&picker->table, defs, COUNT_OF(defs), 0);
     for (size_t i = 0; i < picker->count; i++) {
-        const struct ui_process *process = &picker->list[i];
+        const struct ui_process *process = picker->list[i].process;
         const bool exact = is_exactly(process, search);
         if (exact || strcasestr(process->command, search) || strcasecmp(process->user, search) == 0)
             table_add_row(&picker->table, (uint64_t)process->pid, i, !exact);
@@ -77,7 +80,10 @@ static int work(struct dialog *dialog, bool *changed)
     const uint64_t now = clock_now();
     if (now >= picker->due && picker->backend->processes) {
         picker->due = now + (picker->due ? REFRESH_MS : SECOND_SCAN_MS) * NS_PER_MS;
-        picker->list = picker->backend->processes(picker->backend->context, 0, &picker->count);
+        const struct ui_process *processes =
+            picker->backend->processes(picker->backend->context, 0, &picker->count);
+        free(picker->list);
+        picker->list = process_groups_of(processes, picker->count);
         load(picker);
         *changed = true;
     }
@@ -90,10 +96,19 @@ static const char *without_directory(const char *command)
     return slash && command[0] == '/' ? slash + 1 : command;
 }
 
+static void paint_worker(struct canvas *canvas, struct rect area, const struct table_cell *cell)
+{
+    canvas_write(canvas, &area, ROLE_FAINT, "╰ ");
+    canvas_write(canvas, &area, cell->role, cell->text);
+}
+
 static void read_cell(const void *owner, size_t index, const struct column *column,
                       struct table_cell *cell)
 {
-    const struct ui_process *process = &((const struct process_picker *)owner)->list[index];
+    const struct process_picker *picker = owner;
+    const struct grouped_process *member = &picker->list[index];
+    const struct ui_process *process = member->process;
+    const bool worker = member->leader != process;
     const double resident = (double)process->resident_bytes;
     cell->role = process->permitted ? ROLE_PLAIN : ROLE_FAINT;
     switch (column->index) {
@@ -110,6 +125,11 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
     case COLUMN_CPU:
         cell_set_figure(cell, process->cpu_percent, format_percent(process->cpu_percent));
         break;
+    case COLUMN_GROUP:
+        cell_set_figure(cell, member->group_cpu_percent,
+                        member->workers ? format_percent(member->group_cpu_percent)
+                                        : (struct figure){""});
+        break;
     case COLUMN_BAR:
         cell_set_bar(cell, process->cpu_percent / 100, ROLE_GOOD);
         break;
@@ -121,6 +141,8 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
         break;
     default:
         cell->text = without_directory(process->command);
+        if (worker && strcmp(picker->table.sort, defs[COLUMN_GROUP].name) == 0)
+            cell->paint = paint_worker;
     }
 }
 
@@ -133,9 +155,16 @@ static void draw_selected(const struct process_picker *picker, struct canvas *ca
         canvas_write(canvas, &area, ROLE_FAINT, "No process matches.");
         return;
     }
-    const struct ui_process *process = &picker->list[selected];
+    const struct grouped_process *member = &picker->list[selected];
+    const struct ui_process *process = member->process;
     if (!process->permitted)
         draw_paragraph(canvas, &area, ROLE_WARNING, "To measure this one, run perftop with sudo.");
+    if (process->permitted && member->workers) {
+        struct rect line = rect_take_top(&area, 1);
+        canvas_printf(canvas, &line, ROLE_PLAIN,
+                      "GROUP%% is its CPU use with that of its %u worker%s.", member->workers,
+                      member->workers > 1 ? "s" : "");
+    }
     draw_paragraph(canvas, &area, ROLE_FAINT, process->command);
 }
 
@@ -168,7 +197,7 @@ static enum dialog_outcome input(struct dialog *dialog, struct input *input)
     if ((input->code >= CODE_UP || sorts) && table_input(&picker->table, input))
         return DIALOG_OPEN;
     if (input->code == CODE_ENTER && table_selected(&picker->table) >= 0) {
-        *picker->picked = picker->list[table_selected(&picker->table)].pid;
+        *picker->picked = picker->list[table_selected(&picker->table)].process->pid;
         return DIALOG_CLOSED;
     }
     if (input->code == CODE_ESCAPE)
@@ -184,7 +213,9 @@ static enum dialog_outcome input(struct dialog *dialog, struct input *input)
 
 static void destroy(struct dialog *dialog)
 {
-    table_free(&((struct process_picker *)dialog)->table);
+    struct process_picker *picker = (struct process_picker *)dialog;
+    table_free(&picker->table);
+    free(picker->list);
 }
 
 struct dialog *process_picker_open(const struct ui_backend *backend, pid_t *picked)
@@ -196,6 +227,6 @@ struct dialog *process_picker_open(const struct ui_backend *backend, pid_t *pick
     picker->picked = picked;
     picker->table.read = read_cell;
     picker->table.owner = picker;
-    table_set_sort(&picker->table, defs[COLUMN_CPU].name);
+    table_set_sort(&picker->table, defs[COLUMN_GROUP].name);
     return &picker->dialog;
 }

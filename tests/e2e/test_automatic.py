@@ -78,8 +78,8 @@ def test_the_reading_keeps_its_remedy_at_80x24_and_opens_its_evidence(perftop, d
     tmux.keys("Space", "BTab")
     tmux.wait_for("see the evidence")
     tmux.keys("Enter")
+    tmux.wait_for("Timeline")
     tmux.wait_for("futex")
-    tmux.wait_for_absence("task-clock")
 
 
 def in_cgroup(folder, command):

@@ -140,7 +140,7 @@ def enter(tmux, line):
 
 def wait_for_dashboard(tmux):
     wait_until(lambda: tmux.property("alternate_on") == "1", "the dashboard")
-    tmux.wait_for("task-clock")
+    tmux.wait_for("1 Overview")
 
 
 def assert_restored(tmux):

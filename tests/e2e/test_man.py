@@ -39,8 +39,7 @@ def test_the_manual_has_exactly_the_keys():
     names = re.findall(r'ROW\(ACTION_\w+,\s+(?:NULL|"[^"]*"),\s+"([^"]+)"', table)
     views = re.findall(r"\{\"\w+\", '(.)'", (ROOT / "ui/views/views.c").read_text())
     assert len(names) > 30
-    assert tags("KEYS") == {*" ".join(names).split(), f"{min(views)}-{max(views)}",
-                            "Ctrl-C", "Ctrl-Z"}
+    assert tags("KEYS") == {*" ".join(names).split(), *views, "Ctrl-C", "Ctrl-Z"}
 
 
 @pytest.mark.quick

@@ -179,7 +179,7 @@ def test_version_1_still_replays(perftop, workdir):
 def test_the_dashboard_steps_through_a_file(perftop, tmux, workdir):
     tmux.start(perftop.path, "--replay", shutil.copy(FIXTURE, workdir), size=(120, 50))
     tmux.wait_for("r11")
-    tmux.keys(*"[" * 12)
+    tmux.keys("8", *"[" * 12)
     tmux.wait_for_absence("r11")
     tmux.wait_for("cpu-migrations")
     tmux.keys(*"]" * 12)

@@ -45,11 +45,11 @@ def test_overview_says_where_the_time_goes(watch, tmux, size):
     target = watch(size=size)
     tmux.wait_for(near("heavy", 72))
     tmux.wait_for(row(r"CPU [\d.]+%", r"user \d+", r"kernel \d+"))
-    screen = tmux.wait_for(row("page-faults", SOME_RATE, "━"))
+    screen = tmux.wait_for(row(TOUCHER, r" [1-9][\d.]*k?\W*\n"))
     assert f"pid {target.pid}" in screen
     assert above(SPINNER, TOUCHER).search(screen)
     assert "a?[2J?漢)" in screen
-    assert re.search(r"IPC \S*\d", screen) or re.search("^ ! .*hardware", screen, re.MULTILINE)
+    assert re.search(r"IPC \S*\d", screen) or re.search(r"no hardware counters|\d notices", screen)
     tmux.keys("q")
     assert tmux.wait_for_exit() == 0
     assert target.poll() is None
@@ -226,6 +226,16 @@ def test_help_explains_keys_and_metrics(watch, tmux):
         tmux.wait_for_absence("next pane")
     tmux.keys("?", "End")
     tmux.wait_for("multiplex ratio")
+
+
+@pytest.mark.no_sanitizer
+def test_unknown_escape_sequences_are_not_keys(watch, tmux):
+    watch(size=(80, 24))
+    tmux.keys("3")
+    tmux.wait_for_absence("THREAD")
+    tmux.type("\033[1;5q\033[?2026;2$y\033]11;rgb:2/4/8\033\\\033P1$r0 q\033\\t")
+    assert row("SELF", "FUNCTION").search(screen := tmux.wait_for("total of"))
+    assert "THREAD" not in screen and "frozen" not in screen and " ago " not in screen
 
 
 def test_mouse_switches_sorts_selects_and_scrolls(watch, tmux):

@@ -104,7 +104,7 @@ def test_w_keeps_the_users_lines_and_links(perftop, tmux, settings, workdir):
     dotfile = settings.rename(workdir / "dotfile")
     settings.symlink_to(dotfile)
     tmux.start(perftop.path, "sleep", 600)
-    tmux.wait_for("task-clock")
+    tmux.wait_for("1 Overview")
     tmux.keys("i", "W")
     wait_until(lambda: "hide-idle = no" in dotfile.read_text())
     assert dotfile.read_text().startswith(FIXTURE.replace("hide-idle = yes", "hide-idle = no"))

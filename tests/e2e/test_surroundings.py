@@ -53,11 +53,11 @@ def test_home_and_end_of_another_terminal_are_no_other_keys(perftop, tmux):
     tmux.start(perftop.path, "-d", 0.2, "--", "sleep", 60, env={"TERM": "xterm-256color"})
     tmux.wait_for("sleep")
     tmux.keys("?")
-    top = tmux.wait_for("previous row")
+    top = tmux.wait_for("Five keys")
     tmux.type("\033[4~")
-    tmux.wait_for_absence("previous row")
+    tmux.wait_for_absence("Five keys")
     tmux.type("\033[1~")
-    assert top.splitlines()[5] in tmux.wait_for("previous row")
+    assert top.splitlines()[5] in tmux.wait_for("Five keys")
 
 
 @needs("tmux")

@@ -6,29 +6,42 @@
 #include "ui/dialogs/text_dialog.h"
 #include "ui/views/summary.h"
 
-/* Keys that follow one another are written as a range. */
-static void add_view_keys(struct dialog *dialog, const struct view *views)
+static void add_first_keys(struct dialog *dialog)
 {
-    struct buffer keys = {0};
-    for (const struct view *view = views; view->title; view++) {
-        const bool continues = view > views && view[-1].key + 1 == view->key;
-        if (view->key && !continues)
-            buffer_printf(&keys, "%s%c", keys.size ? " " : "", view->key);
-        else if (view->key && view[1].key != view->key + 1)
-            buffer_printf(&keys, "-%c", view->key);
-    }
-    text_dialog_add(dialog, buffer_text(&keys), "go to a view");
-    buffer_free(&keys);
+    static const char *const keys[][2] = {
+        {"Up Down", "select a row"}, {"Enter", "look closer at it"},
+        {"Esc", "go back"},          {"Tab", "next pane; on the reading, Enter opens its evidence"},
+        {"1 2 3…", "go to a view"},
+    };
+    text_dialog_heading(dialog, "Five keys to start with");
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        text_dialog_add(dialog, keys[i][0], "%s", keys[i][1]);
 }
 
-static void add_keys(struct dialog *dialog, const struct view *views)
+static void add_views(struct dialog *dialog, const struct view *views)
+{
+    text_dialog_heading(dialog, "Views");
+    for (const struct view *view = views; view->title; view++)
+        if (view->key && view->help)
+            text_dialog_add(dialog, (char[]){view->key, '\0'}, "%s: %s", view->title, view->help);
+}
+
+/* Some keys mean something else in each pane. */
+static void add_pane_keys(struct dialog *dialog, const struct pane *pane)
+{
+    if (!pane || !pane->kind->hints[0].action)
+        return;
+    text_dialog_heading(dialog, "In this pane");
+    for (const struct hint *hint = pane->kind->hints; hint->action; hint++)
+        text_dialog_add(dialog, key_table[hint->action].names, "%s", hint->label);
+}
+
+static void add_keys(struct dialog *dialog)
 {
     for (enum action action = ACTION_NONE + 1; action < ACTION_COUNT; action++) {
         const struct key *key = &key_table[action];
         if (key->group)
             text_dialog_heading(dialog, key->group);
-        if (action == ACTION_PREVIOUS_VIEW)
-            add_view_keys(dialog, views);
         text_dialog_add(dialog, key->names, "%s", key->help);
     }
     text_dialog_heading(dialog, "Mouse");
@@ -53,6 +66,7 @@ static void add_marks(struct dialog *dialog)
         {"(+3%)", "A change from the baseline that noise can explain."},
         {"?", "The event had a counter for too little of the time to trust the figure."},
         {">", "At least this much: some threads are not counted."},
+        {"!", "In a meter's graph: a stall ended in that interval. S goes there."},
         {":u", "User mode only, since perftop may not measure the kernel."},
         {"MUX", "The multiplex ratio: how much of the time the event had a counter. Below 100%, "
                 "more events are asked for than the CPU has counters; remove some with -."},
@@ -86,18 +100,21 @@ static void add_figures(struct dialog *dialog, const struct view_state *state)
     add_columns(dialog, state, TABLE_THREADS);
     text_dialog_heading(dialog, "Functions");
     add_columns(dialog, state, TABLE_SYMBOLS);
-    text_dialog_add(
-        dialog, "",
-        "Samples fade by half every %d s, so the list is steady yet current. With t, all "
-        "since the start count alike. Going back in time, or setting a baseline, shows "
-        "one interval's alone.",
-        HALF_LIFE_S);
+    text_dialog_add(dialog, "",
+                    "Of recent samples, each counts half as much after %d s, so the list is steady "
+                    "yet current. With t, all "
+                    "since the start count alike. Going back in time, or setting a baseline, shows "
+                    "one interval's alone.",
+                    HALF_LIFE_S);
 }
 
-struct dialog *help_open(const struct view_state *state)
+struct dialog *help_open(const struct view_state *state, const struct pane *pane)
 {
     struct dialog *dialog = text_dialog_create("Help");
-    add_keys(dialog, state->views);
+    add_first_keys(dialog);
+    add_views(dialog, state->views);
+    add_pane_keys(dialog, pane);
+    add_keys(dialog);
     if (state->snapshot)
         add_figures(dialog, state);
     add_marks(dialog);

@@ -256,7 +256,7 @@ struct dialog *command_run(struct pane_layout *layout, const struct canvas *scre
     struct view_state *state = layout->state;
     const enum action action = input->action;
     if (action == ACTION_HELP)
-        return help_open(state);
+        return help_open(state, layout_focused(layout));
     if (!state->snapshot || (key_table[action].traits & CHANGES_RUN && !state_require_live(state)))
         return NULL;
     switch (action) {

@@ -64,7 +64,7 @@ enum key_trait {
     ROW(ACTION_PROCESSES, NULL, "H", "threads, processes or programs", 0, 'H') \
     ROW(ACTION_HIDE_IDLE, NULL, "i", "hide idle threads", 0, 'i') \
     ROW(ACTION_MODULES, NULL, "o", "group functions by module", 0, 'o') \
-    ROW(ACTION_VARIANT, NULL, "v", "invert, regroup, or source only", 0, 'v') \
+    ROW(ACTION_VARIANT, NULL, "v", "the pane's other form", 0, 'v') \
     ROW(ACTION_WEIGHT, NULL, "x", "tree and flame: CPU or waits", 0, 'x') \
     ROW(ACTION_CALLERS, NULL, "c", "callers and callees", 0, 'c') \
     ROW(ACTION_ANNOTATE, NULL, "a", "annotate: source and disassembly", 0, 'a') \

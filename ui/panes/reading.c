@@ -1,12 +1,18 @@
 /* The reading: what limits the target, and what to try. It is wrapped rather than cut. */
 #include "ui/panes/reading.h"
 
+#include <string.h>
+
 #include "base/text/text.h"
+#include "ui/panes/pane_kinds.h"
+#include "ui/views/pane_layout.h"
 #include "ui/widgets/draw.h"
 
 enum {
     INDENT = 3,
-    MOST_ROWS_OF_A_PART = 3,
+    LEAST_ROWS = 2,
+    MOST_OTHERS = 2,
+    SHRINKS_AFTER = 10, /* intervals */
 };
 
 static const enum view_id view_ids[] = {
@@ -18,8 +24,14 @@ static const enum view_id view_ids[] = {
 struct reading_lines {
     struct pane pane;
     struct diagnosis diagnosis;
+    struct buffer answer;
     struct buffer advice;
-    int most_height;
+    struct buffer others; /* the lesser findings, a line each */
+    int height;
+    uint64_t needed_at; /* the last snapshot that needed that height */
+    enum diagnosis_view subject;
+    enum diagnosis_view last_subject;
+    uint64_t loaded_at;
 };
 
 void reading_open(struct view_state *state, const struct diagnosis *diagnosis)
@@ -40,68 +52,127 @@ void reading_open(struct view_state *state, const struct diagnosis *diagnosis)
     state_touch(state);
 }
 
+static void follow_subject(struct reading_lines *lines)
+{
+    const uint64_t sequence = lines->pane.state->snapshot->sequence;
+    const bool first = !lines->loaded_at;
+    const bool stepped = sequence == lines->loaded_at + 1 && !lines->pane.state->snapshot->ended;
+    lines->loaded_at = sequence;
+    if (lines->diagnosis.kind == DIAGNOSIS_NONE) {
+        lines->subject = first ? SHOWN_IN_FUNCTIONS : lines->subject;
+        return;
+    }
+    if (first || !stepped || lines->diagnosis.view == lines->last_subject)
+        lines->subject = lines->diagnosis.view;
+    lines->last_subject = lines->diagnosis.view;
+}
+
+static void load_findings(struct reading_lines *lines, enum window window)
+{
+    struct diagnosis findings[DIAGNOSIS_MAX_FINDINGS];
+    const size_t count = diagnosis_findings(lines->pane.state->snapshot, window, findings);
+    lines->diagnosis = findings[0];
+    for (size_t i = 1; i < count && i <= MOST_OTHERS; i++)
+        buffer_printf(&lines->others, "%sAlso: %s", i > 1 ? "\n" : "", findings[i].text);
+    follow_subject(lines);
+}
+
+/* The rules name the option, as suits a report. In a live run a key does the same. */
+static void add_unseen(struct buffer *out, const struct view_state *state, const char *text)
+{
+    static const char option[] = "--off-cpu";
+    const char *found = state_is_live(state) ? strstr(text, option) : NULL;
+    if (found)
+        buffer_printf(out, "%.*sthe key %s%s", (int)(found - text), text,
+                      key_table[ACTION_OFF_CPU].names, found + strlen(option));
+    else
+        buffer_add_text(out, text);
+}
+
 static void load(struct pane *pane)
 {
     struct reading_lines *lines = (struct reading_lines *)pane;
     const struct view_state *state = pane->state;
     const enum window window = state_query(state, FILTER_NONE).window;
     const struct diagnosis *diagnosis = &lines->diagnosis;
-    lines->diagnosis = state->thread ? diagnosis_narrowed_to(state->snapshot, window, state->thread)
-                                     : diagnosis_of_target(state->snapshot, window);
+    pane_set_title(pane, "Reading", false);
+    if (state->thread)
+        lines->diagnosis = diagnosis_narrowed_to(state->snapshot, window, state->thread);
+    else
+        load_findings(lines, window);
+    if (diagnosis->kind == DIAGNOSIS_NONE) {
+        add_unseen(&lines->answer, state, diagnosis->unseen);
+        return;
+    }
+    buffer_add_text(&lines->answer, diagnosis->text);
     if (*diagnosis->next)
         buffer_printf(&lines->advice, "Try: %s", diagnosis->next);
-    if (diagnosis->kind != DIAGNOSIS_NONE && *diagnosis->unseen)
-        buffer_printf(&lines->advice, "%sBut %s", lines->advice.size ? ". " : "",
-                      diagnosis->unseen);
+    if (*diagnosis->unseen) {
+        buffer_add_text(&lines->advice, lines->advice.size ? ". But " : "But ");
+        add_unseen(&lines->advice, state, diagnosis->unseen);
+    }
 }
 
 static void unload(struct pane *pane)
 {
-    buffer_free(&((struct reading_lines *)pane)->advice);
+    struct reading_lines *lines = (struct reading_lines *)pane;
+    buffer_free(&lines->answer);
+    buffer_free(&lines->advice);
+    buffer_free(&lines->others);
 }
 
-static const char *answer_of(const struct reading_lines *lines)
+static int rows_for(const struct canvas *canvas, const struct buffer *text, int width)
 {
-    return lines->diagnosis.kind == DIAGNOSIS_NONE ? lines->diagnosis.unseen
-                                                   : lines->diagnosis.text;
+    return paragraph_height(canvas, buffer_text(text), width - INDENT - 1);
 }
 
-static int rows_for(const struct canvas *canvas, const char *text, int width)
+enum pane_border reading_border(const struct canvas *canvas)
 {
-    return int_min(paragraph_height(canvas, text, width - INDENT - 1), MOST_ROWS_OF_A_PART);
+    return layout_border(canvas) == BORDER_BOX ? BORDER_BOX : BORDER_NONE;
 }
 
-int reading_height(struct pane *pane, const struct canvas *canvas, int width)
+struct rect reading_take_rows(struct pane *pane, const struct canvas *canvas, struct rect *area)
 {
     struct reading_lines *lines = (struct reading_lines *)pane;
     pane_refresh(pane);
-    const int height = rows_for(canvas, answer_of(lines), width) +
-                       rows_for(canvas, buffer_text(&lines->advice), width);
-    return lines->most_height = int_max(int_max(height, 2), lines->most_height);
+    const uint64_t sequence = pane->state->snapshot->sequence;
+    const int frame = reading_border(canvas) == BORDER_BOX ? 2 : 0;
+    const int width = area->width - frame;
+    int needed = rows_for(canvas, &lines->answer, width) + rows_for(canvas, &lines->advice, width);
+    if (frame)
+        needed += rows_for(canvas, &lines->others, width);
+    if (needed >= lines->height || sequence >= lines->needed_at + SHRINKS_AFTER) {
+        lines->height = needed;
+        lines->needed_at = sequence;
+    }
+    return rect_take_top(area,
+                         int_min(int_max(lines->height, LEAST_ROWS) + frame, area->height / 2));
+}
+
+enum diagnosis_view reading_subject(struct pane *pane)
+{
+    pane_refresh(pane);
+    return ((const struct reading_lines *)pane)->subject;
 }
 
 static void draw(struct pane *pane, struct canvas *canvas, struct rect area, bool focused)
 {
     const struct reading_lines *lines = (struct reading_lines *)pane;
     const bool none = lines->diagnosis.kind == DIAGNOSIS_NONE;
-    const int answer_rows = rows_for(canvas, answer_of(lines), area.width);
+    const enum role role = none ? ROLE_FAINT : ROLE_STRONG;
     struct rect margin = rect_take_left(&area, INDENT);
     rect_take_right(&area, 1);
     canvas_write(canvas, &margin, ROLE_KEY, none ? "" : focused ? " ▸" : " •");
-    struct rect answer = rect_take_top(&area, answer_rows);
-    draw_paragraph(canvas, &answer,
-                   focused ? ROLE_KEY
-                   : none  ? ROLE_FAINT
-                           : ROLE_STRONG,
-                   answer_of(lines));
-    /* The hint takes no row of its own. */
-    struct buffer hinted = {0};
-    buffer_printf(&hinted, "%s%s(Shift-Tab to open)", buffer_text(&lines->advice),
-                  lines->advice.size ? " " : "");
-    const bool hint = !none && !focused &&
-                      paragraph_height(canvas, buffer_text(&hinted), area.width) <= area.height;
-    draw_paragraph(canvas, &area, ROLE_PLAIN, buffer_text(hint ? &hinted : &lines->advice));
-    buffer_free(&hinted);
+    draw_paragraph(canvas, &area, focused ? ROLE_KEY : role, buffer_text(&lines->answer));
+    draw_paragraph(canvas, &area, ROLE_PLAIN, buffer_text(&lines->advice));
+    /* A lesser finding is shown whole or not at all. */
+    for (const char *rest = buffer_text(&lines->others); *rest; rest += *rest == '\n') {
+        char *finding = xstrndup(rest, strcspn(rest, "\n"));
+        rest += strlen(finding);
+        if (paragraph_height(canvas, finding, area.width) <= area.height)
+            draw_paragraph(canvas, &area, ROLE_FAINT, finding);
+        free(finding);
+    }
 }
 
 static bool input(struct pane *pane, const struct input *input)

@@ -215,6 +215,7 @@ struct pane_need {
     const char *offer;
     const char *afterwards;
     enum action action;
+    const char *for_perf; /* in place of `afterwards`, for a perf.data file */
 };
 
 static bool require(struct pane *pane, bool present, const struct pane_need *feature)
@@ -222,7 +223,9 @@ static bool require(struct pane *pane, bool present, const struct pane_need *fea
     if (present)
         return true;
     const bool live = state_is_live(pane->state);
-    pane_set_empty(pane, feature->absence, live ? feature->offer : feature->afterwards);
+    const struct snapshot_event *leading = pane->state->snapshot->leading;
+    const char *again = leading && leading->from_samples ? feature->for_perf : feature->afterwards;
+    pane_set_empty(pane, feature->absence, live ? feature->offer : again);
     pane->remedy = live ? feature->action : ACTION_NONE;
     return false;
 }
@@ -230,7 +233,8 @@ static bool require(struct pane *pane, bool present, const struct pane_need *fea
 bool pane_require_samples(struct pane *pane)
 {
     static const struct pane_need sampling = {"Sampling is off", "Press s to choose an event.",
-                                              "This run took no samples.", ACTION_SAMPLED_EVENT};
+                                              "This run took no samples.", ACTION_SAMPLED_EVENT,
+                                              NULL};
     return require(pane, pane->state->snapshot->leading != NULL, &sampling);
 }
 
@@ -238,12 +242,14 @@ bool pane_require_stacks(struct pane *pane, enum source source)
 {
     static const struct pane_need graphs = {
         "Call graphs are off", "Press g to turn them on, and see who calls the hot code.",
-        "Measure again with -g to see who calls the hot code.", ACTION_CALL_GRAPH};
+        "Measure again with -g to see who calls the hot code.", ACTION_CALL_GRAPH,
+        "Record again with perf record -g to see who calls the hot code."};
     static const struct pane_need waits = {
         "Waiting is not measured",
         "Press w to turn it on, and see where threads block, why, and for how long. It slows a "
         "program that switches very often.",
-        "Measure again with --off-cpu to see where threads block.", ACTION_OFF_CPU};
+        "Measure again with --off-cpu to see where threads block.", ACTION_OFF_CPU,
+        "Measure again with perftop --off-cpu to see where threads block."};
     const struct snapshot *snapshot = pane->state->snapshot;
     if (source == SOURCE_WAITS)
         return require(pane, snapshot_has(snapshot, EVIDENCE_WAITS), &waits);
@@ -256,27 +262,19 @@ bool pane_require_data(struct pane *pane)
     static const struct pane_need data = {
         "Data addresses are not sampled",
         "Press D to turn that on, and see which variables, mappings and pages the program touches.",
-        "Measure again with --data to see which data the program touches.", ACTION_DATA};
+        "Measure again with --data to see which data the program touches.", ACTION_DATA,
+        "Record again with perf record -d to see which data the program touches."};
     return require(pane, pane->state->snapshot->data_event != NULL, &data);
 }
 
-static struct phrase qualify(const struct pane *pane, const char *amount, const char *noun,
-                             bool fades)
-{
-    struct phrase phrase;
-    if (fades)
-        snprintf(phrase.text, sizeof(phrase.text), "%s %s, fading by half every %gs", amount, noun,
-                 fmax(HALF_LIFE_S, pane->state->snapshot->delay_s));
-    else
-        snprintf(phrase.text, sizeof(phrase.text), "%s %s", amount, noun);
-    return phrase;
-}
-
+/* Old samples fade out of a recent window. The help says how fast. */
 struct phrase pane_count_samples(const struct pane *pane, double samples)
 {
-    return qualify(pane, format_count(round(samples)).text,
-                   round(samples) == 1 ? "sample" : "samples",
-                   state_query(pane->state, FILTER_NONE).window == WINDOW_RECENT);
+    const bool recent = state_query(pane->state, FILTER_NONE).window == WINDOW_RECENT;
+    struct phrase phrase;
+    snprintf(phrase.text, sizeof(phrase.text), "%s %ssample%s%s", format_count(round(samples)).text,
+             recent ? "recent " : "", round(samples) == 1 ? "" : "s", recent ? " (t: all)" : "");
+    return phrase;
 }
 
 void pane_note_weight(struct pane *pane, const struct query *query,
@@ -284,10 +282,9 @@ void pane_note_weight(struct pane *pane, const struct query *query,
 {
     const struct snapshot *snapshot = pane->state->snapshot;
     if (query->source == SOURCE_WAITS)
-        pane_set_note(pane, "%s%s", snapshot_estimates_waits(snapshot) ? "~" : "",
-                      qualify(pane, format_time(totals->weight).text, "waited",
-                              query->window == WINDOW_RECENT)
-                          .text);
+        pane_set_note(pane, "%s%s waited%s", snapshot_estimates_waits(snapshot) ? "~" : "",
+                      format_time(totals->weight).text,
+                      query->window == WINDOW_RECENT ? " recently (t: all)" : "");
     else
         pane_set_note(pane, "%s · %s%s", pane_count_samples(pane, totals->samples).text,
                       snapshot->leading->name,

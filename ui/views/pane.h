@@ -100,7 +100,7 @@ void pane_set_empty(struct pane *pane, const char *empty_message, const char *ad
 bool pane_require_samples(struct pane *pane);
 bool pane_require_stacks(struct pane *pane, enum source source);
 bool pane_require_data(struct pane *pane);
-/* Such as "877 samples", and that they fade if they do. */
+/* Such as "877 samples", and whether they are only the recent ones. */
 struct phrase pane_count_samples(const struct pane *pane, double samples);
 /* Notes what the percentages are of. */
 void pane_note_weight(struct pane *pane, const struct query *query,

@@ -19,6 +19,16 @@ struct pane *layout_pane(struct pane_layout *layout, const struct pane_kind *kin
     return pane;
 }
 
+enum pane_border layout_border(const struct canvas *canvas)
+{
+    return canvas->height >= LAYOUT_ROOMY ? BORDER_BOX : BORDER_RULE;
+}
+
+int layout_height(struct pane_layout *layout, const struct pane_kind *kind, enum pane_border border)
+{
+    return pane_height(layout_pane(layout, kind), border);
+}
+
 void layout_place(struct pane_layout *layout, const struct pane_kind *kind, struct rect area,
                   enum pane_border border)
 {

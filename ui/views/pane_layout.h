@@ -5,6 +5,12 @@
 #include "base/map.h"
 #include "ui/views/pane.h"
 
+enum {
+    LAYOUT_WIDE = 116, /* columns enough for two tables */
+    LAYOUT_ROOMY = 36, /* rows enough to spend some on boxes */
+    LAYOUT_LEAST_PANE_HEIGHT = 4,
+};
+
 struct placed_pane {
     struct pane *pane;
     struct rect area;
@@ -20,6 +26,10 @@ struct pane_layout {
 
 void layout_free(struct pane_layout *layout);
 struct pane *layout_pane(struct pane_layout *layout, const struct pane_kind *kind);
+enum pane_border layout_border(const struct canvas *canvas);
+/* The height that shows every row of a pane. */
+int layout_height(struct pane_layout *layout, const struct pane_kind *kind,
+                  enum pane_border border);
 
 /* To draw, empty `placed`, place the panes in the order of Tab, and call layout_draw. */
 void layout_place(struct pane_layout *layout, const struct pane_kind *kind, struct rect area,

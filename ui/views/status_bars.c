@@ -6,6 +6,7 @@
 
 #include "ui/panes/counters/thread_list.h"
 #include "ui/term/child_terminal.h"
+#include "ui/views/summary.h"
 #include "ui/widgets/draw.h"
 #include "ui/widgets/value_marks.h"
 
@@ -101,9 +102,9 @@ static void draw_target(const struct view_state *state, struct canvas *canvas, s
     if (snapshot->resident_bytes)
         snprintf(facts[2], WORDS_SIZE, "  %s resident",
                  format_bytes((double)snapshot->resident_bytes).text);
-    const int kept = int_max(LEAST_COMMAND_WIDTH, line.width - canvas_measure(canvas, facts[0]));
+    const int beside_pid = line.width - canvas_measure(canvas, facts[0]);
     struct rect command = line;
-    command.width = int_min(line.width, kept);
+    command.width = beside_pid >= LEAST_COMMAND_WIDTH ? beside_pid : line.width;
     canvas_write(canvas, &command, ROLE_STRONG, snapshot->command);
     rect_take_left(&line, command.x - line.x);
     for (size_t i = 0; i < COUNT_OF(facts) && canvas_measure(canvas, facts[i]) <= line.width; i++)
@@ -134,30 +135,48 @@ void status_draw_title(const struct view_state *state, struct canvas *canvas, st
     draw_target(state, canvas, line);
 }
 
+/* The views before `first_whole` have their brief titles. */
+static const char *tab_title(const struct view *view, const struct view *first_whole)
+{
+    return view < first_whole && view->brief ? view->brief : view->title;
+}
+
 /* What the tabs from `first` on need, with `gap` columns each, until the one after `last`. */
 static int tabs_width(const struct view_state *state, const struct view *first,
-                      const struct view *last, int gap)
+                      const struct view *last, const struct view *first_whole, int gap)
 {
     int width = 0;
     for (const struct view *view = first; view->title; view++) {
         if (!state_has_tab(state, view))
             continue;
-        width += (int)strlen(view->title) + (view->key ? TAB_KEY_WIDTH : 0) + gap;
+        width += (int)strlen(tab_title(view, first_whole)) + (view->key ? TAB_KEY_WIDTH : 0) + gap;
         if (last && view > last)
             break;
     }
     return width;
 }
 
-/* Tabs that do not fit scroll, so that both neighbours of the current one can be clicked. */
+/* Titles are shortened from the left, as far as it takes to show every tab, if that is enough. */
+static const struct view *first_whole_title(const struct view_state *state, int width)
+{
+    for (const struct view *view = state->views; view->title; view++)
+        if (tabs_width(state, state->views, NULL, view, 1) - 1 <= width)
+            return view;
+    return state->views;
+}
+
+/* Tabs that still do not fit scroll, so that both neighbours of the current one can be clicked. */
 void status_draw_tabs(const struct view_state *state, struct canvas *canvas, struct rect line,
                       button_list *buttons)
 {
     const struct view *current = state_current_tab(state);
     const struct view *view = state->views;
-    const bool padded = line.width >= int_max(PADDED_TABS_WIDTH, tabs_width(state, view, NULL, 2));
+    const struct view *first_whole = first_whole_title(state, line.width);
+    const bool padded =
+        line.width >= int_max(PADDED_TABS_WIDTH, tabs_width(state, view, NULL, view, 2));
     const char *padding = padded ? " " : "";
-    while (view + 1 < current && tabs_width(state, view, current, 1) - 1 > line.width) {
+    while (view + 1 < current &&
+           tabs_width(state, view, current, first_whole, 1) - 1 > line.width) {
         if (view++ == state->views)
             canvas_write(canvas, &line, ROLE_FAINT, "… ");
     }
@@ -172,8 +191,8 @@ void status_draw_tabs(const struct view_state *state, struct canvas *canvas, str
                       news        ? "•"
                       : view->key ? " "
                                   : "");
-        canvas_printf(canvas, &line, view == current ? ROLE_SELECTED : role, "%s%s", view->title,
-                      padding);
+        canvas_printf(canvas, &line, view == current ? ROLE_SELECTED : role, "%s%s",
+                      tab_title(view, first_whole), padding);
         tab.width -= line.width;
         vec_push(buttons, (struct button){tab, .view = view});
         rect_take_left(&line, !padded);
@@ -262,6 +281,20 @@ static bool applies(const struct view_state *state, enum action action)
     return state_is_live(state) || !(key_table[action].traits & CHANGES_RUN);
 }
 
+static void draw_notice_count(const struct snapshot *snapshot, struct canvas *canvas,
+                              struct rect *line, button_list *buttons)
+{
+    struct buffer notices = {0};
+    const int count = summary_list_notices(snapshot, &notices);
+    buffer_free(&notices);
+    if (!count)
+        return;
+    char label[WORDS_SIZE];
+    const int length = snprintf(label, sizeof(label), "%d notice%s", count, count > 1 ? "s" : "");
+    struct rect place = rect_take_right(line, length + (int)strlen(" !  "));
+    draw_hint(canvas, &place, (struct hint){ACTION_NOTICES, label}, buttons);
+}
+
 void status_draw_keys(const struct view_state *state, const struct pane *pane,
                       struct canvas *canvas, struct rect line, button_list *buttons)
 {
@@ -288,6 +321,8 @@ void status_draw_keys(const struct view_state *state, const struct pane *pane,
     draw_hint(canvas, &end, (struct hint){ACTION_QUIT, "quit"}, buttons);
     if (!state->snapshot)
         return;
+    if (!way_back(state, pane) && !state->rewound && !state->frozen)
+        draw_notice_count(state->snapshot, canvas, &line, buttons);
     struct hint hints[PANE_MOST_HINTS + PANE_MOST_HINTS + COUNT_OF(general)];
     size_t count = pressing_hints(state, pane, hints);
     const size_t pressing = count;

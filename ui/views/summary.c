@@ -7,6 +7,12 @@
 #include "ui/widgets/draw.h"
 #include "ui/widgets/value_marks.h"
 
+enum {
+    MOST_MULTIPLEX_ROWS = 2,
+    FEW_NOTICES = 3,
+    MOST_ROWS_OF_A_NOTICE = 4,
+};
+
 static const struct {
     const char *metric;
     const char *label;
@@ -53,16 +59,81 @@ void summary_draw_topdown(const struct view_state *state, struct canvas *canvas,
     draw_stacked_bar(canvas, bar, segments, count);
 }
 
+static bool is_on_a_counter(const struct snapshot_event *event, enum span span)
+{
+    return event->hardware && snapshot_lists_event(event, span) &&
+           !isnan(event->figures[SPAN_TOTAL].coverage) && event_is_available(event) &&
+           !event->from_samples;
+}
+
+/* Returns whether it fitted. The ratio keeps its width, so that the events stay put. */
+static bool draw_ratio(struct canvas *canvas, struct rect *line, const struct snapshot_event *event,
+                       enum span span)
+{
+    const struct event_figures *figures = &event->figures[span];
+    if (canvas_measure(canvas, event->name) + (int)strlen(" 100%") > line->width)
+        return false;
+    canvas_write(canvas, line, ROLE_PLAIN, event->name);
+    struct rect ratio = rect_take_left(line, (int)strlen(" 100% "));
+    const enum role role = figures->coverage < 1 ? ROLE_WARNING : ROLE_GOOD;
+    if (isnan(figures->coverage))
+        canvas_write(canvas, &ratio, ROLE_FAINT, " -");
+    else
+        canvas_printf(canvas, &ratio, figures->low_coverage ? ROLE_BAD : role, " %.0f%%",
+                      100 * figures->coverage);
+    return true;
+}
+
+void summary_draw_multiplexing(const struct view_state *state, struct canvas *canvas,
+                               struct rect *area)
+{
+    const struct snapshot *snapshot = state->snapshot;
+    int left = 0;
+    bool multiplexed = false;
+    for (size_t i = 0; i < snapshot->event_count; i++) {
+        const struct snapshot_event *event = &snapshot->events[i];
+        const bool counted = is_on_a_counter(event, state->span);
+        left += counted;
+        multiplexed |= counted && event->figures[SPAN_TOTAL].coverage < 1;
+    }
+    if (!left)
+        return;
+    struct rect line = rect_inset(rect_take_top(area, 1), 1, 0);
+    canvas_write(canvas, &line, ROLE_ACCENT, "Time on a counter (MUX) ");
+    if (!multiplexed) {
+        canvas_write(canvas, &line, ROLE_GOOD, "100%");
+        canvas_write(canvas, &line, ROLE_FAINT, " for every hardware event");
+        return;
+    }
+    struct rect more = {0};
+    int rows = 1;
+    for (size_t i = 0; i < snapshot->event_count; i++) {
+        const struct snapshot_event *event = &snapshot->events[i];
+        if (!is_on_a_counter(event, state->span))
+            continue;
+        bool drawn = draw_ratio(canvas, &line, event, state->span);
+        if (!drawn && rows++ < MOST_MULTIPLEX_ROWS) {
+            line = rect_inset(rect_take_top(area, 1), 1, 0);
+            more = rect_take_right(&line, (int)strlen("+99 in view 8"));
+            drawn = draw_ratio(canvas, &line, event, state->span);
+        }
+        left -= drawn;
+    }
+    if (left)
+        canvas_printf(canvas, &more, ROLE_FAINT, "+%d in view %c", left,
+                      state_find_view(state, VIEW_EVENTS)->key);
+}
+
 static void add_line(struct buffer *out, const char *text)
 {
     text_add_printable(out, text);
     buffer_add_text(out, "\n");
 }
 
-/* These describe the machine or the method, and stand on every run alike. */
-static const char *const routine_keys[] = {"hardware",  "user-only",  "estimates", "leading",
-                                           "precision", "data",       "waits",     "environment",
-                                           "thinned",   "own-samples"};
+/* These describe the machine or the method, and stand on every run alike, in this order. */
+static const char *const routine_keys[] = {
+    "user-only",   "estimates", "leading",     "precision",    "data",    "waits",
+    "environment", "thinned",   "own-samples", "sampled-rows", "hardware"};
 
 static bool is_routine(const char *key)
 {
@@ -80,7 +151,8 @@ static int count_lines(const struct buffer *text)
     return lines;
 }
 
-int summary_list_notices(const struct snapshot *snapshot, struct buffer *out)
+/* Returns how many are about this run, rather than routine. */
+static int list_notices(const struct snapshot *snapshot, struct buffer *out)
 {
     const struct sampling_figures *sampling = &snapshot->sampling[SPAN_TOTAL];
     if (sampling->lost || sampling->dropped || sampling->throttled)
@@ -98,25 +170,33 @@ int summary_list_notices(const struct snapshot *snapshot, struct buffer *out)
     return urgent;
 }
 
-void summary_draw_notices(const struct view_state *state, struct canvas *canvas, struct rect *area,
-                          int most_rows)
+int summary_list_notices(const struct snapshot *snapshot, struct buffer *out)
 {
+    list_notices(snapshot, out);
+    return count_lines(out);
+}
+
+void summary_draw_notices(const struct view_state *state, struct canvas *canvas, struct rect *area,
+                          enum notice_choice choice)
+{
+    const struct snapshot *snapshot = state->snapshot;
     struct buffer notices = {0};
-    const int urgent = summary_list_notices(state->snapshot, &notices);
-    int left = count_lines(&notices);
+    const int urgent = list_notices(snapshot, &notices);
+    const int all = count_lines(&notices);
+    const int counts[] = {
+        [NOTICES_PRESSING] = urgent || snapshot_notice(snapshot, "user-only"),
+        [NOTICES_SOME] = all - (snapshot_notice(snapshot, "hardware") != NULL),
+        [NOTICES_FIRST] = all > 0,
+        [NOTICES_ALL] = all,
+    };
     char *rest = notices.bytes;
-    for (int row = 1; row <= most_rows && left > 0; row++) {
-        struct rect line = rect_inset(rect_take_top(area, 1), 1, 0);
+    for (int i = 0; i < int_min(counts[choice], FEW_NOTICES); i++) {
         const char *text = strsep(&rest, "\n");
-        canvas_write(canvas, &line, ROLE_WARNING, "! ");
-        if (--left && row == most_rows) {
-            char *more = xasprintf(" %d more: press !", left);
-            canvas_write_right(canvas, &line, ROLE_KEY, more);
-            free(more);
-        } else if (canvas_measure(canvas, text) > line.width) {
-            canvas_write_right(canvas, &line, ROLE_KEY, " press !");
-        }
-        canvas_write(canvas, &line, row <= urgent ? ROLE_WARNING : ROLE_FAINT, text);
+        const int needed = paragraph_height(canvas, text, area->width - (int)strlen(" !  "));
+        const int most = int_clamp(area->height / 3, 1, MOST_ROWS_OF_A_NOTICE);
+        struct rect lines = rect_inset(rect_take_top(area, int_min(needed, most)), 1, 0);
+        canvas_write(canvas, &lines, ROLE_WARNING, "! ");
+        draw_paragraph(canvas, &lines, i < urgent ? ROLE_WARNING : ROLE_FAINT, text);
     }
     buffer_free(&notices);
 }

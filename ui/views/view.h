@@ -40,6 +40,8 @@ enum view_stacks {
 struct view {
     const char *title;
     char key; /* or 0: its tab, and the keys for the previous and next view, still reach it */
+    const char *help;
+    const char *brief;    /* the title where the tabs would not fit otherwise, or NULL */
     bool hints_next_pane; /* the bottom row names the key that moves between its panes */
     enum view_id id;
     enum view_need needs;

@@ -30,6 +30,11 @@ static void test_everything_fits_in_80_by_24(void **state)
     expect(*state, "writer|50.0%|0.50|20.0%|2.0%|1.00k|2.50k");
     expect(*state, "short-lived and|2.0%");
     expect(*state, "50.0%|parse_row|app");
+    expect(*state, "Time on a counter (MUX)|cycles 100%|instructions 100%");
+    expect(*state, "cache-misses 50%|branch-misses 1%");
+    expect_no(*state, "task-clock|1.52s/s");
+    type(*state, "8");
+    expect(*state, "Events|MUX: time on a counter|1s/s: one CPU kept busy");
     expect(*state, "page-faults|2.50k/s");
     expect(*state, "task-clock|1.52s/s");
 }
@@ -186,8 +191,9 @@ static void test_waits_and_data(void **state)
 static void test_threads_get_room_at_100_by_30(void **state)
 {
     struct fixture *fixture = *state;
+    struct stream *stream = showcase_stream(fixture->showcase);
     for (int32_t tid = 200; tid < 220; tid++)
-        stream_thread(showcase_stream(fixture->showcase), STREAM_PID, tid, "worker");
+        stream_count(stream, stream_thread(stream, STREAM_PID, tid, "worker"), STREAM_CLOCK, 1e8);
     tick(fixture, 0.5);
     fixture->width = 100;
     fixture->height = 30;

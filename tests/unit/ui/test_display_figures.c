@@ -46,11 +46,11 @@ static void test_fading_samples_say_so(void **state)
     tick(*state, 0.5);
     for (const char *view = "13457"; *view; view++) {
         press(*state, (uint32_t)*view, 0, 0);
-        expect(*state, "samples, fading by half every 3s");
+        expect(*state, "recent samples (t: all)");
     }
     type(*state, "3[");
     expect(*state, "1.50k samples");
-    expect_no(*state, "fading");
+    expect_no(*state, "recent");
 }
 
 static void test_a_baseline_compares_one_interval_with_another(void **state)
@@ -147,7 +147,8 @@ static void test_urgent_notices_come_first(void **state)
         stream_send(showcase_stream(fixture->showcase),
                     (struct record){RECORD_NOTICE, .notice = {notices[i][0], notices[i][1]}});
     tick(fixture, 0.5);
-    expect(fixture, "! a setuid program|2 more");
+    expect(fixture, "! a setuid program");
+    expect(fixture, "! 3 notices");
 }
 
 static void test_user_and_kernel_add_up(void **state)

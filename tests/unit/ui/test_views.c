@@ -80,7 +80,7 @@ static void test_keys_reach_views_past_the_digits(void **state)
     expect_view(fixture, "Overview");
     type(fixture, "(?");
     expect_view(fixture, "Locks");
-    expect(fixture, "1-9 0|go to a view");
+    expect(fixture, "0|Syscalls: calls, by file");
 }
 
 static void test_clicks_reach_every_tab_at_80_columns(void **state)

@@ -1,7 +1,8 @@
 /* The target's totals: each event's rate, count, and how much of the time it had a counter. */
 #include <math.h>
+#include <string.h>
 
-#include "ui/views/pane.h"
+#include "ui/panes/pane_kinds.h"
 #include "ui/widgets/draw.h"
 #include "ui/widgets/value_marks.h"
 
@@ -32,49 +33,69 @@ enum {
     FIGURES_WIDTH = 23, /* the columns that always stay, with their spaces */
 };
 
-/* The overview's kind, which folds absent hardware events into one row. */
-extern const struct pane_kind available_events_pane;
+/* The meters and the table of threads stand for these. */
+static bool is_metered(const struct snapshot_event *event)
+{
+    static const char *const names[] = {"task-clock", "page-faults", "context-switches",
+                                        "cpu-migrations"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(event->name, names[i]) == 0)
+            return true;
+    return false;
+}
 
-struct events {
-    struct pane pane;
-    size_t folded; /* absent hardware events, which one row stands for */
-};
+static bool feeds_a_metric(const struct snapshot *snapshot, size_t index)
+{
+    for (size_t metric = 0; metric < snapshot->metric_count; metric++)
+        if (snapshot_metric_uses(snapshot, metric, index))
+            return true;
+    return false;
+}
 
-/* The index of that row. */
-static const size_t folded_row = SIZE_MAX / 2;
+/* The overview's two kinds leave out what it shows elsewhere. Without a PMU that includes the
+ * hardware events, and on a narrow screen those behind the metrics. A run without samples has
+ * room for its counts. */
+static bool is_listed(const struct pane *pane, size_t index)
+{
+    const struct snapshot *snapshot = pane->state->snapshot;
+    const struct snapshot_event *event = &snapshot->events[index];
+    if (!snapshot_lists_event(event, pane->state->span) ||
+        !state_accepts(pane->state, FILTER_EVENTS, event->name))
+        return false;
+    if (pane->kind == &events_pane || pane->state->filters[FILTER_EVENTS][0])
+        return true;
+    if (event->hardware && !event_is_available(event) && snapshot_notice(snapshot, "hardware"))
+        return false;
+    if (!snapshot->leading)
+        return true;
+    if (!event->hardware)
+        return !is_metered(event);
+    return pane->kind == &unmetered_events_pane || !feeds_a_metric(snapshot, index);
+}
 
 static void load(struct pane *pane)
 {
     struct view_state *state = pane->state;
     const struct snapshot *snapshot = state->snapshot;
-    size_t *folded = &((struct events *)pane)->folded;
-    *folded = 0;
-    const bool folds =
-        pane->kind == &available_events_pane && snapshot_notice(snapshot, "hardware");
     table_add_columns(&pane->table, defs, COUNT_OF(defs),
                       state_diff(state) ? 0 : 1U << COLUMN_CHANGE);
+    bool has_time = false;
     for (size_t i = 0; i < snapshot->event_count; i++) {
-        const struct snapshot_event *event = &snapshot->events[i];
-        if (!snapshot_lists_event(event, state->span) ||
-            !state_accepts(state, FILTER_EVENTS, event->name))
+        if (!is_listed(pane, i))
             continue;
-        if (folds && event->hardware && !event_is_available(event))
-            ++*folded;
-        else
-            table_add_row(&pane->table, event->id, i, false);
+        table_add_row(&pane->table, snapshot->events[i].id, i, false);
+        has_time |= snapshot->events[i].unit.kind == UNIT_NS;
     }
-    if (*folded)
-        table_add_row(&pane->table, 0, folded_row, true);
     pane_set_title(pane, "Events", false);
-    if (state_subject(state))
-        pane_set_note(pane, "whole target");
+    pane_set_note(pane, "%sMUX: time on a counter%s", state_subject(state) ? "whole target · " : "",
+                  has_time ? " · 1s/s: one CPU kept busy" : "");
     if (!pane->table.rows.count)
         pane_set_empty(pane, "No events", pane->qualified ? "Esc clears the filter." : "");
 }
 
 static const struct snapshot_event *event_at(const struct pane *pane, size_t index)
 {
-    return index == folded_row ? NULL : &pane->state->snapshot->events[index];
+    return &pane->state->snapshot->events[index];
 }
 
 /* The names get the width that they need, then the bar gains its percentage. */
@@ -85,9 +106,8 @@ static void draw(struct pane *pane, struct canvas *canvas, struct rect area, boo
     int marks = 0; /* extra columns for the marks on a time's rate and total */
     vec_each (row, &table->rows) {
         const struct snapshot_event *event = event_at(pane, row->index);
-        if (event)
-            longest = int_max(longest, canvas_measure(canvas, event->name) + 2 * event->user_only);
-        if (event && *event->unit.name && event_mark(event, SPAN_TOTAL))
+        longest = int_max(longest, canvas_measure(canvas, event->name) + 2 * event->user_only);
+        if (*event->unit.name && event_mark(event, SPAN_TOTAL))
             marks = 2;
     }
     const int room = area.width / int_max(1, table->lanes) - FIGURES_WIDTH;
@@ -130,13 +150,6 @@ static void paint_absence(struct canvas *canvas, struct rect area, const struct 
     canvas_write(canvas, &area, ROLE_FAINT, cell->text);
 }
 
-static void paint_folded(struct canvas *canvas, struct rect area, const struct table_cell *cell)
-{
-    area.width += FIGURES_WIDTH - 2;
-    canvas_printf(canvas, &area, ROLE_FAINT, "%.0f hardware event%s unavailable", cell->value,
-                  cell->value > 1 ? "s" : "");
-}
-
 static void read_coverage(const struct event_figures *figures, const char *mark,
                           struct table_cell *cell)
 {
@@ -177,18 +190,15 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
     const struct pane *pane = owner;
     const struct view_state *state = pane->state;
     const struct snapshot_event *event = event_at(pane, index);
-    const bool absent = !event || isnan(event_known_count(event, SPAN_TOTAL));
-    if (column->index == COLUMN_NAME && event) {
+    const bool absent = isnan(event_known_count(event, SPAN_TOTAL));
+    if (column->index == COLUMN_NAME) {
         const enum role role = event == state->snapshot->leading ? ROLE_ACCENT : ROLE_PLAIN;
         cell_set_text(cell, event->name, absent ? ROLE_FAINT : role);
         cell->subject = event;
         cell->paint = paint_name;
-    } else if (column->index == COLUMN_NAME) {
-        cell->value = (double)((const struct events *)pane)->folded;
-        cell->paint = paint_folded;
     } else if (!absent) {
         read_figure(state, event, column->index, cell);
-    } else if (column->index == COLUMN_RATE && event) {
+    } else if (column->index == COLUMN_RATE) {
         cell->text = event_absence(event, state->span);
         cell->paint = paint_absence;
     }
@@ -197,8 +207,6 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
 static void describe(const struct pane *pane, size_t index, struct buffer *out)
 {
     const struct snapshot_event *event = event_at(pane, index);
-    if (!event)
-        return;
     const struct event_figures *figures = &event->figures[SPAN_TOTAL];
     buffer_printf(out, "%s: ", event->canonical);
     if (isnan(event_known_count(event, SPAN_TOTAL)))
@@ -223,7 +231,7 @@ static void describe(const struct pane *pane, size_t index, struct buffer *out)
 
 static bool input(struct pane *pane, const struct input *input)
 {
-    if (input->action != ACTION_ENTER || pane->kind != &available_events_pane)
+    if (input->action != ACTION_ENTER || pane->kind == &events_pane)
         return false;
     state_open(pane->state, VIEW_EVENTS, 0);
     return true;
@@ -231,16 +239,16 @@ static bool input(struct pane *pane, const struct input *input)
 
 static const char *selected_event(const struct pane *pane, size_t index)
 {
-    const struct snapshot_event *event = event_at(pane, index);
-    return event ? event->name : NULL;
+    return event_at(pane, index)->name;
 }
 
 #define EVENTS_PANE                                                                                \
-    .size = sizeof(struct events), .filter = FILTER_EVENTS, .sort = "", .load = load,              \
+    .size = sizeof(struct pane), .filter = FILTER_EVENTS, .sort = "", .load = load,                \
     .read = read_cell, .draw = draw, .input = input, .event_name = selected_event,                 \
     .hints = {{ACTION_PICK_EVENT, "events"},   {ACTION_ADD_EVENT, "add"},                          \
               {ACTION_REMOVE_EVENT, "remove"}, {ACTION_SAMPLED_EVENT, "sample"},                   \
               {ACTION_METRIC_SETS, "metrics"}, {ACTION_FILTER, "filter"}}
 
 const struct pane_kind events_pane = {EVENTS_PANE, .describe = describe};
-const struct pane_kind available_events_pane = {EVENTS_PANE};
+const struct pane_kind unmetered_events_pane = {EVENTS_PANE};
+const struct pane_kind added_events_pane = {EVENTS_PANE};

@@ -65,7 +65,14 @@ static bool is_listed(const struct view_state *state, const struct thread_row *r
     return !*end && (number == row->tid || number == row->pid);
 }
 
-static void explain_rows(struct pane *pane, size_t listed, size_t all)
+/* It uses a fair part of what the busiest row does, or CPU time is not known. */
+static bool is_active(const struct thread_table *threads, const struct thread_row *row)
+{
+    static const double least_share = 0.02;
+    return !row->idle && !(row->cpu_ns < least_share * threads->rows[0].cpu_ns);
+}
+
+static void explain_rows(struct pane *pane, size_t listed, size_t all, bool exited)
 {
     const struct view_state *state = pane->state;
     const uint32_t total = state->snapshot->threads_total[state->span];
@@ -74,10 +81,11 @@ static void explain_rows(struct pane *pane, size_t listed, size_t all)
     if (covered < total)
         snprintf(coverage, sizeof(coverage), " · only %u of %u counted", covered, total);
     const char *hidden = state->hide_idle ? ", idle hidden" : "";
+    const char *legend = exited ? " · % of wall time · X exited" : " · % of wall time";
     if (listed < all)
-        pane_set_note(pane, "%zu of %zu%s%s", listed, all, hidden, coverage);
+        pane_set_note(pane, "%zu of %zu%s%s%s", listed, all, hidden, coverage, legend);
     else
-        pane_set_note(pane, "%zu in all%s%s", all, hidden, coverage);
+        pane_set_note(pane, "%zu in all%s%s%s", all, hidden, coverage, legend);
     pane->qualified |= state->hide_idle || covered < total;
     if (pane->table.rows.count)
         return;
@@ -97,6 +105,8 @@ void thread_list_load(struct pane *pane, enum thread_grouping grouping, const ch
     *threads = threads_of(state->snapshot, state->span, grouping, state->pid);
     size_t listed = 0;
     size_t all = 0;
+    size_t active = 0;
+    bool exited = false;
     for (size_t i = 0; i < threads->count; i++) {
         const struct thread_row *row = &threads->rows[i];
         const bool real = row->kind != ROW_UNATTRIBUTED;
@@ -104,6 +114,8 @@ void thread_list_load(struct pane *pane, enum thread_grouping grouping, const ch
         if (!is_listed(state, row) || (!real && list->is_timeline))
             continue;
         listed += real;
+        active += is_active(threads, row);
+        exited |= row->exited;
         uint32_t id = row->kind == ROW_PROCESS ? (uint32_t)row->pid : row->id;
         if (row->kind == ROW_PROGRAM)
             id = (uint32_t)hash_bytes(row->name, strlen(row->name));
@@ -114,7 +126,8 @@ void thread_list_load(struct pane *pane, enum thread_grouping grouping, const ch
     pane_set_title(pane, whole, false);
     free(whole);
     pane->qualified |= state->pid != 0;
-    explain_rows(pane, listed, all);
+    list->most_active = active > list->most_active ? active : list->most_active;
+    explain_rows(pane, listed, all, exited);
 }
 
 void thread_list_unload(struct pane *pane)
@@ -127,9 +140,9 @@ static void narrow(struct pane *pane, const struct thread_row *row)
     struct view_state *state = pane->state;
     if (row->kind == ROW_PROCESS) {
         state->pid = row->pid;
-        text_copy(state->process_name, sizeof(state->process_name), row->name);
+        text_copy(state->process_name, sizeof(state->process_name), thread_label(row));
     } else {
-        text_copy(state->thread_name, sizeof(state->thread_name), row->name);
+        text_copy(state->thread_name, sizeof(state->thread_name), thread_label(row));
     }
     state->thread = row->id;
     state_touch(state);
@@ -205,6 +218,11 @@ void thread_list_describe(const struct pane *pane, size_t index, struct buffer *
     const struct diagnosis diagnosis =
         diagnosis_of_thread(state->snapshot, state_query(state, FILTER_NONE).window, row->id);
     buffer_printf(out, ", tid %d%s\n%s", row->tid, row->exited ? ", exited" : "", diagnosis.text);
+}
+
+const char *thread_label(const struct thread_row *row)
+{
+    return *row->label ? row->label : row->name;
 }
 
 enum role thread_name_role(const struct view_state *state, const struct thread_row *row)

@@ -10,7 +10,8 @@ enum {
 struct thread_pane {
     struct pane pane;
     struct thread_table threads;
-    bool is_timeline; /* it has no unattributed row, and Enter leads to the call tree */
+    size_t most_active; /* the most rows that have mattered at once */
+    bool is_timeline;   /* it has no unattributed row, and Enter leads to the call tree */
 };
 
 enum thread_grouping thread_list_grouping(const struct view_state *state);
@@ -24,6 +25,8 @@ void thread_list_moved(struct pane *pane, size_t index);
 void thread_list_describe(const struct pane *pane, size_t index, struct buffer *out);
 
 const struct thread_row *thread_list_row(const struct pane *pane, size_t index);
+/* Its name, with what sets its process apart from others of that name. */
+const char *thread_label(const struct thread_row *row);
 enum role thread_name_role(const struct view_state *state, const struct thread_row *row);
 
 /* The columns that the thread table could show, and whether the user wants one of them. */

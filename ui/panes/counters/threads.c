@@ -1,9 +1,10 @@
-/* The counters of each thread, or of each process. */
+/* The counters of each thread, process or program. */
 #include <math.h>
 #include <string.h>
 
 #include "base/os/clock.h"
 #include "ui/panes/counters/thread_list.h"
+#include "ui/panes/pane_kinds.h"
 #include "ui/widgets/value_marks.h"
 
 enum {
@@ -38,11 +39,14 @@ static void adjust_column(const struct view_state *state, struct column *column)
         column->priority = THREAD_EXTRA_PRIORITY - 1;
 }
 
-static void load_columns(struct pane *pane)
+static void load_columns(struct pane *pane, enum thread_grouping grouping)
 {
     const struct view_state *state = pane->state;
     struct columns *columns = &pane->table.columns;
-    thread_columns_of(columns, state);
+    if (grouping == BY_PROGRAM)
+        columns_of(columns, state->snapshot, TABLE_PROGRAMS, state->span);
+    else
+        thread_columns_of(columns, state);
     size_t kept = 0;
     for (size_t i = 0; i < columns->count; i++) {
         if (!thread_column_is_chosen(state, columns->items[i].name))
@@ -53,7 +57,7 @@ static void load_columns(struct pane *pane)
     columns->count = kept;
     const struct column *cpu = columns_find(columns, columns_default_sort(TABLE_THREADS));
     const size_t after_cpu = cpu ? (size_t)(cpu - columns->items) + 1 : COLUMNS_MAX;
-    if (state->baseline && thread_list_grouping(state) == BY_THREAD)
+    if (state->baseline && grouping == BY_THREAD)
         table_insert_column(&pane->table, after_cpu, &defs[COLUMN_CHANGE], COLUMN_CHANGE);
     if (cpu)
         table_insert_column(&pane->table, after_cpu, &defs[COLUMN_LOAD], COLUMN_LOAD);
@@ -63,8 +67,9 @@ static void load(struct pane *pane)
 {
     static const char *const titles[] = {
         [BY_THREAD] = "Threads", [BY_PROCESS] = "Processes", [BY_PROGRAM] = "Programs"};
-    const enum thread_grouping grouping = thread_list_grouping(pane->state);
-    load_columns(pane);
+    const enum thread_grouping grouping =
+        pane->kind == &programs_pane ? BY_PROGRAM : thread_list_grouping(pane->state);
+    load_columns(pane, grouping);
     pane->table.most_stretch = MOST_STRETCH;
     if (!columns_find(&pane->table.columns, pane->table.sort))
         table_set_sort(&pane->table, columns_default_sort(TABLE_THREADS));
@@ -139,9 +144,9 @@ const struct pane_kind threads_pane = {
     .sort = "",
     .hints = {{ACTION_ENTER, "narrow"},
               {ACTION_FILTER, "filter"},
+              {ACTION_ANNOTATE, "annotate"},
               {ACTION_SORT_RIGHT, "sort"},
               {ACTION_PICK_EVENT, "events"},
-              {ACTION_ANNOTATE, "annotate"},
               {ACTION_PROCESSES, "processes"},
               {ACTION_HIDE_IDLE, "idle"},
               {ACTION_COLUMNS, "columns"},
@@ -151,5 +156,20 @@ const struct pane_kind threads_pane = {
     .read = read_cell,
     .input = thread_list_input,
     .moved = thread_list_moved,
+    .describe = thread_list_describe,
+};
+
+/* The overview's evidence for a reading about child processes. */
+const struct pane_kind programs_pane = {
+    .size = sizeof(struct thread_pane),
+    .filter = FILTER_THREADS,
+    .sort = "",
+    .hints = {{ACTION_ENTER, "list its processes"},
+              {ACTION_FILTER, "filter"},
+              {ACTION_SORT_RIGHT, "sort"}},
+    .load = load,
+    .unload = thread_list_unload,
+    .read = read_cell,
+    .input = thread_list_input,
     .describe = thread_list_describe,
 };

@@ -23,6 +23,7 @@ static const struct column_def defs[] = {
 
 enum {
     TAB_WIDTH = 4,
+    MOST_ROWS_IN_SIGHT = 8, /* below the selected one, on a small screen */
 };
 
 struct annotated_line {
@@ -98,13 +99,27 @@ static void load_listing(struct annotation *annotation, const struct listing *li
         merge_source_lines(annotation);
 }
 
+/* A line with much inlined code may start at the prologue, pages away from its hot instruction. */
+static bool has_cost_out_of_sight(const struct annotation *annotation, int position)
+{
+    const struct annotated_line *lines = annotation->lines.items;
+    if (!lines[position].line || lines[position].line->kind != LISTING_SOURCE)
+        return false;
+    double distant = 0;
+    for (int i = position + 1;
+         i < (int)annotation->lines.count && lines[i].line->kind != LISTING_SOURCE; i++)
+        distant += i > position + MOST_ROWS_IN_SIGHT ? lines[i].percent : 0;
+    return distant > lines[position].percent / 2;
+}
+
 /* The hottest row below `limit`, or -1. Source lines win a tie with their only instruction. */
 static int hottest_below(const struct annotation *annotation, double limit)
 {
     int best = -1;
     for (int i = 0; i < (int)annotation->lines.count; i++) {
         const double percent = annotation->lines.items[i].percent;
-        if (percent < limit && percent > (best < 0 ? 0 : annotation->lines.items[best].percent))
+        if (percent < limit && percent > (best < 0 ? 0 : annotation->lines.items[best].percent) &&
+            !has_cost_out_of_sight(annotation, i))
             best = i;
     }
     return best;

@@ -1,6 +1,9 @@
 /* The call tree, top-down or bottom-up. Heavy branches start unfolded. */
 
+#include <string.h>
+
 #include "base/map.h"
+#include "base/text/text.h"
 #include "model/compare/diff_tree.h"
 #include "model/query/function_names.h"
 #include "ui/views/pane.h"
@@ -33,12 +36,14 @@ enum fold {
 enum {
     NAME_ROOM = 28, /* what indentation leaves to a name */
     WIDE_INDENT_ROOM = 40,
+    C_START_FRAMES = 3, /* _start, and two in libc, which may have no names */
 };
 
 struct tree {
     struct pane pane;
     struct call_tree calls;
     struct diff_row *changes; /* for each node, against a baseline; or NULL */
+    size_t *entries;          /* for each node, where its root's row skips to; or 0 */
     enum tree_direction direction;
     struct map folds[2]; /* for each direction, a node's key to what the user chose */
 };
@@ -82,15 +87,75 @@ static bool starts_remainder(const struct tree *tree, size_t index)
            map_get(&tree->folds[tree->direction], parent->key) != FOLD_OPEN;
 }
 
+static bool is_rust_library(const struct function *function)
+{
+    const char *name = function->name + strspn(function->name, "<&");
+    name += text_starts_with(name, "dyn ") ? strlen("dyn ") : 0;
+    return text_starts_with(name, "std::") || text_starts_with(name, "core::") ||
+           text_starts_with(name, "alloc::") || strstr(function->file, "library/core/src/");
+}
+
+/* `callee` tells Rust's generated main from a program's own. */
+static bool is_start_up(const struct tree_node *node, const struct function *callee)
+{
+    const struct function *function = node->function;
+    if (function->nameless)
+        return node->depth <= C_START_FRAMES;
+    if (strcmp(function->name, "main") == 0)
+        return text_starts_with(callee->name, "std::rt::");
+    return function->origin == ORIGIN_SYSTEM || function->origin == ORIGIN_RUNTIME ||
+           is_rust_library(function) || strcmp(function->name, "_start") == 0;
+}
+
+/* The program's first function under a root, if only a long run of start-up frames leads there,
+ * and the user has not opened them. Else 0. */
+static size_t find_entry(const struct tree *tree, size_t root)
+{
+    static const double nearly_all = 0.98;
+    const struct tree_node *nodes = tree->calls.nodes;
+    if (tree->direction != TREE_TOP_DOWN || map_get(&tree->folds[TREE_TOP_DOWN], nodes[root].key))
+        return 0;
+    size_t at = root;
+    while (has_children(tree, at) && nodes[at + 1].total >= nearly_all * nodes[root].total &&
+           is_start_up(&nodes[at], nodes[at + 1].function))
+        at++;
+    const struct function *first = nodes[at].function;
+    return at > root + C_START_FRAMES && first->origin == ORIGIN_PROGRAM && !is_rust_library(first)
+               ? at
+               : 0;
+}
+
+static bool is_start_up_row(const struct tree *tree, size_t index)
+{
+    return tree->entries[index] > index;
+}
+
+/* The depth as drawn, at which start-up frames count as one. */
+static int shown_depth(const struct tree *tree, size_t index)
+{
+    const struct tree_node *nodes = tree->calls.nodes;
+    const size_t entry = tree->entries[index];
+    const int skipped = entry && entry <= index ? (int)nodes[entry].depth - 2 : 0;
+    return (int)nodes[index].depth - skipped;
+}
+
 static void load_rows(struct tree *tree)
 {
     const struct tree_node *nodes = tree->calls.nodes;
-    for (size_t i = 1; i < tree->calls.count;) {
-        table_add_row(&tree->pane.table, nodes[i].key, i, false);
-        if (starts_remainder(tree, i))
-            i = nodes[nodes[i].parent].end;
-        else
-            i = is_open(tree, i) ? i + 1 : nodes[i].end;
+    tree->entries = xcalloc(tree->calls.count + 1, sizeof(*tree->entries));
+    for (size_t root = 1; root < tree->calls.count; root = nodes[root].end) {
+        const size_t entry = find_entry(tree, root);
+        for (size_t i = root; entry && i < nodes[root].end; i++)
+            tree->entries[i] = entry;
+        if (entry)
+            table_add_row(&tree->pane.table, nodes[root].key, root, false);
+        for (size_t i = entry ? entry : root; i < nodes[entry ? entry : root].end;) {
+            table_add_row(&tree->pane.table, nodes[i].key, i, false);
+            if (starts_remainder(tree, i))
+                i = nodes[nodes[i].parent].end;
+            else
+                i = is_open(tree, i) ? i + 1 : nodes[i].end;
+        }
     }
 }
 
@@ -133,7 +198,9 @@ static void unload(struct pane *pane)
     struct tree *tree = (struct tree *)pane;
     call_tree_free(&tree->calls);
     free(tree->changes);
+    free(tree->entries);
     tree->changes = NULL;
+    tree->entries = NULL;
 }
 
 static void destroy(struct pane *pane)
@@ -149,15 +216,20 @@ static void paint_name(struct canvas *canvas, struct rect area, const struct tab
     const struct tree *tree = cell->subject;
     const size_t index = (size_t)cell->value;
     const struct tree_node *node = &tree->calls.nodes[index];
-    const int selected_depth = (int)tree->calls.nodes[table_selected(&tree->pane.table)].depth;
+    const int selected_depth = shown_depth(tree, (size_t)table_selected(&tree->pane.table));
     const int most = int_max(0, area.width - NAME_ROOM);
     const int step = most >= WIDE_INDENT_ROOM ? 2 : 1;
     const int indent =
-        step * ((int)node->depth - 1) - int_max(0, step * selected_depth - most * 2 / 3);
+        step * (shown_depth(tree, index) - 1) - int_max(0, step * selected_depth - most * 2 / 3);
     rect_take_left(&area, int_min(indent, most));
     const char *fold = is_open(tree, index) ? "▾ " : "▸ ";
     if (indent < 0 || indent > most)
         canvas_printf(canvas, &area, ROLE_FAINT, "%u", node->depth);
+    if (is_start_up_row(tree, index)) {
+        canvas_printf(canvas, &area, ROLE_FAINT, "▸ %zu start-up frames",
+                      tree->entries[index] - index);
+        return;
+    }
     if (starts_remainder(tree, index)) {
         size_t count;
         remainder_weight(tree, index, &count);
@@ -177,8 +249,9 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
     const struct tree *tree = owner;
     const struct tree_node *node = &tree->calls.nodes[index];
     const bool remainder = starts_remainder(tree, index);
-    if (remainder && (column->index == COLUMN_SELF || column->index == COLUMN_CHANGE ||
-                      column->index == COLUMN_MODULE))
+    if ((remainder || is_start_up_row(tree, index)) &&
+        (column->index == COLUMN_SELF || column->index == COLUMN_CHANGE ||
+         column->index == COLUMN_MODULE))
         return;
     size_t count;
     const double total = remainder ? remainder_weight(tree, index, &count) : node->total;
@@ -217,7 +290,8 @@ static void select_parent(struct tree *tree, size_t index)
 {
     struct table *table = &tree->pane.table;
     vec_each (row, &table->rows)
-        if (row->index == tree->calls.nodes[index].parent)
+        if (row->index <= tree->calls.nodes[index].parent &&
+            tree->calls.nodes[row->index].end > index)
             table_select(table, (int)(row - table->rows.items));
 }
 
@@ -235,7 +309,8 @@ static bool input(struct pane *pane, const struct input *input)
         return false;
     const size_t index = (size_t)selected;
     const bool remainder = starts_remainder(tree, index);
-    const bool open = !remainder && has_children(tree, index) && is_open(tree, index);
+    const bool open = !remainder && !is_start_up_row(tree, index) && has_children(tree, index) &&
+                      is_open(tree, index);
     if (remainder && (input->action == ACTION_RIGHT || input->action == ACTION_ENTER))
         fold(tree, tree->calls.nodes[index].parent, true);
     else if (input->action == ACTION_LEFT && !open)

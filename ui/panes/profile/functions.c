@@ -120,9 +120,14 @@ static void load_note(struct pane *pane, const struct query_totals *totals)
                       format_count((double)(sampling->lost + sampling->dropped)).text);
     if (diff && diff->notice)
         buffer_printf(&note, "%s · ", diff->notice);
-    buffer_printf(&note, "%s · %s%s%s", pane_count_samples(pane, totals->samples).text,
-                  snapshot->leading->name, snapshot->sample_precision ? ", precise" : "",
-                  snapshot->samples_user_only ? ", user mode only" : "");
+    /* The end of a long note is dropped, and which clock is sampled matters least. */
+    const char *no_pmu = snapshot_notice(snapshot, "hardware") ? " · no hardware counters" : "";
+    const bool plain_clock =
+        snapshot->leading->unit.kind == UNIT_NS && !snapshot->samples_user_only;
+    buffer_printf(&note, "%s%s · %s%s%s%s", pane_count_samples(pane, totals->samples).text,
+                  plain_clock ? no_pmu : "", snapshot->leading->name,
+                  snapshot->sample_precision ? ", precise" : "",
+                  snapshot->samples_user_only ? ", user mode only" : "", plain_clock ? "" : no_pmu);
     if (snapshot->sample_frequency)
         buffer_printf(&note, " · %.0f Hz", (double)snapshot->sample_frequency);
     else

@@ -1,5 +1,6 @@
 /* Each thread's time as running, waiting for a CPU and blocked, and how that changed. */
 #include <math.h>
+#include <string.h>
 
 #include "base/os/clock.h"
 #include "model/diagnose/wait_ranking.h"
@@ -16,6 +17,10 @@ enum {
     COLUMN_TIMELINE,
 };
 
+enum {
+    MOST_NAME_WIDTH = 28
+};
+
 static const struct column_def defs[] = {
     [COLUMN_TID] = {"tid", "TID", COLUMN_ID, 7, 2, false},
     [COLUMN_NAME] = {"name", "THREAD", COLUMN_TEXT, 15, 0, false},
@@ -23,7 +28,7 @@ static const struct column_def defs[] = {
     [COLUMN_QUEUED] = {"runqueue", "QUEUED", COLUMN_NUMBER, 6, 0, false},
     [COLUMN_BLOCKED] = {"blocked", "BLOCKED", COLUMN_NUMBER, 7, 0, false},
     [COLUMN_SPLIT] = {GRAPH_COLUMN, " SPLIT", COLUMN_TEXT, 20, 3, false},
-    [COLUMN_TIMELINE] = {GRAPH_COLUMN, "HISTORY", COLUMN_TEXT, 24, 1, true},
+    [COLUMN_TIMELINE] = {GRAPH_COLUMN, "HISTORY", COLUMN_TEXT, 16, 1, true},
 };
 
 static const struct segment states[] = {
@@ -76,8 +81,13 @@ static void load(struct pane *pane)
     table_add_columns(&pane->table, defs, COUNT_OF(defs), 0);
     thread_list_load(pane, BY_THREAD, "Timeline");
     rank_threads(pane);
-    pane_set_note(pane, "%s running  %s queued for a CPU  %s blocked", states[0].glyph,
-                  states[1].glyph, states[2].glyph);
+    unsigned *width = &pane->table.columns.items[COLUMN_NAME].width;
+    vec_each (row, &pane->table.rows)
+        *width = (unsigned)int_clamp((int)strlen(thread_label(thread_list_row(pane, row->index))),
+                                     (int)*width, MOST_NAME_WIDTH);
+    pane_set_note(pane, "%s running  %s queued for a CPU  %s blocked%s", states[0].glyph,
+                  states[1].glyph, states[2].glyph,
+                  pane->state->span == SPAN_TOTAL ? "" : " · % of wall time");
 }
 
 /* A column for each interval, showing the state that took most of it. */
@@ -109,13 +119,13 @@ static double state_ns(const struct view_state *state, const struct thread_row *
     return times[which];
 }
 
-/* Of the time that the thread's states were known, which may be less than the span. */
+/* Of the time in which waits were measured, as in the table of threads. The three shares of a
+ * thread that lived for only part of it add up to less than the whole. */
 static double state_share(const struct view_state *state, const struct thread_row *row,
                           size_t which)
 {
-    return state_ns(state, row, which) /
-           (state_ns(state, row, 0) + fmax(row->values[THREAD_RUNQUEUE_NS], 0) +
-            row->values[THREAD_BLOCKED_NS]);
+    const double seconds = state->snapshot->off_cpu_seconds[state->span];
+    return seconds > 0 ? state_ns(state, row, which) / NS_PER_S / seconds : NAN;
 }
 
 static void paint_split(struct canvas *canvas, struct rect area, const struct table_cell *cell)
@@ -151,7 +161,7 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
     if (column->index == COLUMN_TID)
         cell_set_id(cell, row->kind == ROW_THREAD ? row->tid : -1);
     else if (column->index == COLUMN_NAME)
-        cell_set_text(cell, row->name, thread_name_role(state, row));
+        cell_set_text(cell, thread_label(row), thread_name_role(state, row));
     else if (column->index == COLUMN_SPLIT)
         *cell = (struct table_cell){.value = (double)index, .subject = owner, .paint = paint_split};
     else if (column->index == COLUMN_TIMELINE)

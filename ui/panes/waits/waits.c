@@ -7,6 +7,7 @@
 #include "model/diagnose/wait_ranking.h"
 #include "model/query/function_names.h"
 #include "ui/views/pane.h"
+#include "ui/widgets/draw.h"
 
 enum {
     COLUMN_TIME,
@@ -26,7 +27,7 @@ enum {
 static const struct column_def defs[] = {
     [COLUMN_TIME] = {"time", "WAITED", COLUMN_NUMBER, 8, 0, false},
     [COLUMN_BAR] = {"bar", "", COLUMN_TEXT, 10, 4, false},
-    [COLUMN_PERCENT] = {"share", "SHARE", COLUMN_NUMBER, 6, 3, false},
+    [COLUMN_PERCENT] = {"share", "OF ALL", COLUMN_NUMBER, 6, 3, false},
     [COLUMN_COUNT] = {"count", "WAITS", COLUMN_NUMBER, 6, 2, false},
     [COLUMN_MEAN] = {"mean", "EACH", COLUMN_NUMBER, 6, 3, false},
     [COLUMN_P99] = {"p99", "P99", COLUMN_NUMBER, 6, 4, false},
@@ -35,7 +36,7 @@ static const struct column_def defs[] = {
     [COLUMN_OBJECT] = {"object", "ON", COLUMN_TEXT, 14, 4, false},
     [COLUMN_WAKER] = {"woken_by", "WOKEN BY", COLUMN_TEXT, 15, 4, false},
     [COLUMN_THREAD] = {"thread", "THREAD", COLUMN_TEXT, 15, 1, false},
-    [COLUMN_FUNCTION] = {"symbol", "WHERE", COLUMN_SYMBOL, 26, 0, true},
+    [COLUMN_FUNCTION] = {"symbol", "WHERE", COLUMN_SYMBOL, 30, 0, true},
 };
 
 struct waits {
@@ -93,14 +94,30 @@ static const struct function *function_at(const struct pane *pane, size_t index)
     return stack_culprit(pane->state->snapshot, row->stack);
 }
 
+/* The program's own function matters most, so the call that it made gives way to it. */
 static void paint_site(struct canvas *canvas, struct rect area, const struct table_cell *cell)
 {
+    static const char separator[] = " < ";
     const struct waits *waits = cell->subject;
-    struct buffer site = {0};
-    format_wait_site(&site, waits->pane.state->snapshot,
-                     waits->stacks.rows[(size_t)cell->value].stack, !canvas->utf8);
-    canvas_write(canvas, &area, cell->role, buffer_text(&site));
-    buffer_free(&site);
+    const struct snapshot *snapshot = waits->pane.state->snapshot;
+    const struct wait_site site =
+        wait_site_of(snapshot, waits->stacks.rows[(size_t)cell->value].stack);
+    const int gap = (int)strlen(separator);
+    const int start = area.x;
+    const char *own = site.frame_count ? function_label(snapshot, site.frames[0]) : NULL;
+    if (site.call &&
+        (!own ||
+         canvas_measure(canvas, site.call) + gap + canvas_measure(canvas, own) <= area.width))
+        draw_name(canvas, &area, own ? ROLE_FAINT : cell->role, site.call);
+    for (size_t i = 0; i < site.frame_count; i++) {
+        const char *name = function_label(snapshot, site.frames[i]);
+        if (i && gap + canvas_measure(canvas, name) > area.width)
+            break;
+        canvas_write(canvas, &area, ROLE_FAINT, area.x > start ? separator : "");
+        draw_name(canvas, &area, cell->role, name);
+    }
+    if (!wait_site_name(&site))
+        canvas_write(canvas, &area, ROLE_FAINT, "[no stack]");
 }
 
 static void read_cell(const void *owner, size_t index, const struct column *column,

@@ -26,7 +26,10 @@ enum {
 /* Bytes written for each switch. A flush writes a page or a few, in up to three waits. */
 #define LEAST_FLUSHED 1024
 #define MOST_FLUSHED 16384
+/* The sums of CPU time fade by so much a look, but no faster than in so much time or CPU time. */
 #define FADE 0.8
+#define FADE_S 0.5
+#define FADE_CPU_NS 100e6
 
 static bool is_runnable(const struct thread *thread)
 {
@@ -113,6 +116,17 @@ static uint64_t written_bytes(pid_t pid)
     return at ? strtoull(at + strlen(field), NULL, 10) : 0;
 }
 
+double signs_kernel_share(struct sign_reader *reader, struct mode_split gain, double seconds)
+{
+    const double all = (double)gain.user + (double)gain.kernel;
+    const double kept = pow(FADE, fmin(fmax(seconds / FADE_S, all / FADE_CPU_NS), 1));
+    reader->recent_kernel_ns = kept * reader->recent_kernel_ns + (double)gain.kernel;
+    reader->recent_cpu_ns = kept * reader->recent_cpu_ns + all;
+    return reader->recent_cpu_ns >= LEAST_ACCOUNTED_MS * NS_PER_MS
+               ? reader->recent_kernel_ns / reader->recent_cpu_ns
+               : 0;
+}
+
 /* The oldest processes, which in time account for the children that they reap. */
 static void look_at_processes(struct sign_reader *reader, const struct tasks *tasks, double seconds,
                               struct signs *signs)
@@ -131,16 +145,14 @@ static void look_at_processes(struct sign_reader *reader, const struct tasks *ta
         sums.processes ^= hash_number(thread->serial);
     }
     if (sums.processes == reader->processes) {
-        const uint64_t kernel = saturating_sub(sums.accounted.kernel, reader->accounted.kernel);
-        const uint64_t all = kernel + saturating_sub(sums.accounted.user, reader->accounted.user);
+        const struct mode_split gain = {
+            .user = saturating_sub(sums.accounted.user, reader->accounted.user),
+            .kernel = saturating_sub(sums.accounted.kernel, reader->accounted.kernel)};
         const double flushed = (double)saturating_sub(sums.written_bytes, reader->written_bytes) /
                                fmax(signs->switches_per_s * seconds, 1);
         signs->flushes =
             reader->written_bytes && flushed >= LEAST_FLUSHED && flushed <= MOST_FLUSHED;
-        reader->recent_kernel_ns = FADE * reader->recent_kernel_ns + (double)kernel;
-        reader->recent_cpu_ns = FADE * reader->recent_cpu_ns + (double)all;
-        if (reader->recent_cpu_ns >= LEAST_ACCOUNTED_MS * NS_PER_MS)
-            signs->kernel_share = reader->recent_kernel_ns / reader->recent_cpu_ns;
+        signs->kernel_share = signs_kernel_share(reader, gain, seconds);
     }
     reader->accounted = sums.accounted;
     reader->written_bytes = sums.written_bytes;

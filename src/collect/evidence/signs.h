@@ -31,3 +31,5 @@ struct sign_reader {
 
 /* False for the first look, which has nothing to compare with. */
 bool signs_read(struct sign_reader *reader, struct tasks *tasks, struct signs *signs);
+/* Adds the CPU time of the last `seconds`, and returns the sign `kernel_share`. */
+double signs_kernel_share(struct sign_reader *reader, struct mode_split gain, double seconds);

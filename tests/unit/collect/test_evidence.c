@@ -126,12 +126,28 @@ static void a_container_sees_only_its_part_of_a_hierarchy(void **state)
     nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
+/* A twelfth of a CPU, in /proc's steps of 10 ms, at the ten looks a second of a run's start. */
+static void the_kernel_sign_of_a_starved_target_holds_until_it_stops(void **state)
+{
+    (void)state;
+    struct sign_reader reader = {0};
+    for (int look = 1; look <= 60; look++) {
+        const struct mode_split gain = {.kernel = look % 6 ? 10 * NS_PER_MS : 0};
+        const double share = signs_kernel_share(&reader, gain, 0.1);
+        assert_true(look < 8 || share == 1);
+    }
+    for (int look = 0; look < 10; look++)
+        signs_kernel_share(&reader, (struct mode_split){0}, 0.5);
+    assert_true(signs_kernel_share(&reader, (struct mode_split){0}, 0.5) == 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_target_that_flushes_fast_is_followed_now_and_then),
         cmocka_unit_test(a_target_that_switches_much_is_followed_only_if_it_hardly_runs),
         cmocka_unit_test(evidence_follows_a_lasting_sign_within_the_budget),
+        cmocka_unit_test(the_kernel_sign_of_a_starved_target_holds_until_it_stops),
         cmocka_unit_test(a_container_sees_only_its_part_of_a_hierarchy),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -83,10 +83,28 @@ static void other_work_on_the_cpu_leads_but_the_targets_own_does_not(void **stat
     add_thread(*state, "crunch", 500, 500);
     assert_holds(read_with(*state, full).text,
                  "waits for a CPU 50% of the time, while other work takes 0.5 CPUs");
-    add_thread(*state, "crunch", 500, 500);
-    add_thread(*state, "crunch", 500, 500);
-    assert_string_equal(read_with(*state, full).text,
+    for (int i = 0; i < 8; i++)
+        add_thread(*state, "crunch", 500, 500);
+    const struct outside_limits all = {.busy_ns = 4 * NS_PER_S, .allowed_cpus = 4};
+    assert_string_equal(read_with(*state, all).text,
                         "the target spends 100% of its CPU time in crunch");
+}
+
+static void too_few_cpus_are_blamed_only_if_threads_queue_for_those(void **state)
+{
+    turn_on(*state, 0, 0);
+    const struct outside_limits one = {.busy_ns = NS_PER_S, .allowed_cpus = 1};
+    for (int i = 0; i < 4; i++)
+        add_thread(*state, "crunch", 250, 750);
+    assert_string_equal(read_with(*state, one).text,
+                        "the target may use only 1 of the 4 CPUs, so its threads queue for 75% of "
+                        "the time that they could run");
+    add_thread(*state, "crunch", 1000, 0);
+    assert_int_equal(read_with(*state, one).kind, DIAGNOSIS_CPU);
+    /* Only the oldest thread is pinned. */
+    for (int i = 0; i < 8; i++)
+        add_thread(*state, "crunch", 500, 500);
+    assert_int_equal(read_with(*state, one).kind, DIAGNOSIS_CPU);
 }
 
 static void a_quota_is_blamed_only_if_the_target_wants_to_run(void **state)
@@ -145,6 +163,7 @@ int main(void)
         STREAM_TEST(an_idle_target_is_called_idle),
         STREAM_TEST(like_threads_share_a_finding_over_the_time_that_waits_cover),
         STREAM_TEST(other_work_on_the_cpu_leads_but_the_targets_own_does_not),
+        STREAM_TEST(too_few_cpus_are_blamed_only_if_threads_queue_for_those),
         STREAM_TEST(a_quota_is_blamed_only_if_the_target_wants_to_run),
         STREAM_TEST(major_faults_and_memory_pressure_explain_a_wait_for_the_disk),
         STREAM_TEST(waits_for_a_lock_that_were_seen_are_not_denied),

@@ -1,4 +1,4 @@
-/* Limits from outside the target: a CPU quota, a shortage of memory, and pages on disk. */
+/* Limits from outside the target: a CPU quota, too few CPUs, a shortage of memory, and pages on disk. */
 #include <math.h>
 
 #include "base/os/clock.h"
@@ -8,6 +8,8 @@
 /* Percentages of the time. */
 #define LEAST_THROTTLED 10
 #define LEAST_STALLED 20
+#define LEAST_QUEUED 50 /* summed over threads */
+#define MOST_FILLED 105 /* of the allowed CPUs; with more, some threads may use others */
 
 #define LEAST_SECONDS 0.2    /* two of a quota's usual periods */
 #define LONGEST_FAULT_S 1e-3 /* what one major fault may be blamed for */
@@ -46,6 +48,29 @@ void find_throttling(const struct inquiry *inquiry, struct findings *findings)
                   "%.0f ms a second, summed over CPUs",
                   limits->quota_cpus, per_second(inquiry, limits->throttled_ns) / NS_PER_MS);
     buffer_add_text(&finding->next, "raise the quota (cpu.max, or the container's CPU limit)");
+}
+
+void find_confinement(const struct inquiry *inquiry, struct findings *findings)
+{
+    const struct subject_figures *whole = inquiry->whole;
+    const uint32_t allowed = limits_of(inquiry)->allowed_cpus;
+    const uint32_t present = inquiry->snapshot->machine_cpus;
+    if (!allowed || allowed >= present ||
+        inquiry->snapshot->seconds[inquiry->span] < LEAST_SECONDS)
+        return;
+    const double filled = whole->cpu / allowed;
+    if (!(filled >= CPU_BOUND && filled <= MOST_FILLED) ||
+        whole->all_queued - whole->perftop_cpu < LEAST_QUEUED)
+        return;
+    const double queued = percent_of(whole->all_queued, whole->all_queued + whole->cpu);
+    if (queued < LEAST_WAITING)
+        return;
+    struct finding *finding = findings_add(findings, NULL, queued);
+    buffer_printf(&finding->text,
+                  "the target may use only %u of the %u CPUs, so its threads queue for %.0f%% of "
+                  "the time that they could run",
+                  allowed, present, queued);
+    buffer_add_text(&finding->next, "widen its affinity (taskset) or its cpuset");
 }
 
 void find_memory_pressure(const struct inquiry *inquiry, struct findings *findings)

@@ -38,6 +38,8 @@ const struct diagnosis_rule diagnosis_rules[] = {
      .explains = KIND(FAULTS) | KIND(KERNEL) | KIND(CPU) | KIND(BLOCKED)},
     {DIAGNOSIS_WAITING, SHOWN_IN_PROGRAMS, .find = find_sleeping_child, .explains = KIND(BLOCKED)},
     {DIAGNOSIS_WAITING, SHOWN_IN_PROGRAMS, .find = find_busy_children, .explains = KIND(CPU)},
+    {DIAGNOSIS_RUNQUEUE, SHOWN_IN_THREADS, .find = find_confinement,
+     .explains = KIND(RUNQUEUE) | KIND(CPU)},
 
     /* Symptoms. */
     {DIAGNOSIS_RUNQUEUE, SHOWN_IN_THREADS, .read = read_runqueue},

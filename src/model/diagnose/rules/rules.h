@@ -38,7 +38,7 @@ bool faults_are_many(const struct subject_figures *evidence);
 subject_rule read_faults, read_kernel, read_cache, read_branches, read_low_ipc, read_cpu;
 
 /* outside.c */
-target_rule find_throttling, find_memory_pressure, find_major_faults;
+target_rule find_throttling, find_confinement, find_memory_pressure, find_major_faults;
 
 /* syscalls.c */
 target_rule find_small_syscalls, find_remapping, find_frequent_syncs;

@@ -121,7 +121,7 @@ static const struct record_field wait[] = {
 };
 
 static const struct record_field wait_link[] = {
-    ONE(U32, link.thread),      ONE(U32, link.stack),       ENUM(link.kind, LINK_WAKE),
+    ONE(U32, link.thread),      ONE(U32, link.stack),       ENUM(link.kind, LINK_TIMEOUT),
     ONE(TEXT, link.object),     ONE(U64, link.ns),          ONE(I32, link.other_tid),
     ONE(TEXT, link.other_name), ONE(U32, link.other_stack), ONE(WAIT_REASON, link.other_reason),
 };

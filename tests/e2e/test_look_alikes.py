@@ -24,6 +24,7 @@ def summarise(perftop, workload, case):
     pytest.param("retry", "waiting", "again and again in open_with_retry", marks=PLAIN),
     pytest.param("sleeping-lock", "waiting", "again and again in acquire_flag", marks=PLAIN),
     pytest.param("stall-elsewhere", "stall", "ms in rotate_log", marks=PLAIN),
+    pytest.param("stall-in-select", "stall", r"ms in pause_by_select \(sleep\)", marks=PLAIN),
 ])
 def test_a_cause_is_named(perftop, workload, case, kind, pattern):
     summary = summarise(perftop, workload, case)

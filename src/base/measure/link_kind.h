@@ -11,4 +11,5 @@ enum link_kind {
     LINK_REPLY,  /* a connection that the thread's process made to a server */
     LINK_FILE,
     LINK_WAKE, /* the other woke it */
+    LINK_TIMEOUT, /* a poll or select of no descriptors, which is a way to sleep */
 };

@@ -79,6 +79,8 @@ static struct queue_link *follow(struct link_tracker *links, struct thread *thre
         const struct lock_owner owner = lock_owner_read(thread->process->pid, thread->tid, call);
         link = links_add(tasks, thread, owner.tid ? LINK_LOCK : LINK_FUTEX, owner.tid);
         link->address = owner.address;
+    } else if (call->subject == CALL_POLL && call->poll_style != POLL_EPOLL && !call->poll_count) {
+        link = links_add(tasks, thread, LINK_TIMEOUT, 0);
     } else if (call->subject >= CALL_FILE_LOCK) {
         const struct other_end end = other_end_find(&links->ends, tasks, thread, call);
         if (end.kind == LINK_NONE)

@@ -218,11 +218,51 @@ static void test_a_lone_long_wait_is_marked_at_a_lock_but_not_in_a_timer(void **
     vec_free(&stalls.all);
 }
 
+/* A loop of short waits is held up once, elsewhere, in a wait of which a look saw `kind`. */
+static struct diagnosis read_interrupted_loop(struct stream *stream, enum link_kind kind)
+{
+    const char *const frames = "main;rotate;libc.so.6!select";
+    const uint32_t thread = start(stream);
+    end_waits(stream, thread, "main;next;libc.so.6!epoll_wait", "poll", 300, 2 * MS, 0);
+    end_waits(stream, thread, frames, "poll", 1, 250 * MS, 250 * MS);
+    const struct link_record look = {
+        thread, stream_stack(stream, frames), kind, "", 250 * MS, 0, "", 0, REASON_UNKNOWN};
+    stream_send(stream, (struct record){RECORD_LINK, .link = look});
+    return diagnosis_of_target(stream_tick(stream), WINDOW_TOTAL);
+}
+
+static void test_a_poll_of_no_descriptors_stalls_as_a_sleep_does(void **state)
+{
+    assert_holds(read_interrupted_loop(*state, LINK_TIMEOUT).text,
+                 "1 stall of 250 ms in rotate (sleep)");
+}
+
+static void test_a_lone_slow_answer_stalls_a_loop(void **state)
+{
+    assert_holds(read_interrupted_loop(*state, LINK_REPLY).text, "1 stall of 250 ms in rotate");
+}
+
+static void test_but_not_among_answers_that_are_nearly_as_slow(void **state)
+{
+    const uint32_t other = stream_thread(*state, STREAM_PID, STREAM_PID + 1, "other");
+    end_waits(*state, other, "main;rotate;libc.so.6!select", "poll", 3, 40 * MS, 0);
+    assert_int_equal(read_interrupted_loop(*state, LINK_REPLY).kind, DIAGNOSIS_NONE);
+}
+
+static void test_a_lone_wait_for_input_does_not(void **state)
+{
+    assert_int_equal(read_interrupted_loop(*state, LINK_INPUT).kind, DIAGNOSIS_NONE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         STREAM_TEST(test_a_place_has_its_longest_wait_its_p99_and_its_stalls),
         STREAM_TEST(test_some_long_waits_are_no_stalls),
+        STREAM_TEST(test_a_poll_of_no_descriptors_stalls_as_a_sleep_does),
+        STREAM_TEST(test_a_lone_slow_answer_stalls_a_loop),
+        STREAM_TEST(test_but_not_among_answers_that_are_nearly_as_slow),
+        STREAM_TEST(test_a_lone_wait_for_input_does_not),
         STREAM_TEST(test_a_sleeper_behind_a_full_queue_is_the_limit),
         STREAM_TEST(test_a_sleeper_before_an_empty_queue_is_not),
         STREAM_TEST(test_backends_wait_for_one_another_at_their_own_lock),

@@ -99,6 +99,19 @@ static void handle(void)
         rotate_log();
 }
 
+static NOINLINE void pause_by_select(void)
+{
+    select(0, NULL, NULL, NULL, &(struct timeval){.tv_usec = 150000});
+    calls++;
+}
+
+static void handle_by_poll(void)
+{
+    poll(NULL, 0, 2);
+    if (++calls % 200 == 0)
+        pause_by_select();
+}
+
 static NOINLINE void backend_call(void)
 {
     usleep(calls % 1200 == 600 ? 200000 : 1000);
@@ -230,6 +243,7 @@ static const struct planted {
     {"timer", .other = tick},
     {"rare-stall", .main = backend_call},
     {"stall-elsewhere", .main = handle},
+    {"stall-in-select", .main = handle_by_poll},
     {"busy-holder", .main = rebuild, .other = read_book},
     {"epoll", by_tcp, ask_by_epoll, .store = answer_slowly},
     {"poll", by_unix, ask_by_poll, .store = answer_slowly},

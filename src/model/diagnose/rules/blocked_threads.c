@@ -75,7 +75,8 @@ bool read_blocked(const struct subject_figures *evidence, struct finding *findin
 static const struct function *retry_loop_of(const struct inquiry *inquiry,
                                             const struct thread_wait *wait)
 {
-    if (!wait->thread || wait->row.reason != REASON_SLEEP || wait->row.rank == WAIT_IDLE)
+    if (!wait->thread || wait->row.rank == WAIT_IDLE ||
+        wait_links_reason(inquiry->links, wait->row.stack, wait->row.reason) != REASON_SLEEP)
         return NULL;
     const struct function *place = wait_function(inquiry->snapshot, wait->row.stack);
     const bool takes_lock =

@@ -30,7 +30,7 @@ static bool in_window(const struct inquiry *inquiry, const struct slow_wait *sta
 static bool counts(const struct inquiry *inquiry, const struct slow_wait *stall)
 {
     return in_window(inquiry, stall) &&
-           (!isnan(stall->usual_ns) || stall->reason == REASON_SLEEP) &&
+           (!isnan(stall->usual_ns) || !slow_wait_is_at_lock_or_disk(stall)) &&
            !(stall->reason == REASON_PIPE && inquiry->kinds_found & KIND(STAGE));
 }
 

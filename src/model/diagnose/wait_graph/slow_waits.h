@@ -11,3 +11,4 @@ struct slow_waits {
 
 /* The latest stalls since the start, or since the last zeroing. */
 struct slow_waits slow_waits_of(const struct snapshot *snapshot);
+bool slow_wait_is_at_lock_or_disk(const struct slow_wait *wait);

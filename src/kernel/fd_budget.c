@@ -69,6 +69,13 @@ void fd_budget_close(struct fd_budget *budget, int *fd)
     *fd = -1;
 }
 
+void fd_budget_close_later(struct fd_budget *budget, int fd)
+{
+    fd_budget_control(budget, fd, PERF_EVENT_IOC_DISABLE, 0);
+    budget->kernel->close_later(budget->kernel->context, fd);
+    budget->used--;
+}
+
 int fd_budget_control(const struct fd_budget *budget, int fd, unsigned long request,
                       unsigned long argument)
 {

@@ -20,6 +20,8 @@ int fd_budget_open(struct fd_budget *budget, const struct perf_event_attr *attr,
                    struct perf_place place, int leader);
 /* Closes *fd unless it is -1, and sets it to -1. */
 void fd_budget_close(struct fd_budget *budget, int *fd);
+/* Stops the event, and closes it without waiting for the kernel. */
+void fd_budget_close_later(struct fd_budget *budget, int fd);
 int fd_budget_control(const struct fd_budget *budget, int fd, unsigned long request,
                       unsigned long argument);
 

@@ -1,10 +1,13 @@
 #include "kernel/kernel.h"
 
 #include <errno.h>
+#include <stdint.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "base/os/thread.h"
 
 static long or_errno(long result)
 {
@@ -54,6 +57,23 @@ static void linux_close(void *context, int fd)
     close(fd);
 }
 
+static void *close_descriptor(void *fd)
+{
+    close((int)(intptr_t)fd);
+    return NULL;
+}
+
+static void linux_close_later(void *context, int fd)
+{
+    pthread_t thread;
+    struct error ignored;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): a thread's argument is a pointer
+    if (thread_start(&thread, "closer", close_descriptor, (void *)(intptr_t)fd, &ignored))
+        pthread_detach(thread);
+    else
+        linux_close(context, fd);
+}
+
 const struct kernel *kernel_linux(void)
 {
     static const struct kernel kernel = {
@@ -63,6 +83,7 @@ const struct kernel *kernel_linux(void)
         .map = linux_map,
         .unmap = linux_unmap,
         .close = linux_close,
+        .close_later = linux_close_later,
     };
     return &kernel;
 }

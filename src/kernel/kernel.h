@@ -21,6 +21,8 @@ struct kernel {
     int (*map)(void *context, int fd, size_t size, void **out);
     void (*unmap)(void *context, void *memory, size_t size);
     void (*close)(void *context, int fd);
+    /* For a descriptor that is slow to close. It may stay open for a while after the call. */
+    void (*close_later)(void *context, int fd);
 };
 
 const struct kernel *kernel_linux(void);

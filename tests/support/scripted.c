@@ -231,7 +231,8 @@ struct scripted *scripted_create(struct scripted_options options)
                                        .ioctl = scripted_ioctl,
                                        .map = scripted_map,
                                        .unmap = scripted_unmap,
-                                       .close = scripted_close};
+                                       .close = scripted_close,
+                                       .close_later = scripted_close};
     scripted->world.description = scripted_describe(options.model);
     scripted->world.options = options;
     pthread_mutex_init(&scripted->lock, NULL);

@@ -10,6 +10,6 @@ enum link_kind {
     LINK_OUTPUT, /* a full pipe or socket */
     LINK_REPLY,  /* a connection that the thread's process made to a server */
     LINK_FILE,
-    LINK_WAKE, /* the other woke it */
+    LINK_WAKE,    /* the other woke it */
     LINK_TIMEOUT, /* a poll or select of no descriptors, which is a way to sleep */
 };

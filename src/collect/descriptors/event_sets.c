@@ -73,6 +73,27 @@ void event_sets_remove(struct event_sets *sets, struct event_set *set)
     free(set);
 }
 
+static int take_fd(struct event_fds *fds)
+{
+    for (size_t i = 0; i < fds->count; i++) {
+        const int fd = fds->slots[i].fd;
+        fds->slots[i].fd = -1;
+        if (fd >= 0)
+            return fd;
+    }
+    return -1;
+}
+
+int event_set_take_fd(struct event_set *set)
+{
+    int fd = -1;
+    vec_each_pointer (inherited, &set->inherited_fds)
+        fd = fd < 0 ? take_fd(inherited) : fd;
+    map_each (own, &set->own)
+        fd = fd < 0 ? take_fd(own->pointer) : fd;
+    return fd;
+}
+
 struct event_set *event_sets_find(const struct event_sets *sets, enum event_set_kind kind)
 {
     vec_each_pointer (set, &sets->all)

@@ -53,6 +53,8 @@ void event_sets_free(struct event_sets *sets);
 
 struct event_set *event_sets_add(struct event_sets *sets, const struct event_set_config *config);
 void event_sets_remove(struct event_sets *sets, struct event_set *set);
+/* Takes any one open descriptor out of the set, for the caller to close. -1 if it has none. */
+int event_set_take_fd(struct event_set *set);
 struct event_set *event_sets_find(const struct event_sets *sets, enum event_set_kind kind);
 /* Closes the members that `group` has dropped. */
 void event_sets_retire_members(struct event_sets *sets, struct event_set *set,

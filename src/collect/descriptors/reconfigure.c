@@ -99,17 +99,26 @@ static bool lists_kind(const struct open_list *list, enum event_set_kind kind)
     return false;
 }
 
-/* Closing a tracepoint waits for grace periods in the kernel. It comes first, so that a sampler
- * that is about to be replaced goes on meanwhile. */
+/* The last close of a tracepoint waits for grace periods in the kernel, for longer than a ring of
+ * stacks takes to fill, and holds up every other close of one. So it is left until the rest are
+ * done, and not waited for. */
 static void close_stale_tracepoints(struct reconfiguration *change)
 {
     struct event_sets *sets = &change->dispatcher->target->sets;
+    VEC(int) last = {0};
     for (size_t i = sets->all.count; i-- > 0;) {
         struct event_set *set = sets->all.items[i];
         const enum event_set_kind kind = set->config.kind;
-        if ((kind == SET_WAKES || kind == SET_SYSCALLS) && !lists_kind(&change->list, kind))
-            event_sets_remove(sets, set);
+        if ((kind != SET_WAKES && kind != SET_SYSCALLS) || lists_kind(&change->list, kind))
+            continue;
+        if (set->config.group.members[0].part.attr.type == PERF_TYPE_TRACEPOINT)
+            vec_push(&last, event_set_take_fd(set));
+        event_sets_remove(sets, set);
     }
+    vec_each (fd, &last)
+        if (*fd >= 0)
+            fd_budget_close_later(&sets->descriptors, *fd);
+    vec_free(&last);
     dispatch_rings(change->dispatcher);
 }
 

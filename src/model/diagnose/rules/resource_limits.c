@@ -1,4 +1,5 @@
-/* Limits from outside the target: a CPU quota, too few CPUs, a shortage of memory, and pages on disk. */
+/* Limits from outside the target: a CPU quota, too few CPUs, a shortage of memory, and pages on
+ * disk. */
 #include <math.h>
 
 #include "base/os/clock.h"
@@ -55,8 +56,7 @@ void find_confinement(const struct inquiry *inquiry, struct findings *findings)
     const struct subject_figures *whole = inquiry->whole;
     const uint32_t allowed = limits_of(inquiry)->allowed_cpus;
     const uint32_t present = inquiry->snapshot->machine_cpus;
-    if (!allowed || allowed >= present ||
-        inquiry->snapshot->seconds[inquiry->span] < LEAST_SECONDS)
+    if (!allowed || allowed >= present || inquiry->snapshot->seconds[inquiry->span] < LEAST_SECONDS)
         return;
     const double filled = whole->cpu / allowed;
     if (!(filled >= CPU_BOUND && filled <= MOST_FILLED) ||

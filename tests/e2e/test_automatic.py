@@ -59,6 +59,7 @@ def test_a_busy_loop_that_shares_its_cpu_says_so_and_costs_nothing_more(perftop,
 
 
 @pytest.mark.root
+@pytest.mark.alone("a thread that is queued for a CPU is not seen to wait")
 def test_automatic_evidence_changes_no_export(perftop, demo, tmp_path):
     recording = tmp_path / "run.perftop"
     live = perftop.json("--summary", "--duration", 2, "--record", recording, "--", demo,

@@ -57,7 +57,7 @@ static bool is_any(const struct event_set_config *config)
     return true;
 }
 
-/* docs/overhead.md says where the figures come from. A hardware sampler is never thinned, since
+/* docs/benchmark.md says where the figures come from. A hardware sampler is never thinned, since
  * it may give its event's count too, and needs no timer. */
 static const struct cost_source sources[] = {
     {"wake-ups", event_set_is_wakeup, {200, 0}, {INHERIT_NS, 0}, {0, 0}, 1},

@@ -64,7 +64,7 @@ void budget_init(struct overhead_budget *budget, struct dispatcher *dispatcher,
 
 void budget_free(struct overhead_budget *budget)
 {
-    deferred_counters_free(&budget->clones);
+    deferred_counters_free(&budget->deferred);
 }
 
 void budget_start(struct overhead_budget *budget, uint64_t now)
@@ -75,7 +75,7 @@ void budget_start(struct overhead_budget *budget, uint64_t now)
     budget->last_serial = target->tasks.last_serial;
     vec_each_pointer (set, &target->sets.all)
         set->records = 0;
-    proc_switches_start(&budget->clones.switches, budget->dispatcher);
+    proc_switches_start(&budget->deferred.switches, budget->dispatcher);
     if (!target_is_per_cpu(target))
         target_load_look(target, now, true);
 }
@@ -88,7 +88,7 @@ void budget_follow_sets(struct overhead_budget *budget)
         set->cycle = duty_thinned(cycle) ? cycle : NULL;
         event_sets_rest(sets, set,
                         (set->cycle && cycle->resting) ||
-                            proc_switches_replace(&budget->clones.switches, set));
+                            proc_switches_replace(&budget->deferred.switches, set));
     }
 }
 
@@ -226,8 +226,8 @@ static bool may_be_start_up(const struct overhead_budget *budget, uint64_t now)
 static void heed_review(struct overhead_budget *budget, uint64_t now)
 {
     budget->unheeded = false;
-    deferred_counters_judge(&budget->clones, &budget->load, now);
-    if (budget->limit > 0 && !deferred_counters_on_trial(&budget->clones, now) &&
+    deferred_counters_judge(&budget->deferred, &budget->load, now);
+    if (budget->limit > 0 && !deferred_counters_on_trial(&budget->deferred, now) &&
         !may_be_start_up(budget, now))
         thin(budget, &budget->estimate);
 }
@@ -255,10 +255,10 @@ static void turn(struct overhead_budget *budget, struct duty_cycle *cycle)
 uint64_t budget_work(struct overhead_budget *budget)
 {
     const uint64_t now = clock_now();
-    const uint64_t read_at = deferred_counters_work(&budget->clones, now);
+    const uint64_t read_at = deferred_counters_work(&budget->deferred, now);
     const uint64_t poll_at = task_wakeup_work(&budget->wakeup, budget->dispatcher->task_records,
                                               budget->dispatcher->wakeup_records, now);
-    if (deferred_counters_on_trial(&budget->clones, now))
+    if (deferred_counters_on_trial(&budget->deferred, now))
         budget->review_due_ns = MIN(budget->review_due_ns, now + FIRST_REVIEW_MS * NS_PER_MS);
     if (review_is_due(budget, now))
         review(budget, now, false);
@@ -340,7 +340,7 @@ void budget_end_interval(struct overhead_budget *budget, struct tick_record *tic
     /* A cgroup's events are switched with its tasks, whose switches are not followed. */
     if (target->scope == SCOPE_CGROUP)
         tick->overhead_percent = NAN;
-    proc_switches_note_counted(&budget->clones.switches);
+    proc_switches_note_counted(&budget->deferred.switches);
     notice_thinning(budget);
     notice_costs(budget, tick, syscalls_asked);
     budget->sums = (__typeof__(budget->sums)){0};

@@ -16,7 +16,7 @@ struct overhead_budget {
     unsigned boost;
 
     struct task_wakeup wakeup;
-    struct deferred_counters clones;
+    struct deferred_counters deferred;
 
     double timer_ns;
     uint64_t wake_ups; /* over the run, at the last review */

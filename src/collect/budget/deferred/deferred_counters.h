@@ -20,17 +20,17 @@ struct deferred_counters {
 };
 
 /* Call it before the command's own counters would be opened. */
-void deferred_counters_begin(struct deferred_counters *clones, struct target_state *target);
-void deferred_counters_free(struct deferred_counters *clones);
+void deferred_counters_begin(struct deferred_counters *deferred, struct target_state *target);
+void deferred_counters_free(struct deferred_counters *deferred);
 
 /* Follows births, and reads /proc. Call it before rows are opened. Returns when to call again, or
  * 0. */
-uint64_t deferred_counters_work(struct deferred_counters *clones, uint64_t now);
+uint64_t deferred_counters_work(struct deferred_counters *deferred, uint64_t now);
 /* Whether it is too early to tell. */
-bool deferred_counters_on_trial(const struct deferred_counters *clones, uint64_t now);
+bool deferred_counters_on_trial(const struct deferred_counters *deferred, uint64_t now);
 /* Once the trial is over, releases them unless their switches are swaps. If they are, it also does
  * without SWITCH records where it can. */
-void deferred_counters_judge(struct deferred_counters *clones, const struct target_load *load,
+void deferred_counters_judge(struct deferred_counters *deferred, const struct target_load *load,
                              uint64_t now);
 /* From now on they get counters as any thread does. */
-void deferred_counters_release(struct deferred_counters *clones);
+void deferred_counters_release(struct deferred_counters *deferred);

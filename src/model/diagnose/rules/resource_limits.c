@@ -115,7 +115,8 @@ void find_major_faults(const struct inquiry *inquiry, struct findings *findings)
     struct finding *finding = findings_add(findings, NULL, weight);
     finding->function = wait->site->frame_count ? wait->site->frames[0] : NULL;
     buffer_printf(&finding->text, "the target takes %.0f major faults a second, and ", faults);
-    buffer_printf(&finding->text, "waits for a disk %.0f%% of the time", fmin(waited, 100));
+    buffer_printf(&finding->text, "waits for a disk %s%.0f%% of the time",
+                  snapshot_estimates_waits(inquiry->snapshot) ? "about " : "", fmin(waited, 100));
     phrase_place(&finding->text, " in ", finding->function);
     buffer_add_text(&finding->next, "give it memory for all that it touches, or read ahead");
 }

@@ -2,6 +2,7 @@
 
 #include "model/compare/diff_counts.h"
 #include "model/compare/diff_samples.h"
+#include "model/compare/name_coverage.h"
 
 /* Runs that were stopped count as equally long within this share. */
 #define SAME_DURATION 0.02
@@ -66,6 +67,19 @@ static void warn_of_run(struct diff *diff, const char *side, const struct snapsh
                            side));
 }
 
+static void warn_of_names(struct diff *diff, const struct comparison *comparison)
+{
+    struct name_coverage coverage = name_coverage_of(comparison);
+    for (size_t side = 0; side < 2; side++)
+        if (coverage.lacking[side])
+            vec_push(
+                &diff->warnings,
+                xasprintf("the %s run has no names for %s, so its functions are not comparable; "
+                          "give --symfs, or record it with symbols",
+                          side ? "new" : "old", coverage.lacking[side]));
+    name_coverage_free(&coverage);
+}
+
 struct diff *diff_runs(const struct snapshot *before, const struct snapshot *after)
 {
     const struct comparison comparison = {
@@ -85,6 +99,8 @@ struct diff *diff_runs(const struct snapshot *before, const struct snapshot *aft
                 before->seconds[SPAN_TOTAL], after->seconds[SPAN_TOTAL]));
     if (diff->notice)
         vec_push(&diff->warnings, xstrdup(diff->notice));
+    else
+        warn_of_names(diff, &comparison);
     return diff;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/os/clock.h"
 #include "model/compare/diff_match.h"
+#include "model/compare/name_coverage.h"
 #include "model/diagnose/wait_ranking.h"
 #include "model/query/function_names.h"
 #include "model/storage/sample_scan.h"
@@ -106,7 +107,8 @@ struct diff_row diff_cost(const struct comparison *comparison, const struct quer
 }
 
 static void add_symbol(struct diff_rows *rows, const struct comparison *comparison,
-                       const struct diff_match *matches, const struct symbol_row *const pair[2])
+                       const struct diff_match *matches, const struct name_coverage *coverage,
+                       const struct symbol_row *const pair[2])
 {
     const struct query_totals totals[] = {matches->tables[0].totals, matches->tables[1].totals};
     const struct symbol_row *either = pair[1] ? pair[1] : pair[0];
@@ -118,6 +120,8 @@ static void add_symbol(struct diff_rows *rows, const struct comparison *comparis
     row->function = pair[1] ? pair[1]->function->id : 0;
     /* Nameless code of another build cannot be told from code that came or went. */
     row->significant &= !either->function->nameless || (pair[0] && pair[1]);
+    row->partial |= name_coverage_differs(coverage, either->module);
+    row->significant &= !row->partial;
 }
 
 static int compare_changes(const void *left, const void *right)
@@ -140,6 +144,7 @@ static struct diff_rows list_pairs(const struct comparison *comparison,
     const struct symbol_table *tables = matches->tables;
     struct diff_rows rows = {.rows =
                                  xcalloc(tables[0].count + tables[1].count, sizeof(*rows.rows))};
+    struct name_coverage coverage = name_coverage_of(comparison);
     for (size_t side = 0; side < 2; side++) {
         for (size_t row = 0; row < tables[side].count && tables[side].rows[row].self > 0; row++) {
             const size_t partner = matches->partners[side][row];
@@ -148,9 +153,10 @@ static struct diff_rows list_pairs(const struct comparison *comparison,
             if (side == 0 && partner)
                 continue;
             pair[side] = &tables[side].rows[row];
-            add_symbol(&rows, comparison, matches, pair);
+            add_symbol(&rows, comparison, matches, &coverage, pair);
         }
     }
+    name_coverage_free(&coverage);
     qsort(rows.rows, rows.count, sizeof(*rows.rows), compare_changes);
     return rows;
 }

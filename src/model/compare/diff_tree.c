@@ -3,6 +3,7 @@
 #include "base/text/text.h"
 #include "model/compare/diff_match.h"
 #include "model/compare/diff_samples.h"
+#include "model/compare/name_coverage.h"
 #include "model/storage/sample_scan.h"
 
 /* One path, on both sides. */
@@ -80,6 +81,19 @@ static void compare_path(struct tree_path *path, const struct comparison *compar
     path->change.name = function ? function->name : "all";
     /* Nameless code of another build cannot be told from code that came or went. */
     path->change.significant &= !(function && function->nameless && one_sided);
+}
+
+/* Below a frame that has a name on only one side, no path finds its partner. */
+static void mark_incomparable(struct tree_paths *paths, const struct comparison *comparison)
+{
+    struct name_coverage coverage = name_coverage_of(comparison);
+    vec_each (path, &paths->all) {
+        const struct function *function = path->node.function;
+        path->change.partial |= paths->all.items[path->node.parent].change.partial ||
+                                (function && name_coverage_differs(&coverage, function->module));
+        path->change.significant &= !path->change.partial;
+    }
+    name_coverage_free(&coverage);
 }
 
 static double own_cost(const struct tree_path *path, size_t side)
@@ -168,6 +182,7 @@ struct diff_tree diff_tree_build(const struct diff *diff, const struct snapshot 
     }
     vec_each (path, &paths.all)
         compare_path(path, &comparison, paths.totals);
+    mark_incomparable(&paths, &comparison);
     if (shape == DIFF_TREE_LARGER)
         weigh_by_larger(&paths);
     arrange(&result, &paths, shape);

@@ -170,6 +170,7 @@ static void tick(struct import *import, uint64_t now)
     struct import_findings *findings = &import->findings;
     findings->lost = MAX(import->lost_by_records, import->lost_by_totals);
     findings->unverified = symbolizer_unverified(import->symbolizer);
+    findings->refused = symbolizer_refused(import->symbolizer);
     struct record record = {
         .type = RECORD_TICK,
         .tick = {.elapsed_ns = now,
@@ -177,7 +178,7 @@ static void tick(struct import *import, uint64_t now)
                  .delay_ns = INTERVAL_NS,
                  .lost = findings->lost - import->at_last_tick.lost,
                  .throttled = findings->throttled - import->at_last_tick.throttled}};
-    const bool short_of_samples = record.tick.lost || record.tick.throttled;
+    const bool short_of_samples = record.tick.lost || record.tick.throttled || findings->unfollowed;
     file_threads_close(&import->threads, short_of_samples ? STATUS_PARTIAL : STATUS_OK,
                        &record.tick);
     import_notices_update(&import->notices, import->file, &import->events, findings);
@@ -225,6 +226,14 @@ static void take_mmap(const struct import *import, const struct kernel_record *r
         symbolizer_map_kernel(import->symbolizer, &mapping, mmap->space == MMAP_KERNEL_FUNCTION);
 }
 
+/* Whether a new thread goes unsampled. Events on whole CPUs need not be inherited to see it. */
+static bool loses_children(const struct import *import)
+{
+    const struct perf_event_attr *attr = &import->header->events.items->attr;
+    return !attr->inherit && !import->header->system_wide &&
+           (import->command_pid || !(attr->sample_type & PERF_SAMPLE_CPU));
+}
+
 static void take_record(struct import *import, const struct perf_file_record *taken)
 {
     const struct kernel_record *record = &taken->decoded;
@@ -235,6 +244,7 @@ static void take_record(struct import *import, const struct perf_file_record *ta
         break;
     case KERNEL_FORK:
         file_threads_fork(&import->threads, record);
+        import->findings.unfollowed += record->time && loses_children(import);
         space.parent = recorded_pid(record->parent.pid);
         /* perf makes up a fork for each process that was there already, and lists its mappings. */
         take_space(import,

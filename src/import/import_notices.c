@@ -66,6 +66,11 @@ void import_notices_update(struct notices *notices, const struct perf_file *file
         notices_set(notices, "throttled",
                     "the kernel throttled the sampling, so totals are too low and shares may be "
                     "skewed; record with a lower -F or a larger -c");
+    if (findings->unfollowed)
+        notices_printf(notices, "unfollowed",
+                       "perf did not sample new threads and processes (%ju), so their work is "
+                       "missing; record without -i, -t, --per-thread or :S",
+                       (uintmax_t)findings->unfollowed);
     if (findings->idle_samples)
         notices_set(
             notices, "idle-samples",
@@ -77,9 +82,17 @@ void import_notices_update(struct notices *notices, const struct perf_file *file
                        perf_file_header(file)->architecture);
     if (findings->unverified)
         notices_printf(notices, "symfs",
-                       "the file has no build-id for %.512s, so what is under --symfs is used "
-                       "unchecked; record with --buildid-mmap",
+                       "the file has no build-id for %.512s, so the copy under --symfs may be of "
+                       "another build; record with --buildid-mmap",
                        findings->unverified);
+    else
+        notices_set(notices, "symfs", NULL);
+    if (findings->refused)
+        notices_printf(
+            notices, "mismatch",
+            "the copy of %.512s under --symfs does not fit the recorded addresses, so it "
+            "was given up, and any names from it are wrong; put the build that ran there",
+            findings->refused);
     if (findings->ended && !findings->samples)
         notices_set(notices, "no-samples", "the file holds no samples; record for longer");
 }

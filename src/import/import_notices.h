@@ -11,8 +11,10 @@ struct import_findings {
     uint64_t idle_samples; /* of a clock, on a CPU with nothing to run */
     uint64_t lost;
     uint64_t throttled;
+    uint64_t unfollowed;    /* new threads and processes that did not inherit the events */
     bool foreign_stacks;    /* copies of stacks, from another kind of CPU */
     const char *unverified; /* a binary that was used though it has no recorded build-id */
+    const char *refused;    /* one that proved to be another build */
     bool ended;
 };
 

@@ -7,8 +7,7 @@
 #include "base/text/text.h"
 #include "symbols/annotate/annotate.h"
 #include "symbols/elf/binary.h"
-#include "symbols/files/debug_file.h"
-#include "symbols/files/recorded_files.h"
+#include "symbols/recorded_binary.h"
 
 enum {
     EDIT_SLACK_S = 2
@@ -21,14 +20,6 @@ static struct listing *no_listing(char *note)
     return listing;
 }
 
-/* A build-id becomes part of paths and of URLs. */
-static bool is_build_id(const char *text)
-{
-    const size_t length = strlen(text);
-    return length > 2 && length % 2 == 0 && length / 2 <= ELF_BUILD_ID_LIMIT &&
-           strspn(text, "0123456789abcdef") == length;
-}
-
 /* NULL if there is nothing against looking for the binary. */
 static const char *obstacle_of(const struct code_function *function)
 {
@@ -36,31 +27,12 @@ static const char *obstacle_of(const struct code_function *function)
         return "an inlined function has no code of its own; annotate its caller";
     if (function->module->kernel)
         return "a recording does not hold the kernel's code; annotate it in a live run";
-    if (is_build_id(function->module->build_id))
+    if (recorded_is_build_id(function->module->build_id))
         return NULL;
     return *function->module->path == '/'
                ? "no build-id was recorded for this code, so no file is known to match; link with "
                  "-Wl,--build-id, or annotate it in a live run"
                : "this code came from no file; annotate it in a live run";
-}
-
-static struct binary *open_binary(const struct recorded_files *files,
-                                  const struct code_module *module, struct stat *status)
-{
-    int fd = recorded_files_find(files, module->path, module->build_id);
-    if (fd >= 0 && fstat(fd, status) != 0)
-        file_close(&fd);
-    struct elf_image *image = debug_file_open(fd, module->build_id);
-    if (!image)
-        return NULL;
-    struct elf_image *debug = NULL;
-    if (!elf_section_named(image, ".debug_info")) {
-        char *rejected = NULL;
-        debug = debug_file_find(image, module->path, recorded_files_root(files), &rejected);
-        debug = debug ? debug : recorded_files_find_debug(files, module->build_id);
-        free(rejected);
-    }
-    return binary_create(image, debug);
 }
 
 /* When the file was last written; 0 if it cannot be read. */
@@ -136,10 +108,8 @@ struct listing *recorded_listing(const struct code_function *function,
 {
     if (obstacle_of(function))
         return no_listing(xstrdup(obstacle_of(function)));
-    struct recorded_files *files = recorded_files_create(origin);
     struct stat status = {0};
-    struct binary *binary = open_binary(files, function->module, &status);
-    recorded_files_destroy(files);
+    struct binary *binary = recorded_binary_open(function->module, origin, &status);
     if (!binary)
         return no_listing(xasprintf("no copy of %s with the recorded build-id was found; give the "
                                     "folder of one with --symfs, or set DEBUGINFOD_URLS",

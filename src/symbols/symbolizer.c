@@ -48,7 +48,12 @@ void symbolizer_map_kernel(struct symbolizer *symbolizer, const struct mapping *
 
 const char *symbolizer_unverified(const struct symbolizer *symbolizer)
 {
-    return recorded_files_unverified(symbolizer->locator.processes.files.recorded);
+    return symbolizer->locator.processes.files.checks.accepted;
+}
+
+const char *symbolizer_refused(const struct symbolizer *symbolizer)
+{
+    return symbolizer->locator.processes.files.checks.refused;
 }
 
 void symbolizer_read_runtimes(struct symbolizer *symbolizer)
@@ -169,6 +174,8 @@ size_t symbolizer_place_sample(struct symbolizer *symbolizer, const struct stack
     struct open_runtime *runtime = runtime_of(symbolizer, capture);
     struct runtime_stack stack = {0};
     symbolizer->locator.unnamed.count = 0;
+    if (!capture->in_kernel)
+        locator_check_sample(&symbolizer->locator, capture->pid, capture->ip);
     if (with_callers || (runtime && !capture->in_kernel))
         stack = unwind(symbolizer, runtime, capture, frames);
     if (runtime && stack.count)

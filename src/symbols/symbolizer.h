@@ -14,7 +14,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer);
  * the program's own functions. */
 void symbolizer_read_runtimes(struct symbolizer *symbolizer);
 
-/* One for a run that is over. Give it each pid through recorded_pid. The next three are its alone.
+/* One for a run that is over. Give it each pid through recorded_pid. The next four are its alone.
  */
 struct symbolizer *symbolizer_create_recorded(const struct recorded_origin *origin);
 void symbolizer_note_build_id(struct symbolizer *symbolizer, const char *path, const uint8_t *bytes,
@@ -24,6 +24,8 @@ void symbolizer_map_kernel(struct symbolizer *symbolizer, const struct mapping *
                            bool is_function);
 /* A binary that was taken from --symfs though it has no recorded build-id, or NULL. */
 const char *symbolizer_unverified(const struct symbolizer *symbolizer);
+/* Such a binary that proved to be another build, or NULL. */
+const char *symbolizer_refused(const struct symbolizer *symbolizer);
 
 /* Replaces what is known of a process with the text of its /proc maps file. */
 void symbolizer_load_maps(struct symbolizer *symbolizer, pid_t pid, const char *maps);

@@ -35,6 +35,16 @@ def test_gates_and_a_flame_graph_find_the_slower_function(perftop, workload, wor
 
 
 @plain_only
+def test_a_gate_refuses_a_name_that_no_sample_can_have(perftop, workload):
+    perftop.run("--record", "run", "-g", "-F", 4999, workload("split"), 100)
+    perftop.run("--replay", "run", "--summary", "--fail-if", "self_percent.qsort > 30")
+    for name, reason in (("haevy", "check its spelling"), ("memchr", "selects an implementation")):
+        result = perftop.run("--replay", "run", "--summary",
+                             "--fail-if", f"self_percent.{name} > 30", status=3)
+        assert reason in result.stderr
+
+
+@plain_only
 def test_a_gate_sees_a_peak_between_ticks(perftop):
     result = perftop.run("--fail-if", "peak_resident_bytes > 0 || lost_samples > samples", "-d", 60,
                          "dd", "if=/dev/zero", "of=/dev/null", "bs=64M", "count=1", status=3)
@@ -88,6 +98,9 @@ def test_a_replay_is_annotated_only_from_files_that_match(perftop, spawn, tmux, 
     assert "the hot line" not in tmux.wait_for("no copy of app with the recorded build-id")
     annotate("--symfs", "kept")
     tmux.wait_for("app.c")
+    spawn.run("strip", "kept/app")
+    annotate("--symfs", "kept")
+    tmux.wait_for(" ret")
 
 
 @plain_only

@@ -149,6 +149,14 @@ def test_switches_give_times(load):
     assert (summary.count("task-clock"), summary.count("context-switches")) == (400, 2)
     assert (thread["off_cpu_ns"], thread["runqueue_ns"]) == (700, 50)
     assert "estimated" not in summary.event("task-clock")
+    assert "after wake-ups" in load(data, "--fail-if", "runqueue_ns > 100", status=3).stderr
+
+
+def test_a_cost_under_throttling_passes_no_gate(load, program):
+    data = run_of(program, str(program))
+    data.side(5, words(SECOND, 1, 1), SECOND)
+    load(data, "--fail-if", "self_percent.leaf < 50")
+    assert "self.leaf is partial" in load(data, "--fail-if", "self.leaf > 1e9", status=3).stderr
 
 
 def test_losses_throttling_and_skipped_records_get_notices(load):
@@ -261,11 +269,77 @@ def test_a_binary_from_debuginfod(load, program, workdir):
     assert samples_by(result.summary, "name") == {"leaf": 60}
 
 
+def run_without_build_id(program, addresses, more_code=0):
+    """The code is mapped as a loader maps it."""
+    offset, size = (int(number, 16) for number in re.search(
+        r"LOAD +(\w+) \w+ \w+ (\w+) \w+ R E", tool("readelf", "-lW", program)).groups())
+    first, end = offset & -4096, (offset + size + 4095) & -4096
+    data = PerfData()
+    data.mmap(str(program), BASE + first, end - first + more_code, first)
+    for address in addresses:
+        data.sample(BASE + address)
+    return data
+
+
 def test_without_a_build_id_only_symfs_is_trusted(load, program):
-    data = run_of(program, str(program), known=False)
+    data = run_without_build_id(program, [symbols_of(program)["leaf"]] * 60)
     assert "leaf" not in samples_by(load(data).summary, "name")
     summary = load(data, "--symfs", "/").summary
-    assert samples_by(summary, "name") == {"leaf": 60} and "unchecked" in notices(summary)
+    assert samples_by(summary, "name") == {"leaf": 60}
+    assert "may be of another build" in notices(summary)
+
+
+def assert_given_up(result):
+    assert all("+0x" in name for name in samples_by(result.summary, "name"))
+    assert "does not fit the recorded addresses" in notices(result.summary)
+    assert "may be of another build" not in notices(result.summary)
+
+
+def test_a_copy_with_other_segments_is_not_used(load, program):
+    data = run_without_build_id(program, [symbols_of(program)["leaf"]], more_code=4096)
+    assert_given_up(load(data, "--symfs", "/"))
+
+
+def test_a_part_of_the_code_may_be_mapped_again(load, spawn, workdir):
+    (workdir / "app.c").write_text(
+        '__attribute__((aligned(4096))) void first(void) { __asm__(".skip 4096"); }\n'
+        '__attribute__((aligned(4096))) void middle(void) { __asm__(".skip 16384"); }\n'
+        "int main(void) {}\n")
+    spawn.run("cc", "-fPIE", "-pie", "app.c", "-o", "app")
+    data = PerfData()
+    data.mmap(str(workdir / "app"), BASE, 4096, symbols_of(workdir / "app")["middle"])
+    data.sample(BASE)
+    assert samples_by(load(data, "--symfs", "/").summary, "name") == {"middle": 1}
+
+
+@x86_only
+def test_a_copy_with_other_instructions_is_given_up(load, program):
+    listing = tool("objdump", "--disassemble=leaf", "--no-show-raw-insn", program)
+    starts = [int(digits, 16) for digits in re.findall(r"^ +(\w+):\t", listing, re.M)]
+    between = next(start + 1 for start in starts if start + 1 not in starts)
+    fitting = load(run_without_build_id(program, starts), "--symfs", "/").summary
+    assert samples_by(fitting, "name") == {"leaf": len(starts)}
+    assert_given_up(load(run_without_build_id(program, [between, *starts]), "--symfs", "/"))
+    late = run_without_build_id(program, [starts[0], between, *starts])
+    gate = load(late, "--symfs", "/", "--fail-if", "self.leaf > 1e9", status=3)
+    assert "of another build" in gate.stderr
+
+
+def test_a_function_without_samples_must_exist(load, program):
+    data = run_of(program, str(program))
+    load(data, "--fail-if", "self_percent.seldom > 30")
+    misspelled = load(data, "--fail-if", "self_percent.lief > 30", status=3)
+    assert "check its spelling" in misspelled.stderr
+
+
+def test_threads_that_perf_did_not_follow(load):
+    data = hundred_samples(events=[Event("cycles", launches=True)])
+    data.side(7, struct.pack("<iiii", pd.PID, pd.PID, pd.PID + 1, pd.PID) + words(2 * SECOND),
+              2 * SECOND)
+    result = load(data, "--fail-if", "cycles > 1e12", "--fail-if", "self.any > 1e12", status=3)
+    assert result.summary.event("cycles")["status"] == "partial"
+    assert "did not sample new threads and processes (1)" in notices(result.summary)
+    assert "self.any is partial" in result.stderr
 
 
 def test_a_live_process_with_the_same_pid_names_nothing(load, program, spawn, workdir):

@@ -3,6 +3,20 @@
 #include "app/stderr_message.h"
 #include "events/catalog.h"
 #include "events/metrics/metric_table.h"
+#include "symbols/recorded_binary.h"
+
+/* `context` is the path that --symfs gave, or NULL. */
+static enum function_presence find_function(const void *context, const struct module *module,
+                                            const char *name, function_matcher *is_named)
+{
+    char *symfs = context ? realpath(context, NULL) : NULL;
+    const struct code_module code = {
+        .path = module->path, .build_id = module->build_id, .kernel = module->kernel};
+    const enum function_presence found = recorded_binary_find_function(
+        &code, &(struct recorded_origin){.symfs = symfs}, name, is_named);
+    free(symfs);
+    return found;
+}
 
 bool fail_if_init(struct fail_if *fail_if, const struct options *options, struct error *err)
 {
@@ -12,6 +26,8 @@ bool fail_if_init(struct fail_if *fail_if, const struct options *options, struct
         if (!condition)
             return false;
         fail_condition_respell(condition, catalog_portable_name);
+        fail_condition_set_finder(condition,
+                                  (struct function_finder){find_function, options->symfs});
         vec_push(&fail_if->gates, condition);
     }
     return true;

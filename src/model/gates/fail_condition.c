@@ -12,6 +12,7 @@ struct fail_condition {
     char *text;
     struct formula *formula;
     char *spellings[FORMULA_MAX_NAMES]; /* another for each name, or NULL */
+    struct function_finder finder;
 };
 
 /* The prefix with which a name says what it takes from a diff, or "". */
@@ -59,6 +60,11 @@ void fail_condition_respell(struct fail_condition *condition, char *(*respell)(c
         condition->spellings[i] = respell(without_side(formula_name(condition->formula, i)));
 }
 
+void fail_condition_set_finder(struct fail_condition *condition, struct function_finder finder)
+{
+    condition->finder = finder;
+}
+
 void fail_condition_free(struct fail_condition *condition)
 {
     if (!condition)
@@ -87,13 +93,15 @@ static void look_up_all(const struct fail_condition *condition, const struct dif
                         const struct snapshot *summary, struct gate_value *found)
 {
     const size_t count = formula_name_count(condition->formula);
+    const struct gate_context context = {diff, condition->finder};
     for (size_t i = 0; i < count; i++) {
         const char *name = formula_name(condition->formula, i);
         const char *spelling = condition->spellings[i];
         const bool old = diff && prefix_of(name) == old_prefix;
         found[i] = diff && prefix_of(name) == significant_prefix
-                       ? gate_significance_of(diff, without_side(name), spelling)
-                       : gate_value_of(old ? diff->before : summary, without_side(name), spelling);
+                       ? gate_significance_of(without_side(name), spelling, &context)
+                       : gate_value_of(old ? diff->before : summary, without_side(name), spelling,
+                                       &context);
     }
     for (size_t i = 0; i < count; i++) {
         const char *unlike = !found[i].flaw && is_unlike(condition, found, i)
@@ -115,8 +123,8 @@ bool fail_condition_check_names(const struct fail_condition *condition, const st
     for (size_t i = 0; i < formula_name_count(condition->formula); i++) {
         const char *name = without_side(formula_name(condition->formula, i));
         if (condition->spellings[i] || is_metric(name) ||
-            !gate_value_of(runs[0], name, NULL).unknown ||
-            !gate_value_of(runs[1], name, NULL).unknown)
+            !gate_value_of(runs[0], name, NULL, &(struct gate_context){0}).unknown ||
+            !gate_value_of(runs[1], name, NULL, &(struct gate_context){0}).unknown)
             continue;
         struct did_you_mean nearest = {.typed = name};
         gate_offer_names(runs[1], &nearest);
@@ -159,6 +167,11 @@ static void add_fact(struct buffer *facts, const char *name, const struct gate_v
     const double margin = found->margin;
     if (margin > 0)
         buffer_printf(facts, " +- %.*f", margin < 100 ? 2 - (int)floor(log10(margin)) : 0, margin);
+    if (found->hidden > margin) {
+        buffer_add_text(facts, " and up to ");
+        add_number(facts, ceil(found->hidden));
+        buffer_add_text(facts, " more in [truncated] stacks");
+    }
 }
 
 static void add_formula(struct buffer *why, const struct fail_condition *condition)
@@ -203,17 +216,20 @@ static bool check(const struct fail_condition *condition, const struct diff *dif
     bool flawed = false;
     bool sampled = false;
     bool lacks_counter = false;
+    bool lacks_callers = false;
     struct gate_value all[FORMULA_MAX_NAMES] = {0};
     look_up_all(condition, diff, summary, all);
     for (size_t i = 0; i < formula_name_count(condition->formula); i++) {
         const struct gate_value *found = &all[i];
         values[i] = found->value;
         const double margin = fmax(found->margin, 0);
-        ranges[i] = (struct formula_range){found->value - margin, found->value + margin};
+        ranges[i] =
+            (struct formula_range){found->value - margin, found->value + margin + found->hidden};
         if (found->sampled)
             ranges[i].low = fmax(ranges[i].low, 0);
         flawed |= found->flaw != NULL;
         sampled |= found->sampled;
+        lacks_callers |= found->hidden > margin;
         lacks_counter |= found->hardware && isnan(found->value);
         add_fact(&facts, formula_name(condition->formula, i), found);
     }
@@ -227,8 +243,9 @@ static bool check(const struct fail_condition *condition, const struct diff *dif
         add_formula(why, condition);
         buffer_add_text(why, "may be true, since its threshold is within the margin");
         text_add_printable(why, buffer_text(&facts));
-        buffer_printf(why, "; measure for longer, or %s",
-                      sampled ? "raise -F" : "count fewer events");
+        buffer_add_text(why, lacks_callers ? "; record with --call-graph dwarf"
+                             : sampled     ? "; measure for longer, or raise -F"
+                                           : "; measure for longer, or count fewer events");
     } else {
         add_formula(why, condition);
         buffer_add_text(why, isnan(result) ? "has no value" : "is true");

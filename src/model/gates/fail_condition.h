@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "model/compare/diff.h"
+#include "model/gates/function_finder.h"
 
 struct fail_condition;
 
@@ -15,6 +16,9 @@ void fail_condition_free(struct fail_condition *condition);
 /* Gives each name a second spelling, for runs that lack the first. `respell` returns one for the
  * condition to free, or NULL. Call it at most once. */
 void fail_condition_respell(struct fail_condition *condition, char *(*respell)(const char *name));
+/* A function without samples counts as 0 only if it is known to exist: from the other run of a
+ * diff, or from this finder. */
+void fail_condition_set_finder(struct fail_condition *condition, struct function_finder finder);
 
 /* False for a name that means nothing: it is in no run, has no second spelling, and is no built-in
  * metric. One of `diff` and `summary` is NULL. */

@@ -245,6 +245,27 @@ char *binary_symbol_name(struct binary *binary, const struct symbol_range *range
     return stub;
 }
 
+enum function_presence binary_find_function(struct binary *binary, const char *name,
+                                            function_matcher *is_named)
+{
+    const struct symbol_index *table = symbols_of(binary, SYMBOLS_CODE);
+    enum function_presence found = FUNCTION_ABSENT;
+    vec_each (symbol, &table->symbols) {
+        const bool resolver = symbol->rank == RANK_RESOLVER;
+        char *stored = resolver ? file_range_string(table->sources[symbol->source], symbol->name)
+                                : symbol_index_name(table, symbol, RANK_LOCAL);
+        if (!stored)
+            continue;
+        *strchrnul(stored, '@') = '\0';
+        char *shown = binary_demangle(binary, stored);
+        if (found != FUNCTION_INDIRECT && is_named(shown, name))
+            found = resolver ? FUNCTION_INDIRECT : FUNCTION_DEFINED;
+        free(shown);
+        free(stored);
+    }
+    return found;
+}
+
 /* Link-time optimisation and Rust list made-up files, which have other endings. */
 static enum language language_of_file(const char *file)
 {

@@ -3,6 +3,7 @@
  * file's own. One thread uses it. */
 #pragma once
 
+#include "base/measure/function_presence.h"
 #include "symbols/elf/elf_image.h"
 #include "symbols/elf/symbol_index.h"
 #include "symbols/runtimes/go_table.h"
@@ -42,6 +43,9 @@ bool binary_variable_at(struct binary *binary, uint64_t address, struct symbol_r
 char *binary_demangle(struct binary *binary, const char *stored);
 /* Demangled, for the caller to free. NULL if it has none. */
 char *binary_symbol_name(struct binary *binary, const struct symbol_range *range);
+/* Only the name that samples would get counts, and not its aliases. */
+enum function_presence binary_find_function(struct binary *binary, const char *name,
+                                            function_matcher *is_named);
 /* What the symbol table tells: the language of a mangled name, and the file that a static function
  * was compiled from, which the caller frees. */
 struct function_source binary_source_at(struct binary *binary, uint64_t address);

@@ -202,16 +202,44 @@ static void open_contents(struct mapped_files *files, struct mapped_file *file, 
 }
 
 /* Without a build-id, a file of this machine must have the inode that was mapped, unwritten since.
- * The user vouches for one under --symfs. */
-static int open_without_build_id(struct recorded_files *recorded, const struct mapping *mapping)
+ * One under --symfs stays unverified, unless it is the very file that has just failed that test. */
+static int open_without_build_id(const struct recorded_files *recorded, struct mapped_file *file,
+                                 const struct mapping *mapping)
 {
-    struct stat status;
-    int fd = recorded_elsewhere(recorded) || !mapping->inode
-                 ? -1
-                 : keep_if_mapped(target_fs_open_ours(mapping->path), mapping, false);
-    if (fd >= 0 && (fstat(fd, &status) != 0 || written_since(&status, mapping)))
+    struct stat own = {0};
+    struct stat copy;
+    int fd =
+        recorded_elsewhere(recorded) || !mapping->inode ? -1 : target_fs_open_ours(mapping->path);
+    if (fd >= 0 && fstat(fd, &own) == 0 && is_mapped_file(fd, mapping, false) &&
+        !written_since(&own, mapping))
+        return fd;
+    file_close(&fd);
+    fd = target_fs_open(recorded_files_root(recorded), mapping->path, ACCESS_OURS);
+    if (fd >= 0 &&
+        (fstat(fd, &copy) != 0 || (copy.st_dev == own.st_dev && copy.st_ino == own.st_ino)))
         file_close(&fd);
-    return fd >= 0 ? fd : recorded_files_open_unverified(recorded, mapping->path);
+    file->unverified = fd >= 0;
+    return fd;
+}
+
+void mapped_files_disown(struct mapped_files *files, struct mapped_file *file)
+{
+    files->held_count -= file->contents.size != 0;
+    file_range_release(&file->contents);
+    if (file->module)
+        file->module->users--;
+    file->module = NULL;
+    file->opened = file->unverified = false;
+}
+
+static void check_layout(struct mapped_files *files, struct mapped_file *file,
+                         struct mapping mapping)
+{
+    struct elf_image *image = elf_image_open(file_range_retain(file->contents));
+    mapping.offset -= file->image_offset;
+    if (!build_check_mapping(&files->checks, file->version, image, &mapping))
+        mapped_files_disown(files, file);
+    elf_image_close(image);
 }
 
 static struct file_range own_vdso_if_same(const struct recorded_files *recorded,
@@ -244,7 +272,7 @@ void mapped_files_find_recorded(struct mapped_files *files, struct mapped_file *
         file->contents = own_vdso_if_same(files->recorded, &mapping, build_id);
     int fd = file->contents.size ? -1
              : *build_id         ? recorded_files_find(files->recorded, file->path, build_id)
-                                 : open_without_build_id(files->recorded, &mapping);
+                                 : open_without_build_id(files->recorded, file, &mapping);
     struct stat status;
     if (fd >= 0 && fstat(fd, &status) == 0) {
         file->version = version_of(&status);
@@ -255,6 +283,8 @@ void mapped_files_find_recorded(struct mapped_files *files, struct mapped_file *
     file->missing_build_id = file->opened ? NULL : xstrdup(build_id);
     files->held_count += file->contents.size != 0;
     file_close(&fd);
+    if (file->unverified)
+        check_layout(files, file, mapping);
 }
 
 /* Copying over a library keeps its inode, so the size and time must be compared too. */
@@ -342,5 +372,6 @@ void mapped_files_free(struct mapped_files *files)
         mapped_file_free(*file);
     vec_free(&files->all);
     map_free(&files->by_key);
+    build_checks_free(&files->checks);
     recorded_files_destroy(files->recorded);
 }

@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "base/vec.h"
+#include "symbols/files/build_check.h"
 #include "symbols/files/file_range.h"
 #include "symbols/files/recorded_files.h"
 #include "symbols/registry.h"
@@ -19,6 +20,7 @@ struct mapped_file {
     bool deleted;
     bool executable;
     bool opened;                /* it was found, though it may not be ELF */
+    bool unverified;            /* it is from --symfs, and has no recorded build-id */
     bool from_memory;           /* it was not found, and was rebuilt from the process */
     struct file_range contents; /* the ELF image; empty if there is none */
     uint64_t image_offset;      /* where that begins, in an archive */
@@ -37,6 +39,7 @@ struct mapped_files {
     size_t held_count;
     size_t rebuilds;
     struct recorded_files *recorded; /* NULL in a live run; it is owned */
+    struct build_checks checks;      /* of the unverified ones */
 };
 
 /* Returns a reference, which is given back by lowering `references`. `relative` is a process that
@@ -46,6 +49,8 @@ struct mapped_file *mapped_files_get(struct mapped_files *files, pid_t pid, pid_
 
 /* Looks for a file whose `recorded` is set. */
 void mapped_files_find_recorded(struct mapped_files *files, struct mapped_file *file);
+/* Gives up a recorded file that has proved to be another build. */
+void mapped_files_disown(struct mapped_files *files, struct mapped_file *file);
 
 /* Frees the files that nothing maps, so that their modules have fewer users. */
 void mapped_files_sweep(struct mapped_files *files);

@@ -21,7 +21,6 @@ struct recorded_files {
     struct utsname machine;
     VEC(char *) caches;
     struct map build_ids; /* by the path's hash */
-    char *unverified;
 };
 
 static void add_cache(struct recorded_files *files, const char *start, const char *rest)
@@ -56,7 +55,6 @@ void recorded_files_destroy(struct recorded_files *files)
     map_each (slot, &files->build_ids)
         free(slot->pointer);
     map_free(&files->build_ids);
-    free(files->unverified);
     free(files);
 }
 
@@ -168,17 +166,4 @@ struct elf_image *recorded_files_find_debug(const struct recorded_files *files,
         debug_file_open(recorded_files_open_cached(files, build_id, "debug"), build_id);
     return image ? image
                  : debug_file_open(download(files, DOWNLOAD_DEBUG_INFO, build_id), build_id);
-}
-
-int recorded_files_open_unverified(struct recorded_files *files, const char *path)
-{
-    const int fd = target_fs_open(&files->root, path, ACCESS_OURS);
-    if (fd >= 0 && !files->unverified)
-        files->unverified = xstrdup(path);
-    return fd;
-}
-
-const char *recorded_files_unverified(const struct recorded_files *files)
-{
-    return files->unverified;
 }

@@ -32,8 +32,3 @@ struct elf_image *recorded_files_find_debug(const struct recorded_files *files,
 /* A descriptor of an entry of perf's cache, such as "kallsyms"; or -1. */
 int recorded_files_open_cached(const struct recorded_files *files, const char *build_id,
                                const char *entry);
-
-/* For a binary of which no build-id was recorded: what lies at its path under --symfs, or -1. */
-int recorded_files_open_unverified(struct recorded_files *files, const char *path);
-/* The path of the first such binary that was found, or NULL. */
-const char *recorded_files_unverified(const struct recorded_files *files);

@@ -246,6 +246,23 @@ struct module_address locator_translate(struct locator *locator, pid_t pid, stru
     return (struct module_address){0};
 }
 
+void locator_check_sample(struct locator *locator, pid_t pid, uint64_t address)
+{
+    struct mapped_files *files = &locator->processes.files;
+    if (!files->recorded || !recorded_files_origin(files->recorded)->symfs)
+        return;
+    const struct process_maps *process = process_table_find(&locator->processes, pid);
+    struct region *region = process ? address_space_find(process->space, address) : NULL;
+    if (!region || !region->executable || region->copy)
+        return;
+    const struct module_address where = locator_translate(locator, pid, region, address);
+    struct mapped_file *file = region->file;
+    if (where.module && file->unverified &&
+        !build_check_sample(&files->checks, file->version, file->path, where.module->binary,
+                            where.address))
+        mapped_files_disown(files, file);
+}
+
 struct function_info *locator_function_at(struct locator *locator, struct module_address where)
 {
     const struct symbol_range range = binary_function_at(where.module->binary, where.address);

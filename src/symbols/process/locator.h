@@ -32,6 +32,8 @@ void locator_refresh(struct locator *locator);
 /* `region` is executable and holds `address`. */
 struct module_address locator_translate(struct locator *locator, pid_t pid, struct region *region,
                                         uint64_t address);
+/* Before a recorded sample is named: gives up an unverified binary that its address rules out. */
+void locator_check_sample(struct locator *locator, pid_t pid, uint64_t address);
 struct function_info *locator_function_at(struct locator *locator, struct module_address where);
 
 /* What the process's perf map or jitdump calls an address, or NULL. */

@@ -38,9 +38,10 @@ class Event:
     read_format: int = 0
     switches: bool = False
     registers: int = 0
+    launches: bool = False
 
     def attr(self):
-        flags = 1 << 18 | self.switches << 26
+        flags = self.launches << 12 | 1 << 18 | self.switches << 26
         return (struct.pack("<II", self.type, 96)
                 + words(self.config, 1000, self.fields, self.read_format, flags, 0, 0, 0, 0,
                         self.registers, 0))

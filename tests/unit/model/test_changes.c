@@ -59,12 +59,22 @@ static struct diff *diff_of(const struct snapshot *before, const struct snapshot
     return diff;
 }
 
+/* The program's binary also has one function that never runs, as has the kernel. */
+static enum function_presence find_function(const void *context, const struct module *module,
+                                            const char *name, function_matcher *is_named)
+{
+    (void)context;
+    return is_named(module->kernel ? "panic" : "unused.part.0", name) ? FUNCTION_DEFINED
+                                                                      : FUNCTION_ABSENT;
+}
+
 static void judge(const struct diff *diff, const struct snapshot *summary, const char *formula,
                   bool passes, const char *words)
 {
     struct error err;
     struct fail_condition *gate = fail_condition_parse(formula, diff != NULL, &err);
     assert_non_null(gate);
+    fail_condition_set_finder(gate, (struct function_finder){find_function, NULL});
     struct buffer why = {0};
     const bool passed = diff ? fail_condition_passes_diff(gate, diff, &why)
                              : fail_condition_passes(gate, summary, &why);
@@ -90,13 +100,44 @@ static void a_gate_names_a_function(void **state)
     judge_run(old_build, "self_percent.parse > 41", false, "may be true");
     judge_run(old_build, "self_percent.parse > 45 || self.load > 1e7", true, "");
     judge_run(old_build, "total.load > 7e8", false, "total.load is 800000000");
-    judge_run(old_build, "total_percent.pars > 5", true, "no sample fell in; check its spelling");
+    judge_run(old_build, "total_percent.pars > 5", false, "check its spelling");
+    judge_run(old_build, "total_percent.unused > 5", true, "");
     judge_run(new_build, "self.pack > 1e9", false, "it is inlined");
     judge_run(new_build, "total_percent.pack > 20", true, "");
     const struct script flat = {{{"main.parse", 900}, {"main.hash", 100}}, .flat = true};
     judge_run(flat, "total.main.parse > 1e10", false, "measure with -g");
     judge_run(flat, "self_percent.main.hash > 20", true, "");
-    judge_run(flat, "self_percent.main > 20", true, "no sample fell in");
+    judge_run(flat, "self_percent.main > 20", false, "no sample fell in it");
+}
+
+static const struct script with_kernel = {{{"main;parse", 950}, {"main;[kernel]!fault", 50}},
+                                          .flat = false};
+static const struct script hidden_kernel = {
+    {{"main;parse", 950}, {"main;[kernel]![kernel]+0x0", 50}}, .flat = false};
+
+static void a_kernel_function_is_zero_only_if_the_kernel_has_names(void **state)
+{
+    (void)state;
+    judge_run(with_kernel, "self_percent.panic > 2", true, "");
+    judge_run(hidden_kernel, "self_percent.panic > 2", false, "was not measured");
+    judge_run(old_build, "self_percent.panic > 2", false, "was not measured");
+    struct diff *diff = diff_of(run(with_kernel), run(hidden_kernel));
+    judge(diff, NULL, "new.self_percent.fault > 2", false, "the code that has no names");
+    diff_free(diff);
+}
+
+static void a_total_may_be_hidden_in_truncated_stacks(void **state)
+{
+    (void)state;
+    const struct script cut = {{{"main;[truncated];parse", 600}, {"main;load", 400}},
+                               .flat = false};
+    judge_run(cut, "total_percent.load > 60", false, "up to 60 more in [truncated] stacks");
+    judge_run(cut, "total_percent.unused > 30", false, "record with --call-graph dwarf");
+    judge_run(cut, "self_percent.load > 60 || total_percent.parse > 70", true, "");
+    struct diff *diff = diff_of(run(cut), run(cut));
+    judge(diff, NULL, "significant.total.load", false, "many stacks are [truncated]");
+    judge(diff, NULL, "significant.total.parse || significant.self.load", true, "");
+    diff_free(diff);
 }
 
 static void a_gate_names_losses_waiting_and_memory(void **state)
@@ -126,6 +167,8 @@ static void a_gate_asks_whether_a_change_is_significant(void **state)
     }
     judge(diff, NULL, "significant.self.hash && new.self.hash > old.self.hash", true, "");
     judge(diff, NULL, "significant.elapsed_s || significant.peak_resident_bytes", true, "");
+    judge(diff, NULL, "new.self_percent.old_sort > 5", true, "");
+    judge(diff, NULL, "significant.self.old_srot", false, "check its spelling");
     judge(diff, NULL, "significant.cycles", false, "was not measured");
     diff_free(diff);
     struct error err;
@@ -220,10 +263,34 @@ static void a_side_without_call_graphs_is_compared_by_function(void **state)
     diff_free(diff);
 }
 
+static void functions_do_not_vanish_with_their_symbols(void **state)
+{
+    (void)state;
+    const struct script named = {{{"parse", 500}, {"/lib/z!pack", 200}}, .flat = true};
+    static const char *const nameless[] = {"app+0x0", "/srv/renamed!renamed+0x0"};
+    for (size_t i = 0; i < COUNT_OF(nameless); i++) {
+        struct diff *diff =
+            diff_of(run(named),
+                    run((struct script){{{nameless[i], 500}, {"/lib/z!pack", 600}}, .flat = true}));
+        const struct diff_row *parse = diff_find(&diff->symbols, "parse");
+        assert_true(parse->partial && !parse->significant);
+        assert_true(diff_find(&diff->symbols, "pack")->significant);
+        assert_int_equal(diff->warnings.count, 1);
+        assert_holds(diff->warnings.items[0], "the new run has no names for ");
+        assert_tree(diff, DIFF_TREE_LARGER, 1600,
+                    i ? "pack 200 600!, parse 500 0, renamed+0x0 0 500, "
+                      : "app+0x0 0 500, pack 200 600!, parse 500 0, ");
+        diff_free(diff);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_gate_names_a_function),
+        cmocka_unit_test(a_kernel_function_is_zero_only_if_the_kernel_has_names),
+        cmocka_unit_test(a_total_may_be_hidden_in_truncated_stacks),
+        cmocka_unit_test(functions_do_not_vanish_with_their_symbols),
         cmocka_unit_test(a_gate_names_losses_waiting_and_memory),
         cmocka_unit_test(a_gate_asks_whether_a_change_is_significant),
         cmocka_unit_test(off_cpu_time_goes_by_its_measured_spread),

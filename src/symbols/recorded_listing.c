@@ -7,7 +7,7 @@
 #include "base/text/text.h"
 #include "symbols/annotate/annotate.h"
 #include "symbols/elf/binary.h"
-#include "symbols/recorded_binary.h"
+#include "symbols/recorded/recorded_binary.h"
 
 enum {
     EDIT_SLACK_S = 2

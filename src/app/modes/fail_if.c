@@ -3,7 +3,7 @@
 #include "app/stderr_message.h"
 #include "events/catalog.h"
 #include "events/metrics/metric_table.h"
-#include "symbols/recorded_binary.h"
+#include "symbols/recorded/recorded_binary.h"
 
 /* `context` is the path that --symfs gave, or NULL. */
 static enum function_presence find_function(const void *context, const struct module *module,

@@ -1,8 +1,8 @@
 #include "model/compare/diff.h"
 
+#include "model/classify/name_coverage.h"
 #include "model/compare/diff_counts.h"
 #include "model/compare/diff_samples.h"
-#include "model/compare/name_coverage.h"
 
 /* Runs that were stopped count as equally long within this share. */
 #define SAME_DURATION 0.02

@@ -1,8 +1,8 @@
 #include "model/compare/diff_samples.h"
 
 #include "base/os/clock.h"
+#include "model/classify/name_coverage.h"
 #include "model/compare/diff_match.h"
-#include "model/compare/name_coverage.h"
 #include "model/diagnose/wait_ranking.h"
 #include "model/query/function_names.h"
 #include "model/storage/sample_scan.h"

@@ -1,9 +1,9 @@
 #include "model/compare/diff_tree.h"
 
 #include "base/text/text.h"
+#include "model/classify/name_coverage.h"
 #include "model/compare/diff_match.h"
 #include "model/compare/diff_samples.h"
-#include "model/compare/name_coverage.h"
 #include "model/storage/sample_scan.h"
 
 /* One path, on both sides. */

@@ -1,7 +1,7 @@
 /* How a gate learns whether a function without samples exists, since the model reads no files. */
 #pragma once
 
-#include "base/measure/function_presence.h"
+#include "base/text/function_presence.h"
 #include "model/snapshot.h"
 
 struct function_finder {

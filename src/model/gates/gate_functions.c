@@ -1,8 +1,8 @@
 #include "model/gates/gate_functions.h"
 
+#include "model/classify/name_coverage.h"
 #include "model/compare/diff_match.h"
 #include "model/compare/diff_samples.h"
-#include "model/compare/name_coverage.h"
 #include "model/query/flat_profile.h"
 #include "model/storage/sample_scan.h"
 

@@ -3,7 +3,7 @@
  * file's own. One thread uses it. */
 #pragma once
 
-#include "base/measure/function_presence.h"
+#include "base/text/function_presence.h"
 #include "symbols/elf/elf_image.h"
 #include "symbols/elf/symbol_index.h"
 #include "symbols/runtimes/go_table.h"

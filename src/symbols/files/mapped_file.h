@@ -6,9 +6,9 @@
 
 #include "base/map.h"
 #include "base/vec.h"
-#include "symbols/files/build_check.h"
 #include "symbols/files/file_range.h"
 #include "symbols/files/recorded_files.h"
+#include "symbols/recorded/build_check.h"
 #include "symbols/registry.h"
 
 /* One for each file and mapped offset, shared by all processes. */

@@ -1,4 +1,4 @@
-#include "symbols/recorded_binary.h"
+#include "symbols/recorded/recorded_binary.h"
 
 #include <stdio.h>
 #include <string.h>

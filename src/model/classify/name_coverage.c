@@ -1,4 +1,4 @@
-#include "model/compare/name_coverage.h"
+#include "model/classify/name_coverage.h"
 
 #include "model/storage/sample_scan.h"
 

@@ -1,7 +1,7 @@
 /* The binary behind a module of a run that is over. Only one with the recorded build-id is read. */
 #pragma once
 
-#include "base/measure/function_presence.h"
+#include "base/text/function_presence.h"
 #include "symbols/code.h"
 #include "symbols/recorded_origin.h"
 

@@ -1,4 +1,4 @@
-#include "symbols/files/build_check.h"
+#include "symbols/recorded/build_check.h"
 
 #include <string.h>
 #include <sys/param.h>

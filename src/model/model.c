@@ -1,33 +1,24 @@
 #include "model/model.h"
 
 #include "base/os/clock.h"
+#include "model/build/buckets/bucket_builder.h"
 #include "model/build/evidence_time.h"
 #include "model/build/metrics.h"
-#include "model/build/renamed_samples.h"
+#include "model/build/notice_list.h"
 #include "model/build/thread_registry.h"
-#include "model/build/wait_records.h"
 #include "model/memory/memory_totals.h"
 #include "model/programs/program_totals.h"
-#include "model/query/data.h"
-#include "model/syscalls/syscall_buckets.h"
 #include "model/timeline/timeline_builder.h"
 
 enum {
-    MAX_NOTICES = 64,
-    MAX_NOTICE_BYTES = 2048,
-    MAX_PIDS = 1 << 16,
-};
-
-struct model_notice {
-    char *key;
-    char *text;
+    MAX_PIDS = 1 << 16
 };
 
 struct model {
     struct snapshot shown; /* the plain members of the next snapshot */
     uint64_t start_unix_ns;
     int32_t *pids; /* reference-counted */
-    VEC(struct model_notice) notices;
+    struct notice_list notices;
     uint64_t first_published; /* earlier ticks give no snapshot */
     bool started;             /* some time has been measured */
 
@@ -39,12 +30,7 @@ struct model {
 
     uint32_t leading_event;
     uint32_t data_event;
-    struct slow_wait_log slow_waits;
-    struct renamed_samples renamed;
-    struct bucket_table open_buckets;
-    const struct bucket_block *buckets;
-    size_t new_bucket_bytes; /* made for the last interval */
-    double recent_seconds;
+    struct bucket_builder buckets;
     struct evidence_time evidence_time;
     struct memory_totals memory;
     double zeroed_values[THREAD_VALUE_COUNT]; /* the lifetime values at the last zeroing */
@@ -59,6 +45,8 @@ struct model *model_create(void)
 {
     struct model *model = xcalloc(1, sizeof(*model));
     model->dictionary = dictionary_create();
+    model->buckets =
+        (struct bucket_builder){.dictionary = model->dictionary, .registry = &model->registry};
     model->peak_resident_bytes = NAN;
     model->shown = (struct snapshot){
         .command = "", .tag = "", .cpu_model = "", .exit_code = -1, .seconds_stddev = NAN};
@@ -73,22 +61,15 @@ void model_destroy(struct model *model)
 {
     if (!model)
         return;
-    vec_each (notice, &model->notices) {
-        free(notice->key);
-        free(notice->text);
-    }
-    vec_free(&model->notices);
+    notice_list_free(&model->notices);
     refcount_release(model->pids);
     totals_free(&model->totals);
     metrics_free(&model->metrics);
     thread_registry_free(&model->registry);
     program_totals_free(&model->programs);
-    slow_waits_free(&model->slow_waits);
     memory_totals_free(&model->memory);
+    buckets_free(&model->buckets);
     timeline_builder_destroy(model->timeline);
-    renamed_samples_free(&model->renamed);
-    bucket_table_free(&model->open_buckets);
-    refcount_release(model->buckets);
     refcount_release(model->dictionary);
     free(model);
 }
@@ -171,43 +152,6 @@ static void take_sampling(struct model *model, const struct sampling_record *sam
     model->shown.waits_estimated |= sampling->waits_estimated;
 }
 
-static void take_notice(struct model *model, const struct notice_record *record)
-{
-    size_t at = 0;
-    while (at < model->notices.count && strcmp(model->notices.items[at].key, record->key) != 0)
-        at++;
-    if (at == MAX_NOTICES)
-        return;
-    if (at == model->notices.count)
-        vec_push(&model->notices,
-                 (struct model_notice){.key = xstrndup(record->key, MAX_NOTICE_BYTES)});
-    struct model_notice *notice = &model->notices.items[at];
-    free(notice->text);
-    if (*record->text) {
-        notice->text = xstrndup(record->text, MAX_NOTICE_BYTES);
-        return;
-    }
-    free(notice->key);
-    memmove(notice, notice + 1, (--model->notices.count - at) * sizeof(*notice));
-}
-
-static struct bucket make_bucket(struct model *model, enum bucket_kind kind, uint32_t thread,
-                                 uint32_t stack, uint64_t weight, double count)
-{
-    struct bucket bucket = {
-        .key = thread_registry_key(&model->registry, model->dictionary, thread),
-        .weight = (double)weight,
-        .count = count,
-        .squares = (double)weight * (double)weight,
-        .recent_weight = (float)weight,
-        .recent_count = (float)count,
-        .recent_squares = (float)weight * (float)weight,
-    };
-    bucket.key.kind = (uint16_t)kind;
-    bucket.key.stack = dictionary_check(model->dictionary, DICTIONARY_STACKS, stack);
-    return bucket;
-}
-
 static void take_sample(struct model *model, const struct sample_record *sample)
 {
     struct counted_event *event = totals_find(&model->totals, sample->event);
@@ -217,72 +161,9 @@ static void take_sample(struct model *model, const struct sample_record *sample)
     event->period_sum += (double)sample->period;
     event->open_variance += (double)sample->period * ((double)sample->period - 1);
     model->shown.lifetime_sampling.samples += sample->event == model->leading_event;
-    struct bucket bucket =
-        make_bucket(model, BUCKET_SAMPLE, sample->thread, sample->stack, sample->period, 1);
-    bucket.key.subject = event->serial;
-    bucket.key.address = sample->address;
-    bucket.key.shallow =
-        model->shown.call_graph == CALL_GRAPH_NONE || sample->event != model->leading_event;
-    bucket_table_add(&model->open_buckets, &bucket);
-    if (sample->callers) {
-        bucket =
-            make_bucket(model, BUCKET_CALLERS, sample->thread, sample->callers, sample->period, 1);
-        bucket_table_add(&model->open_buckets, &bucket);
-    }
-}
-
-static void take_wait(struct model *model, const struct wait_record *wait)
-{
-    const double count = model->shown.waits_estimated ? NAN : (double)wait->count;
-    struct bucket bucket =
-        make_bucket(model, BUCKET_WAIT, wait->thread, wait->stack, wait->ns, count);
-    bucket.key.subject = wait->reason;
-    bucket_table_add(&model->open_buckets, &bucket);
-}
-
-static void take_link(struct model *model, const struct link_record *link)
-{
-    struct bucket bucket = make_bucket(model, BUCKET_LINK, link->thread, link->stack, link->ns, 1);
-    link_fill_bucket(&bucket, model->dictionary, link);
-    bucket_table_add(&model->open_buckets, &bucket);
-}
-
-static void take_wait_end(struct model *model, const struct wait_end_record *end)
-{
-    struct bucket bucket =
-        make_bucket(model, BUCKET_WAIT_END, end->thread, end->stack, end->ns, end->count);
-    wait_end_fill_bucket(&bucket, end);
-    model->shown.waits_thinned |= end->count > 1;
-    bucket_table_add(&model->open_buckets, &bucket);
-    slow_waits_take(&model->slow_waits, &bucket, end, model->shown.sequence + 1);
-}
-
-static void take_access(struct model *model, const struct access_record *access)
-{
-    struct bucket bucket =
-        make_bucket(model, BUCKET_ACCESS, access->thread, access->stack, access->period, 1);
-    bucket.key.subject = dictionary_check(model->dictionary, DICTIONARY_OBJECTS, access->object);
-    bucket.key.address = access->address - access->address % DATA_LINE_BYTES;
-    bucket.key.source = (uint16_t)dictionary_add_label(model->dictionary, access->source);
-    bucket.latency = (float)access->latency;
-    bucket.timed = access->latency ? 1 : 0;
-    bucket_table_add(&model->open_buckets, &bucket);
-}
-
-static void close_buckets(struct model *model, const struct closed_interval *interval)
-{
-    size_t new_buckets = model->open_buckets.buckets.count;
-    new_buckets += renamed_samples_apply(&model->renamed, &model->open_buckets, &model->buckets);
-    if (model->buckets && bucket_chain_is_long(model->buckets)) {
-        const struct bucket_block *merged =
-            thread_registry_merge_buckets(&model->registry, model->buckets);
-        refcount_release(model->buckets);
-        model->buckets = merged;
-        new_buckets += merged->count;
-    }
-    model->buckets = bucket_block_create(&model->open_buckets, model->buckets, interval->decay);
-    model->new_bucket_bytes = sizeof(struct bucket_block) + new_buckets * sizeof(struct bucket);
-    model->recent_seconds = model->recent_seconds * interval->decay + interval->seconds;
+    buckets_add_sample(&model->buckets, sample, event->serial,
+                       model->shown.call_graph == CALL_GRAPH_NONE ||
+                           sample->event != model->leading_event);
 }
 
 static void take_tick(struct model *model, const struct tick_record *tick)
@@ -330,7 +211,7 @@ static void take_tick(struct model *model, const struct tick_record *tick)
     totals_close(&model->totals, &interval);
     program_totals_close(&model->programs);
     metrics_close(&model->metrics, &model->totals, &interval);
-    close_buckets(model, &interval);
+    buckets_close(&model->buckets, &interval);
 }
 
 static void take_end(struct model *model, const struct end_record *end)
@@ -346,7 +227,7 @@ static void take_end(struct model *model, const struct end_record *end)
         model->peak_resident_bytes =
             fmax(model->peak_resident_bytes, (double)end->peak_resident_bytes);
     if (model->shown.paused && !model->started)
-        take_notice(model, &never_started);
+        notice_list_take(&model->notices, &never_started);
 }
 
 static void zero(struct model *model)
@@ -357,10 +238,7 @@ static void zero(struct model *model)
     metrics_zero(&model->metrics);
     thread_registry_zero(&model->registry);
     program_totals_zero(&model->programs);
-    refcount_release(model->buckets);
-    model->buckets = NULL;
-    model->slow_waits.slow.count = 0;
-    model->recent_seconds = 0;
+    buckets_zero(&model->buckets);
     evidence_time_zero(&model->evidence_time, &model->shown);
     model->shown.seconds[SPAN_TOTAL] = model->shown.off_cpu_seconds[SPAN_TOTAL] = 0;
     model->shown.sampling[SPAN_TOTAL] = (struct sampling_figures){0};
@@ -379,9 +257,6 @@ static void publish_sampling(const struct model *model, struct snapshot_storage 
     }
     if (data)
         snapshot->data_event = &snapshot->events[data - model->totals.events.items];
-    storage_set_samples(storage, model->dictionary, model->buckets);
-    storage->size += model->new_bucket_bytes;
-    storage->recent_seconds = model->recent_seconds;
     memcpy(storage->recent_evidence_seconds, model->evidence_time.recent_seconds,
            sizeof(storage->recent_evidence_seconds));
 }
@@ -395,20 +270,14 @@ static const struct snapshot *publish(struct model *model)
     storage->peak_resident_bytes = model->peak_resident_bytes;
     storage->peak_from_kernel = model->peak_from_kernel;
     storage_hold(storage, model->pids);
-    struct snapshot_notice *notices =
-        storage_allocate(storage, model->notices.count, sizeof(*notices));
-    storage->snapshot.notices = notices;
-    storage->snapshot.notice_count = model->notices.count;
-    vec_each (notice, &model->notices)
-        *notices++ = (struct snapshot_notice){.key = storage_text(storage, notice->key),
-                                              .text = storage_text(storage, notice->text)};
+    notice_list_publish(&model->notices, storage);
     totals_publish(&model->totals, storage, model->shown.samples_user_only);
     metrics_publish(&model->metrics, &model->totals, model->dictionary, storage);
     thread_registry_publish(&model->registry, &model->totals, storage);
     program_totals_publish(&model->programs, storage);
     publish_sampling(model, storage);
+    buckets_publish(&model->buckets, storage);
     memory_publish(&model->memory, storage);
-    slow_waits_publish(&model->slow_waits, storage);
     if (model->timeline)
         timeline_builder_publish(model->timeline, storage);
     return &storage->snapshot;
@@ -438,7 +307,7 @@ const struct snapshot *model_apply(struct model *model, const struct record *rec
         take_sampling(model, &record->sampling);
         break;
     case RECORD_NOTICE:
-        take_notice(model, &record->notice);
+        notice_list_take(&model->notices, &record->notice);
         break;
     case RECORD_MODULE:
         dictionary_add_module(model->dictionary, &record->module);
@@ -450,7 +319,7 @@ const struct snapshot *model_apply(struct model *model, const struct record *rec
         dictionary_add_stack(model->dictionary, &record->stack);
         break;
     case RECORD_RENAMED:
-        renamed_samples_take(&model->renamed, model->dictionary, &record->renamed);
+        renamed_samples_take(&model->buckets.renamed, model->dictionary, &record->renamed);
         break;
     case RECORD_OBJECT:
         dictionary_add_object(model->dictionary, &record->object);
@@ -462,22 +331,20 @@ const struct snapshot *model_apply(struct model *model, const struct record *rec
         take_sample(model, &record->sample);
         break;
     case RECORD_WAIT:
-        take_wait(model, &record->wait);
+        buckets_add_wait(&model->buckets, &record->wait, model->shown.waits_estimated);
         break;
     case RECORD_LINK:
-        take_link(model, &record->link);
+        buckets_add_link(&model->buckets, &record->link);
         break;
     case RECORD_WAIT_END:
-        take_wait_end(model, &record->wait_end);
+        model->shown.waits_thinned |= record->wait_end.count > 1;
+        buckets_add_wait_end(&model->buckets, &record->wait_end, model->shown.sequence + 1);
         break;
     case RECORD_ACCESS:
-        take_access(model, &record->access);
+        buckets_add_access(&model->buckets, &record->access);
         break;
     case RECORD_SYSCALLS:
-        syscall_buckets_add(
-            &model->open_buckets, model->dictionary,
-            thread_registry_key(&model->registry, model->dictionary, record->syscalls.thread),
-            &record->syscalls);
+        buckets_add_syscalls(&model->buckets, &record->syscalls);
         break;
     case RECORD_GROWTH:
         memory_take_growth(&model->memory, &record->growth);

@@ -1,4 +1,4 @@
-#include "model/build/wait_records.h"
+#include "model/build/buckets/wait_records.h"
 
 #include "base/os/clock.h"
 #include "model/storage/sample_scan.h"

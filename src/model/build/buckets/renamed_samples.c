@@ -1,4 +1,4 @@
-#include "model/build/renamed_samples.h"
+#include "model/build/buckets/renamed_samples.h"
 
 #include "model/storage/refcount.h"
 

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/measure/fd_kind.h"
 #include "base/os/clock.h"
 #include "base/os/file.h"
 #include "base/text/text.h"
@@ -173,9 +174,10 @@ static struct other_end describe(const struct thread *thread, const struct block
             search->first = (uint64_t)range.l_start;
             search->last = range.l_len ? search->first + (uint64_t)range.l_len - 1 : UINT64_MAX;
         }
-    } else if (is_path ? reason_now(thread->tid) == REASON_PIPE : strcmp(end.name, "pipe") == 0) {
+    } else if (is_path ? reason_now(thread->tid) == REASON_PIPE
+                       : fd_kind_of(end.name) == FD_UNNAMED_PIPE) {
         search->access = reads ? S_IWUSR : S_IRUSR;
-    } else if (strcmp(end.name, "socket") != 0) {
+    } else if (fd_kind_of(end.name) != FD_UNNAMED_SOCKET) {
         end.kind = is_path ? LINK_FILE : LINK_NONE;
     }
     return end;
@@ -264,7 +266,7 @@ static struct other_end find_polled(struct end_finder *finder, const struct task
         struct end_search search = {
             .link = link, .only_server = true, .waiter = thread->process->pid};
         const struct known_end *known =
-            look_up(finder, tasks, &search, (struct other_end){LINK_INPUT, "socket", 0});
+            look_up(finder, tasks, &search, (struct other_end){LINK_INPUT, FD_SOCKET_NAME, 0});
         if (known->end.kind == LINK_REPLY && answer_is_due(known))
             return known->end;
     }

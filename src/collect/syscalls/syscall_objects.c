@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/measure/fd_kind.h"
 #include "base/text/text.h"
 #include "collect/links/blocked_call.h"
 #include "collect/links/socket_peer.h"
@@ -52,9 +53,10 @@ static const char *name_descriptor(struct syscall_objects *objects, pid_t pid, p
         if (readlink(link, name, sizeof(name) - 1) > 0 && text_starts_with(name, socket_prefix)) {
             const struct socket_peer peer =
                 socket_peer_find(pid, strtoull(name + strlen(socket_prefix), NULL, 10));
-            text_copy(name, sizeof(name), *peer.name ? peer.name : "socket");
+            text_copy(name, sizeof(name), *peer.name ? peer.name : FD_SOCKET_NAME);
         }
-        syscall_objects_assign(objects, pid, fd, text_starts_with(name, "pipe:[") ? "pipe" : name);
+        syscall_objects_assign(objects, pid, fd,
+                               text_starts_with(name, "pipe:[") ? FD_PIPE_NAME : name);
     }
     return map_get_pointer(&objects->descriptors, key);
 }

@@ -45,35 +45,35 @@ static struct ruled_reading publish(const struct diagnosis_rule *rule, struct fi
 }
 
 static struct ruled_reading examine(const struct snapshot *snapshot,
-                                    const struct subject_figures *evidence, bool only_on_cpu)
+                                    const struct subject_figures *figures, bool only_on_cpu)
 {
     /* A file's samples show where CPU time goes, even if not how much of it there is. */
-    const bool untimed = snapshot_is_import(snapshot) && isnan(evidence->cpu);
-    const double cpu = untimed ? LEAST_TARGET_CPU : evidence->cpu;
-    const bool busy = cpu >= (evidence->thread ? LEAST_THREAD_CPU : LEAST_TARGET_CPU);
+    const bool untimed = snapshot_is_import(snapshot) && isnan(figures->cpu);
+    const double cpu = untimed ? LEAST_TARGET_CPU : figures->cpu;
+    const bool busy = cpu >= (figures->thread ? LEAST_THREAD_CPU : LEAST_TARGET_CPU);
     for (const struct diagnosis_rule *rule = diagnosis_rules; rule->kind; rule++) {
         if (!rule->read || (rule->on_cpu ? !busy : only_on_cpu))
             continue;
-        struct finding finding = {.thread = evidence->thread, .weight = cpu};
-        phrase_subject(&finding.text, snapshot, evidence->thread);
-        if (rule->read(evidence, &finding)) {
+        struct finding finding = {.thread = figures->thread, .weight = cpu};
+        phrase_subject(&finding.text, snapshot, figures->thread);
+        if (rule->read(figures, &finding)) {
             if (rule->on_cpu && untimed && !finding.unseen.size)
                 buffer_add_text(&finding.unseen,
                                 "the file does not show how long it ran or waited");
             struct ruled_reading ruled = publish(rule, &finding);
-            ruled.limits = !rule->on_cpu || !evidence->cpu_to_spare;
+            ruled.limits = !rule->on_cpu || !figures->cpu_to_spare;
             return ruled;
         }
         finding_free(&finding);
     }
-    return (struct ruled_reading){.reading.weight = busy ? evidence->cpu : 0};
+    return (struct ruled_reading){.reading.weight = busy ? figures->cpu : 0};
 }
 
 static struct ruled_reading examine_thread(const struct judged_waits *judged,
                                            const struct snapshot_thread *thread)
 {
-    const struct subject_figures evidence = evidence_gather(judged, thread);
-    return examine(judged->snapshot, &evidence, false);
+    const struct subject_figures figures = evidence_gather(judged, thread);
+    return examine(judged->snapshot, &figures, false);
 }
 
 struct thread_candidate {
@@ -159,10 +159,10 @@ static void find_symptoms(const struct inquiry *inquiry, struct ruled_readings *
     /* A thread that is queued for a CPU also gains from needing less of one. */
     if (worst && worst->reading.kind == DIAGNOSIS_RUNQUEUE) {
         const struct snapshot *snapshot = inquiry->snapshot;
-        const struct subject_figures evidence = evidence_gather(
+        const struct subject_figures figures = evidence_gather(
             inquiry->judged,
             &snapshot->threads[snapshot_find_thread(snapshot, worst->reading.thread)]);
-        struct ruled_reading running = examine(snapshot, &evidence, true);
+        struct ruled_reading running = examine(snapshot, &figures, true);
         running.reading.weight = fmin(running.reading.weight, worst->reading.weight);
         if (running.limits)
             add_unless_alike(found, &running);

@@ -25,33 +25,33 @@ static const char *remedy_for(const struct thread_wait *wait)
     }
 }
 
-bool read_runqueue(const struct subject_figures *evidence, struct finding *finding)
+bool read_runqueue(const struct subject_figures *figures, struct finding *finding)
 {
     struct buffer *out = &finding->text;
-    if (!(evidence->runqueue - evidence->perftop_cpu >= LEAST_WAITING) ||
-        evidence->stalled > evidence->runqueue)
+    if (!(figures->runqueue - figures->perftop_cpu >= LEAST_WAITING) ||
+        figures->stalled > figures->runqueue)
         return false;
     buffer_add_text(out, " waits for a CPU ");
-    phrase_share(out, evidence, evidence->runqueue);
-    finding->weight = evidence->runqueue;
-    const bool others = evidence->others_cpu >= evidence->runqueue / 2;
+    phrase_share(out, figures, figures->runqueue);
+    finding->weight = figures->runqueue;
+    const bool others = figures->others_cpu >= figures->runqueue / 2;
     if (others)
         buffer_printf(out, ", while other work takes %.1f CPUs of those that it may use",
-                      evidence->others_cpu / 100);
+                      figures->others_cpu / 100);
     buffer_add_text(&finding->next, others
                                         ? "move that work or this (taskset); top shows whose it is"
                                         : "give it more CPUs, or run fewer threads at once");
     return true;
 }
 
-bool read_blocked(const struct subject_figures *evidence, struct finding *finding)
+bool read_blocked(const struct subject_figures *figures, struct finding *finding)
 {
     struct buffer *out = &finding->text;
-    if (!(evidence->stalled >= LEAST_WAITING))
+    if (!(figures->stalled >= LEAST_WAITING))
         return false;
-    buffer_printf(out, " is blocked %s", evidence->stall_estimated ? "about " : "");
-    phrase_share(out, evidence, evidence->stalled);
-    const struct wait_site *site = evidence->stall->site;
+    buffer_printf(out, " is blocked %s", figures->stall_estimated ? "about " : "");
+    phrase_share(out, figures, figures->stalled);
+    const struct wait_site *site = figures->stall->site;
     if (wait_site_name(site)) {
         buffer_add_text(out, " in ");
         name_add_plain(out, wait_site_name(site));
@@ -59,15 +59,15 @@ bool read_blocked(const struct subject_figures *evidence, struct finding *findin
     buffer_add_text(out, " (");
     name_add_plain(out, site->frame_count && site->call_is_word
                             ? site->call
-                            : wait_reason_name(evidence->stall->row.reason));
+                            : wait_reason_name(figures->stall->row.reason));
     buffer_add_text(out, ")");
-    if (evidence->stall->convoy)
-        buffer_printf(out, ", where %u threads take turns", evidence->stall->convoy);
-    else if (site->in_script && evidence->thread->tid == evidence->thread->pid)
+    if (figures->stall->convoy)
+        buffer_printf(out, ", where %u threads take turns", figures->stall->convoy);
+    else if (site->in_script && figures->thread->tid == figures->thread->pid)
         buffer_add_text(out, ", which stalls its event loop");
-    finding->weight = evidence->stalled;
+    finding->weight = figures->stalled;
     finding->function = site->frame_count ? site->frames[0] : NULL;
-    buffer_add_text(&finding->next, remedy_for(evidence->stall));
+    buffer_add_text(&finding->next, remedy_for(figures->stall));
     return true;
 }
 

@@ -33,13 +33,13 @@ void phrase_subject(struct buffer *out, const struct snapshot *snapshot,
 }
 
 /* `percent` is of the whole span, which a thread may have seen only part of. */
-void phrase_share(struct buffer *out, const struct subject_figures *evidence, double percent)
+void phrase_share(struct buffer *out, const struct subject_figures *figures, double percent)
 {
-    if (isnan(evidence->life))
+    if (isnan(figures->life))
         buffer_printf(out, "%.0f%% of the time", percent);
     else
-        buffer_printf(out, "%.0f%% of its %.*f s", fmin(percent_of(percent, evidence->life), 100),
-                      evidence->life_s < 1 ? 2 : 1, evidence->life_s);
+        buffer_printf(out, "%.0f%% of its %.*f s", fmin(percent_of(percent, figures->life), 100),
+                      figures->life_s < 1 ? 2 : 1, figures->life_s);
 }
 
 void phrase_place(struct buffer *out, const char *lead, const struct function *function)

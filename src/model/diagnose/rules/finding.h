@@ -46,6 +46,6 @@ void finding_free(struct finding *finding);
 void phrase_subject(struct buffer *out, const struct snapshot *snapshot,
                     const struct snapshot_thread *thread);
 /* "71% of the time", or "95% of its 1.0 s" for a thread that saw only part of the span. */
-void phrase_share(struct buffer *out, const struct subject_figures *evidence, double percent);
+void phrase_share(struct buffer *out, const struct subject_figures *figures, double percent);
 /* `lead` and the function's name, if there is a function. */
 void phrase_place(struct buffer *out, const char *lead, const struct function *function);

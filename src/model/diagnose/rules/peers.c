@@ -1,4 +1,5 @@
 /* A thread that waits for another process: for a server's reply, or for a pipe's other end. */
+#include "base/measure/fd_kind.h"
 #include "model/diagnose/name_words.h"
 #include "model/diagnose/rules/rules.h"
 #include "model/diagnose/wait_graph/waiters.h"
@@ -12,7 +13,7 @@
  * its names say otherwise. */
 static bool awaits_reply(const struct inquiry *inquiry, const struct wait_link *link)
 {
-    if (link->kind != LINK_INPUT || !link->other || strcmp(link->object, "socket") != 0)
+    if (link->kind != LINK_INPUT || !link->other || fd_kind_of(link->object) != FD_UNNAMED_SOCKET)
         return link->kind == LINK_REPLY;
     return link->thread->pid == inquiry->snapshot->threads->pid &&
            !site_has_word(site_at(inquiry, link->stack),
@@ -21,7 +22,7 @@ static bool awaits_reply(const struct inquiry *inquiry, const struct wait_link *
 
 static uint64_t by_peer(const struct inquiry *inquiry, const struct wait_link *link)
 {
-    const bool pipe = strcmp(link->object, "pipe") == 0;
+    const bool pipe = fd_kind_of(link->object) == FD_UNNAMED_PIPE;
     /* A server that waits for its clients is idle, and pipes within the target make a pipeline. */
     const bool counts = awaits_reply(inquiry, link) || (link->kind == LINK_OUTPUT && !pipe) ||
                         (pipe && link->other_tid && !link->other);
@@ -66,7 +67,7 @@ static void explain_peer(const struct inquiry *inquiry, const struct waiters *wa
     buffer_add_text(out, awaits_reply(inquiry, first) ? " to answer on "
                          : first->kind == LINK_OUTPUT ? " to read from "
                                                       : " to write to ");
-    if (strcmp(first->object, "pipe") == 0 || strcmp(first->object, "socket") == 0)
+    if (fd_kind_of(first->object) != FD_OTHER)
         buffer_add_text(out, "a ");
     phrase_object(out, first->object);
     phrase_waiting(out, inquiry, waiters);

@@ -5,7 +5,7 @@
 
 /* Judges one thread, or the whole target, by its own figures. If it holds, it completes the
  * sentence that the subject's name starts. The first in the table that holds is the reading. */
-typedef bool subject_rule(const struct subject_figures *evidence, struct finding *finding);
+typedef bool subject_rule(const struct subject_figures *figures, struct finding *finding);
 /* Looks across the whole target, and adds any number of findings. */
 typedef void target_rule(const struct inquiry *inquiry, struct findings *findings);
 
@@ -34,7 +34,7 @@ target_rule find_retry_loops;
 subject_rule read_runqueue, read_blocked;
 
 /* on_cpu.c */
-bool faults_are_many(const struct subject_figures *evidence);
+bool faults_are_many(const struct subject_figures *figures);
 subject_rule read_faults, read_kernel, read_cache, read_branches, read_low_ipc, read_cpu;
 
 /* outside.c */

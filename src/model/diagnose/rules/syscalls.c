@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "base/measure/fd_kind.h"
 #include "base/measure/syscall_kind.h"
 #include "base/os/clock.h"
 #include "base/text/text.h"
@@ -101,7 +102,7 @@ static void phrase_object(struct buffer *out, const char *lead, const char *obje
 {
     const bool whole = text_starts_with(object, "/dev/") || text_starts_with(object, "/proc/") ||
                        text_ends_with(object, "*") || !*text_base_name(object);
-    const bool nameless = strcmp(object, "pipe") == 0 || strcmp(object, "socket") == 0;
+    const bool nameless = fd_kind_of(object) != FD_OTHER;
     buffer_printf(out, "%s%s", *object ? lead : "", nameless ? "a " : "");
     text_add_printable(out, whole ? object : text_base_name(object));
 }

@@ -67,12 +67,12 @@ void activity_add_thread(struct activity_sums *tally, const struct inquiry *inqu
                      (struct activity){wait->row.reason,
                                        wait_function(inquiry->snapshot, wait->row.stack),
                                        percent_of_window(inquiry, wait->row.weight)});
-    const struct subject_figures evidence = evidence_gather(inquiry->judged, thread);
+    const struct subject_figures figures = evidence_gather(inquiry->judged, thread);
     /* A thread that hardly runs is queued only because it keeps waking. */
-    const double queued = fmin(fmax(evidence.runqueue, 0), 10 * evidence.cpu);
-    if (evidence.cpu > 0)
+    const double queued = fmin(fmax(figures.runqueue, 0), 10 * figures.cpu);
+    if (figures.cpu > 0)
         vec_push(&tally->all,
-                 (struct activity){REASON_NONE, evidence.hottest_user, evidence.cpu + queued});
+                 (struct activity){REASON_NONE, figures.hottest_user, figures.cpu + queued});
 }
 
 struct activity activity_take_dominant(struct activity_sums *tally)

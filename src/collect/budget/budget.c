@@ -345,8 +345,3 @@ void budget_end_interval(struct overhead_budget *budget, struct tick_record *tic
     notice_costs(budget, tick, syscalls_asked);
     budget->sums = (__typeof__(budget->sums)){0};
 }
-
-double budget_spare(const struct overhead_budget *budget)
-{
-    return budget->limit > 0 ? budget->limit - budget->slowdown : INFINITY;
-}

@@ -57,6 +57,3 @@ uint64_t budget_work(struct overhead_budget *budget);
 /* Sets the tick's estimates and the notices. Call it once the interval's counts are read. */
 void budget_end_interval(struct overhead_budget *budget, struct tick_record *tick,
                          bool syscalls_asked);
-
-/* The slowdown that is left under the limit, which may be negative; INFINITY without a limit. */
-double budget_spare(const struct overhead_budget *budget);

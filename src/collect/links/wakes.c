@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "collect/analyser/from_kernel.h"
 #include "collect/links/links.h"
 #include "kernel/tracefs.h"
 
@@ -41,17 +42,7 @@ void wakes_take(struct tasks *tasks, const struct kernel_record *record)
     struct queue_link *link = links_add(tasks, woken, LINK_WAKE, record->tid);
     if (!link->other)
         return;
-    const struct stack_capture capture = {.pid = record->pid,
-                                          .ip = sample->ip,
-                                          .in_kernel = sample->in_kernel,
-                                          .chain = sample->chain,
-                                          .chain_length = sample->chain_length,
-                                          .copy_first = true,
-                                          .registers = sample->registers,
-                                          .register_mask = sample->register_mask,
-                                          .abi_32 = sample->abi_32,
-                                          .memory = sample->stack,
-                                          .memory_size = sample->stack_size};
+    const struct stack_capture capture = capture_from_kernel(record, true);
     link->waker = queue_copy(tasks->queue, &capture, sizeof(capture));
     queue_copy_capture(tasks->queue, link->waker);
 }

@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "base/os/clock.h"
+#include "collect/analyser/from_kernel.h"
 #include "collect/links/wakes.h"
 
 enum {
@@ -151,21 +152,9 @@ static void take_mmap(struct target_state *target, const struct kernel_record *r
         tasks_note_file(&target->tasks, process, mmap->path);
     struct queue_space *space = &queue_add(target->queue, QUEUE_MAP)->space;
     space->pid = record->pid;
-    space->mapping = (struct mapping){
-        .start = mmap->start,
-        .size = mmap->size,
-        .offset = mmap->offset,
-        .path = queue_copy_text(target->queue, mmap->path),
-        .executable = mmap->executable,
-        .device_major = mmap->device_major,
-        .device_minor = mmap->device_minor,
-        .inode = mmap->inode,
-        .inode_generation = mmap->inode_generation,
-        .build_id_size = mmap->build_id_size,
-        .unix_ns = record->time + (clock_read(CLOCK_REALTIME) - clock_now()),
-    };
-    if (mmap->build_id_size)
-        memcpy(space->mapping.build_id, mmap->build_id, mmap->build_id_size);
+    space->mapping =
+        mapping_from_kernel(mmap, record->time + (clock_read(CLOCK_REALTIME) - clock_now()));
+    space->mapping.path = queue_copy_text(target->queue, mmap->path);
 }
 
 static void take_switch(struct dispatcher *dispatcher, const struct kernel_record *record)

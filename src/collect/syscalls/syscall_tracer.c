@@ -8,6 +8,7 @@
 #include "base/measure/evidence_kind.h"
 #include "base/number.h"
 #include "base/os/clock.h"
+#include "collect/analyser/from_kernel.h"
 #include "collect/syscalls/syscall_names.h"
 #include "collect/syscalls/syscall_returns.h"
 #include "collect/syscalls/syscall_sets.h"
@@ -63,17 +64,8 @@ static struct syscall_step *add_stack_step(struct syscall_tracer *tracer,
                                            enum syscall_step_kind kind, struct thread *thread,
                                            const struct kernel_record *record)
 {
-    const struct kernel_sample *sample = &record->sample;
     struct syscall_step *step = add_step(tracer, kind, thread, record->time);
-    step->capture = (struct stack_capture){.pid = record->pid,
-                                           .ip = sample->ip,
-                                           .in_kernel = sample->in_kernel,
-                                           .copy_first = true,
-                                           .registers = sample->registers,
-                                           .register_mask = sample->register_mask,
-                                           .abi_32 = sample->abi_32,
-                                           .memory = sample->stack,
-                                           .memory_size = sample->stack_size};
+    step->capture = capture_from_kernel(record, true);
     queue_copy_capture(tracer->target->queue, &step->capture);
     return step;
 }

@@ -110,7 +110,8 @@ enum lookup resolver_take_generic(const struct resolver *resolver,
     return LOOKUP_FOUND;
 }
 
-bool resolver_parts_agree(const struct resolver *resolver)
+/* Whether every part has the same encoding. */
+static bool parts_agree(const struct resolver *resolver)
 {
     const struct event *event = &resolver->resolved->event;
     for (size_t i = 1; i < event->part_count; i++)
@@ -128,14 +129,14 @@ enum lookup resolver_identify_encoded(const struct resolver *resolver, const str
     const bool all_cores = event->hardware && event->part_count >= resolver->pmus->core_count;
     const bool plain = !attr->config1 && !attr->config2 && encoding->scale == 1;
     struct generic_event generic;
-    const bool is_generic = event->hardware && plain && resolver_parts_agree(resolver) &&
+    const bool is_generic = event->hardware && plain && parts_agree(resolver) &&
                             generic_by_code(resolver->vendor, attr->config, &generic);
     const struct generic_event *same = is_generic ? &generic : NULL;
-    if (all_cores && plain && resolver_parts_agree(resolver))
+    if (all_cores && plain && parts_agree(resolver))
         return resolver_identify(resolver->resolved, xasprintf("r%llx", attr->config), same);
 
     /* No one encoding stands for an event whose core types differ, so it keeps its name. */
-    if (event->hardware && !encoding->event[0] && !resolver_parts_agree(resolver)) {
+    if (event->hardware && !encoding->event[0] && !parts_agree(resolver)) {
         char *typed = xstrdup(resolver->base);
         for (char *at = typed; *at; at++)
             *at = (char)tolower((unsigned char)*at);

@@ -48,6 +48,3 @@ enum lookup resolver_take_core_clock(const struct resolver *resolver, const stru
 /* The same code on every core type. */
 enum lookup resolver_take_raw(const struct resolver *resolver, struct perf_event_attr attr);
 enum lookup resolver_take_found(const struct resolver *resolver, struct found_parts *found);
-
-/* Whether every part has the same encoding. */
-bool resolver_parts_agree(const struct resolver *resolver);

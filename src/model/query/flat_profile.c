@@ -53,20 +53,13 @@ static void add_total(struct profile_builder *builder, uint32_t function, double
 static void add_selves(struct profile_builder *builder, struct symbol_table *table)
 {
     struct stack_sums sums = scan_stacks(builder->snapshot, builder->query);
-    double kernel = 0;
-    double nameless = 0;
     vec_each (sum, &sums.stacks) {
-        const struct function *owner = dictionary_owner(builder->dictionary, sum->stack);
         const size_t at = row_of_stack(builder, sum->stack);
         builder->rows.items[at].self += sum->weight;
         builder->rows.items[at].self_squares += sum->squares;
         builder->rows.items[at].samples += sum->count;
-        kernel += owner->module->kernel ? sum->weight : 0;
-        nameless += owner->nameless ? sum->weight : 0;
     }
     table->totals = sums.totals;
-    table->kernel_percent = percent_of(kernel, sums.totals.weight);
-    table->nameless_percent = percent_of(nameless, sums.totals.weight);
     vec_free(&sums.stacks);
 }
 

@@ -31,8 +31,6 @@ struct symbol_table {
     struct symbol_row *rows;
     size_t count;
     struct query_totals totals;
-    double kernel_percent;
-    double nameless_percent;
     double *figures; /* what the rows point into */
 };
 

@@ -77,7 +77,8 @@ uint32_t firefox_stack(struct firefox_tables *tables, uint32_t stack)
     return (uint32_t)map_get(&tables->stream_stacks, stack) - 1;
 }
 
-void firefox_add_constant(struct buffer *out, const char *name, size_t count, const char *value)
+/* The same, for a column in which every cell is `value`. */
+static void add_constant(struct buffer *out, const char *name, size_t count, const char *value)
 {
     buffer_printf(out, "\"%s\":[", name);
     for (size_t i = 0; i < count; i++) {
@@ -140,8 +141,8 @@ static void add_functions(struct firefox_tables *tables, struct buffer *out)
     firefox_column(out, "source", i, count, add_source_of(tables, out, all[i]));
     firefox_column(out, "lineNumber", i, count,
                    add_index_or_null(out, all[i]->line ? all[i]->line + 1 : 0));
-    firefox_add_constant(out, "columnNumber", count, "null");
-    firefox_add_constant(out, "relevantForJS", count, "false");
+    add_constant(out, "columnNumber", count, "null");
+    add_constant(out, "relevantForJS", count, "false");
     firefox_end_table(out, count);
 }
 
@@ -153,12 +154,12 @@ static void add_frames(const struct firefox_tables *tables, struct buffer *out)
     firefox_column(out, "func", i, count, report_add_count(out, (double)i));
     firefox_column(out, "category", i, count, report_add_count(out, all[i]->origin + 1));
     firefox_column(out, "inlineDepth", i, count, report_add_count(out, all[i]->inlined));
-    firefox_add_constant(out, "address", count, "-1");
-    firefox_add_constant(out, "subcategory", count, "0");
-    firefox_add_constant(out, "innerWindowID", count, "0");
-    firefox_add_constant(out, "nativeSymbol", count, "null");
-    firefox_add_constant(out, "line", count, "null");
-    firefox_add_constant(out, "column", count, "null");
+    add_constant(out, "address", count, "-1");
+    add_constant(out, "subcategory", count, "0");
+    add_constant(out, "innerWindowID", count, "0");
+    add_constant(out, "nativeSymbol", count, "null");
+    add_constant(out, "line", count, "null");
+    add_constant(out, "column", count, "null");
     firefox_end_table(out, count);
 }
 
@@ -180,7 +181,7 @@ static void add_resources(struct firefox_tables *tables, struct buffer *out)
     firefox_column(out, "name", i, count,
                    report_add_count(out, firefox_string(tables, tables->modules.items[i]->name)));
     firefox_column(out, "type", i, count, report_add_count(out, RESOURCE_LIBRARY));
-    firefox_add_constant(out, "host", count, "null");
+    add_constant(out, "host", count, "null");
     firefox_end_table(out, count);
 }
 
@@ -189,10 +190,10 @@ static void add_sources(const struct firefox_tables *tables, struct buffer *out)
     const size_t count = tables->sources.count;
     buffer_add_text(out, "\"sources\":{");
     firefox_column(out, "filename", i, count, report_add_count(out, tables->sources.items[i]));
-    firefox_add_constant(out, "id", count, "null");
-    firefox_add_constant(out, "startLine", count, "1");
-    firefox_add_constant(out, "startColumn", count, "1");
-    firefox_add_constant(out, "sourceMapURL", count, "null");
+    add_constant(out, "id", count, "null");
+    add_constant(out, "startLine", count, "1");
+    add_constant(out, "startColumn", count, "1");
+    add_constant(out, "sourceMapURL", count, "null");
     firefox_end_table(out, count);
 }
 

@@ -53,7 +53,5 @@ void firefox_tables_finish(struct firefox_tables *tables, struct buffer *out);
         buffer_add_text(out, "],");                                                                \
     } while (0)
 
-/* The same, for a column in which every cell is `value`. */
-void firefox_add_constant(struct buffer *out, const char *name, size_t count, const char *value);
 /* Ends a table whose columns have been added, with a comma. */
 void firefox_end_table(struct buffer *out, size_t count);

@@ -56,7 +56,6 @@ static void self_skips_inlined_frames_and_recursion_counts_once(void **state)
     assert_string_equal(modules.rows[0].module->name, "app");
     assert_figure(modules.rows[0].self_percent, 80);
     assert_figure(modules.rows[0].total_percent, 100);
-    assert_figure(modules.kernel_percent, 20);
     symbol_table_free(&modules);
 }
 

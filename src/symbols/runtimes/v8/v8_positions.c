@@ -1,6 +1,7 @@
 #include "symbols/runtimes/v8/v8_positions.h"
 
 #include "symbols/address_search.h"
+#include "symbols/dwarf/cursor.h"
 
 enum {
     MAX_TABLE_BYTES = 256 << 10,
@@ -15,18 +16,6 @@ struct v8_position v8_position_of(uint64_t packed)
         .inlining = (uint16_t)(packed >> (CHARACTER_BITS + 1))};
 }
 
-static bool take_number(const struct buffer *table, size_t *at, uint64_t *out)
-{
-    *out = 0;
-    for (unsigned shift = 0; shift < 64 && *at < table->size; shift += 7) {
-        const uint8_t byte = (uint8_t)table->bytes[(*at)++];
-        *out |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return true;
-    }
-    return false;
-}
-
 /* Each entry is the difference from the one before. Offsets start at -1, the function's entry. */
 void v8_positions_read(struct v8_heap *heap, const struct v8_object *table,
                        struct v8_positions *out)
@@ -35,11 +24,12 @@ void v8_positions_read(struct v8_heap *heap, const struct v8_object *table,
     bool valid = v8_bytes(heap, table, MAX_TABLE_BYTES, &bytes);
     uint64_t next_offset = 0;
     uint64_t packed = 0;
-    for (size_t at = 0; valid && at < bytes.size;) {
-        uint64_t step = 0;
-        uint64_t zigzag = 0;
-        valid = take_number(&bytes, &at, &step) && take_number(&bytes, &at, &zigzag) &&
-                step <= UINT32_MAX;
+    struct dwarf_cursor cursor =
+        bytes.size ? cursor_over(bytes.bytes, bytes.size) : (struct dwarf_cursor){0};
+    while (valid && cursor_has_more(&cursor)) {
+        const uint64_t step = cursor_uleb(&cursor);
+        const uint64_t zigzag = cursor_uleb(&cursor);
+        valid = !cursor.failed && step <= UINT32_MAX;
         next_offset += step >> heap->layout.position_flag_bits;
         packed += zigzag >> 1 ^ -(zigzag & 1);
         struct v8_position position = v8_position_of(packed);

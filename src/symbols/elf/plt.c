@@ -159,11 +159,21 @@ static void read_relocations(struct plt_reader *reader, const Elf64_Shdr *sectio
     }
 }
 
+/* A large library has tens of thousands of stubs, and each read of its file costs a page fault. */
+static struct file_range copy_in_memory(struct file_range range)
+{
+    void *bytes = file_range_load(range, NAMES_LIMIT);
+    return bytes ? file_range_of_memory(bytes, range.size) : file_range_retain(range);
+}
+
 void plt_read(struct symbol_index *table, const struct elf_image *image,
               const struct symbol_index *functions)
 {
+    const struct stored_symbols dynamic = elf_symbols_find_dynamic(image);
     struct plt_reader reader = {
-        .image = image, .functions = functions, .dynamic = elf_symbols_find_dynamic(image)};
+        .image = image,
+        .functions = functions,
+        .dynamic = {copy_in_memory(dynamic.entries), copy_in_memory(dynamic.names)}};
     vec_each (section, &image->sections) {
         void *code = is_plt(image, section) && reader.stubs.count < PLT_LIMIT / STUB_SIZE
                          ? file_range_load(elf_section_range(image, section), PLT_LIMIT)
@@ -184,6 +194,8 @@ void plt_read(struct symbol_index *table, const struct elf_image *image,
             symbol_index_add(table, *symbol);
     symbol_index_sort(table);
     file_range_release(&names);
+    file_range_release(&reader.dynamic.entries);
+    file_range_release(&reader.dynamic.names);
     vec_free(&reader.stubs);
     vec_free(&reader.symbols);
     map_free(&reader.by_slot);

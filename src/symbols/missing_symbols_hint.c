@@ -39,10 +39,13 @@ static char *hint_for_jit(const struct locator *locator)
     while (*runtime && !maps_file(locator, (*runtime)->jit_files))
         runtime++;
     const char *hint = *runtime ? (*runtime)->jit_hint : "have the runtime write /tmp/perf-PID.map";
+    const char *easier = *runtime && (*runtime)->samples_per_read && !locator->reads_runtimes
+                             ? "omit --native-only, or "
+                             : "";
     const char *pid = strstr(hint, "{pid}");
-    return pid ? xasprintf("%s; %.*s%d%s", cause, (int)(pid - hint), hint,
+    return pid ? xasprintf("%s; %s%.*s%d%s", cause, easier, (int)(pid - hint), hint,
                            locator->jit_nameless_pid, pid + strlen("{pid}"))
-               : xasprintf("%s; %s", cause, hint);
+               : xasprintf("%s; %s%s", cause, easier, hint);
 }
 
 static char *hint_for_kernel(const struct locator *locator)

@@ -58,7 +58,7 @@ const char *symbolizer_refused(const struct symbolizer *symbolizer)
 
 void symbolizer_read_runtimes(struct symbolizer *symbolizer)
 {
-    symbolizer->runtimes.enabled = true;
+    symbolizer->locator.reads_runtimes = true;
 }
 
 void symbolizer_destroy(struct symbolizer *symbolizer)

@@ -7,6 +7,7 @@
 
 struct locator {
     struct registry registry;
+    bool reads_runtimes;
     bool in_a_hurry; /* a runtime's memory moves on while debug information is waited for */
     struct process_table processes;
     struct kernel_code kernel;

@@ -237,7 +237,7 @@ static void keep_refusal(struct runtime_table *table, const struct runtime_proce
 struct open_runtime *runtime_table_get(struct runtime_table *table, pid_t pid)
 {
     const struct process_maps *maps =
-        table->enabled ? process_table_find(&table->locator->processes, pid) : NULL;
+        table->locator->reads_runtimes ? process_table_find(&table->locator->processes, pid) : NULL;
     struct examined_process *examined = maps ? examine(table, maps) : NULL;
     if (!examined || !examined->runtime.reader)
         return NULL;

@@ -15,7 +15,6 @@ struct open_runtime {
 /* One with only `locator` set is empty, and reads nothing until it is enabled. */
 struct runtime_table {
     struct locator *locator;
-    bool enabled;
     struct map processes; /* by pid */
     struct map files;     /* by module; those that hold no runtime too */
     size_t open_descriptors;

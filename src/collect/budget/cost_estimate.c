@@ -13,6 +13,19 @@ static double unit_ns(struct unit_cost cost, const struct cost_inputs *inputs)
     return cost.ns + cost.timers * inputs->timer_ns;
 }
 
+/* The records a second that it would make if it were always on. On a busy machine perftop closes
+ * windows late, so they hold more than their duty's share; but a timer cannot exceed its rate. */
+static double full_record_rate(const struct event_set *set, const struct cost_inputs *inputs)
+{
+    const double rate = (double)set->records / inputs->seconds;
+    if (!set->cycle)
+        return rate;
+    const bool bounded = event_set_is_timer(&set->config) && inputs->load.running_s > 0;
+    const double most =
+        bounded ? event_set_timer_rate(&set->config) * inputs->load.running_s : INFINITY;
+    return fmax(rate, fmin(rate / set->cycle->duty, most));
+}
+
 /* Adds the set's cost in seconds for each second that passes. Returns what was paid of it. */
 static double add_set(struct source_cost *sum, const struct target_state *target,
                       const struct event_set *set, const struct cost_inputs *inputs)
@@ -36,7 +49,7 @@ static double add_set(struct source_cost *sum, const struct target_state *target
         .fixed = inputs->births / inputs->seconds * inherited * birth_ns,
         .switching = (switches + (counts ? load->doubled_switches : 0)) * events *
                      unit_ns(source->per_switch, inputs),
-        .recording = (double)set->records / inputs->seconds / duty * record_ns,
+        .recording = full_record_rate(set, inputs) * record_ns,
     };
     if (set == event_sets_find(&target->sets, SET_TRACKER))
         cost.fixed += load->swaps * SWAP_NS +
@@ -47,7 +60,8 @@ static double add_set(struct source_cost *sum, const struct target_state *target
     sum->fixed += cost.fixed / NS_PER_S;
     sum->switching += cost.switching / NS_PER_S;
     sum->recording += cost.recording / NS_PER_S;
-    return (cost.fixed + (cost.switching + cost.recording) * duty) / NS_PER_S;
+    const double recorded_ns = (double)set->records / inputs->seconds * record_ns;
+    return (cost.fixed + cost.switching * duty + recorded_ns) / NS_PER_S;
 }
 
 /* A target that is often asleep is slowed in proportion to the time that passes, and a parallel
@@ -102,6 +116,9 @@ void cost_share_out(const struct cost_estimate *estimate, double limit,
                 least = i;
         duties[least] = left / (double)waiting / needs[least];
         left -= needs[least] * fmin(duties[least], 1);
+        /* The profile rests on the samples, so other sources do not crowd them out. */
+        if (sources[least].owns == event_set_is_timer)
+            duties[least] = fmax(duties[least], limit * LEAST_LEFT / needs[least]);
         needs[least] = 0;
     }
 }

@@ -175,7 +175,9 @@ static void add_switch_event_sets(struct open_list *list, const struct plan_view
         const enum call_graph method = choice.call_graph == CALL_GRAPH_NONE
                                            ? call_graph_method(CALL_GRAPH_AUTO)
                                            : choice.call_graph;
-        ask_for_callers(&config.group.members[0].part.attr, method, BLOCK_STACK);
+        /* libuv's poll alone has a frame of 15 KiB, and a script's frames lie beyond it. */
+        ask_for_callers(&config.group.members[0].part.attr, method,
+                        choice.samples_per_read ? SAMPLE_STACK : BLOCK_STACK);
         /* No further record may come for as long as the wait lasts. */
         config.group.members[0].part.attr.wakeup_events = MIN(choice.samples_per_read, 1);
         add_ring_event_set(list, config, plan);
@@ -300,6 +302,11 @@ static uint64_t timer_frequency(const struct event_set_config *config)
 {
     const struct perf_event_attr *attr = &config->group.members[0].part.attr;
     return attr->freq ? attr->sample_freq : NS_PER_S / attr->sample_period;
+}
+
+double event_set_timer_rate(const struct event_set_config *config)
+{
+    return (double)timer_frequency(config);
 }
 
 bool event_set_has_usual_rate(const struct event_set_config *config)

@@ -77,6 +77,8 @@ bool event_set_copies_stacks(const struct event_set_config *config);
 bool event_set_is_wakeup(const struct event_set_config *config);
 /* A sampler of a software clock, whose timer is started and cancelled at each context switch. */
 bool event_set_is_timer(const struct event_set_config *config);
+/* A timer's samples for each second of CPU time while it is on, with its boost. */
+double event_set_timer_rate(const struct event_set_config *config);
 bool event_set_has_usual_rate(const struct event_set_config *config);
 /* The highest boost that the kernel would not throttle. */
 unsigned event_set_most_boost(const struct event_set_config *config, const struct machine *machine);

@@ -73,11 +73,49 @@ static void a_cheap_source_leaves_its_share_to_a_dear_one(void **state)
     assert_float_equal(duties[source_of(SET_BLOCKS)], (0.01 / 0.60), 1e-6);
 }
 
+static void samples_are_not_crowded_out(void **state)
+{
+    (void)state;
+    struct cost_estimate estimate = {0};
+    double duties[COST_SOURCES_MOST];
+    estimate.sources[source_of(SET_COUNTERS)].fixed = 0.04;
+    estimate.sources[source_of(SET_SAMPLER)].recording = 0.03;
+    estimate.sources[source_of(SET_BLOCKS)].recording = 0.60;
+    cost_share_out(&estimate, 0.05, duties);
+    assert_float_equal(duties[source_of(SET_SAMPLER)], (0.02 / 0.03), 1e-6);
+}
+
+static double cost_of_recording(uint64_t records)
+{
+    const struct duty_cycle cycle = {.duty = 0.05};
+    struct event_set timer = {.config = {.kind = SET_SAMPLER, .boost = 20}, .cycle = &cycle};
+    timer.config.group.members[0].part.attr =
+        (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
+                                 .config = PERF_COUNT_SW_CPU_CLOCK,
+                                 .sample_period = NS_PER_MS / 20};
+    timer.records = records;
+    struct target_state target = {0};
+    vec_push(&target.sets.all, &timer);
+    const struct cost_inputs inputs = {.load.running_s = 1, .seconds = 1};
+    const struct cost_estimate estimate = cost_estimate(&target, &inputs);
+    vec_free(&target.sets.all);
+    return estimate.sources[source_of(SET_SAMPLER)].recording;
+}
+
+static void windows_that_close_late_do_not_make_samples_seem_dearer(void **state)
+{
+    (void)state;
+    assert_float_equal(cost_of_recording(1000), 0.02, 0.001);
+    assert_float_equal(cost_of_recording(8000), 0.02, 0.001);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(windows_stand_for_the_whole_time),
         cmocka_unit_test(a_cheap_source_leaves_its_share_to_a_dear_one),
+        cmocka_unit_test(samples_are_not_crowded_out),
+        cmocka_unit_test(windows_that_close_late_do_not_make_samples_seem_dearer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

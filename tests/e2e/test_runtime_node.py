@@ -43,8 +43,7 @@ def check_split(stacks):
     heavy = stacks.percent("drive;viaHeavy;heavy", of="drive;via")
     light = stacks.percent("drive;viaLight;light", of="drive;via")
     assert (heavy, light) == pytest.approx((75, 25), abs=4), stacks
-    # Not every stack: the kernel ends its copy at a page of the stack that it cannot read at once.
-    assert stacks.percent("Execution::Call;", of="drive;via") > 0, stacks
+    assert stacks.percent("[truncated]", of="drive;via") < 1, stacks
 
 
 def line_of(name):
@@ -100,8 +99,6 @@ def test_a_regular_expression_is_under_its_caller(perftop, node):
 def test_the_reading_knows_garbage_collection(perftop, node):
     command = node("troubles.js", "garbage", 1.5, flags=["--max-semi-space-size=1"])
     summary = perftop.json("--summary", "--", *command).summary
-    if summary["metrics"]["cpu_percent"] < 25:
-        pytest.skip("the reading needs a fifth of a CPU, and the machine is too busy to give it")
     assert "gc" in [reading["kind"] for reading in summary["findings"]], summary["findings"]
 
 
@@ -112,3 +109,26 @@ def test_the_reading_knows_a_blocked_event_loop(perftop, node, spawn):
     summary = perftop.json("--summary", "--off-cpu", "--duration", 1.5, "-p", target.pid).summary
     assert any("in handler (Atomics.wait), which stalls its event loop" in reading["text"]
                for reading in summary["findings"]), summary["findings"]
+
+
+@pytest.mark.no_sanitizer
+def test_a_synchronous_child_is_blamed_on_its_caller(perftop, node, spawn):
+    target = spawn(*node("troubles.js", "synchronous", 60))
+    target.wait_for("ready")
+    summary = perftop.json("--summary", "--off-cpu", "--duration", 1.5, "-p", target.pid).summary
+    assert any("in runTool (spawnSync), which stalls its event loop" in reading["text"]
+               for reading in summary["findings"]), summary["findings"]
+
+
+@pytest.mark.no_sanitizer
+def test_the_reading_knows_a_loop_that_computing_holds_up(perftop, node):
+    summary = perftop.json("--summary", "--", *node("troubles.js", "computing", 1)).summary
+    assert any("holds up the event loop" in reading["text"] and "buildReport" in reading["text"]
+               for reading in summary["findings"]), summary["findings"]
+
+
+@pytest.mark.no_sanitizer
+def test_native_only_says_what_hides_the_names(perftop, node):
+    command = node("split.js", 0.4, flags=TIERS["turbofan"])
+    notices = perftop.json("--summary", "--native-only", "--", *command).summary["notices"]
+    assert any("no names; omit --native-only, or start node" in text for text in notices), notices

@@ -136,3 +136,13 @@ def test_annotation_shows_the_hot_line(perftop, tmux, script):
     tmux.keys("a")
     screen = tmux.wait_for(re.compile(r"[5-9]\d\.\d%.*python_cases\.py:\d+ +total \+= i \* i"))
     assert "def heavy" in screen and "def light" not in screen
+
+
+@slow_build
+@pytest.mark.parametrize("case", ["locked", "split"])
+def test_a_shell_script_is_not_blamed_for_its_childs_threads(perftop, script, case):
+    summary = perftop.json("--summary", "--off-cpu", "--", "sh", "-c", '"$@"; true', "sh",
+                           PYTHON, script, case, 1.2, 3).summary
+    texts = [finding["text"] for finding in summary["findings"]]
+    assert any("the GIL" in text or "in locked" in text for text in texts), texts
+    assert not any("waits for its child" in text for text in texts), texts

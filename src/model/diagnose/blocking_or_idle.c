@@ -6,6 +6,7 @@
 
 /* One wait for this share of a thread's time is as good as one that never ended. */
 #define UNBROKEN_SHARE 0.9
+#define BRIEF_SHARE 0.25 /* of the run */
 
 static const struct wait_site *site_of(struct judged_waits *judged, uint32_t stack)
 {
@@ -61,6 +62,25 @@ static enum wait_rank rank_by_stack(const struct thread_wait *wait, const struct
     return site->nature == NATURE_HOUSEKEEPING ? WAIT_IDLE : WAIT_PLAIN;
 }
 
+bool wait_is_of_brief_thread(const struct judged_waits *judged, const struct thread_wait *wait)
+{
+    const struct snapshot_thread *thread = wait->thread;
+    if (!thread)
+        return true;
+    const double life_ns = cpu_ns_of(judged->snapshot, thread->counts[SPAN_TOTAL]) +
+                           thread->values[THREAD_BLOCKED_NS][SPAN_TOTAL] +
+                           thread->values[THREAD_RUNQUEUE_NS][SPAN_TOTAL];
+    return thread->exited && thread->tid != thread->pid &&
+           life_ns < BRIEF_SHARE * judged->snapshot->seconds[SPAN_TOTAL] * NS_PER_S;
+}
+
+/* A thread that is started for one job, and waits once within it, is not idle. */
+static bool is_part_of_job(const struct judged_waits *judged, const struct thread_wait *wait)
+{
+    return wait->site->frame_count && wait->site->frames[0]->origin == ORIGIN_PROGRAM &&
+           wait_is_of_brief_thread(judged, wait);
+}
+
 static bool never_woke(const struct thread_wait *wait)
 {
     return wait->cpu_ns == 0 ||
@@ -85,7 +105,7 @@ struct judged_waits stalls_judge(const struct snapshot *snapshot, enum window wi
         wait->row.rank = rank_by_stack(wait, wait->site);
         /* What a lone thread waits for is what the target waits for. */
         if (wait->row.rank == WAIT_PLAIN && snapshot->thread_count > 1 && never_woke(wait) &&
-            !is_awaited(snapshot, wait))
+            !is_awaited(snapshot, wait) && !is_part_of_job(&judged, wait))
             wait->row.rank = WAIT_IDLE;
     }
     lock_convoy_mark(&judged);

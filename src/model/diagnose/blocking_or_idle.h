@@ -28,3 +28,6 @@ struct judged_waits {
 /* The waits of every thread, each with its rank. */
 struct judged_waits stalls_judge(const struct snapshot *snapshot, enum window window);
 void stalls_free(struct judged_waits *judged);
+
+/* Whether its thread has ended after a small part of the run, as one for each request does. */
+bool wait_is_of_brief_thread(const struct judged_waits *judged, const struct thread_wait *wait);

@@ -2,6 +2,7 @@
 
 #include "base/os/clock.h"
 #include "base/text/text.h"
+#include "model/diagnose/event_loop.h"
 #include "model/diagnose/wait_graph/heaviest.h"
 #include "model/storage/sample_scan.h"
 
@@ -192,6 +193,17 @@ static bool leads_clearly(const struct heaviest *functions, double whole, double
     return first - second > margins && first >= LEAST_LEAD * second;
 }
 
+static double weight_in_callbacks(const struct snapshot *snapshot, const struct stack_sums *sums,
+                                  const struct function *culprit)
+{
+    double weight = 0;
+    vec_each (sum, &sums->stacks)
+        if (stack_culprit(snapshot, sum->stack) == culprit &&
+            stack_is_in_callback(snapshot, sum->stack))
+            weight += sum->weight;
+    return weight;
+}
+
 static void gather_samples(struct subject_figures *evidence, const struct snapshot *snapshot,
                            const struct query *query)
 {
@@ -227,6 +239,11 @@ static void gather_samples(struct subject_figures *evidence, const struct snapsh
     evidence->hottest_leads = leads_clearly(&functions, whole, sums.totals.samples);
     evidence->hottest = heaviest_take(&functions, isinf(whole) ? whole : 0);
     evidence->hottest_user = heaviest_take(&users, whole / 2);
+    evidence->hottest_user_share = percent_of(users.best_weight, whole);
+    evidence->holds_loop =
+        evidence->hottest_user && evidence->thread &&
+        evidence->thread->tid == evidence->thread->pid &&
+        weight_in_callbacks(snapshot, &sums, evidence->hottest_user) > users.best_weight / 2;
     evidence->hottest_kernel = heaviest_take(&kernel_functions, whole / 10);
     evidence->system_call = heaviest_take(&calls, kernel / 2);
     /* The rule about faults holds only when they are what the kernel's time goes on. */

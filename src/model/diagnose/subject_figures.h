@@ -33,6 +33,8 @@ struct subject_figures {
     const struct function *hottest;
     bool hottest_leads;                  /* it is clearly ahead of the runner-up */
     const struct function *hottest_user; /* outside the kernel, by what it calls too */
+    double hottest_user_share;
+    bool holds_loop; /* `hottest_user` runs mostly as a callback of the main thread's event loop */
     const struct function *hottest_kernel;
     double kernel;
     const char *system_call; /* that most of the kernel's time is under */

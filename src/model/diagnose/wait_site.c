@@ -1,5 +1,6 @@
 #include "model/diagnose/wait_site.h"
 
+#include "model/diagnose/event_loop.h"
 #include "model/query/stacks.h"
 #include "model/storage/sample_scan.h"
 
@@ -86,6 +87,7 @@ struct wait_site wait_site_of(const struct snapshot *snapshot, uint32_t stack)
     const struct function *culprit = stack_culprit(snapshot, stack);
     struct wait_site site = {0};
     read_signs(&site, frames, depth);
+    site.in_script |= !site.for_gil && stack_is_in_callback(snapshot, stack);
     if (!culprit)
         return site;
     const enum code_origin origin = culprit->origin;

@@ -18,7 +18,7 @@ struct wait_site {
     size_t frame_count;
     enum wait_nature nature;
     bool for_gil;
-    bool in_script; /* under JavaScript, which keeps the thread's event loop from turning */
+    bool in_script; /* under JavaScript or asyncio, so that the event loop cannot turn */
 };
 
 struct wait_site wait_site_of(const struct snapshot *snapshot, uint32_t stack);

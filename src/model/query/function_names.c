@@ -68,7 +68,8 @@ void name_add_plain(struct buffer *out, const char *full_name)
     struct buffer plain = {0};
     size_t depth = 0;
     for (const char *at = name; *at; at++) {
-        const bool nests = at > name && at[-1] != ':' && !strstr(name, "operator");
+        /* After a separator, brackets are a part of the name: "f.<locals>.g", "main.(*T).Run". */
+        const bool nests = at > name && !strchr(":.", at[-1]) && !strstr(name, "operator");
         if (strchr("<(", *at) && (depth || nests))
             depth++;
         else if (depth)

@@ -1,4 +1,4 @@
-// What holds up Node programs. Usage: troubles.js garbage|blocked|regexp|closures CPU_SECONDS
+// What holds up Node programs. Usage: troubles.js MODE CPU_SECONDS
 const start = process.cpuUsage();
 const hasTime = () => process.cpuUsage(start).user < process.argv[3] * 1e6;
 
@@ -12,6 +12,17 @@ function litter() {
 function handler(turns) {
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 200);
     if (turns) setImmediate(handler, turns - 1);
+}
+
+function runTool(turns) {
+    require("child_process").execFileSync("sleep", ["0.2"]);
+    if (turns) setImmediate(runTool, turns - 1);
+}
+
+function buildReport() {
+    let sum = 0;
+    for (let i = 0; i < 3e7; i++) sum = (sum * 31 + i) % 1000003;
+    if (hasTime()) setImmediate(buildReport, sum);
 }
 
 function search() {
@@ -35,8 +46,10 @@ function makeClosures() {
 const modes = {
     garbage: litter,
     blocked: () => setImmediate(handler, process.argv[3] * 5),
+    synchronous: () => setImmediate(runTool, process.argv[3] * 5),
+    computing: () => setImmediate(buildReport),
     regexp: search,
     closures: makeClosures,
 };
-if (process.argv[2] === "blocked") require("fs").writeSync(1, "ready\n");
+if (["blocked", "synchronous"].includes(process.argv[2])) require("fs").writeSync(1, "ready\n");
 modes[process.argv[2]]();

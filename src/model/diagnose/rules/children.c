@@ -79,10 +79,37 @@ static bool has_busy_thread(const struct inquiry *inquiry)
     return false;
 }
 
+/* A child is taken to sleep when its main thread does, which may only wait for its others. */
+static double other_threads_ns(const struct inquiry *inquiry)
+{
+    const struct snapshot *snapshot = inquiry->snapshot;
+    double ns = 0;
+    for (size_t i = 0; i < snapshot->thread_count; i++)
+        if (snapshot->threads[i].tid != snapshot->threads[i].pid)
+            ns += evidence_activity(snapshot, inquiry->window, &snapshot->threads[i]) / 100 *
+                  snapshot->seconds[inquiry->span] * NS_PER_S;
+    return ns;
+}
+
+/* A script that only starts a program adds nothing to what holds up that program's threads. */
+static bool is_held_up_itself(const struct inquiry *inquiry, const struct snapshot_program *program)
+{
+    double ns = 0;
+    vec_each (wait, &inquiry->judged->waits)
+        if (wait->thread && wait->pid != inquiry->snapshot->threads->pid &&
+            wait->row.rank == WAIT_STALL &&
+            (wait->site->in_script || wait->thread->tid != wait->pid))
+            ns += wait->row.weight;
+    return program->figures[SPAN_TOTAL].runs <= 1 &&
+           percent_of_window(inquiry, ns) >= LEAST_WAITING;
+}
+
 /* In percent of the time; 0 if the target's work matters more. */
 static double awaited_share(const struct inquiry *inquiry, const struct snapshot_program *program)
 {
-    const double ns = program ? program->figures[inquiry->span].waited_ns : 0;
+    if (!program || is_held_up_itself(inquiry, program))
+        return 0;
+    const double ns = program->figures[inquiry->span].waited_ns - other_threads_ns(inquiry);
     return ns > target_cpu_ns(inquiry) && !has_busy_thread(inquiry) ? share_of_span(inquiry, ns)
                                                                     : 0;
 }

@@ -117,6 +117,47 @@ bool read_low_ipc(const struct subject_figures *evidence, struct finding *findin
     return true;
 }
 
+static bool is_own_script(const struct function *function)
+{
+    return function && function->origin == ORIGIN_PROGRAM &&
+           (function->language == LANGUAGE_PYTHON || function->language == LANGUAGE_JAVA ||
+            function->language == LANGUAGE_JAVASCRIPT);
+}
+
+/* Whoever wrote a script cannot make a library's function faster, but can change its caller. */
+static void add_script(const struct subject_figures *evidence, struct finding *finding)
+{
+    const struct function *script = evidence->hottest_user;
+    if (!is_own_script(script))
+        return;
+    const bool calls = !is_own_script(evidence->hottest);
+    const bool holds_loop = evidence->holds_loop && (calls || finding->function == script) &&
+                            evidence->cpu + fmax(evidence->runqueue, 0) >= LEAST_WAITING;
+    if (calls) {
+        phrase_place(&finding->text, "; ", script);
+        buffer_printf(&finding->text, " takes %.0f%% with the libraries that it calls",
+                      evidence->hottest_user_share);
+        finding->function = script;
+    }
+    if (holds_loop) {
+        buffer_add_text(&finding->text, calls ? ", and" : ", which");
+        buffer_add_text(&finding->text, " holds up the event loop");
+        buffer_add_text(&finding->next,
+                        "make it faster; if each call is long, move it off the loop to a worker");
+    } else if (calls) {
+        buffer_add_text(&finding->next, "have it call them less often, or with less data");
+    }
+}
+
+static const char *remedy_for(const struct function *function)
+{
+    if (!function)
+        return "look for a costly caller in the call graph (-g)";
+    return strcmp(function->name, "[jit]") == 0
+               ? "that is all generated code without a name; get its names first"
+               : "make that function faster, or call it less often";
+}
+
 bool read_cpu(const struct subject_figures *evidence, struct finding *finding)
 {
     struct buffer *out = &finding->text;
@@ -133,8 +174,11 @@ bool read_cpu(const struct subject_figures *evidence, struct finding *finding)
     else if (bound && !isnan(evidence->hottest_share))
         buffer_printf(out, ", with no function above %.0f%%", ceil(evidence->hottest_share));
     finding->function = has_hot_spot(evidence) ? evidence->hottest : NULL;
-    buffer_add_text(&finding->next, finding->function
-                                        ? "make that function faster, or call it less often"
-                                        : "look for a costly caller in the call graph (-g)");
-    return bound || tied || has_hot_spot(evidence);
+    const bool holds = bound || tied || has_hot_spot(evidence);
+    if (!holds && is_own_script(evidence->hottest_user) && !is_own_script(evidence->hottest))
+        buffer_add_text(out, " spreads its time over many functions");
+    add_script(evidence, finding);
+    if (!finding->next.size)
+        buffer_add_text(&finding->next, remedy_for(finding->function));
+    return holds || finding->function;
 }

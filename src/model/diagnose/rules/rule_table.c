@@ -40,6 +40,7 @@ const struct diagnosis_rule diagnosis_rules[] = {
     {DIAGNOSIS_WAITING, SHOWN_IN_PROGRAMS, .find = find_busy_children, .explains = KIND(CPU)},
     {DIAGNOSIS_RUNQUEUE, SHOWN_IN_THREADS, .find = find_confinement,
      .explains = KIND(RUNQUEUE) | KIND(CPU)},
+    {DIAGNOSIS_BLOCKED, SHOWN_IN_WAITS, .find = find_brief_threads},
 
     /* Symptoms. */
     {DIAGNOSIS_RUNQUEUE, SHOWN_IN_THREADS, .read = read_runqueue},

@@ -33,6 +33,9 @@ target_rule find_held_locks, find_own_locks, find_stages, find_peers, find_stall
 target_rule find_retry_loops;
 subject_rule read_runqueue, read_blocked;
 
+/* brief_threads.c */
+target_rule find_brief_threads;
+
 /* on_cpu.c */
 bool faults_are_many(const struct subject_figures *figures);
 subject_rule read_faults, read_kernel, read_cache, read_branches, read_low_ipc, read_cpu;

@@ -205,6 +205,22 @@ static struct backlog backlog_of(const struct stage_graph *graph, const struct s
     return backlog;
 }
 
+/* The other workers of a pool: they are as busy, and in the same function. */
+static size_t count_peers(const struct stage_graph *graph, const struct stage *limit,
+                          struct activity activity)
+{
+    const size_t count = graph->inquiry->snapshot->thread_count;
+    size_t peers = 0;
+    for (const struct stage *stage = graph->stages; stage < graph->stages + count; stage++) {
+        if (stage == limit || !activity.function || busy_percent(graph, stage) < WORKING)
+            continue;
+        struct activity_sums tally = {0};
+        activity_add_thread(&tally, graph->inquiry, thread_of(graph, stage));
+        peers += activity_take_dominant(&tally).function == activity.function;
+    }
+    return peers;
+}
+
 static void explain_limit(const struct stage_graph *graph, const struct stage *limit,
                           struct findings *findings)
 {
@@ -221,20 +237,24 @@ static void explain_limit(const struct stage_graph *graph, const struct stage *l
         backlog.full_queue || (backlog.between_queues && activity.reason == REASON_SLEEP);
     if (!backlog.first || (!held_up && !(working && backlog.real_work)))
         return;
+    const size_t peers = count_peers(graph, limit, activity);
     vec_each (earlier, &findings->all)
         if (activity.function && earlier->function == activity.function) {
-            earlier->alike++;
+            earlier->alike += !peers;
             return;
         }
     struct finding *finding = findings_add(findings, thread, 100 - queued_percent(graph, limit));
     struct buffer *out = &finding->text;
     finding->function = activity.function;
     phrase_subject(out, inquiry->snapshot, thread);
-    buffer_add_text(out, " limits the pipeline");
-    phrase_activity(out, ": it mostly", activity);
+    if (peers)
+        buffer_printf(out, " and %zu more", peers);
+    buffer_add_text(out, peers ? " limit the pipeline" : " limits the pipeline");
+    phrase_activity(out, peers ? ": each mostly" : ": it mostly", activity);
     buffer_add_text(out, "; ");
     phrase_waiters(out, inquiry->snapshot, thread_of(graph, backlog.first), backlog.count);
-    buffer_printf(out, " for it about %.0f%% of the time", queued_percent(graph, backlog.first));
+    buffer_printf(out, " for %s about %.0f%% of the time", peers ? "them" : "it",
+                  queued_percent(graph, backlog.first));
     buffer_add_text(&finding->next, "speed up this stage, or run more of it side by side");
     if (backlog.first->inferred)
         buffer_add_text(&finding->unseen, "who wakes whom is inferred; root can see it");

@@ -70,6 +70,10 @@ static void fill_links(struct stack_table *table, const struct map *row_of,
         if (!row || (query->thread && query->thread != link->thread->id) ||
             (query->pid && query->pid != link->thread->pid))
             continue;
+        /* A look may catch a brief wait on a futex before the stack of that wait has arrived. */
+        if (link->kind == LINK_FUTEX && table->rows[row - 1].reason != REASON_FUTEX &&
+            table->rows[row - 1].reason != REASON_UNKNOWN)
+            continue;
         struct link_sums *tally = &tallies[row - 1];
         if (*link->object)
             heaviest_add_item(&tally->objects, link->object, link->count);

@@ -14,7 +14,8 @@ enum {
     MOST_RETRIES = 5,        /* each waits four times as long as the last */
 };
 
-/* Shares of what is due. Turns are uneven, so groups that take them get more slack. */
+/* Thresholds for the counter time that events got, as shares of what they should get. Multiplexed
+ * groups get uneven turns, so they are allowed more slack. */
 static const double nearly_all = 0.95;
 static const double short_when_steady = 0.9;
 static const double short_in_turns = 0.8;
@@ -66,7 +67,8 @@ static struct counter_demand demand_on(const struct plan_view *plan, const struc
     return demand;
 }
 
-/* The target may run on any core type, so only the least of their demands is sure. */
+/* The target may run on any core type, so only the smallest demand for counters among them is
+ * certain. */
 static struct counter_demand least_demand(const struct plan_view *plan,
                                           const struct machine *machine)
 {

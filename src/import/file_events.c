@@ -99,7 +99,8 @@ static uint32_t add_event(struct file_events *events, const char *name, const ch
 
 static bool is_listed(const struct perf_file_event *event)
 {
-    /* The second only has to lead the group of an Intel CPU's sampled loads. */
+    /* Neither measures anything: mem-loads-aux only leads the group of an Intel CPU's sampled
+     * loads. */
     return !is_software(&event->attr, PERF_COUNT_SW_DUMMY) &&
            !(event->name && strstr(event->name, "mem-loads-aux"));
 }

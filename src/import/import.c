@@ -9,6 +9,7 @@
 #include "base/number.h"
 #include "base/os/clock.h"
 #include "base/text/text.h"
+#include "collect/analyser/from_kernel.h"
 #include "import/file_samples.h"
 
 #define INTERVAL_NS NS_PER_S
@@ -206,19 +207,7 @@ static void take_space(const struct import *import, enum queue_kind kind, struct
 static void take_mmap(const struct import *import, const struct kernel_record *record)
 {
     const struct kernel_mmap *mmap = &record->mmap;
-    struct mapping mapping = {.start = mmap->start,
-                              .size = mmap->size,
-                              .offset = mmap->offset,
-                              .path = mmap->path,
-                              .executable = mmap->executable,
-                              .device_major = mmap->device_major,
-                              .device_minor = mmap->device_minor,
-                              .inode = mmap->inode,
-                              .inode_generation = mmap->inode_generation,
-                              .build_id_size = mmap->build_id_size,
-                              .unix_ns = latest_unix_ns(import, record->time)};
-    if (mmap->build_id_size)
-        memcpy(mapping.build_id, mmap->build_id, mmap->build_id_size);
+    struct mapping mapping = mapping_from_kernel(mmap, latest_unix_ns(import, record->time));
     if (mmap->space == MMAP_USER)
         take_space(import, QUEUE_MAP,
                    (struct queue_space){.pid = recorded_pid(record->pid), .mapping = mapping});

@@ -108,8 +108,8 @@ static double choose_duty(double present, double allowed, double most, double le
     return fmax(duty, least);
 }
 
-/* Windows help against the cost of switches only if they are as full of samples as the whole
- * time was. They lose no samples, so they begin well before the limit is reached. */
+/* Sampling in short windows at a higher rate takes as many samples, and spares the target the cost
+ * at its switches between windows. No samples are lost, so this begins well below the limit. */
 static unsigned choose_boost(const struct overhead_budget *budget, const struct event_set *timer,
                              const struct source_cost *cost, double allowed)
 {
@@ -141,7 +141,8 @@ static void thin(struct overhead_budget *budget, const struct cost_estimate *est
             budget->boost = choose_boost(budget, timer, cost, allowed[i]);
             most = 1.0 / budget->boost;
             cycle->stretch = 1 + cost->switching;
-            /* Samples are given up only if they are what costs, and their rate was not chosen. */
+            /* The number of samples is cut only if recording them is the main cost, and the user
+             * did not choose their rate. */
             if (budget->boost != before || (before > 1 && cost->switching > cost->recording / 2) ||
                 (before == 1 && cost->switching < cost->recording &&
                  !event_set_has_usual_rate(&timer->config)))
@@ -277,7 +278,8 @@ uint64_t budget_work(struct overhead_budget *budget)
     return again;
 }
 
-/* It holds no figure and is never taken back, so that it is not told anew as the duties change. */
+/* The notice holds no figure and is never withdrawn, so that it is not printed again each time that
+ * a duty cycle changes. */
 static void notice_thinning(struct overhead_budget *budget)
 {
     struct buffer text = {0};

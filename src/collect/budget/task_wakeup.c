@@ -46,7 +46,8 @@ static struct event_set *find_wakeup(const struct event_sets *sets)
 
 static void watch_for_storms(struct task_wakeup *wakeup, uint64_t records, uint64_t now)
 {
-    /* For every two records, a new thread inherits a wake-up event on each CPU. */
+    /* A thread makes two records, at its birth and its exit, and inherits one wake-up event for
+     * each CPU. */
     const double each_ns =
         wakeup->wakeup_cost_ns + (double)cpuset_count(&wakeup->target->sets.cpus) * INHERIT_NS / 2;
     const uint64_t more = records - wakeup->records_then;

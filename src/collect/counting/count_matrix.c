@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-/* A turn that is less than both of these is mostly the switching of counters. */
+/* A multiplexed event that ran for less than both of these limits has counted little but the
+ * switching of counters. */
 enum {
     LEAST_TURN_NS = 200000,
     LEAST_TURN_DIVISOR = 50

@@ -13,7 +13,8 @@ enum {
     LOOK_MS = 20,
     CPU_SHARE = 50,
     THREADS_MOST = 64,
-    /* A thread that is seen in one call so many times is then seen only once in a while. */
+    /* After so many looks have found a thread in the same call, it is looked at only every
+     * QUIET_MS. */
     SAME_LOOKS = 25,
     QUIET_MS = 400,
     LONG_WAIT_MS = 5,
@@ -183,7 +184,8 @@ void links_end_wait(struct link_tracker *links, struct thread *thread, uint64_t 
         thread->link.unplaced += !thread->wait.began;
         return;
     }
-    /* Looks miss only brief waits, so a brief one that they caught stands for those. */
+    /* Only waits shorter than the gap between looks can be missed. So the missed ones are added to
+     * the count of the next short wait that a look catches. */
     uint32_t count = waits_count(thread, now);
     if (now - began < LOOK_MS * NS_PER_MS) {
         count += thread->link.unplaced;

@@ -34,8 +34,8 @@ void wakes_take(struct tasks *tasks, const struct kernel_record *record)
         return;
     memcpy(&wake, sample->raw, sizeof(wake));
     struct thread *woken = tasks_find_live(tasks, wake.woken);
-    /* A timer or a device borrows whichever thread it interrupts. The name is checked because the
-     * id is the machine's, which in a container is not ours. */
+    /* A wake-up from an interrupt is recorded under whichever thread was interrupted, which is not
+     * the waker. The name is checked because the id is the host's, and differs in a container. */
     if (wake.flags & IN_INTERRUPT || record->tid <= 0 || !woken || !woken->wait.blocked ||
         strncmp(wake.name, woken->name, sizeof(wake.name) - 1) != 0)
         return;

@@ -6,10 +6,11 @@
 #include "base/os/clock.h"
 
 enum {
-    /* A block's samples may stand for this many times what it holds, by chance. */
+    /* By chance alone, a block's samples may add up to this many times the memory that it holds. */
     CHANCE_EXCESS = 2,
     LEAST_MOVED_SAMPLES = 4,
-    /* A stack scores at each check that finds its new pages gone, and scores fade. */
+    /* A stack gains this score at each check that finds its new pages gone, and scores fade with
+     * each check. A high score marks a stack that frees what it touches. */
     FREEING_SCORE = 100,
     FREEING_FADED_PERCENT = 95,
     FREEING_LEAST = 150,
@@ -44,7 +45,8 @@ static bool frees_pages(const struct touched_pages *pages, uint32_t stack)
     return map_get(&pages->freeing, stack) >= FREEING_LEAST;
 }
 
-/* A sample that is dropped gets no bytes. One whose page had stayed is marked as moved, for now. */
+/* A new page that is gone was freed, and zero bytes marks its sample for removal. A page that had
+ * stayed may only have moved, which is decided later. */
 static void note_gone(struct touched_page *page, struct page_sums *sums)
 {
     if (page->stays) {

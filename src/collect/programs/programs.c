@@ -166,7 +166,8 @@ static bool count_found(struct programs *programs, const struct tasks *tasks)
 void programs_end_interval(struct programs *programs, struct tasks *tasks, bool incomplete)
 {
     incomplete |= count_found(programs, tasks) && programs->started;
-    /* A record says that runs are counted, and carries the mark, even if none was seen. */
+    /* Send a record even if no run was seen: it tells the model that runs are being counted, and
+     * whether the count is incomplete. */
     if (incomplete || (!programs->started && !programs->tallies.count))
         programs_tally(programs, OTHER_PROGRAMS);
     map_each (slot, &programs->tallies) {

@@ -4,7 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 
-/* An exit loses half a period on average. With fewer samples to each, that is over a tenth. */
+/* A thread that exits loses half a sampling period on average. With fewer than SAMPLES_TO_AN_EXIT
+ * samples for each exit, over a tenth of the time goes unsampled. */
 enum {
     FEW_EXITS = 10,
     SAMPLES_TO_AN_EXIT = 5,

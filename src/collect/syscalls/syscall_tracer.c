@@ -189,11 +189,13 @@ static void settle_counted(struct syscall_tracer *tracer, uint64_t now)
         step->cost_ns = cost_ns;
     }
 
-    /* The budget's estimate goes by records, so the other costs are put down as so many. */
+    /* The overhead estimate counts records, so the cost of untraced calls is added as the number of
+     * records that would cost as much. */
     struct event_set *exits = syscall_set_find(sets, SYSCALL_SET_EXITS);
     if (exits)
         exits->records += (uint64_t)(untraced * cost_ns / SYSCALL_RECORD_NS);
-    /* The budget is a share of the CPU time, or for a target that mostly waits, of some more. */
+    /* The budget is a share of the CPU time. A target that mostly waits counts as using LEAST_CPUS,
+     * or it would have no budget at all. */
     const double cpus = fmax(cpu_ns / (double)(now - tracer->settled_ns), LEAST_CPUS);
     const double spent_ns = (untraced * cost_ns + (double)tracer->traced * TRACE_COST_NS) / cpus;
     if (tracer->budget > 0)

@@ -77,7 +77,8 @@ void thread_times_end_interval(struct thread *thread, const struct times_interva
     const double running_ns = turns == 1 ? fmax(cpu_ns, times->running_ns) : cpu_ns;
     const double away_ns = fmax(life_ns - running_ns, 0);
 
-    /* The scheduler adds a delay only when it ends. What is reported ahead of that is owed. */
+    /* The scheduler reports time in the queue only once the thread runs. Time that is estimated
+     * before then is subtracted from a later interval. */
     const double unread_ns = (double)saturating_sub(end_ns, MAX(times->read_ns, start_ns));
     double ahead_ns = 0;
     if (!ran)

@@ -25,7 +25,8 @@ void proc_switches_free(struct proc_switches *switches)
     vec_free(&switches->threads);
 }
 
-/* Nothing sums the migrations of a thread that has exited, so it must be unable to have any. */
+/* /proc keeps no count of the migrations of a thread that has exited. So records can be spared only
+ * for a thread that is bound to one CPU, and cannot migrate. */
 static bool needs_no_records(const struct thread *thread)
 {
     struct cpuset allowed = {0};

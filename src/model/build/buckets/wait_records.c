@@ -8,7 +8,8 @@ enum {
     SLOW_MOST = 256,
     PLACES_MOST = 4096,
     MAGNITUDES = 48,
-    /* A slow wait lasts so long, and so many times the usual, and is one in so many waits. */
+    /* A wait is slow if it lasts at least SLOW_MS and SLOW_FACTOR times the usual, and at most one
+     * in LEAST_WAITS at its place is as long. */
     SLOW_MS = 50,
     SLOW_FACTOR = 20,
     LEAST_WAITS = 20,
@@ -86,7 +87,8 @@ static bool comes_alone(struct slow_wait_log *log, uint32_t thread,
     return alone;
 }
 
-/* Those that only came alone are mostly waits for work, and must not push the others out. */
+/* Drops the oldest wait that has no usual length to compare with, or else the oldest of all. Such
+ * waits are mostly for work, and must not push real stalls out. */
 static void make_room(struct slow_wait_log *log)
 {
     size_t gone = 0;

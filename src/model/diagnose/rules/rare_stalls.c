@@ -110,7 +110,8 @@ static void describe(const struct inquiry *inquiry, const struct slow_waits *sta
     buffer_add_text(&finding->next, "find what differs at those times, or give the call a timeout");
 }
 
-/* Reports the place with the most time in stalls, if that time is, or is not, weighty. */
+/* Reports the place with the most time in stalls. `weighty` chooses whether it is reported when
+ * that time is large, or when it is small. */
 static void find(const struct inquiry *inquiry, struct findings *findings, bool weighty)
 {
     const struct snapshot *snapshot = inquiry->snapshot;

@@ -26,7 +26,8 @@ enum {
 /* Bytes written for each switch. A flush writes a page or a few, in up to three waits. */
 #define LEAST_FLUSHED 1024
 #define MOST_FLUSHED 16384
-/* The sums of CPU time fade by so much a look, but no faster than in so much time or CPU time. */
+/* The sums of recent CPU time are multiplied by FADE at each look. They fade less if neither FADE_S
+ * has passed nor FADE_CPU_NS been used since the last. */
 #define FADE 0.8
 #define FADE_S 0.5
 #define FADE_CPU_NS 100e6

@@ -14,7 +14,7 @@ enum {
     CPU_SHARE = 50,
     THREADS_MOST = 64,
     /* After so many looks have found a thread in the same call, it is looked at only every
-     * QUIET_MS. */
+     * QUIET_MS, until it runs again. */
     SAME_LOOKS = 25,
     QUIET_MS = 400,
     LONG_WAIT_MS = 5,

@@ -9,9 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/measure/fd_kind.h"
 #include "base/os/clock.h"
 #include "base/os/file.h"
+#include "base/text/fd_kind.h"
 #include "base/text/text.h"
 #include "collect/links/polled.h"
 #include "collect/links/socket_peer.h"

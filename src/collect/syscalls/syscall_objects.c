@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/measure/fd_kind.h"
+#include "base/text/fd_kind.h"
 #include "base/text/text.h"
 #include "collect/links/blocked_call.h"
 #include "collect/links/socket_peer.h"

@@ -10,8 +10,8 @@
 
 enum {
     PROC_PERIOD_MS = 10,
-    /* While samples are thinned out, /proc is asked about a wait at one age, in time for the other.
-     */
+    /* While samples are thinned out, a wait is looked up in /proc once it is PROC_AGE_MS old. It
+     * then has a stack of its own by LONG_WAIT_MS, from when it stands for no other waits. */
     PROC_AGE_MS = 5,
     LONG_WAIT_MS = 20,
     PROC_READS_MOST = 128

@@ -1,6 +1,7 @@
 /* The fields of JSON, CSV and Prometheus. A section is a table of fields about one item, such as a
  * thread, and a field can hold a further section. A row says how each format spells its field:
- * JSON takes those with a `key`, CSV those with a `unit`, and Prometheus those with a `series`. */
+ * JSON takes those with a `key`, CSV those with a `unit`, and Prometheus those with a `series`.
+ * fields.c has the root, and the folder `sections` has the rest. */
 #pragma once
 
 #include "report/formats.h"

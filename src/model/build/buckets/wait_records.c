@@ -9,7 +9,7 @@ enum {
     PLACES_MOST = 4096,
     MAGNITUDES = 48,
     /* A wait is slow if it lasts at least SLOW_MS and SLOW_FACTOR times the usual, and at most one
-     * in LEAST_WAITS at its place is as long. */
+     * in LEAST_WAITS at its place comes near its length. */
     SLOW_MS = 50,
     SLOW_FACTOR = 20,
     LEAST_WAITS = 20,

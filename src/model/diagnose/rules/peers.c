@@ -1,5 +1,5 @@
 /* A thread that waits for another process: for a server's reply, or for a pipe's other end. */
-#include "base/measure/fd_kind.h"
+#include "base/text/fd_kind.h"
 #include "model/diagnose/name_words.h"
 #include "model/diagnose/rules/rules.h"
 #include "model/diagnose/wait_graph/waiters.h"

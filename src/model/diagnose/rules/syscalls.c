@@ -4,9 +4,9 @@
 
 #include <math.h>
 
-#include "base/measure/fd_kind.h"
 #include "base/measure/syscall_kind.h"
 #include "base/os/clock.h"
+#include "base/text/fd_kind.h"
 #include "base/text/text.h"
 #include "model/diagnose/rules/rules.h"
 #include "model/query/function_names.h"

@@ -152,6 +152,13 @@ def test_switches_give_times(load):
     assert "after wake-ups" in load(data, "--fail-if", "runqueue_ns > 100", status=3).stderr
 
 
+def test_an_event_without_samples_passes_no_gate(load):
+    data = hundred_samples(events=[Event("cycles"), Event("instructions", config=1)])
+    load(data, "--fail-if", "cycles > 1e9")
+    for formula in ("instructions > 100", "ipc > 0.001"):
+        assert "no sample of the event" in load(data, "--fail-if", formula, status=3).stderr
+
+
 def test_a_cost_under_throttling_passes_no_gate(load, program):
     data = run_of(program, str(program))
     data.side(5, words(SECOND, 1, 1), SECOND)

@@ -20,6 +20,7 @@
 enum {
     READ_TRIES = 4,
     HELD_UP_US = 1000,
+    REREAD_MOST = 256,     /* threads; a longer reading would only be held up again */
     STAT_READS_MOST = 256, /* in one tick; beyond that, busy threads take turns */
     UNEXPLAINED_MS = 30,   /* less may be the scheduler's rounding to steps of 10 ms */
 };
@@ -388,7 +389,10 @@ uint64_t count_threads_read(struct thread_counting *counting)
     for (int tries = 0; tries < READ_TRIES; tries++) {
         const uint64_t cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
         counting->read_ns = clock_now();
-        counters_read(&target->sets, &target->tasks, false);
+        if (tries && target->tasks.threads.count > REREAD_MOST)
+            counters_read_active(&target->sets, &target->tasks);
+        else
+            counters_read(&target->sets, &target->tasks, false);
         const uint64_t used_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
         if (clock_now() - counting->read_ns < 2 * used_ns + HELD_UP_US * NS_PER_US)
             break;

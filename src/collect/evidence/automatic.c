@@ -167,7 +167,9 @@ bool automatic_look(struct automatic_evidence *automatic, struct tasks *tasks,
     const bool unconfirmed = automatic->showing & ~automatic->on & ~automatic->resting;
     const bool calm = !early && !unconfirmed && !automatic->on;
     const uint64_t busy_ms = early || unconfirmed ? EARLY_LOOK_MS : LOOK_MS;
-    automatic->ready_ns = now + (calm ? CALM_LOOK_MS : busy_ms) * NS_PER_MS;
+    /* A look that took a wake-up of its own is out of step with the ticks. */
+    const uint64_t calm_ms = now >= automatic->due_ns ? EARLY_LOOK_MS : CALM_LOOK_MS;
+    automatic->ready_ns = now + (calm ? calm_ms : busy_ms) * NS_PER_MS;
     automatic->due_ns = calm ? now + WAKE_MS * NS_PER_MS : automatic->ready_ns;
     automatic->on &= ~automatic->resting;
     return automatic->on != before ||

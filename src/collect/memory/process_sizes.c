@@ -109,7 +109,8 @@ void process_sizes_look(struct process_sizes *sizes, struct tasks *tasks, bool s
     if (sampled)
         queue_flush(tasks->queue);
     if (!sampled && !sizes->rising && now > sizes->grew_ns + CALM_MS * NS_PER_MS) {
-        sizes->ready_ns = now + CALM_LOOK_MS * NS_PER_MS;
+        /* A look that took a wake-up of its own is out of step with the ticks. */
+        sizes->ready_ns = now + (now >= sizes->due_ns ? EARLY_LOOK_MS : CALM_LOOK_MS) * NS_PER_MS;
         sizes->due_ns = now + CALM_WAKE_MS * NS_PER_MS;
         return;
     }

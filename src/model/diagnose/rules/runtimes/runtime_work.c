@@ -38,6 +38,18 @@ struct work_tally {
     double weight;
 };
 
+/* The buckets that differ only by their addresses and intervals. */
+struct work_sum {
+    const struct bucket_key *key;
+    double weight;
+    double count;
+};
+
+struct work_sums {
+    VEC(struct work_sum) all;
+    double weight;
+};
+
 /* What a function or a stack tells. */
 struct work_signs {
     const struct runtime_work *work;
@@ -92,41 +104,70 @@ static const struct runtime_work *work_of_thread(const char *name, const struct 
     return NULL;
 }
 
-static void add_bucket(struct process_work *process, const struct snapshot *snapshot,
-                       const struct sample_scan *scan, struct work_signs signs)
+static void add_sum(struct process_work *process, const struct snapshot *snapshot,
+                    const struct work_sum *sum, struct work_signs signs)
 {
-    process->weight += scan->weight;
+    process->weight += sum->weight;
     process->has_runtime |= signs.has_runtime;
     if (signs.work) {
         process->work = signs.work;
-        process->work_weight += scan->weight;
-        process->work_samples += scan->count;
+        process->work_weight += sum->weight;
+        process->work_samples += sum->count;
     }
     const struct function *cause =
-        signs.work || signs.is_cause ? stack_culprit(snapshot, scan->bucket->key.stack) : NULL;
+        signs.work || signs.is_cause ? stack_culprit(snapshot, sum->key->stack) : NULL;
     if (cause && cause->origin == ORIGIN_PROGRAM) {
-        heaviest_add_item(&process->causes, cause, scan->weight);
-        process->cause_weight += scan->weight;
-        process->cause_samples += scan->count;
+        heaviest_add_item(&process->causes, cause, sum->weight);
+        process->cause_weight += sum->weight;
+        process->cause_samples += sum->count;
     }
 }
 
-static struct work_tally tally_of(const struct snapshot *snapshot, struct sample_scan scan,
-                                  const struct work_kind *kind)
+static struct work_sums sums_of(struct sample_scan scan)
 {
-    struct work_tally tally = {0};
+    struct work_sums sums = {0};
     struct map index = {0};
-    struct map known = {0};
     while (scan_next(&scan)) {
         const struct bucket_key *key = &scan.bucket->key;
-        struct work_signs signs = signs_of_stack(scan.dictionary, key->stack, kind, &known);
-        if (!signs.work)
-            signs.work = work_of_thread(dictionary_label(scan.dictionary, key->name), kind);
-        add_bucket(vec_find_or_add(&tally.processes, &index, (uint32_t)key->pid,
-                                   (struct process_work){.pid = key->pid}),
-                   snapshot, &scan, signs);
+        const uint64_t place = hash_number(map_pair((uint32_t)key->pid, key->name)) ^ key->stack;
+        struct work_sum *sum =
+            vec_find_or_add(&sums.all, &index, place, (struct work_sum){.key = key});
+        sum->weight += scan.weight;
+        sum->count += scan.count;
     }
-    tally.weight = scan.totals.weight;
+    sums.weight = scan.totals.weight;
+    map_free(&index);
+    return sums;
+}
+
+/* Of the samples whose callers perftop took by itself, if they are most of them. */
+static struct work_sums deepest_sums(const struct inquiry *inquiry)
+{
+    const struct query query = {.window = inquiry->window};
+    struct work_sums all = sums_of(scan_source(inquiry->snapshot, &query));
+    struct work_sums deep = sums_of(scan_kind(inquiry->snapshot, &query, BUCKET_CALLERS));
+    const bool enough = deep.weight >= all.weight / 2;
+    vec_free(enough ? &all.all : &deep.all);
+    return enough ? deep : all;
+}
+
+static struct work_tally tally_of(const struct inquiry *inquiry, const struct work_kind *kind)
+{
+    const struct dictionary *dictionary = storage_of(inquiry->snapshot)->dictionary;
+    struct work_sums sums = deepest_sums(inquiry);
+    struct work_tally tally = {.weight = sums.weight};
+    struct map index = {0};
+    struct map known = {0};
+    vec_each (sum, &sums.all) {
+        const struct bucket_key *key = sum->key;
+        struct work_signs signs = signs_of_stack(dictionary, key->stack, kind, &known);
+        if (!signs.work)
+            signs.work = work_of_thread(dictionary_label(dictionary, key->name), kind);
+        add_sum(vec_find_or_add(&tally.processes, &index, (uint32_t)key->pid,
+                                (struct process_work){.pid = key->pid}),
+                inquiry->snapshot, sum, signs);
+    }
+    vec_free(&sums.all);
     map_each (signs, &known)
         free(signs->pointer);
     map_free(&known);
@@ -139,18 +180,6 @@ static void tally_free(struct work_tally *tally)
     vec_each (process, &tally->processes)
         heaviest_take(&process->causes, 0);
     vec_free(&tally->processes);
-}
-
-/* By the samples whose callers perftop took by itself, if they are most of them. */
-static struct work_tally deepest_tally(const struct inquiry *inquiry, const struct work_kind *kind)
-{
-    const struct snapshot *snapshot = inquiry->snapshot;
-    const struct query query = {.window = inquiry->window};
-    struct work_tally all = tally_of(snapshot, scan_source(snapshot, &query), kind);
-    struct work_tally deep = tally_of(snapshot, scan_kind(snapshot, &query, BUCKET_CALLERS), kind);
-    const bool enough = deep.weight >= all.weight / 2;
-    tally_free(enough ? &all : &deep);
-    return enough ? deep : all;
 }
 
 static void phrase_process(struct buffer *out, const struct snapshot *snapshot, int32_t pid)
@@ -169,7 +198,7 @@ static void find_work(const struct inquiry *inquiry, const struct work_kind *kin
     /* Without a hottest function, the samples are too few, or are not of time. */
     if (!inquiry->whole->hottest)
         return;
-    struct work_tally tally = deepest_tally(inquiry, kind);
+    struct work_tally tally = tally_of(inquiry, kind);
     vec_each (process, &tally.processes) {
         const double share = percent_of(process->work_weight, process->weight);
         const double of_target = percent_of(process->weight, tally.weight);

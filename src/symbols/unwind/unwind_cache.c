@@ -14,6 +14,7 @@ void unwind_cache_clear(struct unwind_cache *cache)
         free(*entry);
     }
     vec_free(&cache->entries);
+    outer_frames_free(&cache->outer);
 }
 
 static bool is_among(const char *name, const char *const *names)

@@ -6,6 +6,7 @@
 
 #include "symbols/process/locator.h"
 #include "symbols/unwind/abi.h"
+#include "symbols/unwind/walk/outer_frames.h"
 
 enum {
     UNWIND_CACHE_LIMIT = 1 << 16 /* entries, which take about 12 MB */
@@ -30,6 +31,7 @@ struct unwind_info {
 struct unwind_cache {
     struct locator *locator;
     VEC(struct unwind_info *) entries;
+    struct outer_frames outer;
 };
 
 /* For a return address, the entry describes the call before it. It is valid until the next clear.

@@ -189,8 +189,15 @@ void stack_copy_unwind(struct stack_walk *walk, const struct stack_capture *capt
         if (same_function && step_out(walk, state, frame) != STEP_DONE)
             walk->stack.truncated = true;
     }
+    /* A runtime that rewrites the stack afterwards must have seen every frame. */
+    struct outer_frames *outer =
+        walk->runtime && !walk->runtime->reader->finish ? &walk->cache->outer : NULL;
+    if (outer)
+        outer_frames_begin(outer, &walk->stack, state);
     /* A runtime may leave frames out, so the stack's own limit need not end the walk. */
     for (size_t steps = 0; !walk->stack.truncated; steps++) {
+        if (outer && outer_frames_add(outer, &walk->stack, state))
+            return;
         walk->stack.truncated = steps == MAX_STEPS;
         const struct user_frame frame = walk_add_state(walk, state);
         const enum step_result step =
@@ -199,6 +206,9 @@ void stack_copy_unwind(struct stack_walk *walk, const struct stack_capture *capt
             continue;
         if (step == STEP_FAILED && !walk->stack.truncated)
             go_past_copy(walk, capture, state, frame);
+        /* Code that may be named later is noted anew for each sample. */
+        if (step == STEP_OUTERMOST && outer && !walk->locator->unnamed.count)
+            outer_frames_remember(outer, &walk->stack, state);
         if (step != STEP_DONE)
             return;
     }

@@ -219,6 +219,12 @@ bool collector_reads_each_sample(const struct collector *collector)
     return active_plan_choice(&collector->active).samples_per_read > 0;
 }
 
+uint64_t collector_batch_ns(struct collector *collector)
+{
+    return runtime_watch_batch_ns(&collector->active.runtimes, &collector->dispatcher,
+                                  &collector->active.change.periods, clock_now());
+}
+
 bool collector_target_gone(const struct collector *collector)
 {
     return target_gone(&collector->target);

@@ -35,4 +35,6 @@ bool collector_request(struct collector *collector, struct collector_request *re
 
 /* A runtime's memory is read for each sample, soon after it comes. */
 bool collector_reads_each_sample(const struct collector *collector);
+/* After `collector_work`: for how long samples may gather all the same, or 0. */
+uint64_t collector_batch_ns(struct collector *collector);
 bool collector_target_gone(const struct collector *collector);

@@ -25,6 +25,13 @@ enum {
     RESCAN_PERIOD_S = 2,
 };
 
+/* Which rings end a wait. */
+enum polled_rings {
+    POLL_NO_RINGS,
+    POLL_BUT_SAMPLES,
+    POLL_ALL_RINGS,
+};
+
 struct pending_request {
     struct collector_request what;
     bool answered;
@@ -102,19 +109,19 @@ static bool tick_if_due(struct session *session, uint64_t now)
 
 /* Returns whether the front end called. */
 static bool wait_for_work(struct session *session, struct poll_list *list, uint64_t until,
-                          bool with_rings)
+                          enum polled_rings polled)
 {
     struct rings *rings = collector_rings(session->collector);
     list->fds.count = 0;
     vec_push(&list->fds, (struct pollfd){.fd = session->wake, .events = POLLIN});
     vec_push(&list->fds, (struct pollfd){.fd = session->timer, .events = POLLIN});
-    if (with_rings)
-        rings_prepare_poll(rings, list);
+    if (polled != POLL_NO_RINGS)
+        rings_prepare_poll(rings, list, polled == POLL_ALL_RINGS);
     const uint64_t now = clock_now();
     const struct timespec timeout = clock_timespec(saturating_sub(until, now));
     if (ppoll(list->fds.items, list->fds.count, &timeout, NULL) <= 0)
         return false;
-    if (with_rings)
+    if (polled != POLL_NO_RINGS)
         rings_finish_poll(rings, list);
     return list->fds.items[0].revents;
 }
@@ -146,8 +153,12 @@ static void measure(struct session *session)
         wakes_paid_until = MIN(wakes_paid_until, now + (WAKE_BURST + 1) * wake_period);
         const bool storm = wakes_paid_until > now + WAKE_BURST * wake_period;
         wakes_paid_until = MAX(wakes_paid_until, now) + (storm ? 0 : wake_period);
-        const uint64_t until = now + (storm ? wake_period : rescan_period);
-        if (wait_for_work(session, &list, again ? MIN(again, until) : until, !storm))
+        const uint64_t batch_ns = collector_batch_ns(session->collector);
+        const uint64_t until = now + (storm ? wake_period : batch_ns ? batch_ns : rescan_period);
+        const enum polled_rings polled = storm      ? POLL_NO_RINGS
+                                         : batch_ns ? POLL_BUT_SAMPLES
+                                                    : POLL_ALL_RINGS;
+        if (wait_for_work(session, &list, again ? MIN(again, until) : until, polled))
             wanted = answer_request(session);
     }
     vec_free(&list.fds);

@@ -228,6 +228,11 @@ bool symbolizer_awaited_lock(struct symbolizer *symbolizer, pid_t pid, pid_t tid
            runtime->reader->awaited_lock(runtime->state, tid, lock);
 }
 
+uint64_t symbolizer_unverified_stacks(const struct symbolizer *symbolizer)
+{
+    return symbolizer->runtimes.unverified;
+}
+
 char *symbolizer_runtime_notice(const struct symbolizer *symbolizer)
 {
     return runtime_table_notice(&symbolizer->runtimes);

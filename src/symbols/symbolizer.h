@@ -92,6 +92,8 @@ const struct code_function *symbolizer_function(const struct symbolizer *symboli
 char *symbolizer_advice(struct symbolizer *symbolizer, const struct code_module *module);
 /* Where the reading of runtimes falls short, or NULL. The caller frees it. */
 char *symbolizer_runtime_notice(const struct symbolizer *symbolizer);
+/* How many samples have so far held a frame that their runtime could not verify. */
+uint64_t symbolizer_unverified_stacks(const struct symbolizer *symbolizer);
 /* Whether the names that generated code lacks may be in the rest of a long map. */
 bool symbolizer_is_reading_map(const struct symbolizer *symbolizer);
 /* Background work under way, such as a download, or NULL. The caller frees it. */

@@ -60,6 +60,7 @@ const struct runtime runtime_java = {
         NAMES("java.", "jdk.", "sun.", "Ljava/", "Ljdk/", "Lsun/", "Interpreter", "StubRoutines"),
     .own_parts = NAMES("$$Lambda"),
     .samples_per_read = 8,
+    .frames_on_stack = true,
     .jit_files = NAMES("libjvm.so"),
     /* For a JVM whose memory is not read. It writes its map only when asked, and only of what it
      * has compiled so far. */

@@ -30,6 +30,7 @@ const struct runtime runtime_node = {
     .tier_prefixes = NAMES("JS:", "LazyCompile:"),
     .tier_marks = "~^+*'",
     .samples_per_read = 2,
+    .frames_on_stack = true,
     .jit_files = NAMES("node", "libnode.so"),
     .jit_hint = "start node with --perf-basic-prof",
 };

@@ -298,8 +298,10 @@ void analyser_run(struct analyser_queue *queue, struct symbolizer *symbolizer,
                   struct record_sink sink)
 {
     struct analyser *analyser = analyser_create(symbolizer, sink);
-    for (const struct queue_item *item; (item = queue_take(queue));)
+    for (const struct queue_item *item; (item = queue_take(queue));) {
         for (; item; item = item->next)
             analyser_take(analyser, item);
+        queue_set_unverified(queue, symbolizer_unverified_stacks(symbolizer));
+    }
     analyser_destroy(analyser);
 }

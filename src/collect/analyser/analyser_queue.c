@@ -43,6 +43,7 @@ struct analyser_queue {
     struct queue_batch **waiting_end;
     bool closed;
     atomic_size_t backlog;
+    _Atomic uint64_t unverified;
 
     struct queue_batch *taken; /* the analyser's */
 };
@@ -160,6 +161,16 @@ bool queue_flush_if_due(struct analyser_queue *queue)
     if (has_mappings || queue->filling.bytes >= FLUSH_BYTES)
         queue_flush(queue);
     return has_mappings;
+}
+
+uint64_t queue_unverified(const struct analyser_queue *queue)
+{
+    return queue->unverified;
+}
+
+void queue_set_unverified(struct analyser_queue *queue, uint64_t stacks)
+{
+    queue->unverified = stacks;
 }
 
 void queue_close(struct analyser_queue *queue)

@@ -116,7 +116,10 @@ void queue_flush(struct analyser_queue *queue);
 /* Flushes only a lot, or mappings, whose files are best found while their process lives. Returns
  * whether there were any of those. */
 bool queue_flush_if_due(struct analyser_queue *queue);
+/* How many stacks the analyser has so far found to hold an unverified frame. */
+uint64_t queue_unverified(const struct analyser_queue *queue);
 void queue_close(struct analyser_queue *queue);
 
 /* The analyser's side. Waits for the next items, valid until the next call; NULL after closing. */
 const struct queue_item *queue_take(struct analyser_queue *queue);
+void queue_set_unverified(struct analyser_queue *queue, uint64_t stacks);

@@ -110,6 +110,14 @@ static struct sample_period *find_period(const struct sample_periods *periods,
     return NULL;
 }
 
+uint64_t sample_periods_frequency(const struct sample_periods *periods,
+                                  const struct event_set_config *config)
+{
+    const struct perf_event_attr *attr = &config->group.members[0].part.attr;
+    const struct sample_period *period = find_period(periods, config);
+    return attr->freq ? attr->sample_freq : period ? period->frequency : 0;
+}
+
 /* AMD hands a precise event to IBS, which takes only some periods. */
 static bool wants_period(const struct event_set_config *config, const struct machine *machine)
 {

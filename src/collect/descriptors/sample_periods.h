@@ -29,6 +29,10 @@ struct sample_periods {
 void sample_periods_apply(struct sample_periods *periods, struct open_list *list,
                           struct event_sets *sets, const struct machine *machine);
 
+/* The frequency that a sampler keeps to, by itself or by its period; otherwise 0. */
+uint64_t sample_periods_frequency(const struct sample_periods *periods,
+                                  const struct event_set_config *config);
+
 /* Follows the counts of the interval that has just been emitted. `sampled` sums the periods of
  * its leading samples. */
 void sample_periods_calibrate(struct sample_periods *periods, const struct event_sets *sets,

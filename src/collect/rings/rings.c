@@ -190,12 +190,13 @@ void rings_release_thread(struct rings *rings, uint32_t thread)
         unmap_released(rings, false);
 }
 
-void rings_prepare_poll(struct rings *rings, struct poll_list *list)
+void rings_prepare_poll(struct rings *rings, struct poll_list *list, bool with_samples)
 {
     vec_each_pointer (ring, &rings->all) {
-        if (!ring->hung_up)
+        const bool polled = !ring->hung_up && (with_samples || ring->ring_set != RINGS_SAMPLES);
+        if (polled)
             vec_push(&list->fds, (struct pollfd){.fd = ring->fd, .events = POLLIN});
-        ring->poll_index = ring->hung_up ? 0 : list->fds.count;
+        ring->poll_index = polled ? list->fds.count : 0;
     }
 }
 

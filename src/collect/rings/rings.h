@@ -47,7 +47,7 @@ int rings_thread_output(struct rings *rings, uint32_t thread, pid_t tid, size_t 
 void rings_release_thread(struct rings *rings, uint32_t thread);
 
 /* Adds the descriptors to wait on, and afterwards takes their results. */
-void rings_prepare_poll(struct rings *rings, struct poll_list *list);
+void rings_prepare_poll(struct rings *rings, struct poll_list *list, bool with_samples);
 void rings_finish_poll(struct rings *rings, const struct poll_list *list);
 
 struct ring_reader {

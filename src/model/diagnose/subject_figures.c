@@ -106,34 +106,34 @@ static bool is_habit(const struct judged_waits *judged, enum span span,
            (is_alone(judged, wait) || sleeps_alone_in_runtime(judged, wait));
 }
 
-static void gather_waits(struct subject_figures *evidence, const struct snapshot *snapshot,
+static void gather_waits(struct subject_figures *figures, const struct snapshot *snapshot,
                          enum span span, const struct judged_waits *judged)
 {
     struct heaviest sites = {0};
     vec_each (wait, &judged->waits)
-        if (wait->thread == evidence->thread &&
+        if (wait->thread == figures->thread &&
             (wait->row.rank == WAIT_STALL || is_habit(judged, span, wait)))
             heaviest_add(&sites, wait_site_place(wait->site, wait->row.reason), wait,
                          wait->row.weight);
-    evidence->stall = heaviest_take(&sites, 0);
+    figures->stall = heaviest_take(&sites, 0);
     /* A wait includes the time queued after waking, which is not the lock's doing. */
-    const double blocked = percent_off_cpu(snapshot, span, evidence->thread, THREAD_BLOCKED_NS);
+    const double blocked = percent_off_cpu(snapshot, span, figures->thread, THREAD_BLOCKED_NS);
     if (judged->seconds >= LEAST_SECONDS)
-        evidence->stalled = fmin(percent_of_time(sites.best_weight, judged->seconds),
-                                 evidence->runqueue > blocked ? blocked : 100);
+        figures->stalled = fmin(percent_of_time(sites.best_weight, judged->seconds),
+                                figures->runqueue > blocked ? blocked : 100);
 }
 
-static void gather_life(struct subject_figures *evidence, const struct snapshot *snapshot,
+static void gather_life(struct subject_figures *figures, const struct snapshot *snapshot,
                         enum span span)
 {
-    const struct snapshot_thread *thread = evidence->thread;
+    const struct snapshot_thread *thread = figures->thread;
     const double ns = count_of(snapshot, span, thread, KNOWN_TASK_CLOCK) +
                       thread->values[THREAD_BLOCKED_NS][span] +
                       thread->values[THREAD_RUNQUEUE_NS][span];
     const double life = percent_of_time(ns, snapshot->off_cpu_seconds[span]);
     if (span == SPAN_TOTAL && life > 0 && life < WHOLE_LIFE_PERCENT) {
-        evidence->life = life;
-        evidence->life_s = ns / NS_PER_S;
+        figures->life = life;
+        figures->life_s = ns / NS_PER_S;
     }
 }
 
@@ -204,7 +204,7 @@ static double weight_in_callbacks(const struct snapshot *snapshot, const struct 
     return weight;
 }
 
-static void gather_samples(struct subject_figures *evidence, const struct snapshot *snapshot,
+static void gather_samples(struct subject_figures *figures, const struct snapshot *snapshot,
                            const struct query *query)
 {
     const struct dictionary *dictionary = storage_of(snapshot)->dictionary;
@@ -236,26 +236,25 @@ static void gather_samples(struct subject_figures *evidence, const struct snapsh
         heaviest_add_item(&calls, system_call_of(dictionary, sum->stack), sum->weight);
     }
     const double whole = sums.totals.samples >= LEAST_SAMPLES ? sums.totals.weight : INFINITY;
-    evidence->hottest_leads = leads_clearly(&functions, whole, sums.totals.samples);
-    evidence->hottest = heaviest_take(&functions, isinf(whole) ? whole : 0);
-    evidence->hottest_user = heaviest_take(&users, whole / 2);
-    evidence->hottest_user_share = percent_of(users.best_weight, whole);
-    evidence->holds_loop =
-        evidence->hottest_user && evidence->thread &&
-        evidence->thread->tid == evidence->thread->pid &&
-        weight_in_callbacks(snapshot, &sums, evidence->hottest_user) > users.best_weight / 2;
-    evidence->hottest_kernel = heaviest_take(&kernel_functions, whole / 10);
-    evidence->system_call = heaviest_take(&calls, kernel / 2);
+    figures->hottest_leads = leads_clearly(&functions, whole, sums.totals.samples);
+    figures->hottest = heaviest_take(&functions, isinf(whole) ? whole : 0);
+    figures->hottest_user = heaviest_take(&users, whole / 2);
+    figures->hottest_user_share = percent_of(users.best_weight, whole);
+    figures->holds_loop =
+        figures->hottest_user && figures->thread && figures->thread->tid == figures->thread->pid &&
+        weight_in_callbacks(snapshot, &sums, figures->hottest_user) > users.best_weight / 2;
+    figures->hottest_kernel = heaviest_take(&kernel_functions, whole / 10);
+    figures->system_call = heaviest_take(&calls, kernel / 2);
     /* The rule about faults holds only when they are what the kernel's time goes on. */
-    evidence->fault_site.function = heaviest_take(&entries, isinf(whole) ? whole : kernel / 2);
-    evidence->fault_site.percent = percent_of(entries.best_weight, kernel);
-    if (evidence->hottest && !snapshot->samples_user_only)
-        evidence->kernel = percent_of(kernel, whole);
+    figures->fault_site.function = heaviest_take(&entries, isinf(whole) ? whole : kernel / 2);
+    figures->fault_site.percent = percent_of(entries.best_weight, kernel);
+    if (figures->hottest && !snapshot->samples_user_only)
+        figures->kernel = percent_of(kernel, whole);
     if (sums.totals.samples * functions.best_weight / whole >= LEAST_HOTTEST_SAMPLES)
-        evidence->hottest_share = percent_of(functions.best_weight, whole);
+        figures->hottest_share = percent_of(functions.best_weight, whole);
     /* Without its binary, a whole module is one nameless function. */
-    if (snapshot_is_import(snapshot) && evidence->hottest && evidence->hottest->nameless)
-        evidence->hottest_share = NAN;
+    if (snapshot_is_import(snapshot) && figures->hottest && figures->hottest->nameless)
+        figures->hottest_share = NAN;
     vec_free(&sums.stacks);
 }
 
@@ -297,28 +296,28 @@ static bool file_samples_hold(const struct snapshot *snapshot, enum span span,
            (thread ? thread->tid != 0 : !snapshot_notice(snapshot, "idle-samples"));
 }
 
-static void gather_crowding(struct subject_figures *evidence, const struct snapshot *snapshot,
+static void gather_crowding(struct subject_figures *figures, const struct snapshot *snapshot,
                             enum span span)
 {
     const struct outside_limits *outside = &snapshot->outside[span];
     const double others_ns = (double)outside->busy_ns - (double)outside->perftop_ns -
                              count_of(snapshot, span, NULL, KNOWN_TASK_CLOCK);
-    evidence->perftop_cpu = percent_of_time((double)outside->perftop_ns, snapshot->seconds[span]);
-    evidence->others_cpu =
+    figures->perftop_cpu = percent_of_time((double)outside->perftop_ns, snapshot->seconds[span]);
+    figures->others_cpu =
         outside->allowed_cpus ? percent_of_time(others_ns, snapshot->seconds[span]) : NAN;
     for (size_t i = 0; i < snapshot->thread_count; i++)
-        evidence->all_queued +=
+        figures->all_queued +=
             fmax(percent_off_cpu(snapshot, span, &snapshot->threads[i], THREAD_RUNQUEUE_NS), 0);
 }
 
-static bool has_cpu_to_spare(const struct subject_figures *evidence,
-                             const struct snapshot *snapshot, enum span span)
+static bool has_cpu_to_spare(const struct subject_figures *figures, const struct snapshot *snapshot,
+                             enum span span)
 {
-    const struct snapshot_thread *thread = evidence->thread;
+    const struct snapshot_thread *thread = figures->thread;
     if (thread)
         return percent_off_cpu(snapshot, span, thread, THREAD_BLOCKED_NS) >
-               evidence->cpu + evidence->runqueue;
-    return evidence->cpu + evidence->all_queued < LEAST_TARGET_ACTIVITY;
+               figures->cpu + figures->runqueue;
+    return figures->cpu + figures->all_queued < LEAST_TARGET_ACTIVITY;
 }
 
 static double ratio(double part, double whole)
@@ -335,7 +334,7 @@ struct subject_figures evidence_gather(const struct judged_waits *judged,
     double cpu_ns = count_of(snapshot, span, thread, KNOWN_TASK_CLOCK);
     cpu_ns = cpu_ns >= LEAST_CPU_NS ? cpu_ns : NAN;
     const double instructions = count_of(snapshot, span, thread, KNOWN_INSTRUCTIONS);
-    struct subject_figures evidence = {
+    struct subject_figures figures = {
         .thread = thread,
         .cpu = percent_of_time(cpu_ns, snapshot->seconds[span]),
         .runqueue = percent_off_cpu(snapshot, span, thread, THREAD_RUNQUEUE_NS),
@@ -354,27 +353,27 @@ struct subject_figures evidence_gather(const struct judged_waits *judged,
         .branch_mpki =
             1000 * ratio(count_of(snapshot, span, thread, KNOWN_BRANCH_MISSES), instructions),
     };
-    gather_crowding(&evidence, snapshot, span);
-    evidence.cpu_to_spare = snapshot->thread_times && has_cpu_to_spare(&evidence, snapshot, span);
+    gather_crowding(&figures, snapshot, span);
+    figures.cpu_to_spare = snapshot->thread_times && has_cpu_to_spare(&figures, snapshot, span);
     if (thread)
-        gather_life(&evidence, snapshot, span);
+        gather_life(&figures, snapshot, span);
     if (thread && snapshot_has(snapshot, EVIDENCE_WAITS))
-        gather_waits(&evidence, snapshot, span, judged);
+        gather_waits(&figures, snapshot, span, judged);
     /* Threads that end before their first sample leave the samples of the others misleading. */
     if (snapshot_is_import(snapshot)
             ? file_samples_hold(snapshot, span, thread)
             : !isnan(cpu_ns) && !snapshot_notice(snapshot, "short-threads")) {
         if (samples_time(snapshot))
-            gather_samples(&evidence, snapshot, &query);
-        find_site(snapshot, &query, KNOWN_PAGE_FAULTS, &evidence.fault_site);
-        find_site(snapshot, &query, KNOWN_CACHE_MISSES, &evidence.cache_miss_site);
-        find_site(snapshot, &query, KNOWN_BRANCH_MISSES, &evidence.branch_miss_site);
+            gather_samples(&figures, snapshot, &query);
+        find_site(snapshot, &query, KNOWN_PAGE_FAULTS, &figures.fault_site);
+        find_site(snapshot, &query, KNOWN_CACHE_MISSES, &figures.cache_miss_site);
+        find_site(snapshot, &query, KNOWN_BRANCH_MISSES, &figures.branch_miss_site);
     }
     /* The kernel's own accounting is coarser than samples, but needs no privileges. */
-    if (isnan(evidence.kernel) && cpu_ns >= LEAST_ACCOUNTED_NS)
-        evidence.kernel =
+    if (isnan(figures.kernel) && cpu_ns >= LEAST_ACCOUNTED_NS)
+        figures.kernel =
             without_overhead(100 * count_of(snapshot, span, thread, KNOWN_SYSTEM_TIME) / cpu_ns,
                              snapshot->overhead[span].percent);
-    evidence.kernel = evidence.kernel > 100 ? 100 : evidence.kernel;
-    return evidence;
+    figures.kernel = figures.kernel > 100 ? 100 : figures.kernel;
+    return figures;
 }

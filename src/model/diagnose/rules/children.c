@@ -1,6 +1,7 @@
 /* A target whose time goes on its children: on starting them, on their sleep, or on their work. */
 #include "base/os/clock.h"
 #include "base/text/text.h"
+#include "model/diagnose/quantities.h"
 #include "model/diagnose/rules/rules.h"
 #include "model/diagnose/wait_graph/activity.h"
 #include "model/programs/command_line.h"
@@ -30,14 +31,6 @@ static double target_cpu_ns(const struct inquiry *inquiry)
 {
     const ptrdiff_t clock = snapshot_find_clock(inquiry->snapshot);
     return clock < 0 ? NAN : inquiry->snapshot->events[clock].figures[inquiry->span].count;
-}
-
-static void phrase_duration(struct buffer *out, double ns)
-{
-    if (ns < NS_PER_S / 10.0)
-        buffer_printf(out, "%.*f ms", ns < 10.0 * NS_PER_MS, ns / NS_PER_MS);
-    else
-        buffer_printf(out, "%.2f s", ns / NS_PER_S);
 }
 
 static void phrase_runs(struct buffer *out, const struct snapshot *snapshot,
@@ -175,10 +168,10 @@ void find_sleeping_child(const struct inquiry *inquiry, struct findings *finding
         buffer_add_text(out, ", the longest ");
         phrase_command(out, program->name, program->longest_command);
         buffer_add_text(out, " with ");
-        phrase_duration(out, program->longest_ns);
+        phrase_run_length(out, program->longest_ns);
     } else {
         buffer_add_text(out, " of ");
-        phrase_duration(out, total->life_ns / total->ended);
+        phrase_run_length(out, total->life_ns / total->ended);
         buffer_add_text(out, total->ended > 1 ? " on average" : "");
     }
     buffer_add_text(&finding->next,
@@ -292,7 +285,7 @@ static void phrase_slowest(struct buffer *out, const struct snapshot *snapshot, 
         buffer_add_text(out, named++ ? ", " : "; the slowest: ");
         phrase_command(out, name, row->command);
         buffer_add_text(out, " ");
-        phrase_duration(out, row->cpu_ns);
+        phrase_run_length(out, row->cpu_ns);
         first_ns = fmax(first_ns, row->cpu_ns);
     }
     thread_table_free(&table);

@@ -1,6 +1,7 @@
 /* A process whose memory grows steadily, and the code that first touches what it gains. */
 #include "base/os/clock.h"
 #include "base/text/text.h"
+#include "model/diagnose/quantities.h"
 #include "model/diagnose/rules/rules.h"
 #include "model/memory/memory.h"
 #include "model/query/function_names.h"
@@ -84,13 +85,6 @@ static bool has_other_limit(const struct inquiry *inquiry)
     for (size_t i = 0; !busy && i < inquiry->snapshot->thread_count; i++)
         busy = computes(inquiry, &inquiry->snapshot->threads[i]);
     return stalled >= LEAST_WAITING || (busy && !faults_are_many(whole));
-}
-
-static void phrase_bytes(struct buffer *out, double bytes)
-{
-    const char *unit = bytes < 1e6 ? "kB" : bytes < 1e9 ? "MB" : "GB";
-    const double figure = bytes / (bytes < 1e6 ? 1e3 : bytes < 1e9 ? 1e6 : 1e9);
-    buffer_printf(out, "%.*f %s", figure < 9.95, figure, unit);
 }
 
 static const char *why_unseen(const struct snapshot *snapshot, const struct process_memory *process)

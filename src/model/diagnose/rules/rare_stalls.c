@@ -1,6 +1,7 @@
 /* A few waits that were far longer than the many others at their place, or that stop a thread
  * at a lock or a disk where it otherwise does not wait. */
 #include "base/os/clock.h"
+#include "model/diagnose/quantities.h"
 #include "model/diagnose/rules/rules.h"
 #include "model/diagnose/wait_graph/activity.h"
 #include "model/diagnose/wait_graph/slow_waits.h"
@@ -32,14 +33,6 @@ static bool counts(const struct inquiry *inquiry, const struct slow_wait *stall)
     return in_window(inquiry, stall) &&
            (!isnan(stall->usual_ns) || !slow_wait_is_at_lock_or_disk(stall)) &&
            !(stall->reason == REASON_PIPE && inquiry->kinds_found & KIND(STAGE));
-}
-
-static void phrase_length(struct buffer *out, double ns)
-{
-    if (ns >= NS_PER_S)
-        buffer_printf(out, "%.1f s", ns / NS_PER_S);
-    else
-        buffer_printf(out, "%.*f ms", ns < NS_PER_MS ? 2 : ns < 10 * NS_PER_MS, ns / NS_PER_MS);
 }
 
 static void name_holder(const struct inquiry *inquiry, uint32_t stack, struct finding *finding)
@@ -89,7 +82,7 @@ static void describe(const struct inquiry *inquiry, const struct slow_waits *sta
     finding->function = wait_function(inquiry->snapshot, last->stack);
     buffer_printf(out, "%zu stall%s of %s", count, count > 1 ? "s" : "",
                   shortest < 0.9 * longest ? "up to " : "");
-    phrase_length(out, longest);
+    phrase_wait_length(out, longest);
     phrase_place(out, " in ", finding->function);
     buffer_printf(out, " (%s), %sat ", wait_reason_name(last->reason),
                   count > TIMES_SHOWN ? "the last " : "");
@@ -103,7 +96,7 @@ static void describe(const struct inquiry *inquiry, const struct slow_waits *sta
         buffer_add_text(out, " has few waits that long");
     } else {
         buffer_add_text(out, " usually waits there for ");
-        phrase_length(out, last->usual_ns);
+        phrase_wait_length(out, last->usual_ns);
     }
     if (last->reason == REASON_FUTEX || last->reason == REASON_FILE_LOCK)
         name_holder(inquiry, last->stack, finding);
@@ -208,7 +201,7 @@ void find_long_waits(const struct inquiry *inquiry, struct findings *findings)
         buffer_printf(out, " stalls %.0f times for up to ", count);
     else
         buffer_add_text(out, " stalls once for ");
-    phrase_length(out, waits.longest_ns);
+    phrase_wait_length(out, waits.longest_ns);
     buffer_add_text(out, disk ? " on the disk" : " on a lock");
     phrase_place(out, " in ", finding->function);
     if (!disk)

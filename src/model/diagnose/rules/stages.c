@@ -2,6 +2,7 @@
  * that hardly waits for them. A thread that only paces them, as a timer or a listener does, has the
  * same shape. So a stage that is not working is blamed only if a queue into it is full. */
 #include "base/os/clock.h"
+#include "base/text/fd_kind.h"
 #include "base/text/text.h"
 #include "model/diagnose/rules/rules.h"
 #include "model/diagnose/wait_graph/activity.h"
@@ -64,7 +65,7 @@ static bool is_queue(const struct inquiry *inquiry, const struct wait_link *link
     if (link->kind == LINK_FUTEX)
         return !link->as_lock && site_at(inquiry, link->stack)->nature != NATURE_LOCK;
     return (link->kind == LINK_INPUT || link->kind == LINK_OUTPUT) &&
-           (link->other || strcmp(link->object, "pipe") == 0);
+           (link->other || fd_kind_of(link->object) == FD_UNNAMED_PIPE);
 }
 
 /* A runtime's own threads wait on futexes too, for reasons that are not the program's. */

@@ -8,6 +8,7 @@
 #include "base/os/clock.h"
 #include "base/text/fd_kind.h"
 #include "base/text/text.h"
+#include "model/diagnose/quantities.h"
 #include "model/diagnose/rules/rules.h"
 #include "model/query/function_names.h"
 
@@ -88,17 +89,7 @@ static struct syscall_row with_object(const struct inquiry *inquiry, struct sysc
     return calls;
 }
 
-static void phrase_rate(struct buffer *out, double rate)
-{
-    if (rate >= 1e6)
-        buffer_printf(out, "%.1f million", rate / 1e6);
-    else if (rate >= 1e4)
-        buffer_printf(out, "%.0f,000", fmin(rate / 1e3, 999));
-    else
-        buffer_printf(out, "%.0f", rate);
-}
-
-static void phrase_object(struct buffer *out, const char *lead, const char *object)
+static void phrase_call_object(struct buffer *out, const char *lead, const char *object)
 {
     const bool whole = text_starts_with(object, "/dev/") || text_starts_with(object, "/proc/") ||
                        text_ends_with(object, "*") || !*text_base_name(object);
@@ -122,8 +113,8 @@ static void phrase_transfers(struct buffer *out, const struct syscall_row *row, 
     const bool is_word = strcmp(row->name, "read") == 0 || strcmp(row->name, "write") == 0;
     buffer_add_text(out, is_word ? "s" : " calls");
     buffer_add_text(out, " a second");
-    phrase_object(out, kind == SYSCALL_WRITE || kind == SYSCALL_SEND ? " to " : " from ",
-                  row->object);
+    phrase_call_object(out, kind == SYSCALL_WRITE || kind == SYSCALL_SEND ? " to " : " from ",
+                       row->object);
 }
 
 /* "opens settings.conf 300,000 times a second" */
@@ -131,11 +122,11 @@ static void phrase_calls(struct buffer *out, const struct syscall_row *row, doub
 {
     if (kind_of(row) == SYSCALL_OPEN) {
         buffer_add_text(out, mostly_fails(row) ? " fails to open" : " opens");
-        phrase_object(out, " ", *row->object ? row->object : "files");
+        phrase_call_object(out, " ", *row->object ? row->object : "files");
     } else {
         buffer_add_text(out, " calls ");
         text_add_printable(out, row->name);
-        phrase_object(out, " on ", row->object);
+        phrase_call_object(out, " on ", row->object);
     }
     if (isnan(rate)) {
         buffer_add_text(out, " over and over");

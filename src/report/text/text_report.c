@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "model/classify/known_metric.h"
 #include "report/text/text_layout.h"
 #include "report/text/text_memory.h"
 #include "report/text/text_readings.h"
@@ -183,7 +184,8 @@ static void write_topdown(const struct report *report)
     for (size_t i = 0; i < report->snapshot->metric_count && fills[parts]; i++) {
         const struct snapshot_metric *metric = &report->snapshot->metrics[i];
         const double value = metric->value[report->span];
-        if (strcmp(metric->set, "topdown") != 0 || metric->unit != METRIC_PERCENT || isnan(value))
+        if (known_metric_of(metric) != METRIC_TOPDOWN || metric->unit != METRIC_PERCENT ||
+            isnan(value))
             continue;
         sum += fmax(value, 0);
         while ((double)bar.size < rint(fmin(sum, 100) * BAR_WIDTH / 100))

@@ -1,7 +1,7 @@
 /* A target whose time goes on its children: on starting them, on their sleep, or on their work. */
 #include "base/os/clock.h"
 #include "base/text/text.h"
-#include "model/diagnose/quantities.h"
+#include "model/diagnose/phrases/quantities.h"
 #include "model/diagnose/rules/rules.h"
 #include "model/diagnose/wait_graph/activity.h"
 #include "model/programs/command_line.h"

@@ -1,7 +1,7 @@
 /* A process whose memory grows steadily, and the code that first touches what it gains. */
 #include "base/os/clock.h"
 #include "base/text/text.h"
-#include "model/diagnose/quantities.h"
+#include "model/diagnose/phrases/quantities.h"
 #include "model/diagnose/rules/rules.h"
 #include "model/memory/memory.h"
 #include "model/query/function_names.h"

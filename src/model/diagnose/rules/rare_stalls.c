@@ -1,7 +1,7 @@
 /* A few waits that were far longer than the many others at their place, or that stop a thread
  * at a lock or a disk where it otherwise does not wait. */
 #include "base/os/clock.h"
-#include "model/diagnose/quantities.h"
+#include "model/diagnose/phrases/quantities.h"
 #include "model/diagnose/rules/rules.h"
 #include "model/diagnose/wait_graph/activity.h"
 #include "model/diagnose/wait_graph/slow_waits.h"

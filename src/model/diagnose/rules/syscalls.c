@@ -8,7 +8,7 @@
 #include "base/os/clock.h"
 #include "base/text/fd_kind.h"
 #include "base/text/text.h"
-#include "model/diagnose/quantities.h"
+#include "model/diagnose/phrases/quantities.h"
 #include "model/diagnose/rules/rules.h"
 #include "model/query/function_names.h"
 

@@ -1,4 +1,4 @@
-#include "model/diagnose/quantities.h"
+#include "model/diagnose/phrases/quantities.h"
 
 #include <math.h>
 

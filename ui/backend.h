@@ -35,10 +35,10 @@ struct ui_process {
     pid_t parent;
     const char *user;
     const char *command;
-    char state;
     double cpu_percent;
     uint64_t resident_bytes;
     unsigned threads;
+    char state;
     bool permitted; /* perftop may attach to it */
 };
 

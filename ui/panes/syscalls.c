@@ -64,8 +64,9 @@ static void load(struct pane *pane)
             table_add_row(&pane->table, row->key, i, false);
     }
     table_add_columns(&pane->table, defs, COUNT_OF(defs), variants[syscalls->variant].left_out);
-    pane_set_note(pane, "%s", syscalls->calls.estimated ? "~ estimated" : "exact");
-    if (!pane->table.rows.count)
+    if (pane->table.rows.count)
+        pane_set_note(pane, "%s", syscalls->calls.estimated ? "~ estimated" : "exact");
+    else if (!pane_explain_unwatched(pane, EVIDENCE_SYSCALLS))
         pane_set_empty(pane, "No system calls were seen", NULL);
 }
 

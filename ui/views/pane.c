@@ -305,6 +305,15 @@ bool pane_explain_no_samples(struct pane *pane, const struct query_totals *total
     return filtered || state->snapshot->paused || state->snapshot->ended;
 }
 
+bool pane_explain_unwatched(struct pane *pane, enum evidence_kind kind)
+{
+    const struct view_state *state = pane->state;
+    if (state->span == SPAN_TOTAL || state->snapshot->evidence_seconds[kind][state->span] > 0)
+        return false;
+    pane_set_empty(pane, "Not watched in this interval", "t shows what was seen in the whole run.");
+    return true;
+}
+
 const struct function *tree_container(const struct call_tree *tree, enum tree_direction direction,
                                       size_t index)
 {

@@ -107,6 +107,9 @@ void pane_note_weight(struct pane *pane, const struct query *query,
                       const struct query_totals *totals);
 /* Explains a table of samples that has no rows. Returns false if it knows of no cause. */
 bool pane_explain_no_samples(struct pane *pane, const struct query_totals *totals);
+/* Says so if evidence that perftop gathers in spells was off in the span. Returns whether it was.
+ */
+bool pane_explain_unwatched(struct pane *pane, enum evidence_kind kind);
 
 /* The function whose machine code holds a node's, which differs if the node is inlined. */
 const struct function *tree_container(const struct call_tree *tree, enum tree_direction direction,

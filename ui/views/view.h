@@ -40,13 +40,13 @@ enum view_stacks {
 struct view {
     const char *title;
     char key; /* or 0: its tab, and the keys for the previous and next view, still reach it */
-    const char *help;
-    const char *brief;    /* the title where the tabs would not fit otherwise, or NULL */
     bool hints_next_pane; /* the bottom row names the key that moves between its panes */
     enum view_id id;
     enum view_need needs;
     enum evidence_kind evidence; /* for NEEDS_EVIDENCE */
     enum view_stacks stacks;
+    const char *help;
+    const char *brief; /* the title where the tabs would not fit otherwise, or NULL */
     /* Either the one pane that fills the view, or a function that places several. */
     const struct pane_kind *pane;
     void (*arrange)(struct pane_layout *layout, struct canvas *canvas, struct rect area);

@@ -130,8 +130,7 @@ void draw_stacked_bar(struct canvas *canvas, struct rect line, const struct segm
     }
 }
 
-/* The length of the first row of a paragraph. `rest` is where the next one starts. */
-static size_t first_row(const struct canvas *canvas, const char *text, int width, const char **rest)
+size_t paragraph_row(const struct canvas *canvas, const char *text, int width, const char **rest)
 {
     size_t length = canvas_fit(canvas, text, int_max(width, 2));
     const char *end = memchr(text, '\n', length);
@@ -147,7 +146,7 @@ void draw_paragraph(struct canvas *canvas, struct rect *area, enum role role, co
 {
     while (*text && area->height > 0) {
         const char *start = text;
-        const size_t length = first_row(canvas, start, area->width, &text);
+        const size_t length = paragraph_row(canvas, start, area->width, &text);
         /* The last row takes all the rest, and so ends in an ellipsis. */
         char *row = xstrndup(start, area->height > 1 ? length : strcspn(start, "\n"));
         struct rect line = rect_take_top(area, 1);
@@ -160,7 +159,7 @@ int paragraph_height(const struct canvas *canvas, const char *text, int width)
 {
     int height = 0;
     for (; *text; height++)
-        first_row(canvas, text, width, &text);
+        paragraph_row(canvas, text, width, &text);
     return height;
 }
 

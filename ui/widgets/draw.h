@@ -39,6 +39,8 @@ void draw_name(struct canvas *canvas, struct rect *line, enum role role, const c
 /* Wraps the text at spaces and newlines, and cuts the rows that it used off `area`. */
 void draw_paragraph(struct canvas *canvas, struct rect *area, enum role role, const char *text);
 int paragraph_height(const struct canvas *canvas, const char *text, int width);
+/* The length of a paragraph's first row. `rest` is where the next one starts. */
+size_t paragraph_row(const struct canvas *canvas, const char *text, int width, const char **rest);
 /* Says, in the middle of an area, why it is empty and what to do. */
 void draw_empty_message(struct canvas *canvas, struct rect area, const char *headline,
                         const char *advice);

@@ -36,6 +36,31 @@ static void test_the_reading_comes_first_and_whole(void **state)
     assert_true(row_with(fixture, "Try:") < row_with(fixture, "IPC 1.50"));
 }
 
+static void test_the_readings_of_threads_wrap(void **state)
+{
+    struct fixture *fixture = *state;
+    stream_samples(stream_of(fixture), 1, "main;a_function_whose_name_fills_a_line_by_itself",
+                   9000);
+    tick(fixture, 0.5);
+    type(fixture, "2\t");
+    assert_true(row_with(fixture, "by_itself") > row_with(fixture, "LIMIT|EVIDENCE"));
+    type(fixture, "\r");
+    expect(fixture, "Functions in ");
+}
+
+static void test_an_unwatched_interval_is_not_called_empty(void **state)
+{
+    struct fixture *fixture = *state;
+    stream_sampling(stream_of(fixture),
+                    (struct sampling_record){.automatic = evidence_bit(EVIDENCE_SYSCALLS)});
+    tick(fixture, 0.5);
+    type(fixture, "0");
+    expect(fixture, "No system calls were seen");
+    stream_sampling(stream_of(fixture), (struct sampling_record){0});
+    tick(fixture, 0.5);
+    expect(fixture, "Not watched in this interval");
+}
+
 static void test_a_notice_keeps_its_remedy_and_no_pmu_takes_no_line(void **state)
 {
     add_notice(*state, "hardware", "no hardware counters on this machine");
@@ -183,6 +208,8 @@ int main(void)
     setlocale(LC_CTYPE, "C.UTF-8");
     const struct CMUnitTest tests[] = {
         TEST(test_the_reading_comes_first_and_whole, with_counters),
+        TEST(test_the_readings_of_threads_wrap, with_counters),
+        TEST(test_an_unwatched_interval_is_not_called_empty, with_counters),
         TEST(test_a_notice_keeps_its_remedy_and_no_pmu_takes_no_line, with_counters),
         TEST(test_only_added_events_get_a_table, with_counters),
         TEST(test_a_target_that_waits_shows_its_waits, with_everything),

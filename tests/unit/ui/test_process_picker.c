@@ -7,12 +7,13 @@
 static const struct ui_process *list_processes(void *context, pid_t pid, size_t *count)
 {
     static const struct ui_process processes[] = {
-        {1, 0, "root", "/sbin/init", 'S', 0, .permitted = true},
-        {31, 30, "db", "postgres: checkpointer", 'S', 0, .permitted = true},
-        {32, 30, "db", "postgres: shop [local] UPDATE", 'R', 40, .permitted = true},
-        {20, 1, "me", "gzip big", 'R', 60, .permitted = true},
-        {30, 1, "db", "/usr/lib/postgresql/bin/postgres -D data", 'S', 1, .permitted = true},
-        {33, 30, "db", "postgres: shop [local] SELECT", 'R', 45, .permitted = true},
+        {1, 0, "root", "/sbin/init", 0, .state = 'S', .permitted = true},
+        {31, 30, "db", "postgres: checkpointer", 0, .state = 'S', .permitted = true},
+        {32, 30, "db", "postgres: shop [local] UPDATE", 40, .state = 'R', .permitted = true},
+        {20, 1, "me", "gzip big", 60, .state = 'R', .permitted = true},
+        {30, 1, "db", "/usr/lib/postgresql/bin/postgres -D data", 1, .state = 'S',
+         .permitted = true},
+        {33, 30, "db", "postgres: shop [local] SELECT", 45, .state = 'R', .permitted = true},
     };
     (void)context;
     (void)pid;

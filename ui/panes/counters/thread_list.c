@@ -207,7 +207,7 @@ void thread_list_describe(const struct pane *pane, size_t index, struct buffer *
     }
     if (row->command) {
         buffer_add_text(out, " (");
-        text_add_printable(out, row->command);
+        fit_text(out, row->command, FOOTER_NAME_WIDTH, false);
         buffer_add_text(out, ")");
     }
     buffer_printf(out, ", pid %d", row->pid);

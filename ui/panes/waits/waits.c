@@ -79,7 +79,7 @@ static void load(struct pane *pane)
                       format_time(stacks->totals.weight).text, queued);
     if (!stacks->count && stacks->totals.weight > 0)
         pane_explain_no_samples(pane, &stacks->totals);
-    else if (!stacks->count)
+    else if (!stacks->count && !pane_explain_unwatched(pane, EVIDENCE_WAITS))
         pane_set_empty(pane, "No thread was blocked", "");
 }
 

@@ -24,7 +24,7 @@ static const struct {
 } metrics[] = {
     {"cpu_percent", "CPU", METRIC_PERCENT, OF_A_CPU("task-clock"),
      "Time on a CPU; 100% is one CPU kept busy. If it is low, the program is waiting: see "
-     "--off-cpu."},
+     "the Waits view, which the key w or --off-cpu fills."},
     {"user_percent", "User", METRIC_PERCENT, OF_A_CPU("user_time"),
      "Time in the program's own code and its libraries. If it is high, start with the hot "
      "symbols."},

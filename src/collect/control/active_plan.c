@@ -89,7 +89,8 @@ void active_plan_put_in_force(struct active_plan *active, uint64_t into_interval
               (struct sampling_record){.call_graph = active->choice.call_graph,
                                        .off_cpu = active->choice.off_cpu,
                                        .waits_estimated = off_cpu && !plan->abilities.kernel_mode,
-                                       .thread_times = !target_is_per_cpu(target),
+                                       .thread_times =
+                                           !target_is_per_cpu(target) && proc_keeps_schedules(),
                                        .asked = active->asked_evidence,
                                        .automatic = automatic_kinds(active),
                                        .into_interval_ns = into_interval_ns});

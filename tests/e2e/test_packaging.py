@@ -92,7 +92,7 @@ def test_the_debian_package_passes_lintian_and_works(make, spawn, unpacked, chec
     spawn.run("lintian", "--allow-root", "--fail-on", "error,warning", package)
     depends = spawn.run("dpkg-deb", "--field", package, "Depends").stdout
     assert "libpfm4" in depends and "libcapstone" in depends
-    assert spawn.run("dpkg-deb", "--field", package, "Built-Using").stdout.startswith("libiberty (= ")
+    assert "libiberty (= " in spawn.run("dpkg-deb", "--field", package, "Built-Using").stdout
 
     root = unpacked.parent / "root"
     spawn.run("dpkg-deb", "--extract", package, root)
@@ -129,7 +129,7 @@ def test_the_static_program_works_in_an_empty_root(relink, spawn, workdir, workl
     relink(workdir / "build/static/perftop")
     notices = (workdir / "build/static/NOTICES").read_text()
     assert all(f"==== {name} " in notices for name in ("glibc", "elfutils", "libiberty", "ncurses"))
-    assert "GNU LESSER GENERAL PUBLIC LICENSE" in notices
+    assert "GNU LESSER GENERAL PUBLIC LICENSE" in notices and "no licence text" not in notices
 
     for folder in ("proc", "sys", "dev"):
         (workdir / "root" / folder).mkdir(parents=True)

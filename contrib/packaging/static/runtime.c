@@ -1,6 +1,8 @@
 /* What `make static` adds, so that the program loads no code from the machine that it is copied to,
  * whose C library may be another. */
 #include <dlfcn.h>
+#include <errno.h>
+#include <iconv.h>
 #include <nss.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,9 +13,12 @@
 /* The functions that perftop would load on first need. Those of an absent library are NULL. */
 #define EACH_FUNCTION(X)                                                                           \
     X(cs_open)                                                                                     \
-    X(cs_option) X(cs_disasm) X(cs_free) X(cs_close) X(pfm_initialize) X(pfm_terminate)            \
-        X(pfm_strerror) X(pfm_find_event) X(pfm_get_os_event_encoding) X(pfm_get_pmu_info)         \
-            X(pfm_get_event_next) X(pfm_get_event_info) X(pfm_get_event_attr_info)
+    X(cs_option)                                                                                   \
+    X(cs_disasm)                                                                                   \
+    X(cs_free)                                                                                     \
+    X(cs_close) X(pfm_initialize) X(pfm_terminate) X(pfm_strerror) X(pfm_find_event)               \
+        X(pfm_get_os_event_encoding) X(pfm_get_pmu_info) X(pfm_get_event_next)                     \
+            X(pfm_get_event_info) X(pfm_get_event_attr_info)
 #define DECLARE(name) extern char name __attribute__((weak));
 #define ROW(name) {#name, &(name)},
 
@@ -47,6 +52,14 @@ int dlclose(void *handle)
 {
     (void)handle;
     return 0;
+}
+
+/* glibc would load a converter. */
+iconv_t iconv_open(const char *tocode, const char *fromcode)
+{
+    (void)tocode, (void)fromcode;
+    errno = EINVAL;
+    return (iconv_t)-1;
 }
 
 __attribute__((constructor)) static void use_builtins(void)

@@ -155,7 +155,10 @@ def test_the_list_says_why_it_has_no_tracepoints(perftop):
 def test_changing_events_leaks_nothing_and_disturbs_no_count(perftop, tmux, workload, workdir):
     """On the real kernel; a unit test does it hundreds of times on a scripted one."""
     def descriptors():
-        return len(list(Path(f"/proc/{tmux.pid()}/fd").iterdir()))
+        """Files that each tick reads are kept open from their first use, once each."""
+        names = [os.path.realpath(fd) for fd in Path(f"/proc/{tmux.pid()}/fd").iterdir()]
+        kept = [name for name in names if name.startswith(("/proc/", "/sys/")) and ":" not in name]
+        return len(names) - len(set(kept))
 
     script = f"read go <start; {workload('alternate')} {10 * ROUNDS}; touch done; exec sleep 600"
     os.mkfifo(workdir / "start")

@@ -12,7 +12,7 @@ enum {
     NAME_WIDTH = 34,
     /* Closing a tracepoint waits tens of milliseconds, so past these one answers for the rest. */
     TRACEPOINTS_TRIED = 8,
-    /* A server has thousands of these, each on dozens of units. The rest get no verdict. */
+    /* A server has thousands of these, each on dozens of units, so only this many are tried. */
     PERF_UNCORE_TRIED = 64,
 };
 

@@ -137,8 +137,8 @@ bool replay_recognises(const char *path)
     char *file = xasprintf("%s%s", path, directory ? "/" PERF_DIRECTORY_FILE : "");
     char start[sizeof(RECORDING_SIGNATURE)] = {0};
     const bool regular = stat(file, &status) == 0 && S_ISREG(status.st_mode);
-    /* perf record leaves its files to their owner alone, so one that is refused goes by its name.
-     */
+    /* perf record makes its files readable only by their owner. A file that cannot be read is
+     * therefore recognised by its name. */
     const bool refused =
         regular && !file_read_start(start, sizeof(start), "%s", file) && errno == EACCES;
     free(file);

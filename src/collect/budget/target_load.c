@@ -67,24 +67,24 @@ static void add_threads(struct target_load *sum, struct target_state *target, ui
 
 static double count_swaps(const struct tasks *tasks)
 {
-    struct target_load clones = {0};
+    struct target_load swapped = {0};
     size_t count = 0;
     int cpu = -1;
     vec_each_pointer (thread, &tasks->threads) {
         const struct thread_load *load = &thread->load;
-        if (!load->clone || load->switches <= 0)
+        if (!load->inherited_only || load->switches <= 0)
             continue;
         if (cpu >= 0 && thread->cpu >= 0 && thread->cpu != cpu)
             return 0;
         cpu = thread->cpu >= 0 ? thread->cpu : cpu;
         count++;
-        clones.running_s += load->running_s;
-        clones.queued_s += load->queued_s;
-        clones.switches += load->switches;
+        swapped.running_s += load->running_s;
+        swapped.queued_s += load->queued_s;
+        swapped.switches += load->switches;
     }
-    const bool hand_over = count > 1 && clones.running_s < ONE_CPU &&
-                           clones.running_s + clones.queued_s > ALWAYS_WANTED;
-    return hand_over ? clones.switches : 0;
+    const bool hand_over = count > 1 && swapped.running_s < ONE_CPU &&
+                           swapped.running_s + swapped.queued_s > ALWAYS_WANTED;
+    return hand_over ? swapped.switches : 0;
 }
 
 struct target_load target_load_look(struct target_state *target, uint64_t now, bool blind)

@@ -31,7 +31,7 @@ struct claims {
 static bool lacks(const struct event_set *set, const struct thread *thread, bool eager)
 {
     const struct event_fds *inherited = event_set_inherited(set, thread->serial);
-    if (event_set_own(set, thread->serial) || thread->load.clone ||
+    if (event_set_own(set, thread->serial) || thread->load.inherited_only ||
         event_set_is_wakeup(&set->config))
         return false;
     /* A row that is there before the first child keeps the parent's interval whole. */

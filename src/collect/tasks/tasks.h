@@ -101,8 +101,8 @@ struct thread_load {
     double running_s; /* these three for each second that passes */
     double queued_s;
     double switches;
-    bool sampled; /* since the last look */
-    bool clone;   /* it has never held an event that it did not inherit */
+    bool sampled;        /* since the last look */
+    bool inherited_only; /* it has never held an event that it did not inherit */
 };
 
 /* A thread's row, where it comes from /proc. */

@@ -13,7 +13,8 @@ enum {
     LONGEST_SWEEP = 4 << 10, /* from a function's start to an address */
     LONGEST_INSTRUCTION = 15,
     LOCK_PREFIX = 0xf0,
-    /* Data among the code can mislead the sweep, so a binary is forgiven one address in so many. */
+    /* Data among the code can mislead the disassembly, so a small share of the addresses may fail
+     * the check. */
     FITTING_PER_UNFITTING = 16,
 };
 

@@ -13,7 +13,7 @@ enum {
 
 static void defer_thread(struct deferred_counters *deferred, struct thread *thread)
 {
-    thread->load.clone = true;
+    thread->load.inherited_only = true;
     vec_push(&deferred->serials, thread->serial);
 }
 
@@ -99,7 +99,7 @@ void deferred_counters_release(struct deferred_counters *deferred)
         if (!thread)
             continue;
         proc_rows_read(thread);
-        thread->load.clone = false;
+        thread->load.inherited_only = false;
         target_want_row(deferred->target, thread);
     }
     deferred->serials.count = 0;

@@ -90,9 +90,9 @@ void proc_rows_end_interval(struct tasks *tasks, const struct event_sets *sets)
 {
     vec_each_pointer (thread, &tasks->threads) {
         /* Until the command has a child, its inherited counters are its row. */
-        if (thread->load.clone && event_set_row(sets->clock, thread->serial))
+        if (thread->load.inherited_only && event_set_row(sets->clock, thread->serial))
             proc_rows_restart(thread);
-        else if (thread->load.clone)
+        else if (thread->load.inherited_only)
             proc_rows_read(thread);
         thread->activity.ran |= thread->proc_row.gain.running_ns > 0;
     }

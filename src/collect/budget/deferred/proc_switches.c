@@ -30,7 +30,7 @@ void proc_switches_free(struct proc_switches *switches)
 static bool needs_no_records(const struct thread *thread)
 {
     struct cpuset allowed = {0};
-    return thread->load.clone && !thread_exited(thread) &&
+    return thread->load.inherited_only && !thread_exited(thread) &&
            !isnan(thread->proc_row.last.migrations) &&
            sched_getaffinity(thread->tid, sizeof(allowed), (cpu_set_t *)&allowed) == 0 &&
            cpuset_count(&allowed) == 1;

@@ -231,7 +231,8 @@ static void add_if_wait(struct join *join, const struct native_frame *native)
                    : &registry_placeholder(python->process->registry, module, name, false)->public);
 }
 
-/* What starts a process or a thread says nothing. A program that embeds Python does. */
+/* The frames that start a process or a thread are left out, since every stack has them. Those of a
+ * program that embeds Python are kept. */
 static bool is_startup(const struct join *join, const struct native_frame *native)
 {
     const struct native_frame *end = join->python->natives.items + join->python->natives.count;

@@ -64,7 +64,8 @@ static uint64_t digest_of(struct v8_code *code, const struct v8_body *body)
     return words[0] ? hash_bytes(words, sizeof(words)) : 0;
 }
 
-/* Where nothing is left, nothing has replaced it, and a late sample still means this body. */
+/* If no code lies at the address now, nothing has replaced this body, so a late sample still
+ * belongs to it. */
 static bool still_stands(struct v8_code *code, struct v8_body *body)
 {
     if (code->now_ns - body->checked_ns < V8_TRUST_MS * NS_PER_MS)

@@ -29,12 +29,12 @@ struct subject_figures {
 
     /* In percent of the CPU time, or of its user part if `user_only` is set. */
     bool user_only;
+    bool holds_loop; /* `hottest_user` runs mostly as a callback of the main thread's event loop */
     double hottest_share;
     const struct function *hottest;
     bool hottest_leads;                  /* it is clearly ahead of the runner-up */
     const struct function *hottest_user; /* outside the kernel, by what it calls too */
     double hottest_user_share;
-    bool holds_loop; /* `hottest_user` runs mostly as a callback of the main thread's event loop */
     const struct function *hottest_kernel;
     double kernel;
     const char *system_call; /* that most of the kernel's time is under */

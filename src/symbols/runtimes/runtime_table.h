@@ -12,7 +12,8 @@ struct open_runtime {
     void *state;
 };
 
-/* One with only `locator` set is empty, and reads nothing until it is enabled. */
+/* One with only `locator` set is empty, and reads nothing until that has
+ * `reads_runtimes`. */
 struct runtime_table {
     struct locator *locator;
     struct map processes; /* by pid */

@@ -71,6 +71,23 @@ static void a_frame_that_lingers_above_a_running_one_is_not_its_callee(void **st
     python_image_destroy(image);
 }
 
+static void functions_that_share_bytecode_are_not_guessed_without_a_frame(void **state)
+{
+    (void)state;
+    struct python_image *image = python_image_create(0x030a00f0);
+    const uint64_t heavy = python_image_code(image, "heavy");
+    const uint64_t light = python_image_code(image, "light");
+    python_image_put(image, light + image->layout.code.bytecode,
+                     heavy + PYTHON_STRUCT_SIZE - PYTHON_BYTES_DATA);
+    RUN(image, heavy);
+    expect(image, heavy, 0, "heavy");
+    RUN(image, light);
+    expect(image, heavy, 0, "light");
+    memset(image->bytes + (IMAGE_FRAMES - IMAGE_START), 0, IMAGE_FRAME_SIZE);
+    expect(image, heavy, 0, "[unverified Python frame]");
+    python_image_destroy(image);
+}
+
 static void other_versions_are_refused_with_a_reason(void **state)
 {
     (void)state;
@@ -108,6 +125,7 @@ int main(void)
         cmocka_unit_test(a_function_that_has_returned_keeps_its_own_callers),
         cmocka_unit_test(a_call_that_was_never_seen_is_marked_and_not_guessed),
         cmocka_unit_test(a_frame_that_lingers_above_a_running_one_is_not_its_callee),
+        cmocka_unit_test(functions_that_share_bytecode_are_not_guessed_without_a_frame),
         cmocka_unit_test(other_versions_are_refused_with_a_reason),
         cmocka_unit_test(each_format_of_line_table_gives_lines),
     };

@@ -179,9 +179,12 @@ struct eval_position eval_locate(struct eval_scores *scores, struct python_frame
     if (code)
         python_code_at(frames->codes, code->address);
     code = python_code_holding(frames->codes, pointer);
-    /* Functions with the same body shared their bytecode before 3.11. */
+    /* Functions with the same body shared their bytecode before 3.11, so only a frame tells them
+     * apart, and none can be read once the process has ended. */
     if (code && lingering.code && lingering.code->bytecode == code->bytecode)
         code = lingering.code;
+    else if (code && code->has_twin)
+        return (struct eval_position){NULL, likely_frame, 0};
     /* Where a pointer is to be had, one that leads nowhere means that its code has been freed. */
     const bool has_none = (!call->site && python_inlines_calls(frames->codes->layout)) ||
                           best_place(site->instruction, shared->instruction, NULL) == NOWHERE;

@@ -101,6 +101,9 @@ static void index_bytecode(struct python_codes *codes, struct python_code *code)
     vec_reserve(&codes->by_bytecode, codes->by_bytecode.count + 1);
     struct python_code **items = codes->by_bytecode.items;
     const size_t end = count_up_to(codes, code->bytecode + code->bytecode_size - 1);
+    const struct python_code *last = end ? items[end - 1] : NULL;
+    code->has_twin = last && !last->gone && last->bytecode == code->bytecode &&
+                     !python_inlines_calls(codes->layout);
     size_t first = end;
     while (first && items[first - 1]->bytecode + items[first - 1]->bytecode_size > code->bytecode)
         items[--first]->gone |= python_inlines_calls(codes->layout);

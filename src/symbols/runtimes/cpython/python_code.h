@@ -21,7 +21,8 @@ struct python_code {
     char *file;
     uint32_t first_line;
     bool gone;
-    bool is_shim; /* the interpreter's own glue, which no traceback shows */
+    bool has_twin; /* another function has the very same bytecode object */
+    bool is_shim;  /* the interpreter's own glue, which no traceback shows */
     uint64_t names_address;
     uint64_t line_table_address;
     uint8_t *line_table; /* once a line was asked for */

@@ -7,6 +7,7 @@
 #include "model/storage/sample_scan.h"
 
 #define LEAST_SAMPLES 30
+#define RUNNER_UP_LEAD 1.5
 #define MOST_LOST_ONE_IN 50
 #define LEAST_HOTTEST_SAMPLES 20
 #define LEAST_LEAD 1.1 /* times the runner-up, however many samples there are */
@@ -193,6 +194,26 @@ static bool leads_clearly(const struct heaviest *functions, double whole, double
     return first - second > margins && first >= LEAST_LEAD * second;
 }
 
+static void find_runner_up(struct subject_figures *figures, const struct heaviest *functions,
+                           double whole)
+{
+    double second = 0;
+    double third = 0;
+    uintptr_t function = 0;
+    map_each (entry, &functions->index) {
+        const double weight = functions->weights.items[entry->number - 1];
+        if (entry->key == (uintptr_t)functions->best)
+            continue;
+        third = fmax(third, fmin(second, weight));
+        function = weight > second ? entry->key : function;
+        second = fmax(second, weight);
+    }
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): each function is its own key
+    figures->runner_up =
+        second >= RUNNER_UP_LEAD * third ? (const struct function *)function : NULL;
+    figures->runner_up_share = percent_of(second, whole);
+}
+
 static double weight_in_callbacks(const struct snapshot *snapshot, const struct stack_sums *sums,
                                   const struct function *culprit)
 {
@@ -237,6 +258,7 @@ static void gather_samples(struct subject_figures *figures, const struct snapsho
     }
     const double whole = sums.totals.samples >= LEAST_SAMPLES ? sums.totals.weight : INFINITY;
     figures->hottest_leads = leads_clearly(&functions, whole, sums.totals.samples);
+    find_runner_up(figures, &functions, whole);
     figures->hottest = heaviest_take(&functions, isinf(whole) ? whole : 0);
     figures->hottest_user = heaviest_take(&users, whole / 2);
     figures->hottest_user_share = percent_of(users.best_weight, whole);
@@ -343,6 +365,7 @@ struct subject_figures evidence_gather(const struct judged_waits *judged,
         .stalled = NAN,
         .stall_estimated = snapshot_estimates_waits(snapshot),
         .user_only = snapshot->samples_user_only,
+        .has_callers = snapshot->call_graph != CALL_GRAPH_NONE,
         .hottest_share = NAN,
         .kernel = NAN,
         .faults_per_s =

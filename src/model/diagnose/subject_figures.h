@@ -36,6 +36,9 @@ struct subject_figures {
     const struct function *hottest_user; /* outside the kernel, by what it calls too */
     double hottest_user_share;
     const struct function *hottest_kernel;
+    const struct function *runner_up; /* NULL unless it is well ahead of the third */
+    double runner_up_share;
+    bool has_callers; /* call graphs were asked for */
     double kernel;
     const char *system_call; /* that most of the kernel's time is under */
 

@@ -144,6 +144,26 @@ static void waits_for_a_lock_that_were_seen_are_not_denied(void **state)
                  "waits for locks or disks for 0.10 s");
 }
 
+static void two_functions_that_tie_are_both_named(void **state)
+{
+    turn_on(*state, 0, 0);
+    add_thread(*state, "move", 700, 200);
+    add_thread(*state, "collide", 680, 200);
+    const struct diagnosis reading = diagnosis_of_target(stream_tick(*state), WINDOW_TOTAL);
+    assert_holds(reading.text, "spends 51% of its CPU time in move and 49% in collide");
+    assert_string_equal(reading.next, "make those functions faster, or call them less often");
+}
+
+static void call_graphs_are_not_advised_once_they_are_on(void **state)
+{
+    stream_use_call_graphs(*state, false);
+    add_thread(*state, "move", 900, 0);
+    add_thread(*state, "collide", 900, 0);
+    add_thread(*state, "forces", 900, 0);
+    assert_string_equal(diagnosis_of_target(stream_tick(*state), WINDOW_TOTAL).next,
+                        "look for a costly caller in the call graph");
+}
+
 static void a_function_is_named_only_if_it_clearly_leads(void **state)
 {
     turn_on(*state, 0, 0);
@@ -168,6 +188,8 @@ int main(void)
         STREAM_TEST(major_faults_and_memory_pressure_explain_a_wait_for_the_disk),
         STREAM_TEST(waits_for_a_lock_that_were_seen_are_not_denied),
         STREAM_TEST(a_function_is_named_only_if_it_clearly_leads),
+        STREAM_TEST(two_functions_that_tie_are_both_named),
+        STREAM_TEST(call_graphs_are_not_advised_once_they_are_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -149,10 +149,20 @@ static void add_script(const struct subject_figures *figures, struct finding *fi
     }
 }
 
-static const char *remedy_for(const struct function *function)
+static bool has_hot_pair(const struct subject_figures *figures)
 {
+    return figures->hottest_share >= LEAST_HOTTEST && !figures->hottest_leads &&
+           figures->hottest->id && figures->runner_up && figures->runner_up->id;
+}
+
+static const char *remedy_for(const struct subject_figures *figures,
+                              const struct function *function)
+{
+    if (!function && has_hot_pair(figures))
+        return "make those functions faster, or call them less often";
     if (!function)
-        return "look for a costly caller in the call graph (-g)";
+        return figures->has_callers ? "look for a costly caller in the call graph"
+                                    : "look for a costly caller in the call graph (-g)";
     return strcmp(function->name, "[jit]") == 0
                ? "that is all generated code without a name; get its names first"
                : "make that function faster, or call it less often";
@@ -166,19 +176,23 @@ bool read_cpu(const struct subject_figures *figures, struct finding *finding)
     const bool bound = figures->cpu >= CPU_BOUND && (figures->thread || spread);
     if (bound)
         buffer_printf(out, " is CPU-bound (%.0f%% of a CPU)", figures->cpu);
-    if (has_hot_spot(figures))
+    if (has_hot_spot(figures) || has_hot_pair(figures))
         add_hot_spot(out, bound ? " and" : "", figures);
     else if (tied || (bound && !figures->thread))
         buffer_printf(out, "%s its time spread over functions, none above %.0f%%",
                       bound ? ", with" : " computes with", ceil(figures->hottest_share));
     else if (bound && !isnan(figures->hottest_share))
         buffer_printf(out, ", with no function above %.0f%%", ceil(figures->hottest_share));
+    if (has_hot_pair(figures)) {
+        buffer_printf(out, " and %.0f%%", figures->runner_up_share);
+        phrase_place(out, " in ", figures->runner_up);
+    }
     finding->function = has_hot_spot(figures) ? figures->hottest : NULL;
     const bool holds = bound || tied || has_hot_spot(figures);
     if (!holds && is_own_script(figures->hottest_user) && !is_own_script(figures->hottest))
         buffer_add_text(out, " spreads its time over many functions");
     add_script(figures, finding);
     if (!finding->next.size)
-        buffer_add_text(&finding->next, remedy_for(finding->function));
+        buffer_add_text(&finding->next, remedy_for(figures, finding->function));
     return holds || finding->function;
 }

@@ -29,7 +29,8 @@ struct subject_figures {
 
     /* In percent of the CPU time, or of its user part if `user_only` is set. */
     bool user_only;
-    bool holds_loop; /* `hottest_user` runs mostly as a callback of the main thread's event loop */
+    bool has_callers; /* call graphs were asked for */
+    bool holds_loop;  /* `hottest_user` runs mostly as a callback of the main thread's event loop */
     double hottest_share;
     const struct function *hottest;
     bool hottest_leads;                  /* it is clearly ahead of the runner-up */
@@ -38,7 +39,6 @@ struct subject_figures {
     const struct function *hottest_kernel;
     const struct function *runner_up; /* NULL unless it is well ahead of the third */
     double runner_up_share;
-    bool has_callers; /* call graphs were asked for */
     double kernel;
     const char *system_call; /* that most of the kernel's time is under */
 

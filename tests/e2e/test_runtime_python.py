@@ -49,9 +49,11 @@ def assert_split(summary):
 @pytest.mark.both_users
 def test_a_launched_program_shows_its_own_functions(perftop, script):
     # Through a shell, so that perftop learns of the interpreter only when it is mapped.
-    summary = perftop.json("--summary", *RATE, "--", "sh", "-c", '"$@"; true', "sh",
+    summary = perftop.json("--summary", *RATE, "--", "sh", "-c", 'sleep 0.1; "$@"; true', "sh",
                            PYTHON, script, "split", SECONDS).summary
     assert_split(summary)
+    # The sampler is replaced once Python is mapped, and `sleep` had the old one.
+    assert not any("unsampled" in notice for notice in summary["notices"])
     heavy = summary.symbol("heavy")
     defined = source_of("python_cases.py").read_text().split("def heavy")[0].count("\n") + 1
     assert (heavy["file"], heavy["line"], heavy["language"]) == (script, defined, "python")

@@ -148,8 +148,9 @@ static struct thread_coverage find_coverage(const struct thread_interval *interv
     for (size_t row = 0; row < interval->rows.count; row++) {
         const struct thread *thread = interval->rows.items[row];
         explained_ns += fmax(*matrix_at(&interval->matrix, row, interval->matrix.clock), 0);
-        coverage.unsampled |=
-            sampler && thread->activity.ran && !event_set_covers(sampler, thread->serial);
+        coverage.unsampled |= sampler && thread->activity.ran &&
+                              !event_set_covers(sampler, thread->serial) &&
+                              !(sampler->complete && thread_exited(thread));
     }
     vec_each_pointer (thread, &target->tasks.threads)
         coverage.rowless |=

@@ -22,6 +22,7 @@ enum {
     BOOSTED_THREADS_MOST = 512, /* with more, or more births a second, reopening takes too long */
     BOOSTED_BIRTHS_MOST = 100,
     BOOST_HYSTERESIS = 5,
+    STARVED_FACTOR = 4,
     MISSED_FACTOR = 2, /* the estimate is no better than this, so less is not worth a notice */
 };
 
@@ -115,6 +116,10 @@ static unsigned choose_boost(const struct overhead_budget *budget, const struct 
 {
     const struct target_state *target = budget->dispatcher->target;
     const double share = budget->limit * BOOST_SHARE;
+    /* Where other work fills the CPUs, perftop closes windows late, and a boost then multiplies
+     * the samples. That is worth it only against a far higher cost. */
+    if (target_load_is_starved(&budget->load) && cost->switching < STARVED_FACTOR * budget->limit)
+        return 1;
     if (budget->boost > 1)
         return cost->switching * BOOST_HYSTERESIS < share ? 1 : budget->boost;
     if ((cost->switching < share && allowed >= 1) || cost->switching < cost->recording ||

@@ -13,6 +13,7 @@ enum {
 /* A CPU is never idle between threads if one of them always runs or waits for it. */
 #define ALWAYS_WANTED 0.9
 #define ONE_CPU 1.1
+#define LITTLE_CPU 0.5
 
 /* Returns whether the thread's rates are known. One that has exited keeps its last. */
 static bool update_rates(struct thread *thread, uint64_t now)
@@ -100,4 +101,9 @@ struct target_load target_load_look(struct target_state *target, uint64_t now, b
         thread->load.sampled = false;
     }
     return load;
+}
+
+bool target_load_is_starved(const struct target_load *load)
+{
+    return load->running_s < LITTLE_CPU && load->queued_s > load->running_s;
 }

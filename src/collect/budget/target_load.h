@@ -19,3 +19,5 @@ struct target_load {
 
 /* Looks at the threads that are known to have run, or with `blind` at all of a small target. */
 struct target_load target_load_look(struct target_state *target, uint64_t now, bool blind);
+/* Whether it gets little of a CPU, and is queued for longer than it runs. */
+bool target_load_is_starved(const struct target_load *load);

@@ -200,6 +200,8 @@ static void find_runner_up(struct subject_figures *figures, const struct heavies
     double second = 0;
     double third = 0;
     uintptr_t function = 0;
+    if (!functions->weights.items)
+        return;
     map_each (entry, &functions->index) {
         const double weight = functions->weights.items[entry->number - 1];
         if (entry->key == (uintptr_t)functions->best)

@@ -306,24 +306,46 @@ static void emit_sampling(const struct file_events *events, struct record_sink s
     sink.take(sink.context, &(struct record){.type = RECORD_SAMPLING, .sampling = sampling});
 }
 
+static void emit_event(const struct file_events *events, uint32_t id, struct record_sink sink)
+{
+    const struct import_event *event = event_at(events, id);
+    const struct record record = {
+        .type = RECORD_EVENT,
+        .event = {.id = id,
+                  .name = event->name,
+                  .canonical = event->canonical,
+                  .unit = event->is_clock ? "ns" : "",
+                  .status = event->unsampled ? STATUS_NOT_COUNTED
+                            : event->absence ? STATUS_NOT_SUPPORTED
+                                             : STATUS_OK,
+                  .reason = event->absence ? event->absence : "",
+                  .user_only = event->attr && event->attr->exclude_kernel,
+                  .hardware = event->attr && is_hardware(event->attr),
+                  .hidden = id == events->user_time || id == events->system_time,
+                  .from_samples = event->unsampled || (!event->exact && !event->absence)}};
+    sink.take(sink.context, &record);
+}
+
 void file_events_emit(const struct file_events *events, struct record_sink sink)
 {
-    for (uint32_t id = 1; id <= events->all.count; id++) {
-        const struct import_event *event = event_at(events, id);
-        const struct record record = {
-            .type = RECORD_EVENT,
-            .event = {.id = id,
-                      .name = event->name,
-                      .canonical = event->canonical,
-                      .unit = event->is_clock ? "ns" : "",
-                      .status = event->absence ? STATUS_NOT_SUPPORTED : STATUS_OK,
-                      .reason = event->absence ? event->absence : "",
-                      .user_only = event->attr && event->attr->exclude_kernel,
-                      .hardware = event->attr && is_hardware(event->attr),
-                      .hidden = id == events->user_time || id == events->system_time,
-                      .from_samples = !event->exact && !event->absence}};
-        sink.take(sink.context, &record);
-    }
+    for (uint32_t id = 1; id <= events->all.count; id++)
+        emit_event(events, id, sink);
     emit_metrics(events, sink);
     emit_sampling(events, sink);
+}
+
+void file_events_withdraw_unsampled(struct file_events *events, const bool *sampled,
+                                    struct record_sink sink)
+{
+    for (uint32_t id = 1; id <= events->all.count; id++) {
+        struct import_event *event = event_at(events, id);
+        if (event->exact || event->absence || sampled[event->attr ? id : events->clock])
+            continue;
+        /* A sum of no periods is a true 0 only where every occurrence is sampled. */
+        if (event->attr && !event->attr->freq && event->attr->sample_period == 1)
+            continue;
+        event->unsampled = true;
+        event->absence = "the file has no sample of the event";
+        emit_event(events, id, sink);
+    }
 }

@@ -17,7 +17,8 @@ struct import_event {
     const struct perf_event_attr *attr; /* NULL if it is derived */
     const char *absence;                /* why the file has no count of it, or NULL */
     bool is_clock;
-    bool exact; /* its count does not come from samples */
+    bool unsampled; /* the file ended without a sample of it */
+    bool exact;     /* its count does not come from samples */
 };
 
 /* What becomes of the samples of one event of the file. Ids are 0 for none. */
@@ -52,3 +53,6 @@ void file_events_free(struct file_events *events);
 
 /* Defines the events and their metrics, and says what is sampled. */
 void file_events_emit(const struct file_events *events, struct record_sink sink);
+/* Before the last tick: defines again, as not counted, the events that `sampled` lacks, by id. */
+void file_events_withdraw_unsampled(struct file_events *events, const bool *sampled,
+                                    struct record_sink sink);

@@ -47,6 +47,12 @@ static void count_time(struct file_samples *samples, struct file_thread *thread,
                        (double)ns);
 }
 
+static void note_sampled(struct file_samples *samples, size_t event)
+{
+    const struct file_event_use *use = &samples->threads->events->uses.items[event];
+    samples->sampled[use->id] = samples->sampled[use->joined] = true;
+}
+
 static void take_period(struct file_samples *samples, const struct perf_file_record *taken,
                         size_t event, uint64_t period, uint64_t now)
 {
@@ -94,6 +100,7 @@ void file_samples_take(struct file_samples *samples, const struct perf_file_reco
     const struct kernel_record *record = &taken->decoded;
     const struct kernel_counts *counts = &record->sample.counts;
     const bool per_thread = samples->header->events.items[taken->event].attr.inherit;
+    note_sampled(samples, taken->event);
     if (!counts->count)
         take_period(samples, taken, taken->event, record->sample.period, now);
     for (size_t i = 0; i < counts->count; i++) {
@@ -102,6 +109,8 @@ void file_samples_take(struct file_samples *samples, const struct perf_file_reco
         const uint64_t number = map_get(&samples->header->events_by_id, id);
         const uint64_t key = hash_number(id) + (per_thread ? (uint32_t)record->tid : 0);
         const uint64_t gain = saturating_sub(entry[0], map_get(&samples->last_counts, key));
+        if (number)
+            note_sampled(samples, (size_t)number - 1);
         if (!number || !gain)
             continue;
         map_put(&samples->last_counts, key, entry[0]);

@@ -326,6 +326,8 @@ bool import_play(struct import *import, struct record_sink sink)
     if (!import->started)
         start_run(import, &(struct kernel_record){0});
     import->findings.ended = true;
+    file_events_withdraw_unsampled(&import->events, import->samples.sampled,
+                                   (struct record_sink){emit, import});
     tick(import, MAX(import->now, import->last_tick + 1));
     emit(import, &(struct record){.type = RECORD_END,
                                   .end = {.target_gone = import->command_ended, .exit_code = -1}});

@@ -31,13 +31,6 @@ static void tell_of_file(struct notices *notices, const struct perf_omissions *o
 
 static void tell_of_events(struct notices *notices, const struct file_events *events)
 {
-    bool hardware = false;
-    vec_each (event, &events->all)
-        hardware |= event->attr && event->attr->type != PERF_TYPE_SOFTWARE &&
-                    event->attr->type != PERF_TYPE_TRACEPOINT;
-    if (!hardware)
-        notices_set(notices, "hardware",
-                    "the file has no hardware events; record them with perf record -e");
     if (events->left_out)
         notices_printf(notices, "events",
                        "%zu of the file's events are left out; record at most %d at a time",

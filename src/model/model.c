@@ -108,8 +108,11 @@ static void take_run(struct model *model, const struct run_record *run)
 static void take_event(struct model *model, const struct event_record *record)
 {
     const ptrdiff_t reused = totals_define(&model->totals, model->dictionary, record);
-    if (reused >= 0)
-        thread_registry_forget_event(&model->registry, (size_t)reused);
+    if (reused < 0)
+        return;
+    thread_registry_forget_event(&model->registry, (size_t)reused);
+    metrics_forget_event(&model->metrics, (size_t)reused);
+    model->totals.events.items[reused].shown.sampled = record->id == model->leading_event;
 }
 
 static void remove_event(struct model *model, uint32_t id)

@@ -108,13 +108,15 @@ static void add_event_columns(struct columns *columns, const struct column_sourc
 }
 
 static void add_metric_column(struct columns *columns, const struct column_source *source,
-                              const struct function_metric *metric, size_t index)
+                              const struct function_metric *metric, size_t index, enum span span)
 {
     const struct column column = {.name = metric->name,
                                   .help = metric->help,
                                   .width = metric->unit == METRIC_PER_SECOND ? RATE_WIDTH : 0,
                                   .index = index};
-    add_column(columns, source, column, metric->label, "");
+    /* A rate has the label of its event, whose own column is a count only over the whole run. */
+    const bool beside_count = metric->unit == METRIC_PER_SECOND && span == SPAN_TOTAL;
+    add_column(columns, source, column, metric->label, beside_count ? "/s" : "");
 }
 
 static void add_family(struct columns *columns, const struct column_source *source,
@@ -135,12 +137,12 @@ static void add_family(struct columns *columns, const struct column_source *sour
             const struct function_metric words = {metric->name, metric->label, metric->help,
                                                   metric->unit};
             if (has_metric_column(snapshot, kind, i))
-                add_metric_column(columns, source, &words, i);
+                add_metric_column(columns, source, &words, i, span);
         }
         break;
     case FAMILY_FUNCTION_METRICS:
         for (size_t i = 0; i < snapshot->function_metric_count; i++)
-            add_metric_column(columns, source, &snapshot->function_metrics[i], i);
+            add_metric_column(columns, source, &snapshot->function_metrics[i], i, span);
         break;
     }
 }

@@ -136,7 +136,7 @@ def test_a_pipe_has_no_build_ids_so_a_rewritten_binary_is_not_used(perftop, reco
     assert "of its user time" in summary["reading"]["text"]
     written = (workdir / "stream").stat().st_mtime_ns
     os.utime(workdir / "app", ns=(written + 1, written + 1))
-    assert perftop.json("stream").summary["symbols"][0]["name"].startswith("app+0x")
+    assert perftop.json("stream").summary["symbols"][0]["name"] == "[app]"
 
 
 @compares_only

@@ -159,6 +159,41 @@ def test_an_event_without_samples_passes_no_gate(load):
         assert "no sample of the event" in load(data, "--fail-if", formula, status=3).stderr
 
 
+def test_an_event_without_samples_is_unavailable(load, perftop):
+    data = hundred_samples(events=[Event("cycles"), Event("instructions", config=1)])
+    result = load(data)
+    schema.validate(result.reports)
+    summary = result.summary
+    assert summary.count("instructions") is None and summary["metrics"].get("ipc") is None
+    for row in summary.thread("app"), *summary["cpus"], *summary["symbols"]:
+        assert row["counts"].get("instructions") is None
+    assert "unavailable (the file has no sample of the event): instructions" \
+        in perftop.run("in.data", "--summary").stdout
+
+
+def test_a_missing_binary_is_one_row_that_pairs_in_a_diff(load, perftop):
+    summary = load(hundred_samples(build_ids={"/opt/app": "ab" * 20})).summary
+    assert samples_by(summary, "name") == {"[app]": 100}
+    assert perftop.run("--diff", "in.data", "in.data").stdout.count("[app]") == 1
+
+
+def test_a_few_samples_earn_notices_of_both_kernel_and_binary(load):
+    data = kernel_run(TEXT, TEXT + 0x10, "ab" * 20)
+    data.mmap("/usr/bin/python3.11", BASE, 0x1000)
+    data.sample(BASE)
+    found = notices(load(data).summary)
+    assert "kernel's symbols are not on this machine" in found
+    assert "python3.11 has no recorded build-id" in found
+
+
+def test_software_events_need_no_notice_and_no_heading_twice(load, perftop):
+    data = hundred_samples(events=[Event("cpu-clock", 1, 0), Event("page-faults", 1, 2)])
+    data.sample(BASE, time=4 * SECOND, event=1)
+    assert "hardware" not in notices(load(data).summary)
+    headings = re.search(r"TID .*", perftop.run("in.data", "--summary").stdout)[0].split()
+    assert "FAULTS" in headings and len(set(headings)) == len(headings)
+
+
 def test_a_cost_under_throttling_passes_no_gate(load, program):
     data = run_of(program, str(program))
     data.side(5, words(SECOND, 1, 1), SECOND)
@@ -253,7 +288,7 @@ def test_only_the_recorded_build_is_used(load, workload, program, workdir, where
     data = run_of(program, str(path))
     place(workload("callers", "-Wl,--build-id=0x12345678"), copy)
     summary = load(data, "--symfs", "root").summary
-    assert samples_by(summary, "name") == {"app+0x0": 60} and build_id(program) in notices(summary)
+    assert samples_by(summary, "name") == {"[app]": 60} and build_id(program) in notices(summary)
     place(program, copy)
     assert samples_by(load(data, "--symfs", "root").summary, "name") == {"leaf": 60}
 
@@ -297,7 +332,7 @@ def test_without_a_build_id_only_symfs_is_trusted(load, program):
 
 
 def assert_given_up(result):
-    assert all("+0x" in name for name in samples_by(result.summary, "name"))
+    assert all(name.startswith("[") or "+0x" in name for name in samples_by(result.summary, "name"))
     assert "does not fit the recorded addresses" in notices(result.summary)
     assert "may be of another build" not in notices(result.summary)
 
@@ -359,7 +394,7 @@ def test_a_live_process_with_the_same_pid_names_nothing(load, program, spawn, wo
     jit_map = Path(f"/tmp/perf-{live.pid}.map")
     jit_map.write_text("10000 100 compiled\n")
     try:
-        assert samples_by(load(data).summary, "name") == {"app+0x0": 60, "[jit]": 1}
+        assert samples_by(load(data).summary, "name") == {"[app]": 60, "[jit]": 1}
         place(jit_map, workdir / "root" / jit_map.relative_to("/"))
     finally:
         jit_map.unlink()

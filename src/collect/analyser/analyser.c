@@ -187,6 +187,8 @@ static void take_record(struct analyser *analyser, const struct record *record)
     if (record->type == RECORD_SAMPLING && record->sampling.event_count &&
         !record->sampling.user_only)
         symbolizer_expect_kernel(analyser->symbolizer);
+    if (record->type == RECORD_EVENT)
+        analyser->advice.imported |= record->event.from_samples;
     if (record->type == RECORD_SAMPLING)
         analyser->callers_apart = record->sampling.call_graph == CALL_GRAPH_NONE;
     if (record->type == RECORD_TICK)

@@ -18,6 +18,8 @@ void names_advice_count(struct names_advice *advice, const struct code_function 
     map_put(&advice->all, module, map_get(&advice->all, module) + 1);
     if (function->nameless)
         map_put(&advice->nameless, module, map_get(&advice->nameless, module) + 1);
+    if (advice->imported && function->nameless && !function->start)
+        map_put(&advice->one_row, module, true);
 }
 
 static bool is_earned(const struct names_advice *advice, uint64_t samples)
@@ -53,7 +55,7 @@ static void advise_on_symbols(struct names_advice *advice, struct symbolizer *sy
     struct map_slot worst = {0};
     map_each (module, &advice->nameless)
         if (module->number > worst.number && is_earned(advice, module->number) &&
-            !interpreter_of(symbolizer, module->key))
+            !interpreter_of(symbolizer, module->key) && !map_get(&advice->one_row, module->key))
             worst = *module;
     const uint32_t module = symbolizer_is_reading_map(symbolizer) ? 0 : (uint32_t)worst.key;
     if (module == advice->advised)
@@ -65,10 +67,37 @@ static void advise_on_symbols(struct names_advice *advice, struct symbolizer *sy
     advice->advised = module;
 }
 
+/* A file from elsewhere may lack the kernel's symbols and many binaries at once, each with few
+ * samples. They earn a notice together, which is about the heaviest. */
+static void advise_on_missing(const struct names_advice *advice, struct symbolizer *symbolizer,
+                              struct notices *notices, bool kernel)
+{
+    const struct code_module *worst = NULL;
+    uint64_t most = 0;
+    uint64_t sum = 0;
+    map_each (slot, &advice->one_row) {
+        const struct code_module *module = symbolizer_module(symbolizer, (uint32_t)slot->key);
+        const uint64_t samples =
+            module->kernel == kernel ? map_get(&advice->nameless, slot->key) : 0;
+        sum += samples;
+        if (samples > most) {
+            most = samples;
+            worst = module;
+        }
+    }
+    const bool earned = worst && sum * 100 >= advice->samples * ADVICE_PERCENT &&
+                        !symbolizer_is_reading_map(symbolizer);
+    char *text = earned ? symbolizer_advice(symbolizer, worst) : NULL;
+    notices_set(notices, kernel ? "missing-kernel" : "missing-binary", text);
+    free(text);
+}
+
 void names_advice_update(struct names_advice *advice, struct symbolizer *symbolizer,
                          struct notices *notices)
 {
     advise_on_symbols(advice, symbolizer, notices);
+    advise_on_missing(advice, symbolizer, notices, true);
+    advise_on_missing(advice, symbolizer, notices, false);
     advise_on_scripts(advice, symbolizer, notices);
     struct error why;
     if (advice->mangled && !optional_library_check(LIBRARY_IBERTY, &why))
@@ -79,4 +108,5 @@ void names_advice_free(struct names_advice *advice)
 {
     map_free(&advice->all);
     map_free(&advice->nameless);
+    map_free(&advice->one_row);
 }

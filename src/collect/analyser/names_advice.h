@@ -9,6 +9,8 @@
 struct names_advice {
     struct map all;      /* module → samples */
     struct map nameless; /* the same, for its code that has no name */
+    struct map one_row;  /* the modules with a single row for all their nameless code */
+    bool imported;       /* the samples are a perf.data file's, so no more will come */
     uint64_t samples;
     uint32_t advised; /* the module whose missing symbols the notice is about */
     bool mangled;     /* a sample fell in a language that mangles its names */

@@ -89,6 +89,10 @@ ptrdiff_t totals_define(struct event_totals *totals, struct dictionary *dictiona
             reused = event - totals->events.items;
         }
         start_event(totals, event, status);
+    } else if (record->from_samples && status == STATUS_NOT_COUNTED) {
+        /* Only a file's end shows that an event has no sample, and its zeros measured nothing. */
+        reused = event - totals->events.items;
+        start_event(totals, event, status);
     }
     event->status = status;
     event->shown.id = record->id;

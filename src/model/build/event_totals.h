@@ -48,7 +48,7 @@ struct event_totals {
     struct scaling_error *error;
 };
 
-/* Returns the position whose figures were thrown away to make room, or -1. */
+/* Returns the position whose figures were thrown away, as to make room, or -1. */
 ptrdiff_t totals_define(struct event_totals *totals, struct dictionary *dictionary,
                         const struct event_record *record);
 struct counted_event *totals_find(const struct event_totals *totals, uint32_t id); /* or NULL */

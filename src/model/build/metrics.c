@@ -152,6 +152,13 @@ void metrics_close(struct metric_set *metrics, const struct event_totals *totals
     }
 }
 
+void metrics_forget_event(struct metric_set *metrics, size_t event)
+{
+    vec_each (metric, &metrics->all)
+        if (event_mask_has(&metric->joint_events, event))
+            zero_joint(metric);
+}
+
 void metrics_zero(struct metric_set *metrics)
 {
     vec_each (metric, &metrics->all)

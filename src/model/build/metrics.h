@@ -20,6 +20,8 @@ void metrics_free(struct metric_set *metrics);
 void metrics_close(struct metric_set *metrics, const struct event_totals *totals,
                    const struct closed_interval *interval);
 void metrics_zero(struct metric_set *metrics);
+/* Throws away what was summed with the event at this position. */
+void metrics_forget_event(struct metric_set *metrics, size_t event);
 /* Call it after totals_publish. */
 void metrics_publish(struct metric_set *metrics, const struct event_totals *totals,
                      struct dictionary *dictionary, struct snapshot_storage *storage);

@@ -44,6 +44,8 @@ static uint64_t match_key(const struct diff_match *matches, size_t side, size_t 
     const struct module *module = function->module;
     if (matches->partners[side][row] || !(matches->tables[side].rows[row].self > 0))
         return 0;
+    if (match == MATCH_BUILD && function->nameless && !function->start && *module->build_id)
+        return hash_number(hash_text(module->build_id)) ^ hash_text(function->name);
     if (match == MATCH_BUILD)
         return *module->build_id && function->start
                    ? hash_number(hash_text(module->build_id) ^ function->start)

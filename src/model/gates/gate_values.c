@@ -12,16 +12,6 @@ static struct gate_value exact(double value)
     return gate_judge(value, false, false, "", false);
 }
 
-static const char unsampled_reason[] =
-    "the file has no sample of the event, so it may be anything under one period; lower -c";
-
-/* A sum of no periods is a true 0 only where every occurrence is sampled. */
-static bool is_unsampled(const struct snapshot *summary, const struct snapshot_event *event)
-{
-    return event->from_samples && !event->hidden && event->figures[SPAN_TOTAL].count == 0 &&
-           !(event == summary->leading && summary->sample_period == 1);
-}
-
 static struct gate_value metric_value(const struct snapshot *summary, size_t index)
 {
     const struct snapshot_metric *metric = &summary->metrics[index];
@@ -32,8 +22,6 @@ static struct gate_value metric_value(const struct snapshot *summary, size_t ind
     for (size_t i = 0; i < summary->event_count; i++) {
         if (!snapshot_metric_uses(summary, index, i))
             continue;
-        if (is_unsampled(summary, &summary->events[i]))
-            return gate_missing(unsampled_reason);
         found.scaled |= summary->events[i].figures[SPAN_TOTAL].coverage < 1;
         found.hardware |= summary->events[i].hardware;
     }
@@ -56,8 +44,6 @@ static const struct snapshot_event *find_event(const struct snapshot *summary, c
 static struct gate_value event_value(const struct snapshot *summary,
                                      const struct snapshot_event *event)
 {
-    if (is_unsampled(summary, event))
-        return gate_missing(unsampled_reason);
     const struct event_figures *figures = &event->figures[SPAN_TOTAL];
     struct gate_value found = gate_judge(
         figures->count, figures->status == STATUS_PARTIAL || event->removed, figures->low_coverage,

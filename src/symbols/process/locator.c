@@ -1,5 +1,7 @@
 #include "symbols/process/locator.h"
 
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/text/text.h"
@@ -323,6 +325,18 @@ struct function_info *locator_generated(struct locator *locator, struct process_
     return function;
 }
 
+/* Stands for all the code of a file that cannot be read. */
+static struct function_info *whole_file(struct locator *locator, struct mapped_file *file)
+{
+    struct module_info *module = module_of(locator, file);
+    if (!locator->processes.files.recorded)
+        return registry_nameless(&locator->registry, module, file->offset, 0);
+    const char *base = text_base_name(module->public.path);
+    char name[NAME_MAX + sizeof("[]")];
+    snprintf(name, sizeof(name), *base == '[' ? "%.*s" : "[%.*s]", NAME_MAX, base);
+    return registry_placeholder(&locator->registry, module, name, true);
+}
+
 struct code_location locator_user(struct locator *locator, struct process_maps *process,
                                   uint64_t address)
 {
@@ -342,8 +356,7 @@ struct code_location locator_user(struct locator *locator, struct process_maps *
         return function_location(function, address);
     if (!region)
         return function_location(registry_unknown(registry), address);
-    function = region->file ? registry_nameless(registry, module_of(locator, region->file),
-                                                region->file->offset, 0)
+    function = region->file ? whole_file(locator, region->file)
                             : registry_placeholder(registry, jit_module(locator), "[jit]", true);
     if (locator->unnamed.count < STACK_MAX_FRAMES)
         vec_push(&locator->unnamed, function_location(function, address));

@@ -40,6 +40,14 @@ enum column_family {
     FAMILY_FUNCTION_METRICS,
 };
 
+/* The text columns whose cells the screen marks or colours. */
+enum column_subject {
+    SUBJECT_OTHER,
+    SUBJECT_NAME,
+    SUBJECT_STATE,
+    SUBJECT_MODULE,
+};
+
 struct column_source {
     const char *name;
     const char *heading;
@@ -49,6 +57,7 @@ struct column_source {
     unsigned width;
     unsigned priority;
     enum column_family family;
+    enum column_subject subject;
     size_t index; /* what `value` gets in a single column, such as an enum thread_value */
     bool (*applies)(const struct snapshot *snapshot, enum span span); /* NULL: always */
     /* Either the first two or the last. */

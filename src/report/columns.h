@@ -41,6 +41,11 @@ const char *columns_default_sort(enum table_kind kind);
 /* Whether this is a column whatever the events and metrics are. */
 bool column_name_is_fixed(const char *name);
 
+static inline enum column_subject column_subject_of(const struct column *column)
+{
+    return column->source ? column->source->subject : SUBJECT_OTHER;
+}
+
 /* NAN for text, and for what was not measured. */
 double column_value(const struct column *column, const struct row *row);
 /* A text column's text as the target gave it, or a figure, which is written into `figure`. */

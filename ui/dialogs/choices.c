@@ -169,7 +169,7 @@ struct dialog *choose_thread_columns(struct view_state *state)
     thread_columns_of(&columns, state);
     for (size_t i = 0; i < columns.count; i++) {
         const struct column *column = &columns.items[i];
-        if (strcmp(column->name, "name") != 0)
+        if (column_subject_of(column) != SUBJECT_NAME)
             picker_add_copy(picker,
                             (struct ui_choice){.name = column->name, .description = column->help},
                             thread_column_is_chosen(state, column->name));

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "model/classify/known_metric.h"
 #include "ui/panes/waits/stalls.h"
 #include "ui/widgets/draw.h"
 #include "ui/widgets/value_marks.h"
@@ -19,10 +20,6 @@ enum {
     MANY_METERS_WIDTH = 150,
     MOST_OVERFLOW_ROWS = 2,
 };
-
-static const char cpu_metric[] = "cpu_percent";
-static const char user_metric[] = "user_percent";
-static const char kernel_metric[] = "kernel_percent";
 
 struct meter {
     const char *label;
@@ -42,7 +39,7 @@ static void add_metric(meter_list *meters, struct view_state *state,
                        const struct snapshot_metric *metric)
 {
     const struct diff *diff = state_diff(state);
-    const bool is_cpu = strcmp(metric->name, cpu_metric) == 0;
+    const bool is_cpu = known_metric_of(metric) == METRIC_CPU_PERCENT;
     const struct meter meter = {
         .label = is_cpu ? "CPU" : metric->label,
         .figure = format_metric(metric->value[state->span], metric->unit),
@@ -103,9 +100,9 @@ static void gather(meter_list *meters, struct view_state *state, size_t places)
     const struct snapshot *snapshot = state->snapshot;
     for (size_t i = 0; i < snapshot->metric_count; i++) {
         const struct snapshot_metric *metric = &snapshot->metrics[i];
-        const bool elsewhere = strcmp(metric->set, "topdown") == 0 ||
-                               strcmp(metric->name, user_metric) == 0 ||
-                               strcmp(metric->name, kernel_metric) == 0;
+        const bool elsewhere = known_metric_of(metric) == METRIC_TOPDOWN ||
+                               known_metric_of(metric) == METRIC_USER_PERCENT ||
+                               known_metric_of(metric) == METRIC_KERNEL_PERCENT;
         if (metric->measurable && !elsewhere)
             add_metric(meters, state, metric);
     }
@@ -131,16 +128,17 @@ static void draw_caption(struct canvas *canvas, struct rect *line, const struct 
         canvas_printf(canvas, line, ROLE_FAINT, " ±%s", meter->margin.text);
 }
 
-static const struct snapshot_metric *measurable(const struct snapshot *snapshot, const char *name)
+static const struct snapshot_metric *measurable(const struct snapshot *snapshot,
+                                                enum known_metric known)
 {
-    const ptrdiff_t index = snapshot_find_metric(snapshot, name);
-    return index >= 0 && snapshot->metrics[index].measurable ? &snapshot->metrics[index] : NULL;
+    const struct snapshot_metric *metric = known_metric_find(snapshot, known);
+    return metric && metric->measurable ? metric : NULL;
 }
 
 static void draw_split(const struct view_state *state, struct canvas *canvas, struct rect *line)
 {
-    const struct snapshot_metric *user = measurable(state->snapshot, user_metric);
-    const struct snapshot_metric *kernel = measurable(state->snapshot, kernel_metric);
+    const struct snapshot_metric *user = measurable(state->snapshot, METRIC_USER_PERCENT);
+    const struct snapshot_metric *kernel = measurable(state->snapshot, METRIC_KERNEL_PERCENT);
     if (!user || !kernel || isnan(user->value[state->span] + kernel->value[state->span]))
         return;
     /* Rounded so that the parts add up to the whole. */
@@ -165,7 +163,7 @@ static void draw_graph(const struct view_state *state, struct canvas *canvas, st
     }
     const double top = one_cpu * fmax(1, ceil((peak - jitter) / one_cpu));
     draw_trend(canvas, area, meter->trend, top, ROLE_GOOD);
-    const struct snapshot_metric *kernel = measurable(state->snapshot, kernel_metric);
+    const struct snapshot_metric *kernel = measurable(state->snapshot, METRIC_KERNEL_PERCENT);
     if (kernel && canvas->colored)
         draw_trend_part(canvas, area, kernel->values, top, ROLE_KERNEL);
 }

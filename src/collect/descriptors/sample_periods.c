@@ -12,7 +12,8 @@ enum {
     LEAST_PERIOD = 211,
     /* A column's event may be rare now and common in a moment, which must not flood the target. */
     COLUMN_SHORTENING = 4,
-    /* How many times off a period may be, before it is worth disturbing the target for. */
+    /* Changing a period disturbs the target, so it is left alone until it is wrong by this factor.
+     */
     LEADING_TOLERANCE = 3,
     COLUMN_TOLERANCE = 8,
 };

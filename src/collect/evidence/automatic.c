@@ -35,7 +35,8 @@ static double fixed_cost(const struct signs *signs)
     return signs->switches_per_s * SWITCH_S + signs->births_per_s * BIRTH_S;
 }
 
-/* The costs of switches and births cannot be thinned, so they may have only half of the budget. */
+/* Thinning cannot lower the cost that following waits adds to each switch and each new thread, so
+ * that cost may take only half of the budget. */
 static bool switches_little(const struct signs *signs)
 {
     return fixed_cost(signs) <= signs->overhead_limit / 2;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/os/clock.h"
+#include "model/classify/known_metric.h"
 #include "ui/panes/counters/thread_list.h"
 #include "ui/panes/pane_kinds.h"
 #include "ui/widgets/value_marks.h"
@@ -26,13 +27,13 @@ static void adjust_column(const struct view_state *state, struct column *column)
 {
     const ptrdiff_t index = snapshot_find_metric(state->snapshot, column->name);
     const struct snapshot_metric *metric = index < 0 ? NULL : &state->snapshot->metrics[index];
-    if (strcmp(column->name, "ipc") == 0)
+    if (known_metric_of(metric) == METRIC_IPC)
         column->width = IPC_WIDTH;
     /* The meters show the split of CPU time, and faults and switches say more about a thread. */
-    if (metric && strcmp(metric->name, "user_percent") == 0)
+    if (known_metric_of(metric) == METRIC_USER_PERCENT)
         column->priority = THREAD_EXTRA_PRIORITY + 1;
-    if (metric &&
-        (strcmp(metric->name, "kernel_percent") == 0 || strcmp(metric->set, "topdown") == 0))
+    if (known_metric_of(metric) == METRIC_KERNEL_PERCENT ||
+        known_metric_of(metric) == METRIC_TOPDOWN)
         column->priority = THREAD_EXTRA_PRIORITY;
     /* What the user asked for by name outlasts the bar. */
     if (state->thread_columns && column->priority >= THREAD_EXTRA_PRIORITY)
@@ -127,12 +128,12 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
     if (cell->value_only)
         return;
     cell->mark = column_mark(state->snapshot, column, state->span);
-    if (strcmp(column->name, "name") == 0 && thread->kind == ROW_UNATTRIBUTED)
+    if (column_subject_of(column) == SUBJECT_NAME && thread->kind == ROW_UNATTRIBUTED)
         *cell = (struct table_cell){
             .text = thread->name, .paint = paint_unattributed, .subject = owner};
-    else if (strcmp(column->name, "name") == 0)
+    else if (column_subject_of(column) == SUBJECT_NAME)
         cell->role = thread_name_role(state, thread);
-    else if (strcmp(column->name, "state") == 0)
+    else if (column_subject_of(column) == SUBJECT_STATE)
         cell->role = state_role(thread->state);
     else if (column->style == COLUMN_ID)
         cell->role = ROLE_FAINT;

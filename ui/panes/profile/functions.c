@@ -238,9 +238,9 @@ static void read_cell(const void *owner, size_t index, const struct column *colu
     cell->mark = symbol_mark(symbol, column);
     if (column->style == COLUMN_SYMBOL && symbol->function)
         cell->role = function_role(symbol->function);
-    else if (strcmp(column->name, "module") == 0 && symbol->module->kernel)
+    else if (column_subject_of(column) == SUBJECT_MODULE && symbol->module->kernel)
         cell->role = ROLE_KERNEL;
-    else if (strcmp(column->name, "module") == 0 && symbol->function)
+    else if (column_subject_of(column) == SUBJECT_MODULE && symbol->function)
         cell->role = ROLE_FAINT;
 }
 

@@ -74,8 +74,9 @@ static size_t best_place(const uint16_t *points, const uint16_t *shared, const b
     return best;
 }
 
-/* A pointer earns most at the instruction that some call of the loop is running now. At one where a
- * frame waits for its callee, it is left over from that call, and earns nothing. */
+/* A candidate pointer scores highest at the instruction that some call of the loop is running now.
+ * One at an instruction whose frame waits for its callee is left over from that call, and scores
+ * nothing. */
 static unsigned points_for(const struct python_chain *chain, uint64_t pointer, bool moved)
 {
     const unsigned points = POINTS_VALID + (moved ? POINTS_MOVED : 0U);

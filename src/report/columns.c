@@ -6,6 +6,7 @@
 
 #include "base/text/text.h"
 #include "base/vec.h"
+#include "model/classify/known_metric.h"
 
 enum {
     LESSER_PRIORITY = 3, /* added for a count that says little, or that a metric says better */
@@ -72,7 +73,7 @@ static bool rows_have(const struct snapshot *snapshot, enum table_kind kind, siz
 static bool has_metric_column(const struct snapshot *snapshot, enum table_kind kind, size_t index)
 {
     const struct snapshot_metric *metric = &snapshot->metrics[index];
-    if (!metric->measurable || strcmp(metric->name, "cpu_percent") == 0)
+    if (!metric->measurable || known_metric_of(metric) == METRIC_CPU_PERCENT)
         return false;
     for (size_t event = 0; event < snapshot->event_count; event++)
         if (snapshot_metric_uses(snapshot, index, event) && !rows_have(snapshot, kind, event))

@@ -46,7 +46,8 @@ struct runtime {
     const char *jit_hint;         /* how to get names for generated code; {pid} is filled in */
     /* Where its memory names its functions: how many samples may gather before that is read. */
     unsigned samples_per_read;
-    /* Its frames are in the copy of the stack, so that only its code is read, which seldom moves. */
+    /* Its frames are in the copy of the stack, so that only its code is read, which seldom moves.
+     */
     bool frames_on_stack;
 };
 

@@ -25,9 +25,9 @@ static void read_inherited(const struct event_sets *sets, const struct event_set
                            enum read_extent extent, bool unconditional)
 {
     vec_each_pointer (inherited, &set->inherited_fds) {
-        const bool always = inherited->shared || set->warming || extent == READ_ALL ||
-                            (set == sets->clock &&
-                             (extent == READ_CLOCKS || may_have_moved(sets, inherited)));
+        const bool always =
+            inherited->shared || set->warming || extent == READ_ALL ||
+            (set == sets->clock && (extent == READ_CLOCKS || may_have_moved(sets, inherited)));
         if (unconditional ? always : !always && may_have_moved(sets, inherited))
             event_fds_read(inherited, &sets->descriptors);
     }

@@ -13,7 +13,7 @@ enum {
     AGE_DIVISOR = 100, /* the last batch is read after the process has ended, so it must be small */
     PROMPT_MS = 250,   /* for each unverified stack, which keeps those of batches a small share */
     PROMPT_MOST_S = 10,
-    PERIOD_BURST = 2, /* a fixed period follows its event's rate only at the next tick */
+    PERIOD_BURST = 2,        /* a fixed period follows its event's rate only at the next tick */
     SAMPLE_FIELDS = 2 << 10, /* a sample's bytes besides its stack, at most */
 };
 

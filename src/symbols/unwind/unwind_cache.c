@@ -31,7 +31,7 @@ static bool is_entry_point(const char *name)
     static const char *const names[] = {
         "_start",
         "_dl_start_user",
-       
+
         "make_fcontext",
         "runtime.goexit",
         "runtime.rt0_go",

@@ -18,7 +18,7 @@ struct unwind_info {
     bool follows_call;     /* these two are set only for return addresses */
     bool is_sigreturn;
     bool is_outermost;
-    bool starts_context; /* outermost too, but only if a rule led here, and no guess */
+    bool starts_context;  /* outermost too, but only if a rule led here, and no guess */
     bool is_startup;      /* it is `main`, or what calls that or a thread's function */
     bool lacks_frame;     /* a chain of frame pointers is known to skip its caller */
     bool is_go;           /* it keeps a frame pointer, of which its rule says nothing */

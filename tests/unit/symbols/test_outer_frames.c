@@ -26,20 +26,24 @@ struct made_sample {
 
 static const struct made_sample usual = {.tid = 7, .size = sizeof(usual.memory)};
 
+/* Only their addresses matter. */
+static const struct code_function *function_at(size_t depth)
+{
+    return (const void *)&usual.pcs[depth];
+}
+
 /* Returns how many frames had to be unwound. */
 static size_t walk(struct outer_frames *outer, const struct made_sample *sample)
 {
-    static const struct code_function functions[FRAMES];
+    static const struct abi abi = {.stack_pointer = 1, .pc = 2};
     const struct code_function *frames[STACK_MAX_FRAMES];
     const struct stack_capture capture = {.tid = sample->tid, .time_ns = sample->ms * NS_PER_MS};
     struct runtime_stack stack = {
         .capture = &capture, .frames = frames, .unverified = sample->unverified};
-    struct frame_state state = {.abi = abi_of(false),
+    struct frame_state state = {.abi = &abi,
                                 .memory = sample->memory,
                                 .memory_start = STACK_START,
                                 .memory_size = sample->size};
-    if (!state.abi)
-        skip(); /* this architecture has no unwinder */
     outer_frames_begin(outer, &stack, &state);
     size_t unwound = 0;
     for (; unwound < FRAMES; unwound++) {
@@ -47,13 +51,13 @@ static size_t walk(struct outer_frames *outer, const struct made_sample *sample)
         frame_state_set(&state, state.abi->pc, sample->pcs[unwound]);
         if (outer_frames_add(outer, &stack, &state))
             break;
-        runtime_add(&stack, &functions[unwound]);
+        runtime_add(&stack, function_at(unwound));
     }
     if (unwound == FRAMES)
         outer_frames_remember(outer, &stack, &state);
     assert_int_equal(stack.count, FRAMES);
     for (size_t i = 0; i < FRAMES; i++)
-        assert_ptr_equal(frames[i], &functions[i]);
+        assert_ptr_equal(frames[i], function_at(i));
     return unwound;
 }
 

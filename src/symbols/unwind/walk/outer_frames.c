@@ -5,7 +5,9 @@
 #include "base/os/clock.h"
 
 enum {
-    BLOCK = 64,
+    LARGE_BLOCK = 4096, /* stacks are compared from the outside in, in ever smaller blocks */
+    SMALL_BLOCK = 64,
+    BLOCK_DIVISOR = 8,
     BELOW_FRAME = 64, /* a runtime's reader may look at the slots that a larger frame would have */
 };
 
@@ -16,10 +18,11 @@ static uint64_t find_same_from(const struct remembered_walk *last, const struct 
     uint64_t from = last->memory_start + last->memory.count;
     if (from <= lowest || from - state->memory_start > state->memory_size)
         return UINT64_MAX;
-    while (from - lowest >= BLOCK &&
-           memcmp(last->memory.items + (from - BLOCK - last->memory_start),
-                  state->memory + (from - BLOCK - state->memory_start), BLOCK) == 0)
-        from -= BLOCK;
+    for (size_t block = LARGE_BLOCK; block >= SMALL_BLOCK; block /= BLOCK_DIVISOR)
+        while (from - lowest >= block &&
+               memcmp(last->memory.items + (from - block - last->memory_start),
+                      state->memory + (from - block - state->memory_start), block) == 0)
+            from -= block;
     return from;
 }
 

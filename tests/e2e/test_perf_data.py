@@ -167,5 +167,7 @@ def test_the_dashboard(perftop, record, workload, tmux):
     record("-e", "cpu-clock:u", "--call-graph", "dwarf", workload("callers"), "split", 100)
     tmux.start(perftop.path, "perf.data", size=(80, 24))
     tmux.wait_for("leaf")
+    tmux.keys("0")
+    tmux.wait_for("file does not give this")
     tmux.keys("q")
     assert tmux.wait_for_exit() == 0

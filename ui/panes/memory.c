@@ -69,8 +69,8 @@ static void load(struct pane *pane)
     table_add_columns(&pane->table, defs, COUNT_OF(defs),
                       memory_of(snapshot)->process_count > 1 ? 0 : 1U << COLUMN_PID);
     if (!snapshot_has(snapshot, EVIDENCE_MEMORY))
-        pane_set_empty(pane, "Memory is not watched",
-                       "It is once the target keeps growing, or from the start with --memory.");
+        pane_set_unwatched(pane, "Memory is not watched",
+                           "It is once the target keeps growing, or from the start with --memory.");
     else if (!self->retained.count)
         pane_set_empty(pane, "Nothing to show yet", format_nothing_retained(snapshot));
 }

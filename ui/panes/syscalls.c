@@ -50,9 +50,10 @@ static void load(struct pane *pane)
     struct syscalls *syscalls = (struct syscalls *)pane;
     pane_set_title(pane, variants[syscalls->variant].title, true);
     if (!snapshot_has(pane->state->snapshot, EVIDENCE_SYSCALLS)) {
-        pane_set_empty(pane, "System calls are not watched",
-                       "They are once the target spends its time in the kernel, or from the start "
-                       "with --syscalls.");
+        pane_set_unwatched(
+            pane, "System calls are not watched",
+            "They are once the target spends its time in the kernel, or from the start "
+            "with --syscalls.");
         return;
     }
     const struct query query = state_query(pane->state, FILTER_DATA);

@@ -257,6 +257,15 @@ bool pane_require_stacks(struct pane *pane, enum source source)
            require(pane, snapshot->call_graph != CALL_GRAPH_NONE, &graphs);
 }
 
+void pane_set_unwatched(struct pane *pane, const char *title, const char *hint)
+{
+    const struct snapshot_event *leading = pane->state->snapshot->leading;
+    pane_set_empty(pane, title,
+                   leading && leading->from_samples
+                       ? "A perf.data file does not give this. Measure the program with perftop."
+                       : hint);
+}
+
 bool pane_require_data(struct pane *pane)
 {
     static const struct pane_need data = {

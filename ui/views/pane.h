@@ -100,6 +100,8 @@ void pane_set_empty(struct pane *pane, const char *empty_message, const char *ad
 bool pane_require_samples(struct pane *pane);
 bool pane_require_stacks(struct pane *pane, enum source source);
 bool pane_require_data(struct pane *pane);
+/* For evidence that perftop turns on by itself, as `hint` says. No perf.data file has it. */
+void pane_set_unwatched(struct pane *pane, const char *title, const char *hint);
 /* Such as "877 samples", and whether they are only the recent ones. */
 struct phrase pane_count_samples(const struct pane *pane, double samples);
 /* Notes what the percentages are of. */

@@ -55,7 +55,10 @@ void text_write_syscalls(const struct report *report)
     struct syscall_table table = syscalls_of(report->snapshot, &query, SYSCALLS_BY_ALL);
     text_line(report, LINE_HEADING, "System calls: watched for %.2f s%s", table.seconds,
               table.estimated ? "; ~ marks an estimate" : "");
-    write_table(report, &table);
+    if (table.rows.count)
+        write_table(report, &table);
+    else
+        text_line(report, LINE_FAINT, "none was seen; without root, only frequent calls are");
     if (table.cost_ns > NOTABLE_COST * table.seconds * NS_PER_S)
         text_line(report, LINE_FAINT,
                   "these rates are as traced; a reading's is corrected for the cost of tracing");

@@ -25,11 +25,21 @@ static int compare_longest_first(const void *left, const void *right)
     return COMPARE(b->longest, a->longest);
 }
 
+/* A wait has no length if it is still going on, or began before waits came on. When the measured
+ * lengths cannot add up to the row's time, such a wait is the longest, and they would mislead.
+ * `ended` plus the waits that began is an upper bound on their number, in any window. */
+static void drop_outdone_lengths(struct stack_row *row, double ended)
+{
+    if (row->weight > row->max_ns * (ended + row->samples))
+        row->max_ns = row->p99_ns = NAN;
+}
+
 static void fill_lengths(struct stack_table *table, const struct map *row_of,
                          const struct snapshot *snapshot, const struct query *query)
 {
     VEC(struct length_bin) bins = {0};
     double *slow = xcalloc(table->count, sizeof(*slow)); /* how many waits may exceed the p99 */
+    double *ended = xcalloc(table->count, sizeof(*ended));
     struct sample_scan scan = scan_kind(snapshot, query, BUCKET_WAIT_END);
     while (scan_next(&scan)) {
         const struct bucket_key *key = &scan.bucket->key;
@@ -39,6 +49,7 @@ static void fill_lengths(struct stack_table *table, const struct map *row_of,
             continue;
         vec_push(&bins, (struct length_bin){row - 1, scan.count, scan.bucket->longest});
         slow[row - 1] += SLOW_SHARE * scan.count;
+        ended[row - 1] += scan.count;
     }
     vec_sort(&bins, compare_longest_first);
     vec_each (bin, &bins) {
@@ -49,6 +60,9 @@ static void fill_lengths(struct stack_table *table, const struct map *row_of,
             row->p99_ns = bin->longest;
         slow[bin->row] -= bin->count;
     }
+    for (size_t i = 0; i < table->count; i++)
+        drop_outdone_lengths(&table->rows[i], ended[i]);
+    free(ended);
     free(slow);
     vec_free(&bins);
 }
@@ -60,6 +74,17 @@ struct link_sums {
     struct heaviest others;
 };
 
+/* A look may catch a brief wait before the stack of that wait has arrived, and so land on the one
+ * before. A sleep waits for nobody, though the signal that ends its process does wake it. */
+static bool link_fits(enum link_kind kind, enum wait_reason reason)
+{
+    if (reason == REASON_SLEEP)
+        return false;
+    if (reason == REASON_CHILD)
+        return kind == LINK_WAKE;
+    return kind != LINK_FUTEX || reason == REASON_FUTEX || reason == REASON_UNKNOWN;
+}
+
 static void fill_links(struct stack_table *table, const struct map *row_of,
                        const struct snapshot *snapshot, const struct query *query)
 {
@@ -70,9 +95,7 @@ static void fill_links(struct stack_table *table, const struct map *row_of,
         if (!row || (query->thread && query->thread != link->thread->id) ||
             (query->pid && query->pid != link->thread->pid))
             continue;
-        /* A look may catch a brief wait on a futex before the stack of that wait has arrived. */
-        if (link->kind == LINK_FUTEX && table->rows[row - 1].reason != REASON_FUTEX &&
-            table->rows[row - 1].reason != REASON_UNKNOWN)
+        if (!link_fits(link->kind, table->rows[row - 1].reason))
             continue;
         struct link_sums *tally = &tallies[row - 1];
         if (*link->object)

@@ -22,9 +22,11 @@ void phrase_run_length(struct buffer *out, double ns)
 
 void phrase_bytes(struct buffer *out, double bytes)
 {
-    const char *unit = bytes < 1e6 ? "kB" : bytes < 1e9 ? "MB" : "GB";
-    const double figure = bytes / (bytes < 1e6 ? 1e3 : bytes < 1e9 ? 1e6 : 1e9);
-    buffer_printf(out, "%.*f %s", figure < 9.95, figure, unit);
+    const char *prefix = "KMGT";
+    double figure = bytes / 1024;
+    for (; figure >= 999.5 && prefix[1]; prefix++)
+        figure /= 1024;
+    buffer_printf(out, "%.*f %ciB", figure < 9.95, figure, *prefix);
 }
 
 void phrase_rate(struct buffer *out, double rate)

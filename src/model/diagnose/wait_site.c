@@ -1,5 +1,6 @@
 #include "model/diagnose/wait_site.h"
 
+#include "base/text/text.h"
 #include "model/diagnose/event_loop.h"
 #include "model/query/stacks.h"
 #include "model/storage/sample_scan.h"
@@ -112,6 +113,17 @@ struct wait_site wait_site_of(const struct snapshot *snapshot, uint32_t stack)
 const char *wait_site_name(const struct wait_site *site)
 {
     return site->frame_count ? site->frames[0]->name : site->call;
+}
+
+size_t wait_site_past_wrappers(const struct wait_site *site)
+{
+    for (size_t i = 0; i < site->frame_count; i++) {
+        const char *name = site->frames[i]->name;
+        if (!site->frames[i]->nameless && !text_starts_with(name, "Wait") &&
+            !text_starts_with(name, "std::") && !text_starts_with(name, "__gthread"))
+            return i;
+    }
+    return 0;
 }
 
 uint64_t wait_site_place(const struct wait_site *site, enum wait_reason reason)

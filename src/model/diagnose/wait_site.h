@@ -24,5 +24,7 @@ struct wait_site {
 struct wait_site wait_site_of(const struct snapshot *snapshot, uint32_t stack);
 /* The one name for the place, or NULL for no stack. */
 const char *wait_site_name(const struct wait_site *site);
+/* The index of the first frame that has a name and is no mere wrapper for waiting; else 0. */
+size_t wait_site_past_wrappers(const struct wait_site *site);
 /* Equal for waits that share that name and their reason, in any run. */
 uint64_t wait_site_place(const struct wait_site *site, enum wait_reason reason);

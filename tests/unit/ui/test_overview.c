@@ -108,6 +108,19 @@ static void test_a_target_that_waits_shows_its_waits(void **state)
     expect(fixture, "IPC");
 }
 
+static void test_a_wait_is_shown_by_the_caller_of_its_wrappers(void **state)
+{
+    struct fixture *fixture = *state;
+    const uint32_t thread = stream_thread(stream_of(fixture), STREAM_PID, 200, "teller");
+    for (int i = 0; i < 20; i++) {
+        stream_wait(stream_of(fixture), thread,
+                    "ProcSleep;WaitLatch;WaitEventSetWait;libc.so.6!epoll_wait", "poll", 10000000);
+        block_on_a_lock(fixture, thread);
+    }
+    press(fixture, '6', 0, 0);
+    expect(fixture, "poll|teller|epoll_wait < .. < ProcSleep");
+}
+
 static void test_idle_threads_leave_the_room_to_functions(void **state)
 {
     struct fixture *fixture = *state;
@@ -213,6 +226,7 @@ int main(void)
         TEST(test_a_notice_keeps_its_remedy_and_no_pmu_takes_no_line, with_counters),
         TEST(test_only_added_events_get_a_table, with_counters),
         TEST(test_a_target_that_waits_shows_its_waits, with_everything),
+        TEST(test_a_wait_is_shown_by_the_caller_of_its_wrappers, with_everything),
         TEST(test_idle_threads_leave_the_room_to_functions, with_counters),
         TEST(test_blocked_time_has_one_divisor, with_everything),
         TEST(test_every_tab_shows_at_80_columns, with_counters),

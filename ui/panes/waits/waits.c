@@ -94,7 +94,8 @@ static const struct function *function_at(const struct pane *pane, size_t index)
     return stack_culprit(pane->state->snapshot, row->stack);
 }
 
-/* The program's own function matters most, so the call that it made gives way to it. */
+/* The program's own function matters most, so the call that it made gives way to it. Wrappers
+ * for waiting, which many rows would share, are left out. */
 static void paint_site(struct canvas *canvas, struct rect area, const struct table_cell *cell)
 {
     static const char separator[] = " < ";
@@ -104,16 +105,18 @@ static void paint_site(struct canvas *canvas, struct rect area, const struct tab
         wait_site_of(snapshot, waits->stacks.rows[(size_t)cell->value].stack);
     const int gap = (int)strlen(separator);
     const int start = area.x;
-    const char *own = site.frame_count ? function_label(snapshot, site.frames[0]) : NULL;
-    if (site.call &&
-        (!own ||
-         canvas_measure(canvas, site.call) + gap + canvas_measure(canvas, own) <= area.width))
+    const size_t first = wait_site_past_wrappers(&site);
+    const char *lead = first ? " < .. < " : separator;
+    const char *own = site.frame_count ? function_label(snapshot, site.frames[first]) : NULL;
+    if (site.call && (!own || canvas_measure(canvas, site.call) + (int)strlen(lead) +
+                                      canvas_measure(canvas, own) <=
+                                  area.width))
         draw_name(canvas, &area, own ? ROLE_FAINT : cell->role, site.call);
-    for (size_t i = 0; i < site.frame_count; i++) {
+    for (size_t i = first; i < site.frame_count; i++) {
         const char *name = function_label(snapshot, site.frames[i]);
-        if (i && gap + canvas_measure(canvas, name) > area.width)
+        if (i > first && gap + canvas_measure(canvas, name) > area.width)
             break;
-        canvas_write(canvas, &area, ROLE_FAINT, area.x > start ? separator : "");
+        canvas_write(canvas, &area, ROLE_FAINT, i > first ? separator : area.x > start ? lead : "");
         draw_name(canvas, &area, cell->role, name);
     }
     if (!wait_site_name(&site))

@@ -14,13 +14,7 @@ enum {
 const struct function *wait_function(const struct snapshot *snapshot, uint32_t stack)
 {
     const struct wait_site site = wait_site_of(snapshot, stack);
-    for (size_t i = 0; i < site.frame_count; i++) {
-        const char *name = site.frames[i]->name;
-        if (!site.frames[i]->nameless && !text_starts_with(name, "Wait") &&
-            !text_starts_with(name, "std::") && !text_starts_with(name, "__gthread"))
-            return site.frames[i];
-    }
-    return site.frame_count ? site.frames[0] : NULL;
+    return site.frame_count ? site.frames[wait_site_past_wrappers(&site)] : NULL;
 }
 
 const struct wait_site *site_at(const struct inquiry *inquiry, uint32_t stack)

@@ -144,6 +144,39 @@ static void waits_for_a_lock_that_were_seen_are_not_denied(void **state)
                  "waits for locks or disks for 0.10 s");
 }
 
+/* Four runs of a compiler fill one CPU for a second. */
+static struct diagnosis read_build(struct stream *stream, uint32_t cpus, uint64_t longest_ms)
+{
+    turn_on(stream, 0, 0);
+    for (int32_t pid = STREAM_PID; pid < STREAM_PID + 4; pid++)
+        stream_work(stream, stream_thread(stream, pid, pid, "cc1"), "parse", 240);
+    const struct program_record program = {"cc1",
+                                           .runs = 4,
+                                           .spawns = 4,
+                                           .ended = 4,
+                                           .life_ns = 960 * NS_PER_MS,
+                                           .longest_ns = longest_ms * NS_PER_MS,
+                                           .longest_command = "",
+                                           .waiter = ""};
+    stream_send(stream, (struct record){RECORD_PROGRAM, .program = program});
+    return read_with(stream, (struct outside_limits){.busy_ns = NS_PER_S, .allowed_cpus = cpus});
+}
+
+static void a_serial_build_is_advised_to_use_more_cpus(void **state)
+{
+    assert_holds(read_build(*state, 4, 240).next, "make -j");
+}
+
+static void but_not_if_it_has_only_one(void **state)
+{
+    assert_holds(read_build(*state, 1, 240).next, "the slowest run");
+}
+
+static void nor_if_one_run_takes_most_of_the_time(void **state)
+{
+    assert_holds(read_build(*state, 4, 700).next, "the slowest run");
+}
+
 static void two_functions_that_tie_are_both_named(void **state)
 {
     turn_on(*state, 0, 0);
@@ -188,6 +221,9 @@ int main(void)
         STREAM_TEST(major_faults_and_memory_pressure_explain_a_wait_for_the_disk),
         STREAM_TEST(waits_for_a_lock_that_were_seen_are_not_denied),
         STREAM_TEST(a_function_is_named_only_if_it_clearly_leads),
+        STREAM_TEST(a_serial_build_is_advised_to_use_more_cpus),
+        STREAM_TEST(but_not_if_it_has_only_one),
+        STREAM_TEST(nor_if_one_run_takes_most_of_the_time),
         STREAM_TEST(two_functions_that_tie_are_both_named),
         STREAM_TEST(call_graphs_are_not_advised_once_they_are_on),
     };

@@ -21,6 +21,7 @@
 #define HALF 50
 #define MOST_OWN_WORK 60
 #define LEAST_HOT 25
+#define ONE_CPU 115
 
 static double share_of_span(const struct inquiry *inquiry, double ns)
 {
@@ -291,6 +292,17 @@ static void phrase_slowest(struct buffer *out, const struct snapshot *snapshot, 
     thread_table_free(&table);
 }
 
+/* Whether the runs follow one another though more CPUs are allowed, and none dwarfs the rest. */
+static bool could_overlap(const struct inquiry *inquiry, const struct snapshot_program *program)
+{
+    const struct outside_limits *limits = &inquiry->snapshot->outside[inquiry->span];
+    const double life_ns = program->figures[SPAN_TOTAL].life_ns;
+    return limits->allowed_cpus > 1 && !(limits->quota_cpus > 0 && limits->quota_cpus < 2) &&
+           inquiry->whole->cpu + inquiry->whole->all_queued <= ONE_CPU &&
+           life_ns <= inquiry->snapshot->seconds[SPAN_TOTAL] * NS_PER_S &&
+           percent_of(program->longest_ns, life_ns) < HALF;
+}
+
 static void add_busy_program(const struct inquiry *inquiry, const struct snapshot_program *program,
                              double share, struct findings *findings)
 {
@@ -308,7 +320,11 @@ static void add_busy_program(const struct inquiry *inquiry, const struct snapsho
         finding->function = whole->hottest;
         phrase_place(out, "; the hottest function is ", whole->hottest);
     }
-    buffer_add_text(&finding->next, "start with the slowest run: give it less to do, or split it");
+    buffer_add_text(
+        &finding->next,
+        could_overlap(inquiry, program)
+            ? "they use only one CPU: if they are independent, run several at once (make -j)"
+            : "start with the slowest run: give it less to do, or split it");
 }
 
 void find_busy_children(const struct inquiry *inquiry, struct findings *findings)

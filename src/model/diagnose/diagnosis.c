@@ -17,6 +17,7 @@ struct ruled_reading {
     const struct diagnosis_rule *rule; /* NULL if none holds */
     bool limits;                       /* it is not about a CPU that has time to spare */
     int32_t pid;
+    uint64_t wait;
     size_t order; /* in which it was found */
 };
 
@@ -36,6 +37,7 @@ static struct ruled_reading publish(const struct diagnosis_rule *rule, struct fi
         .rule = rule,
         .limits = !finding->aside,
         .pid = finding->pid,
+        .wait = finding->wait,
     };
     text_copy(ruled.reading.text, DIAGNOSIS_TEXT_SIZE, buffer_text(&finding->text));
     text_copy(ruled.reading.next, DIAGNOSIS_TEXT_SIZE, buffer_text(&finding->next));
@@ -216,6 +218,21 @@ static void rank(struct ruled_readings *found)
     vec_sort(&found->all, compare_findings);
 }
 
+/* Once a lock is named, it is no news that its waiters are blocked there. */
+static void drop_repeated_waits(struct ruled_readings *found)
+{
+    struct map told = {0};
+    size_t kept = 0;
+    vec_each (ruled, &found->all) {
+        if (ruled->wait && ruled->rule->find)
+            map_put(&told, ruled->wait, 1);
+        if (!ruled->wait || ruled->rule->find || !map_get(&told, ruled->wait))
+            found->all.items[kept++] = *ruled;
+    }
+    found->all.count = kept;
+    map_free(&told);
+}
+
 /* Every finding, the weightiest first. With none, `none` says why. */
 static struct ruled_readings find_all(const struct judged_waits *judged, struct diagnosis *none)
 {
@@ -228,6 +245,7 @@ static struct ruled_readings find_all(const struct judged_waits *judged, struct 
     find_symptoms(&inquiry, &found);
     find_causes(&inquiry, &found);
     rank(&found);
+    drop_repeated_waits(&found);
     if (!found.all.count) {
         struct finding finding = {0};
         explain_thin_evidence(&inquiry, &finding.unseen);

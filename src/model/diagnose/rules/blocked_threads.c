@@ -66,6 +66,7 @@ bool read_blocked(const struct subject_figures *figures, struct finding *finding
     else if (site->in_script && figures->thread->tid == figures->thread->pid)
         buffer_add_text(out, ", which stalls its event loop");
     finding->weight = figures->stalled;
+    finding->wait = wait_site_place(site, figures->stall->row.reason);
     finding->function = site->frame_count ? site->frames[0] : NULL;
     buffer_add_text(&finding->next, remedy_for(figures->stall));
     return true;

@@ -100,6 +100,9 @@ static void explain_lock(const struct inquiry *inquiry, const struct waiters *wa
         findings, holder && holder->other ? holder->other : first->thread, waiters->weight);
     struct buffer *out = &finding->text;
     finding->function = wait_function(snapshot, first->stack);
+    vec_each (wait, &inquiry->judged->waits)
+        if (wait->thread == first->thread && wait->row.stack == first->stack && first->stack)
+            finding->wait = wait_site_place(wait->site, wait->row.reason);
     if (!holder) {
         phrase_waiters(out, snapshot, first->thread, waiters->count);
         buffer_add_text(out, " for ");

@@ -59,7 +59,7 @@ struct mapping {
  * few hundred bytes of memory then restore the callers that it skips. */
 struct stack_capture {
     pid_t pid;
-    pid_t tid; /* 0 if unknown */
+    pid_t tid;        /* 0 if unknown */
     uint64_t time_ns; /* on the monotonic clock; 0 if unknown */
     uint64_t ip;
     bool in_kernel;

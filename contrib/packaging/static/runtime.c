@@ -11,14 +11,13 @@
 #include "base/alloc.h"
 
 /* The functions that perftop would load on first need. Those of an absent library are NULL. */
-#define EACH_FUNCTION(X)                                                                           \
-    X(cs_open)                                                                                     \
-    X(cs_option)                                                                                   \
-    X(cs_disasm)                                                                                   \
-    X(cs_free)                                                                                     \
-    X(cs_close) X(pfm_initialize) X(pfm_terminate) X(pfm_strerror) X(pfm_find_event)               \
-        X(pfm_get_os_event_encoding) X(pfm_get_pmu_info) X(pfm_get_event_next)                     \
-            X(pfm_get_event_info) X(pfm_get_event_attr_info)
+/* clang-format off */
+#define EACH_FUNCTION(X) \
+    X(cs_open) X(cs_option) X(cs_disasm) X(cs_free) X(cs_close) \
+    X(pfm_initialize) X(pfm_terminate) X(pfm_strerror) X(pfm_find_event) \
+    X(pfm_get_os_event_encoding) X(pfm_get_pmu_info) X(pfm_get_event_next) \
+    X(pfm_get_event_info) X(pfm_get_event_attr_info)
+/* clang-format on */
 #define DECLARE(name) extern char name __attribute__((weak));
 #define ROW(name) {#name, &(name)},
 

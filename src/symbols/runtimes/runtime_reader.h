@@ -33,9 +33,9 @@ struct runtime_stack {
     const struct stack_capture *capture;
     const struct code_function **frames; /* with room for STACK_MAX_FRAMES - 1 */
     size_t count;
-    size_t first_user; /* the frames before this one are the kernel's */
-    bool truncated;    /* setting it ends the walk, and "[truncated]" becomes the last frame */
-    bool unverified;   /* set by runtime_add_unverified */
+    size_t first_user;  /* the frames before this one are the kernel's */
+    bool truncated;     /* setting it ends the walk, and "[truncated]" becomes the last frame */
+    bool unverified;    /* set by runtime_add_unverified */
     const char *caveat; /* why its innermost function may be too coarse, as "cause; what to do" */
     /* The sample's place in its innermost function. It starts as the native address; a reader that
      * knows the line of a function that it added first puts that here. */

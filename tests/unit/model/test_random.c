@@ -48,8 +48,8 @@ static struct record any_record(struct dice *dice)
     }
     const struct counts_record counts = {id, dice->counts, 2, {count, count}};
     const struct record records[] = {
-        {RECORD_EVENT,
-         .event = {id, name, name, id == 1 ? "ns" : "", status, name, flag, flag, false, false}},
+        {RECORD_EVENT, .event = {id, name, name, id == 1 ? "ns" : "", status, name, flag, flag,
+                                 false, false, false}},
         {RECORD_EVENT_REMOVED, .event.id = flag ? id : 0},
         {.type = flag ? RECORD_ZERO : RECORD_END},
         {RECORD_METRIC,

@@ -23,7 +23,8 @@ static const struct event_count counts[] = {{1, 0}, {2, 1e18}, {3, 0.1}, {4, NAN
  * not know. No value is zero. */
 static const struct record records[] = {
     {RECORD_RUN, .run = {UINT64_MAX, SCOPE_CGROUP, "./a \xff\n", "tag", "cpu", 8, pids, 3}},
-    {RECORD_EVENT, .event = {1, "a", "b", "ns", STATUS_DENIED, "why", true, true, true, true}},
+    {RECORD_EVENT,
+     .event = {1, "a", "b", "ns", STATUS_DENIED, "why", true, true, true, true, true}},
     {RECORD_METRIC, .metric = {"m", "set", "M", "help", METRIC_PERCENT, "a / 2", ids, 3}},
     {RECORD_SAMPLING,
      .sampling = {ids, 3, 999, 5, true, CALL_GRAPH_DWARF, true, 4, true, .thread_times = true,

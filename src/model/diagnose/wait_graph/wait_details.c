@@ -27,10 +27,14 @@ static int compare_longest_first(const void *left, const void *right)
 
 /* A wait has no length if it is still going on, or began before waits came on. When the measured
  * lengths cannot add up to the row's time, such a wait is the longest, and they would mislead.
- * `ended` plus the waits that began is an upper bound on their number, in any window. */
-static void drop_outdone_lengths(struct stack_row *row, double ended)
+ * `ended` plus the waits that began is an upper bound on their number, in any window. Where waits
+ * are not counted, those that began have ended too, but for one in each thread. */
+static void drop_outdone_lengths(struct stack_row *row, double ended,
+                                 const struct snapshot *snapshot)
 {
-    if (row->weight > row->max_ns * (ended + row->samples))
+    const double began =
+        snapshot->waits_estimated ? ended + (double)snapshot->thread_count : row->samples;
+    if (row->weight > row->max_ns * (ended + began))
         row->max_ns = row->p99_ns = NAN;
 }
 
@@ -61,7 +65,7 @@ static void fill_lengths(struct stack_table *table, const struct map *row_of,
         slow[bin->row] -= bin->count;
     }
     for (size_t i = 0; i < table->count; i++)
-        drop_outdone_lengths(&table->rows[i], ended[i]);
+        drop_outdone_lengths(&table->rows[i], ended[i], snapshot);
     free(ended);
     free(slow);
     vec_free(&bins);

@@ -33,6 +33,9 @@ enum {
 
 /* Counting a call costs this much on top of the open tracepoints, in units of their cost. */
 #define COUNT_COST 1.5
+/* That cost is timed once, and reads high if the machine was slow just then. So no more than this
+ * share of a counted call's time is put down to counting. */
+#define MOST_COUNT_SHARE 0.25
 #define LEAST_CPUS 0.25
 #define PAYING_SHARE 0.3 /* of the budget; sampling and the other evidence need the rest */
 
@@ -224,7 +227,7 @@ static void enter_phase(struct syscall_tracer *tracer, enum syscall_phase phase)
     if (phase == PHASE_RESTING) {
         const double counted_ns = tracer->phase_cpu_ns / tracer->phase_calls;
         tracer->cpu_ns_per_call =
-            fmax(counted_ns - COUNT_COST * tracer->open_cost_ns, counted_ns / 2);
+            counted_ns - fmin(COUNT_COST * tracer->open_cost_ns, MOST_COUNT_SHARE * counted_ns);
     }
     if (phase == PHASE_TRACING || phase == PHASE_RESTING)
         syscall_set_switch(sets, SYSCALL_SET_TOTAL, phase == PHASE_TRACING);

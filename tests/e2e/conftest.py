@@ -67,6 +67,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "lab" in item.fixturenames:
             item.add_marker(pytest.mark.lab)
+        if "tmux" in item.fixturenames:
+            item.add_marker(pytest.mark.threaded)
 
 
 @pytest.fixture(scope="session")

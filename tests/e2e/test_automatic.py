@@ -7,6 +7,8 @@ import pytest
 from harness import ROOT
 from harness.x86_lab import Boot, as_nobody
 
+pytestmark = pytest.mark.threaded
+
 
 @pytest.fixture
 def demo(workload):

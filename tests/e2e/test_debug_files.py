@@ -15,6 +15,8 @@ from harness.attaching import start_gated
 from harness.symbols import (Stacks, needs, plugin, profile, symbols_of, tool, user_shares,
                              watch_to_the_end)
 
+pytestmark = pytest.mark.threaded
+
 
 def split_off(library, directory, debug_name="lib.debug"):
     """Returns a stripped copy of the library, and its debug file."""

@@ -14,6 +14,8 @@ import pytest
 from harness import PATIENCE_S, ROOT, wait_until
 from harness.attaching import start_gated
 
+pytestmark = pytest.mark.threaded
+
 needs_prometheus = pytest.mark.skipif(not (shutil.which("prometheus") and shutil.which("promtool")),
                                       reason="needs prometheus and promtool")
 

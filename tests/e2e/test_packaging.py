@@ -87,7 +87,7 @@ def test_a_clone_builds_with_clang_installs_and_uninstalls(make, spawn, workdir,
 
 def test_the_debian_package_passes_lintian_and_works(make, spawn, unpacked, check_main_job):
     need("dh", "lintian")
-    make(unpacked, "deb")
+    make(unpacked, "deb", env={"DEB_BUILD_OPTIONS": "noopt"})
     (package,) = unpacked.glob("build/perftop_*.deb")
     spawn.run("lintian", "--allow-root", "--fail-on", "error,warning", package)
     depends = spawn.run("dpkg-deb", "--field", package, "Depends").stdout

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import wait_until
+from harness.accounting import descriptors
 from harness.screen import row
 
 ROUNDS = 2000
@@ -154,26 +155,20 @@ def test_the_list_says_why_it_has_no_tracepoints(perftop):
 
 def test_changing_events_leaks_nothing_and_disturbs_no_count(perftop, tmux, workload, workdir):
     """On the real kernel; a unit test does it hundreds of times on a scripted one."""
-    def descriptors():
-        """Files that each tick reads are kept open from their first use, once each."""
-        names = [os.path.realpath(fd) for fd in Path(f"/proc/{tmux.pid()}/fd").iterdir()]
-        kept = [name for name in names if name.startswith(("/proc/", "/sys/")) and ":" not in name]
-        return len(names) - len(set(kept))
-
     script = f"read go <start; {workload('alternate')} {10 * ROUNDS}; touch done; exec sleep 600"
     os.mkfifo(workdir / "start")
     tmux.start(perftop.path, "--record", "rec", "--no-sample", "-e", "page-faults", "-d", 0.01,
                "sh", "-c", script)
     tmux.wait_for("page-faults")
     # The shell gets counters of its own, for faults and CPU time, only once it has a child.
-    before = descriptors() + 2
+    before = descriptors(tmux.pid()) + 2
     (workdir / "start").write_text("go\n")
     for _ in range(20):
         tmux.type("+minor-faults\r")
         tmux.wait_for(row("minor-faults[ :]", "100%"))
         tmux.type("-minor-faults\r")
         tmux.wait_for_absence(row("minor-faults[ :]", "100%"))
-    wait_until(lambda: (workdir / "done").exists() and descriptors() <= before)
+    wait_until(lambda: (workdir / "done").exists() and descriptors(tmux.pid()) <= before)
     tmux.keys("q")
     assert tmux.wait_for_exit() == 0
     faults = perftop.json("--summary", "--replay", "rec").summary.event("page-faults")

@@ -8,14 +8,10 @@ import signal
 import pytest
 
 from harness import wait_until
-from harness.accounting import Between, milliseconds, usage_of_process
+from harness.accounting import Between, descriptors, milliseconds, usage_of_process
 from harness.attaching import attach, run_to_done, start_gated, stop, watch_gated
 
 SHORTAGES = {resource.RLIMIT_NOFILE: 64, resource.RLIMIT_MEMLOCK: 0}
-
-
-def descriptors(pid):
-    return len(os.listdir(f"/proc/{pid}/fd"))
 
 
 @pytest.mark.both_users

@@ -73,7 +73,9 @@ def test_a_replaced_library_never_gets_the_new_names(perftop, workload, spawn, w
 
 def test_a_short_program_that_is_deleted_at_once_is_named(perftop, workload):
     script = f"for i in 1 2 3 4; do cp {workload('split')} short; ./short 60; rm short; done"
-    assert user_shares(profile(perftop, "sh", "-c", script))["heavy"] > 65
+    # User mode only, since reading the kernel's names can outlast the first of these programs.
+    result = perftop.json("--summary", "--top", 0, "-s", "cpu-clock:u", "--", "sh", "-c", script)
+    assert user_shares(result.summary)["heavy"] > 65
 
 
 def test_a_library_overwritten_in_place_gets_each_name_in_turn(perftop, workload):

@@ -85,7 +85,8 @@ ZEN4 = boot("zen4", ZEN_GROUPS, {
     "threads": as_nobody(perf_stat(
         "-e instructions ./phases alpha:20:instructions=3000 beta:20:instructions=1000 "
         "+ alpha:20:instructions=250")),
-    "period": record("-e instructions:u -c 1000000",
+    # Each CPU has an event of its own, and so a part of a period left over.
+    "period": record("-e instructions:u -c 1000000 taskset 1",
                      "alpha:30:instructions=3000 beta:30:instructions=1000", "ip,sym"),
     "frequency": record("-e cycles -F 1000", "alpha:100", "period"),
 })

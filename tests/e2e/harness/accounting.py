@@ -18,6 +18,15 @@ TICK_MS = 1000 / os.sysconf("SC_CLK_TCK")
 OVERSHOOT_MS = 15
 
 
+def descriptors(pid):
+    """Its open descriptors, less one for each file of the kernel's that it keeps between ticks."""
+    folder = Path(f"/proc/{pid}/fd")
+    names = [os.path.realpath(fd) for fd in folder.iterdir()]
+    kept = {name for name in names
+            if name.startswith(("/proc/", "/sys/")) and os.path.isfile(name)}
+    return len(names) - len(kept)
+
+
 def milliseconds(nanoseconds):
     return nanoseconds / 1e6
 

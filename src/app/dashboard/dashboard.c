@@ -334,8 +334,10 @@ static int stop_source(struct dashboard *dashboard)
         poll(&(struct pollfd){replay_wakeup_fd(run->replay), POLLIN, 0}, 1, -1);
         wakeup_fd_clear(replay_wakeup_fd(run->replay));
     }
-    if (!dashboard->live)
+    if (!dashboard->live) {
+        annotator_destroy(dashboard->annotator);
         return 0;
+    }
     live_stop(dashboard->live, flush_program_output, dashboard->tty);
     if (dashboard->tty)
         program_tty_finish(dashboard->tty);

@@ -31,6 +31,7 @@ static _Thread_local struct {
     struct kept_file *files;
     size_t count;
     uint64_t reads;
+    uint64_t reads_at_last_close;
 } kept;
 
 void kept_files_begin(void)
@@ -55,6 +56,14 @@ void kept_files_end(void)
         release(&kept.files[--kept.count]);
     free(kept.files);
     kept.files = NULL;
+}
+
+void kept_files_close_unused(void)
+{
+    for (size_t i = 0; i < kept.count; i++)
+        if (kept.files[i].last_read <= kept.reads_at_last_close)
+            release(&kept.files[i]);
+    kept.reads_at_last_close = kept.reads;
 }
 
 /* The slot that holds the path, or else the one that was read longest ago, emptied. */

@@ -14,6 +14,8 @@
  * descriptors, and at most 64. */
 void kept_files_begin(void);
 void kept_files_end(void);
+/* Closes the files that were not read since the last call, such as those of tasks that are gone. */
+void kept_files_close_unused(void);
 
 /* As file_read_start. */
 bool kept_file_read(char *out, size_t size, const char *path, ...) PRINTF_LIKE(3, 4);

@@ -1,6 +1,7 @@
 #include "collect/control/intervals.h"
 
 #include "base/os/clock.h"
+#include "base/os/kept_file.h"
 #include "collect/counting/count_cpus.h"
 #include "collect/programs/commands.h"
 
@@ -119,6 +120,7 @@ static void close_interval(struct intervals *intervals, bool changing)
         count_cpus(intervals->cpus, active->dispatcher, &active->emitted, &tick);
     else
         coverage = count_threads(&intervals->counting, &active->emitted, &tick);
+    kept_files_close_unused();
     subtotals_end_interval(&intervals->subtotals);
     commands_end_interval(&target->tasks, now);
     programs_end_interval(&target->programs, &target->tasks, target->lineage_doubted);

@@ -87,7 +87,7 @@ def table() -> list[Cause]:
               lambda seconds: ["bash", "-c", STORM.format(int(seconds**2 * 400))], 0.7, busy),
         Cause("slow_children", "waits for its child `sleep 0.4`",
               lambda seconds: ["sh", "-c", "sleep 0.4; " * round(seconds / 0.4) + ":"], 2, sleepy),
-        Cause("leak", "memory grows by about (1[5-9]|2[0-3]) MiB a second, .*touched in keep_blocks",
+        Cause("leak", "grows by about (1[5-9]|2[0-3]) MiB a second, .*touched in keep_blocks",
               planted("growing", "leak", 1000), 3, sleepy // 2),
         Cause("rare_stall", r"stalls? of (up to )?(19|20)\d ms in backend_call \(sleep\), at",
               planted("look_alikes", "rare-stall", 1000), 1.5, sleepy),

@@ -103,8 +103,28 @@ static bool step_in_place(struct frame_state *state, const struct cfi_rule *rule
     return true;
 }
 
+/* On arm64 the saved frame pointer may lie anywhere in a frame, so a step by it, which also forgets
+ * the link register, gives too low a stack pointer. The caller's own rule tells the true one. */
+static void correct_stack_pointer(struct frame_state *state, const struct cfi_rule *rule)
+{
+    const struct abi *abi = state->abi;
+    if (abi->link_register == NO_REGISTER || frame_state_knows(state, abi->link_register) ||
+        !frame_state_knows(state, abi->frame_pointer) || rule->cfa.kind != RECOVER_REGISTER ||
+        rule->cfa.source != abi->stack_pointer)
+        return;
+    for (size_t i = 0; i < rule->count; i++) {
+        const struct recovery *how = &rule->registers[i];
+        const uint64_t pointer = state->registers[abi->frame_pointer] -
+                                 (uint64_t)((int64_t)how->offset + rule->cfa.offset);
+        if (how->target == abi->frame_pointer && how->kind == RECOVER_AT_OFFSET &&
+            pointer > state->registers[abi->stack_pointer])
+            frame_state_set(state, abi->stack_pointer, pointer);
+    }
+}
+
 enum step_result frame_step_by_rule(struct frame_state *state, const struct cfi_rule *rule)
 {
+    correct_stack_pointer(state, rule);
     if (step_in_place(state, rule))
         return STEP_DONE;
     uint64_t cfa = 0;

@@ -1,4 +1,4 @@
-/* The ways of stepping from a frame to its caller. A step that fails changes nothing. */
+/* The ways of stepping from a frame to its caller. A step that fails stays in its frame. */
 #pragma once
 
 #include "symbols/code.h"

@@ -247,6 +247,13 @@ static bool is_in_method(const struct java_method *method, uint64_t bytecode)
     return method && bytecode - method->bytecodes < method->bytecode_size;
 }
 
+/* On arm64 a callee's frame takes the room that an interpreted caller had kept for operands, so that
+ * caller's own stack pointer may lie below `end`, where the callee's frame ends. */
+static uint64_t sp_of_sender(const struct frame_state *state, uint64_t sender_sp, uint64_t end)
+{
+    return state->abi->link_register != NO_REGISTER && sender_sp < end ? end : sender_sp;
+}
+
 /* While a frame is built or removed, the frame pointer is the caller's, and registers tell the
  * rest. */
 static enum frame_result read_frameless(struct frame_reader *reader, struct runtime_stack *stack,
@@ -265,12 +272,14 @@ static enum frame_result read_frameless(struct frame_reader *reader, struct runt
     const uint64_t fp = fp_of(state);
     if (entering && fp - sp < convention.bytecode_slot) {
         struct caller_guess guess = caller_above(state, fp + LINK_SIZE);
-        guess.sp = fp > sp ? stack_word(state, fp - SENDER_SP_SLOT)
-                           : register_of(state, convention.sender_sp);
+        const uint64_t sender_sp = fp > sp ? stack_word(state, fp - SENDER_SP_SLOT)
+                                           : register_of(state, convention.sender_sp);
+        guess.sp = sp_of_sender(state, sender_sp, guess.sp);
         return enter_java(reader, state, guess, caller) ? FRAME_LEFT : FRAME_NAMED;
     }
     struct caller_guess guess = caller_unsaved(state, 0);
-    guess.sp = register_of(state, entering ? convention.sender_sp : convention.exit_sender_sp);
+    const uint8_t sender = entering ? convention.sender_sp : convention.exit_sender_sp;
+    guess.sp = sp_of_sender(state, register_of(state, sender), guess.sp);
     if (enter_java(reader, state, guess, caller))
         return FRAME_LEFT;
     guess.pc = register_of(state, entering ? convention.entry_return : convention.exit_return);
@@ -307,7 +316,7 @@ static enum frame_result read_interpreted(struct frame_reader *reader, struct ru
     add_function(stack, method_function(method, sites->vm),
                  method_line(method, bytecode - method->bytecodes), !stack->count);
     struct caller_guess guess = caller_above(state, fp + LINK_SIZE);
-    guess.sp = stack_word(state, fp - SENDER_SP_SLOT);
+    guess.sp = sp_of_sender(state, stack_word(state, fp - SENDER_SP_SLOT), guess.sp);
     return guess.sp > fp && enter_java(reader, state, guess, caller) ? FRAME_LEFT : FRAME_NAMED;
 }
 

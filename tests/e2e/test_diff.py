@@ -10,8 +10,10 @@ from harness.schema import validate
 
 
 def test_only_the_slower_function_changed(perftop, workload, task_clock):
-    perftop.run("-b", "--record", "old.rec", "--", workload("two_costs", output="app-1.0"))
-    perftop.run("-b", "--record", "new.rec", "--",
+    # Another test that keeps preempting these runs would have their samples thinned.
+    record = ("-b", "--overhead", 0, "--record")
+    perftop.run(*record, "old.rec", "--", workload("two_costs", output="app-1.0"))
+    perftop.run(*record, "new.rec", "--",
                 workload("two_costs", "-DFACTOR=2", output="app-1.1"))
 
     diff, = perftop.json("--diff", "old.rec", "new.rec", "--top", 0).reports

@@ -13,7 +13,7 @@ import pytest
 from harness import PATIENCE_S, wait_until
 from harness.attaching import profile_until, start_gated
 from harness.symbols import (QUERY, attach, build_go, build_rust, jit_map_of, needs, plugin,
-                             profile, symbols_of, user_shares, watch_to_the_end, x86_only)
+                             profile, symbols_of, tool, user_shares, watch_to_the_end, x86_only)
 from harness.workloads import source_of
 
 
@@ -231,11 +231,20 @@ def test_the_vdso(perftop, workload):
     ["-Wl,-z,lazy"], ["-Wl,-z,now", "-s"],
     pytest.param(["-fcf-protection", "-Wl,-z,ibtplt"], marks=x86_only),
     pytest.param(["-fuse-ld=lld"], marks=needs("ld.lld"))], ids=str)
-def test_plt_stubs(perftop, workload, flags):
-    # A stub is one jump, which few samples fall on.
-    shares = user_shares(perftop.json("--summary", "--top", 0, "-F", 19999, "--",
-                                      workload("loader", *flags), "stub", 700).summary)
-    assert "sched_getcpu@plt" in shares and "sched_getcpu" in shares
+def test_plt_stubs(perftop, spawn, workload, flags):
+    """A stub is one jump, which a timer may never hit, so a breakpoint takes the samples."""
+    program = workload("loader", "-fPIE", "-pie", *flags)
+    [offset] = re.findall(r"^(\w+) <sched_getcpu@plt>:", tool("objdump", "-d", program), re.M)
+    target = spawn(program, "stub", 0)
+    maps = Path(f"/proc/{target.pid}/maps")
+    wait_until(lambda: "libc" in maps.read_text(), "the program to be loaded")
+    event = f"mem:{int(maps.read_text().partition('-')[0], 16) + int(offset, 16):#x}:x:u"
+    summary = perftop.json("--summary", "--duration", 0.5, "-e", f"task-clock,{event}", "-p",
+                           target.pid).summary
+    if summary.event(event)["status"] == "not_supported":
+        pytest.skip("this machine has no hardware breakpoints")
+    assert [row["name"] for row in summary["symbols"]
+            if row["counts"].get(event)] == ["sched_getcpu@plt"]
 
 
 def test_assembly_without_a_size(perftop, workload):

@@ -99,10 +99,10 @@ def test_a_deoptimised_caller_is_still_there(perftop, bakery):
 @pytest.mark.root
 def test_a_wait_has_its_java_frames(perftop, spawn, bakery):
     pid = running(spawn, bakery("sleep", 0))
-    summary = perftop.json("--summary", "--off-cpu", "--duration", 1, "-p", pid).summary
+    summary = perftop.json("--summary", "--off-cpu", "--duration", 2, "-p", pid).summary
     assert any("Bakery.rest" in str(wait) for wait in summary["waits"]), summary["waits"]
     blamed = str(summary["findings"])
-    assert "Bakery.rest (Thread.sleep)" in blamed
+    assert "Bakery.rest (Thread.sleep)" in blamed and "hold the lock" not in blamed
     assert not re.search("Compiler|GC Thread|Finalizer|Reference|Cleaner|VM |G1 |Service", blamed)
 
 

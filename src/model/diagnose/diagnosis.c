@@ -98,7 +98,7 @@ static struct ruled_readings examine_threads(const struct judged_waits *judged)
     const enum window window = judged->window;
     struct thread_candidate *candidates = xcalloc(snapshot->thread_count, sizeof(*candidates));
     vec_each (wait, &judged->waits)
-        if (wait->thread && wait->row.rank == WAIT_STALL)
+        if (wait_holds_up_thread(judged, wait))
             candidates[wait->thread - snapshot->threads].weight +=
                 percent_of(wait->row.weight / NS_PER_S, judged->seconds);
     size_t count = 0;

@@ -68,8 +68,7 @@ static bool sleeps_alone_in_runtime(const struct judged_waits *judged,
                                     const struct thread_wait *wait)
 {
     const struct snapshot *snapshot = judged->snapshot;
-    if (!wait->site->call_is_word || !strstr(wait->site->call, "sleep") ||
-        !is_in_program(wait->site))
+    if (!wait_site_is_sleep(wait->site) || !is_in_program(wait->site))
         return false;
     vec_each (other, &judged->waits)
         if (other->thread != wait->thread && is_in_program(other->site))
@@ -96,10 +95,10 @@ static bool is_alone(const struct judged_waits *judged, const struct thread_wait
 }
 
 /* What a lone thread waits for again and again is what the target waits for. */
-static bool is_habit(const struct judged_waits *judged, enum span span,
-                     const struct thread_wait *wait)
+static bool is_habit(const struct judged_waits *judged, const struct thread_wait *wait)
 {
     const struct snapshot *snapshot = judged->snapshot;
+    const enum span span = window_span(judged->window);
     const double count = snapshot->waits_estimated
                              ? count_of(snapshot, span, wait->thread, KNOWN_CONTEXT_SWITCHES)
                              : wait->row.samples;
@@ -107,13 +106,17 @@ static bool is_habit(const struct judged_waits *judged, enum span span,
            (is_alone(judged, wait) || sleeps_alone_in_runtime(judged, wait));
 }
 
+bool wait_holds_up_thread(const struct judged_waits *judged, const struct thread_wait *wait)
+{
+    return wait->thread && (wait->row.rank == WAIT_STALL || is_habit(judged, wait));
+}
+
 static void gather_waits(struct subject_figures *figures, const struct snapshot *snapshot,
                          enum span span, const struct judged_waits *judged)
 {
     struct heaviest sites = {0};
     vec_each (wait, &judged->waits)
-        if (wait->thread == figures->thread &&
-            (wait->row.rank == WAIT_STALL || is_habit(judged, span, wait)))
+        if (wait->thread == figures->thread && wait_holds_up_thread(judged, wait))
             heaviest_add(&sites, wait_site_place(wait->site, wait->row.reason), wait,
                          wait->row.weight);
     figures->stall = heaviest_take(&sites, 0);

@@ -63,3 +63,5 @@ struct subject_figures evidence_gather(const struct judged_waits *judged,
 /* A thread's time on a CPU or ready for one, in percent; 0 if it is not known. */
 double evidence_activity(const struct snapshot *snapshot, enum window window,
                          const struct snapshot_thread *thread);
+/* Whether its thread is kept from working there, and is not just idle. */
+bool wait_holds_up_thread(const struct judged_waits *judged, const struct thread_wait *wait);

@@ -115,6 +115,11 @@ const char *wait_site_name(const struct wait_site *site)
     return site->frame_count ? site->frames[0]->name : site->call;
 }
 
+bool wait_site_is_sleep(const struct wait_site *site)
+{
+    return site->call_is_word && strstr(site->call, "sleep");
+}
+
 size_t wait_site_past_wrappers(const struct wait_site *site)
 {
     for (size_t i = 0; i < site->frame_count; i++) {

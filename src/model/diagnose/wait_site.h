@@ -24,6 +24,8 @@ struct wait_site {
 struct wait_site wait_site_of(const struct snapshot *snapshot, uint32_t stack);
 /* The one name for the place, or NULL for no stack. */
 const char *wait_site_name(const struct wait_site *site);
+/* Whether it is a language's own sleep, which the kernel may see as a wait on a futex. */
+bool wait_site_is_sleep(const struct wait_site *site);
 /* The index of the first frame that has a name and is no mere wrapper for waiting; else 0. */
 size_t wait_site_past_wrappers(const struct wait_site *site);
 /* Equal for waits that share that name and their reason, in any run. */

@@ -86,7 +86,7 @@ public class Bakery {
     }
 
     static void rest() throws InterruptedException {
-        Thread.sleep(5);
+        Thread.sleep(10);
     }
 
     static Object[] shelf;

@@ -12,7 +12,7 @@ static const char *remedy_for(const struct thread_wait *wait)
 {
     if (wait->site->in_script)
         return "move this call off the event loop, or use its asynchronous form";
-    switch (wait->row.reason) {
+    switch (wait_site_is_sleep(wait->site) ? REASON_SLEEP : wait->row.reason) {
     case REASON_FUTEX:
     case REASON_FILE_LOCK:
         return "hold the lock for less time, or take it less often";

@@ -48,7 +48,7 @@ test: ## install what the tests need and run them; tests/run lists other SUITES
 	@+tests/run $(SUITES)
 
 test-runtimes: ## test other versions of Python, Java, Node and Go, or only RUNTIMES='python=3.13 ...'
-	@contrib/install-deps build test
+	@contrib/install-deps build test lab
 	@$(MAKE) $(JOBS) all
 	@PERFTOP=$(BUILD)/perftop tests/run-runtimes $(RUNTIMES)
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from processes import gated_target, running
+from processes import Tool, gated_target, running
 from table import print_heading, print_row
 
 HERE = Path(__file__).resolve().parent
@@ -195,6 +195,11 @@ def latency(settings: Settings) -> None:
                 print_row(f"{action}: slowest", "ms", [max(times)], [KEY_LIMIT_MS], 1)
 
 
+def lasting_descriptors(tool: Tool) -> int:
+    """Without the kernel's files that perftop keeps open between ticks, at most 64 of them."""
+    return sum(not path.startswith(("/proc/", "/sys/")) for path in tool.descriptors())
+
+
 def churn(settings: Settings) -> None:
     """Memory and descriptors over 100,000 short processes"""
     print_heading(f"{SHORT_PROCESSES:,} short processes", "at the end", "earlier")
@@ -202,7 +207,7 @@ def churn(settings: Settings) -> None:
         with running([*settings.dashboard(), "-p", str(target.pid)]) as tool:
             tool.wait_until_attached()
             time.sleep(SETTLE_S)
-            descriptors = len(tool.descriptors())
+            descriptors = lasting_descriptors(tool)
             memory = [tool.megabytes("VmRSS")]
             finished = threading.Thread(target=target.wait_for, args=["done"], daemon=True)
             finished.start()
@@ -214,7 +219,7 @@ def churn(settings: Settings) -> None:
             print_row("highest memory, against the first half", "MB",
                       [max(memory)], [max(memory[:len(memory) // 2])], 1.1)
             print_row("descriptors, against the start", "",
-                      [len(tool.descriptors())], [descriptors], 1)
+                      [lasting_descriptors(tool)], [descriptors], 1)
 
 
 BENCHMARKS: dict[str, Callable[[Settings], None]] = {

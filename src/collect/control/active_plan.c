@@ -18,7 +18,7 @@ struct sampling_choice active_plan_choice(const struct active_plan *active)
     if (active->target->scope != SCOPE_CPUS || asked.call_graph != CALL_GRAPH_NONE)
         asked.samples_per_read = active->runtimes.samples_per_read;
     asked.fault_period = fault_period_now(&active->dispatcher->faults);
-    if (active->automatic.spawns)
+    if (asked.off_cpu ? active->automatic.spawns : !automatic_samples_wakes(&active->automatic))
         asked.wake_tracepoint = 0;
     return automatic_choice(asked, active->asked_evidence | active->automatic.on);
 }

@@ -99,7 +99,11 @@ static void follow_spawning(struct automatic_evidence *automatic, const struct s
     const bool many = signs->births_per_s >= MANY_BIRTHS_PER_S && isfinite(signs->overhead_limit);
     if (many && automatic->many_births)
         automatic->spawns_until_ns = now + LINGER_S * NS_PER_S;
+    /* The kernel's time in a storm would otherwise call for evidence once the storm is over. */
+    if (many)
+        automatic->reader.recent_kernel_ns = automatic->reader.recent_cpu_ns = 0;
     automatic->many_births = many;
+    automatic->has_wakers |= signs->several_threads && !many;
     automatic->spawns = now < automatic->spawns_until_ns;
 }
 
@@ -121,6 +125,9 @@ static bool is_on_trial(struct automatic_evidence *automatic, const struct signs
         automatic->trial_ends_ns = now + TRIAL_MS * NS_PER_MS;
         automatic->next_trial_ns = now + (uint64_t)(lengths * TRIAL_MS * NS_PER_MS);
     }
+    /* The look that began it may have seen only the start of a storm. */
+    if (is_far_over(signs) && !signs->flushes)
+        automatic->trial_ends_ns = 0;
     return now < automatic->trial_ends_ns;
 }
 
@@ -152,7 +159,7 @@ bool automatic_look(struct automatic_evidence *automatic, struct tasks *tasks,
 {
     const uint64_t now = clock_now();
     const uint32_t before = automatic->on;
-    const bool spawned = automatic->spawns;
+    const bool sampled_wakes = automatic_samples_wakes(automatic);
     const bool storm = before & ~evidence_bit(EVIDENCE_MEMORY) && overhead_limit > 0 &&
                        tasks->last_serial - automatic->reader.last_serial >= STORM_BIRTHS;
     if (now < automatic->ready_ns && !storm)
@@ -173,8 +180,13 @@ bool automatic_look(struct automatic_evidence *automatic, struct tasks *tasks,
     automatic->ready_ns = now + (calm ? calm_ms : busy_ms) * NS_PER_MS;
     automatic->due_ns = calm ? now + WAKE_MS * NS_PER_MS : automatic->ready_ns;
     automatic->on &= ~automatic->resting;
-    return automatic->on != before ||
-           (automatic->spawns != spawned && evidence_in(before, EVIDENCE_WAITS));
+    return automatic->on != before || (automatic_samples_wakes(automatic) != sampled_wakes &&
+                                       evidence_in(before, EVIDENCE_WAITS));
+}
+
+bool automatic_samples_wakes(const struct automatic_evidence *automatic)
+{
+    return automatic->has_wakers && !automatic->spawns;
 }
 
 void automatic_forbid(struct automatic_evidence *automatic, uint32_t kinds)

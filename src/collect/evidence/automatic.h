@@ -19,6 +19,7 @@ struct automatic_evidence {
     bool memory_rises; /* the caller keeps this sign up to date */
     bool many_births;  /* at the last look */
     bool spawns;       /* so much that waits must do without their tracepoint */
+    bool has_wakers;   /* it has had several threads, outside a storm of births */
     uint64_t spawns_until_ns;
     uint64_t trial_ends_ns; /* until then, evidence that costs too much may be on, */
     uint64_t next_trial_ns; /* and by this time that has been made up for */
@@ -34,6 +35,9 @@ bool automatic_look(struct automatic_evidence *automatic, struct tasks *tasks,
 /* The deciding half of a look. */
 void automatic_decide(struct automatic_evidence *automatic, const struct signs *signs,
                       uint64_t now);
+/* Whether the waits that it turns on take the tracepoint of wakes. A lone thread has nobody in the
+ * target to wake it, and would pay for the tracepoint if it began to start threads. */
+bool automatic_samples_wakes(const struct automatic_evidence *automatic);
 void automatic_forbid(struct automatic_evidence *automatic, uint32_t kinds);
 
 /* What to open: the choice that was asked for, with what each of these kinds needs. */

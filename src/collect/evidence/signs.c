@@ -165,7 +165,8 @@ bool signs_read(struct sign_reader *reader, struct tasks *tasks, struct signs *s
     const uint64_t now = clock_now();
     const double seconds = (double)(now - reader->looked_ns) / NS_PER_S;
     const bool first = !reader->looked_ns;
-    *signs = (struct signs){.births_per_s = (tasks->last_serial - reader->last_serial) / seconds};
+    *signs = (struct signs){.births_per_s = (tasks->last_serial - reader->last_serial) / seconds,
+                            .several_threads = tasks->threads.count - tasks->exited > 1};
     if (!first)
         look_at_threads(reader, tasks, now, signs);
     look_at_processes(reader, tasks, seconds, signs);

@@ -12,6 +12,7 @@ struct signs {
     double births_per_s;      /* of threads and processes */
     bool flushes;             /* most of its switches are waits for its own writes to a disk */
     bool memory_rises;        /* see process_sizes.h */
+    bool several_threads;     /* are alive, in any of its processes */
     unsigned busy_threads;    /* running or ready to, nearly all of the time */
     unsigned waiting_threads; /* the others, but for idle main threads and helpers */
     double overhead_limit;    /* the slowdown that measuring may cause, or INFINITY */

@@ -141,11 +141,39 @@ static void the_kernel_sign_of_a_starved_target_holds_until_it_stops(void **stat
     assert_true(signs_kernel_share(&reader, (struct mode_split){0}, 0.5) == 0);
 }
 
+static void a_storm_of_births_after_idleness_ends_the_waits_at_once(void **state)
+{
+    (void)state;
+    const struct signs idle = {.overhead_limit = 0.05};
+    struct signs storm = {
+        .cpus = 0.1, .births_per_s = 2000, .several_threads = true, .overhead_limit = 0.05};
+    struct automatic_evidence automatic = {.allowed = UINT32_MAX};
+    waits_after(&automatic, idle, 100);
+    assert_true(waits_after(&automatic, idle, 200));
+    /* This look's rates are means over idle time and the start of the storm. */
+    waits_after(&automatic, storm, 300);
+    assert_false(automatic_samples_wakes(&automatic));
+    storm.births_per_s = 16000;
+    assert_false(waits_after(&automatic, storm, 310));
+}
+
+static void wakes_are_sampled_from_a_second_thread_on(void **state)
+{
+    (void)state;
+    struct automatic_evidence automatic = {.allowed = UINT32_MAX};
+    for (uint64_t look = 1; look <= 4; look++) {
+        waits_after(&automatic, (struct signs){.several_threads = look == 3}, 100 * look);
+        assert_int_equal(automatic_samples_wakes(&automatic), look >= 3);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_target_that_flushes_fast_is_followed_now_and_then),
         cmocka_unit_test(a_target_that_switches_much_is_followed_only_if_it_hardly_runs),
+        cmocka_unit_test(a_storm_of_births_after_idleness_ends_the_waits_at_once),
+        cmocka_unit_test(wakes_are_sampled_from_a_second_thread_on),
         cmocka_unit_test(evidence_follows_a_lasting_sign_within_the_budget),
         cmocka_unit_test(the_kernel_sign_of_a_starved_target_holds_until_it_stops),
         cmocka_unit_test(a_container_sees_only_its_part_of_a_hierarchy),

@@ -247,8 +247,8 @@ static bool is_in_method(const struct java_method *method, uint64_t bytecode)
     return method && bytecode - method->bytecodes < method->bytecode_size;
 }
 
-/* On arm64 a callee's frame takes the room that an interpreted caller had kept for operands, so that
- * caller's own stack pointer may lie below `end`, where the callee's frame ends. */
+/* On arm64 a callee's frame takes the room that an interpreted caller had kept for operands, so
+ * that caller's own stack pointer may lie below `end`, where the callee's frame ends. */
 static uint64_t sp_of_sender(const struct frame_state *state, uint64_t sender_sp, uint64_t end)
 {
     return state->abi->link_register != NO_REGISTER && sender_sp < end ? end : sender_sp;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "base/measure/evidence_kind.h"
 #include "base/os/clock.h"
 
 enum {
@@ -301,7 +302,7 @@ static void notice_thinning(struct overhead_budget *budget)
 
 /* These two stay once they are set, since they bear on the summary. */
 static void notice_costs(struct overhead_budget *budget, const struct tick_record *tick,
-                         bool syscalls_asked)
+                         uint32_t asked_evidence)
 {
     struct notices *notices = &budget->dispatcher->target->notices;
     const struct event_set *timer = find_timer(&budget->dispatcher->target->sets);
@@ -310,14 +311,21 @@ static void notice_costs(struct overhead_budget *budget, const struct tick_recor
         budget->limit > 0 && tick->overhead_percent > 100 * notable &&
         (!budget->sums.lowered || budget->sums.unthinnable > notable * budget->sums.seconds);
     if (missed && budget->sums.syscalls > budget->sums.slowdown / 2)
+        notices_printf(
+            notices, "overhead", "tracing system calls at times cost over the %g%% allowed; %s",
+            100 * budget->limit,
+            evidence_in(asked_evidence, EVIDENCE_SYSCALLS) ? "omit --syscalls" : "use --no-auto");
+    else if (missed && evidence_in(asked_evidence, EVIDENCE_WAITS))
         notices_printf(notices, "overhead",
-                       "tracing system calls at times cost over the %g%% allowed; %s",
-                       100 * budget->limit, syscalls_asked ? "omit --syscalls" : "use --no-auto");
+                       "measuring has slowed the target by more than the %g%% allowed at times, "
+                       "since counting and --off-cpu cost that at its rate of switches and forks; "
+                       "omit --off-cpu, or watch only some threads (-t)",
+                       100 * budget->limit);
     else if (missed)
         notices_printf(notices, "overhead",
-                       "measuring has slowed the target by more than the %g%% allowed, since even "
-                       "counting costs that at its rate of switches, forks, mappings or system "
-                       "calls; count fewer events (-e), or watch only some threads (-t)",
+                       "measuring has slowed the target by more than the %g%% allowed at times, "
+                       "since even counting costs that at its rate of switches, forks, mappings or "
+                       "system calls; count fewer events (-e), or watch only some threads (-t)",
                        100 * budget->limit);
     if (tick->own_samples_percent >= 100 * NOTABLE_IN_SAMPLES && timer &&
         !timer->config.group.members[0].part.attr.exclude_kernel)
@@ -327,7 +335,7 @@ static void notice_costs(struct overhead_budget *budget, const struct tick_recor
 }
 
 void budget_end_interval(struct overhead_budget *budget, struct tick_record *tick,
-                         bool syscalls_asked)
+                         uint32_t asked_evidence)
 {
     const struct target_state *target = budget->dispatcher->target;
     const uint64_t now = clock_now();
@@ -349,6 +357,6 @@ void budget_end_interval(struct overhead_budget *budget, struct tick_record *tic
         tick->overhead_percent = NAN;
     proc_switches_note_counted(&budget->deferred.switches);
     notice_thinning(budget);
-    notice_costs(budget, tick, syscalls_asked);
+    notice_costs(budget, tick, asked_evidence);
     budget->sums = (__typeof__(budget->sums)){0};
 }

@@ -56,4 +56,4 @@ void budget_follow_sets(struct overhead_budget *budget);
 uint64_t budget_work(struct overhead_budget *budget);
 /* Sets the tick's estimates and the notices. Call it once the interval's counts are read. */
 void budget_end_interval(struct overhead_budget *budget, struct tick_record *tick,
-                         bool syscalls_asked);
+                         uint32_t asked_evidence);

@@ -130,8 +130,7 @@ static void close_interval(struct intervals *intervals, bool changing)
     tick.lost = dispatch_take_lost(active->dispatcher);
     tick.dropped = active->dispatcher->activity.dropped;
     tick.throttled = active->dispatcher->activity.throttled;
-    budget_end_interval(&active->overhead, &tick,
-                        evidence_in(active->asked_evidence, EVIDENCE_SYSCALLS));
+    budget_end_interval(&active->overhead, &tick, active->asked_evidence);
     notice_shortfalls(target, &tick, coverage, &intervals->yield);
     queue_add_record(target->queue, RECORD_TICK)->tick = tick;
     queue_flush(target->queue);

@@ -104,6 +104,18 @@ def test_waits_have_python_stacks(perftop, script):
 
 
 @slow_build
+@pytest.mark.root
+def test_a_lone_worker_that_polls_is_named_while_the_main_thread_joins_it(perftop, spawn):
+    target = spawn(PYTHON, "-c", "import threading, time\n"
+                   "def poll():\n    print('ready', flush=True)\n"
+                   "    while True: time.sleep(0.005)\n"
+                   "worker = threading.Thread(target=poll); worker.start(); worker.join()")
+    target.wait_for("ready")
+    reading = perftop.json("--summary", "--duration", 1.5, "-p", target.pid).summary["reading"]
+    assert (reading["kind"], reading["function"]) == ("blocked", "poll")
+
+
+@slow_build
 def test_the_reading_knows_the_gil_and_takes_no_join_for_a_lock(perftop, script):
     summary = perftop.json("--summary", "--off-cpu", "--", PYTHON, script, "split", 1, 4).summary
     [gil] = [finding for finding in summary["findings"] if finding["kind"] == "gil"]

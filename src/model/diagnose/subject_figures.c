@@ -84,11 +84,11 @@ static bool sleeps_alone_in_runtime(const struct judged_waits *judged,
 static bool is_alone(const struct judged_waits *judged, const struct thread_wait *wait)
 {
     const struct snapshot *snapshot = judged->snapshot;
-    if (snapshot->thread_count != 2 || wait->thread == snapshot->threads ||
-        wait->pid != snapshot->threads->pid || wait->row.reason != REASON_SLEEP)
+    if (snapshot->thread_count != 2 || wait->row.reason != REASON_SLEEP)
         return snapshot->thread_count == 1;
     vec_each (other, &judged->waits)
-        if (other->thread == snapshot->threads && other->row.rank == WAIT_IDLE &&
+        if (other->thread && other->thread != wait->thread &&
+            other->thread->tid == wait->thread->pid && other->row.weight > other->present_ns / 2 &&
             other->site->call && strstr(other->site->call, "join"))
             return true;
     return false;

@@ -55,8 +55,11 @@ static const char *hidden_waits(const struct inquiry *inquiry)
     vec_each (wait, &inquiry->judged->waits) {
         if (wait->site->frame_count && text_starts_with(wait->site->frames[0]->name, "runtime."))
             return "what its goroutines wait for cannot be seen; Go's block profile shows that";
+        const bool is_busy_queue = wait->row.reason == REASON_FUTEX &&
+                                   wait->site->nature == NATURE_WORK && wakes_often(inquiry);
         if (inquiry->snapshot->waits_estimated && wait->row.rank == WAIT_PLAIN &&
-            wait->row.weight > wait->present_ns / 2 && site_is_semaphore_or_futex(wait->site))
+            wait->row.weight > wait->present_ns / 2 &&
+            (is_busy_queue || site_is_semaphore_or_futex(wait->site)))
             return "whether its threads wait for work or for one another cannot be seen; run as "
                    "root";
     }

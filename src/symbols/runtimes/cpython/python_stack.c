@@ -281,6 +281,44 @@ static bool stands_still(const struct join *join)
                                    : entries == python->calls.count);
 }
 
+/* How the outermost frame of the call of the loop at `position` was called, or NULL. */
+static const struct python_call *entry_of(const struct python_history *history,
+                                          const struct eval_position *position)
+{
+    const struct python_call *call =
+        position->code ? python_history_find(history, position->frame, position->code) : NULL;
+    for (size_t steps = 0; call && call->caller && steps < STACK_MAX_FRAMES; steps++) {
+        if (call->is_entry)
+            return call;
+        call = python_history_find(history, call->caller_address, call->caller);
+    }
+    return NULL;
+}
+
+static bool has_called_itself(const struct python_history *history, const struct python_code *code,
+                              uint64_t caller, uint64_t callee)
+{
+    const struct python_call *call = python_history_find(history, callee, code);
+    return call && call->caller == code && call->caller_address == caller;
+}
+
+/* In a recursion, a call of the loop also holds pointers to its neighbours' frames, which run the
+ * same code. Its own is the one that made the call within it. */
+static void follow_recursion(const struct python_process *python, struct eval_position *positions)
+{
+    const struct python_history *history = &python->history;
+    for (size_t i = 1; i < python->calls.count; i++) {
+        struct eval_position *outer = &positions[i];
+        const struct python_call *entry = entry_of(history, outer - 1);
+        /* An interrupted call may be on its way in, and still have its caller's frame. */
+        const bool in_passing = !python->calls.items[i - 1].site && outer->frame == outer[-1].frame;
+        if (entry && !in_passing && entry->caller == outer->code &&
+            (has_called_itself(history, outer->code, entry->caller_address, outer->frame) ||
+             has_called_itself(history, outer->code, outer->frame, entry->caller_address)))
+            outer->frame = entry->caller_address;
+    }
+}
+
 void python_stack_join(struct python_process *python, struct runtime_stack *stack)
 {
     struct frame_state sampled;
@@ -299,6 +337,8 @@ void python_stack_join(struct python_process *python, struct runtime_stack *stac
     for (size_t i = 0; !still && i < python->calls.count; i++)
         positions[i] = eval_locate(python->scores, &python->frames, &python->history,
                                    &python->chain, &python->calls.items[i]);
+    if (!still && python_inlines_calls(&python->layout))
+        follow_recursion(python, positions);
 
     stack->truncated = false;
     stack->count = stack->first_user;

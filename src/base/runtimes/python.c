@@ -18,6 +18,7 @@ static const struct wait_sign wait_signs[] = {
     {"queue.py:join", NATURE_WORK, "Queue.join"},
     {"py::Condition.wait", NATURE_WORK, "Condition.wait"},
     {"pysleep", NATURE_WORK, "time.sleep"},
+    {"time_sleep", NATURE_WORK, "time.sleep"},
     {0},
 };
 

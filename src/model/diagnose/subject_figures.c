@@ -80,11 +80,17 @@ static bool sleeps_alone_in_runtime(const struct judged_waits *judged,
     return activity < LEAST_TARGET_ACTIVITY / 2.0;
 }
 
+/* Before 3.11, Python sleeps in select. */
+static bool is_sleep(const struct thread_wait *wait)
+{
+    return wait->row.reason == REASON_SLEEP || wait_site_is_sleep(wait->site);
+}
+
 /* A main thread that only waits for the end does not count. */
 static bool is_alone(const struct judged_waits *judged, const struct thread_wait *wait)
 {
     const struct snapshot *snapshot = judged->snapshot;
-    if (snapshot->thread_count != 2 || wait->row.reason != REASON_SLEEP)
+    if (snapshot->thread_count != 2 || !is_sleep(wait))
         return snapshot->thread_count == 1;
     vec_each (other, &judged->waits)
         if (other->thread && other->thread != wait->thread &&
@@ -102,7 +108,7 @@ static bool is_habit(const struct judged_waits *judged, const struct thread_wait
     const double count = snapshot->waits_estimated
                              ? count_of(snapshot, span, wait->thread, KNOWN_CONTEXT_SWITCHES)
                              : wait->row.samples;
-    return count >= LEAST_SAMPLES && wait->row.reason != REASON_POLL &&
+    return count >= LEAST_SAMPLES && (wait->row.reason != REASON_POLL || is_sleep(wait)) &&
            (is_alone(judged, wait) || sleeps_alone_in_runtime(judged, wait));
 }
 

@@ -13,6 +13,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 BLOCK = bytes(30_000)
+# Turns of one length could keep step with the samples, on a machine of just the right speed.
+TURNS = [500 + turn * turn * 37 % 1001 for turn in range(100)]
 
 
 def heavy(rounds: int) -> int:
@@ -45,8 +47,8 @@ def split(rounds: int = 20_000) -> None:
 
 def alternate() -> None:
     """About 50 microseconds in each call."""
-    for _ in range(100):
-        split(1000)
+    for rounds in TURNS:
+        split(rounds)
 
 
 def hash_first() -> None:
@@ -66,14 +68,17 @@ def extension() -> None:
         hash_second()
 
 
-def produce(count: int) -> Iterator[int]:
-    for _ in range(count):
-        yield heavy(1000) + heavy(1000) + heavy(1000)
+def produce() -> Iterator[int]:
+    for rounds in TURNS:
+        heavy(rounds)
+        heavy(rounds)
+        heavy(rounds)
+        yield rounds
 
 
 def generators() -> None:
-    for _ in produce(100):
-        light(1000)
+    for rounds in produce():
+        light(rounds)
 
 
 class Pause:
@@ -82,14 +87,14 @@ class Pause:
 
 
 async def first_task() -> None:
-    for _ in range(100):
-        first(1000)
+    for rounds in TURNS:
+        first(rounds)
         await Pause()
 
 
 async def second_task() -> None:
-    for _ in range(100):
-        second(1000)
+    for rounds in TURNS:
+        second(rounds)
         await Pause()
 
 

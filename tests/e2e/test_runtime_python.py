@@ -23,10 +23,10 @@ def script(workdir):
     return shutil.copy(source_of("python_cases.py"), workdir)
 
 
-def folded(perftop, *command):
+def folded(perftop, *command, rate=RATE):
     """Each stack's weight, without the thread's name."""
     stacks = Counter()
-    for line in perftop.run("--format", "folded", *RATE, "--", *command).stdout.splitlines():
+    for line in perftop.run("--format", "folded", *rate, "--", *command).stdout.splitlines():
         frames, weight = line.rsplit(" ", 1)
         stacks[frames.partition(";")[2]] += int(weight)
     return stacks
@@ -79,7 +79,9 @@ def test_an_attached_program_shows_its_own_functions(perftop, spawn, script):
     ("forked", "forked;repeat;split;first;heavy", "forked;repeat;split;second;light")],
     ids=lambda value: value if value.isalpha() else "")
 def test_functions_stand_under_their_right_callers(perftop, script, case, heavy, light):
-    stacks = folded(perftop, PYTHON, script, case, SECONDS)
+    # At that rate, reading very deep stacks falls behind, and ends after the program has.
+    slower = 4 if case == "deep" else 1
+    stacks = folded(perftop, PYTHON, script, case, slower * SECONDS, rate=("-F", RATE[1] // slower))
     assert percent(stacks, "heavy", "heavy|light") == pytest.approx(75, abs=4)
     # A mark may stand for callers that had returned, but no wrong caller may.
     assert percent(stacks, f"{heavy}|{light}|unverified|truncated", "heavy|light") > 99

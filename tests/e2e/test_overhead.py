@@ -29,6 +29,13 @@ def cpu_ns(result):
     return int(result.stderr.split("cpu_ns ")[1].split()[0])
 
 
+def test_the_notice_of_a_missed_budget_names_off_cpu(perftop, spawn, workload):
+    summary = watch_gated(perftop, spawn, [workload("switching_split"), 10000], "--off-cpu",
+                          *TIGHT).summary
+    [notice] = [notice for notice in summary["notices"] if "0.01% allowed" in notice]
+    assert "omit --off-cpu" in notice
+
+
 @pytest.mark.both_users
 def test_thinned_samples_keep_their_shares_and_counts_stay_exact(perftop, spawn, workload):
     summary = watch_gated(perftop, spawn, [workload("switching_split"), 40000], "-s", "cpu-clock",

@@ -130,7 +130,8 @@ static void close_interval(struct intervals *intervals, bool changing)
     tick.lost = dispatch_take_lost(active->dispatcher);
     tick.dropped = active->dispatcher->activity.dropped;
     tick.throttled = active->dispatcher->activity.throttled;
-    budget_end_interval(&active->overhead, &tick, active->asked_evidence);
+    const uint32_t asked_waits = active->choice.off_cpu ? evidence_bit(EVIDENCE_WAITS) : 0;
+    budget_end_interval(&active->overhead, &tick, active->asked_evidence | asked_waits);
     notice_shortfalls(target, &tick, coverage, &intervals->yield);
     queue_add_record(target->queue, RECORD_TICK)->tick = tick;
     queue_flush(target->queue);

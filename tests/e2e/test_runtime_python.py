@@ -107,11 +107,13 @@ def test_waits_have_python_stacks(perftop, script):
 
 @slow_build
 @pytest.mark.root
-def test_a_lone_worker_that_polls_is_named_while_the_main_thread_joins_it(perftop, spawn):
-    target = spawn(PYTHON, "-c", "import threading, time\n"
+@pytest.mark.parametrize("awaiting", [
+    "worker = threading.Thread(target=poll); worker.start(); worker.join()",
+    "concurrent.futures.ThreadPoolExecutor(1).submit(poll).result()"], ids=["join", "future"])
+def test_a_lone_worker_that_polls_is_named_while_it_is_awaited(perftop, spawn, awaiting):
+    target = spawn(PYTHON, "-c", "import concurrent.futures, threading, time\n"
                    "def poll():\n    print('ready', flush=True)\n"
-                   "    while True: time.sleep(0.005)\n"
-                   "worker = threading.Thread(target=poll); worker.start(); worker.join()")
+                   "    while True: time.sleep(0.005)\n" + awaiting)
     target.wait_for("ready")
     reading = perftop.json("--summary", "--duration", 1.5, "-p", target.pid).summary["reading"]
     assert (reading["kind"], reading["function"]) == ("blocked", "poll")

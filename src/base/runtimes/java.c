@@ -10,6 +10,7 @@ static const struct wait_sign wait_signs[] = {
     {"ConditionObject.await", NATURE_WORK, "Condition.await"},
     {"ForkJoinPool.awaitWork", NATURE_WORK, "LockSupport.park"},
     {"ThreadPoolExecutor.getTask", NATURE_WORK, "BlockingQueue.take"},
+    {"FutureTask.get", NATURE_WORK, "Future.get"},
     {"java.lang.Thread.join", NATURE_WORK, "Thread.join"},
     {"java.lang.Thread.sleep", NATURE_WORK, "Thread.sleep"},
     {"java.lang.Object.wait", NATURE_WORK, "Object.wait"},

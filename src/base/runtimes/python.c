@@ -12,6 +12,7 @@ static const struct wait_sign wait_signs[] = {
     {"threading.py:join", NATURE_WORK, "Thread.join"},
     {"threading.py:_shutdown", NATURE_WORK, "Thread.join"},
     {"threading.py:wait", NATURE_WORK, "Condition.wait"},
+    {"_base.py:result", NATURE_WORK, "Future.result"},
     {"_queue_SimpleQueue", NATURE_WORK, "Queue.get"},
     {"queue.py:get", NATURE_WORK, "Queue.get"},
     {"queue.py:put", NATURE_WORK, "Queue.put"},

@@ -7,6 +7,7 @@
 #include "model/storage/sample_scan.h"
 
 #define LEAST_SAMPLES 30
+#define PASSING_WAIT 0.1 /* of the time of the wait that it is compared with */
 #define RUNNER_UP_LEAD 1.5
 #define MOST_LOST_ONE_IN 50
 #define LEAST_HOTTEST_SAMPLES 20
@@ -63,41 +64,39 @@ static bool is_in_program(const struct wait_site *site)
     return site->frame_count && site->frames[0]->origin == ORIGIN_PROGRAM;
 }
 
-/* A runtime always has threads of its own, which neither work much nor wait in the program. */
-static bool sleeps_alone_in_runtime(const struct judged_waits *judged,
-                                    const struct thread_wait *wait)
-{
-    const struct snapshot *snapshot = judged->snapshot;
-    if (!wait_site_is_sleep(wait->site) || !is_in_program(wait->site))
-        return false;
-    vec_each (other, &judged->waits)
-        if (other->thread != wait->thread && is_in_program(other->site))
-            return false;
-    double activity = 0;
-    for (size_t i = 0; i < snapshot->thread_count; i++)
-        if (&snapshot->threads[i] != wait->thread)
-            activity += evidence_activity(snapshot, judged->window, &snapshot->threads[i]);
-    return activity < LEAST_TARGET_ACTIVITY / 2.0;
-}
-
 /* Before 3.11, Python sleeps in select. */
 static bool is_sleep(const struct thread_wait *wait)
 {
     return wait->row.reason == REASON_SLEEP || wait_site_is_sleep(wait->site);
 }
 
-/* A main thread that only waits for the end does not count. */
-static bool is_alone(const struct judged_waits *judged, const struct thread_wait *wait)
+static bool awaits_end_of_work(const struct wait_site *site)
+{
+    return site->call && (strstr(site->call, "join") || text_starts_with(site->call, "Future."));
+}
+
+/* Threads that only wait for its work to end do not count. Nor do a runtime's own, which neither
+ * work much nor wait in the program. */
+static bool sleeps_alone(const struct judged_waits *judged, const struct thread_wait *wait)
 {
     const struct snapshot *snapshot = judged->snapshot;
-    if (snapshot->thread_count != 2 || !is_sleep(wait))
-        return snapshot->thread_count == 1;
-    vec_each (other, &judged->waits)
-        if (other->thread && other->thread != wait->thread &&
-            other->thread->tid == wait->thread->pid && other->row.weight > other->present_ns / 2 &&
-            other->site->call && strstr(other->site->call, "join"))
-            return true;
-    return false;
+    if (!is_sleep(wait) || !is_in_program(wait->site))
+        return false;
+    const bool in_runtime = wait_site_is_sleep(wait->site);
+    bool awaited = false;
+    vec_each (other, &judged->waits) {
+        if (other->thread == wait->thread || other->row.weight < PASSING_WAIT * wait->row.weight)
+            continue;
+        if (awaits_end_of_work(other->site))
+            awaited = true;
+        else if (!in_runtime || is_in_program(other->site))
+            return false;
+    }
+    double activity = 0;
+    for (size_t i = 0; i < snapshot->thread_count; i++)
+        if (&snapshot->threads[i] != wait->thread)
+            activity += evidence_activity(snapshot, judged->window, &snapshot->threads[i]);
+    return (awaited || in_runtime) && activity < LEAST_TARGET_ACTIVITY / 2.0;
 }
 
 /* What a lone thread waits for again and again is what the target waits for. */
@@ -109,7 +108,7 @@ static bool is_habit(const struct judged_waits *judged, const struct thread_wait
                              ? count_of(snapshot, span, wait->thread, KNOWN_CONTEXT_SWITCHES)
                              : wait->row.samples;
     return count >= LEAST_SAMPLES && (wait->row.reason != REASON_POLL || is_sleep(wait)) &&
-           (is_alone(judged, wait) || sleeps_alone_in_runtime(judged, wait));
+           (snapshot->thread_count == 1 || sleeps_alone(judged, wait));
 }
 
 bool wait_holds_up_thread(const struct judged_waits *judged, const struct thread_wait *wait)

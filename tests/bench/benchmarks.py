@@ -116,9 +116,9 @@ def dashboard(settings: Settings) -> None:
     print_heading("The dashboard's own cost", "perftop", "perf top")
     # With --native-only, perftop names JavaScript as perf top does: from the map that node writes.
     for name, subject, options, cpu_limit in (
-            ("1 thread", one_thread(), [], 3 / 4), ("2000 threads", threads(2000), [], 1 / 3),
-            ("node", node(), [], 3 / 4), ("node --native-only", node(), ["--native-only"], 3 / 4)):
-        ours, theirs = in_turns(settings.pairs, [settings.dashboard(*options), PERF_TOP],
+            ("1 thread", one_thread(), "", 3 / 4), ("2000 threads", threads(2000), "", 1 / 3),
+            ("node", node(), "", 3 / 4), ("node --native-only", node(), "--native-only", 3 / 4)):
+        ours, theirs = in_turns(settings.pairs, [settings.dashboard(*options.split()), PERF_TOP],
                                 lambda command: watch(settings, command, subject))
         print_costs(name, ours, theirs, (1 / 4, cpu_limit, 1 / 3))
 

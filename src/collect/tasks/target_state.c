@@ -1,5 +1,6 @@
 #include "collect/tasks/target_state.h"
 
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "kernel/open_error.h"
@@ -137,7 +138,9 @@ void target_check_detached(struct target_state *target, const struct thread *las
 {
     const struct task_process *process = last->process;
     struct proc_stat stat;
-    if (proc_process_stat(process->pid, &stat) && process_started_by(&stat, time)) {
+    /* Starts are rounded down to a tick, so a stranger's can seem to precede this exit. */
+    const uint64_t known_ns = MIN(time, process->born_ns);
+    if (proc_process_stat(process->pid, &stat) && process_started_by(&stat, known_ns)) {
         const bool lives =
             process->whole && target->inherit && adopt_survivors(target, last, &stat);
         /* Any other process hands its time to a parent that is measured. */

@@ -29,8 +29,9 @@ def width(text):
 @pytest.fixture
 def odd_run(perftop, workload):
     """Replays one run with odd names in the given format."""
-    perftop.run("-b", "-g", "-d", 0.03, "--tag", "@tag,\x1b", "--record", "odd.rec", "--",
-                workload("odd_names"), *ODD_THREADS)
+    # Beside other tests, opening the tracepoint of waits can outlast one of these threads.
+    perftop.run("-b", "-g", "--no-auto", "-d", 0.03, "--tag", "@tag,\x1b", "--record", "odd.rec",
+                "--", workload("odd_names"), *ODD_THREADS)
 
     def replay(name, **options):
         result = perftop.run("--replay", "odd.rec", "--summary", "--format", name, **options)

@@ -42,6 +42,14 @@ ptrdiff_t snapshot_find_metric(const struct snapshot *snapshot, const char *name
     return -1;
 }
 
+const struct snapshot_thread *snapshot_main_thread(const struct snapshot *snapshot)
+{
+    for (size_t i = 0; snapshot->pid_count && i < snapshot->thread_count; i++)
+        if (snapshot->threads[i].tid == snapshot->pids[0])
+            return &snapshot->threads[i];
+    return snapshot->thread_count ? snapshot->threads : NULL;
+}
+
 ptrdiff_t snapshot_find_thread(const struct snapshot *snapshot, uint32_t id)
 {
     size_t low = 0;

@@ -279,6 +279,9 @@ size_t snapshot_size(const struct snapshot *snapshot);
 ptrdiff_t snapshot_find_event(const struct snapshot *snapshot, const char *name);
 ptrdiff_t snapshot_find_metric(const struct snapshot *snapshot, const char *name);
 ptrdiff_t snapshot_find_thread(const struct snapshot *snapshot, uint32_t id);
+/* The main thread of the first process that the user named; failing that, the first of all, which
+ * is only the first to have been reported. NULL if there is none. */
+const struct snapshot_thread *snapshot_main_thread(const struct snapshot *snapshot);
 /* The event that counts CPU time in nanoseconds, which may be a hidden one. */
 ptrdiff_t snapshot_find_clock(const struct snapshot *snapshot);
 /* NULL if no run of it was counted. */

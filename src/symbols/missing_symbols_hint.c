@@ -160,6 +160,6 @@ char *missing_symbols_hint(const struct locator *locator, const struct module_in
     case MODULE_UNKNOWN:
         break;
     }
-    return xstrdup("some samples lie in no known mapping; if the target is another user's, run as "
-                   "root");
+    return xasprintf("some samples lie in no known mapping%s",
+                     geteuid() ? "; if the target is another user's, run as root" : "");
 }

@@ -86,6 +86,8 @@ void budget_follow_sets(struct overhead_budget *budget)
 {
     struct event_sets *sets = &budget->dispatcher->target->sets;
     vec_each_pointer (set, &sets->all) {
+        if (set->config.kind == SET_SYSCALLS) /* the tracer switches its own */
+            continue;
         const struct duty_cycle *cycle = &budget->cycles[cost_source_of(&set->config)];
         set->cycle = duty_thinned(cycle) ? cycle : NULL;
         event_sets_rest(sets, set,

@@ -271,14 +271,17 @@ struct open_list open_list_make(const struct plan_view *plan, struct sampling_ch
     return list;
 }
 
-void open_list_fit_stacks(struct open_list *list, size_t ring_size)
+void open_list_fit_stacks(struct open_list *list, const struct rings *rings)
 {
-    const uint32_t most = (uint32_t)MAX(ring_size / STACKS_IN_A_RING, LEAST_STACK);
-    vec_each (config, &list->sets)
+    vec_each (config, &list->sets) {
+        const size_t per_cpu = rings_size(rings, config->ring_set);
+        const size_t ring_size = per_cpu ? per_cpu : list->thread_ring_size;
+        const uint32_t most = (uint32_t)MAX(ring_size / STACKS_IN_A_RING, LEAST_STACK);
         for (size_t i = 0; i < config->group.member_count; i++) {
             struct perf_event_attr *attr = &config->group.members[i].part.attr;
             attr->sample_stack_user = MIN(attr->sample_stack_user, most);
         }
+    }
 }
 
 bool event_set_copies_stacks(const struct event_set_config *config)

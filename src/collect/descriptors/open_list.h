@@ -70,7 +70,7 @@ enum call_graph call_graph_method(enum call_graph wanted);
 struct open_list open_list_make(const struct plan_view *plan, struct sampling_choice choice,
                                 size_t cpu_count);
 /* Shrinks the stack copies, so that a ring smaller than planned still holds enough samples. */
-void open_list_fit_stacks(struct open_list *list, size_t ring_size);
+void open_list_fit_stacks(struct open_list *list, const struct rings *rings);
 
 /* Its stack copies are for unwinding, and do not only mend a chain of frame pointers. */
 bool event_set_copies_stacks(const struct event_set_config *config);

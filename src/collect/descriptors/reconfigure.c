@@ -185,8 +185,7 @@ bool reconfigure_begin(struct reconfiguration *change, const struct plan_view *p
     close_stale_tracepoints(change);
     /* Without per-CPU rings, threads get rings of their own. CPUs have no such way out. */
     const int result = open_ring_sets(change, more_cpus);
-    const size_t ring_size = rings_size(sets->rings, RINGS_SAMPLES);
-    open_list_fit_stacks(&change->list, ring_size ? ring_size : sets->thread_ring_size);
+    open_list_fit_stacks(&change->list, sets->rings);
     close_stale_ring_events(sets, &change->list);
     if (sets->pin_rows != plan->fits && !change->cpus) {
         close_hardware_rows(sets);

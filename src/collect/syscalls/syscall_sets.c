@@ -94,52 +94,38 @@ struct event_set *syscall_set_find(const struct event_sets *sets, enum syscall_s
     return NULL;
 }
 
-struct open_slots {
-    VEC(struct event_fd *) all;
-};
-
-static void add_slots(struct open_slots *slots, struct event_fds *fds)
+void syscall_set_switch(struct event_sets *sets, enum syscall_set which, bool on)
 {
-    for (size_t i = 0; i < fds->count; i++)
-        if (fds->slots[i].fd >= 0)
-            vec_push(&slots->all, &fds->slots[i]);
+    struct event_set *set = syscall_set_find(sets, which);
+    if (set)
+        event_sets_rest(sets, set, !on);
 }
 
-static struct open_slots slots_of(const struct event_sets *sets, enum syscall_set which)
+static uint64_t read_gain(const struct kernel *kernel, struct event_fds *fds)
 {
-    const struct event_set *set = syscall_set_find(sets, which);
-    struct open_slots slots = {0};
-    if (!set)
-        return slots;
-    vec_each_pointer (fds, &set->inherited_fds)
-        add_slots(&slots, fds);
-    map_each (own, &set->own)
-        add_slots(&slots, own->pointer);
-    return slots;
-}
-
-void syscall_set_switch(const struct event_sets *sets, enum syscall_set which, bool on)
-{
-    struct open_slots slots = slots_of(sets, which);
-    vec_each_pointer (slot, &slots.all)
-        fd_budget_control(&sets->descriptors, slot->fd,
-                          on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
-    vec_free(&slots.all);
-}
-
-uint64_t syscall_set_count(const struct event_sets *sets, enum syscall_set which)
-{
-    const struct kernel *kernel = sets->descriptors.kernel;
-    struct open_slots slots = slots_of(sets, which);
     uint64_t sum = 0;
-    vec_each_pointer (slot, &slots.all) {
+    for (size_t i = 0; i < fds->count; i++) {
+        struct event_fd *slot = &fds->slots[i];
         uint64_t value = 0;
-        kernel->read(kernel->context, slot->fd, &value, sizeof(value));
+        if (slot->fd >= 0)
+            kernel->read(kernel->context, slot->fd, &value, sizeof(value));
         const uint64_t gain = saturating_sub(value, slot->last.raw);
         slot->last.raw += gain;
         sum += gain;
     }
-    vec_free(&slots.all);
+    return sum;
+}
+
+uint64_t syscall_set_count(const struct event_sets *sets, enum syscall_set which)
+{
+    const struct event_set *set = syscall_set_find(sets, which);
+    uint64_t sum = 0;
+    if (!set)
+        return 0;
+    vec_each_pointer (fds, &set->inherited_fds)
+        sum += read_gain(sets->descriptors.kernel, fds);
+    map_each (own, &set->own)
+        sum += read_gain(sets->descriptors.kernel, own->pointer);
     return sum;
 }
 

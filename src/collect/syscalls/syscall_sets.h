@@ -20,7 +20,7 @@ void syscall_sets_add(struct open_list *list, struct syscall_tracepoints tracepo
 
 /* NULL if it is not open. */
 struct event_set *syscall_set_find(const struct event_sets *sets, enum syscall_set which);
-void syscall_set_switch(const struct event_sets *sets, enum syscall_set which, bool on);
+void syscall_set_switch(struct event_sets *sets, enum syscall_set which, bool on);
 /* What it has counted since the last call. */
 uint64_t syscall_set_count(const struct event_sets *sets, enum syscall_set which);
 

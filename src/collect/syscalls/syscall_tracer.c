@@ -179,12 +179,11 @@ static void settle_counted(struct syscall_tracer *tracer, uint64_t now)
     const double cpu_ns = (double)syscall_set_count(sets, SYSCALL_SET_CLOCK);
     const bool rests = tracer->phase == PHASE_RESTING;
     const double cost_ns = tracer->open_cost_ns * (rests ? 1 : 1 + COUNT_COST);
-    double untraced = (double)saturating_sub(counted, tracer->traced);
-    if (tracer->phase == PHASE_TRACING && !tracer->lost)
-        untraced = 0;
+    const double calls = rests ? cpu_ns / tracer->cpu_ns_per_call : (double)counted;
+    const bool all_traced = tracer->phase == PHASE_TRACING && !tracer->lost;
+    const double untraced = all_traced ? 0 : fmax(calls - (double)tracer->traced, 0);
     tracer->phase_calls += untraced;
     tracer->phase_cpu_ns += cpu_ns;
-    untraced += rests ? cpu_ns / tracer->cpu_ns_per_call : 0;
     if (untraced > 0) {
         struct syscall_step *step = add_step(tracer, STEP_UNTRACED, NULL, now);
         step->calls = untraced;
@@ -220,25 +219,27 @@ void syscall_tracer_settle(struct syscall_tracer *tracer)
     tracer->lost = false;
 }
 
+/* A set that is opened again starts enabled, so this follows every look, not just a new phase. */
+static void switch_sets(const struct syscall_tracer *tracer)
+{
+    struct event_sets *sets = &tracer->target->sets;
+    const bool traces = tracer->phase == PHASE_TRACING;
+    syscall_set_switch(sets, SYSCALL_SET_TOTAL, tracer->phase != PHASE_RESTING);
+    /* Exits are on for longer, so that no entry lacks one. */
+    syscall_set_switch(sets, traces ? SYSCALL_SET_EXITS : SYSCALL_SET_ENTRIES, traces);
+    syscall_set_switch(sets, traces ? SYSCALL_SET_ENTRIES : SYSCALL_SET_EXITS, traces);
+}
+
 static void enter_phase(struct syscall_tracer *tracer, enum syscall_phase phase)
 {
-    const struct event_sets *sets = &tracer->target->sets;
     syscall_tracer_settle(tracer);
     if (phase == PHASE_RESTING) {
         const double counted_ns = tracer->phase_cpu_ns / tracer->phase_calls;
         tracer->cpu_ns_per_call =
             counted_ns - fmin(COUNT_COST * tracer->open_cost_ns, MOST_COUNT_SHARE * counted_ns);
     }
-    if (phase == PHASE_TRACING || phase == PHASE_RESTING)
-        syscall_set_switch(sets, SYSCALL_SET_TOTAL, phase == PHASE_TRACING);
-    if (phase == PHASE_TRACING) {
+    if (phase == PHASE_TRACING)
         forget_calls(tracer);
-        syscall_set_switch(sets, SYSCALL_SET_EXITS, true);
-        syscall_set_switch(sets, SYSCALL_SET_ENTRIES, true);
-    } else if (phase == PHASE_COUNTING) {
-        syscall_set_switch(sets, SYSCALL_SET_ENTRIES, false);
-        syscall_set_switch(sets, SYSCALL_SET_EXITS, false);
-    }
     tracer->phase = phase;
     tracer->phase_ns = tracer->settled_ns;
     tracer->phase_calls = tracer->phase_cpu_ns = 0;
@@ -307,7 +308,9 @@ uint64_t syscall_tracer_work(struct syscall_tracer *tracer, uint32_t asked_evide
     if (tracer->phase == PHASE_SAMPLING && now >= tracer->settled_ns + IO_LOOK_MS * NS_PER_MS)
         syscall_tracer_settle(tracer);
     const bool limited = tracer->phase != PHASE_SAMPLING && tracer->budget > 0;
-    return now + (limited ? keep_to_budget(tracer, now) : LOOK_MS) * NS_PER_MS;
+    const uint64_t wait_ms = limited ? keep_to_budget(tracer, now) : LOOK_MS;
+    switch_sets(tracer);
+    return now + wait_ms * NS_PER_MS;
 }
 
 struct syscall_tracepoints syscall_tracer_prepare(struct syscall_tracer *tracer)

@@ -63,6 +63,15 @@ ALWAYS_INLINE void spin(long rounds)
     }
 }
 
+/* From `least` to half as much again. Turns whose lengths repeat can fall in step with a sampling
+ * period, and their sampling errors then add up instead of cancelling. */
+static inline long uneven_rounds(long least)
+{
+    static uint64_t state = 1;
+    state = state * 6364136223846793005U + 1442695040888963407U;
+    return least + (long)(state >> 33) % (least / 2);
+}
+
 /* Spins until the thread has used this much more CPU time; for ever if that is 0. */
 ALWAYS_INLINE void spin_for_ms(long cpu_ms)
 {

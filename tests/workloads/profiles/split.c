@@ -15,10 +15,9 @@ int main(int argc, char **argv)
 {
     const long cpu_ms = argument(argc, argv, 1, 1000);
     gate_before_work();
-    /* Turns outlast a sampling period, which keeps the sampling error small, and vary in length,
-       so that no period is in step with them. */
-    for (long turn = 0; cpu_ms == 0 || thread_cpu_ms() < cpu_ms; turn++) {
-        const long rounds = 1000000 + turn % 7 * 70001;
+    /* Turns outlast a sampling period, which keeps the sampling error small. */
+    while (cpu_ms == 0 || thread_cpu_ms() < cpu_ms) {
+        const long rounds = uneven_rounds(1000000);
         heavy(rounds);
         light(rounds);
     }

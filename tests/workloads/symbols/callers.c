@@ -154,8 +154,8 @@ int main(int argc, char **argv)
     for (size_t i = 0; argc > 1 && i < sizeof(modes) / sizeof(modes[0]); i++) {
         if (strcmp(argv[1], modes[i].name) != 0)
             continue;
-        for (long turn = 0; read_clock_ns(CLOCK_PROCESS_CPUTIME_ID) < cpu_ms * NS_PER_MS; turn++) {
-            rounds = 1000000 + turn % 7 * 70001; /* so that no sampling period is in step */
+        while (read_clock_ns(CLOCK_PROCESS_CPUTIME_ID) < cpu_ms * NS_PER_MS) {
+            rounds = uneven_rounds(1000000);
             modes[i].body();
         }
         return EXIT_SUCCESS;

@@ -29,7 +29,7 @@ static NOINLINE void host(long rounds)
 int main(int argc, char **argv)
 {
     const long cpu_ms = argument(argc, argv, 1, 1000);
-    for (long turn = 0; read_clock_ns(CLOCK_PROCESS_CPUTIME_ID) < cpu_ms * NS_PER_MS; turn++)
-        host(200000 + turn % 7 * 7001);
+    while (read_clock_ns(CLOCK_PROCESS_CPUTIME_ID) < cpu_ms * NS_PER_MS)
+        host(uneven_rounds(200000));
     return EXIT_SUCCESS;
 }

@@ -6,7 +6,7 @@
 #include "base/runtimes/runtime.h"
 
 static const struct wait_sign wait_signs[] = {
-    {"take_gil", NATURE_LOCK, "the GIL"},
+    {"take_gil", NATURE_GIL, "the GIL"},
     {"PyThread_acquire_lock", NATURE_LOCK_OR_WORK, "Lock.acquire"},
     {"Mutex_Lock", NATURE_LOCK_OR_WORK, "Lock.acquire"},
     {"threading.py:join", NATURE_WORK, "Thread.join"},

@@ -11,6 +11,7 @@
 enum wait_nature {
     NATURE_UNKNOWN,
     NATURE_LOCK,
+    NATURE_GIL,          /* in signs only: its site is a lock's, and is marked for_gil */
     NATURE_LOCK_OR_WORK, /* a runtime parks a thread in the same way for both */
     NATURE_WORK,         /* it has nothing to do */
     NATURE_HOUSEKEEPING, /* a runtime's own thread, between its chores */

@@ -100,14 +100,18 @@ struct judged_waits stalls_judge(const struct snapshot *snapshot, enum window wi
     if (!snapshot_has(snapshot, EVIDENCE_WAITS))
         return judged;
     gather(&judged);
+    struct map sleeps = wait_stacks_that_sleep(snapshot, window);
     vec_each (wait, &judged.waits) {
         add_thread_times(wait, &judged);
+        wait->is_sleep = wait->row.reason == REASON_SLEEP || wait_site_is_sleep(wait->site) ||
+                         (wait->row.reason == REASON_POLL && map_get(&sleeps, wait->row.stack));
         wait->row.rank = rank_by_stack(wait, wait->site);
         /* What a lone thread waits for is what the target waits for. */
         if (wait->row.rank == WAIT_PLAIN && snapshot->thread_count > 1 && never_woke(wait) &&
             !is_awaited(snapshot, wait) && !is_part_of_job(&judged, wait))
             wait->row.rank = WAIT_IDLE;
     }
+    map_free(&sleeps);
     lock_convoy_mark(&judged);
     return judged;
 }

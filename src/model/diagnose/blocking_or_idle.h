@@ -14,6 +14,7 @@ struct thread_wait {
     double present_ns; /* how much of the window the thread was there for */
     struct stack_row row;
     const struct wait_site *site;
+    bool is_sleep;   /* in any of the ways to sleep, whatever reason the kernel gives */
     uint32_t convoy; /* how many threads take turns there, if that is what shows it to be a lock */
 };
 

@@ -239,8 +239,13 @@ static struct ruled_readings find_all(const struct judged_waits *judged, struct 
     const struct subject_figures whole = evidence_gather(judged, NULL);
     struct wait_links links = wait_links_of(judged->snapshot, judged->window);
     unowned_locks_mark(&links, judged);
-    struct inquiry inquiry = {
-        judged->snapshot, judged->window, window_span(judged->window), judged, &whole, &links, 0};
+    struct inquiry inquiry = {.snapshot = judged->snapshot,
+                              .window = judged->window,
+                              .span = window_span(judged->window),
+                              .judged = judged,
+                              .whole = &whole,
+                              .links = &links,
+                              .main_thread = snapshot_main_thread(judged->snapshot)};
     struct ruled_readings found = {0};
     find_symptoms(&inquiry, &found);
     find_causes(&inquiry, &found);

@@ -64,12 +64,6 @@ static bool is_in_program(const struct wait_site *site)
     return site->frame_count && site->frames[0]->origin == ORIGIN_PROGRAM;
 }
 
-/* Before 3.11, Python sleeps in select. */
-static bool is_sleep(const struct thread_wait *wait)
-{
-    return wait->row.reason == REASON_SLEEP || wait_site_is_sleep(wait->site);
-}
-
 static bool awaits_end_of_work(const struct wait_site *site)
 {
     return site->call && (strstr(site->call, "join") || text_starts_with(site->call, "Future."));
@@ -80,7 +74,7 @@ static bool awaits_end_of_work(const struct wait_site *site)
 static bool sleeps_alone(const struct judged_waits *judged, const struct thread_wait *wait)
 {
     const struct snapshot *snapshot = judged->snapshot;
-    if (!is_sleep(wait) || !is_in_program(wait->site))
+    if (!wait->is_sleep || !is_in_program(wait->site))
         return false;
     const bool in_runtime = wait_site_is_sleep(wait->site);
     bool awaited = false;
@@ -107,7 +101,7 @@ static bool is_habit(const struct judged_waits *judged, const struct thread_wait
     const double count = snapshot->waits_estimated
                              ? count_of(snapshot, span, wait->thread, KNOWN_CONTEXT_SWITCHES)
                              : wait->row.samples;
-    return count >= LEAST_SAMPLES && (wait->row.reason != REASON_POLL || is_sleep(wait)) &&
+    return count >= LEAST_SAMPLES && (wait->row.reason != REASON_POLL || wait->is_sleep) &&
            (snapshot->thread_count == 1 || sleeps_alone(judged, wait));
 }
 

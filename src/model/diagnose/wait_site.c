@@ -1,5 +1,6 @@
 #include "model/diagnose/wait_site.h"
 
+#include "base/measure/link_kind.h"
 #include "base/text/text.h"
 #include "model/diagnose/event_loop.h"
 #include "model/query/stacks.h"
@@ -72,9 +73,9 @@ static void read_signs(struct wait_site *site, const struct function *const *fra
         if (!sign || site->for_gil ||
             (site->nature == NATURE_LOCK && sign->nature == NATURE_WORK && !sign->word))
             continue;
-        site->nature = sign->nature;
+        site->for_gil = sign->nature == NATURE_GIL;
+        site->nature = site->for_gil ? NATURE_LOCK : sign->nature;
         site->call = sign->word ? sign->word : site->call;
-        site->for_gil = sign->word && strcmp(sign->word, "the GIL") == 0;
     }
     site->call_is_word = site->call != NULL;
     if (hinted && site->nature == NATURE_UNKNOWN)
@@ -118,6 +119,20 @@ const char *wait_site_name(const struct wait_site *site)
 bool wait_site_is_sleep(const struct wait_site *site)
 {
     return site->call_is_word && strstr(site->call, "sleep");
+}
+
+struct map wait_stacks_that_sleep(const struct snapshot *snapshot, enum window window)
+{
+    struct map stacks = {0};
+    const struct query query = {.window = window};
+    struct sample_scan scan = scan_kind(snapshot, &query, BUCKET_LINK);
+    while (scan_next(&scan)) {
+        struct link_subject subject;
+        memcpy(&subject, &scan.bucket->key.subject, sizeof(subject));
+        if (subject.kind == LINK_TIMEOUT)
+            map_put(&stacks, scan.bucket->key.stack, 1);
+    }
+    return stacks;
 }
 
 size_t wait_site_past_wrappers(const struct wait_site *site)

@@ -260,6 +260,26 @@ static void test_a_poll_of_no_descriptors_stalls_as_a_sleep_does(void **state)
                  "1 stall of 250 ms in rotate (sleep)");
 }
 
+static void test_a_lone_thread_that_keeps_polling_nothing_is_not_idle(void **state)
+{
+    const char *const frames = "main;await_flag;libc.so.6!poll";
+    const uint32_t thread = start(*state);
+    for (int i = 0; i < 198; i++)
+        end_waits(*state, thread, frames, "poll", 1, 5 * MS, 0);
+    const struct link_record look = {
+        thread, stream_stack(*state, frames), LINK_TIMEOUT, "", 990 * MS, 0, "", 0, REASON_UNKNOWN};
+    stream_send(*state, (struct record){RECORD_LINK, .link = look});
+    assert_holds(diagnosis_of_target(stream_tick(*state), WINDOW_TOTAL).text,
+                 "is blocked 99% of the time in await_flag (sleep)");
+}
+
+static void test_the_main_thread_need_not_be_the_first_reported(void **state)
+{
+    stream_thread(*state, STREAM_PID + 1, STREAM_PID + 1, "child");
+    const uint32_t thread = start(*state);
+    assert_int_equal(snapshot_main_thread(stream_tick(*state))->id, thread);
+}
+
 static void test_a_lone_slow_answer_stalls_a_loop(void **state)
 {
     assert_holds(read_interrupted_loop(*state, LINK_REPLY).text, "1 stall of 250 ms in rotate");
@@ -283,6 +303,8 @@ int main(void)
         STREAM_TEST(test_a_place_has_its_longest_wait_its_p99_and_its_stalls),
         STREAM_TEST(test_some_long_waits_are_no_stalls),
         STREAM_TEST(test_a_poll_of_no_descriptors_stalls_as_a_sleep_does),
+        STREAM_TEST(test_a_lone_thread_that_keeps_polling_nothing_is_not_idle),
+        STREAM_TEST(test_the_main_thread_need_not_be_the_first_reported),
         STREAM_TEST(test_a_lone_slow_answer_stalls_a_loop),
         STREAM_TEST(test_but_not_among_answers_that_are_nearly_as_slow),
         STREAM_TEST(test_a_lone_wait_for_input_does_not),

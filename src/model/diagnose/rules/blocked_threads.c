@@ -8,11 +8,16 @@
 
 #define LEAST_TRIES 3
 
+static enum wait_reason reason_of(const struct thread_wait *wait)
+{
+    return wait->is_sleep ? REASON_SLEEP : wait->row.reason;
+}
+
 static const char *remedy_for(const struct thread_wait *wait)
 {
     if (wait->site->in_script)
         return "move this call off the event loop, or use its asynchronous form";
-    switch (wait_site_is_sleep(wait->site) ? REASON_SLEEP : wait->row.reason) {
+    switch (reason_of(wait)) {
     case REASON_FUTEX:
     case REASON_FILE_LOCK:
         return "hold the lock for less time, or take it less often";
@@ -59,7 +64,7 @@ bool read_blocked(const struct subject_figures *figures, struct finding *finding
     buffer_add_text(out, " (");
     name_add_plain(out, site->frame_count && site->call_is_word
                             ? site->call
-                            : wait_reason_name(figures->stall->row.reason));
+                            : wait_reason_name(reason_of(figures->stall)));
     buffer_add_text(out, ")");
     if (figures->stall->convoy)
         buffer_printf(out, ", where %u threads take turns", figures->stall->convoy);
@@ -76,8 +81,7 @@ bool read_blocked(const struct subject_figures *figures, struct finding *finding
 static const struct function *retry_loop_of(const struct inquiry *inquiry,
                                             const struct thread_wait *wait)
 {
-    if (!wait->thread || wait->row.rank == WAIT_IDLE ||
-        wait_links_reason(inquiry->links, wait->row.stack, wait->row.reason) != REASON_SLEEP)
+    if (!wait->thread || wait->row.rank == WAIT_IDLE || !wait->is_sleep)
         return NULL;
     const struct function *place = wait_function(inquiry->snapshot, wait->row.stack);
     const bool takes_lock =

@@ -88,7 +88,7 @@ static double other_threads_ns(const struct inquiry *inquiry)
 /* A script that only starts a program adds nothing to what holds up that program's threads. */
 static bool is_held_up_itself(const struct inquiry *inquiry, const struct snapshot_program *program)
 {
-    const struct snapshot_thread *parent = snapshot_main_thread(inquiry->snapshot);
+    const struct snapshot_thread *parent = inquiry->main_thread;
     double ns = 0;
     vec_each (wait, &inquiry->judged->waits)
         if (wait->thread && wait->pid != parent->pid && wait->row.rank == WAIT_STALL &&
@@ -129,7 +129,7 @@ static const struct thread_wait *only_sleep(const struct inquiry *inquiry)
 /* A script that is held up by a single child, which may have started before perftop did. */
 static void find_only_child(const struct inquiry *inquiry, struct findings *findings)
 {
-    const struct snapshot_thread *parent = snapshot_main_thread(inquiry->snapshot);
+    const struct snapshot_thread *parent = inquiry->main_thread;
     const struct thread_wait *sleep = only_sleep(inquiry);
     if (!sleep || sleep->pid == parent->pid || has_busy_thread(inquiry))
         return;

@@ -17,6 +17,7 @@ struct inquiry {
     const struct judged_waits *judged;
     const struct subject_figures *whole; /* the figures of the whole target */
     const struct wait_links *links;
+    const struct snapshot_thread *main_thread; /* NULL if there are no threads */
     uint32_t kinds_found; /* a set of KIND(): what the causes earlier in the table have found */
 };
 

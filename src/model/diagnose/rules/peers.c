@@ -15,7 +15,7 @@ static bool awaits_reply(const struct inquiry *inquiry, const struct wait_link *
 {
     if (link->kind != LINK_INPUT || !link->other || fd_kind_of(link->object) != FD_UNNAMED_SOCKET)
         return link->kind == LINK_REPLY;
-    return link->thread->pid == snapshot_main_thread(inquiry->snapshot)->pid &&
+    return link->thread->pid == inquiry->main_thread->pid &&
            !site_has_word(site_at(inquiry, link->stack),
                           NAMES("serve", "server", "listen", "listener", "idle", "next"));
 }

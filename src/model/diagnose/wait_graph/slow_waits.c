@@ -73,15 +73,18 @@ struct slow_waits slow_waits_of(const struct snapshot *snapshot)
     struct slow_waits stalls = {0};
     if (!storage->slow_wait_count)
         return stalls;
+    struct map sleeps = wait_stacks_that_sleep(snapshot, WINDOW_TOTAL);
     struct wait_links links = wait_links_of(snapshot, WINDOW_TOTAL);
     struct map requests = requests_of(&links);
     for (size_t i = 0; i < storage->slow_wait_count; i++) {
         struct slow_wait wait = storage->slow_waits[i];
-        wait.reason = wait_links_reason(&links, wait.stack, wait.reason);
+        if (wait.reason == REASON_POLL && map_get(&sleeps, wait.stack))
+            wait.reason = REASON_SLEEP;
         if (holds_up(snapshot, &wait, &requests))
             vec_push(&stalls.all, wait);
     }
     map_free(&requests);
     wait_links_free(&links);
+    map_free(&sleeps);
     return stalls;
 }

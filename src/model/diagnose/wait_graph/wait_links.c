@@ -52,8 +52,6 @@ struct wait_links wait_links_of(const struct snapshot *snapshot, enum window win
                             unpack(&scan, &by_tid, &snapshot->threads[thread]));
         link->ns += scan.weight;
         link->count += scan.count;
-        if (link->kind == LINK_TIMEOUT)
-            map_put(&links.sleeps, link->stack, 1);
     }
     map_free(&by_tid);
     map_free(&index);
@@ -65,13 +63,6 @@ void wait_links_free(struct wait_links *links)
 {
     vec_free(&links->all);
     map_free(&links->wakers);
-    map_free(&links->sleeps);
-}
-
-enum wait_reason wait_links_reason(const struct wait_links *links, uint32_t stack,
-                                   enum wait_reason reason)
-{
-    return reason == REASON_POLL && map_get(&links->sleeps, stack) ? REASON_SLEEP : reason;
 }
 
 const struct wait_link *wait_links_waker(const struct wait_links *links,

@@ -22,15 +22,11 @@ struct wait_link {
 struct wait_links {
     VEC(struct wait_link) all;
     struct map wakers; /* thread and stack → the link to the thread that woke it most often */
-    struct map sleeps; /* the stacks that poll no descriptors */
 };
 
 struct wait_links wait_links_of(const struct snapshot *snapshot, enum window window);
 void wait_links_free(struct wait_links *links);
 
-/* The reason for a wait at a stack, where a poll of no descriptors counts as a sleep. */
-enum wait_reason wait_links_reason(const struct wait_links *links, uint32_t stack,
-                                   enum wait_reason reason);
 /* Who usually ends a thread's waits at a stack, or NULL. */
 const struct wait_link *wait_links_waker(const struct wait_links *links,
                                          const struct snapshot_thread *thread, uint32_t stack);

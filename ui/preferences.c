@@ -40,7 +40,7 @@ static bool respell(const struct snapshot *snapshot, char *name)
             known = snapshot->metrics[i].name;
     for (size_t i = 0; name[i]; i++)
         name[i] = (char)(known ? known[i] : tolower((unsigned char)name[i]));
-    return known || column_name_is_fixed(name) || strcmp(name, "change") == 0;
+    return known || column_name_is_fixed(name) || strcmp(name, CHANGE_COLUMN_NAME) == 0;
 }
 
 static bool resolve(const struct snapshot *snapshot, char *name, struct buffer *unknown)

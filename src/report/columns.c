@@ -88,7 +88,7 @@ static bool is_lesser(const struct snapshot *snapshot, size_t index)
         if (snapshot->metrics[metric].measurable && event->hardware &&
             snapshot_metric_uses(snapshot, metric, index))
             return true;
-    return strcmp(event->canonical, "cpu-migrations") == 0;
+    return event->known == KNOWN_MIGRATIONS;
 }
 
 static void add_event_columns(struct columns *columns, const struct column_source *source,

@@ -29,6 +29,9 @@ struct columns {
     size_t count;
 };
 
+/* The dashboard's own column, which compares a row with the baseline. */
+#define CHANGE_COLUMN_NAME "change"
+
 /* The columns that can be measured, and no others. */
 void columns_of(struct columns *columns, const struct snapshot *snapshot, enum table_kind kind,
                 enum span span);

@@ -7,7 +7,6 @@
 #include "report/columns.h"
 
 #define EVENTS_VARIABLE "PERF_EVENTS"
-#define BASELINE_COLUMN "change" /* the dashboard's own */
 #define BLANKS " \t\r\n"
 
 struct request_lists {
@@ -225,7 +224,7 @@ static bool check_columns(const struct plan *plan, const char *list, struct erro
     bool good = true;
     for (const char *name = NULL; good && (name = strsep(&rest, ","));)
         good = !*name || strchr(name, ':') || column_name_is_fixed(name) ||
-               strcmp(name, BASELINE_COLUMN) == 0 || plan_check_name(plan, name, "column", err);
+               strcmp(name, CHANGE_COLUMN_NAME) == 0 || plan_check_name(plan, name, "column", err);
     free(copy);
     if (!good && text_starts_with(err->remedy, "perftop --list"))
         error_remedy(err, "a column is an event, a metric, or a name that W saves");

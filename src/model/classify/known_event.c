@@ -14,6 +14,7 @@ static const char *const names[KNOWN_COUNT][2] = {
     [KNOWN_PAGE_FAULTS] = {"page-faults"},
     [KNOWN_MINOR_FAULTS] = {"minor-faults"},
     [KNOWN_CONTEXT_SWITCHES] = {"context-switches"},
+    [KNOWN_MIGRATIONS] = {"cpu-migrations"},
     [KNOWN_USER_TIME] = {"user_time"},
     [KNOWN_SYSTEM_TIME] = {"system_time"},
 };

@@ -19,7 +19,7 @@ static const struct column_def defs[] = {
     [COLUMN_NAME] = {"event", "EVENT", COLUMN_TEXT, 12, 0, false},
     [COLUMN_RATE] = {"rate", "RATE", COLUMN_NUMBER, 8, 0, false},
     [COLUMN_TOTAL] = {"total", "TOTAL", COLUMN_NUMBER, 6, 2, false},
-    [COLUMN_CHANGE] = {"change", "CHANGE", COLUMN_NUMBER, 7, 1, false},
+    [COLUMN_CHANGE] = {CHANGE_COLUMN_NAME, "CHANGE", COLUMN_NUMBER, 7, 1, false},
     [COLUMN_COVERAGE] = {"coverage", "MUX", COLUMN_NUMBER, 4, 0, false},
     [COLUMN_TREND] = {GRAPH_COLUMN, "HISTORY", COLUMN_TEXT, 8, 3, true},
 };

@@ -19,7 +19,7 @@ static const struct column_def defs[] = {
     [COLUMN_LABEL] = {"label", "SHOWN AS", COLUMN_TEXT, 14, 3, false},
     [COLUMN_NOW] = {"now", "NOW", COLUMN_NUMBER, 8, 0, false},
     [COLUMN_OVERALL] = {"overall", "OVERALL", COLUMN_NUMBER, 8, 0, false},
-    [COLUMN_CHANGE] = {"change", "CHANGE", COLUMN_NUMBER, 8, 1, false},
+    [COLUMN_CHANGE] = {CHANGE_COLUMN_NAME, "CHANGE", COLUMN_NUMBER, 8, 1, false},
     [COLUMN_TREND] = {GRAPH_COLUMN, "HISTORY", COLUMN_TEXT, 12, 2, true},
 };
 

@@ -20,7 +20,7 @@ enum {
 
 static const struct column_def defs[] = {
     [COLUMN_LOAD] = {"load", "", COLUMN_TEXT, 8, THREAD_EXTRA_PRIORITY, true},
-    [COLUMN_CHANGE] = {"change", "CHANGE", COLUMN_NUMBER, 8, 1, false},
+    [COLUMN_CHANGE] = {CHANGE_COLUMN_NAME, "CHANGE", COLUMN_NUMBER, 8, 1, false},
 };
 
 static void adjust_column(const struct view_state *state, struct column *column)

@@ -21,7 +21,7 @@ enum {
 static const struct column_def defs[] = {
     [COLUMN_TOTAL] = {"total", "TOTAL", COLUMN_NUMBER, 6, 0, false},
     [COLUMN_BAR] = {"bar", "", COLUMN_TEXT, 10, 3, false},
-    [COLUMN_CHANGE] = {"change", "CHANGE", COLUMN_NUMBER, 8, 0, false},
+    [COLUMN_CHANGE] = {CHANGE_COLUMN_NAME, "CHANGE", COLUMN_NUMBER, 8, 0, false},
     [COLUMN_SELF] = {"self", "SELF", COLUMN_NUMBER, 6, 0, false},
     [COLUMN_NAME] = {"symbol", "FUNCTION", COLUMN_SYMBOL, 48, 0, true},
     [COLUMN_MODULE] = {"module", "MODULE", COLUMN_TEXT, 14, 2, false},

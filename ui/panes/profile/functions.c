@@ -16,7 +16,7 @@ enum {
 
 static const struct column_def defs[] = {
     [COLUMN_BAR] = {"bar", "", COLUMN_TEXT, 12, 1, false},
-    [COLUMN_CHANGE] = {"change", "CHANGE", COLUMN_NUMBER, 8, 0, false},
+    [COLUMN_CHANGE] = {CHANGE_COLUMN_NAME, "CHANGE", COLUMN_NUMBER, 8, 0, false},
 };
 
 enum {

@@ -196,8 +196,9 @@ def latency(settings: Settings) -> None:
 
 
 def lasting_descriptors(tool: Tool) -> int:
-    """Without the kernel's files that perftop keeps open between ticks, at most 64 of them."""
-    return sum(not path.startswith(("/proc/", "/sys/")) for path in tool.descriptors())
+    """Less one for each of the kernel's files that perftop keeps open between ticks."""
+    paths = tool.descriptors()
+    return len(paths) - len({path for path in paths if path.startswith(("/proc/", "/sys/"))})
 
 
 def churn(settings: Settings) -> None:

@@ -247,6 +247,10 @@ def test_plt_stubs(perftop, spawn, workload, flags):
             if row["counts"].get(event)] == ["sched_getcpu@plt"]
 
 
+def test_the_function_behind_a_stub(perftop, workload):
+    assert user_shares(profile(perftop, workload("loader"), "stub", 300))["sched_getcpu"] > 0
+
+
 def test_assembly_without_a_size(perftop, workload):
     assert user_shares(profile(perftop, workload("loader"), "unsized", 300))["unsized_loop"] > 90
 

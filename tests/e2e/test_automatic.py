@@ -90,21 +90,18 @@ def in_cgroup(folder, command):
 
 
 WATCH = "perftop --format json --summary --duration 1.5 -s cpu-clock -F 99"
-LIMITED = Boot("zen4", shift="off", workloads=["split"], commands={
+LIMITED = {
     "version 1": f"""
         mkdir /tmp/cpu; mount -t cgroup -o cpu none /tmp/cpu; mkdir /tmp/cpu/job
         echo 10000 >/tmp/cpu/job/cpu.cfs_quota_us
         {in_cgroup("/tmp/cpu/job", "./split 0")} & job=$!
         until grep -q split /proc/$job/comm; do sleep 0.1; done
-        {WATCH} -p $job; kill $job; wait; rmdir /tmp/cpu/job
-        until umount /tmp/cpu; grep -qw cpu /sys/fs/cgroup/cgroup.controllers; do
-            sleep 0.2; mount -t cgroup -o cpu none /tmp/cpu; sleep 0.2
-        done""",
+        {WATCH} -p $job && kill $job""",
     "version 2": f"""
         cd /sys/fs/cgroup; echo +cpu >cgroup.subtree_control; mkdir -p pod/job
         echo '10000 100000' >pod/cpu.max; echo $$ >pod/job/cgroup.procs; cd /job
         {as_nobody(f"{WATCH} -- ./split 0")}""",
-})
+}
 
 
 LATE = Boot("zen4", commands={
@@ -122,5 +119,7 @@ def test_a_sampler_keeps_its_count_when_evidence_comes_on():
 @pytest.mark.lab
 @pytest.mark.parametrize("version", ["version 1", "version 2"])
 def test_a_quota_is_named(version):
-    reading = LIMITED[version].summary["reading"]
+    # Each has a guest of its own, since a controller is slow to leave a hierarchy.
+    guest = Boot("zen4", shift="off", workloads=["split"], commands={"watch": LIMITED[version]})
+    reading = guest["watch"].summary["reading"]
     assert reading["kind"] == "throttled" and "quota of 0.1 CPUs" in reading["text"], reading

@@ -17,7 +17,7 @@ NO_THROTTLING = "echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent"
 MEASURE = f"{JSON} --summary -F 199 -s cpu-clock"
 WHOLE = Boot("zen4", cpus=3, shift=3, commands={
     "prepare": "mount --bind /dev/null /proc/kallsyms; mkdir /sys/fs/cgroup/job",
-    "row": f"taskset 1 {MEASURE} -a -- taskset 2 ./phases alpha:500",
+    "row": f"taskset 1 {MEASURE} -a -- taskset 2 ./phases alpha:1500",
     "scopes": f"""
         taskset 1 ./phases alpha:99000 & first=$!
         sh -c 'echo $$ >/sys/fs/cgroup/job/cgroup.procs; exec taskset 2 ./phases beta:99000' &

@@ -347,11 +347,12 @@ PROGRAMS = {
 @needs("perf")
 @pytest.mark.parametrize("name", [pytest.param(name, marks=needs(name)) for name in PROGRAMS])
 def test_the_top_ten_agree_with_perf(perftop, workload, spawn, test_dir, name):
-    """Both watch the same run, so only sampling error separates them."""
+    """Both watch the same run, so only sampling error separates them. The rates are high enough
+    for the bound to be five times that error."""
     command = PROGRAMS[name](workload, test_dir)
     target = spawn("sh", "-c", 'read -r _; exec "$@"', "sh", *command)
-    watcher = attach(perftop, target.pid, "--native-only")
-    recorder = spawn("perf", "record", "-N", "-e", "cpu-clock:u", "-F", 1999, "-o", "perf.data",
+    watcher = attach(perftop, target.pid, "--native-only", "-F", 3989, "--overhead", 0)
+    recorder = spawn("perf", "record", "-N", "-e", "cpu-clock:u", "-F", 4999, "-o", "perf.data",
                      "-D", -1, "--control", "fd:0,1", "-p", target.pid)
     recorder.send("enable\n")
     recorder.wait_for("ack")

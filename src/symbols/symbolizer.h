@@ -27,7 +27,8 @@ const char *symbolizer_unverified(const struct symbolizer *symbolizer);
 /* Such a binary that proved to be another build, or NULL. */
 const char *symbolizer_refused(const struct symbolizer *symbolizer);
 
-/* Replaces what is known of a process with the text of its /proc maps file. */
+/* Replaces what is known of a process with the text of its /proc maps file. A text that was cut
+ * short only adds to it. */
 void symbolizer_load_maps(struct symbolizer *symbolizer, pid_t pid, const char *maps);
 void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, const struct mapping *mapping);
 void symbolizer_fork(struct symbolizer *symbolizer, pid_t parent, pid_t child);

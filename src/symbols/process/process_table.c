@@ -120,9 +120,12 @@ void process_table_map(struct process_table *processes, pid_t pid, const struct 
 void process_table_load_maps(struct process_table *processes, pid_t pid, const char *maps)
 {
     struct process_maps *process = find_or_add(processes, pid);
-    address_space_release(process->space);
-    process->space = NULL;
-    process->program = NULL;
+    /* A listing ends early if the process exits or execs meanwhile. The stack is listed last. */
+    if (strstr(maps, " [stack]\n")) {
+        address_space_release(process->space);
+        process->space = NULL;
+        process->program = NULL;
+    }
     process->exited = false;
     struct buffer path = {0};
     struct buffer previous_path = {0};

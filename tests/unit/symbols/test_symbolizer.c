@@ -116,6 +116,15 @@ static void code_follows_fork_exec_and_exit(void **state)
     assert_ptr_equal(probed_in(symbolizer, getpid()), function);
 }
 
+static void only_a_whole_listing_replaces_the_known_mappings(void **state)
+{
+    struct symbolizer *symbolizer = ((struct fixture *)*state)->symbolizer;
+    symbolizer_load_maps(symbolizer, getpid(), "1000-2000 rw-p 00000000 00:00 0  [heap]\n");
+    assert_string_equal(probed_in(symbolizer, getpid())->name, "probed_function");
+    symbolizer_load_maps(symbolizer, getpid(), "1000-2000 rw-p 00000000 00:00 0  [stack]\n");
+    assert_string_equal(probed_in(symbolizer, getpid())->name, "[unknown]");
+}
+
 static void write_file(const char *path, const void *bytes, size_t size, mode_t mode)
 {
     int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, mode);
@@ -372,6 +381,7 @@ int main(void)
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
     const struct CMUnitTest tests[] = {
         TEST(code_follows_fork_exec_and_exit),
+        TEST(only_a_whole_listing_replaces_the_known_mappings),
         TEST(a_file_truncated_under_us_costs_only_its_names),
         TEST(a_walk_survives_the_unwind_cache_filling_up),
         TEST(a_walk_survives_its_module_being_loaded_again),

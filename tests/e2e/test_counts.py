@@ -2,11 +2,13 @@
 
 import os
 import shlex
+import signal
 import time
 from datetime import datetime
 
 import pytest
 
+from harness import PATIENCE_S
 from harness.accounting import (Between, milliseconds, usage_of_process, usage_of_threads,
                                 wait_until_asleep)
 from harness.attaching import (GATED, attach, has_output, profile_until, run_to_done, start_gated,
@@ -194,11 +196,24 @@ def next_quiet_interval(watcher):
         asleep = all(thread["state"] == "S" for thread in report["threads"])
         if began > now and asleep and not report.count("task-clock"):
             return report
+        assert time.time() < now + PATIENCE_S, {thread["state"] for thread in report["threads"]}
+
+
+def test_a_thread_that_has_resumed_is_not_shown_as_stopped(perftop, spawn, workload):
+    """There are too many threads for each to be read in the one interval in which it runs."""
+    target = start_gated(spawn, workload("lifecycle"), "pool", 300)
+    target.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, target.pid, os.WSTOPPED)
+    watcher = attach(perftop, "-p", target.pid, "--top", 0)
+    assert {thread["state"] for thread in watcher.read_report()["threads"]} == {"T"}
+    target.send_signal(signal.SIGCONT)
+    assert [thread["state"] for thread in next_quiet_interval(watcher)["threads"]] == ["S"] * 301
 
 
 def test_attaching_amid_births_counts_each_thread_once(perftop, spawn, workload):
+    """The births end within the 12 rounds in which perftop settles every doubt."""
     for _ in range(5):
-        target = spawn(workload("lifecycle"), "pool", 300, env=GATED)
+        target = spawn(workload("lifecycle"), "pool", 150, env=GATED)
         target.wait_for("started")
         watcher = attach(perftop, "-p", target.pid, "-s", "page-faults", "-c", 1)
         while not has_output(target):
@@ -210,7 +225,7 @@ def test_attaching_amid_births_counts_each_thread_once(perftop, spawn, workload)
                 if report["elapsed_s"] > quiet["elapsed_s"]]
         target.end()
         faults = sum(report.count("page-faults") for report in work)
-        assert 30_000 <= faults < 30_020
+        assert 15_000 <= faults < 15_020
         assert sum(report["sampling"][fate] for report in work
                    for fate in ("samples", "lost", "dropped")) == faults
         assert sum(report["unattributed"]["counts"]["page-faults"] for report in work) < 100

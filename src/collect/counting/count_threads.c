@@ -62,22 +62,31 @@ void count_threads_start(struct thread_counting *counting)
         counting->split = counting->accounted;
 }
 
-/* A thread that has not run has not changed its state, except to become runnable. */
+/* Only a sleep is taken to last. A thread may have left any other state when it was not its turn
+ * to be read. */
+static bool may_have_changed(const struct thread *thread)
+{
+    return !thread_exited(thread) && (thread->activity.ran || thread->state != 'S');
+}
+
 static void refresh_threads(struct thread_interval *interval,
                             const struct thread_counting *counting, bool split_by_samples)
 {
     const struct tasks *tasks = &interval->target->tasks;
     size_t busy = 0;
-    vec_each_pointer (thread, &tasks->threads)
+    size_t unsure = 0;
+    vec_each_pointer (thread, &tasks->threads) {
         busy += thread->activity.ran && !thread_exited(thread);
+        unsure += may_have_changed(thread);
+    }
     interval->times.threads = busy;
-    const uint64_t turns = busy / STAT_READS_MOST + 1;
+    const uint64_t turns = unsure / STAT_READS_MOST + 1;
     vec_each_pointer (thread, &tasks->threads) {
         const struct mode_split before = thread->counts.accounted;
         struct proc_stat stat;
-        const bool due = thread->activity.ran ? (thread->serial + counting->ticks) % turns == 0
-                                              : thread->state == 'R';
-        if (due && !thread_exited(thread) &&
+        const bool starved = !thread->activity.ran && thread->state == 'R';
+        const bool due = starved || (thread->serial + counting->ticks) % turns == 0;
+        if (due && may_have_changed(thread) &&
             proc_thread_stat(thread->process->pid, thread->tid, &stat)) {
             thread_take_stat(thread, &stat);
             thread->activity.runnable = stat.state == 'R';

@@ -83,7 +83,7 @@ def test_inlined_functions_as_rows_of_a_report(perftop, workload):
     share = coarse["self_percent"] / (coarse["self_percent"] + fine["self_percent"])
     assert share == pytest.approx(0.75, abs=0.06)
     assert coarse["inlined"] and coarse["line"] == line_of(source_of("folded_in"), "void coarse")
-    assert summary.symbol("host")["self_percent"] < 2
+    assert sum(row["self_percent"] for row in summary["symbols"] if row["name"] == "host") < 2
     folded = perftop.json("--summary", "--replay", "run.perftop").summary
     assert folded.symbol("host")["self_percent"] > 85
 

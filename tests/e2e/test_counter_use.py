@@ -47,7 +47,7 @@ def zen(kernel, **more):
         "nobody": as_nobody(f"{JSON} -- {TWO_THREADS}"),
         "watchdog": FIVE,
         **every_scope("five"),
-        "agent": f"{AGENT} -- {JSON} -- ./phases alpha:200",
+        "agent": f"{AGENT} -- {JSON} -- ./phases alpha:500",
         "two": HELD.format(target="./phases alpha:500", watchers=(
             f"{JSON} -p $target >one & printed one; {JSON} -p $target >two & printed two")),
         **more})

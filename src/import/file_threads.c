@@ -234,7 +234,12 @@ static void emit_counts(const struct file_threads *threads, enum record_type typ
         counts[id] = 0;
     }
     for (size_t i = 0; i < THREAD_VALUE_COUNT; i++)
-        record.counts.values[i] = values ? values[i] : NAN;
+        record.counts.values[i] = NAN;
+    /* A file's switches give these two, and no other. */
+    if (values) {
+        record.counts.values[THREAD_BLOCKED_NS] = values[THREAD_BLOCKED_NS];
+        record.counts.values[THREAD_RUNQUEUE_NS] = values[THREAD_RUNQUEUE_NS];
+    }
     emit(threads, record);
 }
 

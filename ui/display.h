@@ -21,7 +21,7 @@ struct display {
 void display_init(struct display *display, const struct ui_options *options, int colors, bool utf8);
 void display_free(struct display *display);
 
-/* Returns whether the screen changed. The first one lets the keys act that were typed before it. */
+/* Returns whether the screen changed. The first snapshot also runs the keys typed before it. */
 bool display_take_snapshot(struct display *display, const struct snapshot *snapshot);
 void display_draw(struct display *display, int width, int height);
 /* Returns false to quit. */

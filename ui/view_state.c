@@ -11,7 +11,7 @@ enum {
     PROBLEM_SECONDS = 12,
     MESSAGE_SIZE = 1024,
     DEEPEST_BACK_STACK = 256,
-    /* A replay disturbs no machine under measurement, and is there to be rewound. */
+    /* A replay keeps more history: users rewind it, and its memory use affects no target. */
     REPLAY_HISTORY_BYTES = 32 << 20,
 };
 

@@ -10,8 +10,8 @@ enum {
 
 struct column {
     /* Stable, for settings: "tid", "pid", "name", "state", "threads", "processes", "core", "cpu",
-     * "time", "blocked", "runqueue", "self", "total", "samples", "symbol", "module", or the name of
-     * an event or a metric. */
+     * "time", "blocked", "runqueue", "runs", "life", "self", "total", "samples", "symbol",
+     * "module", or the name of an event or a metric. */
     const char *name;
     char heading[COLUMN_HEADING_SIZE];
     const char *help;

@@ -18,7 +18,7 @@ static const struct column_def defs[] = {
     [COLUMN_EVIDENCE] = {"evidence", "EVIDENCE", COLUMN_TEXT, 8, 0, true},
 };
 
-/* A sentence ends in its answer, so a long one takes several rows. */
+/* One line of a reading. A long one is wrapped, since its end often names the cause. */
 struct diagnosis_row {
     const struct diagnosis *diagnosis;
     char *text;

@@ -37,7 +37,7 @@ struct reading_lines {
 void reading_open(struct view_state *state, const struct diagnosis *diagnosis)
 {
     const ptrdiff_t thread = snapshot_find_thread(state->snapshot, diagnosis->thread);
-    /* A cause that lies between threads shows only beside the others. */
+    /* Narrowing to one thread would hide a cause that involves others. */
     const bool alone =
         diagnosis->view == SHOWN_IN_FUNCTIONS || diagnosis->kind == DIAGNOSIS_BLOCKED;
     if (thread >= 0 && alone) {

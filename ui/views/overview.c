@@ -39,7 +39,7 @@ static const struct pane_kind *evidence_pane(struct pane_layout *layout, enum di
     return NULL;
 }
 
-/* A runtime's idle helpers get few rows at the cost of the functions. */
+/* Idle threads, such as a runtime's helpers, get few rows, to leave room for functions. */
 static int threads_height(struct pane_layout *layout, const struct canvas *canvas)
 {
     struct pane *pane = layout_pane(layout, &threads_pane);
@@ -98,7 +98,8 @@ static void arrange_tables(struct pane_layout *layout, const struct canvas *canv
             rect_take_top(&area, int_min(layout_height(layout, evidence.kind, border), most));
     }
 
-    struct slot events = {.kind = events_beside ? &unmetered_events_pane : &added_events_pane};
+    struct slot events = {.kind = events_beside ? &events_beside_threads_pane
+                                                : &events_above_threads_pane};
     const int lanes = !events_beside && area.width >= TWO_LANES_WIDTH ? 2 : 1;
     const enum pane_border events_border =
         events_beside || border == BORDER_BOX ? border : BORDER_NONE;

@@ -130,7 +130,7 @@ static void add_line(struct buffer *out, const char *text)
     buffer_add_text(out, "\n");
 }
 
-/* These describe the machine or the method, and stand on every run alike, in this order. */
+/* The notices about the machine or the method rather than this run, in the order shown. */
 static const char *const routine_keys[] = {
     "user-only",   "estimates", "leading",     "precision",    "data",    "waits",
     "environment", "thinned",   "own-samples", "sampled-rows", "hardware"};

@@ -76,7 +76,7 @@ void draw_trend(struct canvas *canvas, struct rect area, struct trend trend, dou
         const double value =
             (size_t)age < trend.count ? trend.values[trend.count - 1 - (size_t)age] : NAN;
         int level = top > 0 ? steps_filled(value / top, EIGHTHS * area.height) : 0;
-        /* A zero is a faint floor; what was not measured is not even that. */
+        /* Zero is a faint low block, so that it differs from the dot for no measurement. */
         if (level == 0)
             canvas_fill(canvas, (struct rect){x, bottom, 1, 1}, isnan(value) ? "·" : "▁",
                         ROLE_BORDER);

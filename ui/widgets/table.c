@@ -94,7 +94,7 @@ static void sort_rows(struct table *table)
         row->text = NULL;
         if (is_text(column))
             row->text = cell.text ? cell.text : "";
-        /* A text that lives in the cell is a single letter, such as a thread's state. */
+        /* Text in cell.figure does not outlive the cell. It is one letter, so sort by that. */
         if (cell.text == cell.figure.text && is_text(column)) {
             row->value = cell.text[0];
             row->text = NULL;

@@ -33,7 +33,7 @@ enum {
     FIGURES_WIDTH = 23, /* the columns that always stay, with their spaces */
 };
 
-/* The meters and the table of threads stand for these. */
+/* Whether the meters or the table of threads already show this event. */
 static bool is_metered(const struct snapshot_event *event)
 {
     static const char *const names[] = {"task-clock", "page-faults", "context-switches",
@@ -52,9 +52,9 @@ static bool feeds_a_metric(const struct snapshot *snapshot, size_t index)
     return false;
 }
 
-/* The overview's two kinds leave out what it shows elsewhere. Without a PMU that includes the
- * hardware events, and on a narrow screen those behind the metrics. A run without samples has
- * room for its counts. */
+/* Unless a filter is set, the overview omits hardware events that the machine cannot count. In a
+ * run with samples it also omits those that the meters show and, unless the pane is beside the
+ * threads, the hardware events that a metric uses. */
 static bool is_listed(const struct pane *pane, size_t index)
 {
     const struct snapshot *snapshot = pane->state->snapshot;
@@ -70,7 +70,7 @@ static bool is_listed(const struct pane *pane, size_t index)
         return true;
     if (!event->hardware)
         return !is_metered(event);
-    return pane->kind == &unmetered_events_pane || !feeds_a_metric(snapshot, index);
+    return pane->kind == &events_beside_threads_pane || !feeds_a_metric(snapshot, index);
 }
 
 static void load(struct pane *pane)
@@ -250,5 +250,5 @@ static const char *selected_event(const struct pane *pane, size_t index)
               {ACTION_METRIC_SETS, "metrics"}, {ACTION_FILTER, "filter"}}
 
 const struct pane_kind events_pane = {EVENTS_PANE, .describe = describe};
-const struct pane_kind unmetered_events_pane = {EVENTS_PANE};
-const struct pane_kind added_events_pane = {EVENTS_PANE};
+const struct pane_kind events_beside_threads_pane = {EVENTS_PANE};
+const struct pane_kind events_above_threads_pane = {EVENTS_PANE};

@@ -10,12 +10,12 @@ enum {
 struct thread_pane {
     struct pane pane;
     struct thread_table threads;
-    size_t most_active; /* the most rows that have mattered at once */
+    size_t most_active; /* the most rows that have been active at once */
     bool is_timeline;   /* it has no unattributed row, and Enter leads to the call tree */
 };
 
 enum thread_grouping thread_list_grouping(const struct view_state *state);
-/* What H leads to. */
+/* The grouping that the H key switches to. */
 enum thread_grouping thread_list_next_grouping(const struct view_state *state);
 /* Adds the rows that the view state accepts, and sets the title and the note. */
 void thread_list_load(struct pane *pane, enum thread_grouping grouping, const char *title);

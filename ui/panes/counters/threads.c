@@ -35,7 +35,7 @@ static void adjust_column(const struct view_state *state, struct column *column)
     if (known_metric_of(metric) == METRIC_KERNEL_PERCENT ||
         known_metric_of(metric) == METRIC_TOPDOWN)
         column->priority = THREAD_EXTRA_PRIORITY;
-    /* What the user asked for by name outlasts the bar. */
+    /* A narrow table drops the load bar before any column that the user chose. */
     if (state->thread_columns && column->priority >= THREAD_EXTRA_PRIORITY)
         column->priority = THREAD_EXTRA_PRIORITY - 1;
 }

@@ -94,7 +94,7 @@ static const struct function *function_at(const struct pane *pane, size_t index)
     return stack_culprit(pane->state->snapshot, row->stack);
 }
 
-/* The program's own function matters most, so the call that it made gives way to it. Wrappers
+/* The blocking call is omitted if the program's own function would not fit after it. Wrappers
  * for waiting, which many rows would share, are left out. */
 static void paint_site(struct canvas *canvas, struct rect area, const struct table_cell *cell)
 {

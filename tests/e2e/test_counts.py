@@ -1,6 +1,7 @@
 """Totals, rows and samples on the real kernel, against known values and perf stat."""
 
 import os
+import re
 import shlex
 import signal
 import time
@@ -39,22 +40,29 @@ def test_a_known_split_reads_true(perftop, workload, task_clock):
 
 
 @pytest.mark.quick
-def test_rows_and_totals_agree_with_the_kernels_accounts(perftop, spawn, workload, task_clock):
+def test_rows_and_totals_agree_with_the_kernels_accounts(perftop, spawn, workload):
     target = start_gated(spawn, workload("mixed_threads"))
     wait_until_asleep(target.pid)
+    # The scheduler charges a thread for part of each switch, and task-clock does not. For threads
+    # that switch this often, perf is the reference for time.
+    perf = spawn("perf", "stat", "-x,", "--per-thread", "-e", "task-clock", "-p", target.pid,
+                 "--", "sh", "-c", "echo counting; read stop")
+    perf.wait_for("counting")
     process_before, threads_before = usage_of_process(target.pid), usage_of_threads(target.pid)
     watcher = attach(perftop, "-p", target.pid)
     run_to_done(target, watcher)
     wait_until_asleep(target.pid)
     process, threads = usage_of_process(target.pid) - process_before, usage_of_threads(target.pid)
     summary = stop(watcher).summary
+    perf.send()
+    perf_ms = dict(re.findall(r"^(worker-\d)-\d+,([\d.]+),", perf.finish().stderr, re.MULTILINE))
 
     for name in ("worker-1", "worker-2", "worker-3"):
         row = summary.thread(name)
         truth = threads[row["tid"]] - threads_before[row["tid"]]
         assert row["counts"]["page-faults"] == truth.faults
         assert row["counts"]["context-switches"] == truth.switches
-        assert cpu_ms(row) == task_clock(truth.cpu_ms)
+        assert cpu_ms(row) == pytest.approx(float(perf_ms[name]), abs=0.01)
     # The kernel's figure includes the faults that it takes for the process, as perf's may not.
     assert summary.count("page-faults") == Between(process.faults - 5, process.faults)
     short_lived = [row for row in summary["threads"] if row["tid"] not in threads]

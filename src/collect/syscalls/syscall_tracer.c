@@ -182,8 +182,11 @@ static void settle_counted(struct syscall_tracer *tracer, uint64_t now)
     const double calls = rests ? cpu_ns / tracer->cpu_ns_per_call : (double)counted;
     const bool all_traced = tracer->phase == PHASE_TRACING && !tracer->lost;
     const double untraced = all_traced ? 0 : fmax(calls - (double)tracer->traced, 0);
-    tracer->phase_calls += untraced;
-    tracer->phase_cpu_ns += cpu_ns;
+    /* The last calls of a burst fall into the next phase. Being slow, they would skew its rate. */
+    if (!tracer->traced && !tracer->lost) {
+        tracer->phase_calls += untraced;
+        tracer->phase_cpu_ns += cpu_ns;
+    }
     if (untraced > 0) {
         struct syscall_step *step = add_step(tracer, STEP_UNTRACED, NULL, now);
         step->calls = untraced;

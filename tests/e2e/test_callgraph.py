@@ -13,8 +13,9 @@ OPTIMISED = ["-O2", "-fomit-frame-pointer", "-fno-ipa-cp", "-fno-ipa-sra"]
 @pytest.fixture
 def stacks_of(perftop):
     def run(*command, method="auto"):
-        return Stacks(perftop.run("--call-graph", method, "--format", "folded", "--",
-                                  *command).stdout)
+        # Preemption by other tests would thin the sampling, and widen its error.
+        return Stacks(perftop.run("--call-graph", method, "--overhead", 0, "--format", "folded",
+                                  "--", *command).stdout)
     return run
 
 

@@ -28,6 +28,7 @@ def assert_late_row(summary, name, expected):
     assert row == Between(max(expected.low - undiscovered, 0.9 * expected.low), expected.high)
 
 
+@pytest.mark.alone("preemption adds kernel time, and makes perftop thin its sampling")
 def test_a_known_split_reads_true(perftop, workload, task_clock):
     summary = perftop.json("--summary", "--", workload("split"), 2000).summary
     assert summary.symbol("heavy")["self_percent"] == pytest.approx(75, abs=4)

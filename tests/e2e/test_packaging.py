@@ -53,7 +53,7 @@ def unpacked(make, workdir):
 def check_main_job(perftop, workload, tmux):
     def check(path):
         perftop.path = path
-        summary = perftop.json("--summary", "--", workload("split"), 1000).summary
+        summary = perftop.json("--summary", "--overhead", 0, "--", workload("split"), 1000).summary
         assert summary.symbol("heavy")["self_percent"] == pytest.approx(75, abs=5)
         tmux.start(path, "--", workload("split"), 0).wait_for("heavy")
         tmux.keys("q")

@@ -33,6 +33,7 @@ def test_each_busy_thread_has_one_hot_function(perftop, demo, thread, function):
     assert summary.thread(thread)["counts"]["task-clock"] > 0.9 * summary.count("task-clock")
 
 
+@pytest.mark.alone("preemption makes perftop thin its sampling")
 def test_the_hot_function_has_callers_three_to_one(perftop, demo):
     summary = profile_until(perftop, 2000, "-g", "--top", 0, "--", demo, "parser")
     assert summary.symbol("parse_request")["total_percent"] == pytest.approx(75, abs=4)

@@ -59,6 +59,7 @@ def test_no_limit_thins_nothing_and_still_estimates(perftop, spawn, workload):
     assert "finish_task_switch" not in str([summary["reading"], summary["thread_readings"]])
 
 
+@pytest.mark.alone("each preemption is a switch, which the estimate charges for")
 def test_a_busy_loop_is_not_thinned(perftop, workload):
     summary = perftop.json("--summary", "--", workload("split"), 200).summary
     assert summary["sampling"]["duty"] == 1 and summary["overhead_percent"] < 5
@@ -125,6 +126,7 @@ def test_waits_do_without_wakers_on_a_target_that_spawns(perftop):
     assert any("wakers are not sampled" in notice for notice in summary["notices"])
 
 
+@pytest.mark.alone("preemption makes perftop thin its sampling")
 def test_a_1_khz_loop_reads_its_true_split_in_each_interval(perftop, workload):
     result = perftop.json("-s", "cpu-clock", "-d", 0.25, "--", workload("periodic"), 1500)
     assert share(result.summary, "first_half", "second_half")[0] == pytest.approx(50, abs=6)

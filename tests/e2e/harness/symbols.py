@@ -49,9 +49,13 @@ def build_go(directory, *flags):
     return directory / "mill"
 
 
+# Preemption by other tests would thin the sampling, and a short run would then misread its shares.
+UNTHINNED = ("--overhead", 0)
+
+
 def profile(perftop, *command, **options):
     """The summary of a launched command, with every symbol."""
-    return perftop.json("--summary", "--top", 0, "--", *command, **options).summary
+    return perftop.json("--summary", "--top", 0, *UNTHINNED, "--", *command, **options).summary
 
 
 def attach(perftop, pid, *options):
@@ -62,7 +66,7 @@ def attach(perftop, pid, *options):
 
 def watch_to_the_end(perftop, target, pid=None):
     """Attaches to a gated workload that is ready, and returns the summary of its work."""
-    watcher = attach(perftop, pid or target.pid)
+    watcher = attach(perftop, pid or target.pid, *UNTHINNED)
     target.send()
     target.wait_for("done")
     watcher.read_report()

@@ -9,7 +9,7 @@ from datetime import datetime
 
 import pytest
 
-from harness import PATIENCE_S
+from harness import PATIENCE_S, UNTHINNED, wait_until
 from harness.accounting import (Between, milliseconds, usage_of_process, usage_of_threads,
                                 wait_until_asleep)
 from harness.attaching import (GATED, attach, has_output, profile_until, run_to_done, start_gated,
@@ -41,6 +41,7 @@ def test_a_known_split_reads_true(perftop, workload, task_clock):
 
 
 @pytest.mark.quick
+@pytest.mark.alone("a thread that is often preempted gives up its own counters, which is not exact")
 def test_rows_and_totals_agree_with_the_kernels_accounts(perftop, spawn, workload):
     target = start_gated(spawn, workload("mixed_threads"))
     wait_until_asleep(target.pid)
@@ -136,9 +137,7 @@ def test_totals_agree_with_perf_stat(perftop, spawn, workload):
 def test_children_old_and_new_are_followed(perftop, spawn, workload, task_clock):
     script = f"{workload('late_thread')} 300; {workload('split')} 300"
     target = start_gated(spawn, "sh", "-c", script)
-    # A busy machine preempts the target often enough to have it sampled in windows, and 0.3 s
-    # holds too few of those.
-    watcher = attach(perftop, "--overhead", 0, "-p", target.pid)
+    watcher = attach(perftop, *UNTHINNED, "-p", target.pid)
     run_to_done(target, watcher)
     target.stdin.close()
     summary = watcher.finish().summary
@@ -177,6 +176,17 @@ def test_one_thread_of_a_process(perftop, spawn, workload):
     assert summary["symbols"][0]["name"] == "busy_work"
     assert f"(pid {target.pid})" in perftop.run("--summary", "-I", 10, "-n", 1, "-t", tid).stdout
     assert f"-t {tid}" in perftop.run("-b", "-p", tid, status=125).stderr
+
+
+def test_a_row_stays_whole_when_waits_come_on(perftop, spawn, workload):
+    """A thread that does little but switch gives up its own counters at the first tick, and its
+    inherited ones are its row. Waits then come on by themselves, amid an interval."""
+    target = spawn(workload("sleeps"), 10**8, 100)
+    watcher = attach(perftop, *UNTHINNED, "-d", 0.15, "-p", target.pid)
+    wait_until(lambda: "waits" in watcher.read_report()["automatic"])
+    summary = stop(watcher).summary
+    assert cpu_ms(summary.thread("sleeps")) == pytest.approx(
+        milliseconds(summary.count("task-clock")), rel=0.02)
 
 
 def test_the_main_thread_has_exited(perftop, spawn, workload, task_clock):
@@ -249,7 +259,7 @@ def test_threads_too_short_to_sample_get_a_notice(perftop, workload):
 
 def test_threads_with_few_samples_get_no_confident_reading(perftop, workload):
     """Each thread runs for 9 ms, which is four periods and then twenty-six."""
-    options = ["--summary", "-s", "cpu-clock", "--overhead", 0, "-F"]
+    options = ["--summary", "-s", "cpu-clock", *UNTHINNED, "-F"]
     command = ["--", workload("many_threads"), 0, 30, 9]
     few = perftop.json(*options, 499, *command)
     assert "sample more often" in few.stderr

@@ -316,8 +316,11 @@ static bool check_named(const struct attach *attach, struct error *err)
 bool attach_event_sets(struct dispatcher *dispatcher, struct error *err)
 {
     struct target_state *target = dispatcher->target;
-    struct attach attach = {
-        .dispatcher = dispatcher, .target = target, .eager_rows = EAGER_ROWS, .all_ringed = true};
+    /* Counters that become a row amid an interval would lack what the thread has done in it. */
+    struct attach attach = {.dispatcher = dispatcher,
+                            .target = target,
+                            .eager_rows = target->measuring ? 0 : EAGER_ROWS,
+                            .all_ringed = true};
     run_rounds(&attach);
     vec_free(&attach.roots);
     fork_race_end(&target->race);

@@ -9,12 +9,16 @@ pytest.register_assert_rewrite("harness.report", "harness.symbols")
 
 from .report import Report, Result  # noqa: E402  (after asking for its asserts to be explained)
 
-__all__ = ["PATIENCE_S", "ROOT", "Report", "Result", "wait_until"]
+__all__ = ["PATIENCE_S", "ROOT", "Report", "Result", "UNTHINNED", "wait_until"]
 
 ROOT = Path(__file__).resolve().parents[3]
 
 # Only a failing test waits this long, so it is sized for a sanitizer build on a busy machine.
 PATIENCE_S = 60
+
+# For a test of shares or of the number of samples. Other tests may preempt its target so often that
+# perftop samples it in windows, and a short run holds too few of those.
+UNTHINNED = ("--overhead", 0)
 
 
 def wait_until(condition, what="the condition", timeout=PATIENCE_S):

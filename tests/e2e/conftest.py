@@ -19,7 +19,7 @@ fails the test that caused it.
 
 `user` is whoever runs the tests, unless the test is marked `root`, `unprivileged` or
 `both_users`; pytest.ini lists the markers. Use `workdir`, since an unprivileged user cannot reach
-`tmp_path`. The `harness` package exports ROOT, wait_until and the report classes.
+`tmp_path`. The `harness` package exports ROOT, UNTHINNED, wait_until and the report classes.
 """
 
 import os

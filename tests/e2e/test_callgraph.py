@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import wait_until
-from harness.symbols import QUERY, Stacks, build_go, jit_map_of, needs, plugin, x86_only
+from harness import UNTHINNED, wait_until
+from harness.symbols import (QUERY, Stacks, build_go, jit_map_of, needs, plugin, user_shares,
+                             x86_only)
 
 OPTIMISED = ["-O2", "-fomit-frame-pointer", "-fno-ipa-cp", "-fno-ipa-sra"]
 
@@ -13,8 +14,7 @@ OPTIMISED = ["-O2", "-fomit-frame-pointer", "-fno-ipa-cp", "-fno-ipa-sra"]
 @pytest.fixture
 def stacks_of(perftop):
     def run(*command, method="auto"):
-        # Preemption by other tests would thin the sampling, and widen its error.
-        return Stacks(perftop.run("--call-graph", method, "--overhead", 0, "--format", "folded",
+        return Stacks(perftop.run("--call-graph", method, *UNTHINNED, "--format", "folded",
                                   "--", *command).stdout)
     return run
 
@@ -46,11 +46,11 @@ def test_other_unwind_tables(stacks_of, workload, flags):
 
 @pytest.mark.quick
 def test_total_percent_includes_callees(perftop, workload):
-    summary = perftop.json("--summary", "--top", 0, "-g", "--", workload("callers", *OPTIMISED),
-                           "split", 500).summary
+    summary = perftop.json("--summary", "--top", 0, "-g", *UNTHINNED, "--",
+                           workload("callers", *OPTIMISED), "split", 500).summary
     assert summary.symbol("split")["total_percent"] > 95
     assert summary.symbol("split")["self_percent"] < 2
-    assert summary.symbol("leaf")["self_percent"] > 90
+    assert user_shares(summary)["leaf"] > 90
 
 
 def test_in_the_lab(lab):

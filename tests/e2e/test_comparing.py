@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import ROOT, wait_until
+from harness import ROOT, UNTHINNED, wait_until
 
 SVG = "{http://www.w3.org/2000/svg}"
 plain_only = pytest.mark.no_sanitizer("unit tests cover this code there")
@@ -16,7 +16,7 @@ plain_only = pytest.mark.no_sanitizer("unit tests cover this code there")
 @plain_only
 def test_gates_and_a_flame_graph_find_the_slower_function(perftop, workload, workdir):
     for name, ms in (("old", 150), ("new", 600)):
-        perftop.run("--record", name, "-g", "-F", 4999, "--overhead", 0,
+        perftop.run("--record", name, "-g", "-F", 4999, *UNTHINNED,
                     "--fail-if", "total_percent.light > 60", workload("split"), ms)
     slower = "significant.total.heavy && new.total.heavy > old.total.heavy"
     assert "is true" in perftop.run("--diff", "old", "new", "--fail-if", slower, status=3).stderr

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from harness import UNTHINNED
 from harness.screen import near
-from harness.symbols import Stacks, line_of, needs, profile
+from harness.symbols import Stacks, line_of, needs, profile, user_shares
 from harness.workloads import source_of
 
 FIRST, SECOND = source_of("namesakes"), source_of("namesakes_other")
@@ -77,15 +78,15 @@ def test_coroutines_and_inlined_lambdas(perftop, workload):
 
 @plain_only
 def test_inlined_functions_as_rows_of_a_report(perftop, workload):
-    summary = perftop.json("--summary", "--inline", "-F", 5000, "--record", "run.perftop", "--",
-                           workload("folded_in"), 400).summary
+    summary = perftop.json("--summary", "--inline", "-F", 5000, *UNTHINNED,
+                           "--record", "run.perftop", "--", workload("folded_in"), 400).summary
     coarse, fine = summary.symbol("coarse"), summary.symbol("fine")
     share = coarse["self_percent"] / (coarse["self_percent"] + fine["self_percent"])
     assert share == pytest.approx(0.75, abs=0.06)
     assert coarse["inlined"] and coarse["line"] == line_of(source_of("folded_in"), "void coarse")
     assert sum(row["self_percent"] for row in summary["symbols"] if row["name"] == "host") < 2
     folded = perftop.json("--summary", "--replay", "run.perftop").summary
-    assert folded.symbol("host")["self_percent"] > 85
+    assert user_shares(folded)["host"] > 85
 
 
 @plain_only

@@ -5,13 +5,14 @@ import re
 
 import pytest
 
+from harness import UNTHINNED
 from harness.accounting import milliseconds
 from harness.schema import validate
 
 
+@pytest.mark.alone("both runs must lose the same share of their time to preemption")
 def test_only_the_slower_function_changed(perftop, workload, task_clock):
-    # Another test that keeps preempting these runs would have their samples thinned.
-    record = ("-b", "--overhead", 0, "--record")
+    record = ("-b", *UNTHINNED, "--record")
     perftop.run(*record, "old.rec", "--", workload("two_costs", output="app-1.0"))
     perftop.run(*record, "new.rec", "--",
                 workload("two_costs", "-DFACTOR=2", output="app-1.1"))

@@ -79,6 +79,7 @@ def test_a_run_that_was_cut_short_passes_no_gate(perftop, spawn):
     assert "before its command ended" in perftop.run(*gate, "--duration", 0.1, "sleep", 600).stderr
 
 
+@pytest.mark.alone("both runs must lose the same share of their time to preemption")
 def test_a_diff_finds_the_function_that_became_slower(perftop, workload):
     perftop.run("--record", "old", workload("two_costs"), 600)
     perftop.run("--record", "new", workload("two_costs", "-DFACTOR=2", output="renamed"), 600)

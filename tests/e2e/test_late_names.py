@@ -1,6 +1,8 @@
 """A JIT map that comes late names the samples before it, and scripts that perftop cannot name get
 advice that is true."""
 
+import re
+
 import pytest
 
 from harness import wait_until
@@ -29,7 +31,7 @@ def test_a_late_map_names_the_earlier_samples(perftop, workload, spawn, workdir,
     finally:
         path.unlink()
     assert user_shares(summary)["latecomer"] > 90 and not shows_jit(summary)
-    assert not any("map" in notice for notice in summary["notices"])
+    assert not any(re.search(r"\bmap\b", notice) for notice in summary["notices"])
     replayed = perftop.json("--summary", "--top", 0, "--replay", "run.ptop").summary
     assert replayed["symbols"] == summary["symbols"]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE_S, wait_until
+from harness import PATIENCE_S, UNTHINNED, wait_until
 from harness.attaching import profile_until, start_gated
 from harness.symbols import (QUERY, attach, build_go, build_rust, jit_map_of, needs, plugin,
                              profile, symbols_of, tool, user_shares, watch_to_the_end, x86_only)
@@ -351,7 +351,7 @@ def test_the_top_ten_agree_with_perf(perftop, workload, spawn, test_dir, name):
     for the bound to be five times that error."""
     command = PROGRAMS[name](workload, test_dir)
     target = spawn("sh", "-c", 'read -r _; exec "$@"', "sh", *command)
-    watcher = attach(perftop, target.pid, "--native-only", "-F", 3989, "--overhead", 0)
+    watcher = attach(perftop, target.pid, "--native-only", "-F", 3989, *UNTHINNED)
     recorder = spawn("perf", "record", "-N", "-e", "cpu-clock:u", "-F", 4999, "-o", "perf.data",
                      "-D", -1, "--control", "fd:0,1", "-p", target.pid)
     recorder.send("enable\n")

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT
+from harness import ROOT, UNTHINNED
 from harness.lab import SCRIPTS
+from harness.symbols import user_shares
 
 pytestmark = pytest.mark.packaging
 
@@ -53,8 +54,8 @@ def unpacked(make, workdir):
 def check_main_job(perftop, workload, tmux):
     def check(path):
         perftop.path = path
-        summary = perftop.json("--summary", "--overhead", 0, "--", workload("split"), 1000).summary
-        assert summary.symbol("heavy")["self_percent"] == pytest.approx(75, abs=5)
+        summary = perftop.json("--summary", *UNTHINNED, "--", workload("split"), 1000).summary
+        assert user_shares(summary)["heavy"] == pytest.approx(75, abs=5)
         tmux.start(path, "--", workload("split"), 0).wait_for("heavy")
         tmux.keys("q")
         assert tmux.wait_for_exit() == 0
@@ -138,9 +139,9 @@ def test_the_static_program_works_in_an_empty_root(relink, spawn, workdir, workl
     inside = ["unshare", "--mount", "sh", "-ec", """
         for folder in proc sys dev; do mount --rbind /$folder root/$folder; done
         exec chroot root /perftop "$@" """, "sh"]
-    report = spawn.run(*inside, "--summary", "--format", "json", "-F", 9999, "--", "/split", 500)
-    hottest = json.loads(report.stdout)["symbols"][0]
-    assert (hottest["name"], hottest["self_percent"]) == ("heavy", pytest.approx(75, abs=5))
+    report = spawn.run(*inside, "--summary", "--format", "json", "-F", 9999, *UNTHINNED,
+                       "--", "/split", 500)
+    assert user_shares(json.loads(report.stdout))["heavy"] == pytest.approx(75, abs=5)
     assert "without libdebuginfod" in spawn.run(*inside, "--doctor").stdout
     tmux.start(*inside, "--", "/split", 0).wait_for("heavy")
     tmux.keys("q")

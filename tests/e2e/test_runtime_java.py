@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import UNTHINNED
 from harness.attaching import profile_until
 from harness.symbols import Stacks, needs, tool
 from harness.workloads import source_of
@@ -14,7 +15,7 @@ JAVA = os.environ.get("PERFTOP_TEST_JAVA", "java")
 SOURCE = Path(source_of("Bakery.java"))
 ROUND = "Bakery.main;Bakery.work;Bakery.round;"
 # Samples are neither thinned out nor few: 4 points are then over four standard deviations.
-DENSE = ("-F", 4999, "--overhead", 0)
+DENSE = ("-F", 4999, *UNTHINNED)
 
 pytestmark = needs(JAVA, "javac")
 slow = pytest.mark.no_sanitizer("the test of short calls runs the same code")

@@ -6,12 +6,13 @@ import shutil
 
 import pytest
 
+from harness import UNTHINNED
 from harness.attaching import profile_until
 from harness.symbols import Stacks, needs, user_shares
 from harness.workloads import source_of
 
 NODE = os.environ.get("PERFTOP_TEST_NODE", "node")
-DENSE = ["-F", 2500, "--overhead", 0]
+DENSE = ["-F", 2500, *UNTHINNED]
 # Whether Maglev tells where it has inlined depends on the version.
 TIERS = {
     "ignition": ["--no-sparkplug", "--no-opt", "--no-maglev"],

@@ -8,12 +8,13 @@ from collections import Counter
 
 import pytest
 
-from harness import attaching
+from harness import UNTHINNED, attaching
 from harness.workloads import source_of
 
 PYTHON = os.environ.get("PERFTOP_TEST_PYTHON", "/usr/bin/python3")
 # Some 3000 samples a case: four standard deviations of a 75% share are then 3.2 points.
-RATE = ("-F", 4000)
+HZ = 4000
+DENSE = ("-F", HZ, *UNTHINNED)
 SECONDS = 0.8
 slow_build = pytest.mark.no_sanitizer("samples must be read before the interpreter moves on")
 
@@ -23,10 +24,11 @@ def script(workdir):
     return shutil.copy(source_of("python_cases.py"), workdir)
 
 
-def folded(perftop, *command, rate=RATE):
+def folded(perftop, *command, hz=HZ):
     """Each stack's weight, without the thread's name."""
     stacks = Counter()
-    for line in perftop.run("--format", "folded", *rate, "--", *command).stdout.splitlines():
+    result = perftop.run("--format", "folded", "-F", hz, *UNTHINNED, "--", *command)
+    for line in result.stdout.splitlines():
         frames, weight = line.rsplit(" ", 1)
         stacks[frames.partition(";")[2]] += int(weight)
     return stacks
@@ -49,7 +51,7 @@ def assert_split(summary):
 @pytest.mark.both_users
 def test_a_launched_program_shows_its_own_functions(perftop, script):
     # Through a shell, so that perftop learns of the interpreter only when it is mapped.
-    summary = perftop.json("--summary", *RATE, "--", "sh", "-c", 'sleep 0.1; "$@"; true', "sh",
+    summary = perftop.json("--summary", *DENSE, "--", "sh", "-c", 'sleep 0.1; "$@"; true', "sh",
                            PYTHON, script, "split", SECONDS).summary
     assert_split(summary)
     # The sampler is replaced once Python is mapped, and `sleep` had the old one.
@@ -65,7 +67,7 @@ def test_an_attached_program_shows_its_own_functions(perftop, spawn, script):
     target = attaching.start_gated(spawn, PYTHON, script, "split", SECONDS)
     if spawn.run("sh", "-c", f": </proc/{target.pid}/mem", status=None).returncode:
         pytest.skip("this user may not read the memory of a process that it did not start")
-    watcher = attaching.attach(perftop, *RATE, "-p", target.pid)
+    watcher = attaching.attach(perftop, *DENSE, "-p", target.pid)
     attaching.run_to_done(target, watcher)
     assert_split(attaching.stop(watcher).summary)
 
@@ -81,7 +83,7 @@ def test_an_attached_program_shows_its_own_functions(perftop, spawn, script):
 def test_functions_stand_under_their_right_callers(perftop, script, case, heavy, light):
     # At that rate, reading very deep stacks falls behind, and ends after the program has.
     slower = 4 if case == "deep" else 1
-    stacks = folded(perftop, PYTHON, script, case, slower * SECONDS, rate=("-F", RATE[1] // slower))
+    stacks = folded(perftop, PYTHON, script, case, slower * SECONDS, hz=HZ // slower)
     assert percent(stacks, "heavy", "heavy|light") == pytest.approx(75, abs=4)
     # A mark may stand for callers that had returned, but no wrong caller may.
     assert percent(stacks, f"{heavy}|{light}|unverified|truncated", "heavy|light") > 99

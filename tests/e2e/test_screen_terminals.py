@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from harness import wait_until
+from harness import UNTHINNED, wait_until
 from harness.screen import near, row
 
 COLOUR = re.compile(r"\x1b\[(\d+;)*[349][0-8][;m]")
@@ -84,7 +84,7 @@ def test_terminal_is_restored_around_a_stop_and_after_quitting(tmux, perftop, ta
 
 
 def test_final_figures_stay_and_cost_nothing(tmux, perftop, workload):
-    tmux.start(perftop.path, "--", workload("split"), 500)
+    tmux.start(perftop.path, *UNTHINNED, "--", workload("split"), 500)
     assert "total of" in tmux.wait_for("exited with status 0")
     tmux.wait_for(near("heavy", 75))
     counts = [-1]

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from harness import wait_until
+from harness import UNTHINNED, wait_until
 from harness.screen import above, click, near, row
 
 SPINNER, TOUCHER = r"\d+ +spinner", r"\d+ +toucher"
@@ -268,7 +268,7 @@ def test_snapshot_and_settings_are_saved(watch, tmux, workdir):
 
 
 def test_replay_shows_a_recording_and_refuses_changes(tmux, perftop, spawn, workload):
-    spawn.run(perftop.path, "--record", "run.perftop", "-g", "-d", "0.1",
+    spawn.run(perftop.path, "--record", "run.perftop", "-g", "-d", "0.1", *UNTHINNED,
               "--", workload("split"), 600)
     tmux.start(perftop.path, "--replay", "run.perftop")
     tmux.wait_for("exited with status 0")

@@ -81,6 +81,7 @@ def test_calls_past_the_budget_are_estimated(perftop, workload):
     ("load_config", r"opens settings.conf about [\d,.]+( million)? times a second;"),
     ("check_file", r"calls \w*stat\w* on settings.conf (about|over and over)"),
 ])
+@pytest.mark.alone("no evidence comes on by itself for a target that is preempted very often")
 def test_the_reading_names_the_call_with_no_flags(perftop, workload, function, text):
     summary = perftop.json("--summary", "--", workload("system_calls"), function, 1.2).summary
     finding, = findings_of(summary)

@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 
-from harness import ROOT, wait_until
+from harness import ROOT, UNTHINNED, wait_until
 
 plain_only = pytest.mark.no_sanitizer("one test of the timeline is enough there")
 
@@ -56,7 +56,7 @@ def markers(profile, thread, prefix):
 
 def test_the_reader_finds_the_functions_and_counts_of_the_summary(perftop, workload, workdir,
                                                                   reader):
-    perftop.run("--format", "firefox", "-o", "live.gz", "--record", "rec", "--overhead", 0,
+    perftop.run("--format", "firefox", "-o", "live.gz", "--record", "rec", *UNTHINNED,
                 workload("split"), 300)
     perftop.run("--format", "firefox", "-o", "replayed.gz", "--replay", "rec")
     assert (workdir / "live.gz").read_bytes() == (workdir / "replayed.gz").read_bytes()
@@ -83,7 +83,7 @@ def test_the_reader_finds_the_functions_and_counts_of_the_summary(perftop, workl
 @plain_only
 @pytest.mark.root
 def test_each_sleep_is_a_marker_of_its_length(perftop, workload, reader):
-    result = perftop.run("--format", "firefox", "-o", "out.gz", "--off-cpu", "--overhead", 0,
+    result = perftop.run("--format", "firefox", "-o", "out.gz", "--off-cpu", *UNTHINNED,
                          workload("sleeps"), 8, 40000)
     slept_ms = int(re.search(r"slept_ns (\d+)", result.stdout)[1]) / 1e6
     reader.load("out.gz")
@@ -99,7 +99,7 @@ def test_each_sleep_is_a_marker_of_its_length(perftop, workload, reader):
 @pytest.mark.both_users
 def test_samples_keep_their_time_and_cpu(perftop, workload, workdir):
     cpu = max(os.sched_getaffinity(0))
-    perftop.run("--format", "firefox", "-o", "out.gz", "--off-cpu", "--overhead", 0, "-d", 60,
+    perftop.run("--format", "firefox", "-o", "out.gz", "--off-cpu", *UNTHINNED, "-d", 60,
                 "taskset", "-c", cpu, "sh", "-c", f"sleep 0.3; {workload('split')} 100; true")
     profile = load(workdir / "out.gz")
     threads = {thread["name"]: thread for thread in profile["threads"]}

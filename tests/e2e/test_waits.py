@@ -65,6 +65,7 @@ def test_sharing_a_cpu_is_time_in_the_run_queue(perftop, workload):
     assert milliseconds(thread["off_cpu_ns"]) < 50
 
 
+@pytest.mark.alone("each time that another test wakes on that CPU, the wait there is cut short")
 def test_a_launched_threads_delay_after_waking_is_queued_from_the_start(perftop, spawn, workload,
                                                                         workdir):
     """Under SCHED_BATCH a thread that wakes does not preempt. All of it is in one interval."""

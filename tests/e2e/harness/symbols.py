@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from . import UNTHINNED
 from .workloads import source_of
 
 x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
@@ -47,10 +48,6 @@ def build_go(directory, *flags):
     tool("go", "build", *flags, "-o", directory / "mill", source_of("mill.go"),
          env={**os.environ, "GOPROXY": "off", "GOTOOLCHAIN": "local", "GOFLAGS": ""})
     return directory / "mill"
-
-
-# Preemption by other tests would thin the sampling, and a short run would then misread its shares.
-UNTHINNED = ("--overhead", 0)
 
 
 def profile(perftop, *command, **options):

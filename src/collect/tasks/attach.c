@@ -313,13 +313,22 @@ static bool check_named(const struct attach *attach, struct error *err)
     return true;
 }
 
+/* Such a change starts an interval. Others may come amid one, and a new row would then lack what
+ * the thread has done in it. */
+static bool adds_counters(const struct event_sets *sets)
+{
+    vec_each_pointer (set, &sets->all)
+        if (is_counter_set(set) && (set->attaching || set->warming))
+            return true;
+    return false;
+}
+
 bool attach_event_sets(struct dispatcher *dispatcher, struct error *err)
 {
     struct target_state *target = dispatcher->target;
-    /* Counters that become a row amid an interval would lack what the thread has done in it. */
     struct attach attach = {.dispatcher = dispatcher,
                             .target = target,
-                            .eager_rows = target->measuring ? 0 : EAGER_ROWS,
+                            .eager_rows = adds_counters(&target->sets) ? EAGER_ROWS : 0,
                             .all_ringed = true};
     run_rounds(&attach);
     vec_free(&attach.roots);

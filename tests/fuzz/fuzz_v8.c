@@ -36,7 +36,8 @@ static void name(struct fake_v8 *fake, struct step step, uint64_t pc)
         .interrupted = step.flags & 2,
         .closure = step.flags & 4 ? pointer_to(step.value) : function->closure,
         .bytecode = step.flags & 8 ? pointer_to(step.value) : function->bytecode,
-        .bytecode_offset = step.where};
+        .bytecode_offset = step.where,
+        .caller_bytecode = step.flags & 16 ? pointer_to(step.where) : fake->outer.bytecode};
     if (!fake->reader && !fake_v8_open(fake))
         return;
     const struct runtime_stack stack = fake_v8_name(fake, frame);

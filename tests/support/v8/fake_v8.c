@@ -162,7 +162,7 @@ static struct fake_v8_function add_function(struct fake_v8 *fake, uint64_t scrip
     const uint64_t scope = add_object(
         fake, SCOPE, WORDS(integer(0x7000), 0, integer(1), name, 0, name, 0, 0, integer(start)));
     const uint64_t table = add_positions(fake, position(start, 0), 4, position(statement, 0));
-    function.bytecode = add_object(fake, BYTECODE, WORDS(integer(16), 0, table));
+    function.bytecode = add_object(fake, BYTECODE, WORDS(integer(16), 0, table, 0, 0));
     function.shared = add_object(fake, SHARED, WORDS(function.bytecode, scope, 0, script));
     function.closure = add_object(fake, CLOSURE, WORDS(0, 0, 0, function.shared));
     return function;
@@ -204,6 +204,8 @@ struct fake_v8 *fake_v8_create(void)
     const uint64_t joined = add_object(fake, CONS_STRING, WORDS(integer(5), head, tail));
     fake->outer = add_function(fake, script, add_text(fake, "outer"), AT_OUTER, AT_CALL);
     fake->inner = add_function(fake, script, joined, AT_INNER, AT_WORK);
+    fake_v8_write(fake, fake->outer.bytecode, 5,
+                  add_object(fake, ARRAY, WORDS(integer(2), text, fake->inner.shared)));
     add_code(fake);
     return fake;
 }
@@ -241,12 +243,20 @@ struct runtime_stack fake_v8_name(struct fake_v8 *fake, struct fake_v8_frame fra
     enum {
         STACK = 0x7000,
         SLOTS = 5,
+        CALLER = STACK + (2 * SLOTS + 2) * WORD,
     };
     static const struct code_function native = {.name = "native"};
     const uint64_t words[] = {integer(frame.bytecode_offset + BYTECODE_HEADER - 1),
                               frame.bytecode,
                               0,
                               frame.closure,
+                              FAKE_V8_BASE + 1,
+                              CALLER,
+                              FAKE_V8_INTERPRETER,
+                              0,
+                              frame.caller_bytecode,
+                              0,
+                              0,
                               FAKE_V8_BASE + 1,
                               0,
                               FAKE_V8_INTERPRETER};

@@ -1,7 +1,8 @@
 /* The memory of a Node 22 process, built by hand, for the V8 reader's tests and its fuzzer.
  *
- * Its script has `outer` on line 2 and `inner` on line 4. Both have bytecode, and `outer` also has
- * optimized code, in which `inner` is inlined from FAKE_V8_INLINED_AT on. */
+ * Its script has `outer` on line 2 and `inner` on line 4. Both have bytecode. `outer` has `inner`
+ * among its constants, and optimized code in which `inner` is inlined from FAKE_V8_INLINED_AT on.
+ */
 #pragma once
 
 #include "symbols/runtimes/runtime_reader.h"
@@ -44,6 +45,7 @@ struct fake_v8_frame {
     uint64_t closure;
     uint64_t bytecode;
     uint32_t bytecode_offset;
+    uint64_t caller_bytecode; /* in the frame above */
 };
 
 struct fake_v8 *fake_v8_create(void);

@@ -24,8 +24,8 @@ static int tear_down(void **state)
 
 static struct runtime_stack interpret(struct fake_v8 *fake, uint64_t closure, uint64_t bytecode)
 {
-    return fake_v8_name(fake,
-                        (struct fake_v8_frame){FAKE_V8_INTERPRETER, false, closure, bytecode, 8});
+    return fake_v8_name(
+        fake, (struct fake_v8_frame){FAKE_V8_INTERPRETER, false, closure, bytecode, 8, 0});
 }
 
 static void is_only(struct runtime_stack stack, const char *name)
@@ -72,6 +72,17 @@ static void a_closure_that_another_replaced_does_not_rename_the_frame(void **sta
     is_only(interpret(fake, fake->inner.closure, fake->outer.bytecode), "outer");
     is_only(interpret(fake, fake->outer.closure, fake->inner.bytecode),
             "[unverified JavaScript frame]");
+}
+
+static void a_function_whose_closure_is_gone_is_found_through_its_caller(void **state)
+{
+    struct fake_v8 *fake = *state;
+    is_only(interpret(fake, fake->outer.closure, fake->outer.bytecode), "outer");
+    const struct fake_v8_frame frame = {.pc = FAKE_V8_INTERPRETER,
+                                        .closure = fake->outer.closure,
+                                        .bytecode = fake->inner.bytecode,
+                                        .caller_bytecode = fake->outer.bytecode};
+    is_only(fake_v8_name(fake, frame), "inner");
 }
 
 static void a_closure_that_has_moved_is_still_read(void **state)
@@ -135,6 +146,7 @@ int main(void)
         TEST(an_interpreted_function_has_its_name_file_and_lines),
         TEST(optimized_code_gives_the_inlined_function_without_a_closure),
         TEST(a_closure_that_another_replaced_does_not_rename_the_frame),
+        TEST(a_function_whose_closure_is_gone_is_found_through_its_caller),
         TEST(a_closure_that_has_moved_is_still_read),
         TEST(bytecode_whose_address_is_reused_gets_the_new_name),
         TEST(names_outlive_the_process),

@@ -3,8 +3,7 @@
 #include "symbols/runtimes/v8/v8_functions.h"
 
 enum {
-    SEARCHED_CONSTANTS = 64,
-    SEARCHED_FUNCTIONS = 64,
+    SEARCHED_ELEMENTS = 64, /* of each list of constants or functions */
 };
 
 /* Indexes of words. V8 12 put a wrapper where the constants were. */
@@ -34,22 +33,48 @@ static bool is_old(struct v8_heap *heap, const struct v8_object *bytecode)
     return v8_read(heap, bytecode->words[OLD_CONSTANTS]).type == V8_ARRAY;
 }
 
-struct v8_object v8_bytecode_search_owner(struct v8_heap *heap, const struct v8_object *bytecode)
+static struct v8_object constants_of(struct v8_heap *heap, const struct v8_object *bytecode)
 {
-    const struct v8_object constants =
-        v8_read(heap, bytecode->words[is_old(heap, bytecode) ? OLD_CONSTANTS : CONSTANTS]);
-    struct v8_object script = {0};
-    for (uint32_t i = 0; !script.type && i < SEARCHED_CONSTANTS; i++) {
-        const struct v8_object constant = v8_element(heap, &constants, i);
-        script = v8_script_of(heap, &constant);
-    }
-    const struct v8_object functions = v8_read(heap, script.words[SCRIPT_FUNCTIONS]);
-    for (uint32_t i = 0; i < SEARCHED_FUNCTIONS; i++) {
-        const struct v8_object shared = v8_element(heap, &functions, i);
-        if (v8_bytecode_belongs_to(heap, bytecode->pointer, &shared))
+    if (bytecode->type != V8_BYTECODE)
+        return (struct v8_object){0};
+    return v8_read(heap, bytecode->words[is_old(heap, bytecode) ? OLD_CONSTANTS : CONSTANTS]);
+}
+
+static struct v8_object owner_among(struct v8_heap *heap, const struct v8_object *array,
+                                    uint64_t bytecode)
+{
+    for (uint32_t i = 0; i < SEARCHED_ELEMENTS; i++) {
+        const struct v8_object shared = v8_element(heap, array, i);
+        if (v8_bytecode_belongs_to(heap, bytecode, &shared))
             return shared;
     }
     return (struct v8_object){0};
+}
+
+/* The functions of the script of a function that the bytecode defines. */
+static struct v8_object script_functions(struct v8_heap *heap, const struct v8_object *bytecode)
+{
+    const struct v8_object constants = constants_of(heap, bytecode);
+    struct v8_object script = {0};
+    for (uint32_t i = 0; !script.type && i < SEARCHED_ELEMENTS; i++) {
+        const struct v8_object constant = v8_element(heap, &constants, i);
+        script = v8_script_of(heap, &constant);
+    }
+    return v8_read(heap, script.words[SCRIPT_FUNCTIONS]);
+}
+
+struct v8_object v8_bytecode_search_owner(struct v8_heap *heap, const struct v8_object *bytecode,
+                                          const struct v8_callers *callers)
+{
+    for (size_t i = 0; i < COUNT_OF(callers->bytecode); i++) {
+        const struct v8_object caller = v8_read(heap, callers->bytecode[i]);
+        const struct v8_object constants = constants_of(heap, &caller);
+        const struct v8_object owner = owner_among(heap, &constants, bytecode->pointer);
+        if (owner.type)
+            return owner;
+    }
+    const struct v8_object functions = script_functions(heap, bytecode);
+    return owner_among(heap, &functions, bytecode->pointer);
 }
 
 struct v8_object v8_bytecode_positions(struct v8_heap *heap, const struct v8_object *bytecode)

@@ -2,7 +2,6 @@
 
 #include "base/os/clock.h"
 #include "symbols/address_search.h"
-#include "symbols/runtimes/v8/v8_bytecode.h"
 
 enum {
     CODE_ALIGNMENT = 32,
@@ -150,10 +149,19 @@ const struct v8_body *v8_code_of_bytecode(struct v8_code *code, uint64_t bytecod
         if (v8_bytecode_belongs_to(heap, bytecode, &shared))
             return add_function(code, &shared, &array);
     }
+    return NULL;
+}
+
+const struct v8_body *v8_code_search(struct v8_code *code, uint64_t bytecode,
+                                     const struct v8_callers *callers)
+{
     if (code->searched.count >= MAX_SEARCHES || map_get(&code->searched, bytecode))
         return NULL;
+    const struct v8_object array = v8_read(&code->heap, bytecode);
+    if (array.type != V8_BYTECODE)
+        return NULL;
     map_put(&code->searched, bytecode, 1);
-    const struct v8_object owner = v8_bytecode_search_owner(heap, &array);
+    const struct v8_object owner = v8_bytecode_search_owner(&code->heap, &array, callers);
     return add_function(code, &owner, &array);
 }
 

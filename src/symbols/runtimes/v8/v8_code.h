@@ -5,6 +5,7 @@
  * against the process again once it is V8_TRUST_MS old, and outlives the process. */
 #pragma once
 
+#include "symbols/runtimes/v8/v8_bytecode.h"
 #include "symbols/runtimes/v8/v8_functions.h"
 #include "symbols/runtimes/v8/v8_positions.h"
 
@@ -74,6 +75,9 @@ struct v8_body *v8_code_known_at(struct v8_code *code, uint64_t word);
 /* The closure counts only if its function has this bytecode. */
 const struct v8_body *v8_code_of_bytecode(struct v8_code *code, uint64_t bytecode,
                                           uint64_t closure);
+/* For bytecode whose closure is gone. Each is searched for once in an interval. */
+const struct v8_body *v8_code_search(struct v8_code *code, uint64_t bytecode,
+                                     const struct v8_callers *callers);
 const struct v8_body *v8_code_of_closure(struct v8_code *code, uint64_t closure);
 /* Whether a closure's function has this bytecode now. */
 bool v8_closure_runs(struct v8_code *code, uint64_t closure, uint64_t bytecode);

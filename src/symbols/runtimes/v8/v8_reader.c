@@ -137,6 +137,23 @@ static void add_body(struct v8_walker *walker, struct runtime_stack *stack,
         runtime_add_unverified(walker->code.heap.process, stack);
 }
 
+static const struct v8_body *body_of_bytecode(struct v8_walker *walker,
+                                              const struct frame_state *state, uint64_t bytecode,
+                                              uint64_t closure)
+{
+    const struct v8_body *body = v8_code_of_bytecode(&walker->code, bytecode, closure);
+    if (body)
+        return body;
+    struct v8_callers callers = {0};
+    if (state) {
+        struct frame_state caller = *state;
+        for (size_t i = 0;
+             i < V8_SEARCHED_CALLERS && frame_step_by_frame_pointer(&caller) == STEP_DONE; i++)
+            callers.bytecode[i] = slots_of(&caller).bytecode;
+    }
+    return v8_code_search(&walker->code, bytecode, &callers);
+}
+
 /* The frame has the offset only as of the last call. A bytecode's handler has it in a register. */
 static uint32_t interpreted_character(const struct v8_layout *layout, const struct v8_body *body,
                                       const struct frame_state *state, struct v8_slots slots)
@@ -157,7 +174,7 @@ static void name_interpreted(struct v8_walker *walker, struct runtime_stack *sta
         add_label(walker, stack, "[interpreted JavaScript]");
         return;
     }
-    const struct v8_body *body = v8_code_of_bytecode(&walker->code, slots.bytecode, slots.closure);
+    const struct v8_body *body = body_of_bytecode(walker, state, slots.bytecode, slots.closure);
     add_body(walker, stack, body,
              body && !stack->count
                  ? interpreted_character(&walker->code.heap.layout, body, state, slots)
@@ -264,7 +281,7 @@ static void name_compiled(struct v8_walker *walker, struct runtime_stack *stack,
     if (body->kind == V8_BODY_REGEXP)
         add_label(walker, stack, "[regular expression]");
     else if (body->kind == V8_BODY_BASELINE)
-        add_body(walker, stack, v8_code_of_bytecode(&walker->code, body->bytecode, closure), 0);
+        add_body(walker, stack, body_of_bytecode(walker, frame->state, body->bytecode, closure), 0);
     else if (body->shared)
         name_optimized(stack, body, frame->pc - frame->is_return);
     else

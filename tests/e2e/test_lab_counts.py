@@ -137,21 +137,21 @@ def test_cpus_go_offline_and_return(lab):
 @pytest.mark.alone("the guest's CPU clock runs on while the host serves others")
 def test_a_reused_pid_is_another_process(lab):
     split, other = lab.workload("split"), lab.workload("many_threads")
+    with_pid = lab.workload("with_pid")
     gone, family = lab.run(f"""
         {NO_THROTTLING}
-        reuse() {{ echo $(($1 - 1)) >/proc/sys/kernel/ns_last_pid; }}
         sleep 100 & target=$!
         {JSON} -d 0.2 -p $target >out & watcher=$!
         until [ -s out ]; do sleep 0.1; done
         kill -STOP $watcher; kill $target; wait $target
-        reuse $target; {split} 0 & stranger=$!
-        until [ $(cut -d' ' -f14 /proc/$stranger/stat) -ge 30 ]; do sleep 0.1; done
-        kill -CONT $watcher; wait $watcher; kill $stranger; tail -n 1 out
-        [ $stranger = $target ] || exit 1
+        {with_pid} $target {split} 0 &
+        until [ -e /proc/$target ]; do sleep 0.1; done
+        until [ $(cut -d' ' -f14 /proc/$target/stat) -ge 30 ]; do sleep 0.1; done
+        kill -CONT $watcher; wait $watcher; kill $target; tail -n 1 out
 
         {JSON} --summary --no-auto -- sh -c '
-            echo 4999 >/proc/sys/kernel/ns_last_pid; {split} 300
-            echo 4999 >/proc/sys/kernel/ns_last_pid; {other} 0 1 300; true'
+            {with_pid} 5000 {split} 300
+            {with_pid} 5000 {other} 0 1 300; true'
         """, shift="off").summaries
     assert milliseconds(gone.count("task-clock")) < 50
     assert "heavy" not in [symbol["name"] for symbol in gone["symbols"]]

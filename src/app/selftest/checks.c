@@ -101,20 +101,13 @@ static struct counted_work count_alone(const struct check_context *context, cons
                        (struct experiment){.workload = workload, .cpu_ms = cpu_ms});
 }
 
-/* What a hypervisor or interrupts took from a workload that never sleeps. The scheduler may leave
- * it out of the thread's clock, but perf's times include it. */
-static double stolen_ns(const struct workload_truth *truth)
-{
-    return fmax(0, truth->inner.unqueued_ns - truth->inner.cpu_ns);
-}
-
 static struct check_outcome check_cpu_time(const struct check_context *context)
 {
     const struct counted_work work = count_alone(context, "task-clock", &workload_loop, SHORT_MS);
     if (!work.measured)
         return work.refusal;
     const double least = work.truth.inner.cpu_ns * (1 - CLOCK_TOLERANCE);
-    const double most = (work.truth.outer.cpu_ns + stolen_ns(&work.truth)) * (1 + CLOCK_TOLERANCE);
+    const double most = (work.truth.outer.cpu_ns + work.truth.stolen_ns) * (1 + CLOCK_TOLERANCE);
     return outcome_of_figure(work.count / NS_PER_MS, least / NS_PER_MS, most / NS_PER_MS, 1, " ms");
 }
 
@@ -207,7 +200,7 @@ static struct check_outcome judge_loop(const struct counted_work *work, double p
     if (!workload_loop_is_exact)
         return outcome_unavailable("there is no exact loop for this architecture");
     const double truth = work->truth.units * per_round;
-    const double stolen = stolen_ns(&work->truth) / work->truth.inner.cpu_ns;
+    const double stolen = work->truth.stolen_ns / work->truth.inner.cpu_ns;
     const double unseen = 1 - work->coverage;
     const double scaling = fmin(unseen, SCALED_TOLERANCE + stolen / work->coverage);
     if (scaling > MOST_SCALED_TOLERANCE)

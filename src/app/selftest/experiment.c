@@ -1,6 +1,7 @@
 #include "app/selftest/experiment.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -18,11 +19,20 @@ struct workload_message {
     struct workload_truth truth;
 };
 
-/* Ends this process's turn, and waits for its next. False if the other process has gone. */
+/* These three return false if the other process has gone. */
+static bool end_turn(int channel, const struct workload_message *message)
+{
+    return send(channel, message, sizeof(*message), MSG_NOSIGNAL) > 0;
+}
+
+static bool await_turn(int channel, struct workload_message *message)
+{
+    return recv(channel, message, sizeof(*message), 0) > 0;
+}
+
 static bool take_turns(int channel, struct workload_message *message)
 {
-    return send(channel, message, sizeof(*message), MSG_NOSIGNAL) > 0 &&
-           recv(channel, message, sizeof(*message), 0) > 0;
+    return end_turn(channel, message) && await_turn(channel, message);
 }
 
 /* The second figure of schedstat, or 0 on a kernel without it. */
@@ -84,9 +94,14 @@ static _Noreturn void become_workload(const struct experiment *experiment, int c
     const struct thread_usage start = usage_now();
     if (!take_turns(channel, &message)) /* perftop attaches */
         _exit(EXIT_FAILURE);
+    const struct thread_usage woken = usage_now();
     work(workload, &state, experiment->cpu_ms, &message.truth);
-    if (!take_turns(channel, &message)) /* perftop leaves */
+    const bool sent = end_turn(channel, &message);
+    /* Waking perftop can enter the hypervisor, which may then keep this CPU for a while. */
+    const struct thread_usage turn = usage_since(woken);
+    if (!sent || !await_turn(channel, &message)) /* perftop leaves */
         _exit(EXIT_FAILURE);
+    message.truth.stolen_ns = fmax(0, turn.unqueued_ns - turn.cpu_ns);
     message.truth.outer = usage_since(start);
     take_turns(channel, &message);
     _exit(EXIT_SUCCESS);
@@ -138,7 +153,7 @@ static const struct snapshot *measure(char *command_line, struct signals *signal
 
 static bool await_preparation(int channel, struct workload_message *message, struct error *err)
 {
-    if (recv(channel, message, sizeof(*message), 0) <= 0)
+    if (!await_turn(channel, message))
         return refuse_lost_child(err);
     *err = message->err;
     return !message->failed;

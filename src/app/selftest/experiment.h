@@ -26,6 +26,9 @@ struct workload_truth {
     /* Measuring starts before the work and stops after it, so a true count lies between these. */
     struct thread_usage inner; /* over the work alone */
     struct thread_usage outer; /* from before perftop attached until after it left */
+    /* What a hypervisor or interrupts took from a workload that never sleeps. The scheduler may
+     * leave it out of the thread's clock, but perf's times include it. */
+    double stolen_ns;
 };
 
 /* Returns the summary, for the caller to release, or NULL. Call it while perftop has one thread. */

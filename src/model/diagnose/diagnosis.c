@@ -190,8 +190,10 @@ static bool explains(const struct ruled_reading *cause, const struct ruled_readi
 {
     const uint32_t a = cause->reading.thread;
     const uint32_t b = symptom->reading.thread;
+    /* A lock's finding is about its holder, so only the place ties it to the waiters. */
+    const bool same_wait = cause->wait && cause->wait == symptom->wait;
     return cause->limits && cause->rule->explains & 1U << symptom->reading.kind &&
-           (a == b || !a || !b);
+           (a == b || !a || !b || same_wait);
 }
 
 static int compare_findings(const void *left, const void *right)

@@ -21,8 +21,15 @@ struct page_sums {
     double stayed;  /* of those that stayed at the last check, the ones that still do */
     double lost;    /* and the ones that are gone */
     size_t lost_samples;
-    struct map freed; /* the stacks whose new pages are gone */
+    struct map freed;  /* the stacks whose new pages are gone */
+    struct map losing; /* and those whose staying pages are */
 };
+
+static void page_sums_free(struct page_sums *sums)
+{
+    map_free(&sums->freed);
+    map_free(&sums->losing);
+}
 
 void touched_pages_add(struct touched_pages *pages, struct touched_page page)
 {
@@ -45,18 +52,20 @@ static bool frees_pages(const struct touched_pages *pages, uint32_t stack)
     return map_get(&pages->freeing, stack) >= FREEING_LEAST;
 }
 
-/* A new page that is gone was freed, and zero bytes marks its sample for removal. A page that had
- * stayed may only have moved, which is decided later. */
+/* Whether it was freed or has only moved is decided later. */
 static void note_gone(struct touched_page *page, struct page_sums *sums)
 {
+    page->moved = true;
+    map_put(page->stays ? &sums->losing : &sums->freed, page->stack, 1);
     if (page->stays) {
-        page->moved = true;
         sums->lost += page->bytes;
         sums->lost_samples++;
-    } else {
-        page->bytes = 0;
-        map_put(&sums->freed, page->stack, 1);
     }
+}
+
+static bool is_old(const struct touched_page *page, uint64_t now)
+{
+    return now >= page->ns + STAYING_MS * NS_PER_MS;
 }
 
 /* Most faults are not sampled, so a page may have been freed and touched anew unseen. But then the
@@ -86,7 +95,7 @@ static void check_block(const struct touched_pages *pages, struct touched_page *
                 taken += page->bytes;
                 sums->located += own ? page->bytes : 0;
                 sums->stayed += own && page->stays ? page->bytes : 0;
-                page->stays = own && now >= page->ns + STAYING_MS * NS_PER_MS;
+                page->stays = own && is_old(page, now);
             }
         }
 }
@@ -106,9 +115,10 @@ static void score_freeing(struct touched_pages *pages, const struct page_sums *s
 }
 
 /* No record tells of an mremap. Pages have moved if they left their addresses and yet the process
- * kept as much memory. They count for as long as it holds memory that no other sample explains. */
+ * kept as much memory, and the new pages of their stacks went along. They count for as long as it
+ * holds memory that no other sample explains. */
 static void settle_moves(struct touched_pages *pages, size_t checked, const struct page_sums *sums,
-                         double anonymous_bytes)
+                         double anonymous_bytes, uint64_t now)
 {
     const double unlocated = anonymous_bytes - sums->located;
     const double kept = unlocated - pages->unlocated_bytes;
@@ -117,9 +127,12 @@ static void settle_moves(struct touched_pages *pages, size_t checked, const stru
     double all_moved = 0;
     for (size_t i = 0; i < pages->all.count; i++) {
         struct touched_page *page = &pages->all.items[i];
-        if (page->moved && i < checked && !moved)
+        if (!page->moved)
+            continue;
+        if (i < checked && !(moved && map_get(&sums->losing, page->stack)))
             page->bytes = 0;
-        all_moved += page->moved ? page->bytes : 0;
+        page->stays = is_old(page, now);
+        all_moved += page->bytes;
     }
     if (all_moved <= 0)
         pages->older_bytes = unlocated;
@@ -132,6 +145,7 @@ static void settle_moves(struct touched_pages *pages, size_t checked, const stru
     pages->unlocated_bytes = unlocated;
 }
 
+/* Zero bytes marks a sample for removal. */
 static void drop_empty(struct touched_pages *pages)
 {
     size_t kept = 0;
@@ -156,14 +170,14 @@ enum page_check touched_pages_check(struct touched_pages *pages, struct page_rea
         enum page_state states[PAGEMAP_BLOCK];
         if (!reader.read(reader.context, block, states)) {
             vec_free(&pages->all);
-            map_free(&sums.freed);
+            page_sums_free(&sums);
             return PAGES_UNREADABLE;
         }
         check_block(pages, all + first, end - first, states, now, &sums);
     }
     score_freeing(pages, &sums);
-    map_free(&sums.freed);
-    settle_moves(pages, end, &sums, anonymous_bytes);
+    settle_moves(pages, end, &sums, anonymous_bytes, now);
+    page_sums_free(&sums);
     drop_empty(pages);
     return sums.lost > sums.stayed ? PAGES_REPLACED : PAGES_CHECKED;
 }

@@ -141,6 +141,24 @@ static void freed_pages_go_and_moved_pages_stay(void **state)
     touched_pages_free(&pages);
 }
 
+/* Stack 2 frees its pages at the same time. */
+static void new_pages_move_with_their_buffer(void **state)
+{
+    (void)state;
+    struct touched_pages pages = {0};
+    for (uint64_t page = 0; page < 1000; page += 10)
+        touch(&pages, page, 10);
+    assert_int_equal(staying(&pages, 0, 1000, 1000), 1000);
+    for (uint64_t page = 1000; page < 1800; page += 10) {
+        touch(&pages, page, 10);
+        pages.all.items[pages.all.count - 1].stack = page < 1500 ? 1 : 2;
+    }
+    assert_int_equal(staying(&pages, 9000, 10500, 1500), 1500);
+    vec_each (page, &pages.all)
+        assert_int_equal(page->stack, 1);
+    touched_pages_free(&pages);
+}
+
 static void addresses_that_are_reused_do_not_add_up(void **state)
 {
     (void)state;
@@ -194,6 +212,7 @@ int main(void)
         cmocka_unit_test(one_step_is_no_rise),
         cmocka_unit_test(a_warm_up_is_no_rise),
         cmocka_unit_test(freed_pages_go_and_moved_pages_stay),
+        cmocka_unit_test(new_pages_move_with_their_buffer),
         cmocka_unit_test(addresses_that_are_reused_do_not_add_up),
         cmocka_unit_test(freed_addresses_belong_to_their_next_user),
         cmocka_unit_test(the_period_follows_the_rate_of_faults),

@@ -4,7 +4,12 @@
 
 namespace mill
 {
-volatile long sum;
+/* In a register, since some CPUs run a loop through memory several times faster now and then. */
+#define SPIN(rounds)                                                                               \
+    for (unsigned long i = 0, state = 1; i < (unsigned long)(rounds); i++) {                       \
+        state = state * state + 1;                                                                 \
+        __asm__ volatile("" : "+r"(state));                                                        \
+    }
 
 struct Task {
     struct promise_type {
@@ -33,22 +38,15 @@ struct Task {
 __attribute__((noinline)) Task turn(long rounds)
 {
     for (;;) {
-        for (long i = 0; i < rounds; i++)
-            sum = sum + i;
+        SPIN(rounds);
         co_await std::suspend_always{};
     }
 }
 
 __attribute__((noinline)) void both(long rounds)
 {
-    const auto first = [rounds] {
-        for (long i = 0; i < rounds; i++)
-            sum = sum + i;
-    };
-    const auto second = [rounds] {
-        for (long i = 0; i < rounds; i++)
-            sum = sum - i;
-    };
+    const auto first = [rounds] { SPIN(rounds); };
+    const auto second = [rounds] { SPIN(rounds); };
     first();
     second();
 }

@@ -18,7 +18,8 @@ struct ruled_reading {
     bool limits;                       /* it is not about a CPU that has time to spare */
     int32_t pid;
     uint64_t wait;
-    size_t order; /* in which it was found */
+    const struct wait_link *lock; /* valid while the findings are ranked */
+    size_t order;                 /* in which it was found */
 };
 
 struct ruled_readings {
@@ -38,6 +39,7 @@ static struct ruled_reading publish(const struct diagnosis_rule *rule, struct fi
         .limits = !finding->aside,
         .pid = finding->pid,
         .wait = finding->wait,
+        .lock = finding->lock,
     };
     text_copy(ruled.reading.text, DIAGNOSIS_TEXT_SIZE, buffer_text(&finding->text));
     text_copy(ruled.reading.next, DIAGNOSIS_TEXT_SIZE, buffer_text(&finding->next));
@@ -186,14 +188,21 @@ static void find_causes(struct inquiry *inquiry, struct ruled_readings *found)
     }
 }
 
-static bool explains(const struct ruled_reading *cause, const struct ruled_reading *symptom)
+/* A lock's finding is about its holder, and its symptoms about the threads that wait. */
+static bool waits_at_lock(const struct wait_links *links, const struct ruled_reading *cause,
+                          const struct ruled_reading *symptom)
+{
+    return cause->lock && cause->wait && cause->wait == symptom->wait &&
+           wait_links_share_object(links, symptom->reading.thread, cause->lock);
+}
+
+static bool explains(const struct wait_links *links, const struct ruled_reading *cause,
+                     const struct ruled_reading *symptom)
 {
     const uint32_t a = cause->reading.thread;
     const uint32_t b = symptom->reading.thread;
-    /* A lock's finding is about its holder, so only the place ties it to the waiters. */
-    const bool same_wait = cause->wait && cause->wait == symptom->wait;
     return cause->limits && cause->rule->explains & 1U << symptom->reading.kind &&
-           (a == b || !a || !b || same_wait);
+           (a == b || !a || !b || waits_at_lock(links, cause, symptom));
 }
 
 static int compare_findings(const void *left, const void *right)
@@ -207,12 +216,12 @@ static int compare_findings(const void *left, const void *right)
 }
 
 /* A cause weighs at least as much as the symptoms that it explains. */
-static void rank(struct ruled_readings *found)
+static void rank(const struct wait_links *links, struct ruled_readings *found)
 {
     vec_each (cause, &found->all) {
         cause->order = (size_t)(cause - found->all.items);
         vec_each (symptom, &found->all)
-            if (explains(cause, symptom))
+            if (explains(links, cause, symptom))
                 cause->reading.weight = fmax(cause->reading.weight, symptom->reading.weight);
     }
     vec_each (ruled, &found->all)
@@ -251,7 +260,7 @@ static struct ruled_readings find_all(const struct judged_waits *judged, struct 
     struct ruled_readings found = {0};
     find_symptoms(&inquiry, &found);
     find_causes(&inquiry, &found);
-    rank(&found);
+    rank(&links, &found);
     drop_repeated_waits(&found);
     if (!found.all.count) {
         struct finding finding = {0};

@@ -131,10 +131,11 @@ static void test_long_waits_at_an_otherwise_free_lock_are_stalls(void **state)
 }
 
 /* Looks find the thread at a lock that `app` holds, for so many fiftieths of the time. */
-static void look_at_lock(struct stream *stream, uint32_t thread, const char *frames, int looks)
+static void look_at_lock(struct stream *stream, uint32_t thread, const char *frames,
+                         const char *lock, int looks)
 {
     const struct link_record look = {
-        thread,      stream_stack(stream, frames), LINK_LOCK, "book", 20 * MS, STREAM_PID, "app", 0,
+        thread,      stream_stack(stream, frames), LINK_LOCK, lock, 20 * MS, STREAM_PID, "app", 0,
         REASON_SLEEP};
     while (looks--)
         stream_send(stream, (struct record){RECORD_LINK, .link = look});
@@ -148,10 +149,26 @@ static void test_a_held_lock_leads_though_looks_saw_less_than_the_wait(void **st
     const uint32_t thread = stream_thread(*state, STREAM_PID, STREAM_PID + 1, "worker");
     end_waits(*state, thread, frames, "futex", 100, 6 * MS, 0);
     end_waits(*state, thread, "run;again;match;libc.so.6!pthread_mutex_lock", "futex", 100, MS, 0);
-    look_at_lock(*state, thread, frames, 30);
+    look_at_lock(*state, thread, frames, "book", 30);
     struct diagnosis findings[DIAGNOSIS_MAX_FINDINGS];
     assert_int_equal(diagnosis_findings(stream_tick(*state), WINDOW_TOTAL, findings), 1);
     assert_holds(findings[0].text, "app holds book");
+}
+
+static void test_two_locks_at_one_place_keep_their_own_weights(void **state)
+{
+    const char *const frames = "run;take;libc.so.6!pthread_mutex_lock";
+    start(*state);
+    const uint32_t slight = stream_thread(*state, STREAM_PID, STREAM_PID + 1, "slight");
+    const uint32_t heavy = stream_thread(*state, STREAM_PID, STREAM_PID + 2, "heavy");
+    end_waits(*state, slight, frames, "futex", 100, 4 * MS, 0);
+    look_at_lock(*state, slight, frames, "minor", 20);
+    end_waits(*state, heavy, frames, "futex", 100, 9 * MS, 0);
+    look_at_lock(*state, heavy, frames, "major", 45);
+    struct diagnosis findings[DIAGNOSIS_MAX_FINDINGS];
+    assert_int_equal(diagnosis_findings(stream_tick(*state), WINDOW_TOTAL, findings), 2);
+    assert_holds(findings[0].text, "app holds major");
+    assert_in_range(lround(findings[1].weight), 40, 41);
 }
 
 static void test_a_held_lock_is_not_told_again_but_another_wait_is(void **state)
@@ -161,7 +178,7 @@ static void test_a_held_lock_is_not_told_again_but_another_wait_is(void **state)
     for (int32_t i = 1; i <= 3; i++) {
         const uint32_t thread = stream_thread(*state, STREAM_PID, STREAM_PID + i, "worker");
         end_waits(*state, thread, frames, "futex", 100, 9 * MS, 0);
-        look_at_lock(*state, thread, frames, 45);
+        look_at_lock(*state, thread, frames, "book", 45);
     }
     end_waits(*state, stream_thread(*state, STREAM_PID, STREAM_PID + 4, "saver"),
               "run;save;libc.so.6!fsync", "disk", 100, 6 * MS, 0);
@@ -331,6 +348,7 @@ int main(void)
         STREAM_TEST(test_backends_wait_for_one_another_at_their_own_lock),
         STREAM_TEST(test_long_waits_at_an_otherwise_free_lock_are_stalls),
         STREAM_TEST(test_a_held_lock_leads_though_looks_saw_less_than_the_wait),
+        STREAM_TEST(test_two_locks_at_one_place_keep_their_own_weights),
         STREAM_TEST(test_a_held_lock_is_not_told_again_but_another_wait_is),
         STREAM_TEST(test_a_full_pipe_before_a_slow_stage_is_no_stall),
         STREAM_TEST(test_a_semaphore_whose_waiters_wake_one_another_is_a_lock),

@@ -100,6 +100,7 @@ static void explain_lock(const struct inquiry *inquiry, const struct waiters *wa
         findings, holder && holder->other ? holder->other : first->thread, waiters->weight);
     struct buffer *out = &finding->text;
     finding->function = wait_function(snapshot, first->stack);
+    finding->lock = first;
     vec_each (wait, &inquiry->judged->waits)
         if (wait->thread == first->thread && wait->row.stack == first->stack && first->stack)
             finding->wait = wait_site_place(wait->site, wait->row.reason);

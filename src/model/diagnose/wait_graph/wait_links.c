@@ -71,6 +71,16 @@ const struct wait_link *wait_links_waker(const struct wait_links *links,
     return map_get_pointer(&links->wakers, map_pair(thread->id, stack));
 }
 
+bool wait_links_share_object(const struct wait_links *links, uint32_t thread,
+                             const struct wait_link *like)
+{
+    vec_each (link, &links->all)
+        if (link->thread->id == thread && link->thread->pid == like->thread->pid &&
+            strcmp(link->object, like->object) == 0)
+            return true;
+    return false;
+}
+
 struct map waits_ended_by_thread(const struct snapshot *snapshot, enum window window)
 {
     struct map ended = {0};

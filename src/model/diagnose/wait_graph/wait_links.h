@@ -30,5 +30,8 @@ void wait_links_free(struct wait_links *links);
 /* Who usually ends a thread's waits at a stack, or NULL. */
 const struct wait_link *wait_links_waker(const struct wait_links *links,
                                          const struct snapshot_thread *thread, uint32_t stack);
+/* Whether the thread with this id was seen to wait on the same object as `like`, in its process. */
+bool wait_links_share_object(const struct wait_links *links, uint32_t thread,
+                             const struct wait_link *like);
 /* How many of a thread's waits were seen to end in the window, by its id. The caller frees it. */
 struct map waits_ended_by_thread(const struct snapshot *snapshot, enum window window);

@@ -16,6 +16,8 @@ enum {
     FREEING_LEAST = 150,
 };
 
+#define WHOLE_MOVE 0.9 /* of the bytes that left; the rest is the error of sampling */
+
 struct page_sums {
     double located; /* the samples whose pages are there */
     double stayed;  /* of those that stayed at the last check, the ones that still do */
@@ -114,9 +116,19 @@ static void score_freeing(struct touched_pages *pages, const struct page_sums *s
     pages->freeing = scores;
 }
 
+/* The pages that were too new to stay, and went together with older ones of their stack. */
+static double new_bytes_lost(const struct touched_pages *pages, size_t checked,
+                             const struct page_sums *sums)
+{
+    double bytes = 0;
+    for (const struct touched_page *page = pages->all.items; checked--; page++)
+        if (page->moved && !page->stays && map_get(&sums->losing, page->stack))
+            bytes += page->bytes;
+    return bytes;
+}
+
 /* No record tells of an mremap. Pages have moved if they left their addresses and yet the process
- * kept as much memory, and the new pages of their stacks went along. They count for as long as it
- * holds memory that no other sample explains. */
+ * kept as much memory. They count for as long as it holds memory that no other sample explains. */
 static void settle_moves(struct touched_pages *pages, size_t checked, const struct page_sums *sums,
                          double anonymous_bytes, uint64_t now)
 {
@@ -124,12 +136,15 @@ static void settle_moves(struct touched_pages *pages, size_t checked, const stru
     const double kept = unlocated - pages->unlocated_bytes;
     const bool moved = sums->lost_samples >= LEAST_MOVED_SAMPLES && kept >= sums->lost / 2 &&
                        sums->lost >= sums->stayed / 4;
+    /* If less was kept, some stack freed its pages at the same time, and may be any of them. */
+    const bool new_moved = kept >= WHOLE_MOVE * (sums->lost + new_bytes_lost(pages, checked, sums));
     double all_moved = 0;
     for (size_t i = 0; i < pages->all.count; i++) {
         struct touched_page *page = &pages->all.items[i];
         if (!page->moved)
             continue;
-        if (i < checked && !(moved && map_get(&sums->losing, page->stack)))
+        const bool went_along = page->stays || (new_moved && map_get(&sums->losing, page->stack));
+        if (i < checked && !(moved && went_along))
             page->bytes = 0;
         page->stays = is_old(page, now);
         all_moved += page->bytes;

@@ -159,6 +159,19 @@ static void new_pages_move_with_their_buffer(void **state)
     touched_pages_free(&pages);
 }
 
+static void new_pages_that_the_size_does_not_explain_were_freed(void **state)
+{
+    (void)state;
+    struct touched_pages pages = {0};
+    for (uint64_t page = 0; page < 1000; page += 10)
+        touch(&pages, page, 10);
+    assert_int_equal(staying(&pages, 0, 1000, 1000), 1000);
+    for (uint64_t page = 1000; page < 1300; page += 10)
+        touch(&pages, page, 10);
+    assert_int_equal(staying(&pages, 9000, 10000, 1000), 1000);
+    touched_pages_free(&pages);
+}
+
 static void addresses_that_are_reused_do_not_add_up(void **state)
 {
     (void)state;
@@ -213,6 +226,7 @@ int main(void)
         cmocka_unit_test(a_warm_up_is_no_rise),
         cmocka_unit_test(freed_pages_go_and_moved_pages_stay),
         cmocka_unit_test(new_pages_move_with_their_buffer),
+        cmocka_unit_test(new_pages_that_the_size_does_not_explain_were_freed),
         cmocka_unit_test(addresses_that_are_reused_do_not_add_up),
         cmocka_unit_test(freed_addresses_belong_to_their_next_user),
         cmocka_unit_test(the_period_follows_the_rate_of_faults),

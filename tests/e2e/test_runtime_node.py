@@ -12,7 +12,10 @@ from harness.symbols import Stacks, needs, user_shares
 from harness.workloads import source_of
 
 NODE = os.environ.get("PERFTOP_TEST_NODE", "node")
+# Any faster, and stacks may be trimmed while the analyser loads node's symbols.
 DENSE = ["-F", 2500, *UNTHINNED]
+# Long enough that 4 points are over five standard deviations.
+SPLIT_S = 2.6
 # Whether Maglev tells where it has inlined depends on the version.
 TIERS = {
     "ignition": ["--no-sparkplug", "--no-opt", "--no-maglev"],
@@ -56,13 +59,13 @@ def line_of(name):
     tier if tier == "turbofan" else pytest.param(tier, marks=pytest.mark.no_sanitizer)
     for tier in TIERS])
 def test_each_tier_reads_75_25_under_the_right_callers(perftop, node, tier):
-    check_split(stacks_of(perftop, node("split.js", 1.3, flags=TIERS[tier])))
+    check_split(stacks_of(perftop, node("split.js", SPLIT_S, flags=TIERS[tier])))
 
 
 @pytest.mark.no_sanitizer
 @pytest.mark.unprivileged
 def test_a_worker(perftop, node):
-    check_split(stacks_of(perftop, node("split.js", 1.3, "worker", flags=TIERS["turbofan"])))
+    check_split(stacks_of(perftop, node("split.js", SPLIT_S, "worker", flags=TIERS["turbofan"])))
 
 
 @pytest.mark.no_sanitizer
@@ -70,7 +73,7 @@ def test_a_worker(perftop, node):
 def test_attached_with_files_and_lines(perftop, node, spawn, workdir):
     target = spawn(*node("split.js", 60, flags=TIERS["turbofan"]))
     target.wait_for("ready")
-    summary = profile_until(perftop, 3000, *DENSE, "-p", target.pid)
+    summary = profile_until(perftop, 6000, *DENSE, "-p", target.pid)
     if any("may not read the memory" in notice for notice in summary["notices"]):
         pytest.skip("this user may not trace its own processes")
     shares = user_shares(summary)
@@ -99,7 +102,7 @@ def test_a_regular_expression_is_under_its_caller(perftop, node):
 @pytest.mark.no_sanitizer
 def test_the_reading_knows_garbage_collection(perftop, node):
     command = node("troubles.js", "garbage", 1.5, flags=["--max-semi-space-size=1"])
-    summary = perftop.json("--summary", "--", *command).summary
+    summary = perftop.json("--summary", *UNTHINNED, "--", *command).summary
     assert "gc" in [reading["kind"] for reading in summary["findings"]], summary["findings"]
 
 

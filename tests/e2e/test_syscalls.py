@@ -65,8 +65,9 @@ def test_tracefs_need_not_be_mounted(binary, spawn, workload):
 
 @pytest.mark.both_users
 def test_calls_past_the_budget_are_estimated(perftop, workload):
+    """So small a budget counts in few windows. It takes some seconds for their errors to cancel."""
     result = perftop.json("--summary", "--syscalls", "--overhead", 0.2, "--top", 0, "--",
-                          workload("system_calls"), "log_byte", 1)
+                          workload("system_calls"), "log_byte", 3)
     runs = int(re.search(r"runs (\d+)", result.stderr)[1])
     rows = [row for row in result.summary["syscalls"] if row["name"] == "write"]
     # Without root, the last 0.2 s are not read. With it, a cost that varies is allowed for.

@@ -12,18 +12,22 @@ function light(rounds, sum) {
     return sum;
 }
 
-function viaHeavy(sum) {
-    return heavy(30000, sum) + 1;
+function viaHeavy(rounds, sum) {
+    return heavy(3 * rounds, sum) + 1;
 }
 
-function viaLight(sum) {
-    return light(10000, sum) + 1;
+function viaLight(rounds, sum) {
+    return light(rounds, sum) + 1;
 }
 
 function drive(seconds) {
     let sum = 1;
     for (const start = process.cpuUsage(); process.cpuUsage(start).user < seconds * 1e6; )
-        for (let i = 0; i < 20; i++) sum = viaLight(viaHeavy(sum));
+        for (let i = 0; i < 20; i++) {
+            // Turns of one length can fall in step with the sampling period.
+            const rounds = 10000 + (sum % 10000);
+            sum = viaLight(rounds, viaHeavy(rounds, sum));
+        }
     return sum;
 }
 

@@ -134,9 +134,9 @@ static void settle_moves(struct touched_pages *pages, size_t checked, const stru
 {
     const double unlocated = anonymous_bytes - sums->located;
     const double kept = unlocated - pages->unlocated_bytes;
-    const bool moved = sums->lost_samples >= LEAST_MOVED_SAMPLES && kept >= sums->lost / 2 &&
-                       sums->lost >= sums->stayed / 4;
-    /* If less was kept, some stack freed its pages at the same time, and may be any of them. */
+    /* If less was kept than left, some stack freed its pages, and it may be any of them. */
+    const bool moved = sums->lost_samples >= LEAST_MOVED_SAMPLES &&
+                       kept >= WHOLE_MOVE * sums->lost && sums->lost >= sums->stayed / 4;
     const bool new_moved = kept >= WHOLE_MOVE * (sums->lost + new_bytes_lost(pages, checked, sums));
     double all_moved = 0;
     for (size_t i = 0; i < pages->all.count; i++) {
@@ -155,7 +155,7 @@ static void settle_moves(struct touched_pages *pages, size_t checked, const stru
         pages->older_bytes = pages->unlocated_bytes;
     const double room = fmax(unlocated - pages->older_bytes, 0);
     vec_each (page, &pages->all)
-        if (page->moved && room < all_moved * 3 / 4)
+        if (page->moved && room < WHOLE_MOVE * all_moved)
             page->bytes *= room / all_moved;
     pages->unlocated_bytes = unlocated;
 }

@@ -172,6 +172,22 @@ static void new_pages_that_the_size_does_not_explain_were_freed(void **state)
     touched_pages_free(&pages);
 }
 
+/* Stack 1's pages move, and stack 2's are freed. The size does not tell which is which. */
+static void a_move_does_not_keep_pages_that_were_freed_with_it(void **state)
+{
+    (void)state;
+    struct touched_pages pages = {0};
+    for (uint64_t page = 0; page < 1600; page += 10) {
+        touch(&pages, page, 10);
+        pages.all.items[pages.all.count - 1].stack = page < 1000 ? 1 : 2;
+    }
+    assert_int_equal(staying(&pages, 0, 1600, 1600), 1000);
+    staying(&pages, 9000, 10000, 1000);
+    vec_each (page, &pages.all)
+        assert_int_not_equal(page->stack, 2);
+    touched_pages_free(&pages);
+}
+
 static void addresses_that_are_reused_do_not_add_up(void **state)
 {
     (void)state;
@@ -227,6 +243,7 @@ int main(void)
         cmocka_unit_test(freed_pages_go_and_moved_pages_stay),
         cmocka_unit_test(new_pages_move_with_their_buffer),
         cmocka_unit_test(new_pages_that_the_size_does_not_explain_were_freed),
+        cmocka_unit_test(a_move_does_not_keep_pages_that_were_freed_with_it),
         cmocka_unit_test(addresses_that_are_reused_do_not_add_up),
         cmocka_unit_test(freed_addresses_belong_to_their_next_user),
         cmocka_unit_test(the_period_follows_the_rate_of_faults),

@@ -3,6 +3,7 @@
 #include "base/os/clock.h"
 #include "base/text/text.h"
 #include "model/diagnose/rules/rules.h"
+#include "model/diagnose/wait_graph/activity.h"
 #include "model/diagnose/wait_graph/unowned_locks.h"
 #include "model/storage/sample_scan.h"
 
@@ -18,8 +19,8 @@ struct ruled_reading {
     bool limits;                       /* it is not about a CPU that has time to spare */
     int32_t pid;
     uint64_t wait;
-    const struct wait_link *lock; /* valid while the findings are ranked */
-    size_t order;                 /* in which it was found */
+    uint64_t lock;
+    size_t order; /* in which it was found */
 };
 
 struct ruled_readings {
@@ -189,20 +190,22 @@ static void find_causes(struct inquiry *inquiry, struct ruled_readings *found)
 }
 
 /* A lock's finding is about its holder, and its symptoms about the threads that wait. */
-static bool waits_at_lock(const struct wait_links *links, const struct ruled_reading *cause,
-                          const struct ruled_reading *symptom)
+static bool waits_mostly_for_lock(const struct inquiry *inquiry, const struct ruled_reading *cause,
+                                  const struct ruled_reading *symptom)
 {
-    return cause->lock && cause->wait && cause->wait == symptom->wait &&
-           wait_links_share_object(links, symptom->reading.thread, cause->lock);
+    if (!cause->lock || !cause->wait || cause->wait != symptom->wait)
+        return false;
+    const double ns = wait_links_ns_on(inquiry->links, symptom->reading.thread, cause->lock);
+    return percent_of_window(inquiry, ns) > symptom->reading.weight / 2;
 }
 
-static bool explains(const struct wait_links *links, const struct ruled_reading *cause,
+static bool explains(const struct inquiry *inquiry, const struct ruled_reading *cause,
                      const struct ruled_reading *symptom)
 {
     const uint32_t a = cause->reading.thread;
     const uint32_t b = symptom->reading.thread;
     return cause->limits && cause->rule->explains & 1U << symptom->reading.kind &&
-           (a == b || !a || !b || waits_at_lock(links, cause, symptom));
+           (a == b || !a || !b || waits_mostly_for_lock(inquiry, cause, symptom));
 }
 
 static int compare_findings(const void *left, const void *right)
@@ -216,12 +219,12 @@ static int compare_findings(const void *left, const void *right)
 }
 
 /* A cause weighs at least as much as the symptoms that it explains. */
-static void rank(const struct wait_links *links, struct ruled_readings *found)
+static void rank(const struct inquiry *inquiry, struct ruled_readings *found)
 {
     vec_each (cause, &found->all) {
         cause->order = (size_t)(cause - found->all.items);
         vec_each (symptom, &found->all)
-            if (explains(links, cause, symptom))
+            if (explains(inquiry, cause, symptom))
                 cause->reading.weight = fmax(cause->reading.weight, symptom->reading.weight);
     }
     vec_each (ruled, &found->all)
@@ -260,7 +263,7 @@ static struct ruled_readings find_all(const struct judged_waits *judged, struct 
     struct ruled_readings found = {0};
     find_symptoms(&inquiry, &found);
     find_causes(&inquiry, &found);
-    rank(&links, &found);
+    rank(&inquiry, &found);
     drop_repeated_waits(&found);
     if (!found.all.count) {
         struct finding finding = {0};

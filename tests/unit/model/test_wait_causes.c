@@ -162,9 +162,12 @@ static void test_two_locks_at_one_place_keep_their_own_weights(void **state)
     const uint32_t slight = stream_thread(*state, STREAM_PID, STREAM_PID + 1, "slight");
     const uint32_t heavy = stream_thread(*state, STREAM_PID, STREAM_PID + 2, "heavy");
     end_waits(*state, slight, frames, "futex", 100, 4 * MS, 0);
-    look_at_lock(*state, slight, frames, "minor", 20);
+    look_at_lock(*state, slight, frames, "minor", 19);
+    end_waits(*state, slight, "run;libc.so.6!usleep", "sleep", 100, 5 * MS, 0);
+    look_at_lock(*state, slight, "run;libc.so.6!usleep", "minor", 1);
     end_waits(*state, heavy, frames, "futex", 100, 9 * MS, 0);
     look_at_lock(*state, heavy, frames, "major", 45);
+    look_at_lock(*state, heavy, frames, "minor", 1);
     struct diagnosis findings[DIAGNOSIS_MAX_FINDINGS];
     assert_int_equal(diagnosis_findings(stream_tick(*state), WINDOW_TOTAL, findings), 2);
     assert_holds(findings[0].text, "app holds major");

@@ -26,8 +26,8 @@ struct finding {
     const struct snapshot_thread *thread;
     int32_t pid; /* of the process that it is about, if it is about no single thread */
     const struct function *function;
-    uint64_t wait;                /* the wait_site_place() of the wait that it tells of, or 0 */
-    const struct wait_link *lock; /* to the lock that it tells of, or NULL */
+    uint64_t wait; /* the wait_site_place() of the wait that it tells of, or 0 */
+    uint64_t lock; /* the wait_link_object_key() of the lock that it tells of, or 0 */
     double weight;
     uint32_t alike;
     bool aside; /* it holds, but is not the cause of the symptoms that its rule explains */

@@ -15,7 +15,7 @@ static uint64_t by_lock(const struct inquiry *inquiry, const struct wait_link *l
                       site->nature != NATURE_HOUSEKEEPING;
     if (!held && !link->as_lock && !(link->kind == LINK_FUTEX && site_is_lock(site)))
         return 0;
-    return hash_text(link->object) ^ (link->object[0] == '/' ? 0 : (uint32_t)link->thread->pid);
+    return wait_link_object_key(link);
 }
 
 static void advise(struct finding *finding, struct activity holder)
@@ -100,7 +100,7 @@ static void explain_lock(const struct inquiry *inquiry, const struct waiters *wa
         findings, holder && holder->other ? holder->other : first->thread, waiters->weight);
     struct buffer *out = &finding->text;
     finding->function = wait_function(snapshot, first->stack);
-    finding->lock = first;
+    finding->lock = wait_link_object_key(first);
     vec_each (wait, &inquiry->judged->waits)
         if (wait->thread == first->thread && wait->row.stack == first->stack && first->stack)
             finding->wait = wait_site_place(wait->site, wait->row.reason);

@@ -21,11 +21,6 @@ bool site_is_semaphore_or_futex(const struct wait_site *site)
                : site->nature == NATURE_UNKNOWN && strcmp(site->call, "syscall") == 0;
 }
 
-static uint64_t object_key(const struct wait_link *link)
-{
-    return hash_text(link->object) ^ (uint32_t)link->thread->pid;
-}
-
 static bool is_named_lock(const struct wait_link *link, const struct wait_site *site)
 {
     return name_has_word(link->object, NAMES("lock", "mutex", "mtx", "permits")) ||
@@ -45,7 +40,7 @@ void unowned_locks_mark(struct wait_links *links, const struct judged_waits *jud
             continue;
         map_put_pointer(&waits, map_pair(link->thread->id, link->stack), link);
         if (is_named_lock(link, site))
-            map_put(&locks, object_key(link), 1);
+            map_put(&locks, wait_link_object_key(link), 1);
     }
     vec_each (wake, &links->all) {
         const struct wait_link *woken =
@@ -54,16 +49,18 @@ void unowned_locks_mark(struct wait_links *links, const struct judged_waits *jud
             continue;
         const struct wait_link *waker =
             wake->other ? map_get_pointer(&waits, map_pair(wake->other->id, wake->stack)) : NULL;
-        struct wake_counts *counts = vec_find_or_add(
-            &objects, &index, object_key(woken), (struct wake_counts){.object = object_key(woken)});
+        struct wake_counts *counts =
+            vec_find_or_add(&objects, &index, wait_link_object_key(woken),
+                            (struct wake_counts){.object = wait_link_object_key(woken)});
         counts->all += wake->count;
-        counts->by_fellows += waker && object_key(waker) == object_key(woken) ? wake->count : 0;
+        counts->by_fellows +=
+            waker && wait_link_object_key(waker) == wait_link_object_key(woken) ? wake->count : 0;
     }
     vec_each (counts, &objects)
         if (counts->by_fellows >= fmax(LEAST_FELLOW_WAKES, LEAST_FELLOW_SHARE * counts->all))
             map_put(&locks, counts->object, 1);
     vec_each (link, &links->all)
-        link->as_lock = link->kind == LINK_FUTEX && map_get(&locks, object_key(link));
+        link->as_lock = link->kind == LINK_FUTEX && map_get(&locks, wait_link_object_key(link));
     vec_free(&objects);
     map_free(&locks);
     map_free(&index);

@@ -71,14 +71,18 @@ const struct wait_link *wait_links_waker(const struct wait_links *links,
     return map_get_pointer(&links->wakers, map_pair(thread->id, stack));
 }
 
-bool wait_links_share_object(const struct wait_links *links, uint32_t thread,
-                             const struct wait_link *like)
+uint64_t wait_link_object_key(const struct wait_link *link)
 {
+    return hash_text(link->object) ^ (link->object[0] == '/' ? 0 : (uint32_t)link->thread->pid);
+}
+
+double wait_links_ns_on(const struct wait_links *links, uint32_t thread, uint64_t object)
+{
+    double ns = 0;
     vec_each (link, &links->all)
-        if (link->thread->id == thread && link->thread->pid == like->thread->pid &&
-            strcmp(link->object, like->object) == 0)
-            return true;
-    return false;
+        if (link->thread->id == thread && wait_link_object_key(link) == object)
+            ns += link->ns;
+    return ns;
 }
 
 struct map waits_ended_by_thread(const struct snapshot *snapshot, enum window window)

@@ -30,8 +30,9 @@ void wait_links_free(struct wait_links *links);
 /* Who usually ends a thread's waits at a stack, or NULL. */
 const struct wait_link *wait_links_waker(const struct wait_links *links,
                                          const struct snapshot_thread *thread, uint32_t stack);
-/* Whether the thread with this id was seen to wait on the same object as `like`, in its process. */
-bool wait_links_share_object(const struct wait_links *links, uint32_t thread,
-                             const struct wait_link *like);
+/* Equal for the links to one object. Only a file's name means the same in every process. */
+uint64_t wait_link_object_key(const struct wait_link *link);
+/* For how long the thread with this id was seen to wait on the object with this key. */
+double wait_links_ns_on(const struct wait_links *links, uint32_t thread, uint64_t object);
 /* How many of a thread's waits were seen to end in the window, by its id. The caller frees it. */
 struct map waits_ended_by_thread(const struct snapshot *snapshot, enum window window);

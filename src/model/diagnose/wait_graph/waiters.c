@@ -5,6 +5,7 @@
 #define LEAST_LOOKS 8
 #define USUAL_OTHER 0.6
 #define KNOWN_OTHER 0.3
+#define LEAST_SEEN 0.25
 
 static void count_threads(const struct inquiry *inquiry, struct waiters *waiters)
 {
@@ -13,7 +14,8 @@ static void count_threads(const struct inquiry *inquiry, struct waiters *waiters
     struct map waited = {0};
     vec_each_pointer (link, &waiters->links) {
         heaviest_add_item(&threads, link->thread, link->ns);
-        map_put(&waited, map_pair(link->thread->id, link->stack), 1);
+        const uint64_t place = map_pair(link->thread->id, link->stack);
+        map_put(&waited, place, map_get(&waited, place) + (uint64_t)link->ns);
     }
     vec_each (ns, &threads.weights)
         waiters->count += *ns >= threads.best_weight / 3;
@@ -24,9 +26,11 @@ static void count_threads(const struct inquiry *inquiry, struct waiters *waiters
             heaviest_add(&stacks, link->stack, link, link->stack ? link->ns : 1);
     waiters->first = heaviest_take(&stacks, 0);
 
+    /* A stray look, as one that has the stack of the thread's last wait, claims nothing. */
     struct heaviest whole = {0};
     vec_each (wait, &inquiry->judged->waits)
-        if (wait->thread && map_get(&waited, map_pair(wait->thread->id, wait->row.stack)))
+        if (wait->thread && (double)map_get(&waited, map_pair(wait->thread->id, wait->row.stack)) >
+                                LEAST_SEEN * wait->row.weight)
             heaviest_add_item(&whole, wait->thread, wait->row.weight);
     waiters->weight = fmax(waiters->percent, percent_of_window(inquiry, whole.best_weight)) + 1;
     heaviest_take(&whole, 0);

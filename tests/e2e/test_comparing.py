@@ -10,13 +10,15 @@ import pytest
 from harness import ROOT, UNTHINNED, wait_until
 
 SVG = "{http://www.w3.org/2000/svg}"
+# A gate refuses a run that lost samples. Copies of stacks would fill the ring in a short stall.
+DENSE_CALLERS = ("--call-graph", "fp", "-F", 4999)
 plain_only = pytest.mark.no_sanitizer("unit tests cover this code there")
 
 
 @plain_only
 def test_gates_and_a_flame_graph_find_the_slower_function(perftop, workload, workdir):
     for name, ms in (("old", 150), ("new", 600)):
-        perftop.run("--record", name, "-g", "-F", 4999, *UNTHINNED,
+        perftop.run("--record", name, *DENSE_CALLERS, *UNTHINNED,
                     "--fail-if", "total_percent.light > 60", workload("split"), ms)
     slower = "significant.total.heavy && new.total.heavy > old.total.heavy"
     assert "is true" in perftop.run("--diff", "old", "new", "--fail-if", slower, status=3).stderr
@@ -36,7 +38,7 @@ def test_gates_and_a_flame_graph_find_the_slower_function(perftop, workload, wor
 
 @plain_only
 def test_a_gate_refuses_a_name_that_no_sample_can_have(perftop, workload):
-    perftop.run("--record", "run", "-g", "-F", 4999, workload("split"), 100)
+    perftop.run("--record", "run", *DENSE_CALLERS, workload("split"), 100)
     perftop.run("--replay", "run", "--summary", "--fail-if", "self_percent.qsort > 30")
     for name, reason in (("haevy", "check its spelling"), ("memchr", "selects an implementation")):
         result = perftop.run("--replay", "run", "--summary",

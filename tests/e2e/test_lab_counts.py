@@ -54,7 +54,8 @@ def test_twelve_events_are_scaled(lab):
         assert summary.thread(thread)["counts"]["instructions:u"] == pytest.approx(INSTRUCTIONS,
                                                                                    rel=0.05)
         event = summary.event("instructions:u")
-        assert event["coverage"] == pytest.approx(0.5, abs=0.1)
+        # r3 and r4 share a group, so eleven groups rotate. This one has a counter in six turns.
+        assert event["coverage"] == pytest.approx(6 / 11, abs=0.1)
         assert event["count"] == pytest.approx(INSTRUCTIONS, rel=0.03)
         assert event["raw"] == pytest.approx(INSTRUCTIONS * event["coverage"], rel=0.05)
 

@@ -115,6 +115,15 @@ static void touch(struct touched_pages *pages, uint64_t page, double period)
         pages, (struct touched_page){page, pages->all.count, period * getpagesize(), .stack = 1});
 }
 
+/* Samples every tenth page from `first` up to `end`. */
+static void touch_range(struct touched_pages *pages, uint64_t first, uint64_t end, uint32_t stack)
+{
+    for (uint64_t page = first; page < end; page += 10) {
+        touch(pages, page, 10);
+        pages->all.items[pages->all.count - 1].stack = stack;
+    }
+}
+
 /* In pages. */
 static long staying(struct touched_pages *pages, uint64_t first, uint64_t end, double anonymous)
 {
@@ -132,8 +141,7 @@ static void freed_pages_go_and_moved_pages_stay(void **state)
 {
     (void)state;
     struct touched_pages pages = {0};
-    for (uint64_t page = 0; page < 2000; page += 10)
-        touch(&pages, page, 10);
+    touch_range(&pages, 0, 2000, 1);
     assert_int_equal(staying(&pages, 0, 2000, 2500), 2000);
     assert_int_equal(staying(&pages, 0, 1000, 1500), 1000);
     assert_int_equal(staying(&pages, 9000, 10000, 1500), 1000);
@@ -146,13 +154,10 @@ static void new_pages_move_with_their_buffer(void **state)
 {
     (void)state;
     struct touched_pages pages = {0};
-    for (uint64_t page = 0; page < 1000; page += 10)
-        touch(&pages, page, 10);
+    touch_range(&pages, 0, 1000, 1);
     assert_int_equal(staying(&pages, 0, 1000, 1000), 1000);
-    for (uint64_t page = 1000; page < 1800; page += 10) {
-        touch(&pages, page, 10);
-        pages.all.items[pages.all.count - 1].stack = page < 1500 ? 1 : 2;
-    }
+    touch_range(&pages, 1000, 1500, 1);
+    touch_range(&pages, 1500, 1800, 2);
     assert_int_equal(staying(&pages, 9000, 10500, 1500), 1500);
     vec_each (page, &pages.all)
         assert_int_equal(page->stack, 1);
@@ -163,11 +168,9 @@ static void new_pages_that_the_size_does_not_explain_were_freed(void **state)
 {
     (void)state;
     struct touched_pages pages = {0};
-    for (uint64_t page = 0; page < 1000; page += 10)
-        touch(&pages, page, 10);
+    touch_range(&pages, 0, 1000, 1);
     assert_int_equal(staying(&pages, 0, 1000, 1000), 1000);
-    for (uint64_t page = 1000; page < 1300; page += 10)
-        touch(&pages, page, 10);
+    touch_range(&pages, 1000, 1300, 1);
     assert_int_equal(staying(&pages, 9000, 10000, 1000), 1000);
     touched_pages_free(&pages);
 }
@@ -177,10 +180,8 @@ static void a_move_does_not_keep_pages_that_were_freed_with_it(void **state)
 {
     (void)state;
     struct touched_pages pages = {0};
-    for (uint64_t page = 0; page < 1600; page += 10) {
-        touch(&pages, page, 10);
-        pages.all.items[pages.all.count - 1].stack = page < 1000 ? 1 : 2;
-    }
+    touch_range(&pages, 0, 1000, 1);
+    touch_range(&pages, 1000, 1600, 2);
     assert_int_equal(staying(&pages, 0, 1600, 1600), 1000);
     staying(&pages, 9000, 10000, 1000);
     vec_each (page, &pages.all)

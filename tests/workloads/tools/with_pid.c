@@ -10,7 +10,7 @@
 int main(int argc, char **argv)
 {
     require(argc > 2, "usage: with_pid PID COMMAND...");
-    const pid_t pid = (pid_t)strtol(argv[1], NULL, 10);
+    const pid_t pid = (pid_t)argument(argc, argv, 1, 0);
     struct clone_args arguments = {
         .exit_signal = SIGCHLD, .set_tid = (uintptr_t)&pid, .set_tid_size = 1};
     const long child = syscall(SYS_clone3, &arguments, sizeof(arguments));
